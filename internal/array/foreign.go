@@ -1,0 +1,63 @@
+package array
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const expected = "expected a .npy or IDX file"
+
+// foreignKinds lists what people take for an array file, by its first bytes.
+var foreignKinds = []struct {
+	what, advice string
+	magics       []string
+}{
+	{"a zip archive, such as .npz or a PyTorch .pt file", "save each array with numpy.save", []string{"PK\x03\x04", "PK\x05\x06"}},
+	{"a Python pickle", "save the array with numpy.save", []string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05"}},
+	{"an HDF5 file", "save the array with numpy.save", []string{"\x89HDF"}},
+	{"a MATLAB file", "save the array with numpy.save", []string{"MATLAB "}},
+	{"a Parquet file", "save the columns with numpy.save", []string{"PAR1"}},
+	{"an image", "stack the images and save them with numpy.save", []string{"\x89PNG", "\xff\xd8\xff"}},
+	{"data compressed with bzip2, xz or zstd", "decompress it first", []string{"BZh", "\xfd7zXZ", "\x28\xb5\x2f\xfd"}},
+	{"a gzip file", "decompress it once first", []string{gzipMagic}},
+	{"a Git LFS pointer", "fetch the data with git lfs pull", []string{"version https://git-lfs"}},
+	{"a web page", "check the download", []string{"<!DOCTYPE", "<!doctype", "<html"}},
+}
+
+// foreignError says what content that is no array seems to be instead.
+func foreignError(start []byte, gzipped bool) error {
+	verb := "is"
+	if gzipped {
+		verb = "decompresses to"
+	}
+	text := string(start)
+	switch {
+	case text == "" && gzipped:
+		return fmt.Errorf("decompresses to nothing; %s", expected)
+	case text == "":
+		return fmt.Errorf("is empty; %s", expected)
+	case strings.HasPrefix(npyMagic, text):
+		return fmt.Errorf("is truncated: it ends inside the header, after %d bytes", len(text))
+	}
+	for _, kind := range foreignKinds {
+		if slices.ContainsFunc(kind.magics, func(magic string) bool { return strings.HasPrefix(text, magic) }) {
+			return fmt.Errorf("%s %s; %s, so %s", verb, kind.what, expected, kind.advice)
+		}
+	}
+	if isText(text) {
+		return fmt.Errorf("%s text, such as CSV; %s, so read it with numpy.loadtxt and save it with numpy.save", verb, expected)
+	}
+	return fmt.Errorf("%s data of an unknown kind, starting with the bytes % .8x; %s", verb, start, expected)
+}
+
+// isText reports whether start has a UTF-16 byte-order mark, or has no control
+// characters but those of white space.
+func isText(start string) bool {
+	if strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff") {
+		return true
+	}
+	return !strings.ContainsFunc(start, func(r rune) bool {
+		return r < ' ' && r != '\t' && r != '\r' && r != '\n'
+	})
+}
