@@ -1,0 +1,149 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/array"
+)
+
+// An Array is a dense array in C order, with samples along the first axis:
+//
+//	type Array struct {
+//		Name   string    // what messages call the array, usually its file
+//		Shape  []int
+//		Floats []float32 // exactly one of Floats and Bytes is set
+//		Bytes  []uint8
+//	}
+//
+// Its method Len returns the number of samples, Width the number of values in
+// each, At one value by its flat index, and Float32s all of them.
+type Array = array.Array
+
+// A Set is one or more samples, all of whose values are finite. It never
+// changes, so goroutines may share it. Callers must not modify the slices that
+// it was made from or that it returns.
+type Set struct {
+	inputs, labels Array
+}
+
+// Load reads a set from .npy or IDX files, plain or gzipped. If labelsPath is
+// empty, the set has no labels.
+func Load(inputsPath, labelsPath string) (*Set, error) {
+	inputs, err := array.Read(inputsPath)
+	if err != nil {
+		return nil, err
+	}
+	var labels Array
+	if labelsPath != "" {
+		if labels, err = array.Read(labelsPath); err != nil {
+			return nil, err
+		}
+	}
+	return FromArrays(inputs, labels)
+}
+
+// FromArrays returns a set that shares the arrays' values. If labels is the
+// zero Array, the set has no labels.
+func FromArrays(inputs, labels Array) (*Set, error) {
+	inputs, err := adopt(inputs, "inputs")
+	if err != nil {
+		return nil, err
+	}
+	if labels.Shape == nil && labels.Floats == nil && labels.Bytes == nil {
+		return &Set{inputs: inputs}, nil
+	}
+	if labels, err = adopt(labels, "labels"); err != nil {
+		return nil, err
+	}
+	if labels.Len() != inputs.Len() {
+		return nil, fmt.Errorf("%s: has labels for %d samples (shape %s), but %s has %d samples (shape %s); expected the same number along the first axis",
+			labels.Name, labels.Len(), array.Format(labels.Shape), inputs.Name, inputs.Len(), array.Format(inputs.Shape))
+	}
+	return &Set{inputs, labels}, nil
+}
+
+// Len returns the number of samples.
+func (s *Set) Len() int { return s.inputs.Len() }
+
+// Inputs returns the samples' inputs.
+func (s *Set) Inputs() Array { return s.inputs }
+
+// Labels returns the labels as they were given, or the zero Array.
+func (s *Set) Labels() Array { return s.labels }
+
+// HasLabels reports whether the set has labels.
+func (s *Set) HasLabels() bool { return s.labels.Len() > 0 }
+
+// Head returns the first n samples, or all if there are fewer, and shares
+// their memory. It panics if n is not positive.
+func (s *Set) Head(n int) *Set {
+	if n < 1 {
+		panic(fmt.Sprintf("dataset: Head of %d samples; a set has at least 1", n))
+	}
+	return &Set{head(s.inputs, n), head(s.labels, n)}
+}
+
+func head(a Array, n int) Array {
+	if n >= a.Len() {
+		return a
+	}
+	a = reshape(a, n, a.Shape[1:])
+	if end := n * a.Width(); a.Bytes != nil {
+		a.Bytes = a.Bytes[:end:end]
+	} else {
+		a.Floats = a.Floats[:end:end]
+	}
+	return a
+}
+
+// reshape returns a with a new Shape, of n samples of the given shape.
+func reshape(a Array, n int, sample []int) Array {
+	a.Shape = append([]int{n}, sample...)
+	return a
+}
+
+// adopt checks that a can be part of a set, and returns it with a name and a
+// Shape of its own.
+func adopt(a Array, role string) (Array, error) {
+	a.Name, a.Shape = cmp.Or(a.Name, role), slices.Clone(a.Shape)
+	shape, values := array.Format(a.Shape), len(a.Floats)+len(a.Bytes)
+	switch {
+	case a.Floats != nil && a.Bytes != nil:
+		return a, fmt.Errorf("%s: has both Floats and Bytes; expected one of them", a.Name)
+	case len(a.Shape) == 0 || !array.ValidShape(a.Shape):
+		return a, fmt.Errorf("%s: has shape %s; expected the number of samples, then the shape of one", a.Name, shape)
+	case a.Len() == 0:
+		return a, fmt.Errorf("%s: has no samples (shape %s); expected at least one", a.Name, shape)
+	case a.Width() == 0:
+		return a, fmt.Errorf("%s: has empty samples (shape %s); expected at least one value in each", a.Name, shape)
+	case values != array.Size(a.Shape):
+		return a, fmt.Errorf("%s: has %d values; expected %d for shape %s", a.Name, values, array.Size(a.Shape), shape)
+	}
+	if i := firstNonFinite(a.Floats); i >= 0 {
+		return a, fmt.Errorf("%s has %v; expected finite numbers", place(a, i), a.Floats[i])
+	}
+	return a, nil
+}
+
+// firstNonFinite returns the index of the first NaN or Inf, or -1.
+func firstNonFinite(values []float32) int {
+	const exponent = 0x7f800000
+	for i, v := range values {
+		if math.Float32bits(v)&exponent == exponent {
+			return i
+		}
+	}
+	return -1
+}
+
+// place starts a message about value i of a.
+func place(a Array, i int) string {
+	position := array.Position(a.Shape, i)
+	if a.Width() == 1 {
+		return fmt.Sprintf("%s: sample %d", a.Name, position[0])
+	}
+	return fmt.Sprintf("%s: sample %d at %s", a.Name, position[0], array.Format(position[1:]))
+}
