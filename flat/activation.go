@@ -1,0 +1,55 @@
+package flat
+
+import "fmt"
+
+// An Activation is a function that is applied to each output of a layer.
+type Activation int
+
+// The activations.
+const (
+	Identity  Activation = iota // x
+	ReLU                        // max(x, 0)
+	LeakyReLU                   // x if x > 0, else 0.01·x
+	ELU                         // x if x > 0, else exp(x) − 1
+	GELU                        // x·(1 + erf(x/√2))/2
+	SiLU                        // x·sigmoid(x)
+	Sigmoid                     // 1/(1 + exp(−x))
+	Softplus                    // log(1 + exp(x))
+	Tanh                        // tanh(x)
+	Sin                         // sin(x)
+	Step                        // 1 if x > 0, else 0
+)
+
+var activationNames = []string{
+	Identity:  "identity",
+	ReLU:      "relu",
+	LeakyReLU: "leaky-relu",
+	ELU:       "elu",
+	GELU:      "gelu",
+	SiLU:      "silu",
+	Sigmoid:   "sigmoid",
+	Softplus:  "softplus",
+	Tanh:      "tanh",
+	Sin:       "sin",
+	Step:      "step",
+}
+
+// String returns the activation's name in a model file, such as "leaky-relu".
+func (a Activation) String() string {
+	if !a.valid() {
+		return fmt.Sprintf("Activation(%d)", int(a))
+	}
+	return activationNames[a]
+}
+
+func (a Activation) valid() bool { return a >= 0 && int(a) < len(activationNames) }
+
+// rectifies reports whether a is ReLU or one of its smooth or leaky relatives.
+func (a Activation) rectifies() bool {
+	switch a {
+	case ReLU, LeakyReLU, ELU, GELU, SiLU, Softplus:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,98 @@
+package flat
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// MarshalText returns a model file that [Parse] reads back as an equal model.
+// It is an error if the file would be larger than Parse accepts.
+func (m *Model) MarshalText() ([]byte, error) {
+	layers, defaults := &yaml.Node{Kind: yaml.SequenceNode}, namer{}
+	for _, n := range m.nodes {
+		f := n.Layer.form()
+		if defaults.next(f.kind) == n.Name {
+			*f.name = ""
+		}
+		layers.Content = append(layers.Content, encodeTyped(f.kind, f.fileSettings()))
+	}
+	file := &yaml.Node{Kind: yaml.MappingNode}
+	put(file, "input", encodeList(m.Input(), encodeInt))
+	put(file, "layers", layers)
+	put(file, "loss", encodeLoss(m.loss))
+
+	text, err := yaml.Dump(file, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
+	if err != nil {
+		return nil, fmt.Errorf("writing the model file: %w", err)
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("the model file would have %d bytes; the limit is %d", len(text), maxFileBytes)
+	}
+	return text, nil
+}
+
+func encodeLoss(l Loss) *yaml.Node {
+	switch l {
+	case Loss{}:
+		return nil
+	case Loss{Kind: l.Kind, Scale: 1, Delta: 1}:
+		return encodePlain(l.Kind.String())
+	default:
+		return encodeTyped(l.Kind.String(), l.fileSettings())
+	}
+}
+
+// encodeTyped returns {type: kind, ...} with the settings that differ from their defaults.
+func encodeTyped(kind string, settings []setting) *yaml.Node {
+	mapping := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
+	put(mapping, "type", encodePlain(kind))
+	for _, s := range settings {
+		put(mapping, s.key, s.value.encode())
+	}
+	return mapping
+}
+
+// put adds an entry to a mapping, unless the value is nil.
+func put(mapping *yaml.Node, key string, value *yaml.Node) {
+	if value != nil {
+		mapping.Content = append(mapping.Content, encodePlain(key), value)
+	}
+}
+
+// encodeBroadcast returns a list if the values differ, and else their one
+// value, or nil if that is the fallback.
+func encodeBroadcast[T comparable](values []T, fallback T, encode func(T) *yaml.Node) *yaml.Node {
+	switch {
+	case slices.ContainsFunc(values, func(x T) bool { return x != values[0] }):
+		return encodeList(values, encode)
+	case values[0] != fallback:
+		return encode(values[0])
+	default:
+		return nil
+	}
+}
+
+func encodeList[T any](values []T, encode func(T) *yaml.Node) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, x := range values {
+		list.Content = append(list.Content, encode(x))
+	}
+	return list
+}
+
+func encodeInt(n int) *yaml.Node { return encodePlain(strconv.Itoa(n)) }
+
+func encodeNumber(x float64) *yaml.Node {
+	text := strconv.FormatFloat(x, 'g', -1, 64)
+	if !strings.Contains(text, ".") {
+		// To YAML 1.1, and so to PyYAML, 1e-05 is a string and 1.0e-05 a number.
+		text = strings.Replace(text, "e", ".0e", 1)
+	}
+	return encodePlain(text)
+}
+
+func encodePlain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }

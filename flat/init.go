@@ -1,0 +1,105 @@
+package flat
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+)
+
+// A Scheme is a distribution of initial weights. Fan-in and fan-out are
+// counted as in torch.nn.init.
+type Scheme int
+
+const (
+	// He is normal, with variance 2/fan-in (He et al., 2015).
+	He Scheme = iota + 1
+	// Glorot is uniform, with variance 2/(fan-in + fan-out) (Glorot and Bengio, 2010).
+	Glorot
+)
+
+// Init returns a new parameter vector with random weights and zero biases.
+// A seed gives the same bits on every machine.
+//
+// A layer gets [He] weights if its outputs next meet [ReLU], [LeakyReLU],
+// [ELU], [GELU], [SiLU] or [Softplus], either as its own activation or after
+// only pooling and reshaping. Other layers get [Glorot] weights.
+func (m *Model) Init(seed uint64) []float32 {
+	return m.initialize(seed, func(i int) Scheme {
+		if m.nextActivation(i).rectifies() {
+			return He
+		}
+		return Glorot
+	})
+}
+
+// InitWith is like [Model.Init], but uses one scheme for all layers.
+// It panics unless that is [He] or [Glorot].
+func (m *Model) InitWith(seed uint64, scheme Scheme) []float32 {
+	if scheme != He && scheme != Glorot {
+		panic(fmt.Sprintf("flat: unknown scheme %d", scheme))
+	}
+	return m.initialize(seed, func(int) Scheme { return scheme })
+}
+
+func (m *Model) initialize(seed uint64, schemeOf func(node int) Scheme) []float32 {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	source := rand.NewChaCha8(key)
+	params := make([]float32, m.length)
+	for i, n := range m.nodes {
+		if l, ok := n.Layer.(trainable); ok {
+			l.initialize(n, params, sampler{source, schemeOf(i)})
+		}
+	}
+	return params
+}
+
+// nextActivation returns the first activation that the outputs of node i meet
+// before anything but a transparent layer changes them.
+func (m *Model) nextActivation(i int) Activation {
+	for m.nodes[i].Act == Identity && i+1 < len(m.nodes) && m.nodes[i+1].Layer.form().transparent {
+		i++
+	}
+	return m.nodes[i].Act
+}
+
+// A sampler draws initial values. Its results are the same on every
+// architecture because it adds only integers, which leaves the compiler no
+// multiply-add to fuse, and calls only math.Sqrt, which IEEE 754 makes exact.
+type sampler struct {
+	source *rand.ChaCha8
+	scheme Scheme
+}
+
+// weights fills a tensor of shape [outputs, inputs, kernel...].
+func (s sampler) weights(t Tensor, params []float32) {
+	kernel := t.Shape[2:].Size()
+	fanIn, fanOut := int64(t.Shape[1]*kernel), int64(t.Shape[0]*kernel)
+	draw, scale := s.normal, math.Sqrt(2/float64(fanIn))
+	if s.scheme == Glorot {
+		draw, scale = s.uniform, math.Sqrt(6/float64(fanIn+fanOut))
+	}
+	values := t.in(params)
+	for i := range values {
+		values[i] = float32(scale * draw())
+	}
+}
+
+// uniform returns a value between −1 and 1.
+func (s sampler) uniform() float64 {
+	return float64(int64(s.source.Uint64())>>11|1) / (1 << 52)
+}
+
+// normal returns the centred sum of twelve uniform values from 0 to 1, which
+// has unit variance and is close to normal. The exact methods need a logarithm.
+func (s sampler) normal() float64 {
+	const bits = 21 // three to a word
+	const mask = 1<<bits - 1
+	var sum uint64
+	for range 4 {
+		word := s.source.Uint64()
+		sum += word&mask + word>>bits&mask + word>>(2*bits)&mask
+	}
+	return float64(int64(sum)-6*mask) / (1 << bits)
+}

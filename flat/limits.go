@@ -1,0 +1,16 @@
+package flat
+
+// The limits lie above real use, and low enough that every size and offset in
+// a model fits an int32. docs/model-file.md states them.
+const (
+	maxLayers     = 1 << 14
+	maxParameters = 1 << 30
+	maxValues     = 1 << 26 // of one sample, into or out of a layer, padding included
+	maxStatistics = 1 << 23 // fixed means and deviations, over all layers
+	maxRank       = 8
+	maxNameBytes  = 128
+
+	maxFileBytes     = 4 << 20
+	maxExpandedBytes = 4 * maxFileBytes // with each alias replaced by what it stands for
+	maxNesting       = 64
+)

@@ -1,0 +1,147 @@
+package flat
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Model is a chain of layers and the layout of their parameters in one
+// vector. It is immutable: it keeps no slice that it is given, returns only
+// copies of its own, and is safe for concurrent use.
+type Model struct {
+	nodes   []Node // at least one
+	tensors map[string]Tensor
+	length  int
+	loss    Loss
+}
+
+// A Node is a layer in its place in a model.
+type Node struct {
+	Name string
+
+	// Layer is a value, never a pointer, with its name and all defaults filled
+	// in. A convolution or pool has its windows in Axes alone, and a
+	// [Normalize] has a Mean and a Std for each entry of In's first axis.
+	Layer Layer
+
+	Act     Activation // the same as the layer's
+	In, Out Shape
+	Tensors []Tensor // weight before bias
+}
+
+// A Tensor is a row-major array within the parameter vector.
+type Tensor struct {
+	Name   string // such as "conv1.weight"
+	Shape  Shape
+	Offset int // the index of its first value
+}
+
+// New returns the model that passes a sample of the given shape through the
+// layers in turn. It has no loss; see [Model.WithLoss].
+func New(input Shape, layers ...Layer) (*Model, error) {
+	b, err := newBuilder(input)
+	if err != nil {
+		return nil, err
+	}
+	for _, layer := range layers {
+		if err := b.add(layer); err != nil {
+			return nil, err
+		}
+	}
+	return b.finish()
+}
+
+// Input returns the shape of one sample.
+func (m *Model) Input() Shape { return slices.Clone(m.nodes[0].In) }
+
+// Output returns the shape of the output for one sample.
+func (m *Model) Output() Shape { return slices.Clone(m.nodes[len(m.nodes)-1].Out) }
+
+// Len returns the number of parameters, which may be zero.
+func (m *Model) Len() int { return m.length }
+
+// Nodes returns the layers, from input to output.
+func (m *Model) Nodes() []Node {
+	nodes := make([]Node, len(m.nodes))
+	for i, n := range m.nodes {
+		nodes[i] = n.clone()
+	}
+	return nodes
+}
+
+// Tensors returns all tensors in the order of the vector, which they fill
+// without gaps.
+func (m *Model) Tensors() []Tensor {
+	var tensors []Tensor
+	for _, n := range m.nodes {
+		tensors = append(tensors, cloneTensors(n.Tensors)...)
+	}
+	return tensors
+}
+
+// View returns the part of params that holds the named tensor. It copies and
+// allocates nothing. It panics if params is not [Model.Len] long or if the
+// model has no such tensor.
+func (m *Model) View(params []float32, name string) []float32 {
+	if len(params) != m.length {
+		panic(fmt.Sprintf("flat: params has length %d, but the model has %d parameters", len(params), m.length))
+	}
+	t, ok := m.tensors[name]
+	if !ok {
+		var names []string
+		for _, t := range m.Tensors() {
+			names = append(names, t.Name)
+		}
+		panic("flat: " + unknown("tensor", name, names).Error())
+	}
+	return t.in(params)
+}
+
+// Loss returns the model's loss with its defaults filled in, or the zero Loss
+// if it has none.
+func (m *Model) Loss() Loss { return m.loss }
+
+// WithLoss returns the same model with another loss, which must satisfy
+// [Loss.Resolve].
+func (m *Model) WithLoss(loss Loss) (*Model, error) {
+	loss, err := loss.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	changed := *m
+	changed.loss = loss
+	return &changed, nil
+}
+
+// MultiplyAdds returns the number of products of a weight and an input that
+// define the node's output for one sample, those with padding included.
+func (n Node) MultiplyAdds() int64 {
+	if l, ok := n.Layer.(trainable); ok {
+		return l.multiplyAdds(n)
+	}
+	return 0
+}
+
+func (n Node) clone() Node {
+	// Resolving a resolved layer copies it.
+	fresh, err := n.Layer.resolve(n.In)
+	if err != nil {
+		panic("flat: a resolved layer does not resolve: " + err.Error())
+	}
+	n.Layer, n.In, n.Out, n.Tensors = fresh.Layer, slices.Clone(n.In), fresh.Out, cloneTensors(n.Tensors)
+	return n
+}
+
+func cloneTensors(tensors []Tensor) []Tensor {
+	tensors = slices.Clone(tensors)
+	for i := range tensors {
+		tensors[i].Shape = slices.Clone(tensors[i].Shape)
+	}
+	return tensors
+}
+
+// in returns the tensor's values, with no capacity to grow into its neighbour.
+func (t Tensor) in(params []float32) []float32 {
+	end := t.Offset + t.Shape.Size()
+	return params[t.Offset:end:end]
+}

@@ -1,0 +1,54 @@
+package flat
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Shape is the length of each axis of a row-major array.
+type Shape []int
+
+// Size returns the number of values in an array of this shape.
+func (s Shape) Size() int {
+	size := 1
+	for _, n := range s {
+		size *= n
+	}
+	return size
+}
+
+// String returns the shape as a model file has it, such as "[1, 28, 28]".
+func (s Shape) String() string {
+	lengths := make([]string, len(s))
+	for i, n := range s {
+		lengths[i] = strconv.Itoa(n)
+	}
+	return "[" + strings.Join(lengths, ", ") + "]"
+}
+
+// exceeds reports whether Size is above limit, even where Size would overflow.
+// Every length must be positive.
+func (s Shape) exceeds(limit int) bool {
+	for _, n := range s {
+		limit /= n
+	}
+	return limit < 1
+}
+
+// check returns an error unless a sample may have this shape.
+// The error calls the shape by the given noun.
+func (s Shape) check(noun string) error {
+	if len(s) < 1 || len(s) > maxRank {
+		return fmt.Errorf("%s has %d axes; expected 1 to %d", noun, len(s), maxRank)
+	}
+	for _, n := range s {
+		if n < 1 {
+			return fmt.Errorf("%s %v has an axis of length %d; expected at least 1", noun, s, n)
+		}
+	}
+	if s.exceeds(maxValues) {
+		return fmt.Errorf("%s %v is too large; the limit is %d values a sample", noun, s, maxValues)
+	}
+	return nil
+}
