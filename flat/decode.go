@@ -31,7 +31,7 @@ func describe(n *yaml.Node) string {
 	switch n = target(n); {
 	case isNull(n):
 		return "empty"
-	case n.Kind == yaml.MappingNode:
+	case isMapping(n):
 		return "a mapping"
 	case isList(n) && len(n.Content) == 0:
 		return "an empty list"
@@ -53,6 +53,8 @@ func target(n *yaml.Node) *yaml.Node {
 }
 
 func isList(n *yaml.Node) bool { return target(n).Kind == yaml.SequenceNode }
+
+func isMapping(n *yaml.Node) bool { return target(n).Kind == yaml.MappingNode }
 
 func isNull(n *yaml.Node) bool {
 	n = target(n)

@@ -82,7 +82,7 @@ func (v axisValue) decode(key string, n *yaml.Node) error {
 		*v.axes = make([]Window, len(values))
 	}
 	if len(values) != len(*v.axes) {
-		return errorAt(n, "%s is a list of %d; expected %d, like the list before it", key, len(values), len(*v.axes))
+		return errorAt(n, "%s is a list of %d; expected %d, like the layer's other lists", key, len(values), len(*v.axes))
 	}
 	for i, x := range values {
 		*v.field.in(&(*v.axes)[i]) = x

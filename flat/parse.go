@@ -1,0 +1,185 @@
+package flat
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Load reads a model file, which is YAML or JSON. A fault in the file is
+// reported as "path:line: cause".
+func Load(path string) (*Model, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	// One byte past the limit is enough for Parse to refuse the file.
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	model, err := Parse(data)
+	if e, ok := errors.AsType[*lineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", path, e.line, e.cause)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return model, nil
+}
+
+// Parse is like [Load] for the contents of a model file. A fault in them is
+// reported as "line N: cause".
+func Parse(data []byte) (*Model, error) {
+	root, err := parseDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	if !isMapping(root) {
+		return nil, mismatch("the file", root, "a mapping with input and layers")
+	}
+	file, err := decodeMapping(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.allow("key", "input", "layers", "loss"); err != nil {
+		return nil, err
+	}
+	input, layers, loss := file.get("input"), file.get("layers"), file.get("loss")
+	if input == nil {
+		return nil, errorAt(root, "input is missing; expected the shape of a sample, such as input: [1, 28, 28]")
+	}
+	if layers == nil {
+		return nil, errorAt(root, "layers is missing; expected a list of layers")
+	}
+	model, err := decodeModel(input, layers)
+	if err != nil {
+		return nil, err
+	}
+	if loss != nil {
+		if model.loss, err = decodeLoss(loss); err != nil {
+			return nil, err
+		}
+	}
+	return model, nil
+}
+
+func decodeModel(input, layers *yaml.Node) (*Model, error) {
+	shape, err := decodeInts("input", input, 1)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newBuilder(shape)
+	if err != nil {
+		return nil, &lineError{input.Line, err}
+	}
+	if !isList(layers) {
+		return nil, mismatch("layers", layers, `a list, with "- " before each layer`)
+	}
+	var kinds []string
+	for _, layer := range layerTypes {
+		kinds = append(kinds, layer.form().kind)
+	}
+	for _, n := range target(layers).Content {
+		t, err := decodeTyped(n, "layer", kinds)
+		if err != nil {
+			return nil, err
+		}
+		f := layerTypes[t.kind].form()
+		if err := t.decode(f.kind, f.fileSettings()); err != nil {
+			return nil, err
+		}
+		if err := b.add(f.layer); err != nil {
+			return nil, t.locate(err)
+		}
+	}
+	model, err := b.finish()
+	if err != nil {
+		return nil, &lineError{layers.Line, err}
+	}
+	return model, nil
+}
+
+func decodeLoss(n *yaml.Node) (Loss, error) {
+	t, err := decodeTyped(n, "loss", lossNames[MSE:])
+	if err != nil {
+		return Loss{}, err
+	}
+	loss := Loss{Kind: MSE + LossKind(t.kind)}
+	if err := t.decode("loss", loss.fileSettings()); err != nil {
+		return Loss{}, err
+	}
+	if loss, err = loss.Resolve(); err != nil {
+		return Loss{}, t.locate(err)
+	}
+	return loss, nil
+}
+
+// A typed is a layer or a loss in a file: a mapping with a type and its
+// settings, or the name of a type alone.
+type typed struct {
+	node    *yaml.Node
+	kind    int // an index into the names of the types
+	entries mapping
+}
+
+func decodeTyped(n *yaml.Node, noun string, kinds []string) (t typed, err error) {
+	t.node = n
+	if !isMapping(n) {
+		t.kind, err = decodeName("the "+noun, n, noun, kinds)
+		return t, err
+	}
+	if t.entries, err = decodeMapping(n); err != nil {
+		return t, err
+	}
+	if kind := t.entries.get("type"); kind != nil {
+		t.kind, err = decodeName("type", kind, noun, kinds)
+		return t, err
+	}
+	for _, e := range t.entries {
+		if _, ok := nearest(e.word, []string{"type"}); ok {
+			return t, &lineError{e.key.Line, unknown("key", e.word, []string{"type"})}
+		}
+	}
+	return t, errorAt(n, "the %s has no type; expected type: and one of %s", noun, strings.Join(kinds, ", "))
+}
+
+// decode fills the settings of the named owner from the entries.
+func (t typed) decode(owner string, settings []setting) error {
+	keys := []string{"type"}
+	for _, s := range settings {
+		keys = append(keys, s.key)
+	}
+	if err := t.entries.allow(owner+" key", keys...); err != nil {
+		return err
+	}
+	for _, s := range settings {
+		n := t.entries.get(s.key)
+		if n == nil && s.required {
+			return errorAt(t.node, "%s is missing; every %s layer needs it", s.key, owner)
+		}
+		if n == nil || s.nullable && isNull(n) {
+			continue
+		}
+		if err := s.value.decode(s.key, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate gives err the line of the setting that it blames, or else that of t.
+// A setting from an earlier anchor is blamed where t uses it.
+func (t typed) locate(err error) error {
+	line := t.node.Line
+	if e, ok := errors.AsType[settingError](err); ok {
+		if n := t.entries.get(e.key); n != nil {
+			line = max(line, n.Line)
+		}
+	}
+	return &lineError{line, err}
+}
