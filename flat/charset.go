@@ -11,7 +11,8 @@ import (
 // toUTF8 returns the text of a file as UTF-8, or an error if it is not text.
 //
 // Bytes of a legacy encoding become U+FFFD. That is harmless in a comment, and
-// no key, number or name may contain it.
+// no key, number or name may contain it. The no-break and wide spaces that come
+// with pasted text become plain ones.
 func toUTF8(data []byte) ([]byte, error) {
 	if order := utf16Order(data); order != nil {
 		units := make([]uint16, len(data)/2)
@@ -20,7 +21,12 @@ func toUTF8(data []byte) ([]byte, error) {
 		}
 		data = []byte(string(utf16.Decode(units)))
 	}
-	data = bytes.ToValidUTF8(data, []byte(string(unicode.ReplacementChar)))
+	data = bytes.Map(func(r rune) rune {
+		if unicode.Is(unicode.Zs, r) {
+			return ' '
+		}
+		return r
+	}, data)
 	line := 1
 	for _, r := range string(data) {
 		if r == '\n' {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -75,17 +76,19 @@ func syntaxError(err error, data []byte) error {
 	if e.ContextMsg != "" && e.ContextMark.Line > 0 && e.ContextMark.Line != line {
 		cause += fmt.Sprintf(" %s that starts on line %d", e.ContextMsg, e.ContextMark.Line)
 	}
-	if indentedWithTab(data, line) {
+	if text := lineText(data, line); strings.HasPrefix(strings.TrimLeft(text, " "), "\t") {
 		cause += "; indent with spaces, not tabs"
+	} else if text = strings.TrimSpace(text); text != "" {
+		cause += "; the line is " + quote(text)
 	}
 	return &lineError{line, errors.New("not valid YAML: " + cause)}
 }
 
-func indentedWithTab(data []byte, line int) bool {
+func lineText(data []byte, line int) string {
 	for text := range bytes.Lines(data) {
 		if line--; line == 0 {
-			return bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t"))
+			return string(text)
 		}
 	}
-	return false
+	return ""
 }
