@@ -37,8 +37,12 @@ func (s *Set) Classes(output []int) (labels Array, soft bool, err error) {
 		}
 		soft, err = true, checkProbabilities(labels)
 	default:
-		err = fmt.Errorf("%s: each label has %s; expected class numbers, of %s, or one-hot or probabilities like the model's output, of %s%s",
-			s.labels.Name, describe(s.labels.Shape[1:]), describe(positions), describe(output), layoutHint(s.labels, output))
+		numbers := "a class number"
+		if array.Size(positions) > 1 {
+			numbers = "class numbers of " + describe(positions)
+		}
+		err = fmt.Errorf("%s: each label has %s; expected %s, or one-hot values or probabilities of shape %s%s",
+			s.labels.Name, describe(s.labels.Shape[1:]), numbers, array.Format(output), layoutHint(s.labels, output))
 	}
 	if err != nil {
 		return Array{}, false, err
