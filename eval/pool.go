@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"context"
+
+	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/crew"
+)
+
+// Thresholds for sharing out work, in estimated nanoseconds.
+const (
+	worthAWorker = 10_000
+	worthAnItem  = 2_000
+)
+
+// itemsPerWorker is enough for the workers to finish at nearly the same time.
+const itemsPerWorker = 16
+
+// A Pool is an [Evaluator] that runs a problem on long-lived workers. A large
+// population is shared out by member and a small one by sample, so that one
+// vector uses every core too. Concurrent calls take turns.
+//
+// A call allocates nothing, unless its batch is larger than any before it.
+type Pool struct {
+	problem *Problem
+	crew    *crew.Crew
+	failed  func() bool
+	workers []poolWorker
+
+	// The call in progress.
+	population Population
+	samples    *samples
+	gathered   samples
+	byMember   memberJob
+	bySample   sampleJob
+	outputs    outputJob
+}
+
+type poolWorker struct {
+	*Workspace
+	buffer []float32
+	holds  int // the member in the buffer
+}
+
+// NewPool starts a pool. Zero workers means one for each core.
+func NewPool(problem *Problem, workers int) (*Pool, error) {
+	size, err := crew.Size(workers)
+	if err != nil {
+		return nil, err
+	}
+	c := crew.New(size)
+	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size)}
+	for i := range p.workers {
+		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, p.Dim())}
+	}
+	p.byMember.Pool, p.outputs.Pool = p, p
+	p.bySample = newSampleJob(p)
+	return p, nil
+}
+
+// Dim returns the number of the model's parameters.
+func (p *Pool) Dim() int { return p.problem.model.Len() }
+
+// Samples returns the number of samples in the data.
+func (p *Pool) Samples() int { return p.problem.data.Len() }
+
+// Close stops the workers.
+func (p *Pool) Close() error { return p.crew.Close() }
+
+// Evaluate implements [Evaluator].
+func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
+	check.Length("a member", population.Dim(), p.Dim())
+	check.Length("losses", len(losses), population.Len())
+	if err := p.problem.checkBatch(batch.Samples); err != nil {
+		return err
+	}
+	if err := p.crew.Reserve(ctx); err != nil {
+		return err
+	}
+	defer p.crew.Release()
+
+	p.population, p.samples = population, p.gathered.choose(&p.problem.all, batch.Samples)
+	if batch.Samples != nil && len(losses) > 1 {
+		p.gathered.inputs.Tile()
+		p.gathered.labels.Tile()
+	}
+	for i := range p.workers {
+		p.workers[i].holds = -1
+	}
+	n := p.samples.inputs.Len()
+	cost := p.problem.program.Cost(n) + p.Dim()/8
+	workers := p.workersFor(cost * len(losses))
+	if workers > 1 && len(losses) < p.bySample.maxMembers() && cost > 2*worthAWorker && n > p.problem.program.Lanes() {
+		return p.bySample.run(ctx, losses, workers)
+	}
+	return p.byMember.run(ctx, losses, cost, workers)
+}
+
+// Outputs stores the model's output for each sample in dst, one after another.
+func (p *Pool) Outputs(ctx context.Context, dst, params []float32) error {
+	check.Length("params", len(params), p.Dim())
+	check.Length("dst", len(dst), p.Samples()*p.problem.program.OutputSize())
+	if err := p.crew.Reserve(ctx); err != nil {
+		return err
+	}
+	defer p.crew.Release()
+	return p.outputs.run(ctx, dst, params)
+}
+
+func (p *Pool) workersFor(cost int) int { return min(len(p.workers), max(1, cost/worthAWorker)) }
+
+// member returns member i, for a worker to read.
+func (p *Pool) member(worker, i int) []float32 {
+	if rows, ok := p.population.(*Rows); ok {
+		return rows.Row(i)
+	}
+	w := &p.workers[worker]
+	if w.holds != i {
+		p.population.Member(i, w.buffer)
+		w.holds = i
+	}
+	return w.buffer
+}
+
+// partSize divides n samples into about that many parts: whole tiles, unless that would leave workers idle.
+func (p *Pool) partSize(n, parts int) int {
+	program := p.problem.program
+	unit := program.Tile()
+	if ceilDiv(n, unit) < ceilDiv(parts, itemsPerWorker) {
+		unit = program.Lanes()
+	}
+	return unit * max(ceilDiv(n, unit*parts), worthAnItem/program.Cost(unit))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

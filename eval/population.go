@@ -1,0 +1,97 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/kernel"
+)
+
+// A Population is a list of parameter vectors, which are made on demand.
+// Every back end has a fast path for [*Rows] and [*Gaussian].
+type Population interface {
+	// Len returns the number of members.
+	Len() int
+
+	// Dim returns the length of each.
+	Dim() int
+
+	// Member stores member i in dst. Many goroutines call it at once.
+	Member(i int, dst []float32)
+}
+
+// Rows is a population held as the rows of a matrix.
+type Rows struct {
+	data   []float32
+	n, dim int
+}
+
+// NewRows returns the n rows of data, which it does not copy, so the caller may
+// change them between evaluations. Nil data is replaced by zeros.
+func NewRows(n, dim int, data []float32) *Rows {
+	if data == nil {
+		data = make([]float32, n*dim)
+	}
+	check.Length("the matrix", len(data), n*dim)
+	return &Rows{data, n, dim}
+}
+
+// Len returns the number of rows.
+func (r *Rows) Len() int { return r.n }
+
+// Dim returns the length of a row.
+func (r *Rows) Dim() int { return r.dim }
+
+// Row returns row i itself, not a copy.
+func (r *Rows) Row(i int) []float32 { return r.data[i*r.dim : (i+1)*r.dim : (i+1)*r.dim] }
+
+// Member copies row i to dst.
+func (r *Rows) Member(i int, dst []float32) {
+	check.Length("dst", len(dst), r.dim)
+	copy(dst, r.Row(i))
+}
+
+// Gaussian is a population of any size in the memory of two vectors: member i
+// is Mean + Sigma ⊙ noise, where the noise depends on Seed and i alone.
+type Gaussian struct {
+	Mean  []float32
+	Sigma []float32 // for each coordinate; zero freezes it
+	Size  int
+	Seed  uint64
+
+	// Mirrored gives each odd member the noise of the one before it, negated.
+	Mirrored bool
+
+	// Members are moved into these bounds. Both are nil, or neither is.
+	Lower, Upper []float32
+}
+
+// Len returns g.Size.
+func (g *Gaussian) Len() int { return g.Size }
+
+// Dim returns the length of g.Mean. It panics if g's other vectors disagree.
+func (g *Gaussian) Dim() int {
+	check.Length("Sigma", len(g.Sigma), len(g.Mean))
+	if g.Lower != nil || g.Upper != nil {
+		check.Length("Lower", len(g.Lower), len(g.Mean))
+		check.Length("Upper", len(g.Upper), len(g.Mean))
+	}
+	return len(g.Mean)
+}
+
+// Member stores member i in dst.
+func (g *Gaussian) Member(i int, dst []float32) {
+	check.Length("dst", len(dst), g.Dim())
+	if i < 0 || i >= g.Size {
+		panic(fmt.Sprintf("nograd: member %d of a population of %d", i, g.Size))
+	}
+	set, sign := kernel.Must(), float32(1)
+	if g.Mirrored {
+		i, sign = i/2, float32(1-i%2*2)
+	}
+	set.Normal(dst, g.Seed, uint32(i), 0)
+	set.Perturb(dst, g.Mean, g.Sigma, sign)
+	if g.Lower != nil {
+		set.Clamp(dst, g.Lower, g.Upper)
+	}
+}

@@ -1,0 +1,123 @@
+package eval
+
+import (
+	"math"
+
+	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/cpu"
+)
+
+// A Workspace is the memory for one goroutine's evaluations of a problem. Its
+// size depends on the model, not on the data, and none of its methods allocates.
+type Workspace struct {
+	problem *Problem
+	arena   *cpu.Arena
+	dim     int
+	batch   samples
+}
+
+// NewWorkspace reserves a workspace.
+func (p *Problem) NewWorkspace() *Workspace {
+	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.model.Len()}
+}
+
+// Loss returns the loss of params on all samples. It panics if the data has no labels.
+func (w *Workspace) Loss(params []float32) float64 { return w.BatchLoss(params, nil) }
+
+// BatchLoss returns the loss of params on the listed samples, or on all if the
+// list is nil. It panics if the list is empty or names a sample that does not exist.
+func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
+	w.checkLoss(params, batch)
+	return w.loss(params, w.batch.choose(&w.problem.all, batch), never)
+}
+
+// SampleLosses stores each sample's own loss in dst, without scale or penalties.
+func (w *Workspace) SampleLosses(dst []float64, params []float32) {
+	w.checkLoss(params, nil)
+	check.Length("dst", len(dst), w.problem.data.Len())
+	w.sampleSums(dst, params, &w.problem.all, 0, never)
+	terms := float64(w.problem.loss.Terms)
+	if w.problem.set.HasNaN(params) {
+		terms = math.NaN()
+	}
+	for i := range dst {
+		dst[i] /= terms
+	}
+}
+
+// Outputs stores the model's output for each sample in dst, one after another.
+func (w *Workspace) Outputs(dst, params []float32) {
+	n := w.problem.data.Len()
+	check.Length("params", len(params), w.dim)
+	check.Length("dst", len(dst), n*w.arena.OutputSize())
+	outputs(w.arena, dst, params, &w.problem.all.inputs, 0, n, never)
+}
+
+func (w *Workspace) checkLoss(params []float32, batch []int) {
+	check.Length("params", len(params), w.dim)
+	if err := w.problem.checkBatch(batch); err != nil {
+		panic("nograd: " + err.Error())
+	}
+}
+
+func (p *Problem) checkBatch(batch []int) error {
+	if p.dataLoss == nil {
+		return check.ErrNoLabels
+	}
+	return check.Batch(batch, p.data.Len())
+}
+
+// never is the stop function of work that cannot be cancelled.
+func never() bool { return false }
+
+func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64 {
+	p, n := w.problem, s.inputs.Len()
+	penalty := p.loss.Penalty(p.set, params)
+	if math.IsNaN(penalty) {
+		return penalty
+	}
+	var sum orderedSum
+	for first := 0; first < n && !stop(); {
+		first += w.arena.Forward(params, &s.inputs, first, n)
+		sum.add(w.arena.Losses(p.dataLoss, &s.labels))
+	}
+	return p.loss.Total(sum.total(), n, penalty)
+}
+
+// sampleSums fills dst with the summed terms of each sample from first on.
+func (w *Workspace) sampleSums(dst []float64, params []float32, s *samples, first int, stop func() bool) {
+	for end := first + len(dst); first < end && !stop(); {
+		first += w.arena.Forward(params, &s.inputs, first, end)
+		dst = dst[copy(dst, w.arena.Losses(w.problem.dataLoss, &s.labels)):]
+	}
+}
+
+// outputs stores the outputs of the samples from first to end in their places in dst.
+func outputs(a *cpu.Arena, dst, params []float32, inputs *cpu.Table, first, end int, stop func() bool) {
+	for first < end && !stop() {
+		n := a.Forward(params, inputs, first, end)
+		a.Outputs(dst[first*a.OutputSize():])
+		first += n
+	}
+}
+
+// orderedSum adds the losses of samples in an order that no tile size or
+// division of work changes: sample i goes to partial sum i mod 8.
+type orderedSum [8]float64
+
+// add takes the next losses. Only the last call may bring a number that is not a multiple of 8.
+func (s *orderedSum) add(losses []float64) {
+	a, b, c, d, e, f, g, h := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
+	for ; len(losses) >= 8; losses = losses[8:] {
+		a, b, c, d = a+losses[0], b+losses[1], c+losses[2], d+losses[3]
+		e, f, g, h = e+losses[4], f+losses[5], g+losses[6], h+losses[7]
+	}
+	*s = orderedSum{a, b, c, d, e, f, g, h}
+	for i, v := range losses {
+		s[i] += v
+	}
+}
+
+func (s *orderedSum) total() float64 {
+	return (s[0] + s[1] + (s[2] + s[3])) + (s[4] + s[5] + (s[6] + s[7]))
+}

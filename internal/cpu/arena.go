@@ -1,0 +1,54 @@
+package cpu
+
+import "github.com/nograd-go/nograd/internal/kernel"
+
+// Arena is all the memory that one goroutine needs to run a program.
+type Arena struct {
+	*Program
+	memory  []float32
+	staging []uint32
+	losses  []float64
+
+	// The tile in progress.
+	params         []float32
+	inputs         *Table
+	first, vectors int // in vectors of samples
+	samples        int
+}
+
+// NewArena reserves an arena.
+func (g *Program) NewArena() *Arena {
+	return &Arena{
+		Program: g,
+		memory:  kernel.Aligned[float32](g.size),
+		staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes),
+		losses:  make([]float64, g.Tile()),
+	}
+}
+
+// ArenaBytes returns the size of an arena.
+func (g *Program) ArenaBytes() int { return 4*(g.size+stagingWords*g.set.Lanes) + 8*g.Tile() }
+
+// Forward runs the model on a tile of samples that starts at first, a multiple
+// of the lanes, and ends at end or before. It returns the number of samples.
+func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
+	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
+	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)
+	for _, run := range a.ops {
+		run(a)
+	}
+	a.params, a.inputs = nil, nil
+	return a.samples
+}
+
+// Outputs copies the tile's outputs to dst, one sample after another.
+func (a *Arena) Outputs(dst []float32) {
+	out := &a.values[len(a.values)-1]
+	for i := range a.samples {
+		src := a.memory[out.offset+i/out.lanes*out.size+i%out.lanes:]
+		row := dst[i*len(a.output):][:len(a.output)]
+		for k, at := range a.output {
+			row[k] = src[at]
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package cpu
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/guard"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// sets includes wide plain vectors, so that their layout is tested on any CPU.
+var sets = append(kernel.Supported(), kernel.Plain(16))
+
+func forward(a *Arena, params []float32, inputs *Table) []float32 {
+	out := make([]float32, inputs.Len()*a.OutputSize())
+	for first := 0; first < inputs.Len(); {
+		n := a.Forward(params, inputs, first, inputs.Len())
+		a.Outputs(out[first*a.OutputSize():])
+		first += n
+	}
+	return out
+}
+
+func guarded[T any](t *testing.T, x []T, side guard.Side) []T {
+	if x == nil {
+		return nil
+	}
+	return append(guard.Slice[T](t, len(x), side)[:0], x...)
+}
+
+// cycled returns n samples, taken from x in turn, beside a guard page.
+func cycled(t *testing.T, x array.Array, n int, side guard.Side) array.Array {
+	times, size := n/x.Len()+1, n*x.Width()
+	x.Shape = []int{n, x.Width()}
+	if x.Bytes != nil {
+		x.Bytes = guarded(t, slices.Repeat(x.Bytes, times)[:size], side)
+	} else {
+		x.Floats = guarded(t, slices.Repeat(x.Floats, times)[:size], side)
+	}
+	return x
+}
+
+func TestCasesMatchPyTorchOnEverySet(t *testing.T) {
+	cases.Each(t, func(t *testing.T, c cases.Case) {
+		p, n := plan.New(c.Model), c.Data.Len()
+		loss := p.NewLoss(c.Model.Loss(), c.Data.Labels())
+		for _, set := range sets {
+			g := cases.Must(Compile(p, set))(t)
+			a, l, inputs, labels := g.NewArena(), g.NewLoss(loss), g.NewTable(c.Data.Inputs()), g.NewTable(c.Data.Labels())
+			cases.Close(t, set.Name+" outputs", forward(a, c.Row(0), &inputs), c.Output, 2e-5)
+			sum := 0.0
+			for first := 0; first < n; {
+				first += a.Forward(c.Row(0), &inputs, first, n)
+				for _, v := range a.Losses(l, &labels) {
+					sum += v
+				}
+			}
+			cases.Close(t, set.Name+" loss", []float64{loss.Total(sum, n, loss.Penalty(set, c.Row(0)))}, c.Losses[:1], 1e-5)
+		}
+	})
+}
+
+func TestNothingIsTouchedOutsideTheBuffers(t *testing.T) {
+	cases.Each(t, func(t *testing.T, c cases.Case) {
+		p := plan.New(c.Model)
+		for _, set := range sets[:len(sets)-2] {
+			g := cases.Must(Compile(p, set))(t)
+			l, want := g.NewLoss(p.NewLoss(c.Model.Loss(), c.Data.Labels())), slices.Repeat(c.Output, 8*kernel.MaxLanes)
+			for _, side := range []guard.Side{guard.Before, guard.After} {
+				a, params := g.NewArena(), guarded(t, c.Row(0), side)
+				a.memory, a.staging, a.losses = guarded(t, a.memory, side), guarded(t, a.staging, side), guarded(t, a.losses, side)
+				for _, n := range []int{1, set.Lanes - 1, set.Lanes, set.Lanes + 1, g.Tile() - 1, g.Tile(), g.Tile() + 1, 2*g.Tile() + 1} {
+					inputs, labels := g.NewTable(cycled(t, c.Data.Inputs(), n, side)), g.NewTable(cycled(t, c.Data.Labels(), n, side))
+					for range 2 {
+						got := forward(a, params, &inputs)
+						a.Losses(l, &labels)
+						cases.Close(t, set.Name, got, want[:len(got)], 1e-3)
+						for _, table := range []*Table{&inputs, &labels} {
+							table.Tile()
+							table.tiles = guarded(t, table.tiles, side)
+						}
+					}
+				}
+			}
+		}
+	})
+}
+
+func matchNaive(t cases.T, r *rand.Rand, model *flat.Model, n int) {
+	params, x := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1)
+	want := naive.Forward(model, params, x)
+	text, _ := model.MarshalText()
+	var tuned []float32
+	for _, set := range sets {
+		g := cases.Must(Compile(plan.New(model), set))(t)
+		a, inputs := g.NewArena(), g.FloatTable(x, n)
+		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
+		got := forward(a, params, &inputs)
+		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
+		if tuned == nil {
+			tuned = got
+		} else if set.Name != "go" && !slices.Equal(got, tuned) {
+			t.Fatalf("%s has other bits than %s on\n%s", set.Name, sets[0].Name, text)
+		}
+	}
+}
+
+func TestRandomModelsMatchANaivePass(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for range 5 {
+			matchNaive(t, r, naive.Model(r), 1+r.IntN(20))
+		}
+	})
+}
+
+func TestLayersThatAreCutIntoPieces(t *testing.T) {
+	for _, model := range []*flat.Model{
+		cases.Must(flat.New(flat.Shape{1501}, flat.Dense{Out: 307, Act: flat.ReLU}))(t),
+		cases.Must(flat.New(flat.Shape{128, 9, 7}, flat.Conv{Out: 130, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
+		cases.Must(flat.New(flat.Shape{3, 150, 150}, flat.Conv{Out: 8, Kernel: 3, Act: flat.Tanh}, flat.AvgPool{Kernel: 3, Stride: 1}))(t),
+	} {
+		matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 3)
+	}
+}
+
+func TestAHugeWorkspaceIsRefused(t *testing.T) {
+	model := cases.Must(flat.New(flat.Shape{1, 8000, 8000}, flat.Conv{Out: 1, Kernel: 1}, flat.Conv{Out: 1, Kernel: 1}))(t)
+	if _, err := Compile(plan.New(model), kernel.Plain(16)); err == nil || !strings.Contains(err.Error(), "workspace") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,32 @@
+package cpu
+
+import (
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// Loss is a data loss compiled for a program's output.
+type Loss struct {
+	run    kernel.LossFunc
+	delta  float32
+	target layout
+	at     []int32
+}
+
+// NewLoss compiles a data loss.
+func (g *Program) NewLoss(loss plan.Loss) *Loss {
+	l := &Loss{run: g.set.Loss[loss.Name()], delta: float32(loss.Delta), target: g.target, at: g.output}
+	if loss.Classes() {
+		l.target.C, l.target.pixel, l.target.size = 1, g.set.Lanes, g.target.size/g.target.C
+		l.at = l.target.elements()
+	}
+	return l
+}
+
+// Losses returns the summed terms of the loss for each sample of the tile. They last until the next call.
+func (a *Arena) Losses(l *Loss, labels *Table) []float64 {
+	out := &a.values[len(a.values)-1]
+	a.load(labels, &l.target, l.at, 0, 1)
+	l.run(a.losses[:a.vectors*out.lanes], a.memory[out.offset:], a.memory[l.target.offset:], out.H*out.W, out.C, l.delta)
+	return a.losses[:a.samples]
+}

@@ -1,0 +1,158 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// product is a Conv or Dense step as tables: out[c][p] = Σₖ w[c][k] · in[at[p] + taps[k]].
+type product struct {
+	taps, in, out []int32 // in has a whole pooling window for each entry of out
+	channels      int
+	groups        int
+	inGroup       int // distance between the inputs of groups
+	outStride     int
+}
+
+func (g *Program) convolution(s *plan.Step, in, out *layout) product {
+	p := product{channels: out.C, groups: s.Groups, inGroup: in.C / s.Groups * in.lanes, outStride: out.lanes}
+	for c := range in.C / s.Groups {
+		for y := range s.Y.Kernel {
+			for x := range s.X.Kernel {
+				p.taps = append(p.taps, int32(in.at(c, y*s.Y.Dilation, x*s.X.Dilation)-in.at(0, 0, 0)))
+			}
+		}
+	}
+	for v := range g.vectors {
+		for y := range out.H {
+			for x := range out.W {
+				p.out = append(p.out, int32(v*out.size+out.at(0, y, x)))
+				for i := range s.Window() {
+					row, col := y*s.PoolY.Stride+i/s.PoolX.Kernel, x*s.PoolX.Stride+i%s.PoolX.Kernel
+					p.in = append(p.in, int32(v*in.size+in.at(0, row*s.Y.Stride-s.Y.Pad, col*s.X.Stride-s.X.Pad)))
+				}
+			}
+		}
+	}
+	return p
+}
+
+func (g *Program) denseAlongW(in, out *layout) product {
+	p := product{channels: out.W, groups: 1, outStride: out.pixel, in: g.rowStarts(in), out: g.rowStarts(out)}
+	for x := range in.W {
+		p.taps = append(p.taps, int32(x*in.pixel))
+	}
+	return p
+}
+
+// macCall is one call of a kernel, for up to count groups of positions from first on.
+type macCall struct {
+	kernel.MAC
+	run          kernel.MACFunc
+	in, out      int // offsets in the arena
+	first, count int
+}
+
+func (g *Program) multiply(s *plan.Step, in, out *layout) {
+	var p product
+	if s.Op == plan.Dense {
+		p = g.denseAlongW(in, out)
+	} else {
+		p = g.convolution(s, in, out)
+	}
+	perVector, positions := len(p.in)/g.vectors, s.Window()
+	if positions == 1 {
+		positions = g.bestPositions(p.channels/p.groups, len(p.in))
+		for len(p.in)%positions != 0 { // the last position is computed again
+			p.in, p.out = append(p.in, p.in[len(p.in)-1]), append(p.out, p.out[len(p.out)-1])
+		}
+	}
+	calls, shift := g.cut(s, &p, positions, in.offset, out.offset), bits.TrailingZeros(uint(positions))
+	g.add(func(a *Arena) {
+		groups := (a.vectors*perVector + positions - 1) >> shift
+		for i := range calls {
+			if c := &calls[i]; c.first < groups {
+				c.run(&c.MAC, a.memory[c.out:], a.memory[c.in:], a.params, min(c.count, groups-c.first))
+			}
+		}
+	})
+}
+
+// run is a number of register blocks of one size.
+type run struct{ blocks, channels int }
+
+// split divides channels into the fewest register blocks, as even as can be.
+func (g *Program) split(channels, positions int) [2]run {
+	blocks := ceilDiv(channels, g.set.MaxChannels(positions))
+	size, larger := channels/blocks, channels%blocks
+	return [2]run{{larger, size + 1}, {blocks - larger, size}}
+}
+
+// bestPositions returns the positions of the fastest register block, for a
+// core that starts two multiply-adds and two loads a cycle, and waits four for a sum.
+func (g *Program) bestPositions(channels, total int) int {
+	best, least := 1, math.MaxInt
+	for _, positions := range []int{1, 2, 4} {
+		cost := 0
+		for _, r := range g.split(channels, positions) {
+			cost += r.blocks * max(r.channels*positions, r.channels+positions+2, 8)
+		}
+		if cost *= ceilDiv(total, positions); cost < least {
+			best, least = positions, cost
+		}
+	}
+	return best
+}
+
+// cut divides a product into calls. A group's inputs for one piece of the taps
+// stay in the first cache while a panel of channels passes over them; the
+// panel's weights, and the sums of a block of groups, stay in the second.
+func (g *Program) cut(s *plan.Step, p *product, positions, in, out int) (calls []macCall) {
+	taps, channels, groups := len(p.taps), p.channels/p.groups, len(p.in)/positions
+	pooled, groupBytes, most := s.Window() > 1, 4*g.set.Lanes*positions, g.set.MaxChannels(positions)
+	piece := min(taps, callWork/(most*positions))
+	if !pooled && channels > most && taps*groupBytes > l1Bytes {
+		piece = ceilDiv(taps, ceilDiv(taps*groupBytes, l1Bytes*2/3))
+	}
+	panel := min(channels, max(1, l2Bytes/(4*piece*most))*most)
+	block := max(1, callWork/(panel*(piece+8)*positions))
+	if piece < taps {
+		block = min(block, max(1, l2Bytes/(panel*groupBytes)))
+	}
+
+	emit := func(first, group, channel, tap int, r run) {
+		m := kernel.MAC{
+			Taps: p.taps[tap:min(taps, tap+piece)], In: p.in[first*positions:], Out: p.out[first*positions/s.Window():],
+			Weights: s.Weight + channel*taps + tap, RowStride: taps, OutStride: p.outStride, Blocks: r.blocks,
+		}
+		if tap > 0 {
+			m.Flags |= kernel.Resume
+		} else if s.Bias != plan.None {
+			m.Bias, m.Flags = s.Bias+channel, kernel.Biased
+		}
+		if s.Act == flat.ReLU && tap+piece >= taps {
+			m.Flags |= kernel.ReLU
+		}
+		calls = append(calls, macCall{m, g.set.Block(r.channels, positions, pooled), in + group*p.inGroup, out + channel*p.outStride, first, block})
+	}
+	for first := 0; first < groups; first += block {
+		for group := range p.groups {
+			for start := 0; start < channels; start += panel {
+				for tap := 0; tap < taps; tap += piece {
+					channel := group*channels + start
+					for _, r := range g.split(min(panel, channels-start), positions) {
+						if r.blocks > 0 {
+							emit(first, group, channel, tap, r)
+						}
+						channel += r.blocks * r.channels
+					}
+				}
+			}
+		}
+	}
+	return calls
+}

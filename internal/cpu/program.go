@@ -1,0 +1,125 @@
+// Package cpu runs a plan on vector kernels, one tile of samples at a time.
+//
+// A tile is a few vectors of samples. It goes through every step and into the
+// loss while it is in cache, so memory depends on the model alone.
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// Limits on a program. Kernels address the arena with 32-bit offsets.
+const (
+	maxArenaBytes   = 1<<33 - 1
+	maxMultiplyAdds = 1 << 40
+)
+
+// Cache budgets in bytes, a share of the smallest caches in common use.
+const (
+	l1Bytes = 24 << 10
+	l2Bytes = 128 << 10
+)
+
+// callWork bounds the vector operations in one call of a kernel, which the Go scheduler cannot preempt.
+const callWork = 1 << 21
+
+// Program is a plan compiled for one set of kernels. It is immutable.
+type Program struct {
+	plan    *plan.Plan
+	set     *kernel.Set
+	vectors int // in a full tile
+	values  []layout
+	target  layout // the labels, laid out like the output
+	size    int    // of the arena
+
+	ops           []op
+	input, output []int32 // where each element lies, in row-major order
+	cost          int
+}
+
+// op does a part of one step for the tile in a.
+type op func(a *Arena)
+
+// Compile lays out the values of a plan, and works out every call of a kernel.
+func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
+	if n := p.MultiplyAdds(); n > maxMultiplyAdds {
+		return nil, fmt.Errorf("the model takes %d multiply-adds a sample; the limit is %d", n, int64(maxMultiplyAdds))
+	}
+	g := &Program{plan: p, set: set}
+	g.layOut()
+	if bytes := 4 * int64(g.size); bytes > maxArenaBytes {
+		return nil, fmt.Errorf("the model needs a workspace of %d bytes; the limit is %d", bytes, int64(maxArenaBytes))
+	}
+	g.input, g.output = g.values[0].elements(), g.target.elements()
+	for i := range p.Steps {
+		g.compile(&p.Steps[i], &g.values[i])
+	}
+	return g, nil
+}
+
+func (g *Program) compile(s *plan.Step, out *layout) {
+	act := s.Act
+	switch s.Op {
+	case plan.Load:
+		g.add(func(a *Arena) { a.load(a.inputs, out, g.input, s.Mean[0], s.Scale[0]) })
+	case plan.Conv, plan.Dense:
+		g.multiply(s, &g.values[s.In[0]], out)
+		if act == flat.ReLU {
+			act = flat.Identity
+		}
+	default:
+		g.sweep(s, &g.values[s.In[0]], out)
+	}
+	g.cost += int(g.plan.StepMultiplyAdds(s)) + 4*s.Dims.Size()
+	if act != flat.Identity {
+		g.activate(g.set.Activate[act.String()], out)
+		g.cost += 16 * s.Dims.Size()
+	}
+	g.clearBorder(out)
+}
+
+func (g *Program) add(o op) { g.ops = append(g.ops, o) }
+
+// activate takes the whole buffer in place, border and all.
+func (g *Program) activate(f kernel.MapFunc, out *layout) {
+	g.add(func(a *Arena) {
+		const most = callWork / 16
+		for x := a.memory[out.offset:][:a.vectors*out.size]; len(x) > 0; x = x[min(most, len(x)):] {
+			f(x[:min(most, len(x))], x)
+		}
+	})
+}
+
+// clearBorder runs for every tile, since other values have used the same room.
+func (g *Program) clearBorder(out *layout) {
+	spans := out.border()
+	if len(spans) == 0 {
+		return
+	}
+	g.add(func(a *Arena) {
+		for v := range a.vectors {
+			x := a.memory[out.offset+v*out.size:]
+			for _, span := range spans {
+				clear(x[span[0]:span[1]])
+			}
+		}
+	})
+}
+
+// Lanes returns the number of samples in a vector.
+func (g *Program) Lanes() int { return g.set.Lanes }
+
+// Tile returns the number of samples in a full tile.
+func (g *Program) Tile() int { return g.vectors * g.set.Lanes }
+
+// OutputSize returns the number of outputs for one sample.
+func (g *Program) OutputSize() int { return len(g.output) }
+
+// Cost estimates the nanoseconds that n samples take, well enough to share out work.
+func (g *Program) Cost(n int) int { return 100 + (g.cost+100)*ceilDiv(n, g.set.Lanes)/5 }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,105 @@
+package cpu
+
+import (
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// sweep compiles the steps that have no weights.
+func (g *Program) sweep(s *plan.Step, in, out *layout) {
+	alongC := kernel.Sweep{Width: out.C, InStride: in.lanes, OutStride: out.lanes}
+	switch {
+	case s.Op == plan.MaxPool || s.Op == plan.AvgPool:
+		g.pool(s, alongC, in, out)
+	case s.Op == plan.Copy:
+		// The largest of one value is that value.
+		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1, Taps: []int32{0}}
+		g.addSweep(g.set.Max, w, in, out)
+	case s.Op == plan.Affine:
+		alongC.In, alongC.Out = g.pixels(in, out.Dims), g.pixels(out, out.Dims)
+		for c, mean := range s.Mean {
+			alongC.Affine = append(alongC.Affine, mean, s.Scale[c])
+		}
+		g.addSweep(g.set.Affine, alongC, in, out)
+	case s.AlongC:
+		alongC.In, alongC.Out = g.pixels(in, out.Dims), g.pixels(out, out.Dims)
+		g.addSweep(g.set.Softmax, alongC, in, out)
+	default:
+		w := kernel.Sweep{In: g.rowStarts(in), Out: g.rowStarts(out), Width: out.W, InStride: in.pixel, OutStride: out.pixel}
+		g.addSweep(g.set.Softmax, w, in, out)
+	}
+}
+
+// pool needs no border: it clips each window to the input, and makes one sweep for each size that results.
+func (g *Program) pool(s *plan.Step, base kernel.Sweep, in, out *layout) {
+	clip := func(i int, w flat.Window, length int) (start, size int) {
+		start = i*w.Stride - w.Pad
+		return max(0, start), min(length, start+w.Kernel) - max(0, start)
+	}
+	run := g.set.Max
+	if s.Op == plan.AvgPool {
+		run, base.Factor = g.set.Sum, 1/float32(s.Y.Kernel*s.X.Kernel)
+	}
+	var sizes [][2]int
+	sweeps := map[[2]int]kernel.Sweep{}
+	for y := range out.H {
+		for x := range out.W {
+			top, height := clip(y, s.Y, in.H)
+			left, width := clip(x, s.X, in.W)
+			size := [2]int{height, width}
+			w, ok := sweeps[size]
+			if !ok {
+				w, sizes = base, append(sizes, size)
+				for i := range height * width {
+					w.Taps = append(w.Taps, int32(in.at(0, i/width, i%width)-in.at(0, 0, 0)))
+				}
+			}
+			w.In, w.Out = append(w.In, int32(in.at(0, top, left))), append(w.Out, int32(out.at(0, y, x)))
+			sweeps[size] = w
+		}
+	}
+	for _, size := range sizes {
+		w := sweeps[size]
+		w.In, w.Out = g.tiled(w.In, in), g.tiled(w.Out, out)
+		g.addSweep(run, w, in, out)
+	}
+}
+
+func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out *layout) {
+	perVector, most := len(w.In)/g.vectors, max(1, callWork/4/(w.Width*(len(w.Taps)+4)))
+	for first := 0; first < len(w.In); first += most {
+		part := w
+		part.In, part.Out = w.In[first:], w.Out[first:]
+		g.add(func(a *Arena) {
+			if rows := min(most, a.vectors*perVector-first); rows > 0 {
+				run(&part, a.memory[out.offset:], a.memory[in.offset:], rows)
+			}
+		})
+	}
+}
+
+// tiled repeats offsets within one vector of samples for each vector of a tile.
+func (g *Program) tiled(offsets []int32, l *layout) []int32 {
+	all := make([]int32, 0, g.vectors*len(offsets))
+	for v := range g.vectors {
+		for _, at := range offsets {
+			all = append(all, at+int32(v*l.size))
+		}
+	}
+	return all
+}
+
+// pixels returns where the channels start, for the rows and columns in d.
+func (g *Program) pixels(l *layout, d plan.Dims) []int32 {
+	part := *l
+	part.Dims = plan.Dims{C: 1, H: d.H, W: d.W}
+	return g.tiled(part.elements(), l)
+}
+
+// rowStarts returns where each run along W starts.
+func (g *Program) rowStarts(l *layout) []int32 {
+	part := *l
+	part.W = 1
+	return g.tiled(part.elements(), l)
+}

@@ -1,0 +1,98 @@
+package cpu
+
+import (
+	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/kernel"
+)
+
+// maxTiledBytes is the largest table that is worth a second copy, with its samples in the lanes.
+const maxTiledBytes = 32 << 20
+
+// Table is a list of samples, or of their labels, as a program reads them.
+// Bytes stay bytes, four to a word.
+type Table struct {
+	set   *kernel.Set
+	data  []byte
+	size  int // bytes in a sample
+	bytes bool
+	count int
+	index []int    // the samples of data that the table holds; nil for all
+	tiles []uint32 // the samples in the lanes; empty if that is done on demand
+}
+
+// NewTable returns a table of all the samples in x, which it does not copy.
+func (g *Program) NewTable(x array.Array) Table {
+	if x.Bytes != nil {
+		return Table{set: g.set, data: x.Bytes, size: x.Width(), bytes: true, count: x.Len()}
+	}
+	return g.FloatTable(x.Floats, x.Len())
+}
+
+// FloatTable returns a table of the n samples in x, which it does not copy.
+func (g *Program) FloatTable(x []float32, n int) Table {
+	return Table{set: g.set, data: kernel.Bytes(x), size: 4 * len(x) / max(1, n), count: n}
+}
+
+// Len returns the number of samples.
+func (t *Table) Len() int { return t.count }
+
+// Select makes t the listed samples of all, and keeps t's buffer for the next [Table.Tile].
+func (t *Table) Select(all *Table, index []int) {
+	tiles := t.tiles[:0]
+	*t = *all
+	t.index, t.count, t.tiles = index, len(index), tiles
+}
+
+// Tile puts a table that is not too large in the lanes once, for many passes over it.
+func (t *Table) Tile() {
+	each, vectors := t.words()*t.set.Lanes, ceilDiv(t.count, t.set.Lanes)
+	if 4*each*vectors > maxTiledBytes {
+		return
+	}
+	if cap(t.tiles) < each*vectors {
+		t.tiles = kernel.Aligned[uint32](each * vectors)
+	}
+	t.tiles = t.tiles[:each*vectors]
+	for v := range vectors {
+		t.transpose(t.tiles[v*each:], v, 0, t.size)
+	}
+}
+
+func (t *Table) words() int { return ceilDiv(t.size, 4) }
+
+// transpose puts bytes from start to end of one vector of samples in the lanes. Spare lanes repeat the last sample.
+func (t *Table) transpose(dst []uint32, vector, start, end int) {
+	var rows [kernel.MaxLanes]int
+	for lane := range t.set.Lanes {
+		i := min(vector*t.set.Lanes+lane, t.count-1)
+		if t.index != nil {
+			i = t.index[i]
+		}
+		rows[lane] = i*t.size + start
+	}
+	t.set.Transpose(dst, t.data, rows, end-start)
+}
+
+// stagingWords is how much of each sample is transposed at a time.
+const stagingWords = 256
+
+// load widens the tile's samples from t into a value.
+func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
+	load, perWord := t.set.LoadFloats, 1
+	if t.bytes {
+		load, perWord = t.set.LoadBytes, 4
+	}
+	words := t.words()
+	for v := range a.vectors {
+		dst := a.memory[out.offset+v*out.size:]
+		for word := 0; word < words; word += stagingWords {
+			src, end := a.staging, word+stagingWords
+			if len(t.tiles) > 0 {
+				src = t.tiles[((a.first+v)*words+word)*out.lanes:]
+			} else {
+				t.transpose(src, a.first+v, 4*word, min(t.size, 4*end))
+			}
+			load(dst, src, at[word*perWord:min(len(at), end*perWord)], mean, scale)
+		}
+	}
+}

@@ -1,0 +1,12 @@
+// Package guard gives tests memory beside an inaccessible page, so that a
+// kernel that reads or writes past its buffer faults.
+package guard
+
+// Side says where the inaccessible page lies.
+type Side int
+
+// The two sides.
+const (
+	Before Side = iota
+	After
+)

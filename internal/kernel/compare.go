@@ -1,0 +1,168 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+)
+
+// trial is the input on which two sets are compared. The check at start-up
+// uses the smallest; tests use many sizes, in memory that ends at guard pages.
+type trial struct {
+	size   int // taps, columns and vectors, at least one
+	state  uint32
+	floats func(n int) []float32
+}
+
+// compare runs every kernel of s beside its twin, and names the first that disagrees.
+func compare(s, twin *Set, t trial) error {
+	c := comparison{trial: t, sets: [2]*Set{s, twin}, lanes: s.Lanes}
+	c.blocks()
+	c.sweeps()
+	c.activations()
+	c.losses()
+	c.loads()
+	c.params()
+	return c.err
+}
+
+type comparison struct {
+	trial
+	sets  [2]*Set
+	lanes int
+	err   error
+}
+
+// random returns n values between −2 and 2.
+func (c *comparison) random(n int) []float32 {
+	x := c.floats(n)
+	for i := range x {
+		c.state = c.state*1664525 + 1013904223
+		x[i] = float32(int32(c.state)) * 0x1p-30
+	}
+	return x
+}
+
+// offsets returns n multiples of step, in descending order.
+func (c *comparison) offsets(n, step int) []int32 {
+	at := reinterpret[int32](c.floats(n))
+	for i := range at {
+		at[i] = int32((n - 1 - i) * step)
+	}
+	return at
+}
+
+func reinterpret[T int32 | uint32](x []float32) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
+}
+
+// check gives each set the same n values to overwrite, and compares what is left.
+func (c *comparison) check(name string, n int, run func(s *Set, out []float32)) {
+	got, want := c.random(n), c.floats(n)
+	copy(want, got)
+	run(c.sets[0], got)
+	run(c.sets[1], want)
+	for i, w := range want {
+		if !(math.Abs(float64(got[i]-w)) <= 2e-5*(1+math.Abs(float64(w)))) && c.err == nil {
+			c.err = fmt.Errorf("the %s kernel gives %g where plain Go gives %g", name, got[i], w)
+		}
+	}
+}
+
+func (c *comparison) blocks() {
+	taps, groups := c.size+1, c.size
+	for i, b := range c.sets[0].Blocks {
+		m := &MAC{Blocks: 1 + (c.size+1)%2, RowStride: taps + 1, OutStride: c.lanes, Flags: (i + c.size) % 8}
+		channels, outputs := m.Blocks*b.Channels, groups*b.Positions
+		m.Taps, m.In, m.Weights = c.offsets(taps, c.lanes), c.offsets(outputs, c.lanes), channels+1
+		in, params := c.random((outputs+taps-1)*c.lanes), c.random(channels*(taps+2))
+		if b.Pooled {
+			outputs, m.Flags = groups, m.Flags&^Resume
+		}
+		m.Out = c.offsets(outputs, channels*c.lanes)
+		c.check("multiply-accumulate", outputs*channels*c.lanes, func(s *Set, out []float32) {
+			s.Block(b.Channels, b.Positions, b.Pooled)(m, out, in, params, groups)
+		})
+	}
+}
+
+func (c *comparison) sweeps() {
+	rows, width := c.size, c.size+1
+	w := &Sweep{
+		In: c.offsets(rows, c.lanes), InStride: rows * c.lanes,
+		Out: c.offsets(rows, width*c.lanes), OutStride: c.lanes,
+		Width: width, Taps: c.offsets(width, c.lanes), Factor: 0.3, Affine: c.random(2 * width),
+	}
+	n := rows * width * c.lanes
+	in, windows := c.random(n), c.random(n+(width-1)*c.lanes)
+	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, rows) })
+	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, rows) })
+	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, rows) })
+	c.check("softmax", n, func(s *Set, out []float32) { s.Softmax(w, out, in, rows) })
+}
+
+func (c *comparison) activations() {
+	in := c.random((c.size + 3) * c.lanes)
+	for name := range activations {
+		c.check(name, len(in), func(s *Set, out []float32) { s.Activate[name](out, in) })
+	}
+}
+
+func (c *comparison) losses() {
+	samples, rows, width := c.size*c.lanes, 1+c.size/2, 2+c.size/3
+	z, y, classes := c.random(samples*rows*width), c.random(samples*rows*width), c.floats(samples*rows)
+	for i := range classes {
+		classes[i] = float32(i % width)
+	}
+	sums := unsafe.Slice((*float64)(unsafe.Pointer(&c.floats(2 * samples)[0])), samples)
+	for name := range c.sets[1].Loss {
+		target := y
+		if name == "cross-entropy" || name == "error-rate" {
+			target = classes
+		}
+		c.check(name, samples, func(s *Set, out []float32) {
+			s.Loss[name](sums, z, target, rows, width, 0.7)
+			for i, sum := range sums {
+				out[i] = float32(sum)
+			}
+		})
+	}
+}
+
+func (c *comparison) loads() {
+	n := 32 + c.size
+	at, tile := c.offsets(n, c.lanes), reinterpret[uint32](c.floats(n*c.lanes))
+	load := func(s *Set, f LoadFunc, out []float32, size int) {
+		c.state = 1
+		src := Bytes(c.random(size * c.lanes / 4))
+		var rows [MaxLanes]int
+		for r := range c.lanes {
+			rows[r] = (c.lanes - 1 - r) * size
+		}
+		words := tile[len(tile)-(size+3)/4*c.lanes:]
+		clear(words)
+		s.Transpose(words, src, rows, size)
+		f(out, words, at, 0.5, 0.25)
+	}
+	c.check("float load", n*c.lanes, func(s *Set, out []float32) { load(s, s.LoadFloats, out, 4*n) })
+	c.check("byte load", n*c.lanes, func(s *Set, out []float32) { load(s, s.LoadBytes, out, n) })
+}
+
+func (c *comparison) params() {
+	n := (c.size+1)*stripe + c.size%2
+	x, y := c.random(n), c.random(n)
+	c.check("add-scaled", n, func(s *Set, out []float32) { s.AddScaled(out, x, 0.3) })
+	c.check("perturb", n, func(s *Set, out []float32) { s.Perturb(out, x, y, -1) })
+	c.check("clamp", n, func(s *Set, out []float32) { s.Clamp(out, x, y) })
+	c.check("noise", n, func(s *Set, out []float32) { s.Normal(out, 0xfeed_0123_4567_89ab, 7, c.size-1) })
+	c.check("norms", 2, func(s *Set, out []float32) {
+		l1, l2 := s.Norms(x)
+		out[0], out[1] = float32(l1), float32(l2)
+	})
+	y[c.size*13%n] = float32(math.NaN())
+	c.check("NaN scan", 1, func(s *Set, out []float32) {
+		if s.HasNaN(y) && !s.HasNaN(x) {
+			out[0]++
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// MaxLanes is the widest vector of any set.
+const MaxLanes = 16
+
+// Set is the kernels of one instruction set.
+type Set struct {
+	Name  string
+	Lanes int
+
+	Blocks []Block
+	// Activate and Loss go by the names in the model file. The additional loss
+	// "soft-cross-entropy" takes probabilities where "cross-entropy" takes classes.
+	Activate map[string]MapFunc
+	Loss     map[string]LossFunc
+
+	Max, Sum, Affine, Softmax SweepFunc
+	LoadFloats, LoadBytes     LoadFunc
+
+	transpose   transposeFunc
+	hasNaN      hasNaNFunc
+	norms       normsFunc
+	normal      normalFunc
+	normalBlock normalBlockFunc
+	addScaled   combineFunc
+	perturb     combineFunc
+	clamp       combineFunc
+}
+
+// Block is a MAC kernel that keeps Channels × Positions sums in registers.
+// A pooled one stores only the largest sum of each channel.
+type Block struct {
+	Channels, Positions int
+	Pooled              bool
+	Run                 MACFunc
+}
+
+// Block returns the kernel of that shape, or nil.
+func (s *Set) Block(channels, positions int, pooled bool) MACFunc {
+	for _, b := range s.Blocks {
+		if b.Channels == channels && b.Positions == positions && b.Pooled == pooled {
+			return b.Run
+		}
+	}
+	return nil
+}
+
+// MaxChannels returns the channels of the largest block over that many
+// positions, or zero if there is none. All smaller blocks exist too.
+func (s *Set) MaxChannels(positions int) int {
+	most := 0
+	for _, b := range s.Blocks {
+		if b.Positions == positions {
+			most = max(most, b.Channels)
+		}
+	}
+	return most
+}
+
+// Transpose puts samples in the lanes. Lane r of vector i of dst becomes the
+// i'th 32-bit word of the size bytes at src[rows[r]]; a last, partial word is
+// filled with zeros.
+func (s *Set) Transpose(dst []uint32, src []byte, rows [MaxLanes]int, size int) {
+	whole := size / 32 * 8
+	if whole > 0 {
+		for r := 0; r < s.Lanes; r += 8 {
+			s.transpose(dst[r:], src, [8]int(rows[r:]), whole, s.Lanes)
+		}
+	}
+	for r, start := range rows[:s.Lanes] {
+		rest, at := src[start+4*whole:start+size], whole*s.Lanes+r
+		for ; len(rest) >= 4; rest, at = rest[4:], at+s.Lanes {
+			dst[at] = binary.LittleEndian.Uint32(rest)
+		}
+		if len(rest) > 0 {
+			var word [4]byte
+			copy(word[:], rest)
+			dst[at] = binary.LittleEndian.Uint32(word[:])
+		}
+	}
+}
+
+// Bytes returns the memory of x.
+func Bytes(x []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(x))), 4*len(x))
+}
+
+// Aligned returns n zeros that start on a cache line and share none with other memory.
+func Aligned[T float32 | uint32](n int) []T {
+	const line = 64 / 4
+	x := make([]T, n+2*line)
+	skip := int(-uintptr(unsafe.Pointer(&x[0])) / 4 % line)
+	return x[skip : skip+n : skip+n]
+}

@@ -1,0 +1,70 @@
+package kernel
+
+// The generator type-checks this file alone, so it must import nothing.
+
+// MAC describes a run of multiply-accumulates: a convolution or a dense layer,
+// or one cache-sized piece of either. Every sum starts from its bias and takes
+// the taps in order, so the way a layer is cut into runs never changes a bit.
+type MAC struct {
+	Taps []int32 // input offset of each weight in a row
+	In   []int32 // input offset of each position
+	Out  []int32 // output offset of each position, or of each group if pooled
+
+	Weights   int // index in params of the first row of weights
+	RowStride int // distance between rows of weights
+	Bias      int // index in params of the first bias
+	OutStride int // distance between output channels
+	Blocks    int // number of register blocks of channels
+	Flags     int
+}
+
+// Flags of a MAC.
+const (
+	Biased = 1 << iota // sums start from the bias, not from zero
+	Resume             // sums start from what the output holds; not when pooled
+	ReLU               // negative results become zero
+)
+
+// MACFunc computes m for the given number of groups of positions, at least one.
+type MACFunc func(m *MAC, out, in, params []float32, groups int)
+
+// Sweep describes a pass over rows of Width vectors each.
+type Sweep struct {
+	In, Out             []int32 // offset of each row
+	Width               int
+	InStride, OutStride int // distance between the vectors of a row
+
+	Taps   []int32   // for pooling: the window's offsets
+	Factor float32   // for sums: what each is multiplied by
+	Affine []float32 // for affine maps: a mean and a scale for each column
+}
+
+// SweepFunc computes the first rows of s, at least one.
+type SweepFunc func(s *Sweep, out, in []float32, rows int)
+
+// MapFunc applies a function to whole vectors. dst and src may be the same.
+type MapFunc func(dst, src []float32)
+
+// LossFunc stores in dst the summed loss of each sample, for whole vectors of
+// samples. Each has rows × width outputs. The target has as many values, or
+// one class for each row.
+type LossFunc func(dst []float64, out, target []float32, rows, width int, delta float32)
+
+// LoadFunc sets the vector at dst[at[i]] to (value i of src − mean) × scale.
+type LoadFunc func(dst []float32, src []uint32, at []int32, mean, scale float32)
+
+// transposeFunc copies 32-bit words, a multiple of eight, from each of the eight
+// rows that start at src[rows[r]]: word i of row r goes to dst[i*stride+r].
+type transposeFunc func(dst []uint32, src []byte, rows [8]int, words, stride int)
+
+// The remaining kernels run along parameters. They take whole multiples of
+// [stripe] values; the methods of Set take any length.
+type (
+	hasNaNFunc      func(x []float32) bool
+	normsFunc       func(x []float32) [2 * 16]float64
+	normalFunc      func(dst []float32, key0, key1, stream, counter uint32)
+	normalBlockFunc func(key0, key1, stream, counter uint32) [stripe]float32
+	combineFunc     func(dst, x, y []float32, a float32)
+)
+
+const stripe = 32

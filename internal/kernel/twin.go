@@ -1,0 +1,178 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// twin is a number of lanes. Its methods are the kernels in plain Go.
+type twin int
+
+// Plain returns the plain Go kernels for vectors of 8 or 16 lanes.
+func Plain(lanes int) *Set {
+	t := twin(lanes)
+	s := &Set{
+		Name: "go", Lanes: lanes,
+		Activate: map[string]MapFunc{}, Loss: t.losses(),
+		Max: t.max, Sum: t.sum, Affine: t.affine, Softmax: t.softmax,
+		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
+		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
+		normal: normalGo, normalBlock: normalBlockGo,
+		addScaled: addScaledGo, perturb: perturbGo, clamp: clampGo,
+	}
+	for name, f := range activations {
+		s.Activate[name] = func(dst, src []float32) {
+			for i := range dst {
+				dst[i] = float32(f(float64(src[i])))
+			}
+		}
+	}
+	for _, positions := range []int{1, 2, 4} {
+		for channels := 1; channels <= min(8, 10-positions); channels++ {
+			s.Blocks = append(s.Blocks, t.block(channels, positions, false))
+			if positions > 1 {
+				s.Blocks = append(s.Blocks, t.block(channels, positions, true))
+			}
+		}
+	}
+	return s
+}
+
+func (t twin) block(channels, positions int, pooled bool) Block {
+	run := func(m *MAC, out, in, params []float32, groups int) {
+		for g := range groups {
+			for c := range m.Blocks * channels {
+				for lane := 0; lane < int(t); lane += 8 {
+					out := out[c*m.OutStride+lane:]
+					var sums [4][8]float32
+					for p := range positions {
+						sums[p] = dot(m, out, in[lane:], params, c, g*positions+p)
+					}
+					if !pooled {
+						for p := range positions {
+							copy(out[m.Out[g*positions+p]:], sums[p][:])
+						}
+						continue
+					}
+					for p := 1; p < positions; p++ {
+						for i, v := range sums[p] {
+							sums[0][i] = max(sums[0][i], v)
+						}
+					}
+					copy(out[m.Out[g]:], sums[0][:])
+				}
+			}
+		}
+	}
+	return Block{channels, positions, pooled, run}
+}
+
+// dot returns eight lanes of one channel at one position.
+func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float32) {
+	if m.Flags&Resume != 0 {
+		sum = [8]float32(out[m.Out[position]:])
+	} else if m.Flags&Biased != 0 {
+		for i := range sum {
+			sum[i] = params[m.Bias+channel]
+		}
+	}
+	// Named sums stay in registers, where an array would not.
+	a, b, c, d, e, f, g, h := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
+	at := m.In[position]
+	for k, w := range params[m.Weights+channel*m.RowStride:][:len(m.Taps)] {
+		x := (*[8]float32)(in[at+m.Taps[k]:])
+		a, b, c, d = a+w*x[0], b+w*x[1], c+w*x[2], d+w*x[3]
+		e, f, g, h = e+w*x[4], f+w*x[5], g+w*x[6], h+w*x[7]
+	}
+	sum = [8]float32{a, b, c, d, e, f, g, h}
+	if m.Flags&ReLU != 0 {
+		for i, v := range sum {
+			sum[i] = max(0, v)
+		}
+	}
+	return sum
+}
+
+// each sets every output of a sweep to f of its column and of its offset in the input.
+func (t twin) each(s *Sweep, out []float32, rows int, f func(column, at int) float32) {
+	for r := range rows {
+		for c := range s.Width {
+			for lane := range int(t) {
+				out[int(s.Out[r])+c*s.OutStride+lane] = f(c, int(s.In[r])+c*s.InStride+lane)
+			}
+		}
+	}
+}
+
+func (t twin) max(s *Sweep, out, in []float32, rows int) {
+	t.each(s, out, rows, func(_, at int) float32 {
+		most := float32(math.Inf(-1))
+		for _, tap := range s.Taps {
+			most = max(most, in[at+int(tap)])
+		}
+		return most
+	})
+}
+
+func (t twin) sum(s *Sweep, out, in []float32, rows int) {
+	t.each(s, out, rows, func(_, at int) (sum float32) {
+		for _, tap := range s.Taps {
+			sum += in[at+int(tap)]
+		}
+		return sum * s.Factor
+	})
+}
+
+func (t twin) affine(s *Sweep, out, in []float32, rows int) {
+	t.each(s, out, rows, func(c, at int) float32 { return (in[at] - s.Affine[2*c]) * s.Affine[2*c+1] })
+}
+
+func (t twin) softmax(s *Sweep, out, in []float32, rows int) {
+	for r := range rows {
+		for lane := range int(t) {
+			in, out := in[int(s.In[r])+lane:], out[int(s.Out[r])+lane:]
+			most, logSum := logSumExp(in, s.Width, s.InStride)
+			for c := range s.Width {
+				out[c*s.OutStride] = float32(math.Exp(float64(in[c*s.InStride]) - most - logSum))
+			}
+		}
+	}
+}
+
+// logSumExp returns log Σ exp(x) in two parts: the largest x, and the rest.
+func logSumExp(x []float32, n, stride int) (most, logSum float64) {
+	most = math.Inf(-1)
+	for i := range n {
+		most = max(most, float64(x[i*stride]))
+	}
+	sum := 0.0
+	for i := range n {
+		sum += math.Exp(float64(x[i*stride]) - most)
+	}
+	return most, math.Log(sum)
+}
+
+func (t twin) loadFloats(dst []float32, src []uint32, at []int32, mean, scale float32) {
+	for i, to := range at {
+		for lane, word := range src[i*int(t):][:t] {
+			dst[int(to)+lane] = (math.Float32frombits(word) - mean) * scale
+		}
+	}
+}
+
+// loadBytes finds four values in each word, the first in the lowest byte.
+func (t twin) loadBytes(dst []float32, src []uint32, at []int32, mean, scale float32) {
+	for i, to := range at {
+		for lane, word := range src[i/4*int(t):][:t] {
+			dst[int(to)+lane] = (float32(uint8(word>>(i%4*8))) - mean) * scale
+		}
+	}
+}
+
+func transposeGo(dst []uint32, src []byte, rows [8]int, words, stride int) {
+	for r, start := range rows {
+		for i := range words {
+			dst[i*stride+r] = binary.LittleEndian.Uint32(src[start+4*i:])
+		}
+	}
+}

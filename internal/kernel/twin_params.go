@@ -1,0 +1,84 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+)
+
+func hasNaNGo(x []float32) bool {
+	for _, v := range x {
+		if v != v {
+			return true
+		}
+	}
+	return false
+}
+
+// normsGo returns sixteen partial sums of |x|, then sixteen of x².
+func normsGo(x []float32) (sums [32]float64) {
+	for i, v := range x {
+		sums[i%16] += math.Abs(float64(v))
+		sums[16+i%16] += float64(v) * float64(v)
+	}
+	return sums
+}
+
+func addScaledGo(dst, x, _ []float32, a float32) {
+	for i := range dst {
+		dst[i] += float32(a * x[i])
+	}
+}
+
+func perturbGo(dst, mean, sigma []float32, a float32) {
+	for i := range dst {
+		dst[i] = mean[i] + float32(a*sigma[i]*dst[i])
+	}
+}
+
+func clampGo(dst, lower, upper []float32, _ float32) {
+	for i := range dst {
+		dst[i] = min(upper[i], max(lower[i], dst[i]))
+	}
+}
+
+func normalGo(dst []float32, key0, key1, stream, counter uint32) {
+	for ; len(dst) > 0; dst, counter = dst[stripe:], counter+stripe/2 {
+		*(*[stripe]float32)(dst) = normalBlockGo(key0, key1, stream, counter)
+	}
+}
+
+// normalBlockGo turns each of sixteen counters into two values, by the Box–Muller transform.
+func normalBlockGo(key0, key1, stream, counter uint32) (block [stripe]float32) {
+	for i := range uint32(stripe / 2) {
+		x, y := threefry(key0, key1, counter+i, stream)
+		radius := math.Sqrt(-2 * math.Log(float64(float32(x>>1|1))*0x1p-31))
+		if int32(y) < 0 {
+			radius = -radius
+		}
+		sin, cos := math.Sincos(float64(int32(y<<1)) * (math.Pi * 0x1p-32))
+		block[i], block[stripe/2+i] = float32(radius*cos), float32(radius*sin)
+	}
+	return block
+}
+
+// threefry is Threefry-2x32 with 13 rounds, from Salmon, Moraes, Dror and
+// Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
+func threefry(key0, key1, x, y uint32) (uint32, uint32) {
+	keys := [3]uint32{key0, key1, key0 ^ key1 ^ 0x1bd11bda}
+	rotations := [8]int{13, 15, 26, 6, 17, 29, 16, 24}
+	for round := range uint32(13) {
+		if n := round / 4; round%4 == 0 {
+			x += keys[n%3]
+			y += keys[(n+1)%3] + n
+		}
+		x += y
+		y = bits.RotateLeft32(y, rotations[round%8]) ^ x
+	}
+	return x, y
+}
+
+// Derive returns the n'th seed that descends from seed. Distinct n give distinct seeds.
+func Derive(seed, n uint64) uint64 {
+	x, y := threefry(uint32(seed), uint32(seed>>32), uint32(n), ^uint32(n>>32))
+	return uint64(y)<<32 | uint64(x)
+}

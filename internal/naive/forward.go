@@ -1,0 +1,142 @@
+// Package naive is the tests' oracle: random models, and a forward pass in
+// float64 that shares no code with the plan or the kernels.
+package naive
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// Forward returns a model's outputs for samples that lie one after another.
+func Forward(model *flat.Model, params, inputs []float32) (outputs []float64) {
+	nodes := model.Nodes()
+	for sample := range slices.Chunk(inputs, model.Input().Size()) {
+		outputs = append(outputs, chain(nodes, widen(params), widen(sample))...)
+	}
+	return outputs
+}
+
+func widen(x []float32) []float64 {
+	y := make([]float64, len(x))
+	for i, v := range x {
+		y[i] = float64(v)
+	}
+	return y
+}
+
+func chain(nodes []flat.Node, params, x []float64) []float64 {
+	for _, node := range nodes {
+		y := make([]float64, node.Out.Size())
+		value := layer(node, params, x)
+		for i := range y {
+			y[i] = activate(node.Act, value(i))
+		}
+		x = y
+	}
+	return x
+}
+
+// layer returns a function that gives a node's i'th output.
+func layer(node flat.Node, params, x []float64) func(i int) float64 {
+	tensor := func(n, i int) float64 {
+		if n >= len(node.Tensors) {
+			return 0
+		}
+		return params[node.Tensors[n].Offset+i]
+	}
+	last, plane, outPlane := node.In[len(node.In)-1], node.In[1:].Size(), node.Out[1:].Size()
+	return func(i int) (y float64) {
+		channel := i / outPlane
+		switch l := node.Layer.(type) {
+		case flat.Dense:
+			for k := range last {
+				y += tensor(0, i%l.Out*last+k) * x[i/l.Out*last+k]
+			}
+			return y + tensor(1, i%l.Out)
+		case flat.Conv:
+			inputs, taps := node.In[0]/l.Groups, node.Tensors[0].Shape[2:].Size()
+			for c := range inputs {
+				for tap, at := range window(node, l.Axes, i%outPlane) {
+					y += tensor(0, (channel*inputs+c)*taps+tap) * x[(channel/(l.Out/l.Groups)*inputs+c)*plane+at]
+				}
+			}
+			return y + tensor(1, channel)
+		case flat.MaxPool:
+			y = math.Inf(-1)
+			for _, at := range window(node, l.Axes, i%outPlane) {
+				y = max(y, x[channel*plane+at])
+			}
+		case flat.AvgPool:
+			for _, at := range window(node, l.Axes, i%outPlane) {
+				y += x[channel*plane+at]
+			}
+			for _, axis := range l.Axes {
+				y /= float64(axis.Kernel)
+			}
+		case flat.GlobalAvgPool:
+			for _, v := range x[i*plane:][:plane] {
+				y += v / float64(plane)
+			}
+		case flat.Softmax:
+			for _, v := range x[i/last*last:][:last] {
+				y += math.Exp(v - x[i])
+			}
+			return 1 / y
+		case flat.Normalize:
+			return (x[i] - l.Mean[channel]) / l.Std[channel]
+		default:
+			return x[i]
+		}
+		return y
+	}
+}
+
+// window yields the taps that fall inside the input, with their places in its plane.
+func window(node flat.Node, axes []flat.Window, position int) func(func(tap, at int) bool) {
+	y, x, height := flat.Window{Kernel: 1}, axes[len(axes)-1], 1
+	if len(axes) == 2 {
+		y, height = axes[0], node.In[1]
+	}
+	width, outWidth := node.In[len(axes)], node.Out[len(axes)]
+	return func(yield func(tap, at int) bool) {
+		for tap := range y.Kernel * x.Kernel {
+			row := position/outWidth*y.Stride - y.Pad + tap/x.Kernel*y.Dilation
+			col := position%outWidth*x.Stride - x.Pad + tap%x.Kernel*x.Dilation
+			if row >= 0 && row < height && col >= 0 && col < width && !yield(tap, row*width+col) {
+				return
+			}
+		}
+	}
+}
+
+func activate(act flat.Activation, x float64) float64 {
+	positive := 0.0
+	if x > 0 {
+		positive = 1
+	}
+	switch act {
+	case flat.ReLU:
+		return x * positive
+	case flat.LeakyReLU:
+		return x * (0.01 + 0.99*positive)
+	case flat.ELU:
+		return x*positive + math.Expm1(min(x, 0))
+	case flat.GELU:
+		return x * (1 + math.Erf(x/math.Sqrt2)) / 2
+	case flat.SiLU:
+		return x / (1 + math.Exp(-x))
+	case flat.Sigmoid:
+		return 1 / (1 + math.Exp(-x))
+	case flat.Softplus:
+		return x*positive + math.Log1p(math.Exp(-math.Abs(x)))
+	case flat.Tanh:
+		return math.Tanh(x)
+	case flat.Sin:
+		return math.Sin(x)
+	case flat.Step:
+		return positive
+	}
+	return x
+}

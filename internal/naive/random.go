@@ -1,0 +1,74 @@
+package naive
+
+import (
+	"math/rand/v2"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// Model returns a small random model. It has no step activation, which would magnify rounding.
+func Model(r *rand.Rand) *flat.Model {
+	input := flat.Shape{1 + r.IntN(6)}
+	for range r.IntN(3) {
+		input = append(input, 1+r.IntN(13))
+	}
+	var layers []flat.Layer
+	var model *flat.Model
+	for shape, depth := input, 1+r.IntN(6); len(layers) < depth; {
+		// A layer that does not fit is drawn again.
+		if next, err := flat.New(input, append(layers, randomLayer(r, shape))...); err == nil && next.Output().Size() < 3000 {
+			model, shape, layers = next, next.Output(), append(layers, next.Nodes()[len(layers)].Layer)
+		}
+	}
+	return model
+}
+
+func randomLayer(r *rand.Rand, in flat.Shape) flat.Layer {
+	act := []flat.Activation{flat.Identity, flat.ReLU, flat.Activation(r.IntN(int(flat.Step)))}[r.IntN(3)]
+	axes := func(dilations int) (windows []flat.Window) {
+		for range in[1:] {
+			windows = append(windows, flat.Window{Kernel: 1 + r.IntN(3), Stride: 1 + r.IntN(3), Pad: r.IntN(1 + dilations), Dilation: 1 + r.IntN(dilations)})
+		}
+		return windows
+	}
+	switch r.IntN(15) {
+	case 0, 1:
+		return flat.Dense{Out: 1 + r.IntN(20), NoBias: r.IntN(4) == 0, Act: act}
+	case 2, 3:
+		return flat.MaxPool{Kernel: 2, Act: act}
+	case 4:
+		return flat.MaxPool{Axes: axes(1), Act: act}
+	case 5:
+		return flat.AvgPool{Axes: axes(1), Act: act}
+	case 6:
+		return []flat.Layer{flat.GlobalAvgPool{Act: act}, flat.Softmax{Act: act}, flat.Activate{Act: act}}[r.IntN(3)]
+	case 7:
+		return flat.Flatten{Act: act}
+	case 8:
+		a, b := 1+r.IntN(4), 1+r.IntN(4)
+		return flat.Reshape{Shape: []flat.Shape{{a, in.Size() / a}, {a, b, in.Size() / a / b}, {a, b, 1, in.Size() / a / b}}[r.IntN(3)], Act: act}
+	case 9:
+		mean := widen(Values(r, []int{1, in[0]}[r.IntN(2)], 1))
+		return flat.Normalize{Mean: mean, Std: []float64{0.5 + r.Float64()}, Act: act}
+	}
+	groups := 1 + r.IntN(3)
+	return flat.Conv{Out: groups * (1 + r.IntN(14/groups)), Groups: groups, Axes: axes(2), NoBias: r.IntN(4) == 0, Act: act}
+}
+
+// Values returns n normal values of that deviation.
+func Values(r *rand.Rand, n int, deviation float64) []float32 {
+	x := make([]float32, n)
+	for i := range x {
+		x[i] = float32(deviation * r.NormFloat64())
+	}
+	return x
+}
+
+// Params returns a vector of a usual size, none of whose values is zero.
+func Params(r *rand.Rand, model *flat.Model) []float32 {
+	params := model.Init(r.Uint64())
+	for i, v := range Values(r, len(params), 0.05) {
+		params[i] += v
+	}
+	return params
+}
