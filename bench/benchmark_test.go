@@ -1,0 +1,61 @@
+package bench_test
+
+import (
+	"testing"
+
+	"github.com/nograd-go/nograd/bench"
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// BenchmarkLoss is one worker on all samples.
+func BenchmarkLoss(b *testing.B) {
+	for _, w := range bench.Workloads() {
+		b.Run(w.Name, func(b *testing.B) {
+			workspace, params := randomProblem(b, w.Model, w.Samples).NewWorkspace(), w.Model.Init(1)
+			b.ReportAllocs()
+			for b.Loop() {
+				workspace.Loss(params)
+			}
+			reportRate(b, w, w.Samples)
+		})
+	}
+}
+
+// BenchmarkPool is a pool with one worker for each core that -cpu gives it.
+func BenchmarkPool(b *testing.B) {
+	for _, w := range bench.Workloads() {
+		b.Run(w.Name+"/one-vector", func(b *testing.B) {
+			benchmarkPool(b, w, eval.NewRows(1, w.Model.Len(), w.Model.Init(1)), nil)
+			reportRate(b, w, w.Samples)
+		})
+		b.Run(w.Name+"/generation", func(b *testing.B) {
+			const members, samples = 128, 64
+			batch := make([]int, samples)
+			dataset.NewSampler(w.Samples).Draw(batch, 1)
+			benchmarkPool(b, w, gaussian(w.Model, members), batch)
+			reportRate(b, w, members*samples)
+		})
+	}
+}
+
+func benchmarkPool(b *testing.B, w bench.Workload, population eval.Population, batch []int) {
+	pool, losses := newPool(b, randomProblem(b, w.Model, w.Samples)), make([]float64, population.Len())
+	evaluate := func() {
+		if err := pool.Evaluate(b.Context(), population, eval.Batch{Samples: batch}, losses); err != nil {
+			b.Fatal(err)
+		}
+	}
+	evaluate() // The first batch takes its buffer.
+	b.ReportAllocs()
+	for b.Loop() {
+		evaluate()
+	}
+}
+
+// reportRate takes the number of samples that pass through the model in one iteration.
+func reportRate(b *testing.B, w bench.Workload, samples int) {
+	flops := 2 * float64(plan.New(w.Model).MultiplyAdds()) * float64(samples) * float64(b.N)
+	b.ReportMetric(flops/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+}

@@ -1,0 +1,60 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// maxValues keeps random data within 4 GiB.
+const maxValues = 1 << 30
+
+// RandomData returns samples that suit a model and its loss. The inputs are
+// uniform bytes if the model starts with [flat.Normalize], as models of images
+// do, and standard normal otherwise. It is an error if the inputs and the
+// model's outputs would be more than 2³⁰ values.
+func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, error) {
+	if model.Loss().Kind == 0 {
+		return nil, errors.New("the model names no loss, such as mse or cross-entropy")
+	}
+	if most := maxValues / (model.Input().Size() + model.Output().Size()); samples < 1 || samples > most {
+		return nil, fmt.Errorf("cannot make %d random samples; expected 1 to %d for this model", samples, most)
+	}
+	r := rand.New(rand.NewPCG(seed, 0))
+	n := samples * model.Input().Size()
+	if nodes := model.Nodes(); len(nodes) > 0 {
+		if _, ok := nodes[0].Layer.(flat.Normalize); ok {
+			inputs := fill(n, func() uint8 { return uint8(r.Uint32()) })
+			return dataset.New(samples, inputs, randomLabels(r, model, samples))
+		}
+	}
+	return dataset.New(samples, normal(r, n), randomLabels(r, model, samples))
+}
+
+func randomLabels(r *rand.Rand, model *flat.Model, samples int) []float32 {
+	output := model.Output()
+	switch kind := model.Loss().Kind; {
+	case plan.Classifies(kind):
+		return fill(samples*output.Size()/output[0], func() float32 { return float32(r.IntN(output[0])) })
+	case kind == flat.BinaryCrossEntropy:
+		return fill(samples*output.Size(), func() float32 { return float32(r.IntN(2)) })
+	default:
+		return normal(r, samples*output.Size())
+	}
+}
+
+func normal(r *rand.Rand, n int) []float32 {
+	return fill(n, func() float32 { return float32(r.NormFloat64()) })
+}
+
+func fill[T any](n int, next func() T) []T {
+	values := make([]T, n)
+	for i := range values {
+		values[i] = next()
+	}
+	return values
+}
