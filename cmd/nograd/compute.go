@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/nograd-go/nograd/eval"
+)
+
+// maxWorkers is the limit of an [eval.Pool].
+const maxWorkers = 4096
+
+type seedFlag struct {
+	Seed uint64 `group:"Compute" default:"1" placeholder:"N" help:"The seed of all random numbers (default ${default})."`
+}
+
+// computeFlags say where evaluations run.
+type computeFlags struct {
+	Workers count `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
+	seedFlag
+}
+
+func (f computeFlags) workers() int { return cmp.Or(int(f.Workers), runtime.GOMAXPROCS(0)) }
+
+// A backEnd is what the commands need of an evaluator.
+type backEnd interface {
+	eval.Evaluator
+	Outputs(ctx context.Context, dst, params []float32) error
+}
+
+// newEvaluator is the one place that chooses a back end.
+func (f computeFlags) newEvaluator(problem *eval.Problem) (backEnd, error) {
+	if f.Workers > maxWorkers {
+		return nil, fmt.Errorf("--workers is %d; expected 1 to %d", f.Workers, maxWorkers)
+	}
+	pool, err := eval.NewPool(problem, f.workers())
+	if err != nil {
+		return nil, err
+	}
+	return pool, nil
+}
+
+// evaluators has an evaluator for each problem of a [task], and nil where that has none.
+type evaluators struct{ train, test, testError eval.Evaluator }
+
+func (f computeFlags) newEvaluators(t task) (e evaluators, err error) {
+	start := func(problem *eval.Problem) (evaluator eval.Evaluator) {
+		if problem != nil && err == nil {
+			evaluator, err = f.newEvaluator(problem)
+		}
+		return evaluator
+	}
+	e = evaluators{start(t.train), start(t.test), start(t.testError)}
+	if err != nil {
+		e.close()
+		return evaluators{}, err
+	}
+	return e, nil
+}
+
+func (e evaluators) close() { release(e.train, e.test, e.testError) }
+
+// release closes the evaluators that are not nil. Their results are complete
+// by then, so a failure to close is no reason to fail the command.
+func release(all ...eval.Evaluator) {
+	for _, evaluator := range all {
+		if evaluator != nil {
+			_ = evaluator.Close()
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
+)
+
+type modelArgument struct {
+	Model string `arg:"" help:"The model file."`
+}
+
+func (a modelArgument) loadModel() (namedModel, error) {
+	model, err := flat.Load(a.Model)
+	return namedModel{model, a.Model}, err
+}
+
+// A namedModel is a model with what messages call it, usually its file.
+type namedModel struct {
+	*flat.Model
+	name string
+}
+
+// problem is [eval.NewProblem]. Its errors name the model, since data that
+// does not fit may as well be the model's fault.
+func (m namedModel) problem(data *dataset.Set, loss flat.Loss) (*eval.Problem, error) {
+	problem, err := eval.NewProblem(m.Model, data, loss)
+	if err != nil {
+		return nil, fmt.Errorf("%w (model %s)", err, m.name)
+	}
+	return problem, nil
+}
+
+func (m namedModel) workspaceBytes() (int, error) {
+	n, err := eval.WorkspaceBytes(m.Model)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", m.name, err)
+	}
+	return n, nil
+}

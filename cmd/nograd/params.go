@@ -1,0 +1,130 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/array"
+)
+
+// paramsFlags name parameter vectors. Each command sets its own help text.
+type paramsFlags struct {
+	Params string `placeholder:"P.npy" help:"${params}"`
+}
+
+// A vectorSource returns some vectors, which are valid until its next call, or io.EOF.
+type vectorSource func() (*eval.Rows, error)
+
+// openVectors is the one reader of --params. A file is read and checked at
+// once, and standard input one vector at a time.
+func (f paramsFlags) openVectors(model namedModel, stdin io.Reader) (vectorSource, error) {
+	switch f.Params {
+	case "":
+		return nil, errors.New("--params is missing; expected a .npy file of parameters, such as nograd init writes")
+	case "-":
+		return streamVectors(stdin, model)
+	}
+	a, err := array.Read(f.Params)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := asRows(a, model)
+	if err != nil {
+		return nil, err
+	}
+	done := false
+	return func() (*eval.Rows, error) {
+		if done {
+			return nil, io.EOF
+		}
+		done = true
+		return rows, nil
+	}, nil
+}
+
+// readVector is for the commands that take exactly one vector.
+func (f paramsFlags) readVector(model namedModel, stdin io.Reader) ([]float32, error) {
+	next, err := f.openVectors(model, stdin)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := next()
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("standard input: is empty; expected one vector")
+	case err != nil:
+		return nil, err
+	case rows.Len() > 1:
+		return nil, fmt.Errorf("%s: holds %d vectors; expected one", f.Params, rows.Len())
+	}
+	vector := slices.Clone(rows.Row(0))
+	if _, err := next(); !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("standard input: goes on after %d parameters; expected one vector", len(vector))
+	}
+	return vector, nil
+}
+
+// startingVector is readVector for a run, which needs finite parameters and
+// starts by default from the vector that init writes.
+func (f paramsFlags) startingVector(model namedModel, seed uint64, stdin io.Reader) ([]float32, error) {
+	if model.Len() == 0 {
+		return nil, fmt.Errorf("%s: has no parameters; expected a layer with weights", model.name)
+	}
+	if f.Params == "" {
+		return model.Init(seed), nil
+	}
+	vector, err := f.readVector(model, stdin)
+	for i, v := range vector {
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return nil, fmt.Errorf("%s: parameter %d is %g; expected a finite starting vector", f.Params, i, v)
+		}
+	}
+	return vector, err
+}
+
+// asRows takes an array whose last axis runs along the vectors, or one vector as a column.
+func asRows(a array.Array, model namedModel) (*eval.Rows, error) {
+	dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]
+	switch {
+	case size == dim && slices.Contains(a.Shape, dim):
+		return eval.NewRows(1, dim, a.Float32s()), nil
+	case last != dim:
+		return nil, fmt.Errorf("%s: has the shape %s; expected [%d] or [vectors, %[3]d], the parameters of %s",
+			a.Name, array.Format(a.Shape), dim, model.name)
+	case size == 0:
+		return nil, fmt.Errorf("%s: has the shape %s; expected at least one vector", a.Name, array.Format(a.Shape))
+	}
+	return eval.NewRows(size/dim, dim, a.Float32s()), nil
+}
+
+// streamVectors reads raw little-endian float32 vectors. It never waits for
+// more than one, so that another program can hold a conversation.
+func streamVectors(stdin io.Reader, model namedModel) (vectorSource, error) {
+	if model.Len() == 0 {
+		return nil, fmt.Errorf("%s: has no parameters, so standard input cannot be divided into vectors", model.name)
+	}
+	rows, raw, index := eval.NewRows(1, model.Len(), nil), make([]byte, 4*model.Len()), 0
+	return func() (*eval.Rows, error) {
+		n, err := io.ReadFull(stdin, raw)
+		switch {
+		case index == 0 && string(raw[:min(n, len(npyMagic))]) == npyMagic:
+			return nil, errors.New("standard input: is a .npy file; expected raw float32 values, or --params with the file's name")
+		case errors.Is(err, io.EOF):
+			return nil, io.EOF
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, fmt.Errorf("standard input: vector %d ends after %d bytes; expected %d, for %d float32 values", index, n, len(raw), model.Len())
+		case err != nil:
+			return nil, fmt.Errorf("standard input: %w", err)
+		}
+		index++
+		_, err = binary.Decode(raw, binary.LittleEndian, rows.Row(0))
+		return rows, err
+	}, nil
+}
+
+const npyMagic = "\x93NUMPY"
