@@ -18,7 +18,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer evaluator.Close()
+	defer func() { _ = evaluator.Close() }()
 	strategy, err := search.New([]float32{0, 0}, search.Config{})
 	if err != nil {
 		log.Fatal(err)
