@@ -7,6 +7,8 @@
 // the file's name.
 package array
 
+import "github.com/nograd-go/nograd/internal/kernel"
+
 // An Array is a dense array in C order: the last axis varies fastest.
 // Exactly one of Floats and Bytes is set, except in the zero Array.
 type Array struct {
@@ -51,4 +53,12 @@ func (a Array) Float32s() []float32 {
 		floats[i] = float32(b)
 	}
 	return floats
+}
+
+// Memory returns the values as they lie in memory.
+func (a Array) Memory() []byte {
+	if a.Bytes != nil {
+		return a.Bytes
+	}
+	return kernel.Bytes(a.Floats)
 }

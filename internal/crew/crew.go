@@ -179,7 +179,7 @@ func (c *Crew) work(worker int) {
 			return
 		}
 		if cause := recover(); cause != nil {
-			c.fail(newPanic(cause))
+			c.fail(PanicError(cause))
 		} else {
 			c.fail(errors.New("a worker called runtime.Goexit"))
 		}

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// newPanic returns a recovered panic as one line that says where it began.
+// PanicError returns a recovered panic as one line that says where it began.
 // It must be called from the deferred function.
-func newPanic(cause any) error {
+func PanicError(cause any) error {
 	err, ok := cause.(error)
 	if !ok {
 		err = fmt.Errorf("%v", cause)

@@ -43,14 +43,21 @@ func (l Loss) Name() string {
 // Penalty returns the part of the loss that depends on params alone. It is NaN if they hold a NaN.
 func (l Loss) Penalty(set *kernel.Set, params []float32) float64 {
 	if l.L1 != 0 || l.L2 != 0 {
-		l1, l2 := set.Norms(params)
-		if math.IsInf(l1, 1) {
-			return l1
-		}
-		return float64(l.L1*l1) + float64(l.L2*l2)
+		return l.PenaltyOf(set.Norms(params))
 	}
 	if set.HasNaN(params) {
 		return math.NaN()
+	}
+	return 0
+}
+
+// PenaltyOf is Penalty for parameters with that Σ|θ| and Σθ².
+func (l Loss) PenaltyOf(l1, l2 float64) float64 {
+	switch {
+	case !math.IsInf(l1, 1):
+		return float64(l.L1*l1) + float64(l.L2*l2)
+	case l.L1 != 0 || l.L2 != 0:
+		return l1
 	}
 	return 0
 }

@@ -75,6 +75,14 @@ func (p *Plan) Taps(s *Step) int {
 	return 0
 }
 
+// Width returns the length of the axis that a Softmax runs along.
+func (s *Step) Width() int {
+	if s.AlongC {
+		return s.Dims.C
+	}
+	return s.Dims.W
+}
+
 // Window returns the number of sums that a Conv or Dense step pools into each output.
 func (s *Step) Window() int { return s.PoolY.Kernel * s.PoolX.Kernel }
 
