@@ -13,19 +13,21 @@ import (
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/gpu"
 	"github.com/nograd-go/nograd/internal/kernel"
 )
 
 const (
 	benchSamples     = 2048 // for a model that is not a standard one
 	membersPerWorker = 16   // enough for the pool to share out whole members
+	membersOnACard   = 256
 	maxBenchMembers  = 1 << 24
 )
 
 type benchCommand struct {
 	Model      string        `arg:"" optional:"" help:"A model file, or a standard model's name (default: all the standard ones)."`
 	Samples    count         `placeholder:"N" help:"Samples in an evaluation (default: a standard model's own number, else 2,048)."`
-	Population count         `placeholder:"N" help:"Members in the pool's population (default: 16 for each worker)."`
+	Population count         `placeholder:"N" help:"Members in the pool's population (default: 16 for each worker, or 256 on a card)."`
 	Duration   time.Duration `default:"500ms" placeholder:"D" help:"About how long to take for each measurement (default ${default})."`
 	JSON       bool          `help:"Print JSON, not a table: an object for one model, or else an array."`
 	computeFlags
@@ -126,16 +128,25 @@ func (c *benchCommand) measure(ctx context.Context, model namedModel, samples in
 		Mean: params, Sigma: slices.Repeat([]float32{0.01}, len(params)), Seed: c.Seed, Mirrored: true,
 		Size: cmp.Or(int(c.Population), membersPerWorker*c.workers()),
 	}
-	one := bench.Measure(problem, params, c.Duration)
+	var one bench.Measurement
+	kernels, workers := kernel.Must().Name, c.workers()
+	if card, ok := evaluator.(*gpu.Evaluator); ok {
+		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
+		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {
+			return benchReport{}, err
+		}
+	} else {
+		one = bench.Measure(problem, params, c.Duration)
+	}
 	all, err := bench.MeasurePopulation(ctx, problem, evaluator, population, c.Duration)
 	if err != nil {
 		return benchReport{}, err
 	}
 	return benchReport{
-		Model: model.name, Parameters: model.Len(), Samples: samples, Kernels: kernel.Must().Name, WorkspaceBytes: workspace,
+		Model: model.name, Parameters: model.Len(), Samples: samples, Kernels: kernels, WorkspaceBytes: workspace,
 		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
 		Pool: poolReport{
-			Workers: c.workers(), Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),
+			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),
 			GFLOPS: all.GFLOPS, Allocs: all.Allocs, Bytes: all.Bytes,
 		},
 	}, nil

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/gpu"
 )
 
 // maxWorkers is the limit of an [eval.Pool].
@@ -18,7 +19,9 @@ type seedFlag struct {
 
 // computeFlags say where evaluations run.
 type computeFlags struct {
-	Workers count `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
+	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
+	Device  device   `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
+	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget of device memory, such as 500MB (default: 1GiB)."`
 	seedFlag
 }
 
@@ -35,24 +38,32 @@ func (f computeFlags) newEvaluator(problem *eval.Problem) (backEnd, error) {
 	if f.Workers > maxWorkers {
 		return nil, fmt.Errorf("--workers is %d; expected 1 to %d", f.Workers, maxWorkers)
 	}
-	pool, err := eval.NewPool(problem, f.workers())
+	if f.Device.cuda {
+		return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
+	}
+	return asBackEnd(eval.NewPool(problem, f.workers()))
+}
+
+// asBackEnd keeps a nil pointer from becoming an interface that is not nil.
+func asBackEnd(b backEnd, err error) (backEnd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pool, nil
+	return b, nil
 }
 
 // evaluators has an evaluator for each problem of a [task], and nil where that has none.
 type evaluators struct{ train, test, testError eval.Evaluator }
 
 func (f computeFlags) newEvaluators(t task) (e evaluators, err error) {
-	start := func(problem *eval.Problem) (evaluator eval.Evaluator) {
+	start := func(f computeFlags, problem *eval.Problem) (evaluator eval.Evaluator) {
 		if problem != nil && err == nil {
 			evaluator, err = f.newEvaluator(problem)
 		}
 		return evaluator
 	}
-	e = evaluators{start(t.train), start(t.test), start(t.testError)}
+	heldOut := computeFlags{Workers: f.Workers} // It is scored seldom, so it takes none of a card's memory.
+	e = evaluators{start(f, t.train), start(heldOut, t.test), start(heldOut, t.testError)}
 	if err != nil {
 		e.close()
 		return evaluators{}, err

@@ -50,3 +50,20 @@ func (b *batchSize) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// A byteSize is a positive number of bytes: 500MB, 1.5GiB or 1e9.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	units := map[string]float64{
+		"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40,
+	}
+	size := strings.TrimSuffix(strings.ToLower(string(text)), "b")
+	number := strings.TrimRight(size, "kmgti")
+	v, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if v *= units[size[len(number):]]; err != nil || !(v >= 1 && v <= 1e18) {
+		return fmt.Errorf("got %q; expected a size such as 500MB or 2GiB", text)
+	}
+	*b = byteSize(v)
+	return nil
+}
