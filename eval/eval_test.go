@@ -133,6 +133,45 @@ func TestProblemRefusesWhatHasNoMeaning(t *testing.T) {
 	}
 }
 
+func TestFuncCancelsItsObjectives(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for want, fail := range []func() error{func() error { return errors.ErrUnsupported }, func() error { cancel(); return nil }} {
+		waiting := make(chan struct{})
+		f := cases.Must(eval.Func(1, 2, func() (eval.Objective, error) {
+			return func(ctx context.Context, _ []float32, trial eval.Trial) (float64, error) {
+				if trial.Member == 0 {
+					<-waiting
+					return 0, fail()
+				}
+				close(waiting)
+				<-ctx.Done()
+				return -1, nil
+			}, nil
+		}))(t)
+		err := errors.Join(f.Evaluate(ctx, eval.NewRows(2, 1, nil), eval.Batch{}, make([]float64, 2)), f.Close())
+		if !errors.Is(err, []error{errors.ErrUnsupported, context.Canceled}[want]) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOneVectorIsCancelledInMidCall(t *testing.T) {
+	c := cases.Load(t, "cnn-small")
+	pool := cases.Must(eval.NewPool(cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t), 2))(t)
+	for _, err := range []error{
+		pool.Evaluate(conformance.CancelledLater(t, 4), eval.NewRows(1, pool.Dim(), c.Row(0)), eval.Batch{Samples: make([]int, 500)}, make([]float64, 1)),
+		pool.Outputs(conformance.CancelledLater(t, 2), make([]float32, len(c.Output)), c.Row(0)),
+	} {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if err := pool.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFuncOutlivesItsObjective(t *testing.T) {
 	var misbehave func() error
 	f := cases.Must(eval.Func(1, 2, func() (eval.Objective, error) {

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/crew"
@@ -10,7 +11,8 @@ import (
 )
 
 // An Objective returns the loss of one vector, which it may change but not
-// keep. An error or a panic ends the evaluation of the population.
+// keep. An error or a panic ends the evaluation of the population, and
+// cancels the context of the objectives that are still running.
 type Objective func(ctx context.Context, params []float32, trial Trial) (float64, error)
 
 // A Trial tells an [Objective] which evaluation this is. A noisy one that draws
@@ -42,7 +44,8 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 		}
 		f.buffers[i] = kernel.Aligned[float32](dim)
 	}
-	f.crew = crew.New(size)
+	f.crew, f.cancel = crew.New(size), func() {}
+	f.crew.OnFailure = func() { f.cancel() }
 	return f, nil
 }
 
@@ -52,8 +55,11 @@ type function struct {
 	objectives []Objective
 	buffers    [][]float32
 
+	// The objectives' context is kept from call to call, since making one allocates.
+	parent, ctx context.Context
+	cancel      context.CancelFunc
+
 	// The call in progress.
-	ctx        context.Context
 	population Population
 	seed       uint64
 	losses     []float64
@@ -61,7 +67,12 @@ type function struct {
 
 func (f *function) Dim() int     { return f.dim }
 func (f *function) Samples() int { return 0 }
-func (f *function) Close() error { return f.crew.Close() }
+
+func (f *function) Close() error {
+	err := f.crew.Close()
+	f.cancel()
+	return err
+}
 
 func (f *function) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
 	check.Length("a member", population.Dim(), f.dim)
@@ -73,7 +84,13 @@ func (f *function) Evaluate(ctx context.Context, population Population, batch Ba
 		return err
 	}
 	defer f.crew.Release()
-	f.ctx, f.population, f.seed, f.losses = ctx, population, batch.Seed, losses
+	// Comparing contexts of other kinds could panic.
+	if safe := reflect.TypeOf(ctx).Kind() == reflect.Pointer || ctx == context.Background(); !safe || ctx != f.parent || f.ctx.Err() != nil {
+		f.cancel()
+		f.parent = ctx
+		f.ctx, f.cancel = context.WithCancel(ctx)
+	}
+	f.population, f.seed, f.losses = population, batch.Seed, losses
 	return f.crew.Run(ctx, f, len(losses), len(f.objectives))
 }
 
@@ -82,5 +99,5 @@ func (f *function) Do(worker, i int) (err error) {
 	if f.losses[i], err = f.objectives[worker](f.ctx, f.buffers[worker], Trial{i, f.seed}); err != nil {
 		return fmt.Errorf("member %d: %w", i, err)
 	}
-	return nil
+	return f.parent.Err() // An objective may have cut its work short.
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/cpu"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
 )
 
 // A Network runs a model on inputs as they come, such as a policy's
@@ -18,7 +20,11 @@ type Network struct {
 
 // NewNetwork compiles a model and reserves its memory.
 func NewNetwork(model *flat.Model) (*Network, error) {
-	program, err := compile(model)
+	set, err := kernel.Chosen()
+	if err != nil {
+		return nil, err
+	}
+	program, err := cpu.Compile(plan.New(model), set)
 	if err != nil {
 		return nil, err
 	}

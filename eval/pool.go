@@ -80,7 +80,7 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 	defer p.crew.Release()
 
 	p.population, p.samples = population, p.gathered.choose(&p.problem.all, batch.Samples)
-	if batch.Samples != nil && len(losses) > 1 {
+	if batch.Samples != nil {
 		p.gathered.inputs.Tile()
 		p.gathered.labels.Tile()
 	}

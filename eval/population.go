@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/kernel"
@@ -29,11 +30,14 @@ type Rows struct {
 // NewRows returns the n rows of data, which it does not copy, so the caller may
 // change them between evaluations. Nil data is replaced by zeros.
 func NewRows(n, dim int, data []float32) *Rows {
+	if n < 0 || dim < 0 {
+		panic(fmt.Sprintf("nograd: a matrix of %d × %d", n, dim))
+	}
 	if data == nil {
 		data = make([]float32, n*dim)
 	}
 	check.Length("the matrix", len(data), n*dim)
-	return &Rows{data, n, dim}
+	return &Rows{slices.Clip(data), n, dim}
 }
 
 // Len returns the number of rows.

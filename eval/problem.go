@@ -106,19 +106,11 @@ func (p *Problem) Data() *dataset.Set { return p.data }
 
 // WorkspaceBytes returns the memory that one [Workspace] or [Network] of the model reserves on this CPU.
 func WorkspaceBytes(model *flat.Model) (int, error) {
-	program, err := compile(model)
+	set, err := kernel.Chosen()
 	if err != nil {
 		return 0, err
 	}
-	return program.ArenaBytes(), nil
-}
-
-func compile(model *flat.Model) (*cpu.Program, error) {
-	set, err := kernel.Chosen()
-	if err != nil {
-		return nil, err
-	}
-	return cpu.Compile(plan.New(model), set)
+	return cpu.ArenaBytes(plan.New(model), set)
 }
 
 // choose makes s the listed samples of all, and returns it. A nil list is all itself.

@@ -60,6 +60,9 @@ func (l Loss) Resolve() (Loss, error) {
 			return Loss{}, settingErrorf(f.key, "%s is %v; expected a finite number that is not negative", f.key, x)
 		}
 	}
+	if delta := float32(l.Delta); delta == 0 || delta > math.MaxFloat32 {
+		return Loss{}, settingErrorf("delta", "delta is %v; expected a number that float32 can hold", l.Delta)
+	}
 	if l.Kind != Huber && l.Delta != 1 {
 		return Loss{}, settingErrorf("delta", "delta is %v, but %v has none; only huber does", l.Delta, l.Kind)
 	}

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
@@ -166,13 +166,34 @@ func (s *subject) concurrent() {
 	group.Wait()
 }
 
+type countdown struct {
+	context.Context
+	cancel func()
+	polls  atomic.Int64
+}
+
+func (c *countdown) Err() error {
+	if c.polls.Add(-1) < 0 {
+		c.cancel()
+	}
+	return c.Context.Err()
+}
+
+// CancelledLater returns a context that is cancelled once its Err has been called so many times.
+func CancelledLater(t *testing.T, polls int64) context.Context {
+	c := new(countdown)
+	c.Context, c.cancel = context.WithCancel(t.Context())
+	c.polls.Store(polls)
+	t.Cleanup(c.cancel)
+	return c
+}
+
 func (s *subject) failures() {
 	const endless = 1 << 22
 	losses := make([]float64, endless)
-	ctx, cancel := context.WithTimeout(s.Context(), 30*time.Millisecond)
-	defer cancel()
+	ctx := CancelledLater(s.T, 3)
 	for _, size := range []int{endless, 1} {
-		if err := s.Evaluate(ctx, s.gaussian(size), eval.Batch{}, losses[:size]); !errors.Is(err, context.DeadlineExceeded) {
+		if err := s.Evaluate(ctx, s.gaussian(size), eval.Batch{}, losses[:size]); !errors.Is(err, context.Canceled) {
 			s.Errorf("a cancelled call returns %v", err)
 		}
 	}

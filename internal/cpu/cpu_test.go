@@ -95,14 +95,16 @@ func TestNothingIsTouchedOutsideTheBuffers(t *testing.T) {
 	})
 }
 
-func matchNaive(t cases.T, r *rand.Rand, model *flat.Model, n int) {
+func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n int) {
 	params, x := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1)
+	params, x = guarded(test, params, guard.After), guarded(test, x, guard.After)
 	want := naive.Forward(model, params, x)
 	text, _ := model.MarshalText()
 	var tuned []float32
 	for _, set := range sets {
 		g := cases.Must(Compile(plan.New(model), set))(t)
 		a, inputs := g.NewArena(), g.FloatTable(x, n)
+		a.memory = guarded(test, a.memory, guard.Side(n%2))
 		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
 		got := forward(a, params, &inputs)
 		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
@@ -114,11 +116,11 @@ func matchNaive(t cases.T, r *rand.Rand, model *flat.Model, n int) {
 	}
 }
 
-func TestRandomModelsMatchANaivePass(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+func TestRandomModelsMatchANaivePass(test *testing.T) {
+	rapid.Check(test, func(t *rapid.T) {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		for range 5 {
-			matchNaive(t, r, naive.Model(r), 1+r.IntN(20))
+		for range 3 {
+			matchNaive(test, t, r, naive.Model(r), 1+r.IntN(1+r.IntN(70)))
 		}
 	})
 }
@@ -129,13 +131,28 @@ func TestLayersThatAreCutIntoPieces(t *testing.T) {
 		cases.Must(flat.New(flat.Shape{128, 9, 7}, flat.Conv{Out: 130, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
 		cases.Must(flat.New(flat.Shape{3, 150, 150}, flat.Conv{Out: 8, Kernel: 3, Act: flat.Tanh}, flat.AvgPool{Kernel: 3, Stride: 1}))(t),
 	} {
-		matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 3)
+		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 3)
 	}
 }
 
-func TestAHugeWorkspaceIsRefused(t *testing.T) {
-	model := cases.Must(flat.New(flat.Shape{1, 8000, 8000}, flat.Conv{Out: 1, Kernel: 1}, flat.Conv{Out: 1, Kernel: 1}))(t)
-	if _, err := Compile(plan.New(model), kernel.Plain(16)); err == nil || !strings.Contains(err.Error(), "workspace") {
-		t.Errorf("got %v", err)
+func TestTheMeanOfALargeImageIsExact(t *testing.T) {
+	model, x := cases.Must(flat.New(flat.Shape{1, 500, 500}, flat.GlobalAvgPool{}))(t), slices.Repeat([]float32{0.7843}, 500*500)
+	for _, set := range sets {
+		g := cases.Must(Compile(plan.New(model), set))(t)
+		inputs := g.FloatTable(x, 1)
+		cases.Close(t, set.Name, forward(g.NewArena(), nil, &inputs), x[:1], 2e-7)
+	}
+}
+
+func TestHugeModelsAreRefused(t *testing.T) {
+	pointwise := []flat.Layer{flat.Conv{Out: 1, Kernel: 1}}
+	for want, model := range map[string]*flat.Model{
+		"workspace":  cases.Must(flat.New(flat.Shape{1, 8000, 8000}, slices.Repeat(pointwise, 2)...))(t),
+		"tables":     cases.Must(flat.New(flat.Shape{1, 1024, 1024}, slices.Repeat(pointwise, 500)...))(t),
+		"operations": cases.Must(flat.New(flat.Shape{1, 4096, 4096}, flat.MaxPool{Kernel: 2048, Stride: 1}))(t),
+	} {
+		if _, err := Compile(plan.New(model), kernel.Plain(16)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

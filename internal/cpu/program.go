@@ -14,8 +14,9 @@ import (
 
 // Limits on a program. Kernels address the arena with 32-bit offsets.
 const (
-	maxArenaBytes   = 1<<33 - 1
-	maxMultiplyAdds = 1 << 40
+	maxArenaBytes = 1<<33 - 1
+	maxTableBytes = 1 << 30
+	maxWork       = 1 << 40
 )
 
 // Cache budgets in bytes, a share of the smallest caches in common use.
@@ -44,15 +45,45 @@ type Program struct {
 // op does a part of one step for the tile in a.
 type op func(a *Arena)
 
-// Compile lays out the values of a plan, and works out every call of a kernel.
-func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
-	if n := p.MultiplyAdds(); n > maxMultiplyAdds {
-		return nil, fmt.Errorf("the model takes %d multiply-adds a sample; the limit is %d", n, int64(maxMultiplyAdds))
+// ArenaBytes returns the size of a plan's arena, without compiling it.
+func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
+	g, err := measure(p, set)
+	if err != nil {
+		return 0, err
 	}
+	return g.ArenaBytes(), nil
+}
+
+// measure lays out the values of a plan, and refuses one that is past a limit.
+func measure(p *plan.Plan, set *kernel.Set) (*Program, error) {
 	g := &Program{plan: p, set: set}
 	g.layOut()
+	var work, tables int64
+	for i := range p.Steps {
+		s := &p.Steps[i]
+		positions := s.Dims.Size()
+		if s.Op == plan.Conv || s.Op == plan.MaxPool || s.Op == plan.AvgPool {
+			positions = s.Dims.H * s.Dims.W * s.Window()
+		}
+		if work, tables = work+p.Work(s), tables+8*int64(g.vectors)*int64(positions); work > maxWork {
+			return nil, fmt.Errorf("the model takes over %d operations a sample, which is the limit", int64(maxWork))
+		}
+	}
 	if bytes := 4 * int64(g.size); bytes > maxArenaBytes {
 		return nil, fmt.Errorf("the model needs a workspace of %d bytes; the limit is %d", bytes, int64(maxArenaBytes))
+	}
+	if tables > maxTableBytes {
+		return nil, fmt.Errorf("the model needs %d bytes of tables for its layers' positions; the limit is %d", tables, maxTableBytes)
+	}
+	g.cost = int(work)
+	return g, nil
+}
+
+// Compile works out every call of a kernel for a plan.
+func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
+	g, err := measure(p, set)
+	if err != nil {
+		return nil, err
 	}
 	g.input, g.output = g.values[0].elements(), g.target.elements()
 	for i := range p.Steps {
@@ -74,10 +105,8 @@ func (g *Program) compile(s *plan.Step, out *layout) {
 	default:
 		g.sweep(s, &g.values[s.In[0]], out)
 	}
-	g.cost += int(g.plan.StepMultiplyAdds(s)) + 4*s.Dims.Size()
 	if act != flat.Identity {
 		g.activate(g.set.Activate[act.String()], out)
-		g.cost += 16 * s.Dims.Size()
 	}
 	g.clearBorder(out)
 }

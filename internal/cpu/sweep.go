@@ -14,7 +14,7 @@ func (g *Program) sweep(s *plan.Step, in, out *layout) {
 		g.pool(s, alongC, in, out)
 	case s.Op == plan.Copy:
 		// The largest of one value is that value.
-		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1, Taps: []int32{0}}
+		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1, Rows: 1, Columns: 1}
 		g.addSweep(g.set.Max, w, in, out)
 	case s.Op == plan.Affine:
 		alongC.In, alongC.Out = g.pixels(in, out.Dims), g.pixels(out, out.Dims)
@@ -51,9 +51,7 @@ func (g *Program) pool(s *plan.Step, base kernel.Sweep, in, out *layout) {
 			w, ok := sweeps[size]
 			if !ok {
 				w, sizes = base, append(sizes, size)
-				for i := range height * width {
-					w.Taps = append(w.Taps, int32(in.at(0, i/width, i%width)-in.at(0, 0, 0)))
-				}
+				w.Rows, w.Columns, w.RowStride, w.ColumnStride = height, width, in.cols*in.pixel, in.pixel
 			}
 			w.In, w.Out = append(w.In, int32(in.at(0, top, left))), append(w.Out, int32(out.at(0, y, x)))
 			sweeps[size] = w
@@ -67,7 +65,7 @@ func (g *Program) pool(s *plan.Step, base kernel.Sweep, in, out *layout) {
 }
 
 func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out *layout) {
-	perVector, most := len(w.In)/g.vectors, max(1, callWork/4/(w.Width*(len(w.Taps)+4)))
+	perVector, most := len(w.In)/g.vectors, max(1, callWork/4/(w.Width*(w.Rows*w.Columns+4)))
 	for first := 0; first < len(w.In); first += most {
 		part := w
 		part.In, part.Out = w.In[first:], w.Out[first:]

@@ -26,6 +26,9 @@ type Job interface {
 // Crew is a fixed number of workers. Worker 0 is the goroutine that calls Run,
 // so a small job never waits for another to wake.
 type Crew struct {
+	// OnFailure, if set, is called once a job has its error.
+	OnFailure func()
+
 	size   int
 	spin   time.Duration // how long an idle worker polls before it sleeps
 	group  errgroup.Group
@@ -198,7 +201,9 @@ func (c *Crew) work(worker int) {
 
 func (c *Crew) fail(err error) {
 	c.next.Store(c.items)
-	c.err.CompareAndSwap(nil, &err)
+	if c.err.CompareAndSwap(nil, &err) && c.OnFailure != nil {
+		c.OnFailure()
+	}
 }
 
 // Failed reports whether the job in progress has failed or been cancelled. Long items should poll it.

@@ -72,19 +72,20 @@ DATA constants<>+264(SB)/4, $0xb9500aec
 DATA constants<>+268(SB)/4, $0x3c088883
 DATA constants<>+272(SB)/4, $0xbe2aaaab
 DATA constants<>+276(SB)/4, $0xff800000
-DATA constants<>+280(SB)/4, $0x3f3504f3
-DATA constants<>+284(SB)/4, $0x3f317218
-DATA constants<>+288(SB)/4, $0x000000ff
-DATA constants<>+292(SB)/4, $0x1bd11bda
-DATA constants<>+296(SB)/4, $0x00000010
-DATA constants<>+300(SB)/4, $0x30000000
-DATA constants<>+304(SB)/4, $0xc0000000
-DATA constants<>+308(SB)/4, $0x30490fdb
-DATA constants<>+312(SB)/4, $0xb48c001a
-DATA constants<>+316(SB)/4, $0x37cfb7bf
-DATA constants<>+320(SB)/4, $0xbab609c0
-DATA constants<>+324(SB)/4, $0x3d2aaaa4
-GLOBL constants<>(SB), RODATA|NOPTR, $328
+DATA constants<>+280(SB)/4, $0xbf800000
+DATA constants<>+284(SB)/4, $0x3f3504f3
+DATA constants<>+288(SB)/4, $0x3f317218
+DATA constants<>+292(SB)/4, $0x000000ff
+DATA constants<>+296(SB)/4, $0x1bd11bda
+DATA constants<>+300(SB)/4, $0x00000010
+DATA constants<>+304(SB)/4, $0x30000000
+DATA constants<>+308(SB)/4, $0xc0000000
+DATA constants<>+312(SB)/4, $0x30490fdb
+DATA constants<>+316(SB)/4, $0xb48c001a
+DATA constants<>+320(SB)/4, $0x37cfb7bf
+DATA constants<>+324(SB)/4, $0xbab609c0
+DATA constants<>+328(SB)/4, $0x3d2aaaa4
+GLOBL constants<>(SB), RODATA|NOPTR, $332
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -5912,60 +5913,70 @@ loop276:
 	MOVQ         width+80(FP), R9
 
 loop277:
-	VMOVUPS (R8), Y4
-	VMAXPS  Y4, Y2, Y2
-	ADDQ    BX, R8
-	ADDQ    $-1, R9
-	JNE     loop277
-	VXORPS  Y4, Y4, Y4
-	LEAQ    (DX), R8
-	MOVQ    width+80(FP), R9
+	VMOVUPS      (R8), Y4
+	VMAXPS       Y4, Y2, Y2
+	ADDQ         BX, R8
+	ADDQ         $-1, R9
+	JNE          loop277
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS constants<>+280(SB), Y5
+	LEAQ         (DX), R8
+	MOVQ         width+80(FP), R9
 
 loop278:
-	VMOVUPS      (R8), Y5
-	VSUBPS       Y2, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VMOVUPS      (R8), Y6
+	VSUBPS       Y2, Y6, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y8, Y7, Y9
 	VBROADCASTSS constants<>+76(SB), Y7
-	VMOVAPS      Y5, Y8
-	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+76(SB), Y6
-	VSUBPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+84(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VPSLLD       $0x17, Y8, Y6
-	VMULPS       Y5, Y9, Y5
-	VFMADD213PS  Y6, Y6, Y5
-	VADDPS       Y5, Y4, Y4
+	VSUBPS       Y7, Y9, Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y8
+	VMOVAPS      Y6, Y10
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+100(SB), Y7
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+104(SB), Y7
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+108(SB), Y7
+	VFMADD213PS  Y7, Y6, Y10
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y6, Y10, Y6
+	VFMADD213PS  Y7, Y7, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VCMPPS       $0x00, Y7, Y6, Y8
+	VXORPS       Y9, Y9, Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
 	JNE          loop278
-	VBROADCASTSS constants<>+280(SB), Y5
-	VPSUBD       Y5, Y4, Y5
-	VPSRAD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y5, Y6
-	VPSUBD       Y6, Y4, Y6
+	VADDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VADDPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+284(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
 	VBROADCASTSS constants<>+108(SB), Y7
-	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y5, Y5
 	VBROADCASTSS constants<>+164(SB), Y7
-	VADDPS       Y7, Y6, Y7
-	VDIVPS       Y7, Y6, Y6
-	VMULPS       Y6, Y6, Y7
+	VADDPS       Y7, Y5, Y7
+	VDIVPS       Y7, Y5, Y5
+	VMULPS       Y5, Y5, Y7
 	VBROADCASTSS constants<>+168(SB), Y8
 	VBROADCASTSS constants<>+172(SB), Y9
 	VMOVAPS      Y7, Y10
@@ -5978,12 +5989,30 @@ loop278:
 	VFMADD213PS  Y8, Y7, Y10
 	VBROADCASTSS constants<>+164(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
-	VMULPS       Y10, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+284(SB), Y7
-	VFMADD231PS  Y7, Y5, Y6
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y4, Y6, Y4
+	VMULPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+288(SB), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VCMPPS       $0x11, Y4, Y6, Y6
+	VBROADCASTSS constants<>+164(SB), Y7
+	VADDPS       Y7, Y4, Y7
+	VDIVPS       Y7, Y4, Y4
+	VMULPS       Y4, Y4, Y7
+	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+172(SB), Y9
+	VMOVAPS      Y7, Y10
+	VFMADD213PS  Y9, Y8, Y10
+	VBROADCASTSS constants<>+176(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+180(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+184(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VMULPS       Y10, Y4, Y4
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	VSUBPS       Y3, Y2, Y2
 	VADDPS       Y4, Y2, Y2
 	VCVTPS2PD    X2, Y3
@@ -6028,60 +6057,70 @@ loop281:
 	MOVQ         width+80(FP), R9
 
 loop282:
-	VMOVUPS (R8), Y3
-	VMAXPS  Y3, Y2, Y2
-	ADDQ    BX, R8
-	ADDQ    $-1, R9
-	JNE     loop282
-	VXORPS  Y3, Y3, Y3
-	LEAQ    (DX), R8
-	MOVQ    width+80(FP), R9
+	VMOVUPS      (R8), Y3
+	VMAXPS       Y3, Y2, Y2
+	ADDQ         BX, R8
+	ADDQ         $-1, R9
+	JNE          loop282
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS constants<>+280(SB), Y4
+	LEAQ         (DX), R8
+	MOVQ         width+80(FP), R9
 
 loop283:
-	VMOVUPS      (R8), Y4
-	VSUBPS       Y2, Y4, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VMOVUPS      (R8), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y7, Y6, Y8
 	VBROADCASTSS constants<>+76(SB), Y6
-	VMOVAPS      Y4, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS constants<>+76(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+84(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VMOVAPS      Y4, Y8
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y5, Y4, Y8
-	VBROADCASTSS constants<>+100(SB), Y5
-	VFMADD213PS  Y5, Y4, Y8
-	VBROADCASTSS constants<>+104(SB), Y5
-	VFMADD213PS  Y5, Y4, Y8
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y4, Y8
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y4, Y8, Y4
-	VFMADD213PS  Y5, Y5, Y4
-	VADDPS       Y4, Y3, Y3
+	VSUBPS       Y6, Y8, Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+84(SB), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y7
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y5, Y9
+	VPSLLD       $0x17, Y8, Y6
+	VMULPS       Y5, Y9, Y5
+	VFMADD213PS  Y6, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VCMPPS       $0x00, Y6, Y5, Y7
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPS    Y7, Y6, Y8, Y6
+	VADDPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y5, Y3, Y3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
 	JNE          loop283
-	VBROADCASTSS constants<>+280(SB), Y4
-	VPSUBD       Y4, Y3, Y4
-	VPSRAD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y4, Y5
-	VPSUBD       Y5, Y3, Y5
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+284(SB), Y5
+	VPSUBD       Y5, Y4, Y5
+	VPSRAD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VPSUBD       Y6, Y4, Y4
 	VBROADCASTSS constants<>+108(SB), Y6
-	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y4, Y4
 	VBROADCASTSS constants<>+164(SB), Y6
-	VADDPS       Y6, Y5, Y6
-	VDIVPS       Y6, Y5, Y5
-	VMULPS       Y5, Y5, Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y6
 	VBROADCASTSS constants<>+168(SB), Y7
 	VBROADCASTSS constants<>+172(SB), Y8
 	VMOVAPS      Y6, Y9
@@ -6094,12 +6133,30 @@ loop283:
 	VFMADD213PS  Y7, Y6, Y9
 	VBROADCASTSS constants<>+164(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
-	VMULPS       Y9, Y5, Y5
-	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS constants<>+284(SB), Y6
-	VFMADD231PS  Y6, Y4, Y5
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y3, Y5, Y3
+	VMULPS       Y9, Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+288(SB), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VCMPPS       $0x11, Y3, Y5, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y3, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y7
+	VBROADCASTSS constants<>+172(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VBROADCASTSS constants<>+176(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+180(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+184(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+164(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y9, Y3, Y3
+	VBLENDVPS    Y5, Y4, Y3, Y3
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
@@ -6197,7 +6254,7 @@ done286:
 
 // func maxAVX2(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX
-TEXT ·maxAVX2(SB), NOSPLIT, $0-64
+TEXT ·maxAVX2(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6209,52 +6266,66 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
+	MOVQ   SI, (SP)
 
 loop289:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    48(R8), R8
 
 loop290:
 	VBROADCASTSS constants<>+276(SB), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
+	LEAQ         (SI), R9
 	MOVQ         s+0(FP), R10
-	MOVQ         72(R10), R10
+	MOVQ         96(R10), R10
+	IMUL3Q       $+4, R10, R10
 	MOVQ         s+0(FP), R11
-	MOVQ         80(R11), R11
+	MOVQ         72(R11), R11
+	MOVQ         R11, 8(SP)
 
 loop291:
-	MOVLQSX (R10), R12
-	VMOVUPS (DI)(R12*4), Y2
+	LEAQ (R9), R11
+	MOVQ s+0(FP), R12
+	MOVQ 80(R12), R12
+
+loop292:
+	VMOVUPS (R11), Y2
 	VMAXPS  Y2, Y0, Y0
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VORPS   Y2, Y1, Y1
-	ADDQ    $+4, R10
-	ADDQ    $-1, R11
+	ADDQ    R10, R11
+	ADDQ    $-1, R12
+	JNE     loop292
+	MOVQ    s+0(FP), R11
+	MOVQ    88(R11), R11
+	IMUL3Q  $+4, R11, R11
+	ADDQ    R11, R9
+	ADDQ    $-1, 8(SP)
 	JNE     loop291
 	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, R8
-	ADDQ    DX, DI
-	ADDQ    $-1, R9
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, SI
+	ADDQ    $-1, R8
 	JNE     loop290
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
-	ADDQ    $-1, SI
+	ADDQ    $-1, (SP)
 	JNE     loop289
 	VZEROUPPER
 	RET
 
 // func sumAVX2(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX
-TEXT ·sumAVX2(SB), NOSPLIT, $0-64
+TEXT ·sumAVX2(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6266,51 +6337,73 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
-
-loop292:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
+	MOVQ   SI, (SP)
 
 loop293:
-	VXORPS Y0, Y0, Y0
-	MOVQ   s+0(FP), R10
-	MOVQ   72(R10), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   80(R11), R11
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    48(R8), R8
 
 loop294:
-	MOVLQSX      (R10), R12
-	VMOVUPS      (DI)(R12*4), Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         $+4, R10
-	ADDQ         $-1, R11
-	JNE          loop294
-	MOVQ         s+0(FP), R10
-	VBROADCASTSS 96(R10), Y1
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	LEAQ   (SI), R9
+	MOVQ   s+0(FP), R10
+	MOVQ   96(R10), R10
+	IMUL3Q $+4, R10, R10
+	MOVQ   s+0(FP), R11
+	MOVQ   72(R11), R11
+	MOVQ   R11, 8(SP)
+
+loop295:
+	LEAQ (R9), R11
+	MOVQ s+0(FP), R12
+	MOVQ 80(R12), R12
+
+loop296:
+	VMOVUPS      (R11), Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	ADDQ         R10, R11
+	ADDQ         $-1, R12
+	JNE          loop296
+	MOVQ         s+0(FP), R11
+	MOVQ         88(R11), R11
+	IMUL3Q       $+4, R11, R11
+	ADDQ         R11, R9
+	ADDQ         $-1, 8(SP)
+	JNE          loop295
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	MOVQ         s+0(FP), R9
+	VBROADCASTSS 104(R9), Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R9
-	JNE          loop293
+	VMOVUPS      Y0, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R8
+	JNE          loop294
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
-	ADDQ         $-1, SI
-	JNE          loop292
+	ADDQ         $-1, (SP)
+	JNE          loop293
 	VZEROUPPER
 	RET
 
 // func affineAVX2(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX
-TEXT ·affineAVX2(SB), NOSPLIT, $0-64
+TEXT ·affineAVX2(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6322,41 +6415,42 @@ TEXT ·affineAVX2(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
+	MOVQ   SI, (SP)
 
-loop295:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
+loop297:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
 	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R10
-	MOVQ    48(R10), R10
+	MOVQ    48(R9), R9
 
-loop296:
-	VBROADCASTSS (R9), Y0
-	VBROADCASTSS 4(R9), Y1
-	ADDQ         $+8, R9
-	VMOVUPS      (DI), Y2
+loop298:
+	VBROADCASTSS (R8), Y0
+	VBROADCASTSS 4(R8), Y1
+	ADDQ         $+8, R8
+	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y0
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R10
-	JNE          loop296
+	VMOVUPS      Y0, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop298
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
-	ADDQ         $-1, SI
-	JNE          loop295
+	ADDQ         $-1, (SP)
+	JNE          loop297
 	VZEROUPPER
 	RET
 
 // func softmaxAVX2(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·softmaxAVX2(SB), NOSPLIT, $0-64
+TEXT ·softmaxAVX2(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6368,33 +6462,34 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
-
-loop297:
-	MOVQ         in_base+32(FP), DI
-	MOVLQSX      (AX), R8
-	LEAQ         (DI)(R8*4), DI
-	MOVQ         out_base+8(FP), R8
-	MOVLQSX      (CX), R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS constants<>+276(SB), Y0
-	LEAQ         (DI), R9
-	MOVQ         s+0(FP), R10
-	MOVQ         48(R10), R10
-
-loop298:
-	VMOVUPS (R9), Y1
-	VMAXPS  Y1, Y0, Y0
-	ADDQ    DX, R9
-	ADDQ    $-1, R10
-	JNE     loop298
-	VXORPS  Y1, Y1, Y1
-	LEAQ    (R8), R9
-	LEAQ    (DI), DI
-	MOVQ    s+0(FP), R10
-	MOVQ    48(R10), R10
+	MOVQ   SI, (SP)
 
 loop299:
-	VMOVUPS      (DI), Y2
+	MOVQ         in_base+32(FP), SI
+	MOVLQSX      (AX), DI
+	LEAQ         (SI)(DI*4), SI
+	MOVQ         out_base+8(FP), DI
+	MOVLQSX      (CX), R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS constants<>+276(SB), Y0
+	LEAQ         (SI), R8
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop300:
+	VMOVUPS (R8), Y1
+	VMAXPS  Y1, Y0, Y0
+	ADDQ    DX, R8
+	ADDQ    $-1, R9
+	JNE     loop300
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (DI), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop301:
+	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VMAXPS       Y2, Y3, Y2
@@ -6424,27 +6519,27 @@ loop299:
 	VMULPS       Y2, Y6, Y2
 	VFMADD213PS  Y3, Y3, Y2
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y2, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R10
-	JNE          loop299
-	LEAQ         (R9), DI
-	MOVQ         s+0(FP), R8
-	MOVQ         48(R8), R8
+	VMOVUPS      Y2, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop301
+	LEAQ         (R8), SI
+	MOVQ         s+0(FP), DI
+	MOVQ         48(DI), DI
 
-loop300:
-	VMOVUPS (DI), Y0
+loop302:
+	VMOVUPS (SI), Y0
 	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    BX, R9
-	ADDQ    BX, DI
-	ADDQ    $-1, R8
-	JNE     loop300
+	VMOVUPS Y0, (R8)
+	ADDQ    BX, R8
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	JNE     loop302
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
-	ADDQ    $-1, SI
-	JNE     loop297
+	ADDQ    $-1, (SP)
+	JNE     loop299
 	VZEROUPPER
 	RET
 
@@ -6515,9 +6610,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while301:
+while303:
 	CMPQ    BX, $+1
-	JLT     done302
+	JLT     done304
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -6526,9 +6621,9 @@ while301:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while301
+	JMP     while303
 
-done302:
+done304:
 	VZEROUPPER
 	RET
 
@@ -6541,11 +6636,11 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	VBROADCASTSS scale+76(FP), Y1
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
-	VBROADCASTSS constants<>+288(SB), Y2
+	VBROADCASTSS constants<>+292(SB), Y2
 
-while303:
+while305:
 	CMPQ      BX, $+4
-	JLT       done304
+	JLT       done306
 	VMOVUPS   (DX), Y3
 	ADDQ      $+32, DX
 	VANDPS    Y2, Y3, Y4
@@ -6576,15 +6671,15 @@ while303:
 	VMOVUPS   Y3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while303
+	JMP       while305
 
-done304:
+done306:
 	CMPQ    BX, $+1
-	JLT     done305
+	JLT     done307
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop306:
+loop308:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -6594,9 +6689,9 @@ loop306:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop306
+	JNE       loop308
 
-done305:
+done307:
 	VZEROUPPER
 	RET
 
@@ -6608,9 +6703,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while307:
+while309:
 	CMPQ    CX, $+32
-	JLT     done308
+	JLT     done310
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -6621,9 +6716,9 @@ while307:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while307
+	JMP     while309
 
-done308:
+done310:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -6645,9 +6740,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while309:
+while311:
 	CMPQ         CX, $+16
-	JLT          done310
+	JLT          done312
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+116(SB), Y9
@@ -6671,9 +6766,9 @@ while309:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while309
+	JMP          while311
 
-done310:
+done312:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -6699,14 +6794,14 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Y2
 	VBROADCASTSS key1+28(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+296(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while311:
+while313:
 	CMPQ         BX, $+32
-	JLT          done312
+	JLT          done314
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -6862,17 +6957,17 @@ while311:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+300(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while311
+	JMP          while313
 
-done312:
-while313:
+done314:
+while315:
 	CMPQ         CX, $+32
-	JLT          done314
+	JLT          done316
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -6882,10 +6977,10 @@ while313:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+300(SB), Y2
+	VBROADCASTSS constants<>+304(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+280(SB), Y2
+	VBROADCASTSS constants<>+284(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -6926,10 +7021,10 @@ while313:
 	VMULPS       Y9, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
@@ -6945,21 +7040,21 @@ while313:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+308(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+312(SB), Y6
-	VBROADCASTSS constants<>+316(SB), Y7
+	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+320(SB), Y6
+	VBROADCASTSS constants<>+324(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+324(SB), Y6
+	VBROADCASTSS constants<>+328(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+120(SB), Y6
@@ -6998,9 +7093,9 @@ while313:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while313
+	JMP          while315
 
-done314:
+done316:
 	VZEROUPPER
 	RET
 
@@ -7017,14 +7112,14 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Y2
 	VBROADCASTSS key1+4(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+296(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while315:
+while317:
 	CMPQ         BX, $+32
-	JLT          done316
+	JLT          done318
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -7180,17 +7275,17 @@ while315:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+300(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while315
+	JMP          while317
 
-done316:
-while317:
+done318:
+while319:
 	CMPQ         CX, $+32
-	JLT          done318
+	JLT          done320
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -7200,10 +7295,10 @@ while317:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+300(SB), Y2
+	VBROADCASTSS constants<>+304(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+280(SB), Y2
+	VBROADCASTSS constants<>+284(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -7244,10 +7339,10 @@ while317:
 	VMULPS       Y9, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
@@ -7263,21 +7358,21 @@ while317:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+308(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+312(SB), Y6
-	VBROADCASTSS constants<>+316(SB), Y7
+	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+320(SB), Y6
+	VBROADCASTSS constants<>+324(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+324(SB), Y6
+	VBROADCASTSS constants<>+328(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+120(SB), Y6
@@ -7316,9 +7411,9 @@ while317:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while317
+	JMP          while319
 
-done318:
+done320:
 	VZEROUPPER
 	RET
 
@@ -7331,9 +7426,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while319:
+while321:
 	CMPQ    BX, $+16
-	JLT     done320
+	JLT     done322
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7350,9 +7445,9 @@ while319:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while319
+	JMP     while321
 
-done320:
+done322:
 	VZEROUPPER
 	RET
 
@@ -7365,9 +7460,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while321:
+while323:
 	CMPQ    BX, $+16
-	JLT     done322
+	JLT     done324
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7386,9 +7481,9 @@ while321:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while321
+	JMP     while323
 
-done322:
+done324:
 	VZEROUPPER
 	RET
 
@@ -7401,9 +7496,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while323:
+while325:
 	CMPQ    BX, $+16
-	JLT     done324
+	JLT     done326
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -7420,8 +7515,8 @@ while323:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while323
+	JMP     while325
 
-done324:
+done326:
 	VZEROUPPER
 	RET

@@ -73,19 +73,20 @@ DATA constants<>+268(SB)/4, $0xb9500aec
 DATA constants<>+272(SB)/4, $0x3c088883
 DATA constants<>+276(SB)/4, $0xbe2aaaab
 DATA constants<>+280(SB)/4, $0xff800000
-DATA constants<>+284(SB)/4, $0x3f3504f3
-DATA constants<>+288(SB)/4, $0x3f317218
-DATA constants<>+292(SB)/4, $0x000000ff
-DATA constants<>+296(SB)/4, $0x1bd11bda
-DATA constants<>+300(SB)/4, $0x00000010
-DATA constants<>+304(SB)/4, $0x30000000
-DATA constants<>+308(SB)/4, $0xc0000000
-DATA constants<>+312(SB)/4, $0x30490fdb
-DATA constants<>+316(SB)/4, $0xb48c001a
-DATA constants<>+320(SB)/4, $0x37cfb7bf
-DATA constants<>+324(SB)/4, $0xbab609c0
-DATA constants<>+328(SB)/4, $0x3d2aaaa4
-GLOBL constants<>(SB), RODATA|NOPTR, $332
+DATA constants<>+284(SB)/4, $0xbf800000
+DATA constants<>+288(SB)/4, $0x3f3504f3
+DATA constants<>+292(SB)/4, $0x3f317218
+DATA constants<>+296(SB)/4, $0x000000ff
+DATA constants<>+300(SB)/4, $0x1bd11bda
+DATA constants<>+304(SB)/4, $0x00000010
+DATA constants<>+308(SB)/4, $0x30000000
+DATA constants<>+312(SB)/4, $0xc0000000
+DATA constants<>+316(SB)/4, $0x30490fdb
+DATA constants<>+320(SB)/4, $0xb48c001a
+DATA constants<>+324(SB)/4, $0x37cfb7bf
+DATA constants<>+328(SB)/4, $0xbab609c0
+DATA constants<>+332(SB)/4, $0x3d2aaaa4
+GLOBL constants<>(SB), RODATA|NOPTR, $336
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -8441,60 +8442,70 @@ loop356:
 	MOVQ         width+80(FP), R9
 
 loop357:
-	VMOVUPS (R8), Z4
-	VMAXPS  Z4, Z2, Z2
-	ADDQ    BX, R8
-	ADDQ    $-1, R9
-	JNE     loop357
-	VXORPS  Z4, Z4, Z4
-	LEAQ    (DX), R8
-	MOVQ    width+80(FP), R9
+	VMOVUPS      (R8), Z4
+	VMAXPS       Z4, Z2, Z2
+	ADDQ         BX, R8
+	ADDQ         $-1, R9
+	JNE          loop357
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS constants<>+284(SB), Z5
+	LEAQ         (DX), R8
+	MOVQ         width+80(FP), R9
 
 loop358:
-	VMOVUPS       (R8), Z5
-	VSUBPS        Z2, Z5, Z5
-	VBROADCASTSS  constants<>+72(SB), Z6
-	VMAXPS        Z5, Z6, Z5
-	VBROADCASTSS  constants<>+76(SB), Z6
+	VMOVUPS       (R8), Z6
+	VSUBPS        Z2, Z6, Z6
+	VBROADCASTSS  constants<>+72(SB), Z7
+	VMAXPS        Z6, Z7, Z6
+	VBROADCASTSS  constants<>+76(SB), Z7
+	VBROADCASTSS  constants<>+80(SB), Z8
+	VMOVAPS       Z6, Z9
+	VFMADD213PS   Z8, Z7, Z9
 	VBROADCASTSS  constants<>+80(SB), Z7
-	VMOVAPS       Z5, Z8
-	VFMADD213PS   Z7, Z6, Z8
-	VBROADCASTSS  constants<>+80(SB), Z6
-	VSUBPS        Z6, Z8, Z6
-	VBROADCASTSS  constants<>+84(SB), Z7
-	VFMADD231PS   Z7, Z6, Z5
-	VBROADCASTSS  constants<>+88(SB), Z7
-	VFMADD231PS   Z7, Z6, Z5
-	VBROADCASTSS  constants<>+92(SB), Z6
-	VBROADCASTSS  constants<>+96(SB), Z7
-	VMOVAPS       Z5, Z9
-	VFMADD213PS   Z7, Z6, Z9
-	VBROADCASTSS  constants<>+100(SB), Z6
-	VFMADD213PS   Z6, Z5, Z9
-	VBROADCASTSS  constants<>+104(SB), Z6
-	VFMADD213PS   Z6, Z5, Z9
-	VBROADCASTSS  constants<>+108(SB), Z6
-	VFMADD213PS   Z6, Z5, Z9
-	VBROADCASTSS  constants<>+112(SB), Z6
-	VFMADD213PS   Z6, Z5, Z9
-	VPSLLD        $0x17, Z8, Z6
-	VMULPS        Z5, Z9, Z5
-	VFMADD213PS   Z6, Z6, Z5
-	VADDPS        Z5, Z4, Z4
+	VSUBPS        Z7, Z9, Z7
+	VBROADCASTSS  constants<>+84(SB), Z8
+	VFMADD231PS   Z8, Z7, Z6
+	VBROADCASTSS  constants<>+88(SB), Z8
+	VFMADD231PS   Z8, Z7, Z6
+	VBROADCASTSS  constants<>+92(SB), Z7
+	VBROADCASTSS  constants<>+96(SB), Z8
+	VMOVAPS       Z6, Z10
+	VFMADD213PS   Z8, Z7, Z10
+	VBROADCASTSS  constants<>+100(SB), Z7
+	VFMADD213PS   Z7, Z6, Z10
+	VBROADCASTSS  constants<>+104(SB), Z7
+	VFMADD213PS   Z7, Z6, Z10
+	VBROADCASTSS  constants<>+108(SB), Z7
+	VFMADD213PS   Z7, Z6, Z10
+	VBROADCASTSS  constants<>+112(SB), Z7
+	VFMADD213PS   Z7, Z6, Z10
+	VPSLLD        $0x17, Z9, Z7
+	VMULPS        Z6, Z10, Z6
+	VFMADD213PS   Z7, Z7, Z6
+	VBROADCASTSS  constants<>+112(SB), Z7
+	VCMPPS        $0x00, Z7, Z6, K1
+	VXORPS        Z8, Z8, Z8
+	VBLENDMPS     Z7, Z8, K1, Z7
+	VADDPS        Z7, Z5, Z5
+	VSUBPS        Z7, Z6, Z6
+	VADDPS        Z6, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
 	JNE           loop358
-	VBROADCASTSS  constants<>+284(SB), Z5
-	VPSUBD        Z5, Z4, Z5
-	VPSRAD        $0x17, Z5, Z5
-	VPSLLD        $0x17, Z5, Z6
-	VPSUBD        Z6, Z4, Z6
+	VADDPS        Z5, Z4, Z4
+	VBROADCASTSS  constants<>+112(SB), Z5
+	VADDPS        Z5, Z4, Z5
+	VBROADCASTSS  constants<>+288(SB), Z6
+	VPSUBD        Z6, Z5, Z6
+	VPSRAD        $0x17, Z6, Z6
+	VPSLLD        $0x17, Z6, Z7
+	VPSUBD        Z7, Z5, Z5
 	VBROADCASTSS  constants<>+112(SB), Z7
-	VSUBPS        Z7, Z6, Z6
+	VSUBPS        Z7, Z5, Z5
 	VBROADCASTSS  constants<>+168(SB), Z7
-	VADDPS        Z7, Z6, Z7
-	VDIVPS        Z7, Z6, Z6
-	VMULPS        Z6, Z6, Z7
+	VADDPS        Z7, Z5, Z7
+	VDIVPS        Z7, Z5, Z5
+	VMULPS        Z5, Z5, Z7
 	VBROADCASTSS  constants<>+172(SB), Z8
 	VBROADCASTSS  constants<>+176(SB), Z9
 	VMOVAPS       Z7, Z10
@@ -8507,13 +8518,30 @@ loop358:
 	VFMADD213PS   Z8, Z7, Z10
 	VBROADCASTSS  constants<>+168(SB), Z8
 	VFMADD213PS   Z8, Z7, Z10
-	VMULPS        Z10, Z6, Z6
-	VCVTDQ2PS     Z5, Z5
-	VBROADCASTSS  constants<>+288(SB), Z7
-	VFMADD231PS   Z7, Z5, Z6
-	VCMPPS        $0x03, Z4, Z4, K1
-	VBROADCASTSS  constants<>+64(SB), Z4
-	VBLENDMPS     Z4, Z6, K1, Z4
+	VMULPS        Z10, Z5, Z5
+	VCVTDQ2PS     Z6, Z6
+	VBROADCASTSS  constants<>+292(SB), Z7
+	VFMADD231PS   Z7, Z6, Z5
+	VBROADCASTSS  constants<>+112(SB), Z6
+	VCMPPS        $0x11, Z4, Z6, K1
+	VBROADCASTSS  constants<>+168(SB), Z6
+	VADDPS        Z6, Z4, Z6
+	VDIVPS        Z6, Z4, Z4
+	VMULPS        Z4, Z4, Z6
+	VBROADCASTSS  constants<>+172(SB), Z7
+	VBROADCASTSS  constants<>+176(SB), Z8
+	VMOVAPS       Z6, Z9
+	VFMADD213PS   Z8, Z7, Z9
+	VBROADCASTSS  constants<>+180(SB), Z7
+	VFMADD213PS   Z7, Z6, Z9
+	VBROADCASTSS  constants<>+184(SB), Z7
+	VFMADD213PS   Z7, Z6, Z9
+	VBROADCASTSS  constants<>+188(SB), Z7
+	VFMADD213PS   Z7, Z6, Z9
+	VBROADCASTSS  constants<>+168(SB), Z7
+	VFMADD213PS   Z7, Z6, Z9
+	VMULPS        Z9, Z4, Z4
+	VBLENDMPS     Z5, Z4, K1, Z4
 	VSUBPS        Z3, Z2, Z2
 	VADDPS        Z4, Z2, Z2
 	VCVTPS2PD     Y2, Z3
@@ -8558,60 +8586,70 @@ loop361:
 	MOVQ         width+80(FP), R9
 
 loop362:
-	VMOVUPS (R8), Z3
-	VMAXPS  Z3, Z2, Z2
-	ADDQ    BX, R8
-	ADDQ    $-1, R9
-	JNE     loop362
-	VXORPS  Z3, Z3, Z3
-	LEAQ    (DX), R8
-	MOVQ    width+80(FP), R9
+	VMOVUPS      (R8), Z3
+	VMAXPS       Z3, Z2, Z2
+	ADDQ         BX, R8
+	ADDQ         $-1, R9
+	JNE          loop362
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS constants<>+284(SB), Z4
+	LEAQ         (DX), R8
+	MOVQ         width+80(FP), R9
 
 loop363:
-	VMOVUPS      (R8), Z4
-	VSUBPS       Z2, Z4, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
-	VMAXPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
+	VMOVUPS      (R8), Z5
+	VSUBPS       Z2, Z5, Z5
+	VBROADCASTSS constants<>+72(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+80(SB), Z7
+	VMOVAPS      Z5, Z8
+	VFMADD213PS  Z7, Z6, Z8
 	VBROADCASTSS constants<>+80(SB), Z6
-	VMOVAPS      Z4, Z7
-	VFMADD213PS  Z6, Z5, Z7
-	VBROADCASTSS constants<>+80(SB), Z5
-	VSUBPS       Z5, Z7, Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+88(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+92(SB), Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VMOVAPS      Z4, Z8
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+100(SB), Z5
-	VFMADD213PS  Z5, Z4, Z8
-	VBROADCASTSS constants<>+104(SB), Z5
-	VFMADD213PS  Z5, Z4, Z8
-	VBROADCASTSS constants<>+108(SB), Z5
-	VFMADD213PS  Z5, Z4, Z8
-	VBROADCASTSS constants<>+112(SB), Z5
-	VFMADD213PS  Z5, Z4, Z8
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z4, Z8, Z4
-	VFMADD213PS  Z5, Z5, Z4
-	VADDPS       Z4, Z3, Z3
+	VSUBPS       Z6, Z8, Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	VBROADCASTSS constants<>+88(SB), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z5, Z9
+	VPSLLD       $0x17, Z8, Z6
+	VMULPS       Z5, Z9, Z5
+	VFMADD213PS  Z6, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VCMPPS       $0x00, Z6, Z5, K1
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VADDPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VADDPS       Z5, Z3, Z3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
 	JNE          loop363
-	VBROADCASTSS constants<>+284(SB), Z4
-	VPSUBD       Z4, Z3, Z4
-	VPSRAD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z4, Z5
-	VPSUBD       Z5, Z3, Z5
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VADDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+288(SB), Z5
+	VPSUBD       Z5, Z4, Z5
+	VPSRAD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z5, Z6
+	VPSUBD       Z6, Z4, Z4
 	VBROADCASTSS constants<>+112(SB), Z6
-	VSUBPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z4, Z4
 	VBROADCASTSS constants<>+168(SB), Z6
-	VADDPS       Z6, Z5, Z6
-	VDIVPS       Z6, Z5, Z5
-	VMULPS       Z5, Z5, Z6
+	VADDPS       Z6, Z4, Z6
+	VDIVPS       Z6, Z4, Z4
+	VMULPS       Z4, Z4, Z6
 	VBROADCASTSS constants<>+172(SB), Z7
 	VBROADCASTSS constants<>+176(SB), Z8
 	VMOVAPS      Z6, Z9
@@ -8624,13 +8662,30 @@ loop363:
 	VFMADD213PS  Z7, Z6, Z9
 	VBROADCASTSS constants<>+168(SB), Z7
 	VFMADD213PS  Z7, Z6, Z9
-	VMULPS       Z9, Z5, Z5
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+288(SB), Z6
-	VFMADD231PS  Z6, Z4, Z5
-	VCMPPS       $0x03, Z3, Z3, K1
-	VBROADCASTSS constants<>+64(SB), Z3
-	VBLENDMPS    Z3, Z5, K1, Z3
+	VMULPS       Z9, Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS constants<>+292(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+112(SB), Z5
+	VCMPPS       $0x11, Z3, Z5, K1
+	VBROADCASTSS constants<>+168(SB), Z5
+	VADDPS       Z5, Z3, Z5
+	VDIVPS       Z5, Z3, Z3
+	VMULPS       Z3, Z3, Z5
+	VBROADCASTSS constants<>+172(SB), Z6
+	VBROADCASTSS constants<>+176(SB), Z7
+	VMOVAPS      Z5, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+180(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+184(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+188(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VMULPS       Z8, Z3, Z3
+	VBLENDMPS    Z4, Z3, K1, Z3
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
@@ -8729,7 +8784,7 @@ done366:
 
 // func maxAVX512(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX, AVX512F
-TEXT ·maxAVX512(SB), NOSPLIT, $0-64
+TEXT ·maxAVX512(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8741,53 +8796,67 @@ TEXT ·maxAVX512(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
+	MOVQ   SI, (SP)
 
 loop369:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    48(R8), R8
 
 loop370:
 	VBROADCASTSS constants<>+280(SB), Z0
 	VCMPPS       $0x03, Z0, Z0, K1
+	LEAQ         (SI), R9
 	MOVQ         s+0(FP), R10
-	MOVQ         72(R10), R10
+	MOVQ         96(R10), R10
+	IMUL3Q       $+4, R10, R10
 	MOVQ         s+0(FP), R11
-	MOVQ         80(R11), R11
+	MOVQ         72(R11), R11
+	MOVQ         R11, 8(SP)
 
 loop371:
-	MOVLQSX      (R10), R12
-	VMOVUPS      (DI)(R12*4), Z1
+	LEAQ (R9), R11
+	MOVQ s+0(FP), R12
+	MOVQ 80(R12), R12
+
+loop372:
+	VMOVUPS      (R11), Z1
 	VMAXPS       Z1, Z0, Z0
 	VCMPPS       $0x03, Z1, Z1, K2
 	KORW         K2, K1, K1
-	ADDQ         $+4, R10
-	ADDQ         $-1, R11
+	ADDQ         R10, R11
+	ADDQ         $-1, R12
+	JNE          loop372
+	MOVQ         s+0(FP), R11
+	MOVQ         88(R11), R11
+	IMUL3Q       $+4, R11, R11
+	ADDQ         R11, R9
+	ADDQ         $-1, 8(SP)
 	JNE          loop371
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R9
+	VMOVUPS      Z0, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R8
 	JNE          loop370
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
-	ADDQ         $-1, SI
+	ADDQ         $-1, (SP)
 	JNE          loop369
 	VZEROUPPER
 	RET
 
 // func sumAVX512(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512(SB), NOSPLIT, $0-64
+TEXT ·sumAVX512(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8799,51 +8868,73 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
-
-loop372:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
+	MOVQ   SI, (SP)
 
 loop373:
-	VXORPS Z0, Z0, Z0
-	MOVQ   s+0(FP), R10
-	MOVQ   72(R10), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   80(R11), R11
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    48(R8), R8
 
 loop374:
-	MOVLQSX      (R10), R12
-	VMOVUPS      (DI)(R12*4), Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, R10
-	ADDQ         $-1, R11
-	JNE          loop374
-	MOVQ         s+0(FP), R10
-	VBROADCASTSS 96(R10), Z1
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R9
-	JNE          loop373
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, SI
-	JNE          loop372
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	LEAQ   (SI), R9
+	MOVQ   s+0(FP), R10
+	MOVQ   96(R10), R10
+	IMUL3Q $+4, R10, R10
+	MOVQ   s+0(FP), R11
+	MOVQ   72(R11), R11
+	MOVQ   R11, 8(SP)
+
+loop375:
+	LEAQ (R9), R11
+	MOVQ s+0(FP), R12
+	MOVQ 80(R12), R12
+
+loop376:
+	VMOVUPS       (R11), Z2
+	VCVTPS2PD     Y2, Z3
+	VEXTRACTF32X8 $0x01, Z2, Y2
+	VCVTPS2PD     Y2, Z2
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z2, Z1, Z1
+	ADDQ          R10, R11
+	ADDQ          $-1, R12
+	JNE           loop376
+	MOVQ          s+0(FP), R11
+	MOVQ          88(R11), R11
+	IMUL3Q        $+4, R11, R11
+	ADDQ          R11, R9
+	ADDQ          $-1, 8(SP)
+	JNE           loop375
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF32X8  $0x01, Y1, Z0, Z0
+	MOVQ          s+0(FP), R9
+	VBROADCASTSS  104(R9), Z1
+	VMULPS        Z1, Z0, Z0
+	VMOVUPS       Z0, (DI)
+	ADDQ          BX, DI
+	ADDQ          DX, SI
+	ADDQ          $-1, R8
+	JNE           loop374
+	ADDQ          $+4, AX
+	ADDQ          $+4, CX
+	ADDQ          $-1, (SP)
+	JNE           loop373
 	VZEROUPPER
 	RET
 
 // func affineAVX512(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX, AVX512F
-TEXT ·affineAVX512(SB), NOSPLIT, $0-64
+TEXT ·affineAVX512(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8855,41 +8946,42 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
+	MOVQ   SI, (SP)
 
-loop375:
-	MOVQ    in_base+32(FP), DI
-	MOVLQSX (AX), R8
+loop377:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    out_base+8(FP), R8
-	MOVLQSX (CX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    s+0(FP), R8
+	MOVQ    112(R8), R8
 	MOVQ    s+0(FP), R9
-	MOVQ    104(R9), R9
-	MOVQ    s+0(FP), R10
-	MOVQ    48(R10), R10
+	MOVQ    48(R9), R9
 
-loop376:
-	VBROADCASTSS (R9), Z0
-	VBROADCASTSS 4(R9), Z1
-	ADDQ         $+8, R9
-	VMOVUPS      (DI), Z2
+loop378:
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	ADDQ         $+8, R8
+	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R10
-	JNE          loop376
+	VMOVUPS      Z0, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop378
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
-	ADDQ         $-1, SI
-	JNE          loop375
+	ADDQ         $-1, (SP)
+	JNE          loop377
 	VZEROUPPER
 	RET
 
 // func softmaxAVX512(s *Sweep, out []float32, in []float32, rows int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·softmaxAVX512(SB), NOSPLIT, $0-64
+TEXT ·softmaxAVX512(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8901,33 +8993,34 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-64
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
 	MOVQ   rows+56(FP), SI
-
-loop377:
-	MOVQ         in_base+32(FP), DI
-	MOVLQSX      (AX), R8
-	LEAQ         (DI)(R8*4), DI
-	MOVQ         out_base+8(FP), R8
-	MOVLQSX      (CX), R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS constants<>+280(SB), Z0
-	LEAQ         (DI), R9
-	MOVQ         s+0(FP), R10
-	MOVQ         48(R10), R10
-
-loop378:
-	VMOVUPS (R9), Z1
-	VMAXPS  Z1, Z0, Z0
-	ADDQ    DX, R9
-	ADDQ    $-1, R10
-	JNE     loop378
-	VXORPS  Z1, Z1, Z1
-	LEAQ    (R8), R9
-	LEAQ    (DI), DI
-	MOVQ    s+0(FP), R10
-	MOVQ    48(R10), R10
+	MOVQ   SI, (SP)
 
 loop379:
-	VMOVUPS      (DI), Z2
+	MOVQ         in_base+32(FP), SI
+	MOVLQSX      (AX), DI
+	LEAQ         (SI)(DI*4), SI
+	MOVQ         out_base+8(FP), DI
+	MOVLQSX      (CX), R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS constants<>+280(SB), Z0
+	LEAQ         (SI), R8
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop380:
+	VMOVUPS (R8), Z1
+	VMAXPS  Z1, Z0, Z0
+	ADDQ    DX, R8
+	ADDQ    $-1, R9
+	JNE     loop380
+	VXORPS  Z1, Z1, Z1
+	LEAQ    (DI), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop381:
+	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
 	VMAXPS       Z2, Z3, Z2
@@ -8957,27 +9050,27 @@ loop379:
 	VMULPS       Z2, Z6, Z2
 	VFMADD213PS  Z3, Z3, Z2
 	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z2, (R8)
-	ADDQ         BX, R8
-	ADDQ         DX, DI
-	ADDQ         $-1, R10
-	JNE          loop379
-	LEAQ         (R9), DI
-	MOVQ         s+0(FP), R8
-	MOVQ         48(R8), R8
+	VMOVUPS      Z2, (DI)
+	ADDQ         BX, DI
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop381
+	LEAQ         (R8), SI
+	MOVQ         s+0(FP), DI
+	MOVQ         48(DI), DI
 
-loop380:
-	VMOVUPS (DI), Z0
+loop382:
+	VMOVUPS (SI), Z0
 	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R9)
-	ADDQ    BX, R9
-	ADDQ    BX, DI
-	ADDQ    $-1, R8
-	JNE     loop380
+	VMOVUPS Z0, (R8)
+	ADDQ    BX, R8
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	JNE     loop382
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
-	ADDQ    $-1, SI
-	JNE     loop377
+	ADDQ    $-1, (SP)
+	JNE     loop379
 	VZEROUPPER
 	RET
 
@@ -9048,9 +9141,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while381:
+while383:
 	CMPQ    BX, $+1
-	JLT     done382
+	JLT     done384
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -9059,9 +9152,9 @@ while381:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while381
+	JMP     while383
 
-done382:
+done384:
 	VZEROUPPER
 	RET
 
@@ -9074,11 +9167,11 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	VBROADCASTSS scale+76(FP), Z1
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
-	VBROADCASTSS constants<>+292(SB), Z2
+	VBROADCASTSS constants<>+296(SB), Z2
 
-while383:
+while385:
 	CMPQ      BX, $+4
-	JLT       done384
+	JLT       done386
 	VMOVUPS   (DX), Z3
 	ADDQ      $+64, DX
 	VANDPS    Z2, Z3, Z4
@@ -9109,15 +9202,15 @@ while383:
 	VMOVUPS   Z3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while383
+	JMP       while385
 
-done384:
+done386:
 	CMPQ    BX, $+1
-	JLT     done385
+	JLT     done387
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop386:
+loop388:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -9127,9 +9220,9 @@ loop386:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop386
+	JNE       loop388
 
-done385:
+done387:
 	VZEROUPPER
 	RET
 
@@ -9141,18 +9234,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while387:
+while389:
 	CMPQ    CX, $+32
-	JLT     done388
+	JLT     done390
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while387
+	JMP     while389
 
-done388:
+done390:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -9170,9 +9263,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while389:
+while391:
 	CMPQ          CX, $+16
-	JLT           done390
+	JLT           done392
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+120(SB), Z5
@@ -9185,9 +9278,9 @@ while389:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while389
+	JMP           while391
 
-done390:
+done392:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -9207,14 +9300,14 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Z1
 	VBROADCASTSS key1+28(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while391:
+while393:
 	CMPQ         BX, $+32
-	JLT          done392
+	JLT          done394
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -9273,24 +9366,24 @@ while391:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while391
+	JMP          while393
 
-done392:
-while393:
+done394:
+while395:
 	CMPQ         CX, $+32
-	JLT          done394
+	JLT          done396
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+304(SB), Z1
+	VBROADCASTSS constants<>+308(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+284(SB), Z1
+	VBROADCASTSS constants<>+288(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
@@ -9315,9 +9408,9 @@ while393:
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+288(SB), Z2
+	VBROADCASTSS constants<>+292(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+308(SB), Z1
+	VBROADCASTSS constants<>+312(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -9326,16 +9419,16 @@ while393:
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+316(SB), Z3
-	VBROADCASTSS constants<>+320(SB), Z4
+	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+324(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+328(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+124(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -9360,9 +9453,9 @@ while393:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while393
+	JMP          while395
 
-done394:
+done396:
 	VZEROUPPER
 	RET
 
@@ -9377,14 +9470,14 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Z1
 	VBROADCASTSS key1+4(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while395:
+while397:
 	CMPQ         BX, $+32
-	JLT          done396
+	JLT          done398
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -9443,24 +9536,24 @@ while395:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while395
+	JMP          while397
 
-done396:
-while397:
+done398:
+while399:
 	CMPQ         CX, $+32
-	JLT          done398
+	JLT          done400
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+304(SB), Z1
+	VBROADCASTSS constants<>+308(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+284(SB), Z1
+	VBROADCASTSS constants<>+288(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
@@ -9485,9 +9578,9 @@ while397:
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+288(SB), Z2
+	VBROADCASTSS constants<>+292(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+308(SB), Z1
+	VBROADCASTSS constants<>+312(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -9496,16 +9589,16 @@ while397:
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+316(SB), Z3
-	VBROADCASTSS constants<>+320(SB), Z4
+	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+324(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+328(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+124(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -9530,9 +9623,9 @@ while397:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while397
+	JMP          while399
 
-done398:
+done400:
 	VZEROUPPER
 	RET
 
@@ -9545,9 +9638,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while399:
+while401:
 	CMPQ    BX, $+16
-	JLT     done400
+	JLT     done402
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -9558,9 +9651,9 @@ while399:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while399
+	JMP     while401
 
-done400:
+done402:
 	VZEROUPPER
 	RET
 
@@ -9573,9 +9666,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while401:
+while403:
 	CMPQ    BX, $+16
-	JLT     done402
+	JLT     done404
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -9587,9 +9680,9 @@ while401:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while401
+	JMP     while403
 
-done402:
+done404:
 	VZEROUPPER
 	RET
 
@@ -9602,9 +9695,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while403:
+while405:
 	CMPQ    BX, $+16
-	JLT     done404
+	JLT     done406
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -9615,8 +9708,8 @@ while403:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while403
+	JMP     while405
 
-done404:
+done406:
 	VZEROUPPER
 	RET

@@ -91,10 +91,10 @@ func (c *comparison) sweeps() {
 	w := &Sweep{
 		In: c.offsets(rows, c.lanes), InStride: rows * c.lanes,
 		Out: c.offsets(rows, width*c.lanes), OutStride: c.lanes,
-		Width: width, Taps: c.offsets(width, c.lanes), Factor: 0.3, Affine: c.random(2 * width),
+		Width: width, Rows: width, Columns: 2, RowStride: 2 * c.lanes, ColumnStride: c.lanes, Factor: 0.3, Affine: c.random(2 * width),
 	}
 	n := rows * width * c.lanes
-	in, windows := c.random(n), c.random(n+(width-1)*c.lanes)
+	in, windows := c.random(n), c.random(n+(2*width-1)*c.lanes)
 	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, rows) })
 	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, rows) })
 	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, rows) })

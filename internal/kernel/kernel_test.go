@@ -94,11 +94,24 @@ func TestNaNSurvivesPoolingAndLosses(t *testing.T) {
 			}
 			s.Block(1, 4, true)(&MAC{Taps: window[:1], In: window, Out: window, Blocks: 1, Flags: ReLU}, out, in, []float32{1}, 1)
 			check("pooled block", float64(out[0]), float64(out[1]))
-			s.Max(&Sweep{In: window, Out: window, Width: 1, Taps: window}, out, in, 1)
+			s.Max(&Sweep{In: window, Out: window, Width: 1, Rows: 4, Columns: 1, RowStride: s.Lanes}, out, in, 1)
 			check("max", float64(out[0]), float64(out[1]))
 			for name, loss := range s.Loss {
 				loss(sums, in, make([]float32, 4*n), 1, 4, 1)
 				check(name, sums[0], sums[1])
+			}
+		}
+	})
+}
+
+func TestCrossEntropyOfConfidentSamples(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		logits, sums := make([]float32, 3*s.Lanes), make([]float64, s.Lanes)
+		logits[0], logits[1] = 20, 0.5
+		s.Loss["cross-entropy"](sums, logits, make([]float32, s.Lanes), 1, 3, 0)
+		for i, want := range []float64{math.Log1p(2 * math.Exp(-20)), math.Log1p(2 * math.Exp(-0.5)), math.Log(3)} {
+			if math.Abs(sums[i]/want-1) > 1e-6 {
+				t.Errorf("got %g, want %g", sums[i], want)
 			}
 		}
 	})

@@ -34,8 +34,11 @@ type Sweep struct {
 	Width               int
 	InStride, OutStride int // distance between the vectors of a row
 
-	Taps   []int32   // for pooling: the window's offsets
-	Factor float32   // for sums: what each is multiplied by
+	// For pooling: each input is the corner of a window.
+	Rows, Columns           int
+	RowStride, ColumnStride int
+
+	Factor float32   // for sums, which are taken in float64: what each is multiplied by
 	Affine []float32 // for affine maps: a mean and a scale for each column
 }
 

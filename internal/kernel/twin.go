@@ -104,22 +104,25 @@ func (t twin) each(s *Sweep, out []float32, rows int, f func(column, at int) flo
 	}
 }
 
+func (s *Sweep) tap(i int) int { return i/s.Columns*s.RowStride + i%s.Columns*s.ColumnStride }
+
 func (t twin) max(s *Sweep, out, in []float32, rows int) {
 	t.each(s, out, rows, func(_, at int) float32 {
 		most := float32(math.Inf(-1))
-		for _, tap := range s.Taps {
-			most = max(most, in[at+int(tap)])
+		for i := range s.Rows * s.Columns {
+			most = max(most, in[at+s.tap(i)])
 		}
 		return most
 	})
 }
 
 func (t twin) sum(s *Sweep, out, in []float32, rows int) {
-	t.each(s, out, rows, func(_, at int) (sum float32) {
-		for _, tap := range s.Taps {
-			sum += in[at+int(tap)]
+	t.each(s, out, rows, func(_, at int) float32 {
+		sum := 0.0
+		for i := range s.Rows * s.Columns {
+			sum += float64(in[at+s.tap(i)])
 		}
-		return sum * s.Factor
+		return float32(sum) * s.Factor
 	})
 }
 

@@ -101,6 +101,18 @@ func (p *Plan) StepMultiplyAdds(s *Step) int64 {
 	return int64(s.Dims.Size()) * int64(s.Window()) * int64(p.Taps(s))
 }
 
+// Work returns the operations of s, in units of about one multiply-add.
+func (p *Plan) Work(s *Step) int64 {
+	each := int64(4)
+	if s.Op == MaxPool || s.Op == AvgPool {
+		each *= int64(s.Y.Kernel) * int64(s.X.Kernel)
+	}
+	if s.Act != flat.Identity && s.Act != flat.ReLU {
+		each += 16
+	}
+	return p.StepMultiplyAdds(s) + each*int64(s.Dims.Size())
+}
+
 // MultiplyAdds returns the multiply-adds that the plan executes.
 func (p *Plan) MultiplyAdds() (n int64) {
 	for i := range p.Steps {

@@ -44,6 +44,7 @@ const (
 	opHorner     // dst = dst·a + b, fused
 	opLowHalf    // the first half of the lanes, as float64
 	opHighHalf
+	opNarrow // two halves of float64, as one vector of float32
 	opAdd64
 	opAccumulate64
 	opLess // comparisons give a mask

@@ -47,9 +47,17 @@ func (r row) max() vec {
 
 // logSumExp returns log Σ exp(x) in two parts: the largest x, and the rest.
 func (r row) logSumExp() (most, logSum vec) {
-	most, sum := r.max(), r.zeros(1)
-	r.each(func(x vec) { r.update(sum, opAdd, sum, r.exp(r.sub(x, most))) })
-	return most, r.apply(opPoison, r.log(sum), r.apply(opUnordered, sum, sum))
+	// Terms of exactly one are counted apart, so that they do not swamp the small ones of a confident sample.
+	most, sum, ones := r.max(), r.zeros(1), r.num(-1)
+	r.each(func(x vec) {
+		e, one := r.exp(r.sub(x, most)), r.num(1)
+		whole := r.apply(opSelect, r.apply(opEqual, e, one), one, r.zeros(1))
+		r.update(ones, opAdd, ones, whole)
+		r.update(sum, opAdd, sum, r.sub(e, whole))
+	})
+	sum = r.add(sum, ones)
+	large := r.log(r.add(sum, r.num(1)))
+	return most, r.apply(opSelect, r.apply(opLess, r.num(1), sum), large, r.log1p(sum))
 }
 
 // loss emits a kernel from a function that handles one row: it moves target

@@ -12,9 +12,9 @@ func (m *machine) sweeps() string {
 		})
 		return m.apply(opPoison, most, unordered)
 	}) + m.columnwise("Sum", func(in, _ gpr) vec {
-		sum := m.zeros(1)
-		m.eachTap(in, func(x vec) { m.update(sum, opAdd, sum, x) })
-		return m.mul(sum, m.scalar("s.Factor"))
+		sum := m.zeros(2)
+		m.eachTap(in, func(x vec) { m.update(sum, opAdd64, sum, m.widen(x)) })
+		return m.mul(m.apply(opNarrow, sum[:1], sum[1:]), m.scalar("s.Factor"))
 	}) + m.columnwise("Affine", func(in, table gpr) vec {
 		mean, scale := m.broadcast(at(table)), m.broadcast(at(table).plus(4))
 		m.addImmediate(table, 8)
@@ -27,7 +27,7 @@ func (m *machine) sweep(name string, body func(in, out row)) string {
 	return m.field(name, "SweepFunc", func() {
 		inAt, outAt := m.arg("s.In"), m.arg("s.Out")
 		inStride, outStride := m.scale(m.arg("s.InStride"), 4), m.scale(m.arg("s.OutStride"), 4)
-		m.repeat(m.arg("rows"), -1, func() {
+		m.repeat(m.spill(m.arg("rows")), -1, func() {
 			in, out := m.lookup(m.arg("in"), inAt, 0), m.lookup(m.arg("out"), outAt, 0)
 			body(row{m, in, "s.Width", inStride}, row{m, out, "s.Width", outStride})
 			m.addImmediate(inAt, 4)
@@ -54,10 +54,10 @@ func (r row) put(v vec) {
 }
 
 func (m *machine) eachTap(in gpr, body func(x vec)) {
-	taps := m.arg("s.Taps")
-	m.repeat(m.length("s.Taps"), -1, func() {
-		body(m.get(addr{base: in, index: m.loadInt32(at(taps))}))
-		m.addImmediate(taps, 4)
+	window := row{m, m.address(at(in)), "s.Columns", m.scale(m.arg("s.ColumnStride"), 4)}
+	m.repeat(m.spill(m.arg("s.Rows")), -1, func() {
+		window.each(body)
+		m.addRegister(window.start, m.scale(m.arg("s.RowStride"), 4))
 	})
 }
 

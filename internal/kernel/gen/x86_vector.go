@@ -60,12 +60,21 @@ func (x *x86) emit(code op, dst vreg, src ...vreg) {
 		c.VCMPPS(append([]operand.Op{predicates[code]}, operands...)...)
 	case code == opLowHalf || code == opHighHalf:
 		c.VCVTPS2PD(x.half(src[0].(reg.VecVirtual), code == opHighHalf), o(dst))
+	case code == opNarrow && x.wide():
+		low, high := c.ZMM(), c.YMM()
+		c.VCVTPD2PS(o(src[0]), low.AsY())
+		c.VCVTPD2PS(o(src[1]), high)
+		x.raw("VINSERTF32X8", dst, []operand.Op{low.AsY(), high}, operand.U8(1), high, low)
+	case code == opNarrow:
+		low, high := c.YMM(), c.XMM()
+		c.VCVTPD2PSY(o(src[0]), low.AsX())
+		c.VCVTPD2PSY(o(src[1]), high)
+		x.raw("VINSERTF128", dst, []operand.Op{low.AsX(), high}, operand.U8(1), high, low)
 	case code == opEither && x.wide():
 		c.KORW(operands[0], operands[1], operands[2])
 	case code == opSelect && x.wide():
-		// avo's own VBLENDMPS takes the destination for a source, which would keep it live.
 		inputs := []operand.Op{o(src[1]), o(src[2]), o(src[0])}
-		c.Instruction(&ir.Instruction{Opcode: "VBLENDMPS", Operands: append(inputs, o(dst)), Inputs: inputs, Outputs: []operand.Op{o(dst)}})
+		x.raw("VBLENDMPS", dst, inputs, inputs...)
 	case code == opSelect:
 		c.VBLENDVPS(o(src[0]), o(src[1]), o(src[2]), o(dst))
 	case code == opPoison && x.wide():
@@ -75,6 +84,11 @@ func (x *x86) emit(code op, dst vreg, src ...vreg) {
 	default:
 		panic("x86: unknown operation")
 	}
+}
+
+// raw emits an instruction that reads less than avo believes, which would keep registers live.
+func (x *x86) raw(opcode string, dst vreg, reads []operand.Op, sources ...operand.Op) {
+	x.c.Instruction(&ir.Instruction{Opcode: opcode, Operands: append(sources, o(dst)), Inputs: reads, Outputs: []operand.Op{o(dst)}})
 }
 
 func (x *x86) half(v reg.VecVirtual, high bool) operand.Op {
