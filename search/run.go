@@ -1,7 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,123 +11,183 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/crew"
 	"github.com/nograd-go/nograd/internal/kernel"
 )
 
-// AllSamples, as [Options.Batch], judges each generation on all the data.
-const AllSamples = -1
-
-// By default, data of up to smallData samples is used whole, and larger data in batches of defaultBatch.
-const smallData, defaultBatch = 1024, 64
-
-// Options say how long a search runs, and on what.
-type Options struct {
-	// Evals is the budget of evaluations, which is never exceeded.
-	Evals int64
-
-	// Batch is the number of samples drawn afresh for each generation, or
-	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more.
-	Batch int
-
-	// OnGeneration, if set, is called after each generation. Its error ends the search.
-	OnGeneration func(Progress) error
-}
-
-// Progress describes the generation that has just ended.
-type Progress struct {
-	Generation, Evals int64
-	Loss, BestLoss    float64 // the mean and the least of its finite losses, on its batch
-	Sigma             float64
-	Mean              []float32 // the strategy's Best, valid during the call
-	Elapsed           time.Duration
-}
-
-// A Reason says why a search stopped.
-type Reason string
-
-// OutOfEvals means that another generation would exceed the budget.
-const OutOfEvals Reason = "evals"
-
-// Result is the outcome of a search.
-type Result struct {
-	Best               []float32 // the strategy's recommendation
-	Loss               float64   // of Best, on all the data
-	Evals, Generations int64
-	Reason             Reason
-}
-
-// Run searches until the budget is spent. If it fails in mid-run, as when ctx
-// is cancelled, it still returns the recommendation so far, with a NaN loss.
-func Run(ctx context.Context, evaluator eval.Evaluator, strategy Strategy, options Options) (Result, error) {
+// Run searches until there is a [Reason] to stop. If it fails in mid-run, as when
+// ctx is cancelled, it still returns the recommendation so far, with a NaN loss.
+func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, options Options) (Result, error) {
 	r, err := newRunner(evaluator, strategy, options)
 	if err != nil {
 		return Result{}, err
 	}
-	for err == nil && r.progress.Evals+int64(len(r.losses)) <= options.Evals {
-		err = r.generation(ctx)
+	defer r.close()
+
+	reason, err := r.loop(ctx)
+	if saveErr := r.save(); saveErr != nil {
+		err = saveErr
 	}
-	result := Result{Best: slices.Clone(strategy.Best()), Loss: math.NaN(), Evals: r.progress.Evals, Generations: r.progress.Generation}
-	if err == nil {
-		err = evaluator.Evaluate(ctx, eval.NewRows(1, len(result.Best), result.Best), eval.Batch{Seed: r.seed}, r.losses[:1])
+	result := Result{
+		Best: slices.Clone(strategy.Best()), Loss: math.NaN(),
+		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: time.Since(r.start),
 	}
 	if err == nil {
-		result.Loss, result.Reason = r.losses[0], OutOfEvals
+		err = r.evaluateBest(ctx)
+	}
+	if err == nil {
+		result.Loss, result.Reason = r.bestLoss[0], reason
 	}
 	return result, err
 }
 
 type runner struct {
 	Options
+	*Strategy
 	evaluator eval.Evaluator
-	strategy  Strategy
 	seed      uint64
 	sampler   *dataset.Sampler
 	batch     eval.Batch
 	losses    []float64
-	progress  Progress
-	start     time.Time
+	best      *eval.Rows
+	bestLoss  [1]float64
+
+	start, saved time.Time // start lies before this call by the time of earlier ones
 }
 
-func newRunner(evaluator eval.Evaluator, strategy Strategy, options Options) (*runner, error) {
-	config, samples := strategy.Config(), evaluator.Samples()
+func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner, error) {
+	samples, size := evaluator.Samples(), int64(strategy.Ask().Len())
+	workers, err := crew.Size(o.Workers)
 	switch {
+	case err != nil:
+		return nil, err
 	case len(strategy.Best()) != evaluator.Dim():
 		return nil, fmt.Errorf("the strategy has %d parameters, but the evaluator has %d", len(strategy.Best()), evaluator.Dim())
-	case options.Evals < int64(config.Population):
-		return nil, fmt.Errorf("a budget of %d evaluations is less than one generation of %d", options.Evals, config.Population)
-	case options.Batch < AllSamples:
-		return nil, fmt.Errorf("the batch is %d samples; expected a positive number", options.Batch)
-	case options.Batch == 0 && samples > smallData:
-		options.Batch = defaultBatch
+	case strategy.Evals() == 0 && o.Evals < size:
+		return nil, fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, size)
+	case o.Batch < AllSamples || o.Time < 0 || o.Patience < 0 || o.CheckpointEvery < 0:
+		return nil, errors.New("the batch, time, patience and interval of checkpoints cannot be negative")
+	case o.StopLoss != nil && math.IsNaN(*o.StopLoss):
+		return nil, errors.New("the loss to stop at is NaN")
+	case strategy.Config().Noiseless && o.BatchSize(samples) < samples:
+		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
 	r := &runner{
-		Options: options, evaluator: evaluator, strategy: strategy,
-		seed: kernel.Derive(config.Seed, math.MaxUint64), losses: make([]float64, config.Population), start: time.Now(),
+		Options: o, Strategy: strategy, evaluator: evaluator, seed: kernel.Derive(strategy.Config().Seed, math.MaxUint64),
+		best: eval.NewRows(1, evaluator.Dim(), nil), start: time.Now().Add(-time.Duration(strategy.tally.Nanoseconds)),
 	}
-	if options.Batch > 0 && options.Batch < samples {
-		r.sampler, r.batch.Samples = dataset.NewSampler(samples), make([]int, options.Batch)
+	if n := o.BatchSize(samples); n < samples {
+		r.sampler, r.batch.Samples = dataset.NewSampler(samples), make([]int, n)
 	}
+	r.space.crew = crew.New(workers)
 	return r, nil
 }
 
+func (r *runner) close() {
+	_ = r.space.crew.Close() // its workers return no errors
+	r.space.crew = nil
+}
+
+func (r *runner) loop(ctx context.Context) (Reason, error) {
+	for {
+		if reason := r.reason(); reason != "" {
+			return reason, nil
+		}
+		if r.Checkpoint != "" && time.Since(r.saved) >= cmp.Or(r.CheckpointEvery, 10*time.Second) {
+			if err := r.save(); err != nil {
+				return "", err
+			}
+		}
+		step := r.generation
+		if r.checkIsDue() {
+			step = r.check
+		}
+		if err := step(ctx); err != nil {
+			return "", err
+		}
+	}
+}
+
+// reason depends on the strategy's state alone, so that a search that has ended stays so when it is resumed.
+func (r *runner) reason() Reason {
+	switch t := r.tally; {
+	case r.StopLoss != nil && t.Record <= *r.StopLoss && t.Improved == r.Generations():
+		return ReachedLoss
+	case r.Patience > 0 && t.Checked-t.Improved >= r.Patience:
+		return Stagnated
+	case t.Barren >= barrenGenerations:
+		return NoLoss
+	case collapsed(r.space, r.algorithm, r.Best()):
+		return Collapsed
+	case t.Evals+int64(r.Ask().Len()) > r.Options.Evals:
+		return OutOfEvals
+	case r.Time > 0 && time.Since(r.start) >= r.Time:
+		return OutOfTime
+	}
+	return ""
+}
+
+func (r *runner) save() error {
+	r.saved = time.Now()
+	if r.tally.Nanoseconds = int64(r.saved.Sub(r.start)); r.Checkpoint == "" {
+		return nil
+	}
+	return r.Save(r.Checkpoint)
+}
+
 func (r *runner) generation(ctx context.Context) error {
-	p := &r.progress
-	r.batch.Seed = kernel.Derive(r.seed, uint64(p.Generation))
+	r.batch.Seed = kernel.Derive(r.seed, uint64(r.Generations()))
 	if r.sampler != nil {
 		r.sampler.Draw(r.batch.Samples, r.batch.Seed)
 	}
-	if err := r.evaluator.Evaluate(ctx, r.strategy.Ask(), r.batch, r.losses); err != nil {
+	population := r.Ask()
+	r.losses = slices.Grow(r.losses[:0], population.Len())[:population.Len()]
+	if err := r.evaluator.Evaluate(ctx, population, r.batch, r.losses); err != nil {
 		return err
 	}
-	r.strategy.Tell(r.losses, float64(p.Evals)/float64(r.Evals))
-	p.Generation++
-	p.Evals += int64(len(r.losses))
+	r.Tell(r.losses, float64(r.tally.Evals)/float64(r.Options.Evals))
+	mean, least := summarize(r.losses)
+	if r.tally.Least, r.tally.Barren = least, r.tally.Barren+1; !math.IsNaN(least) {
+		r.tally.Barren = 0
+	}
 	if r.OnGeneration == nil {
 		return nil
 	}
-	p.Loss, p.BestLoss = summarize(r.losses)
-	p.Sigma, p.Mean, p.Elapsed = r.strategy.Sigma(), r.strategy.Best(), time.Since(r.start)
-	return r.OnGeneration(*p)
+	return r.OnGeneration(Progress{r.Generations(), r.tally.Evals, mean, least, r.Sigma(), r.Best(), time.Since(r.start)})
+}
+
+// checkIsDue spaces the evaluations of the recommended vector so that they take
+// a fiftieth of the work, or up to a fifth once members reach the loss to stop at.
+func (r *runner) checkIsDue() bool {
+	since, share := r.Generations()-r.tally.Checked, 50.0
+	if since == 0 || r.StopLoss == nil && r.Patience == 0 {
+		return false
+	}
+	if r.StopLoss != nil && r.tally.Least <= *r.StopLoss {
+		share = 4
+	}
+	work := float64(since) * float64(r.Ask().Len())
+	if r.sampler != nil {
+		work *= float64(len(r.batch.Samples)) / float64(r.evaluator.Samples())
+	}
+	return work >= share || r.Patience > 0 && r.Generations()-r.tally.Improved >= r.Patience
+}
+
+func (r *runner) check(ctx context.Context) error {
+	if err := r.evaluateBest(ctx); err != nil {
+		return err
+	}
+	t := &r.tally
+	if t.Evals, t.Checked = t.Evals+1, r.Generations(); r.bestLoss[0] < t.Record {
+		t.Record, t.Improved = r.bestLoss[0], t.Checked
+	}
+	return nil
+}
+
+// evaluateBest always has the same seed, so that a noisy objective's losses can be compared.
+func (r *runner) evaluateBest(ctx context.Context) error {
+	copy(r.best.Row(0), r.Best())
+	return r.evaluator.Evaluate(ctx, r.best, eval.Batch{Seed: r.seed}, r.bestLoss[:])
 }
 
 // summarize returns the mean and the least of the finite losses, or NaN if there are none.

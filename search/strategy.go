@@ -1,95 +1,123 @@
 package search
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/kernel"
 )
 
-// maxPopulation is the largest population.
-const maxPopulation = 1 << 24
+// algorithm is the part of a strategy that differs. All that it will do follows
+// from its space and its fields, so asking twice gives the same population.
+type algorithm interface {
+	ask() eval.Population
+	tell(losses []float64, spent float64)
+	best() []float32
 
-// A Strategy proposes populations, and learns from their losses.
-type Strategy interface {
-	// Ask returns the next generation, which is valid until Tell.
-	Ask() eval.Population
+	// spread returns the deviation of members in the k'th free parameter.
+	spread(k int) float64
 
-	// Tell takes the losses of that generation, all on the same batch; NaN
-	// ranks last. Schedules follow spent, the share of the budget used before it.
-	Tell(losses []float64, spent float64)
-
-	// Best returns the vector that the strategy recommends, which is valid until Tell.
-	Best() []float32
-
-	// Sigma returns the typical distance, in one coordinate, of members from Best.
-	Sigma() float64
-
-	// Config returns the settings, with defaults filled in.
-	Config() Config
+	// fields lists the state for a checkpoint.
+	fields() []any
 }
 
-// Config is a strategy's settings. A zero field stands for the algorithm's default.
-type Config struct {
-	Algorithm    string // one of [Algorithms]
-	Population   int    // rounded up to an even number where members come in mirrored pairs
-	Sigma        float64
-	LearningRate float64
-	Seed         uint64
+// A Strategy proposes populations, and learns from their losses. It serves one goroutine.
+type Strategy struct {
+	space     *space
+	algorithm algorithm
+	asked     eval.Population
+	tally     tally
 }
 
-var registry = []struct {
-	name string
-	new  func(start []float32, c Config) (Strategy, error)
-}{
-	{"openes", newOpenES},
+// tally is the counts that a run needs in order to go on.
+type tally struct {
+	Evals       int64
+	Nanoseconds int64
+	Barren      int64   // generations in a row with no finite loss
+	Least       float64 // the least loss of the latest one
+	Checked     int64   // the generation at which Best was last evaluated
+	Improved    int64   // and at which it reached
+	Record      float64 // its least loss
 }
 
-// Algorithms returns the names of the algorithms, the default first.
-func Algorithms() []string {
-	names := make([]string, len(registry))
-	for i, entry := range registry {
-		names[i] = entry.name
-	}
-	return names
-}
-
-// New returns a strategy that starts from a copy of start.
-func New(start []float32, c Config) (Strategy, error) {
-	if _, err := kernel.Chosen(); err != nil {
+// New returns a strategy that starts from a copy of start, moved into the bounds.
+func New(start []float32, c Config) (*Strategy, error) {
+	set, err := kernel.Chosen()
+	if err != nil {
 		return nil, err
 	}
-	if err := c.check(start); err != nil {
+	e, err := lookup(c.Algorithm)
+	if err == nil {
+		err = c.check(e, len(start))
+	}
+	if err != nil {
 		return nil, err
 	}
-	for _, entry := range registry {
-		if c.Algorithm == "" || strings.EqualFold(c.Algorithm, entry.name) {
-			c.Algorithm = entry.name
-			return entry.new(slices.Clone(start), c)
-		}
+	c.Algorithm, c.Sigma, c.LearningRate = e.name, cmp.Or(c.Sigma, e.sigma), cmp.Or(c.LearningRate, e.rate)
+	s := &Strategy{tally: tally{Record: math.Inf(1)}}
+	if s.space, err = newSpace(start, c, set); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("unknown algorithm %q; expected one of %s", c.Algorithm, strings.Join(Algorithms(), ", "))
+	if s.algorithm, err = e.new(s.space); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-func (c Config) check(start []float32) error {
-	switch {
-	case len(start) == 0:
-		return errors.New("there are no parameters to search over")
-	case c.Population < 0 || c.Population > maxPopulation:
-		return fmt.Errorf("the population is %d; expected 1 to %d", c.Population, maxPopulation)
-	case !(c.Sigma >= 0 && c.Sigma <= math.MaxFloat32):
-		return fmt.Errorf("sigma is %g; expected a positive number", c.Sigma)
-	case !(c.LearningRate >= 0 && c.LearningRate <= math.MaxFloat32):
-		return fmt.Errorf("the learning rate is %g; expected a positive number", c.LearningRate)
+// Ask returns the next generation, which is valid until Tell. Its size may
+// differ from the configured one, as when de evaluates its parents again.
+func (s *Strategy) Ask() eval.Population {
+	if s.asked == nil {
+		s.asked = s.algorithm.ask()
 	}
-	for i, v := range start {
-		if v-v != 0 {
-			return fmt.Errorf("parameter %d of the starting vector is %g; expected a finite number", i, v)
+	return s.asked
+}
+
+// Tell takes the losses of the generation that Ask returns, all on the same
+// batch. NaN ranks last, and equal losses share a rank. Schedules follow spent,
+// the share of the budget used before this generation, from 0 to 1.
+func (s *Strategy) Tell(losses []float64, spent float64) {
+	check.Length("losses", len(losses), s.Ask().Len())
+	if !(spent > 0) {
+		spent = 0
+	}
+	s.algorithm.tell(losses, min(spent, 1))
+	s.asked = nil
+	s.space.generation++
+	s.tally.Evals += int64(len(losses))
+}
+
+// Best returns the vector that the strategy recommends. It is valid until Tell, and must not be changed.
+func (s *Strategy) Best() []float32 { return s.algorithm.best() }
+
+// Sigma returns the typical deviation of members in one parameter.
+func (s *Strategy) Sigma() float64 {
+	const most = 256 // parameters to look at
+	n, sum := min(most, len(s.space.free)), 0.0
+	for i := range n {
+		spread := s.algorithm.spread(i * len(s.space.free) / n)
+		sum += spread * spread
+	}
+	return math.Sqrt(sum / float64(n))
+}
+
+// Config returns the settings, with defaults filled in. Its slices must not be changed.
+func (s *Strategy) Config() Config { return s.space.config }
+
+// Evals returns the number of evaluations so far.
+func (s *Strategy) Evals() int64 { return s.tally.Evals }
+
+// Generations returns the number of generations so far.
+func (s *Strategy) Generations() int64 { return s.space.generation }
+
+// collapsed reports whether an algorithm's members around centre differ by little more than rounding.
+func collapsed(s *space, a algorithm, centre []float32) bool {
+	for k, i := range s.free {
+		if a.spread(k) > 1.2e-7*math.Abs(float64(centre[i]))+1e-12*s.config.Sigma*float64(s.scale[i]) {
+			return false
 		}
 	}
-	return nil
+	return true
 }

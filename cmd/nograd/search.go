@@ -84,7 +84,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	return c.searchAndSave(ctx, con, evaluators, strategy)
 }
 
-func (c *searchCommand) newStrategy(con *console, model namedModel) (search.Strategy, error) {
+func (c *searchCommand) newStrategy(con *console, model namedModel) (*search.Strategy, error) {
 	start, err := c.startingVector(model, c.Seed, con.in)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (c *searchCommand) newStrategy(con *console, model namedModel) (search.Stra
 	return strategy, nil
 }
 
-func (c *searchCommand) searchAndSave(ctx context.Context, con *console, e evaluators, strategy search.Strategy) error {
+func (c *searchCommand) searchAndSave(ctx context.Context, con *console, e evaluators, strategy *search.Strategy) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	config := strategy.Config()
@@ -142,7 +142,7 @@ func (c *searchCommand) searchAndSave(ctx context.Context, con *console, e evalu
 }
 
 // runSearch is [search.Run], timed, and with a progress bar if messages go to a terminal.
-func runSearch(ctx context.Context, con *console, evaluator eval.Evaluator, strategy search.Strategy, options search.Options) (best []float32, summary searchSummary, err error) {
+func runSearch(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, options search.Options) (best []float32, summary searchSummary, err error) {
 	if bar := newProgressBar(con.err, options.Evals); bar != nil {
 		defer bar.close()
 		options.OnGeneration = func(p search.Progress) error {

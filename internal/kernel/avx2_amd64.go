@@ -67,6 +67,7 @@ func avx2() *Set {
 		normal:      normalAVX2,
 		normalBlock: normalBlockAVX2,
 		addScaled:   addScaledAVX2,
+		addProduct:  addProductAVX2,
 		perturb:     perturbAVX2,
 		clamp:       clampAVX2,
 	}
@@ -236,6 +237,9 @@ func normalBlockAVX2(key0 uint32, key1 uint32, stream uint32, counter uint32) [3
 
 //go:noescape
 func addScaledAVX2(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func addProductAVX2(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func perturbAVX2(dst []float32, x []float32, y []float32, a float32)

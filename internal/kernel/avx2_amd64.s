@@ -7451,9 +7451,9 @@ done322:
 	VZEROUPPER
 	RET
 
-// func perturbAVX2(dst []float32, x []float32, y []float32, a float32)
+// func addProductAVX2(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX
-TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
+TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -7463,6 +7463,42 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 while323:
 	CMPQ    BX, $+16
 	JLT     done324
+	VMOVUPS (AX), Y1
+	VMOVUPS 32(AX), Y2
+	VMOVUPS (CX), Y3
+	VMOVUPS 32(CX), Y4
+	VMOVUPS (DX), Y5
+	VMOVUPS 32(DX), Y6
+	VMULPS  Y3, Y0, Y3
+	VMULPS  Y4, Y0, Y4
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	JMP     while323
+
+done324:
+	VZEROUPPER
+	RET
+
+// func perturbAVX2(dst []float32, x []float32, y []float32, a float32)
+// Requires: AVX
+TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSS a+72(FP), Y0
+	MOVQ         dst_len+8(FP), BX
+
+while325:
+	CMPQ    BX, $+16
+	JLT     done326
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7481,9 +7517,9 @@ while323:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while323
+	JMP     while325
 
-done324:
+done326:
 	VZEROUPPER
 	RET
 
@@ -7496,9 +7532,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while325:
+while327:
 	CMPQ    BX, $+16
-	JLT     done326
+	JLT     done328
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -7515,8 +7551,8 @@ while325:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while325
+	JMP     while327
 
-done326:
+done328:
 	VZEROUPPER
 	RET

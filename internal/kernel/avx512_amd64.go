@@ -77,6 +77,7 @@ func avx512() *Set {
 		normal:      normalAVX512,
 		normalBlock: normalBlockAVX512,
 		addScaled:   addScaledAVX512,
+		addProduct:  addProductAVX512,
 		perturb:     perturbAVX512,
 		clamp:       clampAVX512,
 	}
@@ -276,6 +277,9 @@ func normalBlockAVX512(key0 uint32, key1 uint32, stream uint32, counter uint32) 
 
 //go:noescape
 func addScaledAVX512(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func perturbAVX512(dst []float32, x []float32, y []float32, a float32)

@@ -9657,9 +9657,9 @@ done402:
 	VZEROUPPER
 	RET
 
-// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX, AVX512F
-TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -9672,9 +9672,9 @@ while403:
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
-	VMULPS  Z3, Z0, Z3
-	VMULPS  Z1, Z3, Z1
-	VADDPS  Z1, Z2, Z1
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
@@ -9683,6 +9683,35 @@ while403:
 	JMP     while403
 
 done404:
+	VZEROUPPER
+	RET
+
+// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// Requires: AVX, AVX512F
+TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSS a+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+
+while405:
+	CMPQ    BX, $+16
+	JLT     done406
+	VMOVUPS (AX), Z1
+	VMOVUPS (CX), Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z3, Z0, Z3
+	VMULPS  Z1, Z3, Z1
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	JMP     while405
+
+done406:
 	VZEROUPPER
 	RET
 
@@ -9695,9 +9724,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while405:
+while407:
 	CMPQ    BX, $+16
-	JLT     done406
+	JLT     done408
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -9708,8 +9737,8 @@ while405:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while405
+	JMP     while407
 
-done406:
+done408:
 	VZEROUPPER
 	RET

@@ -152,6 +152,7 @@ func (c *comparison) params() {
 	n := (c.size+1)*stripe + c.size%2
 	x, y := c.random(n), c.random(n)
 	c.check("add-scaled", n, func(s *Set, out []float32) { s.AddScaled(out, x, 0.3) })
+	c.check("add-product", n, func(s *Set, out []float32) { s.AddProduct(out, x, y, 0.3) })
 	c.check("perturb", n, func(s *Set, out []float32) { s.Perturb(out, x, y, -1) })
 	c.check("clamp", n, func(s *Set, out []float32) { s.Clamp(out, x, y) })
 	c.check("noise", n, func(s *Set, out []float32) { s.Normal(out, 0xfeed_0123_4567_89ab, 7, c.size-1) })

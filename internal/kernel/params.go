@@ -58,6 +58,11 @@ func (s *Set) AddScaled(dst, x []float32, a float32) {
 	combine(s.addScaled, addScaledGo, dst, x, x, a)
 }
 
+// AddProduct sets dst to dst + a·x·y.
+func (s *Set) AddProduct(dst, x, y []float32, a float32) {
+	combine(s.addProduct, addProductGo, dst, x, y, a)
+}
+
 // Perturb sets dst to mean + a·sigma·dst.
 func (s *Set) Perturb(dst, mean, sigma []float32, a float32) {
 	combine(s.perturb, perturbGo, dst, mean, sigma, a)

@@ -28,6 +28,7 @@ type Set struct {
 	normal      normalFunc
 	normalBlock normalBlockFunc
 	addScaled   combineFunc
+	addProduct  combineFunc
 	perturb     combineFunc
 	clamp       combineFunc
 }

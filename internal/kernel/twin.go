@@ -18,7 +18,7 @@ func Plain(lanes int) *Set {
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
-		addScaled: addScaledGo, perturb: perturbGo, clamp: clampGo,
+		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
 	}
 	for name, f := range activations {
 		s.Activate[name] = func(dst, src []float32) {

@@ -29,6 +29,12 @@ func addScaledGo(dst, x, _ []float32, a float32) {
 	}
 }
 
+func addProductGo(dst, x, y []float32, a float32) {
+	for i := range dst {
+		dst[i] += float32(a * x[i] * y[i])
+	}
+}
+
 func perturbGo(dst, mean, sigma []float32, a float32) {
 	for i := range dst {
 		dst[i] = mean[i] + float32(a*sigma[i]*dst[i])

@@ -9,6 +9,7 @@ func (m *machine) params() string {
 		m.field("normal", "normalFunc", func() { m.normal(m.arg("dst"), m.length("dst")) }) +
 		m.field("normalBlock", "normalBlockFunc", func() { m.normal(m.resultAddress(), m.integer(m.goConstant("stripe"))) }) +
 		m.combine("addScaled", func(dst, x, _, a vec) vec { return m.add(dst, m.mul(a, x)) }) +
+		m.combine("addProduct", func(dst, x, y, a vec) vec { return m.add(dst, m.mul(m.mul(a, x), y)) }) +
 		m.combine("perturb", func(dst, mean, sigma, a vec) vec { return m.add(mean, m.mul(m.mul(a, sigma), dst)) }) +
 		m.combine("clamp", func(dst, lower, upper, _ vec) vec { return m.apply(opMin, upper, m.apply(opMax, lower, dst)) })
 }

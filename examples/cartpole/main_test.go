@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: the pole stays up for 500 of 500 steps
+}

@@ -1,0 +1,53 @@
+package search
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/nograd-go/nograd/bench"
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/cases"
+)
+
+// timed adds up the time that an evaluator takes.
+type timed struct {
+	eval.Evaluator
+	total time.Duration
+}
+
+func (e *timed) Evaluate(ctx context.Context, p eval.Population, batch eval.Batch, losses []float64) error {
+	defer func(start time.Time) { e.total += time.Since(start) }(time.Now())
+	return e.Evaluator.Evaluate(ctx, p, batch, losses)
+}
+
+// BenchmarkGeneration runs default searches of cnn-small on batches of 64. The
+// share that it reports is of losses alone, without the making of members.
+func BenchmarkGeneration(b *testing.B) {
+	model := cases.Load(b, "cnn-small").Model
+	problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, 2048, 1))(b), flat.Loss{}))(b)
+	for _, name := range Algorithms() {
+		strategy, err := New(model.Init(1), Config{Algorithm: name})
+		if err != nil {
+			continue // too large for cmaes
+		}
+		b.Run(name, func(b *testing.B) {
+			evaluator := &timed{Evaluator: closing(b, cases.Must(eval.NewPool(problem, 0))(b))}
+			r := cases.Must(newRunner(evaluator, strategy, Options{Evals: 1e9, Batch: 64}))(b)
+			defer r.close()
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := r.generation(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+			}
+			population, member, start := strategy.Ask(), model.Init(1), time.Now()
+			for i := range population.Len() {
+				population.Member(i, member)
+			}
+			making := time.Duration(b.N) * time.Since(start) // as if on one worker, which overstates it
+			b.ReportMetric(100*float64(evaluator.total-making)/float64(b.Elapsed()), "%evaluating")
+		})
+	}
+}

@@ -1,0 +1,89 @@
+package search
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/checkpoint"
+)
+
+func TestAResumedSearchHasTheSameBits(t *testing.T) {
+	start := []float32{2, -1, 3}
+	eachAlgorithm(t, func(t *testing.T, c Config) {
+		c.Frozen, c.Upper, c.Scale, c.Noiseless = []bool{false, true, false}, []float32{4, 4, 4}, []float32{1, 1, 2}, true
+		o := Options{Evals: 6000, StopLoss: new(-1.0)} // long enough for cmaes to restart
+		want := minimize(t, rastrigin, start, c, o)
+
+		pause := errors.New("pause")
+		o.Checkpoint, o.OnGeneration = filepath.Join(t.TempDir(), "state"), func(p Progress) error {
+			if p.Generation%(want.Generations/6) == 0 {
+				return pause
+			}
+			return nil
+		}
+		strategy, evaluator := cases.Must(New(start, c))(t), function(t, 3, rastrigin)
+		got, err := Run(t.Context(), evaluator, strategy, o)
+		for errors.Is(err, pause) {
+			got, err = Run(t.Context(), evaluator, cases.Must(Load(o.Checkpoint))(t), o)
+		}
+		if err != nil || !slices.Equal(got.Best, want.Best) || got.Evals != want.Evals || got.Reason != want.Reason {
+			t.Errorf("got %+v and %v, want %+v", got, err, want)
+		}
+
+		o.Evals, o.OnGeneration = 2*o.Evals, nil
+		more := cases.Must(Run(t.Context(), evaluator, cases.Must(Load(o.Checkpoint))(t), o))(t)
+		if want.Reason == OutOfEvals && more.Evals <= want.Evals {
+			t.Errorf("a larger budget gives %+v", more)
+		}
+	})
+}
+
+func TestAFailedCheckpointEndsTheSearch(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("no /dev/full")
+	}
+	_, err := Run(t.Context(), function(t, 1, sphere(1)), cases.Must(New([]float32{0}, Config{}))(t), Options{Evals: 1000, Checkpoint: "/dev/full"})
+	if err == nil || !strings.Contains(err.Error(), "no space") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDamageIsNoticed(t *testing.T) {
+	s := cases.Must(New([]float32{1, 2}, Config{}))(t)
+	data := cases.Must(s.MarshalBinary())(t)
+	for i := range data {
+		flipped := slices.Clone(data)
+		flipped[i] ^= 1
+		if s.UnmarshalBinary(flipped) == nil || s.UnmarshalBinary(data[:i]) == nil {
+			t.Fatalf("damage at byte %d is accepted", i)
+		}
+	}
+	newer := bytes.Replace(data, []byte(`"version":1`), []byte(`"version":99`), 1)
+	if err := s.UnmarshalBinary(newer); err == nil || !strings.Contains(err.Error(), "format version 99") {
+		t.Errorf("a newer format gives %v", err)
+	}
+}
+
+func FuzzUnmarshal(f *testing.F) {
+	for _, name := range Algorithms() {
+		f.Add(cases.Must(cases.Must(New([]float32{1, 2}, Config{Algorithm: name, Population: 4}))(f).MarshalBinary())(f))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var s Strategy
+		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.Ask().Len() > 1000 {
+			return
+		}
+		losses := make([]float64, s.Ask().Len())
+		losses[0] = 1
+		s.Tell(losses, 0.5)
+		if again := cases.Must(s.MarshalBinary())(t); s.UnmarshalBinary(again) != nil {
+			t.Error("a checkpoint does not read back")
+		}
+	})
+}

@@ -1,0 +1,58 @@
+package search
+
+import "math"
+
+// cma is what both kinds of CMA-ES share: their learning rates, and the step
+// size with its evolution path. Names follow Hansen, "The CMA evolution
+// strategy: a tutorial" (2016).
+type cma struct {
+	n, effective         float64 // free parameters, and μ_eff
+	cc, cs, c1, cmu, ds  float64
+	recombination        []float64 // by rank
+	sigmaPath, shapePath []float64
+	step                 struct {
+		Sigma float64
+		Decay float64 // (1 − cs) to twice the number of updates
+	}
+}
+
+// reset starts afresh. boost multiplies the rates of the covariance.
+func (c *cma) reset(dim, population int, sigma, boost float64) {
+	c.recombination, c.effective = logRanks(population)
+	n, mu := float64(dim), c.effective
+	c.n, c.cc, c.cs = n, (4+mu/n)/(n+4+2*mu/n), (mu+2)/(n+mu+3)
+	c.c1 = min(0.5, boost*2/((n+1.3)*(n+1.3)+mu))
+	c.cmu = min(1-c.c1, boost*2*(mu-1.75+1/mu)/((n+2)*(n+2)+mu))
+	c.ds = 1 + c.cs + 2*max(0, math.Sqrt((mu-1)/(n+1))-1)
+	if c.sigmaPath == nil {
+		c.sigmaPath, c.shapePath = make([]float64, dim), make([]float64, dim)
+	}
+	clear(c.sigmaPath)
+	clear(c.shapePath)
+	c.step.Sigma, c.step.Decay = sigma, 1
+}
+
+func (c *cma) fields() []any { return []any{c.sigmaPath, c.shapePath, &c.step} }
+
+// adapt updates both paths and the step size, from the mean's step as it is
+// (y) and whitened (z). It returns the share of the old covariance to keep,
+// before that of the rank-μ update is taken off.
+func (c *cma) adapt(y, z []float64) (keep float64) {
+	squares, gain := 0.0, math.Sqrt(c.cs*(2-c.cs)*c.effective)
+	for i, v := range z {
+		c.sigmaPath[i] = (1-c.cs)*c.sigmaPath[i] + gain*v
+		squares += c.sigmaPath[i] * c.sigmaPath[i]
+	}
+	c.step.Decay *= (1 - c.cs) * (1 - c.cs)
+	expected := math.Sqrt(c.n) * (1 - 1/(4*c.n) + 1/(21*c.n*c.n))
+	c.step.Sigma = min(1e15, c.step.Sigma*math.Exp(min(1, c.cs/c.ds*(math.Sqrt(squares)/expected-1))))
+
+	keep, gain = 1-c.c1, math.Sqrt(c.cc*(2-c.cc)*c.effective)
+	if math.Sqrt(squares/(1-c.step.Decay)) >= (1.4+2/(c.n+1))*expected { // σ is far too small, and must catch up first
+		keep, gain = keep+c.c1*c.cc*(2-c.cc), 0
+	}
+	for i, v := range y {
+		c.shapePath[i] = (1-c.cc)*c.shapePath[i] + gain*v
+	}
+	return keep
+}

@@ -1,0 +1,103 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+)
+
+// span is the number of parameters in one item of the work on moments.
+const span = 512
+
+// gaussian is the base of the algorithms whose population is an [eval.Gaussian].
+// They keep no members: the noise is made again when its weights are known.
+type gaussian struct {
+	*space
+	population eval.Gaussian
+	ranking    ranking
+	weights    []float64 // by member
+
+	// repair takes members as they were evaluated, moved into the bounds, and not as they were drawn.
+	repair bool
+
+	noise         []float32
+	first, second []float32 // Σ weight·noise and, unless nil, Σ weight·noise²
+}
+
+func newGaussian(s *space, defaultSize int, mirrored, adaptsSigma bool) gaussian {
+	c, n := &s.config, len(s.start)
+	if c.Population = cmp.Or(c.Population, defaultSize); mirrored {
+		c.Population += c.Population % 2
+	}
+	g := gaussian{
+		space: s, weights: make([]float64, c.Population), noise: make([]float32, n), first: make([]float32, n),
+		population: eval.Gaussian{
+			Mean: slices.Clone(s.start), Sigma: make([]float32, n), Size: c.Population, Mirrored: mirrored, Lower: s.lower, Upper: s.upper,
+		},
+	}
+	if adaptsSigma {
+		g.second = make([]float32, n)
+	}
+	s.set.AddScaled(g.population.Sigma, s.scale, float32(c.Sigma))
+	return g
+}
+
+func (g *gaussian) ask() eval.Population {
+	g.population.Seed = g.seed()
+	return &g.population
+}
+
+func (g *gaussian) best() []float32      { return g.population.Mean }
+func (g *gaussian) spread(k int) float64 { return float64(g.population.Sigma[g.free[k]]) }
+func (g *gaussian) fields() []any        { return []any{g.population.Mean, g.population.Sigma} }
+
+// moments sets first and second from the utilities of the members' ranks.
+// If all members tie there is nothing to learn, and it returns false.
+func (g *gaussian) moments(losses, utilities []float64) bool {
+	if !g.ranking.sort(losses) {
+		return false
+	}
+	g.ranking.weigh(g.weights, utilities)
+	g.share(g, (len(g.first)+span-1)/span, len(g.first)*len(losses))
+	return true
+}
+
+// Do sums over all members for one span of parameters, so the workers change no bit.
+func (g *gaussian) Do(_, item int) error {
+	from, to := item*span, min((item+1)*span, len(g.first))
+	p, noise := &g.population, g.noise[from:to]
+	clear(g.first[from:to])
+	if g.second != nil {
+		clear(g.second[from:to])
+	}
+	for i, stream := 0, uint32(0); i < p.Size; i, stream = i+1, stream+1 {
+		odd, even := g.weights[i], g.weights[i]
+		if p.Mirrored {
+			i++
+			odd, even = odd-g.weights[i], even+g.weights[i]
+		}
+		if odd == 0 && even == 0 {
+			continue
+		}
+		g.set.Normal(noise, p.Seed, stream, from)
+		if g.repair && g.lower != nil {
+			g.repairNoise(noise, from)
+		}
+		g.set.AddScaled(g.first[from:to], noise, float32(odd))
+		if g.second != nil {
+			g.set.AddProduct(g.second[from:to], noise, noise, float32(even))
+		}
+	}
+	return nil
+}
+
+func (g *gaussian) repairNoise(noise []float32, from int) {
+	for k, z := range noise {
+		i := from + k
+		mean, sigma := g.population.Mean[i], g.population.Sigma[i]
+		if x := mean + sigma*z; x < g.lower[i] || x > g.upper[i] {
+			noise[k] = (min(g.upper[i], max(g.lower[i], x)) - mean) / sigma
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package search
+
+import "math"
+
+// snes is the separable natural evolution strategy of Schaul, Glasmachers and
+// Schmidhuber, "High dimensions and heavy tails for natural evolution
+// strategies" (2011). The learning rate is that of the mean.
+type snes struct {
+	gaussian
+	utilities []float64
+	sigmaRate float64
+}
+
+func newSNES(s *space) (algorithm, error) {
+	n := float64(len(s.free))
+	g := newGaussian(s, max(usualPopulation(len(s.free)), min(128, len(s.free)/8)), false, true)
+	utilities, _ := logRanks(g.population.Size)
+	for i := range utilities {
+		utilities[i] -= 1 / float64(len(utilities))
+	}
+	return &snes{g, utilities, (3 + math.Log(n)) / (5 * math.Sqrt(n))}, nil
+}
+
+func (s *snes) tell(losses []float64, _ float64) {
+	if !s.moments(losses, s.utilities) {
+		return
+	}
+	mean, sigma := s.population.Mean, s.population.Sigma
+	for _, i := range s.free {
+		mean[i] += float32(s.config.LearningRate) * sigma[i] * s.first[i]
+		// The utilities sum to zero, so Σ u·z² is Σ u·(z² − 1).
+		sigma[i] = min(s.widest(i), sigma[i]*float32(math.Exp(s.sigmaRate/2*float64(s.second[i]))))
+	}
+	s.clamp(mean)
+}
