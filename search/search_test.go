@@ -284,3 +284,8 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestScalesShrinkWideLayers(t *testing.T) {
+	model := cases.Must(flat.New(flat.Shape{576}, flat.Dense{Out: 1}, flat.Dense{Out: 2}))(t)
+	cases.Close(t, "scales", Scales(model), append(slices.Repeat([]float32{0.5}, 576), 1, 1, 1, 1, 1), 0)
+}
