@@ -26,6 +26,7 @@ type Pool struct {
 	crew    *crew.Crew
 	failed  func() bool
 	workers []poolWorker
+	caching
 
 	// The call in progress.
 	population Population
@@ -53,6 +54,7 @@ func NewPool(problem *Problem, workers int) (*Pool, error) {
 	for i := range p.workers {
 		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, p.Dim())}
 	}
+	p.spare = defaultCacheBytes
 	p.byMember.Pool, p.outputs.Pool = p, p
 	p.bySample = newSampleJob(p)
 	return p, nil

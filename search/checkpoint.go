@@ -2,9 +2,7 @@ package search
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/atomicfile"
@@ -78,14 +76,4 @@ func (s *Strategy) Save(path string) error { return atomicfile.Write(path, s.wri
 
 // Load reads a checkpoint. [Run] goes on from where that was written, with the
 // same bits as if it had never stopped.
-func Load(path string) (*Strategy, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	s := new(Strategy)
-	if err := s.UnmarshalBinary(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
-}
+func Load(path string) (*Strategy, error) { return checkpoint.Load[Strategy](path) }

@@ -8,12 +8,14 @@ package checkpoint
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
 )
 
 // Version changes with any change to the fields of any kind. Older versions must stay readable.
@@ -98,6 +100,22 @@ func (r *Reader) ReadLast(fields ...any) error {
 		return ErrDamaged
 	}
 	return nil
+}
+
+// Load reads a file into a new T, and names the file in any error.
+func Load[T any, P interface {
+	*T
+	encoding.BinaryUnmarshaler
+}](path string) (*T, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	state := new(T)
+	if err := P(state).UnmarshalBinary(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return state, nil
 }
 
 // Reseal returns data with a correct checksum, so that fuzzing reaches past it.

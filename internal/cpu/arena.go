@@ -6,6 +6,7 @@ import "github.com/nograd-go/nograd/internal/kernel"
 type Arena struct {
 	*Program
 	memory  []float32
+	offsets []int // where each value lies in memory
 	staging []uint32
 	losses  []float64
 
@@ -18,12 +19,14 @@ type Arena struct {
 
 // NewArena reserves an arena.
 func (g *Program) NewArena() *Arena {
-	return &Arena{
-		Program: g,
-		memory:  kernel.Aligned[float32](g.size),
-		staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes),
-		losses:  make([]float64, g.Tile()),
-	}
+	a := g.emptyArena()
+	a.memory, a.offsets = kernel.Aligned[float32](g.size), g.offsets
+	return &a
+}
+
+// emptyArena has no room for values.
+func (g *Program) emptyArena() Arena {
+	return Arena{Program: g, staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
 }
 
 // ArenaBytes returns the size of an arena.
@@ -32,20 +35,33 @@ func (g *Program) ArenaBytes() int { return 4*(g.size+stagingWords*g.set.Lanes) 
 // Forward runs the model on a tile of samples that starts at first, a multiple
 // of the lanes, and ends at end or before. It returns the number of samples.
 func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
-	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
-	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)
-	for _, run := range a.ops {
-		run(a)
+	a.begin(params, inputs, first, end)
+	for i := range a.ops {
+		a.step(i)
 	}
 	a.params, a.inputs = nil, nil
 	return a.samples
 }
 
+func (a *Arena) begin(params []float32, inputs *Table, first, end int) {
+	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
+	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)
+}
+
+func (a *Arena) step(i int) {
+	for _, run := range a.ops[i] {
+		run(a)
+	}
+}
+
+// value returns the memory from a value's start on.
+func (a *Arena) value(l *layout) []float32 { return a.memory[a.offsets[l.id]:] }
+
 // Outputs copies the tile's outputs to dst, one sample after another.
 func (a *Arena) Outputs(dst []float32) {
 	out := &a.values[len(a.values)-1]
 	for i := range a.samples {
-		src := a.memory[out.offset+i/out.lanes*out.size+i%out.lanes:]
+		src := a.value(out)[i/out.lanes*out.size+i%out.lanes:]
 		row := dst[i*len(a.output):][:len(a.output)]
 		for k, at := range a.output {
 			row[k] = src[at]

@@ -12,7 +12,7 @@ type layout struct {
 	lanes      int
 	pixel      int // distance between columns
 	size       int // of one vector of samples
-	offset     int
+	id         int // the value's number; the labels come after the last
 }
 
 // at returns where an element lies, from the start of its vector of samples.
@@ -52,7 +52,7 @@ func (g *Program) layOut() {
 	steps := g.plan.Steps
 	g.values = make([]layout, len(steps))
 	for i, s := range steps {
-		g.values[i] = layout{Dims: s.Dims, rows: s.Dims.H, cols: s.Dims.W, lanes: g.set.Lanes, pixel: s.Dims.C * g.set.Lanes}
+		g.values[i] = layout{id: i, Dims: s.Dims, rows: s.Dims.H, cols: s.Dims.W, lanes: g.set.Lanes, pixel: s.Dims.C * g.set.Lanes}
 		if s.Op == plan.Conv {
 			in := &g.values[s.In[0]]
 			h, w := s.Reach()
@@ -69,11 +69,13 @@ func (g *Program) layOut() {
 	}
 	offsets, total := g.plan.Place(sizes)
 	g.target = g.values[len(steps)-1]
-	g.vectors = g.tileVectors(total + g.target.size)
-	for i := range g.values {
-		g.values[i].offset = offsets[i] * g.vectors
+	g.target.id = len(steps)
+	if g.vectors == 0 {
+		g.vectors = g.tileVectors(total + g.target.size)
 	}
-	g.target.offset = total * g.vectors
+	for _, offset := range append(offsets, total) {
+		g.offsets = append(g.offsets, offset*g.vectors)
+	}
 	g.size = (total + g.target.size) * g.vectors
 }
 

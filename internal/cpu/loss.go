@@ -27,6 +27,6 @@ func (g *Program) NewLoss(loss plan.Loss) *Loss {
 func (a *Arena) Losses(l *Loss, labels *Table) []float64 {
 	out := &a.values[len(a.values)-1]
 	a.load(labels, &l.target, l.at, 0, 1)
-	l.run(a.losses[:a.vectors*out.lanes], a.memory[out.offset:], a.memory[l.target.offset:], out.H*out.W, out.C, l.delta)
+	l.run(a.losses[:a.vectors*out.lanes], a.value(out), a.value(&l.target), out.H*out.W, out.C, l.delta)
 	return a.losses[:a.samples]
 }

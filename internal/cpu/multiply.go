@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/kernel"
@@ -49,11 +50,33 @@ func (g *Program) denseAlongW(in, out *layout) product {
 	return p
 }
 
+// piece describes the taps from first to end of the sums from one channel on, all but their positions.
+func (p *product) piece(s *plan.Step, channel, first, end int) kernel.MAC {
+	m := kernel.MAC{Taps: p.taps[first:end], Weights: s.Weight + channel*len(p.taps) + first, RowStride: len(p.taps), OutStride: p.outStride}
+	if first > 0 {
+		m.Flags = kernel.Resume
+	} else if s.Bias != plan.None {
+		m.Bias, m.Flags = s.Bias+channel, kernel.Biased
+	}
+	if s.Act == flat.ReLU && end == len(p.taps) {
+		m.Flags |= kernel.ReLU
+	}
+	return m
+}
+
+// fillGroup repeats a table's last position until it has whole groups. That position is computed again.
+func fillGroup(table []int32, positions int) []int32 {
+	for table = slices.Clip(table); len(table)%positions != 0; {
+		table = append(table, table[len(table)-1])
+	}
+	return table
+}
+
 // macCall is one call of a kernel, for up to count groups of positions from first on.
 type macCall struct {
 	kernel.MAC
 	run          kernel.MACFunc
-	in, out      int // offsets in the arena
+	in, out      int // offsets in the values
 	first, count int
 }
 
@@ -64,19 +87,19 @@ func (g *Program) multiply(s *plan.Step, in, out *layout) {
 	} else {
 		p = g.convolution(s, in, out)
 	}
+	g.products[out.id] = p
 	perVector, positions := len(p.in)/g.vectors, s.Window()
 	if positions == 1 {
 		positions = g.bestPositions(p.channels/p.groups, len(p.in))
-		for len(p.in)%positions != 0 { // the last position is computed again
-			p.in, p.out = append(p.in, p.in[len(p.in)-1]), append(p.out, p.out[len(p.out)-1])
-		}
+		p.in, p.out = fillGroup(p.in, positions), fillGroup(p.out, positions)
 	}
-	calls, shift := g.cut(s, &p, positions, in.offset, out.offset), bits.TrailingZeros(uint(positions))
+	calls, shift := g.cut(s, &p, positions), bits.TrailingZeros(uint(positions))
 	g.add(func(a *Arena) {
 		groups := (a.vectors*perVector + positions - 1) >> shift
+		src, dst := a.value(in), a.value(out)
 		for i := range calls {
 			if c := &calls[i]; c.first < groups {
-				c.run(&c.MAC, a.memory[c.out:], a.memory[c.in:], a.params, min(c.count, groups-c.first))
+				c.run(&c.MAC, dst[c.out:], src[c.in:], a.params, min(c.count, groups-c.first))
 			}
 		}
 	})
@@ -111,7 +134,7 @@ func (g *Program) bestPositions(channels, total int) int {
 // cut divides a product into calls. A group's inputs for one piece of the taps
 // stay in the first cache while a panel of channels passes over them; the
 // panel's weights, and the sums of a block of groups, stay in the second.
-func (g *Program) cut(s *plan.Step, p *product, positions, in, out int) (calls []macCall) {
+func (g *Program) cut(s *plan.Step, p *product, positions int) (calls []macCall) {
 	taps, channels, groups := len(p.taps), p.channels/p.groups, len(p.in)/positions
 	pooled, groupBytes, most := s.Window() > 1, 4*g.set.Lanes*positions, g.set.MaxChannels(positions)
 	piece := min(taps, callWork/(most*positions))
@@ -125,19 +148,9 @@ func (g *Program) cut(s *plan.Step, p *product, positions, in, out int) (calls [
 	}
 
 	emit := func(first, group, channel, tap int, r run) {
-		m := kernel.MAC{
-			Taps: p.taps[tap:min(taps, tap+piece)], In: p.in[first*positions:], Out: p.out[first*positions/s.Window():],
-			Weights: s.Weight + channel*taps + tap, RowStride: taps, OutStride: p.outStride, Blocks: r.blocks,
-		}
-		if tap > 0 {
-			m.Flags |= kernel.Resume
-		} else if s.Bias != plan.None {
-			m.Bias, m.Flags = s.Bias+channel, kernel.Biased
-		}
-		if s.Act == flat.ReLU && tap+piece >= taps {
-			m.Flags |= kernel.ReLU
-		}
-		calls = append(calls, macCall{m, g.set.Block(r.channels, positions, pooled), in + group*p.inGroup, out + channel*p.outStride, first, block})
+		m := p.piece(s, channel, tap, min(taps, tap+piece))
+		m.In, m.Out, m.Blocks = p.in[first*positions:], p.out[first*positions/s.Window():], r.blocks
+		calls = append(calls, macCall{m, g.set.Block(r.channels, positions, pooled), group * p.inGroup, channel * p.outStride, first, block})
 	}
 	for first := 0; first < groups; first += block {
 		for group := range p.groups {

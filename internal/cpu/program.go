@@ -35,10 +35,12 @@ type Program struct {
 	vectors int // in a full tile
 	values  []layout
 	target  layout // the labels, laid out like the output
+	offsets []int  // of the values and the labels
 	size    int    // of the arena
 
-	ops           []op
-	input, output []int32 // where each element lies, in row-major order
+	ops           [][]op    // by step
+	products      []product // by step, for those that multiply
+	input, output []int32   // where each element lies, in row-major order
 	cost          int
 }
 
@@ -47,7 +49,7 @@ type op func(a *Arena)
 
 // ArenaBytes returns the size of a plan's arena, without compiling it.
 func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
-	g, err := measure(p, set)
+	g, err := measure(p, set, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -55,8 +57,9 @@ func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
 }
 
 // measure lays out the values of a plan, and refuses one that is past a limit.
-func measure(p *plan.Plan, set *kernel.Set) (*Program, error) {
-	g := &Program{plan: p, set: set}
+// It chooses the vectors in a tile if that is zero.
+func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
+	g := &Program{plan: p, set: set, vectors: vectors}
 	g.layOut()
 	var work, tables int64
 	for i := range p.Steps {
@@ -81,18 +84,24 @@ func measure(p *plan.Plan, set *kernel.Set) (*Program, error) {
 
 // Compile works out every call of a kernel for a plan.
 func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
-	g, err := measure(p, set)
+	g, err := measure(p, set, 0)
 	if err != nil {
 		return nil, err
 	}
-	g.input, g.output = g.values[0].elements(), g.target.elements()
-	for i := range p.Steps {
-		g.compile(&p.Steps[i], &g.values[i])
-	}
+	g.compile()
 	return g, nil
 }
 
-func (g *Program) compile(s *plan.Step, out *layout) {
+func (g *Program) compile() {
+	g.input, g.output = g.values[0].elements(), g.target.elements()
+	g.products = make([]product, len(g.values))
+	for i := range g.values {
+		g.ops = append(g.ops, nil)
+		g.compileStep(&g.plan.Steps[i], &g.values[i])
+	}
+}
+
+func (g *Program) compileStep(s *plan.Step, out *layout) {
 	act := s.Act
 	switch s.Op {
 	case plan.Load:
@@ -111,13 +120,14 @@ func (g *Program) compile(s *plan.Step, out *layout) {
 	g.clearBorder(out)
 }
 
-func (g *Program) add(o op) { g.ops = append(g.ops, o) }
+// add appends to the step that is being compiled.
+func (g *Program) add(o op) { g.ops[len(g.ops)-1] = append(g.ops[len(g.ops)-1], o) }
 
 // activate takes the whole buffer in place, border and all.
 func (g *Program) activate(f kernel.MapFunc, out *layout) {
 	g.add(func(a *Arena) {
 		const most = callWork / 16
-		for x := a.memory[out.offset:][:a.vectors*out.size]; len(x) > 0; x = x[min(most, len(x)):] {
+		for x := a.value(out)[:a.vectors*out.size]; len(x) > 0; x = x[min(most, len(x)):] {
 			f(x[:min(most, len(x))], x)
 		}
 	})
@@ -131,7 +141,7 @@ func (g *Program) clearBorder(out *layout) {
 	}
 	g.add(func(a *Arena) {
 		for v := range a.vectors {
-			x := a.memory[out.offset+v*out.size:]
+			x := a.value(out)[v*out.size:]
 			for _, span := range spans {
 				clear(x[span[0]:span[1]])
 			}
@@ -149,6 +159,8 @@ func (g *Program) Tile() int { return g.vectors * g.set.Lanes }
 func (g *Program) OutputSize() int { return len(g.output) }
 
 // Cost estimates the nanoseconds that n samples take, well enough to share out work.
-func (g *Program) Cost(n int) int { return 100 + (g.cost+100)*ceilDiv(n, g.set.Lanes)/5 }
+func (g *Program) Cost(n int) int { return nanoseconds(g.cost, ceilDiv(n, g.set.Lanes)) }
+
+func nanoseconds(work, vectors int) int { return 100 + (work+100)*vectors/5 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

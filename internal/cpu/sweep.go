@@ -71,7 +71,7 @@ func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out *layout
 		part.In, part.Out = w.In[first:], w.Out[first:]
 		g.add(func(a *Arena) {
 			if rows := min(most, a.vectors*perVector-first); rows > 0 {
-				run(&part, a.memory[out.offset:], a.memory[in.offset:], rows)
+				run(&part, a.value(out), a.value(in), rows)
 			}
 		})
 	}

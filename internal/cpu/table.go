@@ -81,7 +81,7 @@ func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
 	}
 	words := t.words()
 	for v := range a.vectors {
-		dst := a.memory[out.offset+v*out.size:]
+		dst := a.value(out)[v*out.size:]
 		for word := 0; word < words; word += stagingWords {
 			src, end := a.staging, word+stagingWords
 			if len(t.tiles) > 0 {

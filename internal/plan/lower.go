@@ -105,7 +105,7 @@ func windowed(s Step, axes []flat.Window) Step {
 }
 
 func weighted(node flat.Node, s Step) Step {
-	s.Weight, s.Bias = node.Tensors[0].Offset, None
+	s.Tensors, s.Weight, s.Bias = node.Tensors, node.Tensors[0].Offset, None
 	if len(node.Tensors) > 1 {
 		s.Bias = node.Tensors[1].Offset
 	}

@@ -56,6 +56,10 @@ type Step struct {
 	Weight, Bias int // offsets in the parameter vector
 	Mean, Scale  []float32
 	AlongC       bool
+
+	// Tensors are all the parameters that the step reads. Those of a Conv or
+	// Dense step have one entry of their first axis for each output channel.
+	Tensors []flat.Tensor
 }
 
 // Output returns the extent of the model's output.

@@ -1,0 +1,14 @@
+package mcmc
+
+import "context"
+
+// metropolis is the random walk of Metropolis et al., "Equation of state
+// calculations by fast computing machines" (1953), with Gaussian steps.
+type metropolis struct{ moves }
+
+func newMetropolis(w *walkers) (algorithm, error) { return &metropolis{newMoves(w, w.Chains)}, nil }
+
+func (s *metropolis) step(ctx context.Context) error {
+	s.walk()
+	return s.settle(ctx, 1)
+}

@@ -1,0 +1,35 @@
+package mcmc
+
+import (
+	"context"
+	"fmt"
+	"math"
+)
+
+// pcn is the preconditioned Crank–Nicolson method of Cotter, Roberts, Stuart and
+// White, "MCMC methods for functions" (2013). Its proposals leave the prior
+// unchanged, so only the loss decides on them. A step of 1 draws from the prior.
+type pcn struct{ moves }
+
+func newPCN(w *walkers) (algorithm, error) {
+	if w.Step > 1 {
+		return nil, fmt.Errorf("step is %g; pcn expects at most 1", w.Step)
+	}
+	return &pcn{newMoves(w, w.Chains)}, nil
+}
+
+func (s *pcn) step(ctx context.Context) error {
+	s.shake()
+	for i, size := range s.sizes {
+		keep, fresh := math.Sqrt(1-size*size), size*s.PriorStd
+		x, coords, noise := s.open(i)
+		for k, c := range coords {
+			x[c] = float32(keep*float64(x[c]) + fresh*float64(noise[k]))
+		}
+	}
+	err := s.settle(ctx, 0)
+	for i, size := range s.sizes {
+		s.sizes[i] = min(1, size)
+	}
+	return err
+}

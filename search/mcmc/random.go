@@ -1,0 +1,31 @@
+package mcmc
+
+// random is the scalar random numbers of one step. Each is a function of the
+// step's seed, a stream and a number within it, so there is no state to save,
+// and no chain's numbers depend on another's.
+type random struct{ seed uint64 }
+
+// The numbers within a stream.
+const (
+	drawAccept = iota
+	drawKind
+	drawFirst
+	drawSecond
+	drawSwap
+	drawMany // and all after it
+)
+
+// bits is the output function of SplitMix64 (Steele, Lea and Flood, 2014).
+func (r random) bits(stream, n int) uint64 {
+	x := r.seed + (uint64(stream)<<32+uint64(n))*0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// uniform lies strictly between 0 and 1.
+func (r random) uniform(stream, n int) float64 {
+	return (float64(r.bits(stream, n)>>12) + 0.5) * 0x1p-52
+}
+
+func (r random) below(stream, n, limit int) int { return int(r.bits(stream, n) % uint64(limit)) }

@@ -1,0 +1,147 @@
+package mcmc
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/kernel"
+)
+
+// algorithm is the part of a sampler that differs.
+type algorithm interface {
+	step(ctx context.Context) error
+
+	// drawn returns the run of walkers that make up a chain's draw.
+	drawn(chain int) (first, n int)
+
+	// fields lists the state for a checkpoint.
+	fields() []any
+}
+
+// A Sampler is the state of some chains. It serves one goroutine.
+type Sampler struct {
+	walkers   *walkers
+	algorithm algorithm
+}
+
+// New returns a sampler whose chains start from copies of starts: one vector for all of them, or one for each.
+func New(starts [][]float32, c Config) (*Sampler, error) {
+	dim := 0
+	if len(starts) > 0 {
+		dim = len(starts[0])
+	}
+	if len(starts) > 1 && c.Chains == 0 {
+		c.Chains = len(starts)
+	}
+	e, err := c.resolve(dim)
+	if err != nil {
+		return nil, err
+	}
+	if len(starts) != 1 && len(starts) != c.Chains {
+		return nil, fmt.Errorf("there are %d starting vectors; expected one, or one for each of %d chains", len(starts), c.Chains)
+	}
+	for chain, start := range starts {
+		if len(start) != dim {
+			return nil, fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), dim)
+		}
+		if i := slices.IndexFunc(start, func(v float32) bool { return !finite(float64(v)) }); i >= 0 {
+			return nil, fmt.Errorf("chain %d starts with %g as parameter %d; expected a finite number", chain, start[i], i)
+		}
+	}
+	count := c.Chains * c.replicas()
+	w := &walkers{Config: c, dim: dim, count: count, data: make([]float32, count*dim), loss: make([]float64, count), squares: make([]float64, count)}
+	if w.set, err = kernel.Chosen(); err != nil {
+		return nil, err
+	}
+	for i := range count {
+		w.moveTo(i, starts[i/c.replicas()%len(starts)], math.NaN(), 0)
+	}
+	a, err := e.new(w)
+	if err != nil {
+		return nil, err
+	}
+	return &Sampler{w, a}, nil
+}
+
+// Config returns the settings, with defaults filled in.
+func (s *Sampler) Config() Config { return s.walkers.Config }
+
+// Steps returns the steps that each chain has taken, warm-up included.
+func (s *Sampler) Steps() int64 { return s.walkers.tally.Steps }
+
+// Draws returns the draws that each chain has made.
+func (s *Sampler) Draws() int64 { return max(0, s.Steps()-s.walkers.Warmup) / s.walkers.Thin }
+
+// Evals returns the evaluations of proposals so far.
+func (s *Sampler) Evals() int64 { return s.walkers.tally.Evals }
+
+// Acceptance returns the share of proposals since warm-up that were accepted, or NaN if there were none.
+func (s *Sampler) Acceptance() float64 {
+	return float64(s.walkers.tally.Accepted) / float64(s.walkers.tally.Proposed)
+}
+
+// State returns where a chain is, and the loss there; that is NaN before the
+// first Run. Of a ladder it gives the cold vector, and of a trajectory all vectors
+// end to end, with their mean loss. The slice is valid until the next step, and must not be changed.
+func (s *Sampler) State(chain int) (params []float32, loss float64) {
+	w := s.walkers
+	first, n := s.algorithm.drawn(chain)
+	for _, v := range w.loss[first : first+n] {
+		loss += v
+	}
+	return w.data[first*w.dim : (first+n)*w.dim], loss / float64(n)
+}
+
+// attach gives the walkers an evaluator, caches if they help, and losses if they have none.
+func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) error {
+	if evaluator.Dim() != w.dim {
+		return fmt.Errorf("the sampler has %d parameters, but the evaluator has %d", w.dim, evaluator.Dim())
+	}
+	w.evaluator = evaluator
+	if w.tally.Steps == 0 {
+		if err := w.evaluate(ctx, eval.NewRows(w.count, w.dim, w.data), w.loss); err != nil {
+			return err
+		}
+		for i, loss := range w.loss {
+			if w.squares[i] = w.sumOfSquares(w.row(i)); !finite(loss) {
+				return fmt.Errorf("chain %d starts where the loss is %g; expected a finite loss", i/w.replicas(), loss)
+			}
+		}
+	}
+	cacher, ok := evaluator.(eval.Cacher)
+	if !ok || w.Coords == 0 || !cacher.CachesHelp(w.count, w.Coords) {
+		return nil
+	}
+	for i := range w.count {
+		cache, err := cacher.NewCache()
+		if err != nil { // Another sampler has taken the memory. Full evaluations give the same bits.
+			w.dropCaches()
+			return nil
+		}
+		w.caches = append(w.caches, cache)
+		if _, err := cache.Propose(ctx, w.row(i)); err != nil {
+			return err
+		}
+		cache.Accept()
+	}
+	return nil
+}
+
+func (w *walkers) dropCaches() {
+	for _, cache := range w.caches {
+		cache.Close()
+	}
+	w.caches = nil
+}
+
+func (s *Sampler) step(ctx context.Context) error {
+	s.walkers.begin()
+	if err := s.algorithm.step(ctx); err != nil {
+		return err
+	}
+	s.walkers.tally.Steps++
+	return nil
+}
