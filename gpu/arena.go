@@ -1,0 +1,106 @@
+package gpu
+
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/gpu/internal/cuda"
+)
+
+const (
+	defaultBudget = 1 << 30
+	pinnedBytes   = 16 << 20
+	alignment     = 256
+
+	// maxMembers is well within a grid's height, and enough to fill a card with one tile each.
+	maxMembers = 4096
+
+	// maxCellBytes keeps the number of warps in a launch within 32 bits, and a chunk short enough to cancel.
+	maxCellBytes = 1 << 36
+)
+
+// demand is the bytes that a problem needs for each unit of work. A cell is one member on one tile.
+type demand struct {
+	params, table   int // floats
+	parts           int
+	values          int    // floats of one sample, for all steps but the load
+	inputs, targets int    // floats of one sample, once loaded
+	rows            [2]int // bytes of one sample's inputs and labels
+	samples         int
+}
+
+// capacity is the most work that goes through at once.
+type capacity struct {
+	members, tiles, cells int
+	resident              bool // the data stays on the card
+}
+
+// arena is where everything lies on the card.
+type arena struct {
+	most                             capacity
+	table, gaussian                  uint64
+	members, norms, partials, totals uint64
+	rows                             [2]uint64 // inputs and labels: all of them, or a chunk's
+	index, inputs, targets           uint64
+	values, losses                   uint64
+	size                             int
+}
+
+func (d demand) layOut(c capacity, base uint64) arena {
+	a := arena{most: c}
+	take := func(bytes int) uint64 {
+		start := a.size
+		a.size += ceilDiv(bytes, alignment) * alignment
+		return base + uint64(start)
+	}
+	samples, stored := c.tiles*cuda.Lanes, c.tiles*cuda.Lanes
+	if c.resident {
+		stored = d.samples
+	}
+	a.table, a.gaussian = take(4*d.table), take(4*4*d.params)
+	a.members, a.norms = take(4*d.params*c.members), take(8*2*d.parts*c.members)
+	a.partials, a.totals = take(8*cuda.Threads*c.members), take(8*3*c.members)
+	a.rows = [2]uint64{take(d.rows[0] * stored), take(d.rows[1] * stored)}
+	a.index, a.inputs, a.targets = take(8*samples), take(4*d.inputs*samples), take(4*d.targets*samples)
+	a.values, a.losses = take(4*d.values*cuda.Lanes*c.cells), take(8*cuda.Lanes*c.cells)
+	return a
+}
+
+func (d demand) size(c capacity) int { return d.layOut(c, 0).size }
+
+// fit divides a budget, or a default share of the free memory if that is zero.
+// Of what one cell leaves, the data may take half; more tiles and more members
+// each take up to a quarter of the rest, and more cells what is then left.
+func (d demand) fit(budget, free int) (capacity, error) {
+	c := capacity{members: 1, tiles: 1, cells: 1}
+	least := d.size(c)
+	switch {
+	case budget > free:
+		return c, fmt.Errorf("the memory budget is %d bytes, but the card has %d free", budget, free)
+	case budget == 0 && least > free:
+		return c, fmt.Errorf("the model needs %d bytes of device memory, but the card has %d free", least, free)
+	case budget == 0:
+		budget = max(least, min(max(defaultBudget, 4*least), free/10*9))
+	case budget < least:
+		return c, fmt.Errorf("the memory budget is %d bytes, but one vector on %d samples needs %d", budget, cuda.Lanes, least)
+	}
+	if c.resident = true; d.size(c) > least+(budget-least)/2 {
+		c.resident = false
+	}
+	// grow raises n as far as most, by bisection, while it takes no more than a share of the spare memory.
+	grow := func(n *int, most, share int) {
+		limit := d.size(c) + (budget-d.size(c))/share
+		for low := *n; low < most; *n = low {
+			if *n = (low + most + 1) / 2; d.size(c) <= limit {
+				low = *n
+			} else {
+				most = *n - 1
+			}
+		}
+	}
+	grow(&c.tiles, ceilDiv(d.samples, cuda.Lanes), 4)
+	grow(&c.members, maxMembers, 4)
+	grow(&c.cells, min(c.members*c.tiles, maxCellBytes/(4*cuda.Lanes*(d.values+2))), 1)
+	return c, nil
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,86 @@
+package gpu
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/gpu/internal/cuda"
+	"github.com/nograd-go/nograd/internal/cases"
+)
+
+var (
+	oneCell = capacity{members: 1, tiles: 1, cells: 1}
+	images  = demand{params: 2306, table: 5, parts: 1, values: 2400, inputs: 784, targets: 1, rows: [2]int{784, 1}, samples: 2048}
+)
+
+func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
+		d := demand{
+			params: draw("params", 0, 1<<24), table: draw("table", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
+			inputs: draw("inputs", 1, 1<<18), targets: draw("targets", 0, 999), samples: draw("samples", 1, 1<<24),
+		}
+		d.rows = [2]int{d.inputs << draw("wide", 0, 2), 4 * d.targets}
+		budget := d.size(oneCell) + draw("spare", 0, 1<<37)
+		c := cases.Must(d.fit(budget, 1<<40))(t)
+		if min(c.members, c.tiles, c.cells) < 1 || c.members > maxMembers || (c.tiles-1)*cuda.Lanes >= d.samples || c.cells > c.members*c.tiles {
+			t.Fatalf("capacity %+v", c)
+		}
+		const base = 1 << 44
+		a, lanes, stored := d.layOut(c, base), c.tiles*cuda.Lanes, c.tiles*cuda.Lanes
+		if c.resident {
+			stored = d.samples
+		}
+		end := uint64(base)
+		for i, b := range []struct {
+			start uint64
+			bytes int
+		}{
+			{a.table, 4 * d.table}, {a.gaussian, 16 * d.params}, {a.members, 4 * d.params * c.members},
+			{a.norms, 16 * d.parts * c.members}, {a.partials, 8 * cuda.Threads * c.members}, {a.totals, 24 * c.members},
+			{a.rows[0], d.rows[0] * stored}, {a.rows[1], d.rows[1] * stored},
+			{a.index, 8 * lanes}, {a.inputs, 4 * d.inputs * lanes}, {a.targets, 4 * d.targets * lanes},
+			{a.values, 4 * d.values * cuda.Lanes * c.cells}, {a.losses, 8 * cuda.Lanes * c.cells},
+		} {
+			if b.start < end || b.start%alignment != 0 {
+				t.Fatalf("buffer %d starts at %#x, and the one before ends at %#x", i, b.start, end)
+			}
+			end = b.start + uint64(b.bytes)
+		}
+		if end > base+uint64(a.size) || a.size > budget {
+			t.Fatalf("%d bytes used, %d reserved, of a budget of %d", end-base, a.size, budget)
+		}
+	})
+}
+
+func TestTheDefaultBudget(t *testing.T) {
+	c := cases.Must(images.fit(0, 24<<30))(t)
+	if !c.resident || c.tiles != 64 || c.cells < 32*c.tiles || images.size(c) > defaultBudget {
+		t.Errorf("with room to spare: %+v in %d bytes", c, images.size(c))
+	}
+	if c := cases.Must(images.fit(0, 100<<20))(t); images.size(c) > 90<<20 {
+		t.Errorf("%d bytes of a card with 100 MiB free", images.size(c))
+	}
+	large := images
+	large.params = 1 << 28
+	if c := cases.Must(large.fit(0, 24<<30))(t); large.size(c) <= defaultBudget {
+		t.Errorf("%d bytes for a vector of 1 GiB", large.size(c))
+	}
+}
+
+func TestARefusalGivesBothNumbers(t *testing.T) {
+	least := images.size(oneCell)
+	for _, c := range []struct{ budget, free, first, second int }{
+		{least - 1, 1 << 30, least - 1, least},
+		{1<<30 + 1, 1 << 30, 1<<30 + 1, 1 << 30},
+		{0, least - 1, least, least - 1},
+	} {
+		_, err := images.fit(c.budget, c.free)
+		if err == nil || !strings.Contains(err.Error(), fmt.Sprint(c.first, " bytes")) || !strings.Contains(err.Error(), fmt.Sprint(c.second)) {
+			t.Errorf("a budget of %d with %d free: got %v", c.budget, c.free, err)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+// conv is every convolution and dense layer. A thread holds CB channels of
+// TY × TX positions of TS tiles in registers. The positions are a pooling window,
+// or else neighbours along x. A block's warps share one block of channels, whose
+// weights pass through shared memory SPAN taps at a time.
+template <class S> __device__ inline void conv(const Args &a) {
+  constexpr int AREA = S::KH * S::KW, K = S::IC * AREA, P = S::TY * S::TX;
+  constexpr int BLOCKS = (S::OC + S::CB - 1) / S::CB, COLUMNS = S::POOLED ? S::OW : (S::OW + S::TX - 1) / S::TX;
+  // Rows are padded so that the transposing stores below spread over the banks.
+  __shared__ __align__(16) float weights[S::SPAN][S::CB % 8 ? S::CB : S::CB + 4];
+
+  // Neighbouring blocks read the same inputs, which the cache then holds.
+  const int group = blockIdx.x / BLOCKS % S::GROUPS, firstChannel = blockIdx.x % BLOCKS * S::CB;
+  const int channel = group * S::OC + firstChannel, channels = min(S::CB, S::OC - firstChannel);
+  const Item item(S::OH * COLUMNS, blockIdx.x / (BLOCKS * S::GROUPS));
+  const i64 tile = (i64)item.tile * S::TS;
+  const int y = item.index / COLUMNS, x = item.index % COLUMNS * (S::POOLED ? 1 : S::TX);
+  const int top = y * S::POOL_SY * S::SY - S::PY, left = x * S::POOL_SX * S::SX - S::PX;
+
+  const float *in[S::TS];
+#pragma unroll
+  for (int t = 0; t < S::TS; t++) {
+    // Warps past the end repeat the last tile, since they must reach the barriers.
+    in[t] = a.inAt(min(tile + t, a.tiles - 1), S::IN) + (i64)(group * S::IC * S::IN_C + top * S::IN_Y + left * S::IN_X) * LANES;
+  }
+  const float *w = a.member() + a.weight + (i64)channel * K;
+
+  float sum[S::CB][S::TS * P];
+#pragma unroll
+  for (int c = 0; c < S::CB; c++) {
+    const float bias = S::BIASED && c < channels ? a.member()[a.bias + channel + c] : 0;
+#pragma unroll
+    for (int p = 0; p < S::TS * P; p++) sum[c][p] = bias;
+  }
+
+#pragma unroll 1
+  for (int first = 0; first < K; first += S::SPAN) {
+    const int span = K % S::SPAN ? min(S::SPAN, K - first) : S::SPAN;
+    if (first > 0) __syncthreads();
+    for (int i = threadIdx.x; i < S::CB * S::SPAN; i += THREADS) {
+      const int c = i / S::SPAN, k = i % S::SPAN;
+      weights[k][c] = c < channels && k < span ? w[(i64)c * K + first + k] : 0;
+    }
+    __syncthreads();
+
+    // UNIT is a whole window, where that is small enough to unroll, or one tap.
+#pragma unroll(S::UNIT == 1 ? 8 : 1)
+    for (int unit = 0; unit < span / S::UNIT; unit++) {
+      const int index = first / S::UNIT + unit;
+      const i64 plane = (i64)(S::UNIT == 1 ? index / AREA : index) * S::IN_C * LANES;
+#pragma unroll
+      for (int j = 0; j < S::UNIT; j++) {
+        const int tap = S::UNIT == 1 ? index % AREA : j;
+#pragma unroll
+        for (int p = 0; p < S::TS * P; p++) {
+          const int dy = p % P / S::TX * S::SY + tap / S::KW * S::DY, dx = p % S::TX * S::SX + tap % S::KW * S::DX;
+          const bool inside = (!S::CHECK_Y || (unsigned)(top + dy) < S::IH) && (!S::CHECK_X || (unsigned)(left + dx) < S::IW);
+          const float value = inside ? __ldg(in[p / P] + plane + (i64)(dy * S::IN_Y + dx * S::IN_X) * LANES) : 0;
+#pragma unroll
+          for (int c = 0; c < S::CB; c++) sum[c][p] = fmaf(weights[unit * S::UNIT + j][c], value, sum[c][p]);
+        }
+      }
+    }
+  }
+
+#pragma unroll
+  for (int c = 0; c < S::CB; c++) {
+#pragma unroll
+    for (int t = 0; t < S::TS; t++) {
+      if (c >= channels || tile + t >= a.tiles) continue;
+      const i64 at = (i64)((channel + c) * S::OUT_C + y * S::OUT_Y + x * S::OUT_X) * LANES;
+      float *out = a.outAt(tile + t, S::OUT) + at;
+      float most = sum[c][t * P];
+#pragma unroll
+      for (int p = 0; p < P; p++) {
+        most = larger(most, sum[c][t * P + p]);
+        if (!S::POOLED && x + p < S::OW) out[(i64)p * S::OUT_X * LANES] = S::act(sum[c][t * P + p]);
+      }
+      if (S::POOLED) *out = S::act(most);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+// Preloading puts these functions before NVRTC's own. The real compiler still
+// judges every program; they cache its answers, and remember the source of each PTX.
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include <cstring>
+
+#include "standin.h"
+
+#define REAL(name) ((decltype(&name))dlsym(RTLD_NEXT, #name))
+#define ENTER_NVRTC             \
+  std::unique_lock guard(lock); \
+  if (injected()) return NVRTC_ERROR_INTERNAL_ERROR
+
+struct _nvrtcProgram {
+  std::string source, name, ptx, log;
+};
+
+namespace {
+std::map<std::string, std::string> sources;
+
+// compilerName tells apart all releases of NVRTC; nvrtcVersion leaves out the patch level.
+std::string compilerName() {
+  Dl_info library;
+  dladdr((void *)REAL(nvrtcCompileProgram), &library);
+  return std::filesystem::canonical(library.dli_fname);
+}
+
+std::string fetch(nvrtcProgram real, decltype(&nvrtcGetPTXSize) measure, decltype(&nvrtcGetPTX) get) {
+  size_t size = 0;
+  measure(real, &size);
+  std::string text(size, 0);
+  get(real, text.data());
+  return text.c_str();
+}
+
+nvrtcResult compile(_nvrtcProgram &p, int count, const char *const *options) {
+  std::string key = compilerName() + "\n" + p.name;
+  for (int i = 0; i < count; i++) key += std::string("\n") + options[i];
+  key += "\n" + p.source;
+  const auto ptx = cachePath(key, ".ptx"), log = cachePath(key, ".log");
+  if (exists(ptx)) {
+    p.ptx = readFile(ptx), p.log = readFile(log);
+    return NVRTC_SUCCESS;
+  }
+  nvrtcProgram real;
+  nvrtcResult result = REAL(nvrtcCreateProgram)(&real, p.source.c_str(), p.name.c_str(), 0, nullptr, nullptr);
+  if (result) return result;
+  result = REAL(nvrtcCompileProgram)(real, count, options);
+  p.log = fetch(real, REAL(nvrtcGetProgramLogSize), REAL(nvrtcGetProgramLog));
+  if (!result) {
+    p.ptx = fetch(real, REAL(nvrtcGetPTXSize), REAL(nvrtcGetPTX));
+    writeFile(log, p.log), writeFile(ptx, p.ptx);
+  }
+  REAL(nvrtcDestroyProgram)(&real);
+  return result;
+}
+
+nvrtcResult measure(const std::string &text, size_t *size) {
+  ENTER_NVRTC;
+  *size = text.size() + 1;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult copy(const std::string &text, char *out) {
+  ENTER_NVRTC;
+  strcpy(out, text.c_str());
+  return NVRTC_SUCCESS;
+}
+}  // namespace
+
+std::string sourceOf(const std::string &ptx) { return sources[ptx]; }
+
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *p, const char *source, const char *name, int headers, const char *const *, const char *const *) {
+  ENTER_NVRTC;
+  if (headers) return violation(CUDA_SUCCESS, "headers are not supported"), NVRTC_ERROR_INVALID_INPUT;
+  *p = new _nvrtcProgram{source, name, "", ""};
+  counters.live++;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *options) {
+  ENTER_NVRTC;
+  guard.unlock();
+  const nvrtcResult result = compile(*p, count, options);
+  guard.lock();
+  if (!result) sources[p->ptx] = p->source;
+  return result;
+}
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram p, size_t *size) { return measure(p->ptx, size); }
+nvrtcResult nvrtcGetPTX(nvrtcProgram p, char *out) { return copy(p->ptx, out); }
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram p, size_t *size) { return measure(p->log, size); }
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram p, char *out) { return copy(p->log, out); }
+
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *p) {
+  std::lock_guard guard(lock);
+  delete *p;
+  *p = nullptr, counters.live--;
+  return injected() ? NVRTC_ERROR_INTERNAL_ERROR : NVRTC_SUCCESS;
+}
+
+// NVRTC asks any libcuda that it finds for this, and crashes if the symbol is missing.
+CUresult cuGetExportTable(const void **table, const CUuuid *) {
+  *table = nullptr;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}

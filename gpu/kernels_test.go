@@ -1,0 +1,126 @@
+//go:build cuda
+
+package gpu
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/naive"
+)
+
+var randomModels = flag.Int("models", 16, "the number of random models to compile and test")
+
+// matchNaive compares outputs with a naive pass and, if asked to, a population's losses with the CPU's.
+func matchNaive(t *testing.T, r *rand.Rand, model *flat.Model, n int, losses bool) {
+	params, x := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1)
+	data := cases.Must(dataset.Unlabelled(n, x))(t)
+	if losses {
+		data = cases.Must(dataset.New(n, x, naive.Values(r, n*model.Output().Size(), 1)))(t)
+	}
+	problem := cases.Must(eval.NewProblem(model, data, flat.Loss{Kind: flat.MSE, L1: 1e-4, L2: 1e-3}))(t)
+	e, text := open(t, problem, 64<<20), string(cases.Must(model.MarshalText())(t))
+	cases.Close(t, "outputs of\n"+text, outputs(t, e, params), naive.Forward(model, params, x), 2e-4)
+	if population := gaussian(model, 3); losses {
+		cases.Close(t, "losses of\n"+text, evaluate(t, e, population, nil), onCPU(problem, population, nil), 1e-4)
+	}
+}
+
+// The seeds are fixed, and few, because each model is compiled.
+func TestRandomModelsMatchANaivePass(t *testing.T) {
+	for seed := range uint64(*randomModels) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 0))
+			matchNaive(t, r, naive.Model(r), 1+r.IntN(130), seed%4 == 0)
+		})
+	}
+}
+
+func TestLayersOfSeveralWeightTilesAndChannelBlocks(t *testing.T) {
+	for name, model := range map[string]*flat.Model{
+		"dense": cases.Must(flat.New(flat.Shape{601}, flat.Dense{Out: 67, Act: flat.ReLU}, flat.Dense{Out: 512}, flat.Dense{Out: 17}))(t),
+		"rows":  cases.Must(flat.New(flat.Shape{7, 300}, flat.Dense{Out: 35}, flat.Softmax{}))(t),
+		"grouped and pooled": cases.Must(flat.New(flat.Shape{66, 5, 7},
+			flat.Conv{Out: 70, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
+		"wide window": cases.Must(flat.New(flat.Shape{6, 8, 11}, flat.Conv{Out: 19, Kernel: 7, Stride: 2, Pad: 2}))(t),
+	} {
+		t.Run(name, func(t *testing.T) { matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 65, true) })
+	}
+}
+
+func TestAClassAtEachPosition(t *testing.T) {
+	model := cases.Must(flat.New(flat.Shape{2, 3}, flat.Activate{}))(t)
+	logits := dataset.Array{Shape: []int{1, 2, 3}, Floats: []float32{1, 0, 2, 0, 3, 2}}
+	tail := func(x float64) float64 { return math.Log1p(math.Exp(x)) }
+	for _, c := range []struct {
+		kind   flat.LossKind
+		labels dataset.Array
+		want   float64
+	}{
+		{flat.CrossEntropy, dataset.Array{Shape: []int{1, 3}, Bytes: []uint8{0, 0, 1}}, (tail(-1) + tail(3) + tail(0)) / 3},
+		{flat.CrossEntropy, dataset.Array{Shape: []int{1, 2, 3}, Floats: []float32{1, 0.5, 0, 0, 0.5, 1}}, (tail(-1) + (tail(3)+tail(-3))/2 + tail(0)) / 3},
+		{flat.ErrorRate, dataset.Array{Shape: []int{1, 3}, Bytes: []uint8{0, 1, 1}}, 1.0 / 3},
+	} {
+		problem := cases.Must(eval.NewProblem(model, cases.Must(dataset.FromArrays(logits, c.labels))(t), flat.Loss{Kind: c.kind}))(t)
+		cases.Close(t, c.kind.String(), []float64{cases.Must(open(t, problem, small).Loss(nil))(t)}, []float64{c.want}, 1e-6)
+	}
+}
+
+func TestAnInfiniteParameterSpoilsTheSameLossesAsOnTheCPU(t *testing.T) {
+	finite := func(loss float64) bool { return !math.IsNaN(loss) && !math.IsInf(loss, 0) }
+	cases.Each(t, func(t *testing.T, c cases.Case) {
+		problem, dim := problemOf(t, c.Model, c.Data), c.Model.Len()
+		rows := eval.NewRows(2, dim, slices.Repeat(c.Row(0), 2))
+		rows.Row(0)[0], rows.Row(1)[dim-1] = float32(math.Inf(1)), float32(math.Inf(-1))
+		want := onCPU(problem, rows, nil)
+		for i, got := range evaluate(t, open(t, problem, small), rows, nil) {
+			if finite(got) != finite(want[i]) {
+				t.Errorf("vector %d: loss %v, want %v", i, got, want[i])
+			}
+		}
+	})
+}
+
+// A strategy makes its members again on the host, so the card's must be the same.
+func TestGaussianMembersHaveTheCPUsBits(t *testing.T) {
+	if kernel.Must().Name == "go" {
+		t.Skip("the plain Go kernels agree only to rounding")
+	}
+	runtime.LockOSThread()
+	card := cases.Must(openDriver(0))(t)
+	defer func() {
+		if err := card.close(); err != nil {
+			t.Error(err)
+		}
+	}()
+	problem := loadProblem(t, "mlp-mnist")
+	e, dim := cases.Must(newEngine(card, problem, 16<<20))(t), problem.Model().Len()
+	const first, members = 1<<20 + 1, 6
+	for variant := range uint64(4) {
+		g := gaussian(problem.Model(), first+members)
+		g.Sigma, g.Seed, g.Mirrored = naive.Values(rand.New(rand.NewPCG(variant, 0)), dim, 1), ^variant<<20, variant%2 == 1
+		clear(g.Sigma[5:50])
+		if variant >= 2 {
+			g.Lower, g.Upper = slices.Repeat([]float32{-1}, dim), slices.Repeat([]float32{0.5}, dim)
+		}
+		e.generate(e.members, g, &request{id: 1 + variant, done: first, taken: members})
+		got, want := view[float32](e.download(e.members, 4*dim*members)), make([]float32, dim)
+		if err := e.finish(); err != nil {
+			t.Fatal(err)
+		}
+		for i := range members {
+			g.Member(first+i, want)
+			cases.Close(t, fmt.Sprintf("variant %d, member %d", variant, i), got[i*dim:][:dim], want, 0)
+		}
+	}
+}
