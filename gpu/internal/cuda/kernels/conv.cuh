@@ -1,3 +1,13 @@
+// Axis lists the inputs that N neighbouring windows read along one axis: tap k
+// of window i is entry i × STEP + k. Windows that overlap share their entries, as
+// the compiler does not merge loads that a test for padding guards.
+template <int N, int TAPS, int STRIDE, int DILATION> struct Axis {
+  static constexpr bool OVERLAP = DILATION == 1 && STRIDE < TAPS;
+  static constexpr int STEP = OVERLAP ? STRIDE : TAPS, SIZE = (N - 1) * STEP + TAPS;
+
+  __device__ static int offset(int entry) { return OVERLAP ? entry : entry / TAPS * STRIDE + entry % TAPS * DILATION; }
+};
+
 // conv is every convolution and dense layer. A thread holds CB channels of
 // TY × TX positions of TS tiles in registers. The positions are a pooling window,
 // or else neighbours along x. A block's warps share one block of channels, whose
@@ -5,6 +15,8 @@
 template <class S> __device__ inline void conv(const Args &a) {
   constexpr int AREA = S::KH * S::KW, K = S::IC * AREA, P = S::TY * S::TX;
   constexpr int BLOCKS = (S::OC + S::CB - 1) / S::CB, COLUMNS = S::POOLED ? S::OW : (S::OW + S::TX - 1) / S::TX;
+  using Y = Axis<S::TY, S::UNIT == 1 ? 1 : S::KH, S::SY, S::DY>;
+  using X = Axis<S::TX, S::UNIT == 1 ? 1 : S::KW, S::SX, S::DX>;
   // Rows are padded so that the transposing stores below spread over the banks.
   __shared__ __align__(16) float weights[S::SPAN][S::CB % 8 ? S::CB : S::CB + 4];
 
@@ -47,14 +59,20 @@ template <class S> __device__ inline void conv(const Args &a) {
     for (int unit = 0; unit < span / S::UNIT; unit++) {
       const int index = first / S::UNIT + unit;
       const i64 plane = (i64)(S::UNIT == 1 ? index / AREA : index) * S::IN_C * LANES;
+      const int tap = S::UNIT == 1 ? index % AREA : 0;
+      float patch[S::TS][Y::SIZE][X::SIZE];
+#pragma unroll
+      for (int i = 0; i < S::TS * Y::SIZE * X::SIZE; i++) {
+        const int t = i / (Y::SIZE * X::SIZE), row = i / X::SIZE % Y::SIZE, column = i % X::SIZE;
+        const int dy = Y::offset(row) + tap / S::KW * S::DY, dx = X::offset(column) + tap % S::KW * S::DX;
+        const bool inside = (!S::CHECK_Y || (unsigned)(top + dy) < S::IH) && (!S::CHECK_X || (unsigned)(left + dx) < S::IW);
+        patch[t][row][column] = inside ? __ldg(in[t] + plane + (i64)(dy * S::IN_Y + dx * S::IN_X) * LANES) : 0;
+      }
 #pragma unroll
       for (int j = 0; j < S::UNIT; j++) {
-        const int tap = S::UNIT == 1 ? index % AREA : j;
 #pragma unroll
         for (int p = 0; p < S::TS * P; p++) {
-          const int dy = p % P / S::TX * S::SY + tap / S::KW * S::DY, dx = p % S::TX * S::SX + tap % S::KW * S::DX;
-          const bool inside = (!S::CHECK_Y || (unsigned)(top + dy) < S::IH) && (!S::CHECK_X || (unsigned)(left + dx) < S::IW);
-          const float value = inside ? __ldg(in[p / P] + plane + (i64)(dy * S::IN_Y + dx * S::IN_X) * LANES) : 0;
+          const float value = patch[p / P][p % P / S::TX * Y::STEP + j / S::KW][p % S::TX * X::STEP + j % S::KW];
 #pragma unroll
           for (int c = 0; c < S::CB; c++) sum[c][p] = fmaf(weights[unit * S::UNIT + j][c], value, sum[c][p]);
         }
