@@ -108,6 +108,9 @@ func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) 
 	}
 	defer p.crew.Release()
 	workers, tiles := p.workersFor(c.cache.Propose(params)), ceilDiv(len(c.losses), c.cache.Tile())
+	for _, editor := range p.editors {
+		editor.NewVector()
+	}
 	c.part = ceilDiv(tiles, itemsPerWorker/2*workers)
 	if err := p.crew.Run(ctx, (*cacheJob)(c), ceilDiv(tiles, c.part), workers); err != nil {
 		c.cache.Forget()

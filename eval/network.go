@@ -40,5 +40,6 @@ func (n *Network) Forward(dst, params, inputs []float32) {
 	check.Length("params", len(params), n.dim)
 	check.Length("dst", len(dst), count*n.arena.OutputSize())
 	n.inputs = n.arena.FloatTable(inputs, count)
+	n.arena.NewVector()
 	outputs(n.arena, dst, params, &n.inputs, 0, count, never)
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/crew"
@@ -40,25 +41,61 @@ type Pool struct {
 type poolWorker struct {
 	*Workspace
 	buffer []float32
-	holds  int // the member in the buffer
+	holds  int // the member that it last worked on
 }
 
 // NewPool starts a pool. Zero workers means one for each core.
-func NewPool(problem *Problem, workers int) (*Pool, error) {
+func NewPool(problem *Problem, workers int) (*Pool, error) { return NewPoolWithin(problem, workers, 0) }
+
+// NewPoolWithin is NewPool under a budget, in bytes, for the workers' workspaces
+// and vectors, and for caches; zero means none. To fit it takes fewer workers, or
+// at last smaller tiles. Neither changes a loss. The data is not counted.
+func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 	size, err := crew.Size(workers)
 	if err != nil {
 		return nil, err
+	}
+	spare := int64(defaultCacheBytes)
+	if memory != 0 {
+		if problem, err = problem.within(memory); err != nil {
+			return nil, err
+		}
+		size = int(min(int64(size), memory/problem.workerBytes()))
+		spare = memory - int64(size)*problem.workerBytes()
 	}
 	c := crew.New(size)
 	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size)}
 	for i := range p.workers {
 		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, p.Dim())}
 	}
-	p.spare = defaultCacheBytes
+	p.spare = spare
 	p.byMember.Pool, p.outputs.Pool = p, p
 	p.bySample = newSampleJob(p)
 	return p, nil
 }
+
+func (p *Problem) workerBytes() int64 { return int64(p.program.ArenaBytes()) + 4*int64(p.model.Len()) }
+
+// within returns the problem, compiled so that at least one worker fits the budget.
+func (p *Problem) within(memory int64) (_ *Problem, err error) {
+	if p.workerBytes() <= memory {
+		return p, nil
+	}
+	narrow := *p
+	if narrow.program, err = p.program.Narrowest(); err != nil {
+		return nil, err
+	}
+	if narrow.workerBytes() > memory {
+		return nil, fmt.Errorf("the memory budget is %d bytes, but one worker needs %d", memory, narrow.workerBytes())
+	}
+	if p.dataLoss != nil {
+		narrow.dataLoss = narrow.program.NewLoss(p.loss)
+	}
+	return &narrow, nil
+}
+
+// Workers returns the number of workers.
+func (p *Pool) Workers() int { return len(p.workers) }
 
 // Dim returns the number of the model's parameters.
 func (p *Pool) Dim() int { return p.problem.model.Len() }
@@ -113,13 +150,16 @@ func (p *Pool) workersFor(cost int) int { return min(len(p.workers), max(1, cost
 
 // member returns member i, for a worker to read.
 func (p *Pool) member(worker, i int) []float32 {
+	w := &p.workers[worker]
+	fresh := w.holds != i
+	if w.holds = i; fresh {
+		w.arena.NewVector()
+	}
 	if rows, ok := p.population.(*Rows); ok {
 		return rows.Row(i)
 	}
-	w := &p.workers[worker]
-	if w.holds != i {
+	if fresh {
 		p.population.Member(i, w.buffer)
-		w.holds = i
 	}
 	return w.buffer
 }

@@ -86,6 +86,9 @@ type outputJob struct {
 
 func (j *outputJob) run(ctx context.Context, dst, params []float32) error {
 	n := j.Samples()
+	for _, w := range j.workers {
+		w.arena.NewVector()
+	}
 	workers := j.workersFor(j.problem.program.Cost(n))
 	j.dst, j.params, j.part = dst, params, j.partSize(n, itemsPerWorker*workers)
 	return j.crew.Run(ctx, j, ceilDiv(n, j.part), workers)

@@ -35,6 +35,7 @@ func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
 func (w *Workspace) SampleLosses(dst []float64, params []float32) {
 	w.checkLoss(params, nil)
 	check.Length("dst", len(dst), w.problem.data.Len())
+	w.arena.NewVector()
 	w.sampleSums(dst, params, &w.problem.all, 0, never)
 	terms := float64(w.problem.loss.Terms)
 	if w.problem.set.HasNaN(params) {
@@ -50,6 +51,7 @@ func (w *Workspace) Outputs(dst, params []float32) {
 	n := w.problem.data.Len()
 	check.Length("params", len(params), w.dim)
 	check.Length("dst", len(dst), n*w.arena.OutputSize())
+	w.arena.NewVector()
 	outputs(w.arena, dst, params, &w.problem.all.inputs, 0, n, never)
 }
 
@@ -77,6 +79,7 @@ func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64
 		return penalty
 	}
 	var sum orderedSum
+	w.arena.NewVector()
 	for first := 0; first < n && !stop(); {
 		first += w.arena.Forward(params, &s.inputs, first, n)
 		sum.add(w.arena.Losses(p.dataLoss, &s.labels))

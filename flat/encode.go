@@ -12,17 +12,9 @@ import (
 // MarshalText returns a model file that [Parse] reads back as an equal model.
 // It is an error if the file would be larger than Parse accepts.
 func (m *Model) MarshalText() ([]byte, error) {
-	layers, defaults := &yaml.Node{Kind: yaml.SequenceNode}, namer{}
-	for _, n := range m.nodes {
-		f := n.Layer.form()
-		if defaults.next(f.kind) == n.Name {
-			*f.name = ""
-		}
-		layers.Content = append(layers.Content, encodeTyped(f.kind, f.fileSettings()))
-	}
 	file := &yaml.Node{Kind: yaml.MappingNode}
 	put(file, "input", encodeList(m.Input(), encodeInt))
-	put(file, "layers", layers)
+	put(file, "layers", encodeNodes(m.nodes, namer{}))
 	put(file, "loss", encodeLoss(m.loss))
 
 	text, err := yaml.Dump(file, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
@@ -33,6 +25,27 @@ func (m *Model) MarshalText() ([]byte, error) {
 		return nil, fmt.Errorf("the model file would have %d bytes; the limit is %d", len(text), maxFileBytes)
 	}
 	return text, nil
+}
+
+func encodeNodes(nodes []Node, defaults namer) *yaml.Node {
+	if len(nodes) == 0 {
+		return nil
+	}
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, n := range nodes {
+		f := n.Layer.form()
+		if defaults.next(f.kind) == n.Name {
+			*f.name = ""
+		}
+		layer := encodeTyped(f.kind, f.fileSettings())
+		if n.Body != nil {
+			layer.Style = 0
+			put(layer, "layers", encodeNodes(n.Body, defaults))
+			put(layer, "shortcut", encodeNodes(n.Shortcut, defaults))
+		}
+		list.Content = append(list.Content, layer)
+	}
+	return list
 }
 
 func encodeLoss(l Loss) *yaml.Node {

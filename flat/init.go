@@ -23,10 +23,11 @@ const (
 //
 // A layer gets [He] weights if its outputs next meet [ReLU], [LeakyReLU],
 // [ELU], [GELU], [SiLU] or [Softplus], either as its own activation or after
-// only pooling and reshaping. Other layers get [Glorot] weights.
+// only pooling, reshaping and norms. Other layers get [Glorot] weights. The
+// weights of norms are ones.
 func (m *Model) Init(seed uint64) []float32 {
-	return m.initialize(seed, func(i int) Scheme {
-		if m.nextActivation(i).rectifies() {
+	return m.initialize(seed, func(next Activation) Scheme {
+		if next.rectifies() {
 			return He
 		}
 		return Glorot
@@ -39,29 +40,41 @@ func (m *Model) InitWith(seed uint64, scheme Scheme) []float32 {
 	if scheme != He && scheme != Glorot {
 		panic(fmt.Sprintf("flat: unknown scheme %d", scheme))
 	}
-	return m.initialize(seed, func(int) Scheme { return scheme })
+	return m.initialize(seed, func(Activation) Scheme { return scheme })
 }
 
-func (m *Model) initialize(seed uint64, schemeOf func(node int) Scheme) []float32 {
+func (m *Model) initialize(seed uint64, schemeOf func(next Activation) Scheme) []float32 {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
 	source := rand.NewChaCha8(key)
 	params := make([]float32, m.length)
-	for i, n := range m.nodes {
-		if l, ok := n.Layer.(trainable); ok {
-			l.initialize(n, params, sampler{source, schemeOf(i)})
+	var fill func(nodes []Node, after Activation)
+	fill = func(nodes []Node, after Activation) {
+		for i, n := range nodes {
+			if l, ok := n.Layer.(trainable); ok {
+				l.initialize(n, params, sampler{source, schemeOf(nextActivation(nodes[i:], after))})
+			} else if n.Body != nil {
+				fill(n.Body, nextActivation(nodes[i:], after))
+				fill(n.Shortcut, nextActivation(nodes[i:], after))
+			}
 		}
 	}
+	fill(m.nodes, Identity)
 	return params
 }
 
-// nextActivation returns the first activation that the outputs of node i meet
-// before anything but a transparent layer changes them.
-func (m *Model) nextActivation(i int) Activation {
-	for m.nodes[i].Act == Identity && i+1 < len(m.nodes) && m.nodes[i+1].Layer.form().transparent {
-		i++
+// nextActivation returns the first activation that the outputs of the first node
+// meet before anything but a transparent layer changes them. One comes after the last node.
+func nextActivation(nodes []Node, after Activation) Activation {
+	for i, n := range nodes {
+		if i > 0 && !n.Layer.form().transparent {
+			return Identity
+		}
+		if n.Act != Identity {
+			return n.Act
+		}
 	}
-	return m.nodes[i].Act
+	return after
 }
 
 // A sampler draws initial values. Its results are the same on every
@@ -83,6 +96,12 @@ func (s sampler) weights(t Tensor, params []float32) {
 	values := t.in(params)
 	for i := range values {
 		values[i] = float32(scale * draw())
+	}
+}
+
+func (s sampler) normals(t Tensor, params []float32, deviation float64) {
+	for i := range t.in(params) {
+		params[t.Offset+i] = float32(deviation * s.normal())
 	}
 }
 

@@ -3,11 +3,12 @@ package flat
 import "fmt"
 
 // A Layer is one of [Dense], [Conv], [MaxPool], [AvgPool], [GlobalAvgPool],
-// [Flatten], [Reshape], [Activate], [Softmax] and [Normalize].
+// [Flatten], [Reshape], [Activate], [Softmax], [Normalize], [BatchNorm],
+// [LayerNorm], [SympNet], [Diagonal], and the blocks [Repeat] and [Residual].
 //
 // Every layer has two optional fields. Name replaces the default name, which
 // is the layer's type and its number among layers of that type: conv1, conv2,
-// dense1. Act is applied to the layer's outputs.
+// dense1. Act is applied to the layer's outputs, except in a SympNet.
 type Layer interface {
 	// form describes a copy of the layer.
 	form() form
@@ -23,6 +24,7 @@ type Layer interface {
 var layerTypes = []Layer{
 	Dense{}, Conv{}, MaxPool{}, AvgPool{}, GlobalAvgPool{},
 	Flatten{}, Reshape{}, Activate{}, Softmax{}, Normalize{},
+	BatchNorm{}, LayerNorm{}, SympNet{}, Diagonal{}, Repeat{}, Residual{},
 }
 
 // A form gives code that handles all types of layer access to the fields of one.
@@ -30,10 +32,10 @@ type form struct {
 	kind     string // the type's name in a model file
 	layer    Layer  // points to the copy that the fields below point into
 	name     *string
-	act      *Activation
-	settings []setting // but for name and act
+	act      *Activation // nil if none follows the layer
+	settings []setting   // but for name and act
 
-	// transparent is set if the layer only selects, averages or moves values,
+	// transparent is set if the layer only selects, averages, rescales or moves values,
 	// so that an activation after it counts as that of the layer before.
 	transparent bool
 }

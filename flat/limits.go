@@ -7,6 +7,7 @@ const (
 	maxParameters = 1 << 30
 	maxValues     = 1 << 26 // of one sample, into or out of a layer, padding included
 	maxStatistics = 1 << 23 // fixed means and deviations, over all layers
+	maxDepth      = 1 + 16  // the model, and blocks within blocks
 	maxRank       = 8
 	maxNameBytes  = 128
 

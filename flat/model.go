@@ -24,9 +24,12 @@ type Node struct {
 	// [Normalize] has a Mean and a Std for each entry of In's first axis.
 	Layer Layer
 
-	Act     Activation // the same as the layer's
+	Act     Activation // applied to the outputs; a SympNet has none
 	In, Out Shape
-	Tensors []Tensor // weight before bias
+	Tensors []Tensor // weight before bias; a block has none of its own
+
+	// The layers of a [Residual], or those of a [Repeat], unrolled: its Layer has Times 1.
+	Body, Shortcut []Node
 }
 
 // A Tensor is a row-major array within the parameter vector.
@@ -43,12 +46,7 @@ func New(input Shape, layers ...Layer) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, layer := range layers {
-		if err := b.add(layer); err != nil {
-			return nil, err
-		}
-	}
-	return b.finish()
+	return b.build(layers)
 }
 
 // Input returns the shape of one sample.
@@ -60,20 +58,31 @@ func (m *Model) Output() Shape { return slices.Clone(m.nodes[len(m.nodes)-1].Out
 // Len returns the number of parameters, which may be zero.
 func (m *Model) Len() int { return m.length }
 
-// Nodes returns the layers, from input to output.
-func (m *Model) Nodes() []Node {
-	nodes := make([]Node, len(m.nodes))
-	for i, n := range m.nodes {
-		nodes[i] = n.clone()
+// Nodes returns the outermost layers, from input to output.
+func (m *Model) Nodes() []Node { return cloneNodes(m.nodes) }
+
+// AllNodes returns the layers at every depth in the order of the vector, each block before those in it.
+func (m *Model) AllNodes() []Node { return flatten(nil, m.Nodes()) }
+
+func flatten(all, nodes []Node) []Node {
+	for _, n := range nodes {
+		all = flatten(flatten(append(all, n), n.Body), n.Shortcut)
 	}
-	return nodes
+	return all
+}
+
+func cloneNodes(nodes []Node) (clones []Node) {
+	for _, n := range nodes {
+		clones = append(clones, n.clone())
+	}
+	return clones
 }
 
 // Tensors returns all tensors in the order of the vector, which they fill
 // without gaps.
 func (m *Model) Tensors() []Tensor {
 	var tensors []Tensor
-	for _, n := range m.nodes {
+	for _, n := range flatten(nil, m.nodes) {
 		tensors = append(tensors, cloneTensors(n.Tensors)...)
 	}
 	return tensors
@@ -115,6 +124,7 @@ func (m *Model) WithLoss(loss Loss) (*Model, error) {
 
 // MultiplyAdds returns the number of products of a weight and an input that
 // define the node's output for one sample, those with padding included.
+// A block has none of its own.
 func (n Node) MultiplyAdds() int64 {
 	if l, ok := n.Layer.(trainable); ok {
 		return l.multiplyAdds(n)
@@ -123,6 +133,11 @@ func (n Node) MultiplyAdds() int64 {
 }
 
 func (n Node) clone() Node {
+	if l, ok := n.Layer.(block); ok {
+		n.Body, n.Shortcut, n.In, n.Out = cloneNodes(n.Body), cloneNodes(n.Shortcut), slices.Clone(n.In), slices.Clone(n.Out)
+		n.Layer = l.around(layersOf(n.Body), layersOf(n.Shortcut))
+		return n
+	}
 	// Resolving a resolved layer copies it.
 	fresh, err := n.Layer.resolve(n.In)
 	if err != nil {

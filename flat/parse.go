@@ -77,14 +77,32 @@ func decodeModel(input, layers *yaml.Node) (*Model, error) {
 	if err != nil {
 		return nil, &lineError{input.Line, err}
 	}
-	if !isList(layers) {
-		return nil, mismatch("layers", layers, `a list, with "- " before each layer`)
+	list, err := decodeLayers("layers", layers)
+	if err != nil {
+		return nil, err
+	}
+	model, err := b.build(list)
+	if err != nil {
+		return nil, typed{node: layers}.locate(err)
+	}
+	return model, nil
+}
+
+// A located layer knows its place in a file.
+type located struct {
+	Layer
+	source typed
+}
+
+func decodeLayers(key string, list *yaml.Node) (layers []Layer, err error) {
+	if !isList(list) {
+		return nil, mismatch(key, list, `a list, with "- " before each layer`)
 	}
 	var kinds []string
 	for _, layer := range layerTypes {
 		kinds = append(kinds, layer.form().kind)
 	}
-	for _, n := range target(layers).Content {
+	for _, n := range target(list).Content {
 		t, err := decodeTyped(n, "layer", kinds)
 		if err != nil {
 			return nil, err
@@ -93,15 +111,11 @@ func decodeModel(input, layers *yaml.Node) (*Model, error) {
 		if err := t.decode(f.kind, f.fileSettings()); err != nil {
 			return nil, err
 		}
-		if err := b.add(f.layer); err != nil {
-			return nil, t.locate(err)
+		if layers = append(layers, located{f.layer, t}); len(layers) > maxLayers {
+			break // The builder refuses them.
 		}
 	}
-	model, err := b.finish()
-	if err != nil {
-		return nil, &lineError{layers.Line, err}
-	}
-	return model, nil
+	return layers, nil
 }
 
 func decodeLoss(n *yaml.Node) (Loss, error) {
@@ -175,6 +189,9 @@ func (t typed) decode(owner string, settings []setting) error {
 // locate gives err the line of the setting that it blames, or else that of t.
 // A setting from an earlier anchor is blamed where t uses it.
 func (t typed) locate(err error) error {
+	if e, ok := errors.AsType[*lineError](err); ok {
+		return e
+	}
 	line := t.node.Line
 	if e, ok := errors.AsType[settingError](err); ok {
 		if n := t.entries.get(e.key); n != nil {

@@ -28,9 +28,11 @@ type value interface {
 
 // fileSettings returns all keys that a layer may have, but for its type.
 func (f form) fileSettings() []setting {
-	return append(slices.Clip(f.settings),
-		setting{key: "act", value: activationValue{f.act}},
-		setting{key: "name", value: textValue{f.name}})
+	settings := slices.Clip(f.settings)
+	if f.act != nil {
+		settings = append(settings, setting{key: "act", value: activationValue{f.act}})
+	}
+	return append(settings, setting{key: "name", value: textValue{f.name}})
 }
 
 // fileSettings returns all keys that a loss may have, but for its type.
@@ -107,6 +109,16 @@ func (v shapeValue) decode(key string, n *yaml.Node) (err error) {
 }
 
 func (v shapeValue) encode() *yaml.Node { return encodeList(*v.shape, encodeInt) }
+
+// A numberValue is a number with no default.
+type numberValue struct{ number *float64 }
+
+func (v numberValue) decode(key string, n *yaml.Node) (err error) {
+	*v.number, err = decodeNumber(key, n)
+	return err
+}
+
+func (v numberValue) encode() *yaml.Node { return encodeNumber(*v.number) }
 
 // A numbersValue is one number, or a list of them.
 type numbersValue struct {

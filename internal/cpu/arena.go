@@ -1,14 +1,18 @@
 package cpu
 
-import "github.com/nograd-go/nograd/internal/kernel"
+import (
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
 
 // Arena is all the memory that one goroutine needs to run a program.
 type Arena struct {
 	*Program
-	memory  []float32
-	offsets []int // where each value lies in memory
-	staging []uint32
-	losses  []float64
+	memory     []float32
+	offsets    []int // where each value lies in memory
+	staging    []uint32
+	losses     []float64
+	selections []selection // one for each Diagonal step
 
 	// The tile in progress.
 	params         []float32
@@ -26,11 +30,32 @@ func (g *Program) NewArena() *Arena {
 
 // emptyArena has no room for values.
 func (g *Program) emptyArena() Arena {
-	return Arena{Program: g, staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
+	a := Arena{Program: g, staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
+	for i := range g.plan.Steps {
+		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
+			a.selections = append(a.selections, newSelection(s))
+		}
+	}
+	return a
 }
 
 // ArenaBytes returns the size of an arena.
-func (g *Program) ArenaBytes() int { return 4*(g.size+stagingWords*g.set.Lanes) + 8*g.Tile() }
+func (g *Program) ArenaBytes() int {
+	bytes := 4*(g.size+stagingWords*g.set.Lanes) + 8*g.Tile()
+	for i := range g.plan.Steps {
+		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
+			bytes += selectionBytes(s)
+		}
+	}
+	return bytes
+}
+
+// NewVector must come before the first tile of each parameter vector.
+func (a *Arena) NewVector() {
+	for i := range a.selections {
+		a.selections[i].valid = false
+	}
+}
 
 // Forward runs the model on a tile of samples that starts at first, a multiple
 // of the lanes, and ends at end or before. It returns the number of samples.

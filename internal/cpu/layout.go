@@ -1,6 +1,11 @@
 package cpu
 
-import "github.com/nograd-go/nograd/internal/plan"
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/plan"
+)
 
 // layout places a value in the arena as [vector of samples][y][x][c][lane].
 // Channels lie together, so that a convolution reads short, dense runs. The
@@ -79,19 +84,28 @@ func (g *Program) layOut() {
 	g.size = (total + g.target.size) * g.vectors
 }
 
+func (g *Program) leastVectors() int {
+	if slices.ContainsFunc(g.plan.Steps, func(s plan.Step) bool { return s.Op == plan.Symplectic }) {
+		return kernel.KickVectors
+	}
+	return 1
+}
+
 // tileVectors returns as many vectors of that size as fit in the first cache,
 // which spreads the cost of each call. Where dense layers matter it returns at
 // least two, so that each weight that is loaded serves two products.
 func (g *Program) tileVectors(size int) int {
 	var dense int64
+	vectors := g.leastVectors()
 	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 {
+		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal && s.Dims.Size() < channelPositions*s.Width() && size < 8*l2Bytes {
+			vectors = channelPositions // It takes one channel at a time.
+		} else if s.Dims.H*s.Dims.W*s.Window() == 1 {
 			dense += g.plan.StepMultiplyAdds(s)
 		}
 	}
-	vectors := 1
 	if 20*dense > g.plan.MultiplyAdds() {
-		vectors = 2
+		vectors = max(vectors, 2)
 	}
 	for vectors < 8 && 4*size*2*vectors <= l1Bytes {
 		vectors *= 2

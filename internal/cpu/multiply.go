@@ -17,10 +17,11 @@ type product struct {
 	groups        int
 	inGroup       int // distance between the inputs of groups
 	outStride     int
+	norm          []float32
 }
 
 func (g *Program) convolution(s *plan.Step, in, out *layout) product {
-	p := product{channels: out.C, groups: s.Groups, inGroup: in.C / s.Groups * in.lanes, outStride: out.lanes}
+	p := product{channels: out.C, groups: s.Groups, inGroup: in.C / s.Groups * in.lanes, outStride: out.lanes, norm: s.Statistics()}
 	for c := range in.C / s.Groups {
 		for y := range s.Y.Kernel {
 			for x := range s.X.Kernel {
@@ -57,6 +58,10 @@ func (p *product) piece(s *plan.Step, channel, first, end int) kernel.MAC {
 		m.Flags = kernel.Resume
 	} else if s.Bias != plan.None {
 		m.Bias, m.Flags = s.Bias+channel, kernel.Biased
+	}
+	if s.Normed && end == len(p.taps) {
+		m.Norm, m.Gamma, m.Beta = p.norm[2*channel:], s.Gamma+channel, s.Beta+channel
+		m.Flags |= kernel.Normed
 	}
 	if s.Act == flat.ReLU && end == len(p.taps) {
 		m.Flags |= kernel.ReLU

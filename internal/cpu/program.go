@@ -41,6 +41,7 @@ type Program struct {
 	ops           [][]op    // by step
 	products      []product // by step, for those that multiply
 	input, output []int32   // where each element lies, in row-major order
+	diagonals     int       // compiled so far
 	cost          int
 }
 
@@ -65,14 +66,14 @@ func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
 	for i := range p.Steps {
 		s := &p.Steps[i]
 		positions := s.Dims.Size()
-		if s.Op == plan.Conv || s.Op == plan.MaxPool || s.Op == plan.AvgPool {
+		if s.Op == plan.Conv || s.Op == plan.MaxPool || s.Op == plan.AvgPool || s.Op == plan.Add || s.Op == plan.Affine {
 			positions = s.Dims.H * s.Dims.W * s.Window()
 		}
 		if work, tables = work+p.Work(s), tables+8*int64(g.vectors)*int64(positions); work > maxWork {
 			return nil, fmt.Errorf("the model takes over %d operations a sample, which is the limit", int64(maxWork))
 		}
 	}
-	if bytes := 4 * int64(g.size); bytes > maxArenaBytes {
+	if bytes := int64(g.ArenaBytes()); bytes > maxArenaBytes {
 		return nil, fmt.Errorf("the model needs a workspace of %d bytes; the limit is %d", bytes, int64(maxArenaBytes))
 	}
 	if tables > maxTableBytes {
@@ -80,6 +81,15 @@ func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
 	}
 	g.cost = int(work)
 	return g, nil
+}
+
+// Narrowest returns the program with the smallest tile, which is slower but needs less memory.
+func (g *Program) Narrowest() (*Program, error) {
+	narrow, err := measure(g.plan, g.set, g.leastVectors())
+	if err == nil {
+		narrow.compile()
+	}
+	return narrow, err
 }
 
 // Compile works out every call of a kernel for a plan.
@@ -108,11 +118,16 @@ func (g *Program) compileStep(s *plan.Step, out *layout) {
 		g.add(func(a *Arena) { a.load(a.inputs, out, g.input, s.Mean[0], s.Scale[0]) })
 	case plan.Conv, plan.Dense:
 		g.multiply(s, &g.values[s.In[0]], out)
-		if act == flat.ReLU {
-			act = flat.Identity
-		}
+	case plan.Diagonal:
+		g.diagonal(s, &g.values[s.In[0]], out)
+	case plan.Symplectic:
+		g.sweep(s, &g.values[s.In[0]], out)
+		g.kicks(s, out)
 	default:
 		g.sweep(s, &g.values[s.In[0]], out)
+	}
+	if act == flat.ReLU && (s.Op == plan.Conv || s.Op == plan.Dense || s.Op == plan.Add) {
+		act = flat.Identity // their kernels have applied it
 	}
 	if act != flat.Identity {
 		g.activate(g.set.Activate[act.String()], out)

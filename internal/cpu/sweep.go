@@ -6,29 +6,44 @@ import (
 	"github.com/nograd-go/nograd/internal/plan"
 )
 
-// sweep compiles the steps that have no weights.
+// sweep compiles the steps that multiply by no matrix.
 func (g *Program) sweep(s *plan.Step, in, out *layout) {
 	alongC := kernel.Sweep{Width: out.C, InStride: in.lanes, OutStride: out.lanes}
 	switch {
 	case s.Op == plan.MaxPool || s.Op == plan.AvgPool:
 		g.pool(s, alongC, in, out)
-	case s.Op == plan.Copy:
+	case s.Op == plan.Copy || s.Op == plan.Symplectic:
 		// The largest of one value is that value.
 		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1, Rows: 1, Columns: 1}
-		g.addSweep(g.set.Max, w, in, out)
-	case s.Op == plan.Affine:
-		alongC.In, alongC.Out = g.pixels(in, out.Dims), g.pixels(out, out.Dims)
-		for c, mean := range s.Mean {
-			alongC.Affine = append(alongC.Affine, mean, s.Scale[c])
+		g.addSweep(g.set.Max, w, in, out, nil)
+	case s.Op == plan.Affine || s.Op == plan.Add:
+		w, run := alongC, g.set.Affine
+		w.In, w.Out, w.Affine, w.Gamma, w.Beta = g.pixels(in, out.Dims), g.pixels(out, out.Dims), s.Statistics(), s.Gamma, s.Beta
+		var other *layout
+		if s.Op == plan.Add {
+			other, run = &g.values[s.In[1]], g.set.Add
+			if w.Other = g.pixels(other, out.Dims); s.Act == flat.ReLU {
+				run = g.set.AddReLU
+			}
+		} else if s.Normed {
+			run = g.set.BatchNorm
 		}
-		g.addSweep(g.set.Affine, alongC, in, out)
-	case s.AlongC:
-		alongC.In, alongC.Out = g.pixels(in, out.Dims), g.pixels(out, out.Dims)
-		g.addSweep(g.set.Softmax, alongC, in, out)
+		g.addSweep(run, w, in, out, other)
 	default:
-		w := kernel.Sweep{In: g.rowStarts(in), Out: g.rowStarts(out), Width: out.W, InStride: in.pixel, OutStride: out.pixel}
-		g.addSweep(g.set.Softmax, w, in, out)
+		w, run := g.lastAxis(s, in, out), g.set.Softmax
+		if s.Op == plan.LayerNorm {
+			run, w.Gamma, w.Beta, w.Eps, w.Factor = g.set.LayerNorm, s.Gamma, s.Beta, s.Eps, 1/float32(w.Width)
+		}
+		g.addSweep(run, w, in, out, nil)
 	}
+}
+
+// lastAxis returns the rows of a step that runs along the last axis.
+func (g *Program) lastAxis(s *plan.Step, in, out *layout) kernel.Sweep {
+	if s.AlongC {
+		return kernel.Sweep{In: g.pixels(in, out.Dims), Out: g.pixels(out, out.Dims), Width: out.C, InStride: in.lanes, OutStride: out.lanes}
+	}
+	return kernel.Sweep{In: g.rowStarts(in), Out: g.rowStarts(out), Width: out.W, InStride: in.pixel, OutStride: out.pixel}
 }
 
 // pool needs no border: it clips each window to the input, and makes one sweep for each size that results.
@@ -60,18 +75,24 @@ func (g *Program) pool(s *plan.Step, base kernel.Sweep, in, out *layout) {
 	for _, size := range sizes {
 		w := sweeps[size]
 		w.In, w.Out = g.tiled(w.In, in), g.tiled(w.Out, out)
-		g.addSweep(run, w, in, out)
+		g.addSweep(run, w, in, out, nil)
 	}
 }
 
-func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out *layout) {
+// addSweep gives the kernel the other value, or the parameters if that is nil.
+func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out, other *layout) {
 	perVector, most := len(w.In)/g.vectors, max(1, callWork/4/(w.Width*(w.Rows*w.Columns+4)))
 	for first := 0; first < len(w.In); first += most {
 		part := w
 		part.In, part.Out = w.In[first:], w.Out[first:]
+		part.Other = w.Other[min(first, len(w.Other)):]
 		g.add(func(a *Arena) {
+			extra := a.params
+			if other != nil {
+				extra = a.value(other)
+			}
 			if rows := min(most, a.vectors*perVector-first); rows > 0 {
-				run(&part, a.value(out), a.value(in), rows)
+				run(&part, a.value(out), a.value(in), extra, rows)
 			}
 		})
 	}

@@ -46,6 +46,19 @@ func avx2() *Set {
 			"sin":        sinAVX2,
 			"step":       stepAVX2,
 		},
+		Kick: map[string]KickFunc{
+			"relu":       kickreluAVX2,
+			"leaky-relu": kickleakyreluAVX2,
+			"elu":        kickeluAVX2,
+			"gelu":       kickgeluAVX2,
+			"silu":       kicksiluAVX2,
+			"sigmoid":    kicksigmoidAVX2,
+			"softplus":   kicksoftplusAVX2,
+			"tanh":       kicktanhAVX2,
+			"sin":        kicksinAVX2,
+			"step":       kickstepAVX2,
+			"identity":   kickidentityAVX2,
+		},
 		Loss: map[string]LossFunc{
 			"mse":                  mseAVX2,
 			"mae":                  maeAVX2,
@@ -58,7 +71,11 @@ func avx2() *Set {
 		Max:         maxAVX2,
 		Sum:         sumAVX2,
 		Affine:      affineAVX2,
+		BatchNorm:   batchNormAVX2,
 		Softmax:     softmaxAVX2,
+		LayerNorm:   layerNormAVX2,
+		Add:         addAVX2,
+		AddReLU:     addReLUAVX2,
 		transpose:   transposeAVX2,
 		LoadFloats:  loadFloatsAVX2,
 		LoadBytes:   loadBytesAVX2,
@@ -182,6 +199,39 @@ func sinAVX2(dst []float32, src []float32)
 func stepAVX2(dst []float32, src []float32)
 
 //go:noescape
+func kickreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickleakyreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickgeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksiluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksigmoidAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksoftplusAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicktanhAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksinAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickstepAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickidentityAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
 func mseAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 
 //go:noescape
@@ -203,16 +253,28 @@ func softcrossentropyAVX2(dst []float64, out []float32, target []float32, rows i
 func errorrateAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 
 //go:noescape
-func maxAVX2(s *Sweep, out []float32, in []float32, rows int)
+func maxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func sumAVX2(s *Sweep, out []float32, in []float32, rows int)
+func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func affineAVX2(s *Sweep, out []float32, in []float32, rows int)
+func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func softmaxAVX2(s *Sweep, out []float32, in []float32, rows int)
+func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func softmaxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
 func transposeAVX2(dst []uint32, src []byte, rows [8]int, words int, stride int)

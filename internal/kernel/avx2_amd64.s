@@ -122,10 +122,7 @@ loop1:
 	MOVQ    80(BX), BX
 	MOVQ    out_base+8(FP), BX
 	MOVQ    BX, 32(SP)
-	MOVQ    params_base+56(FP), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    88(SI), SI
-	LEAQ    (BX)(SI*4), BX
+	MOVQ    $+0, BX
 	MOVQ    BX, 40(SP)
 	MOVQ    m+0(FP), BX
 	MOVQ    104(BX), BX
@@ -150,7 +147,12 @@ notResume3:
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
 	JEQ          notBiased5
-	MOVQ         40(SP), BX
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         40(SP), SI
+	ADDQ         SI, BX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(BX*4), BX
 	VBROADCASTSS (BX), Y0
 	JMP          done6
 
@@ -173,12 +175,42 @@ loop7:
 	JNE          loop7
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
-	TESTQ        $0x00000004, BX
-	JEQ          notReLU8
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y0, Y1, Y0
+	TESTQ        $0x00000008, BX
+	JEQ          notNormed8
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         40(SP), SI
+	IMUL3Q       $+2, SI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS 4(BX), Y1
+	VMULPS       Y1, Y0, Y0
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         40(SP), SI
+	ADDQ         SI, BX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         m+0(FP), SI
+	MOVQ         152(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (SI), Y2
+	VFMADD213PS  Y2, Y1, Y0
 
-notReLU8:
+notNormed8:
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
+	JEQ    notReLU10
+	VXORPS Y1, Y1, Y1
+	VMAXPS Y0, Y1, Y0
+
+notReLU10:
 	MOVQ    32(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
@@ -194,7 +226,7 @@ notReLU8:
 	MOVQ    96(BX), BX
 	IMUL3Q  $+4, BX, BX
 	ADDQ    BX, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
 	JNE     loop2
 	ADDQ    $+4, 8(SP)
@@ -229,7 +261,7 @@ TEXT ·mac2x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop10:
+loop12:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -240,20 +272,17 @@ loop10:
 	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), SI
 	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, SI
 	MOVQ    SI, 40(SP)
 	MOVQ    m+0(FP), SI
 	MOVQ    104(SI), SI
 	MOVQ    SI, 48(SP)
 
-loop11:
+loop13:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume12
+	JEQ     notResume14
 	MOVQ    32(SP), SI
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
@@ -263,30 +292,35 @@ loop11:
 	VMOVUPS (SI), Y0
 	LEAQ    (SI)(DI*4), SI
 	VMOVUPS (SI), Y1
-	JMP     done13
+	JMP     done15
 
-notResume12:
+notResume14:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased14
-	MOVQ         40(SP), SI
+	JEQ          notBiased16
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Y0
 	VBROADCASTSS 4(SI), Y1
-	JMP          done15
+	JMP          done17
 
-notBiased14:
+notBiased16:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 
+done17:
 done15:
-done13:
 	MOVQ    m+0(FP), SI
 	MOVQ    8(SI), SI
 	IMUL3Q  $-1, SI, SI
 	PCALIGN $0x20
 
-loop16:
+loop18:
 	MOVLQSX      (AX)(SI*4), DI
 	VMOVUPS      (CX)(DI*4), Y2
 	VBROADCASTSS (DX)(SI*4), Y3
@@ -294,16 +328,53 @@ loop16:
 	VBROADCASTSS (BX)(SI*4), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         $+1, SI
-	JNE          loop16
+	JNE          loop18
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU17
-	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMAXPS       Y1, Y2, Y1
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed19
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Y2
+	VSUBPS       Y2, Y0, Y0
+	VBROADCASTSS 4(SI), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS 8(SI), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS 12(SI), Y2
+	VMULPS       Y2, Y1, Y1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(DI), Y3
+	VFMADD213PS  Y3, Y2, Y1
 
-notReLU17:
+notNormed19:
+	MOVQ   m+0(FP), SI
+	MOVQ   112(SI), SI
+	TESTQ  $0x00000004, SI
+	JEQ    notReLU21
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+
+notReLU21:
 	MOVQ    32(SP), SI
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
@@ -322,13 +393,13 @@ notReLU17:
 	MOVQ    96(SI), SI
 	IMUL3Q  $+8, SI, SI
 	ADDQ    SI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop11
+	JNE     loop13
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop10
+	JNE     loop12
 	VZEROUPPER
 	RET
 
@@ -357,7 +428,7 @@ TEXT ·mac3x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop19:
+loop23:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -369,20 +440,17 @@ loop19:
 	LEAQ    (SI)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop20:
+loop24:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume21
+	JEQ     notResume25
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -394,32 +462,37 @@ loop20:
 	VMOVUPS (DI), Y1
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Y2
-	JMP     done22
+	JMP     done26
 
-notResume21:
+notResume25:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased23
-	MOVQ         40(SP), DI
+	JEQ          notBiased27
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y1
 	VBROADCASTSS 8(DI), Y2
-	JMP          done24
+	JMP          done28
 
-notBiased23:
+notBiased27:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 
-done24:
-done22:
+done28:
+done26:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop25:
+loop29:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (CX)(R8*4), Y3
 	VBROADCASTSS (DX)(DI*4), Y4
@@ -429,17 +502,61 @@ loop25:
 	VBROADCASTSS (BX)(DI*4), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         $+1, DI
-	JNE          loop25
+	JNE          loop29
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
-	TESTQ        $0x00000004, DI
-	JEQ          notReLU26
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed30
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Y3
+	VSUBPS       Y3, Y0, Y0
+	VBROADCASTSS 4(DI), Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS 8(DI), Y3
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS 16(DI), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS 20(DI), Y3
+	VMULPS       Y3, Y2, Y2
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Y3
+	VBROADCASTSS (R8), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VBROADCASTSS 4(DI), Y3
+	VBROADCASTSS 4(R8), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS 8(DI), Y3
+	VBROADCASTSS 8(R8), Y4
+	VFMADD213PS  Y4, Y3, Y2
 
-notReLU26:
+notNormed30:
+	MOVQ   m+0(FP), DI
+	MOVQ   112(DI), DI
+	TESTQ  $0x00000004, DI
+	JEQ    notReLU32
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y2, Y3, Y2
+
+notReLU32:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -461,13 +578,13 @@ notReLU26:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+12, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop20
+	JNE     loop24
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop19
+	JNE     loop23
 	VZEROUPPER
 	RET
 
@@ -496,7 +613,7 @@ TEXT ·mac4x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop28:
+loop34:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -509,20 +626,17 @@ loop28:
 	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop29:
+loop35:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume30
+	JEQ     notResume36
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -536,34 +650,39 @@ loop29:
 	VMOVUPS (R8), Y2
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Y3
-	JMP     done31
+	JMP     done37
 
-notResume30:
+notResume36:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased32
-	MOVQ         40(SP), R8
+	JEQ          notBiased38
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS 4(R8), Y1
 	VBROADCASTSS 8(R8), Y2
 	VBROADCASTSS 12(R8), Y3
-	JMP          done33
+	JMP          done39
 
-notBiased32:
+notBiased38:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 
-done33:
-done31:
+done39:
+done37:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop34:
+loop40:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (CX)(R9*4), Y4
 	VBROADCASTSS (DX)(R8*4), Y5
@@ -575,18 +694,69 @@ loop34:
 	VBROADCASTSS (BX)(R8*4), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, R8
-	JNE          loop34
+	JNE          loop40
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU35
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed41
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Y4
+	VSUBPS       Y4, Y0, Y0
+	VBROADCASTSS 4(R8), Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS 8(R8), Y4
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS 16(R8), Y4
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS 20(R8), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS 24(R8), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 28(R8), Y4
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VBROADCASTSS 4(R8), Y4
+	VBROADCASTSS 4(R9), Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 8(R9), Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VBROADCASTSS 12(R8), Y4
+	VBROADCASTSS 12(R9), Y5
+	VFMADD213PS  Y5, Y4, Y3
 
-notReLU35:
+notNormed41:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU43
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU43:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -611,13 +781,13 @@ notReLU35:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+16, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop29
+	JNE     loop35
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop28
+	JNE     loop34
 	VZEROUPPER
 	RET
 
@@ -646,7 +816,7 @@ TEXT ·mac5x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop37:
+loop45:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -660,20 +830,17 @@ loop37:
 	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop38:
+loop46:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume39
+	JEQ     notResume47
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -689,36 +856,41 @@ loop38:
 	VMOVUPS (R9), Y3
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Y4
-	JMP     done40
+	JMP     done48
 
-notResume39:
+notResume47:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased41
-	MOVQ         40(SP), R9
+	JEQ          notBiased49
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y1
 	VBROADCASTSS 8(R9), Y2
 	VBROADCASTSS 12(R9), Y3
 	VBROADCASTSS 16(R9), Y4
-	JMP          done42
+	JMP          done50
 
-notBiased41:
+notBiased49:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 
-done42:
-done40:
+done50:
+done48:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop43:
+loop51:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (CX)(R10*4), Y5
 	VBROADCASTSS (DX)(R9*4), Y6
@@ -732,19 +904,77 @@ loop43:
 	VBROADCASTSS (BX)(R9*4), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         $+1, R9
-	JNE          loop43
+	JNE          loop51
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU44
-	VXORPS       Y5, Y5, Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMAXPS       Y4, Y5, Y4
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed52
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Y5
+	VSUBPS       Y5, Y0, Y0
+	VBROADCASTSS 4(R9), Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS 8(R9), Y5
+	VSUBPS       Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS 16(R9), Y5
+	VSUBPS       Y5, Y2, Y2
+	VBROADCASTSS 20(R9), Y5
+	VMULPS       Y5, Y2, Y2
+	VBROADCASTSS 24(R9), Y5
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS 28(R9), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS 32(R9), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS 36(R9), Y5
+	VMULPS       Y5, Y4, Y4
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD213PS  Y6, Y5, Y0
+	VBROADCASTSS 4(R9), Y5
+	VBROADCASTSS 4(R10), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VBROADCASTSS 8(R9), Y5
+	VBROADCASTSS 8(R10), Y6
+	VFMADD213PS  Y6, Y5, Y2
+	VBROADCASTSS 12(R9), Y5
+	VBROADCASTSS 12(R10), Y6
+	VFMADD213PS  Y6, Y5, Y3
+	VBROADCASTSS 16(R9), Y5
+	VBROADCASTSS 16(R10), Y6
+	VFMADD213PS  Y6, Y5, Y4
 
-notReLU44:
+notNormed52:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU54
+	VXORPS Y5, Y5, Y5
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y1, Y5, Y1
+	VMAXPS Y2, Y5, Y2
+	VMAXPS Y3, Y5, Y3
+	VMAXPS Y4, Y5, Y4
+
+notReLU54:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -772,13 +1002,13 @@ notReLU44:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+20, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop38
+	JNE     loop46
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop37
+	JNE     loop45
 	VZEROUPPER
 	RET
 
@@ -807,7 +1037,7 @@ TEXT ·mac6x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop46:
+loop56:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -822,20 +1052,17 @@ loop46:
 	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop47:
+loop57:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume48
+	JEQ     notResume58
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -853,23 +1080,28 @@ loop47:
 	VMOVUPS (R10), Y4
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Y5
-	JMP     done49
+	JMP     done59
 
-notResume48:
+notResume58:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased50
-	MOVQ         40(SP), R10
+	JEQ          notBiased60
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y1
 	VBROADCASTSS 8(R10), Y2
 	VBROADCASTSS 12(R10), Y3
 	VBROADCASTSS 16(R10), Y4
 	VBROADCASTSS 20(R10), Y5
-	JMP          done51
+	JMP          done61
 
-notBiased50:
+notBiased60:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -877,14 +1109,14 @@ notBiased50:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 
-done51:
-done49:
+done61:
+done59:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop52:
+loop62:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (CX)(R11*4), Y6
 	VBROADCASTSS (DX)(R10*4), Y7
@@ -900,20 +1132,85 @@ loop52:
 	VBROADCASTSS (BX)(R10*4), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $+1, R10
-	JNE          loop52
+	JNE          loop62
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU53
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed63
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Y6
+	VSUBPS       Y6, Y0, Y0
+	VBROADCASTSS 4(R10), Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS 8(R10), Y6
+	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS 12(R10), Y6
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS 16(R10), Y6
+	VSUBPS       Y6, Y2, Y2
+	VBROADCASTSS 20(R10), Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS 24(R10), Y6
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS 28(R10), Y6
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS 32(R10), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS 36(R10), Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS 40(R10), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS 44(R10), Y6
+	VMULPS       Y6, Y5, Y5
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Y6
+	VBROADCASTSS (R11), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VBROADCASTSS 4(R10), Y6
+	VBROADCASTSS 4(R11), Y7
+	VFMADD213PS  Y7, Y6, Y1
+	VBROADCASTSS 8(R10), Y6
+	VBROADCASTSS 8(R11), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VBROADCASTSS 12(R10), Y6
+	VBROADCASTSS 12(R11), Y7
+	VFMADD213PS  Y7, Y6, Y3
+	VBROADCASTSS 16(R10), Y6
+	VBROADCASTSS 16(R11), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VBROADCASTSS 20(R10), Y6
+	VBROADCASTSS 20(R11), Y7
+	VFMADD213PS  Y7, Y6, Y5
 
-notReLU53:
+notNormed63:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU65
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+
+notReLU65:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -944,13 +1241,13 @@ notReLU53:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+24, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop47
+	JNE     loop57
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop46
+	JNE     loop56
 	VZEROUPPER
 	RET
 
@@ -979,7 +1276,7 @@ TEXT ·mac7x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop55:
+loop67:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -995,20 +1292,17 @@ loop55:
 	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop56:
+loop68:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume57
+	JEQ     notResume69
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -1028,14 +1322,19 @@ loop56:
 	VMOVUPS (R11), Y5
 	LEAQ    (R11)(R12*4), R11
 	VMOVUPS (R11), Y6
-	JMP     done58
+	JMP     done70
 
-notResume57:
+notResume69:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased59
-	MOVQ         40(SP), R11
+	JEQ          notBiased71
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Y0
 	VBROADCASTSS 4(R11), Y1
 	VBROADCASTSS 8(R11), Y2
@@ -1043,9 +1342,9 @@ notResume57:
 	VBROADCASTSS 16(R11), Y4
 	VBROADCASTSS 20(R11), Y5
 	VBROADCASTSS 24(R11), Y6
-	JMP          done60
+	JMP          done72
 
-notBiased59:
+notBiased71:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1054,14 +1353,14 @@ notBiased59:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 
-done60:
-done58:
+done72:
+done70:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop61:
+loop73:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (CX)(R12*4), Y7
 	VBROADCASTSS (DX)(R11*4), Y8
@@ -1079,21 +1378,93 @@ loop61:
 	VBROADCASTSS (BX)(R11*4), Y8
 	VFMADD231PS  Y7, Y8, Y6
 	ADDQ         $+1, R11
-	JNE          loop61
+	JNE          loop73
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU62
-	VXORPS       Y7, Y7, Y7
-	VMAXPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed74
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Y7
+	VSUBPS       Y7, Y0, Y0
+	VBROADCASTSS 4(R11), Y7
+	VMULPS       Y7, Y0, Y0
+	VBROADCASTSS 8(R11), Y7
+	VSUBPS       Y7, Y1, Y1
+	VBROADCASTSS 12(R11), Y7
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS 16(R11), Y7
+	VSUBPS       Y7, Y2, Y2
+	VBROADCASTSS 20(R11), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS 24(R11), Y7
+	VSUBPS       Y7, Y3, Y3
+	VBROADCASTSS 28(R11), Y7
+	VMULPS       Y7, Y3, Y3
+	VBROADCASTSS 32(R11), Y7
+	VSUBPS       Y7, Y4, Y4
+	VBROADCASTSS 36(R11), Y7
+	VMULPS       Y7, Y4, Y4
+	VBROADCASTSS 40(R11), Y7
+	VSUBPS       Y7, Y5, Y5
+	VBROADCASTSS 44(R11), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS 48(R11), Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS 52(R11), Y7
+	VMULPS       Y7, Y6, Y6
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Y7
+	VBROADCASTSS (R12), Y8
+	VFMADD213PS  Y8, Y7, Y0
+	VBROADCASTSS 4(R11), Y7
+	VBROADCASTSS 4(R12), Y8
+	VFMADD213PS  Y8, Y7, Y1
+	VBROADCASTSS 8(R11), Y7
+	VBROADCASTSS 8(R12), Y8
+	VFMADD213PS  Y8, Y7, Y2
+	VBROADCASTSS 12(R11), Y7
+	VBROADCASTSS 12(R12), Y8
+	VFMADD213PS  Y8, Y7, Y3
+	VBROADCASTSS 16(R11), Y7
+	VBROADCASTSS 16(R12), Y8
+	VFMADD213PS  Y8, Y7, Y4
+	VBROADCASTSS 20(R11), Y7
+	VBROADCASTSS 20(R12), Y8
+	VFMADD213PS  Y8, Y7, Y5
+	VBROADCASTSS 24(R11), Y7
+	VBROADCASTSS 24(R12), Y8
+	VFMADD213PS  Y8, Y7, Y6
 
-notReLU62:
+notNormed74:
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU76
+	VXORPS Y7, Y7, Y7
+	VMAXPS Y0, Y7, Y0
+	VMAXPS Y1, Y7, Y1
+	VMAXPS Y2, Y7, Y2
+	VMAXPS Y3, Y7, Y3
+	VMAXPS Y4, Y7, Y4
+	VMAXPS Y5, Y7, Y5
+	VMAXPS Y6, Y7, Y6
+
+notReLU76:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -1127,13 +1498,13 @@ notReLU62:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+28, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+28, 40(SP)
+	ADDQ    $+7, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop56
+	JNE     loop68
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop55
+	JNE     loop67
 	VZEROUPPER
 	RET
 
@@ -1162,7 +1533,7 @@ TEXT ·mac8x1AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop64:
+loop78:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -1179,20 +1550,17 @@ loop64:
 	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop65:
+loop79:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume66
+	JEQ     notResume80
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -1214,14 +1582,19 @@ loop65:
 	VMOVUPS (R12), Y6
 	LEAQ    (R12)(R13*4), R12
 	VMOVUPS (R12), Y7
-	JMP     done67
+	JMP     done81
 
-notResume66:
+notResume80:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased68
-	MOVQ         40(SP), R12
+	JEQ          notBiased82
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Y0
 	VBROADCASTSS 4(R12), Y1
 	VBROADCASTSS 8(R12), Y2
@@ -1230,9 +1603,9 @@ notResume66:
 	VBROADCASTSS 20(R12), Y5
 	VBROADCASTSS 24(R12), Y6
 	VBROADCASTSS 28(R12), Y7
-	JMP          done69
+	JMP          done83
 
-notBiased68:
+notBiased82:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1242,14 +1615,14 @@ notBiased68:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 
-done69:
-done67:
+done83:
+done81:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop70:
+loop84:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (CX)(R13*4), Y8
 	VBROADCASTSS (DX)(R12*4), Y9
@@ -1269,22 +1642,101 @@ loop70:
 	VBROADCASTSS (BX)(R12*4), Y9
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $+1, R12
-	JNE          loop70
+	JNE          loop84
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
-	TESTQ        $0x00000004, R12
-	JEQ          notReLU71
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y0, Y8, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMAXPS       Y7, Y8, Y7
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed85
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Y8
+	VSUBPS       Y8, Y0, Y0
+	VBROADCASTSS 4(R12), Y8
+	VMULPS       Y8, Y0, Y0
+	VBROADCASTSS 8(R12), Y8
+	VSUBPS       Y8, Y1, Y1
+	VBROADCASTSS 12(R12), Y8
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS 16(R12), Y8
+	VSUBPS       Y8, Y2, Y2
+	VBROADCASTSS 20(R12), Y8
+	VMULPS       Y8, Y2, Y2
+	VBROADCASTSS 24(R12), Y8
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 28(R12), Y8
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 32(R12), Y8
+	VSUBPS       Y8, Y4, Y4
+	VBROADCASTSS 36(R12), Y8
+	VMULPS       Y8, Y4, Y4
+	VBROADCASTSS 40(R12), Y8
+	VSUBPS       Y8, Y5, Y5
+	VBROADCASTSS 44(R12), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS 48(R12), Y8
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSS 52(R12), Y8
+	VMULPS       Y8, Y6, Y6
+	VBROADCASTSS 56(R12), Y8
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 60(R12), Y8
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Y8
+	VBROADCASTSS (R13), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VBROADCASTSS 4(R12), Y8
+	VBROADCASTSS 4(R13), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VBROADCASTSS 8(R12), Y8
+	VBROADCASTSS 8(R13), Y9
+	VFMADD213PS  Y9, Y8, Y2
+	VBROADCASTSS 12(R12), Y8
+	VBROADCASTSS 12(R13), Y9
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 16(R12), Y8
+	VBROADCASTSS 16(R13), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VBROADCASTSS 20(R12), Y8
+	VBROADCASTSS 20(R13), Y9
+	VFMADD213PS  Y9, Y8, Y5
+	VBROADCASTSS 24(R12), Y8
+	VBROADCASTSS 24(R13), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VBROADCASTSS 28(R12), Y8
+	VBROADCASTSS 28(R13), Y9
+	VFMADD213PS  Y9, Y8, Y7
 
-notReLU71:
+notNormed85:
+	MOVQ   m+0(FP), R12
+	MOVQ   112(R12), R12
+	TESTQ  $0x00000004, R12
+	JEQ    notReLU87
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+
+notReLU87:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -1321,267 +1773,19 @@ notReLU71:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+32, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+32, 40(SP)
+	ADDQ    $+8, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop65
+	JNE     loop79
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop64
+	JNE     loop78
 	VZEROUPPER
 	RET
 
 // func mac1x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
 TEXT ·mac1x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
-
-loop73:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
-	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
-
-loop74:
-	MOVQ    m+0(FP), SI
-	MOVQ    112(SI), SI
-	TESTQ   $0x00000002, SI
-	JEQ     notResume75
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Y0
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Y1
-	JMP     done76
-
-notResume75:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
-	JEQ          notBiased77
-	MOVQ         40(SP), SI
-	VBROADCASTSS (SI), Y0
-	JMP          done78
-
-notBiased77:
-	VXORPS Y0, Y0, Y0
-
-done78:
-	VMOVAPS Y0, Y1
-
-done76:
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
-	PCALIGN $0x20
-
-loop79:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Y2
-	VBROADCASTSS (DX)(SI*4), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVUPS      (CX)(DI*4), Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $+1, SI
-	JNE          loop79
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU80
-	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMAXPS       Y1, Y2, Y1
-
-notReLU80:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y0, (SI)
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
-	JNE     loop74
-	ADDQ    $+8, 8(SP)
-	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
-	JNE     loop73
-	VZEROUPPER
-	RET
-
-// func mac1x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
-// Requires: AVX, FMA3
-TEXT ·mac1x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
-
-loop82:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
-	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
-
-loop83:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
-	JEQ          notBiased84
-	MOVQ         40(SP), SI
-	VBROADCASTSS (SI), Y0
-	JMP          done85
-
-notBiased84:
-	VXORPS Y0, Y0, Y0
-
-done85:
-	VMOVAPS Y0, Y1
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
-	PCALIGN $0x20
-
-loop86:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Y2
-	VBROADCASTSS (DX)(SI*4), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVUPS      (CX)(DI*4), Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $+1, SI
-	JNE          loop86
-	VCMPPS       $0x03, Y1, Y0, Y2
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y2, Y0, Y0
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU87
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y0, Y1, Y0
-
-notReLU87:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y0, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
-	JNE     loop83
-	ADDQ    $+8, 8(SP)
-	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
-	JNE     loop82
-	VZEROUPPER
-	RET
-
-// func mac2x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
-// Requires: AVX, FMA3
-TEXT ·mac2x2AVX2(SB), NOSPLIT, $56-88
 	MOVQ m+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ m+0(FP), CX
@@ -1614,23 +1818,338 @@ loop89:
 	MOVQ    (SP), DX
 	MOVQ    m+0(FP), SI
 	MOVQ    80(SI), SI
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 32(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 40(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    104(SI), SI
+	MOVQ    SI, 48(SP)
+
+loop90:
+	MOVQ    m+0(FP), SI
+	MOVQ    112(SI), SI
+	TESTQ   $0x00000002, SI
+	JEQ     notResume91
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS (SI), Y0
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX 4(DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS (SI), Y1
+	JMP     done92
+
+notResume91:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased93
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Y0
+	JMP          done94
+
+notBiased93:
+	VXORPS Y0, Y0, Y0
+
+done94:
+	VMOVAPS Y0, Y1
+
+done92:
+	MOVQ    m+0(FP), SI
+	MOVQ    8(SI), SI
+	IMUL3Q  $-1, SI, SI
+	PCALIGN $0x20
+
+loop95:
+	MOVLQSX      (AX)(SI*4), DI
+	VMOVUPS      (BX)(DI*4), Y2
+	VBROADCASTSS (DX)(SI*4), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVUPS      (CX)(DI*4), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+1, SI
+	JNE          loop95
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed96
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS 4(SI), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+notNormed96:
+	MOVQ   m+0(FP), SI
+	MOVQ   112(SI), SI
+	TESTQ  $0x00000004, SI
+	JEQ    notReLU98
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+
+notReLU98:
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Y0, (SI)
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX 4(DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Y1, (SI)
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, DX
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, 32(SP)
+	ADDQ    $+1, 40(SP)
+	ADDQ    $-1, 48(SP)
+	JNE     loop90
+	ADDQ    $+8, 8(SP)
+	ADDQ    $+8, 16(SP)
+	ADDQ    $-1, 24(SP)
+	JNE     loop89
+	VZEROUPPER
+	RET
+
+// func mac1x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
+// Requires: AVX, FMA3
+TEXT ·mac1x2PooledAVX2(SB), NOSPLIT, $56-88
+	MOVQ m+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ m+0(FP), CX
+	MOVQ 8(CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ params_base+56(FP), CX
+	MOVQ m+0(FP), DX
+	MOVQ 72(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ m+0(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ CX, (SP)
+	MOVQ m+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ CX, 8(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ CX, 16(SP)
+	MOVQ groups+80(FP), CX
+	MOVQ CX, 24(SP)
+
+loop100:
+	MOVQ    in_base+32(FP), CX
+	MOVQ    8(SP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    (SP), DX
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 32(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 40(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    104(SI), SI
+	MOVQ    SI, 48(SP)
+
+loop101:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased102
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Y0
+	JMP          done103
+
+notBiased102:
+	VXORPS Y0, Y0, Y0
+
+done103:
+	VMOVAPS Y0, Y1
+	MOVQ    m+0(FP), SI
+	MOVQ    8(SI), SI
+	IMUL3Q  $-1, SI, SI
+	PCALIGN $0x20
+
+loop104:
+	MOVLQSX      (AX)(SI*4), DI
+	VMOVUPS      (BX)(DI*4), Y2
+	VBROADCASTSS (DX)(SI*4), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVUPS      (CX)(DI*4), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+1, SI
+	JNE          loop104
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed105
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS 4(SI), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+notNormed105:
+	VCMPPS $0x03, Y1, Y0, Y2
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	MOVQ   m+0(FP), SI
+	MOVQ   112(SI), SI
+	TESTQ  $0x00000004, SI
+	JEQ    notReLU107
+	VXORPS Y1, Y1, Y1
+	VMAXPS Y0, Y1, Y0
+
+notReLU107:
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Y0, (SI)
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, DX
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, 32(SP)
+	ADDQ    $+1, 40(SP)
+	ADDQ    $-1, 48(SP)
+	JNE     loop101
+	ADDQ    $+8, 8(SP)
+	ADDQ    $+4, 16(SP)
+	ADDQ    $-1, 24(SP)
+	JNE     loop100
+	VZEROUPPER
+	RET
+
+// func mac2x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
+// Requires: AVX, FMA3
+TEXT ·mac2x2AVX2(SB), NOSPLIT, $56-88
+	MOVQ m+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ m+0(FP), CX
+	MOVQ 8(CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ params_base+56(FP), CX
+	MOVQ m+0(FP), DX
+	MOVQ 72(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ m+0(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ CX, (SP)
+	MOVQ m+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ CX, 8(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ CX, 16(SP)
+	MOVQ groups+80(FP), CX
+	MOVQ CX, 24(SP)
+
+loop109:
+	MOVQ    in_base+32(FP), CX
+	MOVQ    8(SP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    (SP), DX
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
 	LEAQ    (DX)(SI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop90:
+loop110:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume91
+	JEQ     notResume111
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1649,33 +2168,38 @@ loop90:
 	VMOVUPS (DI), Y1
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Y3
-	JMP     done92
+	JMP     done112
 
-notResume91:
+notResume111:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased93
-	MOVQ         40(SP), DI
+	JEQ          notBiased113
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y2
-	JMP          done94
+	JMP          done114
 
-notBiased93:
+notBiased113:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 
-done94:
+done114:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 
-done92:
+done112:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop95:
+loop115:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (BX)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
@@ -1686,18 +2210,61 @@ loop95:
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
-	JNE          loop95
+	JNE          loop115
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
-	TESTQ        $0x00000004, DI
-	JEQ          notReLU96
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed116
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 4(DI), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS 8(DI), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 12(DI), Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS 4(DI), Y4
+	VBROADCASTSS 4(R8), Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
 
-notReLU96:
+notNormed116:
+	MOVQ   m+0(FP), DI
+	MOVQ   112(DI), DI
+	TESTQ  $0x00000004, DI
+	JEQ    notReLU118
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU118:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1725,13 +2292,13 @@ notReLU96:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+8, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop90
+	JNE     loop110
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop89
+	JNE     loop109
 	VZEROUPPER
 	RET
 
@@ -1760,7 +2327,7 @@ TEXT ·mac2x2PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop98:
+loop120:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -1773,30 +2340,32 @@ loop98:
 	LEAQ    (DX)(SI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop99:
+loop121:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased100
-	MOVQ         40(SP), DI
+	JEQ          notBiased122
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y2
-	JMP          done101
+	JMP          done123
 
-notBiased100:
+notBiased122:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 
-done101:
+done123:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	MOVQ    m+0(FP), DI
@@ -1804,7 +2373,7 @@ done101:
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop102:
+loop124:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (BX)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
@@ -1815,22 +2384,65 @@ loop102:
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
-	JNE          loop102
-	VCMPPS       $0x03, Y1, Y0, Y4
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y4, Y0, Y0
-	VCMPPS       $0x03, Y3, Y2, Y1
-	VMAXPS       Y3, Y2, Y2
-	VORPS        Y1, Y2, Y1
+	JNE          loop124
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
-	TESTQ        $0x00000004, DI
-	JEQ          notReLU103
-	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMAXPS       Y1, Y2, Y1
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed125
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 4(DI), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS 8(DI), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 12(DI), Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS 4(DI), Y4
+	VBROADCASTSS 4(R8), Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
 
-notReLU103:
+notNormed125:
+	VCMPPS $0x03, Y1, Y0, Y4
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y4, Y0, Y0
+	VCMPPS $0x03, Y3, Y2, Y1
+	VMAXPS Y3, Y2, Y2
+	VORPS  Y1, Y2, Y1
+	MOVQ   m+0(FP), DI
+	MOVQ   112(DI), DI
+	TESTQ  $0x00000004, DI
+	JEQ    notReLU127
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+
+notReLU127:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1849,13 +2461,13 @@ notReLU103:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+8, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop99
+	JNE     loop121
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop98
+	JNE     loop120
 	VZEROUPPER
 	RET
 
@@ -1884,7 +2496,7 @@ TEXT ·mac3x2AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop105:
+loop129:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -1898,20 +2510,17 @@ loop105:
 	LEAQ    (DI)(SI*4), SI
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop106:
+loop130:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume107
+	JEQ     notResume131
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -1934,36 +2543,41 @@ loop106:
 	VMOVUPS (R8), Y3
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Y5
-	JMP     done108
+	JMP     done132
 
-notResume107:
+notResume131:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased109
-	MOVQ         40(SP), R8
+	JEQ          notBiased133
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS 4(R8), Y2
 	VBROADCASTSS 8(R8), Y4
-	JMP          done110
+	JMP          done134
 
-notBiased109:
+notBiased133:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 
-done110:
+done134:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 
-done108:
+done132:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop111:
+loop135:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
@@ -1977,20 +2591,73 @@ loop111:
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
-	JNE          loop111
+	JNE          loop135
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU112
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed136
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Y6
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS 4(R8), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS 8(R8), Y6
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS 12(R8), Y6
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS 16(R8), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS 20(R8), Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Y6
+	VBROADCASTSS (R9), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VBROADCASTSS 4(R8), Y6
+	VBROADCASTSS 4(R9), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VBROADCASTSS 8(R8), Y6
+	VBROADCASTSS 8(R9), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
 
-notReLU112:
+notNormed136:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU138
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+
+notReLU138:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -2023,13 +2690,13 @@ notReLU112:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+12, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop106
+	JNE     loop130
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop105
+	JNE     loop129
 	VZEROUPPER
 	RET
 
@@ -2058,7 +2725,7 @@ TEXT ·mac3x2PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop114:
+loop140:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2072,32 +2739,34 @@ loop114:
 	LEAQ    (DI)(SI*4), SI
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop115:
+loop141:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased116
-	MOVQ         40(SP), R8
+	JEQ          notBiased142
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS 4(R8), Y2
 	VBROADCASTSS 8(R8), Y4
-	JMP          done117
+	JMP          done143
 
-notBiased116:
+notBiased142:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 
-done117:
+done143:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -2106,7 +2775,7 @@ done117:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop118:
+loop144:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
@@ -2120,26 +2789,79 @@ loop118:
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
-	JNE          loop118
-	VCMPPS       $0x03, Y1, Y0, Y6
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y6, Y0, Y0
-	VCMPPS       $0x03, Y3, Y2, Y1
-	VMAXPS       Y3, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x03, Y5, Y4, Y2
-	VMAXPS       Y5, Y4, Y3
-	VORPS        Y2, Y3, Y2
+	JNE          loop144
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU119
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed145
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Y6
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS 4(R8), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS 8(R8), Y6
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS 12(R8), Y6
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS 16(R8), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS 20(R8), Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Y6
+	VBROADCASTSS (R9), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VBROADCASTSS 4(R8), Y6
+	VBROADCASTSS 4(R9), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VBROADCASTSS 8(R8), Y6
+	VBROADCASTSS 8(R9), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
 
-notReLU119:
+notNormed145:
+	VCMPPS $0x03, Y1, Y0, Y6
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y6, Y0, Y0
+	VCMPPS $0x03, Y3, Y2, Y1
+	VMAXPS Y3, Y2, Y2
+	VORPS  Y1, Y2, Y1
+	VCMPPS $0x03, Y5, Y4, Y2
+	VMAXPS Y5, Y4, Y3
+	VORPS  Y2, Y3, Y2
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU147
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y2, Y3, Y2
+
+notReLU147:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -2161,13 +2883,13 @@ notReLU119:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+12, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop115
+	JNE     loop141
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop114
+	JNE     loop140
 	VZEROUPPER
 	RET
 
@@ -2196,7 +2918,7 @@ TEXT ·mac4x2AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop121:
+loop149:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2211,20 +2933,17 @@ loop121:
 	LEAQ    (R8)(SI*4), SI
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop122:
+loop150:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume123
+	JEQ     notResume151
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2251,39 +2970,44 @@ loop122:
 	VMOVUPS (R9), Y5
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Y7
-	JMP     done124
+	JMP     done152
 
-notResume123:
+notResume151:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased125
-	MOVQ         40(SP), R9
+	JEQ          notBiased153
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y2
 	VBROADCASTSS 8(R9), Y4
 	VBROADCASTSS 12(R9), Y6
-	JMP          done126
+	JMP          done154
 
-notBiased125:
+notBiased153:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 
-done126:
+done154:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 
-done124:
+done152:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop127:
+loop155:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -2300,22 +3024,85 @@ loop127:
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
-	JNE          loop127
+	JNE          loop155
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU128
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y0, Y8, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMAXPS       Y7, Y8, Y7
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed156
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VBROADCASTSS 4(R9), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS 8(R9), Y8
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 12(R9), Y8
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 16(R9), Y8
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VBROADCASTSS 20(R9), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS 24(R9), Y8
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 28(R9), Y8
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VBROADCASTSS 4(R9), Y8
+	VBROADCASTSS 4(R10), Y9
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 8(R9), Y8
+	VBROADCASTSS 8(R10), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VBROADCASTSS 12(R9), Y8
+	VBROADCASTSS 12(R10), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
 
-notReLU128:
+notNormed156:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU158
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+
+notReLU158:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2353,13 +3140,13 @@ notReLU128:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+16, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop122
+	JNE     loop150
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop121
+	JNE     loop149
 	VZEROUPPER
 	RET
 
@@ -2388,7 +3175,7 @@ TEXT ·mac4x2PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop130:
+loop160:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2403,34 +3190,36 @@ loop130:
 	LEAQ    (R8)(SI*4), SI
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop131:
+loop161:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased132
-	MOVQ         40(SP), R9
+	JEQ          notBiased162
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y2
 	VBROADCASTSS 8(R9), Y4
 	VBROADCASTSS 12(R9), Y6
-	JMP          done133
+	JMP          done163
 
-notBiased132:
+notBiased162:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 
-done133:
+done163:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -2440,7 +3229,7 @@ done133:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop134:
+loop164:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -2457,30 +3246,93 @@ loop134:
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
-	JNE          loop134
-	VCMPPS       $0x03, Y1, Y0, Y8
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y8, Y0, Y0
-	VCMPPS       $0x03, Y3, Y2, Y1
-	VMAXPS       Y3, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x03, Y5, Y4, Y2
-	VMAXPS       Y5, Y4, Y3
-	VORPS        Y2, Y3, Y2
-	VCMPPS       $0x03, Y7, Y6, Y3
-	VMAXPS       Y7, Y6, Y4
-	VORPS        Y3, Y4, Y3
+	JNE          loop164
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU135
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed165
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VBROADCASTSS 4(R9), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS 8(R9), Y8
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 12(R9), Y8
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 16(R9), Y8
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VBROADCASTSS 20(R9), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS 24(R9), Y8
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 28(R9), Y8
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VBROADCASTSS 4(R9), Y8
+	VBROADCASTSS 4(R10), Y9
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 8(R9), Y8
+	VBROADCASTSS 8(R10), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VBROADCASTSS 12(R9), Y8
+	VBROADCASTSS 12(R10), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
 
-notReLU135:
+notNormed165:
+	VCMPPS $0x03, Y1, Y0, Y8
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y8, Y0, Y0
+	VCMPPS $0x03, Y3, Y2, Y1
+	VMAXPS Y3, Y2, Y2
+	VORPS  Y1, Y2, Y1
+	VCMPPS $0x03, Y5, Y4, Y2
+	VMAXPS Y5, Y4, Y3
+	VORPS  Y2, Y3, Y2
+	VCMPPS $0x03, Y7, Y6, Y3
+	VMAXPS Y7, Y6, Y4
+	VORPS  Y3, Y4, Y3
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU167
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU167:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2505,13 +3357,13 @@ notReLU135:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+16, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop131
+	JNE     loop161
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop130
+	JNE     loop160
 	VZEROUPPER
 	RET
 
@@ -2540,7 +3392,7 @@ TEXT ·mac5x2AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop137:
+loop169:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2556,20 +3408,17 @@ loop137:
 	LEAQ    (R9)(SI*4), SI
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop138:
+loop170:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume139
+	JEQ     notResume171
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2600,42 +3449,47 @@ loop138:
 	VMOVUPS (R10), Y7
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Y9
-	JMP     done140
+	JMP     done172
 
-notResume139:
+notResume171:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased141
-	MOVQ         40(SP), R10
+	JEQ          notBiased173
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y2
 	VBROADCASTSS 8(R10), Y4
 	VBROADCASTSS 12(R10), Y6
 	VBROADCASTSS 16(R10), Y8
-	JMP          done142
+	JMP          done174
 
-notBiased141:
+notBiased173:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 	VXORPS Y8, Y8, Y8
 
-done142:
+done174:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 	VMOVAPS Y8, Y9
 
-done140:
+done172:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop143:
+loop175:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
@@ -2655,24 +3509,97 @@ loop143:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
-	JNE          loop143
+	JNE          loop175
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU144
-	VXORPS       Y10, Y10, Y10
-	VMAXPS       Y0, Y10, Y0
-	VMAXPS       Y1, Y10, Y1
-	VMAXPS       Y2, Y10, Y2
-	VMAXPS       Y3, Y10, Y3
-	VMAXPS       Y4, Y10, Y4
-	VMAXPS       Y5, Y10, Y5
-	VMAXPS       Y6, Y10, Y6
-	VMAXPS       Y7, Y10, Y7
-	VMAXPS       Y8, Y10, Y8
-	VMAXPS       Y9, Y10, Y9
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed176
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Y10
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y10, Y1, Y1
+	VBROADCASTSS 4(R10), Y10
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VBROADCASTSS 8(R10), Y10
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y10, Y3, Y3
+	VBROADCASTSS 12(R10), Y10
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y10, Y3, Y3
+	VBROADCASTSS 16(R10), Y10
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y10, Y5, Y5
+	VBROADCASTSS 20(R10), Y10
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y10, Y5, Y5
+	VBROADCASTSS 24(R10), Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y10, Y7, Y7
+	VBROADCASTSS 28(R10), Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VBROADCASTSS 32(R10), Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS 36(R10), Y10
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Y10
+	VBROADCASTSS (R11), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VBROADCASTSS 4(R10), Y10
+	VBROADCASTSS 4(R11), Y11
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VBROADCASTSS 8(R10), Y10
+	VBROADCASTSS 8(R11), Y11
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VBROADCASTSS 12(R10), Y10
+	VBROADCASTSS 12(R11), Y11
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VBROADCASTSS 16(R10), Y10
+	VBROADCASTSS 16(R11), Y11
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
 
-notReLU144:
+notNormed176:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU178
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y0, Y10, Y0
+	VMAXPS Y1, Y10, Y1
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+notReLU178:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2715,13 +3642,13 @@ notReLU144:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+20, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop138
+	JNE     loop170
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop137
+	JNE     loop169
 	VZEROUPPER
 	RET
 
@@ -2750,7 +3677,7 @@ TEXT ·mac5x2PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop146:
+loop180:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2766,36 +3693,38 @@ loop146:
 	LEAQ    (R9)(SI*4), SI
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop147:
+loop181:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased148
-	MOVQ         40(SP), R10
+	JEQ          notBiased182
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y2
 	VBROADCASTSS 8(R10), Y4
 	VBROADCASTSS 12(R10), Y6
 	VBROADCASTSS 16(R10), Y8
-	JMP          done149
+	JMP          done183
 
-notBiased148:
+notBiased182:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 	VXORPS Y8, Y8, Y8
 
-done149:
+done183:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -2806,7 +3735,7 @@ done149:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop150:
+loop184:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
@@ -2826,34 +3755,107 @@ loop150:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
-	JNE          loop150
-	VCMPPS       $0x03, Y1, Y0, Y10
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y10, Y0, Y0
-	VCMPPS       $0x03, Y3, Y2, Y1
-	VMAXPS       Y3, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x03, Y5, Y4, Y2
-	VMAXPS       Y5, Y4, Y3
-	VORPS        Y2, Y3, Y2
-	VCMPPS       $0x03, Y7, Y6, Y3
-	VMAXPS       Y7, Y6, Y4
-	VORPS        Y3, Y4, Y3
-	VCMPPS       $0x03, Y9, Y8, Y4
-	VMAXPS       Y9, Y8, Y5
-	VORPS        Y4, Y5, Y4
+	JNE          loop184
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU151
-	VXORPS       Y5, Y5, Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMAXPS       Y4, Y5, Y4
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed185
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Y10
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y10, Y1, Y1
+	VBROADCASTSS 4(R10), Y10
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VBROADCASTSS 8(R10), Y10
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y10, Y3, Y3
+	VBROADCASTSS 12(R10), Y10
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y10, Y3, Y3
+	VBROADCASTSS 16(R10), Y10
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y10, Y5, Y5
+	VBROADCASTSS 20(R10), Y10
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y10, Y5, Y5
+	VBROADCASTSS 24(R10), Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y10, Y7, Y7
+	VBROADCASTSS 28(R10), Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VBROADCASTSS 32(R10), Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS 36(R10), Y10
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Y10
+	VBROADCASTSS (R11), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VBROADCASTSS 4(R10), Y10
+	VBROADCASTSS 4(R11), Y11
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VBROADCASTSS 8(R10), Y10
+	VBROADCASTSS 8(R11), Y11
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VBROADCASTSS 12(R10), Y10
+	VBROADCASTSS 12(R11), Y11
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VBROADCASTSS 16(R10), Y10
+	VBROADCASTSS 16(R11), Y11
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
 
-notReLU151:
+notNormed185:
+	VCMPPS $0x03, Y1, Y0, Y10
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y10, Y0, Y0
+	VCMPPS $0x03, Y3, Y2, Y1
+	VMAXPS Y3, Y2, Y2
+	VORPS  Y1, Y2, Y1
+	VCMPPS $0x03, Y5, Y4, Y2
+	VMAXPS Y5, Y4, Y3
+	VORPS  Y2, Y3, Y2
+	VCMPPS $0x03, Y7, Y6, Y3
+	VMAXPS Y7, Y6, Y4
+	VORPS  Y3, Y4, Y3
+	VCMPPS $0x03, Y9, Y8, Y4
+	VMAXPS Y9, Y8, Y5
+	VORPS  Y4, Y5, Y4
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU187
+	VXORPS Y5, Y5, Y5
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y1, Y5, Y1
+	VMAXPS Y2, Y5, Y2
+	VMAXPS Y3, Y5, Y3
+	VMAXPS Y4, Y5, Y4
+
+notReLU187:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2881,13 +3883,13 @@ notReLU151:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+20, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop147
+	JNE     loop181
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop146
+	JNE     loop180
 	VZEROUPPER
 	RET
 
@@ -2916,7 +3918,7 @@ TEXT ·mac6x2AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop153:
+loop189:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2933,20 +3935,17 @@ loop153:
 	LEAQ    (R10)(SI*4), SI
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop154:
+loop190:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume155
+	JEQ     notResume191
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -2981,23 +3980,28 @@ loop154:
 	VMOVUPS (R11), Y9
 	LEAQ    (R11)(R12*4), R11
 	VMOVUPS (R11), Y11
-	JMP     done156
+	JMP     done192
 
-notResume155:
+notResume191:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased157
-	MOVQ         40(SP), R11
+	JEQ          notBiased193
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Y0
 	VBROADCASTSS 4(R11), Y2
 	VBROADCASTSS 8(R11), Y4
 	VBROADCASTSS 12(R11), Y6
 	VBROADCASTSS 16(R11), Y8
 	VBROADCASTSS 20(R11), Y10
-	JMP          done158
+	JMP          done194
 
-notBiased157:
+notBiased193:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
@@ -3005,7 +4009,7 @@ notBiased157:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y10, Y10, Y10
 
-done158:
+done194:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -3013,13 +4017,13 @@ done158:
 	VMOVAPS Y8, Y9
 	VMOVAPS Y10, Y11
 
-done156:
+done192:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop159:
+loop195:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
@@ -3042,26 +4046,109 @@ loop159:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
-	JNE          loop159
+	JNE          loop195
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU160
-	VXORPS       Y12, Y12, Y12
-	VMAXPS       Y0, Y12, Y0
-	VMAXPS       Y1, Y12, Y1
-	VMAXPS       Y2, Y12, Y2
-	VMAXPS       Y3, Y12, Y3
-	VMAXPS       Y4, Y12, Y4
-	VMAXPS       Y5, Y12, Y5
-	VMAXPS       Y6, Y12, Y6
-	VMAXPS       Y7, Y12, Y7
-	VMAXPS       Y8, Y12, Y8
-	VMAXPS       Y9, Y12, Y9
-	VMAXPS       Y10, Y12, Y10
-	VMAXPS       Y11, Y12, Y11
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed196
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Y12
+	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y12, Y1, Y1
+	VBROADCASTSS 4(R11), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VBROADCASTSS 8(R11), Y12
+	VSUBPS       Y12, Y2, Y2
+	VSUBPS       Y12, Y3, Y3
+	VBROADCASTSS 12(R11), Y12
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 16(R11), Y12
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y12, Y5, Y5
+	VBROADCASTSS 20(R11), Y12
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VBROADCASTSS 24(R11), Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y12, Y7, Y7
+	VBROADCASTSS 28(R11), Y12
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VBROADCASTSS 32(R11), Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y12, Y9, Y9
+	VBROADCASTSS 36(R11), Y12
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VBROADCASTSS 40(R11), Y12
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y12, Y11, Y11
+	VBROADCASTSS 44(R11), Y12
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Y12
+	VBROADCASTSS (R12), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VBROADCASTSS 4(R12), Y13
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VBROADCASTSS 8(R11), Y12
+	VBROADCASTSS 8(R12), Y13
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VBROADCASTSS 12(R11), Y12
+	VBROADCASTSS 12(R12), Y13
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VBROADCASTSS 16(R11), Y12
+	VBROADCASTSS 16(R12), Y13
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VBROADCASTSS 20(R11), Y12
+	VBROADCASTSS 20(R12), Y13
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
 
-notReLU160:
+notNormed196:
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU198
+	VXORPS Y12, Y12, Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+	VMAXPS Y8, Y12, Y8
+	VMAXPS Y9, Y12, Y9
+	VMAXPS Y10, Y12, Y10
+	VMAXPS Y11, Y12, Y11
+
+notReLU198:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -3109,13 +4196,13 @@ notReLU160:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+24, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop154
+	JNE     loop190
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop153
+	JNE     loop189
 	VZEROUPPER
 	RET
 
@@ -3144,7 +4231,7 @@ TEXT ·mac6x2PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop162:
+loop200:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3161,30 +4248,32 @@ loop162:
 	LEAQ    (R10)(SI*4), SI
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop163:
+loop201:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased164
-	MOVQ         40(SP), R11
+	JEQ          notBiased202
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Y0
 	VBROADCASTSS 4(R11), Y2
 	VBROADCASTSS 8(R11), Y4
 	VBROADCASTSS 12(R11), Y6
 	VBROADCASTSS 16(R11), Y8
 	VBROADCASTSS 20(R11), Y10
-	JMP          done165
+	JMP          done203
 
-notBiased164:
+notBiased202:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
@@ -3192,7 +4281,7 @@ notBiased164:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y10, Y10, Y10
 
-done165:
+done203:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -3204,7 +4293,7 @@ done165:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop166:
+loop204:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
@@ -3227,38 +4316,121 @@ loop166:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
-	JNE          loop166
-	VCMPPS       $0x03, Y1, Y0, Y12
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y12, Y0, Y0
-	VCMPPS       $0x03, Y3, Y2, Y1
-	VMAXPS       Y3, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x03, Y5, Y4, Y2
-	VMAXPS       Y5, Y4, Y3
-	VORPS        Y2, Y3, Y2
-	VCMPPS       $0x03, Y7, Y6, Y3
-	VMAXPS       Y7, Y6, Y4
-	VORPS        Y3, Y4, Y3
-	VCMPPS       $0x03, Y9, Y8, Y4
-	VMAXPS       Y9, Y8, Y5
-	VORPS        Y4, Y5, Y4
-	VCMPPS       $0x03, Y11, Y10, Y5
-	VMAXPS       Y11, Y10, Y6
-	VORPS        Y5, Y6, Y5
+	JNE          loop204
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU167
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed205
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Y12
+	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y12, Y1, Y1
+	VBROADCASTSS 4(R11), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VBROADCASTSS 8(R11), Y12
+	VSUBPS       Y12, Y2, Y2
+	VSUBPS       Y12, Y3, Y3
+	VBROADCASTSS 12(R11), Y12
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 16(R11), Y12
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y12, Y5, Y5
+	VBROADCASTSS 20(R11), Y12
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VBROADCASTSS 24(R11), Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y12, Y7, Y7
+	VBROADCASTSS 28(R11), Y12
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VBROADCASTSS 32(R11), Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y12, Y9, Y9
+	VBROADCASTSS 36(R11), Y12
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VBROADCASTSS 40(R11), Y12
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y12, Y11, Y11
+	VBROADCASTSS 44(R11), Y12
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Y12
+	VBROADCASTSS (R12), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VBROADCASTSS 4(R11), Y12
+	VBROADCASTSS 4(R12), Y13
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VBROADCASTSS 8(R11), Y12
+	VBROADCASTSS 8(R12), Y13
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VBROADCASTSS 12(R11), Y12
+	VBROADCASTSS 12(R12), Y13
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VBROADCASTSS 16(R11), Y12
+	VBROADCASTSS 16(R12), Y13
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VBROADCASTSS 20(R11), Y12
+	VBROADCASTSS 20(R12), Y13
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
 
-notReLU167:
+notNormed205:
+	VCMPPS $0x03, Y1, Y0, Y12
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y12, Y0, Y0
+	VCMPPS $0x03, Y3, Y2, Y1
+	VMAXPS Y3, Y2, Y2
+	VORPS  Y1, Y2, Y1
+	VCMPPS $0x03, Y5, Y4, Y2
+	VMAXPS Y5, Y4, Y3
+	VORPS  Y2, Y3, Y2
+	VCMPPS $0x03, Y7, Y6, Y3
+	VMAXPS Y7, Y6, Y4
+	VORPS  Y3, Y4, Y3
+	VCMPPS $0x03, Y9, Y8, Y4
+	VMAXPS Y9, Y8, Y5
+	VORPS  Y4, Y5, Y4
+	VCMPPS $0x03, Y11, Y10, Y5
+	VMAXPS Y11, Y10, Y6
+	VORPS  Y5, Y6, Y5
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU207
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+
+notReLU207:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -3289,13 +4461,13 @@ notReLU167:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+24, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop163
+	JNE     loop201
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop162
+	JNE     loop200
 	VZEROUPPER
 	RET
 
@@ -3324,7 +4496,7 @@ TEXT ·mac1x4AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop169:
+loop209:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3340,20 +4512,17 @@ loop169:
 	MOVQ    80(R8), R8
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop170:
+loop210:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume171
+	JEQ     notResume211
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -3382,32 +4551,37 @@ loop170:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	VMOVUPS (R8), Y3
-	JMP     done172
+	JMP     done212
 
-notResume171:
+notResume211:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased173
-	MOVQ         40(SP), R8
+	JEQ          notBiased213
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Y0
-	JMP          done174
+	JMP          done214
 
-notBiased173:
+notBiased213:
 	VXORPS Y0, Y0, Y0
 
-done174:
+done214:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 
-done172:
+done212:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop175:
+loop215:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Y4
 	VBROADCASTSS (DX)(R8*4), Y5
@@ -3419,18 +4593,57 @@ loop175:
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, R8
-	JNE          loop175
+	JNE          loop215
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU176
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed216
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 4(R8), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
 
-notReLU176:
+notNormed216:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU218
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU218:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -3467,13 +4680,13 @@ notReLU176:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+4, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop170
+	JNE     loop210
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop169
+	JNE     loop209
 	VZEROUPPER
 	RET
 
@@ -3502,7 +4715,7 @@ TEXT ·mac1x4PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop178:
+loop220:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3518,28 +4731,30 @@ loop178:
 	MOVQ    80(R8), R8
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop179:
+loop221:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased180
-	MOVQ         40(SP), R8
+	JEQ          notBiased222
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Y0
-	JMP          done181
+	JMP          done223
 
-notBiased180:
+notBiased222:
 	VXORPS Y0, Y0, Y0
 
-done181:
+done223:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -3548,7 +4763,7 @@ done181:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop182:
+loop224:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Y4
 	VBROADCASTSS (DX)(R8*4), Y5
@@ -3560,22 +4775,61 @@ loop182:
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, R8
-	JNE          loop182
-	VCMPPS       $0x03, Y2, Y0, Y4
-	VCMPPS       $0x03, Y3, Y1, Y5
-	VMAXPS       Y2, Y0, Y0
-	VMAXPS       Y3, Y1, Y1
-	VORPS        Y5, Y4, Y2
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y2, Y0, Y0
+	JNE          loop224
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU183
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y0, Y1, Y0
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed225
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 4(R8), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (R9), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
 
-notReLU183:
+notNormed225:
+	VCMPPS $0x03, Y2, Y0, Y4
+	VCMPPS $0x03, Y3, Y1, Y5
+	VMAXPS Y2, Y0, Y0
+	VMAXPS Y3, Y1, Y1
+	VORPS  Y5, Y4, Y2
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU227
+	VXORPS Y1, Y1, Y1
+	VMAXPS Y0, Y1, Y0
+
+notReLU227:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -3591,13 +4845,13 @@ notReLU183:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+4, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop179
+	JNE     loop221
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop178
+	JNE     loop220
 	VZEROUPPER
 	RET
 
@@ -3626,7 +4880,7 @@ TEXT ·mac2x4AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop185:
+loop229:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3643,20 +4897,17 @@ loop185:
 	LEAQ    (DX)(R8*4), R8
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop186:
+loop230:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume187
+	JEQ     notResume231
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -3693,23 +4944,28 @@ loop186:
 	VMOVUPS (R9), Y3
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Y7
-	JMP     done188
+	JMP     done232
 
-notResume187:
+notResume231:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased189
-	MOVQ         40(SP), R9
+	JEQ          notBiased233
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y4
-	JMP          done190
+	JMP          done234
 
-notBiased189:
+notBiased233:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 
-done190:
+done234:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -3717,13 +4973,13 @@ done190:
 	VMOVAPS Y4, Y6
 	VMOVAPS Y4, Y7
 
-done188:
+done232:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop191:
+loop235:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -3740,22 +4996,77 @@ loop191:
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $+1, R9
-	JNE          loop191
+	JNE          loop235
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU192
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y0, Y8, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMAXPS       Y7, Y8, Y7
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed236
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 4(R9), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 8(R9), Y8
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 12(R9), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 4(R9), Y8
+	VBROADCASTSS 4(R10), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
 
-notReLU192:
+notNormed236:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU238
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+
+notReLU238:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -3801,13 +5112,13 @@ notReLU192:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+8, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop186
+	JNE     loop230
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop185
+	JNE     loop229
 	VZEROUPPER
 	RET
 
@@ -3836,7 +5147,7 @@ TEXT ·mac2x4PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop194:
+loop240:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3853,30 +5164,32 @@ loop194:
 	LEAQ    (DX)(R8*4), R8
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop195:
+loop241:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased196
-	MOVQ         40(SP), R9
+	JEQ          notBiased242
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y4
-	JMP          done197
+	JMP          done243
 
-notBiased196:
+notBiased242:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 
-done197:
+done243:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -3888,7 +5201,7 @@ done197:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop198:
+loop244:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -3905,30 +5218,85 @@ loop198:
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $+1, R9
-	JNE          loop198
-	VCMPPS       $0x03, Y2, Y0, Y8
-	VCMPPS       $0x03, Y3, Y1, Y9
-	VMAXPS       Y2, Y0, Y0
-	VMAXPS       Y3, Y1, Y1
-	VORPS        Y9, Y8, Y2
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y2, Y0, Y0
-	VCMPPS       $0x03, Y6, Y4, Y1
-	VCMPPS       $0x03, Y7, Y5, Y2
-	VMAXPS       Y6, Y4, Y3
-	VMAXPS       Y7, Y5, Y4
-	VORPS        Y2, Y1, Y1
-	VMAXPS       Y4, Y3, Y2
-	VORPS        Y1, Y2, Y1
+	JNE          loop244
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU199
-	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VMAXPS       Y1, Y2, Y1
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed245
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 4(R9), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 8(R9), Y8
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 12(R9), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS (R10), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 4(R9), Y8
+	VBROADCASTSS 4(R10), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
 
-notReLU199:
+notNormed245:
+	VCMPPS $0x03, Y2, Y0, Y8
+	VCMPPS $0x03, Y3, Y1, Y9
+	VMAXPS Y2, Y0, Y0
+	VMAXPS Y3, Y1, Y1
+	VORPS  Y9, Y8, Y2
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	VCMPPS $0x03, Y6, Y4, Y1
+	VCMPPS $0x03, Y7, Y5, Y2
+	VMAXPS Y6, Y4, Y3
+	VMAXPS Y7, Y5, Y4
+	VORPS  Y2, Y1, Y1
+	VMAXPS Y4, Y3, Y2
+	VORPS  Y1, Y2, Y1
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU247
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+
+notReLU247:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -3947,13 +5315,13 @@ notReLU199:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+8, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop195
+	JNE     loop241
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop194
+	JNE     loop240
 	VZEROUPPER
 	RET
 
@@ -3982,7 +5350,7 @@ TEXT ·mac3x4AVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop201:
+loop249:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4000,20 +5368,17 @@ loop201:
 	LEAQ    (R9)(R8*4), R8
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop202:
+loop250:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume203
+	JEQ     notResume251
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -4058,25 +5423,30 @@ loop202:
 	VMOVUPS (R10), Y7
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Y11
-	JMP     done204
+	JMP     done252
 
-notResume203:
+notResume251:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased205
-	MOVQ         40(SP), R10
+	JEQ          notBiased253
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y4
 	VBROADCASTSS 8(R10), Y8
-	JMP          done206
+	JMP          done254
 
-notBiased205:
+notBiased253:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 	VXORPS Y8, Y8, Y8
 
-done206:
+done254:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -4087,13 +5457,13 @@ done206:
 	VMOVAPS Y8, Y10
 	VMOVAPS Y8, Y11
 
-done204:
+done252:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop207:
+loop255:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
@@ -4115,26 +5485,97 @@ loop207:
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $+1, R10
-	JNE          loop207
+	JNE          loop255
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU208
-	VXORPS       Y12, Y12, Y12
-	VMAXPS       Y0, Y12, Y0
-	VMAXPS       Y1, Y12, Y1
-	VMAXPS       Y2, Y12, Y2
-	VMAXPS       Y3, Y12, Y3
-	VMAXPS       Y4, Y12, Y4
-	VMAXPS       Y5, Y12, Y5
-	VMAXPS       Y6, Y12, Y6
-	VMAXPS       Y7, Y12, Y7
-	VMAXPS       Y8, Y12, Y8
-	VMAXPS       Y9, Y12, Y9
-	VMAXPS       Y10, Y12, Y10
-	VMAXPS       Y11, Y12, Y11
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed256
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Y12
+	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y12, Y1, Y1
+	VSUBPS       Y12, Y2, Y2
+	VSUBPS       Y12, Y3, Y3
+	VBROADCASTSS 4(R10), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 8(R10), Y12
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y12, Y5, Y5
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y12, Y7, Y7
+	VBROADCASTSS 12(R10), Y12
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VBROADCASTSS 16(R10), Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y12, Y11, Y11
+	VBROADCASTSS 20(R10), Y12
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Y12
+	VBROADCASTSS (R11), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VBROADCASTSS 4(R10), Y12
+	VBROADCASTSS 4(R11), Y13
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VBROADCASTSS 8(R10), Y12
+	VBROADCASTSS 8(R11), Y13
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
 
-notReLU208:
+notNormed256:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU258
+	VXORPS Y12, Y12, Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+	VMAXPS Y8, Y12, Y8
+	VMAXPS Y9, Y12, Y9
+	VMAXPS Y10, Y12, Y10
+	VMAXPS Y11, Y12, Y11
+
+notReLU258:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -4189,13 +5630,13 @@ notReLU208:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop202
+	JNE     loop250
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop201
+	JNE     loop249
 	VZEROUPPER
 	RET
 
@@ -4224,7 +5665,7 @@ TEXT ·mac3x4PooledAVX2(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop210:
+loop260:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4242,32 +5683,34 @@ loop210:
 	LEAQ    (R9)(R8*4), R8
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop211:
+loop261:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased212
-	MOVQ         40(SP), R10
+	JEQ          notBiased262
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y4
 	VBROADCASTSS 8(R10), Y8
-	JMP          done213
+	JMP          done263
 
-notBiased212:
+notBiased262:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 	VXORPS Y8, Y8, Y8
 
-done213:
+done263:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -4282,7 +5725,7 @@ done213:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop214:
+loop264:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
@@ -4304,38 +5747,109 @@ loop214:
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $+1, R10
-	JNE          loop214
-	VCMPPS       $0x03, Y2, Y0, Y12
-	VCMPPS       $0x03, Y3, Y1, Y13
-	VMAXPS       Y2, Y0, Y0
-	VMAXPS       Y3, Y1, Y1
-	VORPS        Y13, Y12, Y2
-	VMAXPS       Y1, Y0, Y0
-	VORPS        Y2, Y0, Y0
-	VCMPPS       $0x03, Y6, Y4, Y1
-	VCMPPS       $0x03, Y7, Y5, Y2
-	VMAXPS       Y6, Y4, Y3
-	VMAXPS       Y7, Y5, Y4
-	VORPS        Y2, Y1, Y1
-	VMAXPS       Y4, Y3, Y2
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x03, Y10, Y8, Y2
-	VCMPPS       $0x03, Y11, Y9, Y3
-	VMAXPS       Y10, Y8, Y4
-	VMAXPS       Y11, Y9, Y5
-	VORPS        Y3, Y2, Y2
-	VMAXPS       Y5, Y4, Y3
-	VORPS        Y2, Y3, Y2
+	JNE          loop264
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU215
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed265
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Y12
+	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y12, Y1, Y1
+	VSUBPS       Y12, Y2, Y2
+	VSUBPS       Y12, Y3, Y3
+	VBROADCASTSS 4(R10), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 8(R10), Y12
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y12, Y5, Y5
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y12, Y7, Y7
+	VBROADCASTSS 12(R10), Y12
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VBROADCASTSS 16(R10), Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y12, Y11, Y11
+	VBROADCASTSS 20(R10), Y12
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Y12
+	VBROADCASTSS (R11), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VBROADCASTSS 4(R10), Y12
+	VBROADCASTSS 4(R11), Y13
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VBROADCASTSS 8(R10), Y12
+	VBROADCASTSS 8(R11), Y13
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
 
-notReLU215:
+notNormed265:
+	VCMPPS $0x03, Y2, Y0, Y12
+	VCMPPS $0x03, Y3, Y1, Y13
+	VMAXPS Y2, Y0, Y0
+	VMAXPS Y3, Y1, Y1
+	VORPS  Y13, Y12, Y2
+	VMAXPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	VCMPPS $0x03, Y6, Y4, Y1
+	VCMPPS $0x03, Y7, Y5, Y2
+	VMAXPS Y6, Y4, Y3
+	VMAXPS Y7, Y5, Y4
+	VORPS  Y2, Y1, Y1
+	VMAXPS Y4, Y3, Y2
+	VORPS  Y1, Y2, Y1
+	VCMPPS $0x03, Y10, Y8, Y2
+	VCMPPS $0x03, Y11, Y9, Y3
+	VMAXPS Y10, Y8, Y4
+	VMAXPS Y11, Y9, Y5
+	VORPS  Y3, Y2, Y2
+	VMAXPS Y5, Y4, Y3
+	VORPS  Y2, Y3, Y2
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU267
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y2, Y3, Y2
+
+notReLU267:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -4357,13 +5871,13 @@ notReLU215:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop211
+	JNE     loop261
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop210
+	JNE     loop260
 	VZEROUPPER
 	RET
 
@@ -4374,9 +5888,9 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while217:
+while269:
 	CMPQ    DX, $+32
-	JLT     done218
+	JLT     done270
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -4393,12 +5907,12 @@ while217:
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while217
+	JMP     while269
 
-done218:
-while219:
+done270:
+while271:
 	CMPQ    DX, $+8
-	JLT     done220
+	JLT     done272
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -4406,9 +5920,9 @@ while219:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while219
+	JMP     while271
 
-done220:
+done272:
 	VZEROUPPER
 	RET
 
@@ -4419,9 +5933,9 @@ TEXT ·leakyreluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while221:
+while273:
 	CMPQ         DX, $+32
-	JLT          done222
+	JLT          done274
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -4442,12 +5956,12 @@ while221:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while221
+	JMP          while273
 
-done222:
-while223:
+done274:
+while275:
 	CMPQ         DX, $+8
-	JLT          done224
+	JLT          done276
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+64(SB), Y1
 	VMULPS       Y1, Y0, Y1
@@ -4456,9 +5970,9 @@ while223:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while223
+	JMP          while275
 
-done224:
+done276:
 	VZEROUPPER
 	RET
 
@@ -4469,9 +5983,9 @@ TEXT ·eluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while225:
+while277:
 	CMPQ         DX, $+24
-	JLT          done226
+	JLT          done278
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -4553,12 +6067,12 @@ while225:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while225
+	JMP          while277
 
-done226:
-while227:
+done278:
+while279:
 	CMPQ         DX, $+8
-	JLT          done228
+	JLT          done280
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
@@ -4598,9 +6112,9 @@ while227:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while227
+	JMP          while279
 
-done228:
+done280:
 	VZEROUPPER
 	RET
 
@@ -4611,9 +6125,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while229:
+while281:
 	CMPQ         DX, $+16
-	JLT          done230
+	JLT          done282
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+112(SB), Y2
@@ -4718,12 +6232,12 @@ while229:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while229
+	JMP          while281
 
-done230:
-while231:
+done282:
+while283:
 	CMPQ         DX, $+8
-	JLT          done232
+	JLT          done284
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+112(SB), Y1
 	VBROADCASTSS constants<>+116(SB), Y2
@@ -4791,9 +6305,9 @@ while231:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while231
+	JMP          while283
 
-done232:
+done284:
 	VZEROUPPER
 	RET
 
@@ -4804,9 +6318,9 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while233:
+while285:
 	CMPQ         DX, $+24
-	JLT          done234
+	JLT          done286
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -4894,12 +6408,12 @@ while233:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while233
+	JMP          while285
 
-done234:
-while235:
+done286:
+while287:
 	CMPQ         DX, $+8
-	JLT          done236
+	JLT          done288
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -4941,9 +6455,9 @@ while235:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while235
+	JMP          while287
 
-done236:
+done288:
 	VZEROUPPER
 	RET
 
@@ -4954,9 +6468,9 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while237:
+while289:
 	CMPQ         DX, $+24
-	JLT          done238
+	JLT          done290
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5041,12 +6555,12 @@ while237:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while237
+	JMP          while289
 
-done238:
-while239:
+done290:
+while291:
 	CMPQ         DX, $+8
-	JLT          done240
+	JLT          done292
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -5087,9 +6601,9 @@ while239:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while239
+	JMP          while291
 
-done240:
+done292:
 	VZEROUPPER
 	RET
 
@@ -5100,9 +6614,9 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while241:
+while293:
 	CMPQ         DX, $+24
-	JLT          done242
+	JLT          done294
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5217,12 +6731,12 @@ while241:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while241
+	JMP          while293
 
-done242:
-while243:
+done294:
+while295:
 	CMPQ         DX, $+8
-	JLT          done244
+	JLT          done296
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -5277,9 +6791,9 @@ while243:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while243
+	JMP          while295
 
-done244:
+done296:
 	VZEROUPPER
 	RET
 
@@ -5290,9 +6804,9 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while245:
+while297:
 	CMPQ         DX, $+32
-	JLT          done246
+	JLT          done298
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5376,12 +6890,12 @@ while245:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while245
+	JMP          while297
 
-done246:
-while247:
+done298:
+while299:
 	CMPQ         DX, $+8
-	JLT          done248
+	JLT          done300
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y2
@@ -5414,9 +6928,9 @@ while247:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while247
+	JMP          while299
 
-done248:
+done300:
 	VZEROUPPER
 	RET
 
@@ -5427,9 +6941,9 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while249:
+while301:
 	CMPQ         DX, $+24
-	JLT          done250
+	JLT          done302
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5510,12 +7024,12 @@ while249:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while249
+	JMP          while301
 
-done250:
-while251:
+done302:
+while303:
 	CMPQ         DX, $+8
-	JLT          done252
+	JLT          done304
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+228(SB), Y1
 	VBROADCASTSS constants<>+232(SB), Y2
@@ -5554,9 +7068,9 @@ while251:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while251
+	JMP          while303
 
-done252:
+done304:
 	VZEROUPPER
 	RET
 
@@ -5567,9 +7081,9 @@ TEXT ·stepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while253:
+while305:
 	CMPQ         DX, $+32
-	JLT          done254
+	JLT          done306
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5599,12 +7113,12 @@ while253:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while253
+	JMP          while305
 
-done254:
-while255:
+done306:
+while307:
 	CMPQ         DX, $+8
-	JLT          done256
+	JLT          done308
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
@@ -5616,9 +7130,1452 @@ while255:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while255
+	JMP          while307
 
-done256:
+done308:
+	VZEROUPPER
+	RET
+
+// func kickreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, FMA3
+TEXT ·kickreluAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop309:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop310:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop311:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	VBROADCASTSS (DI)(SI*4), Y2
+	VBROADCASTSS (DI)(SI*4), Y3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop312:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop312
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS (DI), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop313:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, (R13)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop313
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop311
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop310
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop309
+	VZEROUPPER
+	RET
+
+// func kickleakyreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, FMA3
+TEXT ·kickleakyreluAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop314:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop315:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop316:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	VBROADCASTSS (DI)(SI*4), Y2
+	VBROADCASTSS (DI)(SI*4), Y3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop317:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop317
+	VBROADCASTSS constants<>+64(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS (DI), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop318:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, (R13)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop318
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop316
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop315
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop314
+	VZEROUPPER
+	RET
+
+// func kickeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kickeluAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop319:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop320:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop321:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop322:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop322
+	VXORPS       Y2, Y2, Y2
+	VMINPS       Y0, Y2, Y3
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VBROADCASTSS constants<>+108(SB), Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y6, Y5, Y6
+	VFMADD213PS  Y7, Y4, Y3
+	VFMADD213PS  Y6, Y5, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop323:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop323
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop321
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop320
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop319
+	VZEROUPPER
+	RET
+
+// func kickgeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kickgeluAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop324:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop325:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop326:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop327:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop327
+	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+116(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+120(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+76(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+84(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+136(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+144(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop328:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop328
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop326
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop325
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop324
+	VZEROUPPER
+	RET
+
+// func kicksiluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kicksiluAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop329:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop330:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop331:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop332:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop332
+	VBROADCASTSS constants<>+160(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBLENDVPS    Y6, Y3, Y4, Y6
+	VBLENDVPS    Y5, Y2, Y4, Y5
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y2, Y5, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop333:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop333
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop331
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop330
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop329
+	VZEROUPPER
+	RET
+
+// func kicksigmoidAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kicksigmoidAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop334:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop335:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop336:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop337:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop337
+	VBROADCASTSS constants<>+160(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop338:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop338
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop336
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop335
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop334
+	VZEROUPPER
+	RET
+
+// func kicksoftplusAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kicksoftplusAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop339:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop340:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop341:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop342:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop342
+	VBROADCASTSS constants<>+160(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+164(SB), Y4
+	VADDPS       Y4, Y3, Y5
+	VADDPS       Y4, Y2, Y4
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y4, Y2, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+172(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+176(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop343:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop343
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop341
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop340
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop339
+	VZEROUPPER
+	RET
+
+// func kicktanhAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, FMA3
+TEXT ·kicktanhAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop344:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop345:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop346:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	VBROADCASTSS (DI)(SI*4), Y2
+	VBROADCASTSS (DI)(SI*4), Y3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop347:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop347
+	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+108(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+224(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+108(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS (DI), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop348:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, (R13)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop348
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop346
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop345
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop344
+	VZEROUPPER
+	RET
+
+// func kicksinAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·kicksinAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop349:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop350:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop351:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop352:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop352
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+232(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+236(SB), Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y2, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+240(SB), Y0
+	VFMADD231PS  Y0, Y3, Y7
+	VFMADD231PS  Y0, Y2, Y8
+	VBROADCASTSS constants<>+244(SB), Y0
+	VFMADD231PS  Y0, Y3, Y7
+	VFMADD231PS  Y0, Y2, Y8
+	VBROADCASTSS constants<>+248(SB), Y0
+	VBROADCASTSS constants<>+252(SB), Y1
+	VMAXPS       Y7, Y1, Y2
+	VMAXPS       Y8, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y3, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VMULPS       Y8, Y2, Y1
+	VMULPS       Y9, Y0, Y0
+	VPSLLD       $0x1f, Y4, Y2
+	VPSLLD       $0x1f, Y5, Y3
+	VXORPS       Y2, Y1, Y1
+	VXORPS       Y3, Y0, Y0
+	VBROADCASTSS 16(AX), Y2
+	VBROADCASTSS (DI), Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y2, Y0, Y0
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop353:
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(DX*4), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop353
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop351
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop350
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop349
+	VZEROUPPER
+	RET
+
+// func kickstepAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, FMA3
+TEXT ·kickstepAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop354:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop355:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop356:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	VBROADCASTSS (DI)(SI*4), Y2
+	VBROADCASTSS (DI)(SI*4), Y3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop357:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop357
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+108(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS (DI), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop358:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, (R13)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop358
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop356
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop355
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop354
+	VZEROUPPER
+	RET
+
+// func kickidentityAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, FMA3
+TEXT ·kickidentityAVX2(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop359:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop360:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop361:
+	VBROADCASTSS (DI)(SI*4), Y0
+	VBROADCASTSS (DI)(SI*4), Y1
+	VBROADCASTSS (DI)(SI*4), Y2
+	VBROADCASTSS (DI)(SI*4), Y3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop362:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop362
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS (DI), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop363:
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      (R10)(DX*4), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(DX*4), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, (R13)(DX*4)
+	ADDQ         $+32, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop363
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop361
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop360
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop359
 	VZEROUPPER
 	RET
 
@@ -5631,18 +8588,18 @@ TEXT ·mseAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while257:
+while364:
 	CMPQ   SI, $+8
-	JLT    done258
+	JLT    done365
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop259:
+loop366:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop260:
+loop367:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -5655,19 +8612,19 @@ loop260:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop260
+	JNE          loop367
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop259
+	JNE          loop366
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while257
+	JMP          while364
 
-done258:
+done365:
 	VZEROUPPER
 	RET
 
@@ -5680,18 +8637,18 @@ TEXT ·maeAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while261:
+while368:
 	CMPQ   SI, $+8
-	JLT    done262
+	JLT    done369
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop263:
+loop370:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop264:
+loop371:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -5705,19 +8662,19 @@ loop264:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop264
+	JNE          loop371
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop263
+	JNE          loop370
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while261
+	JMP          while368
 
-done262:
+done369:
 	VZEROUPPER
 	RET
 
@@ -5730,18 +8687,18 @@ TEXT ·huberAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while265:
+while372:
 	CMPQ   SI, $+8
-	JLT    done266
+	JLT    done373
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop267:
+loop374:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop268:
+loop375:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -5761,19 +8718,19 @@ loop268:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop268
+	JNE          loop375
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop267
+	JNE          loop374
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while265
+	JMP          while372
 
-done266:
+done373:
 	VZEROUPPER
 	RET
 
@@ -5786,18 +8743,18 @@ TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while269:
+while376:
 	CMPQ   SI, $+8
-	JLT    done270
+	JLT    done377
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop271:
+loop378:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop272:
+loop379:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -5859,19 +8816,19 @@ loop272:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop272
+	JNE          loop379
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop271
+	JNE          loop378
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while269
+	JMP          while376
 
-done270:
+done377:
 	VZEROUPPER
 	RET
 
@@ -5884,14 +8841,14 @@ TEXT ·crossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while273:
+while380:
 	CMPQ   SI, $+8
-	JLT    done274
+	JLT    done381
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop275:
+loop382:
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VXORPS       Y3, Y3, Y3
@@ -5900,30 +8857,30 @@ loop275:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop276:
+loop383:
 	VMOVUPS      (R8), Y6
 	VCMPPS       $0x00, Y5, Y2, Y7
 	VBLENDVPS    Y7, Y6, Y3, Y3
 	VSUBPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop276
+	JNE          loop383
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop277:
+loop384:
 	VMOVUPS      (R8), Y4
 	VMAXPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop277
+	JNE          loop384
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS constants<>+280(SB), Y5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop278:
+loop385:
 	VMOVUPS      (R8), Y6
 	VSUBPS       Y2, Y6, Y6
 	VBROADCASTSS constants<>+68(SB), Y7
@@ -5962,7 +8919,7 @@ loop278:
 	VADDPS       Y6, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop278
+	JNE          loop385
 	VADDPS       Y5, Y4, Y4
 	VBROADCASTSS constants<>+108(SB), Y5
 	VADDPS       Y5, Y4, Y5
@@ -6024,14 +8981,14 @@ loop278:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop275
+	JNE          loop382
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while273
+	JMP          while380
 
-done274:
+done381:
 	VZEROUPPER
 	RET
 
@@ -6044,30 +9001,30 @@ TEXT ·softcrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while279:
+while386:
 	CMPQ   SI, $+8
-	JLT    done280
+	JLT    done387
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop281:
+loop388:
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop282:
+loop389:
 	VMOVUPS      (R8), Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop282
+	JNE          loop389
 	VXORPS       Y3, Y3, Y3
 	VBROADCASTSS constants<>+280(SB), Y4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop283:
+loop390:
 	VMOVUPS      (R8), Y5
 	VSUBPS       Y2, Y5, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
@@ -6106,7 +9063,7 @@ loop283:
 	VADDPS       Y5, Y3, Y3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop283
+	JNE          loop390
 	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+108(SB), Y4
 	VADDPS       Y4, Y3, Y4
@@ -6160,7 +9117,7 @@ loop283:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop284:
+loop391:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      (CX), Y5
 	ADDQ         $+32, CX
@@ -6174,19 +9131,19 @@ loop284:
 	VADDPD       Y4, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop284
+	JNE          loop391
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop281
+	JNE          loop388
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while279
+	JMP          while386
 
-done280:
+done387:
 	VZEROUPPER
 	RET
 
@@ -6199,14 +9156,14 @@ TEXT ·errorrateAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while285:
+while392:
 	CMPQ   SI, $+8
-	JLT    done286
+	JLT    done393
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop287:
+loop394:
 	VBROADCASTSS constants<>+276(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
@@ -6215,7 +9172,7 @@ loop287:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop288:
+loop395:
 	VMOVUPS      (R8), Y7
 	VCMPPS       $0x11, Y7, Y2, Y8
 	VBLENDVPS    Y8, Y4, Y3, Y3
@@ -6225,7 +9182,7 @@ loop288:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop288
+	JNE          loop395
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VCMPPS       $0x00, Y2, Y3, Y2
@@ -6241,20 +9198,20 @@ loop288:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop287
+	JNE          loop394
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while285
+	JMP          while392
 
-done286:
+done393:
 	VZEROUPPER
 	RET
 
-// func maxAVX2(s *Sweep, out []float32, in []float32, rows int)
+// func maxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·maxAVX2(SB), NOSPLIT, $16-64
+TEXT ·maxAVX2(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6265,67 +9222,67 @@ TEXT ·maxAVX2(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop289:
+loop396:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
-	MOVQ    s+0(FP), R8
-	MOVQ    48(R8), R8
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
 
-loop290:
+loop397:
 	VBROADCASTSS constants<>+276(SB), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
-	LEAQ         (SI), R9
-	MOVQ         s+0(FP), R10
-	MOVQ         96(R10), R10
-	IMUL3Q       $+4, R10, R10
+	LEAQ         (SI), R10
 	MOVQ         s+0(FP), R11
-	MOVQ         72(R11), R11
-	MOVQ         R11, 8(SP)
+	MOVQ         96(R11), R11
+	IMUL3Q       $+4, R11, R11
+	MOVQ         s+0(FP), R12
+	MOVQ         72(R12), R12
+	MOVQ         R12, 8(SP)
 
-loop291:
-	LEAQ (R9), R11
-	MOVQ s+0(FP), R12
-	MOVQ 80(R12), R12
+loop398:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
 
-loop292:
-	VMOVUPS (R11), Y2
+loop399:
+	VMOVUPS (R12), Y2
 	VMAXPS  Y2, Y0, Y0
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VORPS   Y2, Y1, Y1
-	ADDQ    R10, R11
-	ADDQ    $-1, R12
-	JNE     loop292
-	MOVQ    s+0(FP), R11
-	MOVQ    88(R11), R11
-	IMUL3Q  $+4, R11, R11
-	ADDQ    R11, R9
+	ADDQ    R11, R12
+	ADDQ    $-1, R13
+	JNE     loop399
+	MOVQ    s+0(FP), R12
+	MOVQ    88(R12), R12
+	IMUL3Q  $+4, R12, R12
+	ADDQ    R12, R10
 	ADDQ    $-1, 8(SP)
-	JNE     loop291
+	JNE     loop398
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
+	ADDQ    $+1, R8
 	ADDQ    DX, SI
-	ADDQ    $-1, R8
-	JNE     loop290
+	ADDQ    $-1, R9
+	JNE     loop397
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop289
+	JNE     loop396
 	VZEROUPPER
 	RET
 
-// func sumAVX2(s *Sweep, out []float32, in []float32, rows int)
+// func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·sumAVX2(SB), NOSPLIT, $16-64
+TEXT ·sumAVX2(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6336,74 +9293,74 @@ TEXT ·sumAVX2(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop293:
+loop400:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
-	MOVQ    s+0(FP), R8
-	MOVQ    48(R8), R8
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
 
-loop294:
+loop401:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	LEAQ   (SI), R9
-	MOVQ   s+0(FP), R10
-	MOVQ   96(R10), R10
-	IMUL3Q $+4, R10, R10
+	LEAQ   (SI), R10
 	MOVQ   s+0(FP), R11
-	MOVQ   72(R11), R11
-	MOVQ   R11, 8(SP)
+	MOVQ   96(R11), R11
+	IMUL3Q $+4, R11, R11
+	MOVQ   s+0(FP), R12
+	MOVQ   72(R12), R12
+	MOVQ   R12, 8(SP)
 
-loop295:
-	LEAQ (R9), R11
-	MOVQ s+0(FP), R12
-	MOVQ 80(R12), R12
+loop402:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
 
-loop296:
-	VMOVUPS      (R11), Y2
+loop403:
+	VMOVUPS      (R12), Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
 	VCVTPS2PD    X2, Y2
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y2, Y1, Y1
-	ADDQ         R10, R11
-	ADDQ         $-1, R12
-	JNE          loop296
-	MOVQ         s+0(FP), R11
-	MOVQ         88(R11), R11
-	IMUL3Q       $+4, R11, R11
-	ADDQ         R11, R9
+	ADDQ         R11, R12
+	ADDQ         $-1, R13
+	JNE          loop403
+	MOVQ         s+0(FP), R12
+	MOVQ         88(R12), R12
+	IMUL3Q       $+4, R12, R12
+	ADDQ         R12, R10
 	ADDQ         $-1, 8(SP)
-	JNE          loop295
+	JNE          loop402
 	VCVTPD2PSY   Y0, X0
 	VCVTPD2PSY   Y1, X1
 	VINSERTF128  $0x01, X1, Y0, Y0
-	MOVQ         s+0(FP), R9
-	VBROADCASTSS 104(R9), Y1
+	MOVQ         s+0(FP), R10
+	VBROADCASTSS 104(R10), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         BX, DI
+	ADDQ         $+1, R8
 	ADDQ         DX, SI
-	ADDQ         $-1, R8
-	JNE          loop294
+	ADDQ         $-1, R9
+	JNE          loop401
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop293
+	JNE          loop400
 	VZEROUPPER
 	RET
 
-// func affineAVX2(s *Sweep, out []float32, in []float32, rows int)
+// func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·affineAVX2(SB), NOSPLIT, $8-64
+TEXT ·affineAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6414,43 +9371,45 @@ TEXT ·affineAVX2(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop297:
+loop404:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
+	MOVQ    $+0, R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop298:
-	VBROADCASTSS (R8), Y0
-	VBROADCASTSS 4(R8), Y1
-	ADDQ         $+8, R8
-	VMOVUPS      (SI), Y2
-	VSUBPS       Y0, Y2, Y0
+loop405:
+	MOVQ         s+0(FP), R10
+	MOVQ         112(R10), R10
+	IMUL3Q       $+2, R8, R11
+	VMOVUPS      (SI), Y0
+	VBROADCASTSS (R10)(R11*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS 4(R10)(R11*4), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         BX, DI
+	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop298
+	JNE          loop405
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop297
+	JNE          loop404
 	VZEROUPPER
 	RET
 
-// func softmaxAVX2(s *Sweep, out []float32, in []float32, rows int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmaxAVX2(SB), NOSPLIT, $8-64
+// func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -6461,10 +9420,68 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop299:
+loop406:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop407:
+	MOVQ         s+0(FP), R10
+	MOVQ         112(R10), R10
+	IMUL3Q       $+2, R8, R11
+	VMOVUPS      (SI), Y0
+	VBROADCASTSS (R10)(R11*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS 4(R10)(R11*4), Y1
+	VMULPS       Y1, Y0, Y0
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y1
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VMOVUPS      Y0, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop407
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop406
+	VZEROUPPER
+	RET
+
+// func softmaxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softmaxAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop408:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
@@ -6476,19 +9493,19 @@ loop299:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop300:
+loop409:
 	VMOVUPS (R8), Y1
 	VMAXPS  Y1, Y0, Y0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop300
+	JNE     loop409
 	VXORPS  Y1, Y1, Y1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop301:
+loop410:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -6523,23 +9540,239 @@ loop301:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop301
+	JNE          loop410
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop302:
+loop411:
 	VMOVUPS (SI), Y0
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop302
+	JNE     loop411
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop299
+	JNE     loop408
+	VZEROUPPER
+	RET
+
+// func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·layerNormAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop412:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (SI), R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop413:
+	VMOVUPS      (R8), Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $-1, R9
+	JNE          loop413
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 104(R8), Y1
+	VMULPS       Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	LEAQ         (SI), R8
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop414:
+	VMOVUPS      (R8), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VCVTPS2PD    X3, Y4
+	VEXTRACTF128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	ADDQ         DX, R8
+	ADDQ         $-1, R9
+	JNE          loop414
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 104(R8), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 152(R8), Y3
+	VADDPS       Y3, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	MOVQ         $+0, R8
+	LEAQ         (SI), SI
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop415:
+	VMOVUPS      (SI), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y3
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VMOVUPS      Y2, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop415
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop412
+	VZEROUPPER
+	RET
+
+// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·addAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop416:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop417:
+	VMOVUPS (SI), Y0
+	VMOVUPS (R8), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop417
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop416
+	VZEROUPPER
+	RET
+
+// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop418:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop419:
+	VMOVUPS (SI), Y0
+	VMOVUPS (R8), Y1
+	VADDPS  Y1, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop419
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop418
 	VZEROUPPER
 	RET
 
@@ -6610,9 +9843,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while303:
+while420:
 	CMPQ    BX, $+1
-	JLT     done304
+	JLT     done421
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -6621,9 +9854,9 @@ while303:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while303
+	JMP     while420
 
-done304:
+done421:
 	VZEROUPPER
 	RET
 
@@ -6638,9 +9871,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+292(SB), Y2
 
-while305:
+while422:
 	CMPQ      BX, $+4
-	JLT       done306
+	JLT       done423
 	VMOVUPS   (DX), Y3
 	ADDQ      $+32, DX
 	VANDPS    Y2, Y3, Y4
@@ -6671,15 +9904,15 @@ while305:
 	VMOVUPS   Y3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while305
+	JMP       while422
 
-done306:
+done423:
 	CMPQ    BX, $+1
-	JLT     done307
+	JLT     done424
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop308:
+loop425:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -6689,9 +9922,9 @@ loop308:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop308
+	JNE       loop425
 
-done307:
+done424:
 	VZEROUPPER
 	RET
 
@@ -6703,9 +9936,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while309:
+while426:
 	CMPQ    CX, $+32
-	JLT     done310
+	JLT     done427
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -6716,9 +9949,9 @@ while309:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while309
+	JMP     while426
 
-done310:
+done427:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -6740,9 +9973,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while311:
+while428:
 	CMPQ         CX, $+16
-	JLT          done312
+	JLT          done429
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+116(SB), Y9
@@ -6766,9 +9999,9 @@ while311:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while311
+	JMP          while428
 
-done312:
+done429:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -6799,9 +10032,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while313:
+while430:
 	CMPQ         BX, $+32
-	JLT          done314
+	JLT          done431
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -6962,12 +10195,12 @@ while313:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while313
+	JMP          while430
 
-done314:
-while315:
+done431:
+while432:
 	CMPQ         CX, $+32
-	JLT          done316
+	JLT          done433
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -7093,9 +10326,9 @@ while315:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while315
+	JMP          while432
 
-done316:
+done433:
 	VZEROUPPER
 	RET
 
@@ -7117,9 +10350,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while317:
+while434:
 	CMPQ         BX, $+32
-	JLT          done318
+	JLT          done435
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -7280,12 +10513,12 @@ while317:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while317
+	JMP          while434
 
-done318:
-while319:
+done435:
+while436:
 	CMPQ         CX, $+32
-	JLT          done320
+	JLT          done437
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -7411,9 +10644,9 @@ while319:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while319
+	JMP          while436
 
-done320:
+done437:
 	VZEROUPPER
 	RET
 
@@ -7426,9 +10659,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while321:
+while438:
 	CMPQ    BX, $+16
-	JLT     done322
+	JLT     done439
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7445,9 +10678,9 @@ while321:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while321
+	JMP     while438
 
-done322:
+done439:
 	VZEROUPPER
 	RET
 
@@ -7460,9 +10693,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while323:
+while440:
 	CMPQ    BX, $+16
-	JLT     done324
+	JLT     done441
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7481,9 +10714,9 @@ while323:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while323
+	JMP     while440
 
-done324:
+done441:
 	VZEROUPPER
 	RET
 
@@ -7496,9 +10729,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while325:
+while442:
 	CMPQ    BX, $+16
-	JLT     done326
+	JLT     done443
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -7517,9 +10750,9 @@ while325:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while325
+	JMP     while442
 
-done326:
+done443:
 	VZEROUPPER
 	RET
 
@@ -7532,9 +10765,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while327:
+while444:
 	CMPQ    BX, $+16
-	JLT     done328
+	JLT     done445
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -7551,8 +10784,8 @@ while327:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while327
+	JMP     while444
 
-done328:
+done445:
 	VZEROUPPER
 	RET

@@ -56,6 +56,19 @@ func avx512() *Set {
 			"sin":        sinAVX512,
 			"step":       stepAVX512,
 		},
+		Kick: map[string]KickFunc{
+			"relu":       kickreluAVX512,
+			"leaky-relu": kickleakyreluAVX512,
+			"elu":        kickeluAVX512,
+			"gelu":       kickgeluAVX512,
+			"silu":       kicksiluAVX512,
+			"sigmoid":    kicksigmoidAVX512,
+			"softplus":   kicksoftplusAVX512,
+			"tanh":       kicktanhAVX512,
+			"sin":        kicksinAVX512,
+			"step":       kickstepAVX512,
+			"identity":   kickidentityAVX512,
+		},
 		Loss: map[string]LossFunc{
 			"mse":                  mseAVX512,
 			"mae":                  maeAVX512,
@@ -68,7 +81,11 @@ func avx512() *Set {
 		Max:         maxAVX512,
 		Sum:         sumAVX512,
 		Affine:      affineAVX512,
+		BatchNorm:   batchNormAVX512,
 		Softmax:     softmaxAVX512,
+		LayerNorm:   layerNormAVX512,
+		Add:         addAVX512,
+		AddReLU:     addReLUAVX512,
 		transpose:   transposeAVX512,
 		LoadFloats:  loadFloatsAVX512,
 		LoadBytes:   loadBytesAVX512,
@@ -222,6 +239,39 @@ func sinAVX512(dst []float32, src []float32)
 func stepAVX512(dst []float32, src []float32)
 
 //go:noescape
+func kickreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickleakyreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickgeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksiluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksigmoidAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksoftplusAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicktanhAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kicksinAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickstepAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
+func kickidentityAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+
+//go:noescape
 func mseAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 
 //go:noescape
@@ -243,16 +293,28 @@ func softcrossentropyAVX512(dst []float64, out []float32, target []float32, rows
 func errorrateAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 
 //go:noescape
-func maxAVX512(s *Sweep, out []float32, in []float32, rows int)
+func maxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func sumAVX512(s *Sweep, out []float32, in []float32, rows int)
+func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func affineAVX512(s *Sweep, out []float32, in []float32, rows int)
+func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
-func softmaxAVX512(s *Sweep, out []float32, in []float32, rows int)
+func batchNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func softmaxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
 func transposeAVX512(dst []uint32, src []byte, rows [8]int, words int, stride int)

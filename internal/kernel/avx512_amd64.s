@@ -123,10 +123,7 @@ loop1:
 	MOVQ    80(BX), BX
 	MOVQ    out_base+8(FP), BX
 	MOVQ    BX, 32(SP)
-	MOVQ    params_base+56(FP), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    88(SI), SI
-	LEAQ    (BX)(SI*4), BX
+	MOVQ    $+0, BX
 	MOVQ    BX, 40(SP)
 	MOVQ    m+0(FP), BX
 	MOVQ    104(BX), BX
@@ -151,7 +148,12 @@ notResume3:
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
 	JEQ          notBiased5
-	MOVQ         40(SP), BX
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         40(SP), SI
+	ADDQ         SI, BX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(BX*4), BX
 	VBROADCASTSS (BX), Z0
 	JMP          done6
 
@@ -174,12 +176,42 @@ loop7:
 	JNE          loop7
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
-	TESTQ        $0x00000004, BX
-	JEQ          notReLU8
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z0, Z1, Z0
+	TESTQ        $0x00000008, BX
+	JEQ          notNormed8
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         40(SP), SI
+	IMUL3Q       $+2, SI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS 4(BX), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         40(SP), SI
+	ADDQ         SI, BX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         m+0(FP), SI
+	MOVQ         152(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (SI), Z2
+	VFMADD213PS  Z2, Z1, Z0
 
-notReLU8:
+notNormed8:
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
+	JEQ    notReLU10
+	VXORPS Z1, Z1, Z1
+	VMAXPS Z0, Z1, Z0
+
+notReLU10:
 	MOVQ    32(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
@@ -195,7 +227,7 @@ notReLU8:
 	MOVQ    96(BX), BX
 	IMUL3Q  $+4, BX, BX
 	ADDQ    BX, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
 	JNE     loop2
 	ADDQ    $+4, 8(SP)
@@ -230,7 +262,7 @@ TEXT ·mac2x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop10:
+loop12:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -241,20 +273,17 @@ loop10:
 	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), SI
 	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, SI
 	MOVQ    SI, 40(SP)
 	MOVQ    m+0(FP), SI
 	MOVQ    104(SI), SI
 	MOVQ    SI, 48(SP)
 
-loop11:
+loop13:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume12
+	JEQ     notResume14
 	MOVQ    32(SP), SI
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
@@ -264,30 +293,35 @@ loop11:
 	VMOVUPS (SI), Z0
 	LEAQ    (SI)(DI*4), SI
 	VMOVUPS (SI), Z1
-	JMP     done13
+	JMP     done15
 
-notResume12:
+notResume14:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased14
-	MOVQ         40(SP), SI
+	JEQ          notBiased16
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS 4(SI), Z1
-	JMP          done15
+	JMP          done17
 
-notBiased14:
+notBiased16:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 
+done17:
 done15:
-done13:
 	MOVQ    m+0(FP), SI
 	MOVQ    8(SI), SI
 	IMUL3Q  $-1, SI, SI
 	PCALIGN $0x20
 
-loop16:
+loop18:
 	MOVLQSX      (AX)(SI*4), DI
 	VMOVUPS      (CX)(DI*4), Z2
 	VBROADCASTSS (DX)(SI*4), Z3
@@ -295,16 +329,53 @@ loop16:
 	VBROADCASTSS (BX)(SI*4), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         $+1, SI
-	JNE          loop16
+	JNE          loop18
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU17
-	VXORPS       Z2, Z2, Z2
-	VMAXPS       Z0, Z2, Z0
-	VMAXPS       Z1, Z2, Z1
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed19
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS 4(SI), Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS 8(SI), Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS 12(SI), Z2
+	VMULPS       Z2, Z1, Z1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (DI), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS 4(SI), Z2
+	VBROADCASTSS 4(DI), Z3
+	VFMADD213PS  Z3, Z2, Z1
 
-notReLU17:
+notNormed19:
+	MOVQ   m+0(FP), SI
+	MOVQ   112(SI), SI
+	TESTQ  $0x00000004, SI
+	JEQ    notReLU21
+	VXORPS Z2, Z2, Z2
+	VMAXPS Z0, Z2, Z0
+	VMAXPS Z1, Z2, Z1
+
+notReLU21:
 	MOVQ    32(SP), SI
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
@@ -323,13 +394,13 @@ notReLU17:
 	MOVQ    96(SI), SI
 	IMUL3Q  $+8, SI, SI
 	ADDQ    SI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop11
+	JNE     loop13
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop10
+	JNE     loop12
 	VZEROUPPER
 	RET
 
@@ -358,7 +429,7 @@ TEXT ·mac3x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop19:
+loop23:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -370,20 +441,17 @@ loop19:
 	LEAQ    (SI)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop20:
+loop24:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume21
+	JEQ     notResume25
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -395,32 +463,37 @@ loop20:
 	VMOVUPS (DI), Z1
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Z2
-	JMP     done22
+	JMP     done26
 
-notResume21:
+notResume25:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased23
-	MOVQ         40(SP), DI
+	JEQ          notBiased27
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z1
 	VBROADCASTSS 8(DI), Z2
-	JMP          done24
+	JMP          done28
 
-notBiased23:
+notBiased27:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 
-done24:
-done22:
+done28:
+done26:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop25:
+loop29:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (CX)(R8*4), Z3
 	VBROADCASTSS (DX)(DI*4), Z4
@@ -430,17 +503,61 @@ loop25:
 	VBROADCASTSS (BX)(DI*4), Z4
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         $+1, DI
-	JNE          loop25
+	JNE          loop29
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
-	TESTQ        $0x00000004, DI
-	JEQ          notReLU26
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMAXPS       Z2, Z3, Z2
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed30
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Z3
+	VSUBPS       Z3, Z0, Z0
+	VBROADCASTSS 4(DI), Z3
+	VMULPS       Z3, Z0, Z0
+	VBROADCASTSS 8(DI), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       Z3, Z1, Z1
+	VBROADCASTSS 16(DI), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS 20(DI), Z3
+	VMULPS       Z3, Z2, Z2
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Z3
+	VBROADCASTSS (R8), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VBROADCASTSS 4(DI), Z3
+	VBROADCASTSS 4(R8), Z4
+	VFMADD213PS  Z4, Z3, Z1
+	VBROADCASTSS 8(DI), Z3
+	VBROADCASTSS 8(R8), Z4
+	VFMADD213PS  Z4, Z3, Z2
 
-notReLU26:
+notNormed30:
+	MOVQ   m+0(FP), DI
+	MOVQ   112(DI), DI
+	TESTQ  $0x00000004, DI
+	JEQ    notReLU32
+	VXORPS Z3, Z3, Z3
+	VMAXPS Z0, Z3, Z0
+	VMAXPS Z1, Z3, Z1
+	VMAXPS Z2, Z3, Z2
+
+notReLU32:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -462,13 +579,13 @@ notReLU26:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+12, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop20
+	JNE     loop24
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop19
+	JNE     loop23
 	VZEROUPPER
 	RET
 
@@ -497,7 +614,7 @@ TEXT ·mac4x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop28:
+loop34:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -510,20 +627,17 @@ loop28:
 	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop29:
+loop35:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume30
+	JEQ     notResume36
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -537,34 +651,39 @@ loop29:
 	VMOVUPS (R8), Z2
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Z3
-	JMP     done31
+	JMP     done37
 
-notResume30:
+notResume36:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased32
-	MOVQ         40(SP), R8
+	JEQ          notBiased38
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS 4(R8), Z1
 	VBROADCASTSS 8(R8), Z2
 	VBROADCASTSS 12(R8), Z3
-	JMP          done33
+	JMP          done39
 
-notBiased32:
+notBiased38:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 
-done33:
-done31:
+done39:
+done37:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop34:
+loop40:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (CX)(R9*4), Z4
 	VBROADCASTSS (DX)(R8*4), Z5
@@ -576,18 +695,69 @@ loop34:
 	VBROADCASTSS (BX)(R8*4), Z5
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, R8
-	JNE          loop34
+	JNE          loop40
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU35
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed41
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Z4
+	VSUBPS       Z4, Z0, Z0
+	VBROADCASTSS 4(R8), Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS 8(R8), Z4
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 16(R8), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS 20(R8), Z4
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS 24(R8), Z4
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 28(R8), Z4
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VBROADCASTSS 4(R8), Z4
+	VBROADCASTSS 4(R9), Z5
+	VFMADD213PS  Z5, Z4, Z1
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 8(R9), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VBROADCASTSS 12(R8), Z4
+	VBROADCASTSS 12(R9), Z5
+	VFMADD213PS  Z5, Z4, Z3
 
-notReLU35:
+notNormed41:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU43
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+notReLU43:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -612,13 +782,13 @@ notReLU35:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+16, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop29
+	JNE     loop35
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop28
+	JNE     loop34
 	VZEROUPPER
 	RET
 
@@ -647,7 +817,7 @@ TEXT ·mac5x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop37:
+loop45:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -661,20 +831,17 @@ loop37:
 	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop38:
+loop46:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume39
+	JEQ     notResume47
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -690,36 +857,41 @@ loop38:
 	VMOVUPS (R9), Z3
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Z4
-	JMP     done40
+	JMP     done48
 
-notResume39:
+notResume47:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased41
-	MOVQ         40(SP), R9
+	JEQ          notBiased49
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z1
 	VBROADCASTSS 8(R9), Z2
 	VBROADCASTSS 12(R9), Z3
 	VBROADCASTSS 16(R9), Z4
-	JMP          done42
+	JMP          done50
 
-notBiased41:
+notBiased49:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 
-done42:
-done40:
+done50:
+done48:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop43:
+loop51:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (CX)(R10*4), Z5
 	VBROADCASTSS (DX)(R9*4), Z6
@@ -733,19 +905,77 @@ loop43:
 	VBROADCASTSS (BX)(R9*4), Z6
 	VFMADD231PS  Z5, Z6, Z4
 	ADDQ         $+1, R9
-	JNE          loop43
+	JNE          loop51
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU44
-	VXORPS       Z5, Z5, Z5
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMAXPS       Z4, Z5, Z4
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed52
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Z5
+	VSUBPS       Z5, Z0, Z0
+	VBROADCASTSS 4(R9), Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS 8(R9), Z5
+	VSUBPS       Z5, Z1, Z1
+	VBROADCASTSS 12(R9), Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS 16(R9), Z5
+	VSUBPS       Z5, Z2, Z2
+	VBROADCASTSS 20(R9), Z5
+	VMULPS       Z5, Z2, Z2
+	VBROADCASTSS 24(R9), Z5
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS 28(R9), Z5
+	VMULPS       Z5, Z3, Z3
+	VBROADCASTSS 32(R9), Z5
+	VSUBPS       Z5, Z4, Z4
+	VBROADCASTSS 36(R9), Z5
+	VMULPS       Z5, Z4, Z4
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD213PS  Z6, Z5, Z0
+	VBROADCASTSS 4(R9), Z5
+	VBROADCASTSS 4(R10), Z6
+	VFMADD213PS  Z6, Z5, Z1
+	VBROADCASTSS 8(R9), Z5
+	VBROADCASTSS 8(R10), Z6
+	VFMADD213PS  Z6, Z5, Z2
+	VBROADCASTSS 12(R9), Z5
+	VBROADCASTSS 12(R10), Z6
+	VFMADD213PS  Z6, Z5, Z3
+	VBROADCASTSS 16(R9), Z5
+	VBROADCASTSS 16(R10), Z6
+	VFMADD213PS  Z6, Z5, Z4
 
-notReLU44:
+notNormed52:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU54
+	VXORPS Z5, Z5, Z5
+	VMAXPS Z0, Z5, Z0
+	VMAXPS Z1, Z5, Z1
+	VMAXPS Z2, Z5, Z2
+	VMAXPS Z3, Z5, Z3
+	VMAXPS Z4, Z5, Z4
+
+notReLU54:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -773,13 +1003,13 @@ notReLU44:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+20, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop38
+	JNE     loop46
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop37
+	JNE     loop45
 	VZEROUPPER
 	RET
 
@@ -808,7 +1038,7 @@ TEXT ·mac6x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop46:
+loop56:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -823,20 +1053,17 @@ loop46:
 	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop47:
+loop57:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume48
+	JEQ     notResume58
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -854,23 +1081,28 @@ loop47:
 	VMOVUPS (R10), Z4
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Z5
-	JMP     done49
+	JMP     done59
 
-notResume48:
+notResume58:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased50
-	MOVQ         40(SP), R10
+	JEQ          notBiased60
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z1
 	VBROADCASTSS 8(R10), Z2
 	VBROADCASTSS 12(R10), Z3
 	VBROADCASTSS 16(R10), Z4
 	VBROADCASTSS 20(R10), Z5
-	JMP          done51
+	JMP          done61
 
-notBiased50:
+notBiased60:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -878,14 +1110,14 @@ notBiased50:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 
-done51:
-done49:
+done61:
+done59:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop52:
+loop62:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (CX)(R11*4), Z6
 	VBROADCASTSS (DX)(R10*4), Z7
@@ -901,20 +1133,85 @@ loop52:
 	VBROADCASTSS (BX)(R10*4), Z7
 	VFMADD231PS  Z6, Z7, Z5
 	ADDQ         $+1, R10
-	JNE          loop52
+	JNE          loop62
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU53
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed63
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Z6
+	VSUBPS       Z6, Z0, Z0
+	VBROADCASTSS 4(R10), Z6
+	VMULPS       Z6, Z0, Z0
+	VBROADCASTSS 8(R10), Z6
+	VSUBPS       Z6, Z1, Z1
+	VBROADCASTSS 12(R10), Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 16(R10), Z6
+	VSUBPS       Z6, Z2, Z2
+	VBROADCASTSS 20(R10), Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS 24(R10), Z6
+	VSUBPS       Z6, Z3, Z3
+	VBROADCASTSS 28(R10), Z6
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 32(R10), Z6
+	VSUBPS       Z6, Z4, Z4
+	VBROADCASTSS 36(R10), Z6
+	VMULPS       Z6, Z4, Z4
+	VBROADCASTSS 40(R10), Z6
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS 44(R10), Z6
+	VMULPS       Z6, Z5, Z5
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Z6
+	VBROADCASTSS (R11), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VBROADCASTSS 4(R10), Z6
+	VBROADCASTSS 4(R11), Z7
+	VFMADD213PS  Z7, Z6, Z1
+	VBROADCASTSS 8(R10), Z6
+	VBROADCASTSS 8(R11), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R10), Z6
+	VBROADCASTSS 12(R11), Z7
+	VFMADD213PS  Z7, Z6, Z3
+	VBROADCASTSS 16(R10), Z6
+	VBROADCASTSS 16(R11), Z7
+	VFMADD213PS  Z7, Z6, Z4
+	VBROADCASTSS 20(R10), Z6
+	VBROADCASTSS 20(R11), Z7
+	VFMADD213PS  Z7, Z6, Z5
 
-notReLU53:
+notNormed63:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU65
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z0, Z6, Z0
+	VMAXPS Z1, Z6, Z1
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+
+notReLU65:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -945,13 +1242,13 @@ notReLU53:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+24, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop47
+	JNE     loop57
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop46
+	JNE     loop56
 	VZEROUPPER
 	RET
 
@@ -980,7 +1277,7 @@ TEXT ·mac7x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop55:
+loop67:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -996,20 +1293,17 @@ loop55:
 	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop56:
+loop68:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume57
+	JEQ     notResume69
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -1029,14 +1323,19 @@ loop56:
 	VMOVUPS (R11), Z5
 	LEAQ    (R11)(R12*4), R11
 	VMOVUPS (R11), Z6
-	JMP     done58
+	JMP     done70
 
-notResume57:
+notResume69:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased59
-	MOVQ         40(SP), R11
+	JEQ          notBiased71
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Z0
 	VBROADCASTSS 4(R11), Z1
 	VBROADCASTSS 8(R11), Z2
@@ -1044,9 +1343,9 @@ notResume57:
 	VBROADCASTSS 16(R11), Z4
 	VBROADCASTSS 20(R11), Z5
 	VBROADCASTSS 24(R11), Z6
-	JMP          done60
+	JMP          done72
 
-notBiased59:
+notBiased71:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1055,14 +1354,14 @@ notBiased59:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 
-done60:
-done58:
+done72:
+done70:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop61:
+loop73:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (CX)(R12*4), Z7
 	VBROADCASTSS (DX)(R11*4), Z8
@@ -1080,21 +1379,93 @@ loop61:
 	VBROADCASTSS (BX)(R11*4), Z8
 	VFMADD231PS  Z7, Z8, Z6
 	ADDQ         $+1, R11
-	JNE          loop61
+	JNE          loop73
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU62
-	VXORPS       Z7, Z7, Z7
-	VMAXPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z7, Z5
-	VMAXPS       Z6, Z7, Z6
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed74
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Z7
+	VSUBPS       Z7, Z0, Z0
+	VBROADCASTSS 4(R11), Z7
+	VMULPS       Z7, Z0, Z0
+	VBROADCASTSS 8(R11), Z7
+	VSUBPS       Z7, Z1, Z1
+	VBROADCASTSS 12(R11), Z7
+	VMULPS       Z7, Z1, Z1
+	VBROADCASTSS 16(R11), Z7
+	VSUBPS       Z7, Z2, Z2
+	VBROADCASTSS 20(R11), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS 24(R11), Z7
+	VSUBPS       Z7, Z3, Z3
+	VBROADCASTSS 28(R11), Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS 32(R11), Z7
+	VSUBPS       Z7, Z4, Z4
+	VBROADCASTSS 36(R11), Z7
+	VMULPS       Z7, Z4, Z4
+	VBROADCASTSS 40(R11), Z7
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSS 44(R11), Z7
+	VMULPS       Z7, Z5, Z5
+	VBROADCASTSS 48(R11), Z7
+	VSUBPS       Z7, Z6, Z6
+	VBROADCASTSS 52(R11), Z7
+	VMULPS       Z7, Z6, Z6
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Z7
+	VBROADCASTSS (R12), Z8
+	VFMADD213PS  Z8, Z7, Z0
+	VBROADCASTSS 4(R11), Z7
+	VBROADCASTSS 4(R12), Z8
+	VFMADD213PS  Z8, Z7, Z1
+	VBROADCASTSS 8(R11), Z7
+	VBROADCASTSS 8(R12), Z8
+	VFMADD213PS  Z8, Z7, Z2
+	VBROADCASTSS 12(R11), Z7
+	VBROADCASTSS 12(R12), Z8
+	VFMADD213PS  Z8, Z7, Z3
+	VBROADCASTSS 16(R11), Z7
+	VBROADCASTSS 16(R12), Z8
+	VFMADD213PS  Z8, Z7, Z4
+	VBROADCASTSS 20(R11), Z7
+	VBROADCASTSS 20(R12), Z8
+	VFMADD213PS  Z8, Z7, Z5
+	VBROADCASTSS 24(R11), Z7
+	VBROADCASTSS 24(R12), Z8
+	VFMADD213PS  Z8, Z7, Z6
 
-notReLU62:
+notNormed74:
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU76
+	VXORPS Z7, Z7, Z7
+	VMAXPS Z0, Z7, Z0
+	VMAXPS Z1, Z7, Z1
+	VMAXPS Z2, Z7, Z2
+	VMAXPS Z3, Z7, Z3
+	VMAXPS Z4, Z7, Z4
+	VMAXPS Z5, Z7, Z5
+	VMAXPS Z6, Z7, Z6
+
+notReLU76:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -1128,13 +1499,13 @@ notReLU62:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+28, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+28, 40(SP)
+	ADDQ    $+7, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop56
+	JNE     loop68
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop55
+	JNE     loop67
 	VZEROUPPER
 	RET
 
@@ -1163,7 +1534,7 @@ TEXT ·mac8x1AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop64:
+loop78:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), DX
@@ -1180,20 +1551,17 @@ loop64:
 	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop65:
+loop79:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume66
+	JEQ     notResume80
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -1215,14 +1583,19 @@ loop65:
 	VMOVUPS (R12), Z6
 	LEAQ    (R12)(R13*4), R12
 	VMOVUPS (R12), Z7
-	JMP     done67
+	JMP     done81
 
-notResume66:
+notResume80:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased68
-	MOVQ         40(SP), R12
+	JEQ          notBiased82
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Z0
 	VBROADCASTSS 4(R12), Z1
 	VBROADCASTSS 8(R12), Z2
@@ -1231,9 +1604,9 @@ notResume66:
 	VBROADCASTSS 20(R12), Z5
 	VBROADCASTSS 24(R12), Z6
 	VBROADCASTSS 28(R12), Z7
-	JMP          done69
+	JMP          done83
 
-notBiased68:
+notBiased82:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1243,14 +1616,14 @@ notBiased68:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 
-done69:
-done67:
+done83:
+done81:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop70:
+loop84:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (CX)(R13*4), Z8
 	VBROADCASTSS (DX)(R12*4), Z9
@@ -1270,22 +1643,101 @@ loop70:
 	VBROADCASTSS (BX)(R12*4), Z9
 	VFMADD231PS  Z8, Z9, Z7
 	ADDQ         $+1, R12
-	JNE          loop70
+	JNE          loop84
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
-	TESTQ        $0x00000004, R12
-	JEQ          notReLU71
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMAXPS       Z7, Z8, Z7
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed85
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Z8
+	VSUBPS       Z8, Z0, Z0
+	VBROADCASTSS 4(R12), Z8
+	VMULPS       Z8, Z0, Z0
+	VBROADCASTSS 8(R12), Z8
+	VSUBPS       Z8, Z1, Z1
+	VBROADCASTSS 12(R12), Z8
+	VMULPS       Z8, Z1, Z1
+	VBROADCASTSS 16(R12), Z8
+	VSUBPS       Z8, Z2, Z2
+	VBROADCASTSS 20(R12), Z8
+	VMULPS       Z8, Z2, Z2
+	VBROADCASTSS 24(R12), Z8
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 28(R12), Z8
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 32(R12), Z8
+	VSUBPS       Z8, Z4, Z4
+	VBROADCASTSS 36(R12), Z8
+	VMULPS       Z8, Z4, Z4
+	VBROADCASTSS 40(R12), Z8
+	VSUBPS       Z8, Z5, Z5
+	VBROADCASTSS 44(R12), Z8
+	VMULPS       Z8, Z5, Z5
+	VBROADCASTSS 48(R12), Z8
+	VSUBPS       Z8, Z6, Z6
+	VBROADCASTSS 52(R12), Z8
+	VMULPS       Z8, Z6, Z6
+	VBROADCASTSS 56(R12), Z8
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 60(R12), Z8
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Z8
+	VBROADCASTSS (R13), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VBROADCASTSS 4(R12), Z8
+	VBROADCASTSS 4(R13), Z9
+	VFMADD213PS  Z9, Z8, Z1
+	VBROADCASTSS 8(R12), Z8
+	VBROADCASTSS 8(R13), Z9
+	VFMADD213PS  Z9, Z8, Z2
+	VBROADCASTSS 12(R12), Z8
+	VBROADCASTSS 12(R13), Z9
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 16(R12), Z8
+	VBROADCASTSS 16(R13), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VBROADCASTSS 20(R12), Z8
+	VBROADCASTSS 20(R13), Z9
+	VFMADD213PS  Z9, Z8, Z5
+	VBROADCASTSS 24(R12), Z8
+	VBROADCASTSS 24(R13), Z9
+	VFMADD213PS  Z9, Z8, Z6
+	VBROADCASTSS 28(R12), Z8
+	VBROADCASTSS 28(R13), Z9
+	VFMADD213PS  Z9, Z8, Z7
 
-notReLU71:
+notNormed85:
+	MOVQ   m+0(FP), R12
+	MOVQ   112(R12), R12
+	TESTQ  $0x00000004, R12
+	JEQ    notReLU87
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+
+notReLU87:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -1322,268 +1774,19 @@ notReLU71:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+32, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+32, 40(SP)
+	ADDQ    $+8, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop65
+	JNE     loop79
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop64
+	JNE     loop78
 	VZEROUPPER
 	RET
 
 // func mac1x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·mac1x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
-
-loop73:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
-	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
-
-loop74:
-	MOVQ    m+0(FP), SI
-	MOVQ    112(SI), SI
-	TESTQ   $0x00000002, SI
-	JEQ     notResume75
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Z0
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Z1
-	JMP     done76
-
-notResume75:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
-	JEQ          notBiased77
-	MOVQ         40(SP), SI
-	VBROADCASTSS (SI), Z0
-	JMP          done78
-
-notBiased77:
-	VXORPS Z0, Z0, Z0
-
-done78:
-	VMOVAPS Z0, Z1
-
-done76:
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
-	PCALIGN $0x20
-
-loop79:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Z2
-	VBROADCASTSS (DX)(SI*4), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VMOVUPS      (CX)(DI*4), Z2
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         $+1, SI
-	JNE          loop79
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU80
-	VXORPS       Z2, Z2, Z2
-	VMAXPS       Z0, Z2, Z0
-	VMAXPS       Z1, Z2, Z1
-
-notReLU80:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z0, (SI)
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
-	JNE     loop74
-	ADDQ    $+8, 8(SP)
-	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
-	JNE     loop73
-	VZEROUPPER
-	RET
-
-// func mac1x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
-
-loop82:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
-	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    params_base+56(FP), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    88(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
-
-loop83:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
-	JEQ          notBiased84
-	MOVQ         40(SP), SI
-	VBROADCASTSS (SI), Z0
-	JMP          done85
-
-notBiased84:
-	VXORPS Z0, Z0, Z0
-
-done85:
-	VMOVAPS Z0, Z1
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
-	PCALIGN $0x20
-
-loop86:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Z2
-	VBROADCASTSS (DX)(SI*4), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VMOVUPS      (CX)(DI*4), Z2
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         $+1, SI
-	JNE          loop86
-	VCMPPS       $0x03, Z1, Z0, K1
-	VMAXPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
-	JEQ          notReLU87
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z0, Z1, Z0
-
-notReLU87:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z0, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
-	JNE     loop83
-	ADDQ    $+8, 8(SP)
-	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
-	JNE     loop82
-	VZEROUPPER
-	RET
-
-// func mac2x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ m+0(FP), AX
 	MOVQ (AX), AX
 	MOVQ m+0(FP), CX
@@ -1616,23 +1819,339 @@ loop89:
 	MOVQ    (SP), DX
 	MOVQ    m+0(FP), SI
 	MOVQ    80(SI), SI
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 32(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 40(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    104(SI), SI
+	MOVQ    SI, 48(SP)
+
+loop90:
+	MOVQ    m+0(FP), SI
+	MOVQ    112(SI), SI
+	TESTQ   $0x00000002, SI
+	JEQ     notResume91
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS (SI), Z0
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX 4(DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS (SI), Z1
+	JMP     done92
+
+notResume91:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased93
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Z0
+	JMP          done94
+
+notBiased93:
+	VXORPS Z0, Z0, Z0
+
+done94:
+	VMOVAPS Z0, Z1
+
+done92:
+	MOVQ    m+0(FP), SI
+	MOVQ    8(SI), SI
+	IMUL3Q  $-1, SI, SI
+	PCALIGN $0x20
+
+loop95:
+	MOVLQSX      (AX)(SI*4), DI
+	VMOVUPS      (BX)(DI*4), Z2
+	VBROADCASTSS (DX)(SI*4), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VMOVUPS      (CX)(DI*4), Z2
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+1, SI
+	JNE          loop95
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed96
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Z2
+	VSUBPS       Z2, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS 4(SI), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (DI), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+notNormed96:
+	MOVQ   m+0(FP), SI
+	MOVQ   112(SI), SI
+	TESTQ  $0x00000004, SI
+	JEQ    notReLU98
+	VXORPS Z2, Z2, Z2
+	VMAXPS Z0, Z2, Z0
+	VMAXPS Z1, Z2, Z1
+
+notReLU98:
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Z0, (SI)
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX 4(DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Z1, (SI)
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, DX
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, 32(SP)
+	ADDQ    $+1, 40(SP)
+	ADDQ    $-1, 48(SP)
+	JNE     loop90
+	ADDQ    $+8, 8(SP)
+	ADDQ    $+8, 16(SP)
+	ADDQ    $-1, 24(SP)
+	JNE     loop89
+	VZEROUPPER
+	RET
+
+// func mac1x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mac1x2PooledAVX512(SB), NOSPLIT, $56-88
+	MOVQ m+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ m+0(FP), CX
+	MOVQ 8(CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ params_base+56(FP), CX
+	MOVQ m+0(FP), DX
+	MOVQ 72(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ m+0(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ CX, (SP)
+	MOVQ m+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ CX, 8(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ CX, 16(SP)
+	MOVQ groups+80(FP), CX
+	MOVQ CX, 24(SP)
+
+loop100:
+	MOVQ    in_base+32(FP), CX
+	MOVQ    8(SP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    (SP), DX
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 32(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 40(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    104(SI), SI
+	MOVQ    SI, 48(SP)
+
+loop101:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased102
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Z0
+	JMP          done103
+
+notBiased102:
+	VXORPS Z0, Z0, Z0
+
+done103:
+	VMOVAPS Z0, Z1
+	MOVQ    m+0(FP), SI
+	MOVQ    8(SI), SI
+	IMUL3Q  $-1, SI, SI
+	PCALIGN $0x20
+
+loop104:
+	MOVLQSX      (AX)(SI*4), DI
+	VMOVUPS      (BX)(DI*4), Z2
+	VBROADCASTSS (DX)(SI*4), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VMOVUPS      (CX)(DI*4), Z2
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         $+1, SI
+	JNE          loop104
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000008, SI
+	JEQ          notNormed105
+	MOVQ         m+0(FP), SI
+	MOVQ         120(SI), SI
+	MOVQ         40(SP), DI
+	IMUL3Q       $+2, DI, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Z2
+	VSUBPS       Z2, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS 4(SI), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         m+0(FP), SI
+	MOVQ         144(SI), SI
+	MOVQ         40(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         m+0(FP), DI
+	MOVQ         152(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (DI), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+notNormed105:
+	VCMPPS       $0x03, Z1, Z0, K1
+	VMAXPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000004, SI
+	JEQ          notReLU107
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+
+notReLU107:
+	MOVQ    32(SP), SI
+	MOVQ    16(SP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	VMOVUPS Z0, (SI)
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, DX
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+4, SI, SI
+	ADDQ    SI, 32(SP)
+	ADDQ    $+1, 40(SP)
+	ADDQ    $-1, 48(SP)
+	JNE     loop101
+	ADDQ    $+8, 8(SP)
+	ADDQ    $+4, 16(SP)
+	ADDQ    $-1, 24(SP)
+	JNE     loop100
+	VZEROUPPER
+	RET
+
+// func mac2x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mac2x2AVX512(SB), NOSPLIT, $56-88
+	MOVQ m+0(FP), AX
+	MOVQ (AX), AX
+	MOVQ m+0(FP), CX
+	MOVQ 8(CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ params_base+56(FP), CX
+	MOVQ m+0(FP), DX
+	MOVQ 72(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ m+0(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ CX, (SP)
+	MOVQ m+0(FP), CX
+	MOVQ 24(CX), CX
+	MOVQ CX, 8(SP)
+	MOVQ m+0(FP), CX
+	MOVQ 48(CX), CX
+	MOVQ CX, 16(SP)
+	MOVQ groups+80(FP), CX
+	MOVQ CX, 24(SP)
+
+loop109:
+	MOVQ    in_base+32(FP), CX
+	MOVQ    8(SP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    (SP), DX
+	MOVQ    m+0(FP), SI
+	MOVQ    80(SI), SI
 	LEAQ    (DX)(SI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop90:
+loop110:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume91
+	JEQ     notResume111
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1651,33 +2170,38 @@ loop90:
 	VMOVUPS (DI), Z1
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Z3
-	JMP     done92
+	JMP     done112
 
-notResume91:
+notResume111:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased93
-	MOVQ         40(SP), DI
+	JEQ          notBiased113
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z2
-	JMP          done94
+	JMP          done114
 
-notBiased93:
+notBiased113:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 
-done94:
+done114:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 
-done92:
+done112:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop95:
+loop115:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (BX)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
@@ -1688,18 +2212,61 @@ loop95:
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
-	JNE          loop95
+	JNE          loop115
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
-	TESTQ        $0x00000004, DI
-	JEQ          notReLU96
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed116
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 4(DI), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 8(DI), Z4
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Z4
+	VBROADCASTSS (R8), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VBROADCASTSS 4(DI), Z4
+	VBROADCASTSS 4(R8), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
-notReLU96:
+notNormed116:
+	MOVQ   m+0(FP), DI
+	MOVQ   112(DI), DI
+	TESTQ  $0x00000004, DI
+	JEQ    notReLU118
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+notReLU118:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1727,13 +2294,13 @@ notReLU96:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+8, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop90
+	JNE     loop110
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop89
+	JNE     loop109
 	VZEROUPPER
 	RET
 
@@ -1762,7 +2329,7 @@ TEXT ·mac2x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop98:
+loop120:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -1775,30 +2342,32 @@ loop98:
 	LEAQ    (DX)(SI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVQ    DI, 32(SP)
-	MOVQ    params_base+56(FP), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    88(R8), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, DI
 	MOVQ    DI, 40(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
 	MOVQ    DI, 48(SP)
 
-loop99:
+loop121:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased100
-	MOVQ         40(SP), DI
+	JEQ          notBiased122
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z2
-	JMP          done101
+	JMP          done123
 
-notBiased100:
+notBiased122:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 
-done101:
+done123:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	MOVQ    m+0(FP), DI
@@ -1806,7 +2375,7 @@ done101:
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop102:
+loop124:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (BX)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
@@ -1817,7 +2386,50 @@ loop102:
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
-	JNE          loop102
+	JNE          loop124
+	MOVQ         m+0(FP), DI
+	MOVQ         112(DI), DI
+	TESTQ        $0x00000008, DI
+	JEQ          notNormed125
+	MOVQ         m+0(FP), DI
+	MOVQ         120(DI), DI
+	MOVQ         40(SP), R8
+	IMUL3Q       $+2, R8, R8
+	LEAQ         (DI)(R8*4), DI
+	VBROADCASTSS (DI), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 4(DI), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 8(DI), Z4
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), DI
+	MOVQ         144(DI), DI
+	MOVQ         40(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         m+0(FP), R8
+	MOVQ         152(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (DI), Z4
+	VBROADCASTSS (R8), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VBROADCASTSS 4(DI), Z4
+	VBROADCASTSS 4(R8), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+notNormed125:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -1829,12 +2441,12 @@ loop102:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000004, DI
-	JEQ          notReLU103
+	JEQ          notReLU127
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 
-notReLU103:
+notReLU127:
 	MOVQ    32(SP), DI
 	MOVQ    16(SP), R8
 	MOVLQSX (R8), R8
@@ -1853,13 +2465,13 @@ notReLU103:
 	MOVQ    96(DI), DI
 	IMUL3Q  $+8, DI, DI
 	ADDQ    DI, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop99
+	JNE     loop121
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop98
+	JNE     loop120
 	VZEROUPPER
 	RET
 
@@ -1888,7 +2500,7 @@ TEXT ·mac3x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop105:
+loop129:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -1902,20 +2514,17 @@ loop105:
 	LEAQ    (DI)(SI*4), SI
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop106:
+loop130:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume107
+	JEQ     notResume131
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -1938,36 +2547,41 @@ loop106:
 	VMOVUPS (R8), Z3
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Z5
-	JMP     done108
+	JMP     done132
 
-notResume107:
+notResume131:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased109
-	MOVQ         40(SP), R8
+	JEQ          notBiased133
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS 4(R8), Z2
 	VBROADCASTSS 8(R8), Z4
-	JMP          done110
+	JMP          done134
 
-notBiased109:
+notBiased133:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 
-done110:
+done134:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 
-done108:
+done132:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop111:
+loop135:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
@@ -1981,20 +2595,73 @@ loop111:
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
-	JNE          loop111
+	JNE          loop135
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU112
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed136
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Z6
+	VSUBPS       Z6, Z0, Z0
+	VSUBPS       Z6, Z1, Z1
+	VBROADCASTSS 4(R8), Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 8(R8), Z6
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z6, Z3, Z3
+	VBROADCASTSS 12(R8), Z6
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 16(R8), Z6
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS 20(R8), Z6
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R9), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(R9), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(R9), Z7
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
 
-notReLU112:
+notNormed136:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU138
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z0, Z6, Z0
+	VMAXPS Z1, Z6, Z1
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+
+notReLU138:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -2027,13 +2694,13 @@ notReLU112:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+12, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop106
+	JNE     loop130
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop105
+	JNE     loop129
 	VZEROUPPER
 	RET
 
@@ -2062,7 +2729,7 @@ TEXT ·mac3x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop114:
+loop140:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2076,32 +2743,34 @@ loop114:
 	LEAQ    (DI)(SI*4), SI
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop115:
+loop141:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased116
-	MOVQ         40(SP), R8
+	JEQ          notBiased142
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS 4(R8), Z2
 	VBROADCASTSS 8(R8), Z4
-	JMP          done117
+	JMP          done143
 
-notBiased116:
+notBiased142:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 
-done117:
+done143:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -2110,7 +2779,7 @@ done117:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop118:
+loop144:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
@@ -2124,7 +2793,60 @@ loop118:
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
-	JNE          loop118
+	JNE          loop144
+	MOVQ         m+0(FP), R8
+	MOVQ         112(R8), R8
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed145
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Z6
+	VSUBPS       Z6, Z0, Z0
+	VSUBPS       Z6, Z1, Z1
+	VBROADCASTSS 4(R8), Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 8(R8), Z6
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z6, Z3, Z3
+	VBROADCASTSS 12(R8), Z6
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 16(R8), Z6
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS 20(R8), Z6
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R9), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(R9), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(R9), Z7
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+notNormed145:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2140,13 +2862,13 @@ loop118:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000004, R8
-	JEQ          notReLU119
+	JEQ          notReLU147
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMAXPS       Z1, Z3, Z1
 	VMAXPS       Z2, Z3, Z2
 
-notReLU119:
+notReLU147:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -2168,13 +2890,13 @@ notReLU119:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+12, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop115
+	JNE     loop141
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop114
+	JNE     loop140
 	VZEROUPPER
 	RET
 
@@ -2203,7 +2925,7 @@ TEXT ·mac4x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop121:
+loop149:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2218,20 +2940,17 @@ loop121:
 	LEAQ    (R8)(SI*4), SI
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop122:
+loop150:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume123
+	JEQ     notResume151
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2258,39 +2977,44 @@ loop122:
 	VMOVUPS (R9), Z5
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Z7
-	JMP     done124
+	JMP     done152
 
-notResume123:
+notResume151:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased125
-	MOVQ         40(SP), R9
+	JEQ          notBiased153
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z2
 	VBROADCASTSS 8(R9), Z4
 	VBROADCASTSS 12(R9), Z6
-	JMP          done126
+	JMP          done154
 
-notBiased125:
+notBiased153:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 
-done126:
+done154:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 
-done124:
+done152:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop127:
+loop155:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -2307,22 +3031,85 @@ loop127:
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
-	JNE          loop127
+	JNE          loop155
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU128
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMAXPS       Z7, Z8, Z7
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed156
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VBROADCASTSS 4(R9), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VBROADCASTSS 8(R9), Z8
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 12(R9), Z8
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 16(R9), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VBROADCASTSS 20(R9), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VBROADCASTSS 24(R9), Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 28(R9), Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 4(R10), Z9
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 8(R9), Z8
+	VBROADCASTSS 8(R10), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VBROADCASTSS 12(R9), Z8
+	VBROADCASTSS 12(R10), Z9
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
 
-notReLU128:
+notNormed156:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU158
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+
+notReLU158:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2360,13 +3147,13 @@ notReLU128:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+16, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop122
+	JNE     loop150
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop121
+	JNE     loop149
 	VZEROUPPER
 	RET
 
@@ -2395,7 +3182,7 @@ TEXT ·mac4x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop130:
+loop160:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2410,34 +3197,36 @@ loop130:
 	LEAQ    (R8)(SI*4), SI
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop131:
+loop161:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased132
-	MOVQ         40(SP), R9
+	JEQ          notBiased162
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z2
 	VBROADCASTSS 8(R9), Z4
 	VBROADCASTSS 12(R9), Z6
-	JMP          done133
+	JMP          done163
 
-notBiased132:
+notBiased162:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 
-done133:
+done163:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -2447,7 +3236,7 @@ done133:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop134:
+loop164:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -2464,7 +3253,70 @@ loop134:
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
-	JNE          loop134
+	JNE          loop164
+	MOVQ         m+0(FP), R9
+	MOVQ         112(R9), R9
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed165
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VBROADCASTSS 4(R9), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VBROADCASTSS 8(R9), Z8
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 12(R9), Z8
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 16(R9), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VBROADCASTSS 20(R9), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VBROADCASTSS 24(R9), Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 28(R9), Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 4(R10), Z9
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 8(R9), Z8
+	VBROADCASTSS 8(R10), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VBROADCASTSS 12(R9), Z8
+	VBROADCASTSS 12(R10), Z9
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+notNormed165:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2484,14 +3336,14 @@ loop134:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000004, R9
-	JEQ          notReLU135
+	JEQ          notReLU167
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 
-notReLU135:
+notReLU167:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -2516,13 +3368,13 @@ notReLU135:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+16, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop131
+	JNE     loop161
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop130
+	JNE     loop160
 	VZEROUPPER
 	RET
 
@@ -2551,7 +3403,7 @@ TEXT ·mac5x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop137:
+loop169:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2567,20 +3419,17 @@ loop137:
 	LEAQ    (R9)(SI*4), SI
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop138:
+loop170:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume139
+	JEQ     notResume171
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2611,42 +3460,47 @@ loop138:
 	VMOVUPS (R10), Z7
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Z9
-	JMP     done140
+	JMP     done172
 
-notResume139:
+notResume171:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased141
-	MOVQ         40(SP), R10
+	JEQ          notBiased173
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z2
 	VBROADCASTSS 8(R10), Z4
 	VBROADCASTSS 12(R10), Z6
 	VBROADCASTSS 16(R10), Z8
-	JMP          done142
+	JMP          done174
 
-notBiased141:
+notBiased173:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 	VXORPS Z8, Z8, Z8
 
-done142:
+done174:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 	VMOVAPS Z8, Z9
 
-done140:
+done172:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop143:
+loop175:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
@@ -2666,24 +3520,97 @@ loop143:
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
-	JNE          loop143
+	JNE          loop175
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU144
-	VXORPS       Z10, Z10, Z10
-	VMAXPS       Z0, Z10, Z0
-	VMAXPS       Z1, Z10, Z1
-	VMAXPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z10, Z8
-	VMAXPS       Z9, Z10, Z9
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed176
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Z10
+	VSUBPS       Z10, Z0, Z0
+	VSUBPS       Z10, Z1, Z1
+	VBROADCASTSS 4(R10), Z10
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z10, Z1, Z1
+	VBROADCASTSS 8(R10), Z10
+	VSUBPS       Z10, Z2, Z2
+	VSUBPS       Z10, Z3, Z3
+	VBROADCASTSS 12(R10), Z10
+	VMULPS       Z10, Z2, Z2
+	VMULPS       Z10, Z3, Z3
+	VBROADCASTSS 16(R10), Z10
+	VSUBPS       Z10, Z4, Z4
+	VSUBPS       Z10, Z5, Z5
+	VBROADCASTSS 20(R10), Z10
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z10, Z5, Z5
+	VBROADCASTSS 24(R10), Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z10, Z7, Z7
+	VBROADCASTSS 28(R10), Z10
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VBROADCASTSS 32(R10), Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VBROADCASTSS 36(R10), Z10
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Z10
+	VBROADCASTSS (R11), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VBROADCASTSS 4(R10), Z10
+	VBROADCASTSS 4(R11), Z11
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VBROADCASTSS 8(R10), Z10
+	VBROADCASTSS 8(R11), Z11
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VBROADCASTSS 12(R10), Z10
+	VBROADCASTSS 12(R11), Z11
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VBROADCASTSS 16(R10), Z10
+	VBROADCASTSS 16(R11), Z11
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
 
-notReLU144:
+notNormed176:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU178
+	VXORPS Z10, Z10, Z10
+	VMAXPS Z0, Z10, Z0
+	VMAXPS Z1, Z10, Z1
+	VMAXPS Z2, Z10, Z2
+	VMAXPS Z3, Z10, Z3
+	VMAXPS Z4, Z10, Z4
+	VMAXPS Z5, Z10, Z5
+	VMAXPS Z6, Z10, Z6
+	VMAXPS Z7, Z10, Z7
+	VMAXPS Z8, Z10, Z8
+	VMAXPS Z9, Z10, Z9
+
+notReLU178:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2726,13 +3653,13 @@ notReLU144:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+20, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop138
+	JNE     loop170
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop137
+	JNE     loop169
 	VZEROUPPER
 	RET
 
@@ -2761,7 +3688,7 @@ TEXT ·mac5x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop146:
+loop180:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2777,36 +3704,38 @@ loop146:
 	LEAQ    (R9)(SI*4), SI
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop147:
+loop181:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased148
-	MOVQ         40(SP), R10
+	JEQ          notBiased182
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z2
 	VBROADCASTSS 8(R10), Z4
 	VBROADCASTSS 12(R10), Z6
 	VBROADCASTSS 16(R10), Z8
-	JMP          done149
+	JMP          done183
 
-notBiased148:
+notBiased182:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 	VXORPS Z8, Z8, Z8
 
-done149:
+done183:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -2817,7 +3746,7 @@ done149:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop150:
+loop184:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
@@ -2837,7 +3766,80 @@ loop150:
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
-	JNE          loop150
+	JNE          loop184
+	MOVQ         m+0(FP), R10
+	MOVQ         112(R10), R10
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed185
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Z10
+	VSUBPS       Z10, Z0, Z0
+	VSUBPS       Z10, Z1, Z1
+	VBROADCASTSS 4(R10), Z10
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z10, Z1, Z1
+	VBROADCASTSS 8(R10), Z10
+	VSUBPS       Z10, Z2, Z2
+	VSUBPS       Z10, Z3, Z3
+	VBROADCASTSS 12(R10), Z10
+	VMULPS       Z10, Z2, Z2
+	VMULPS       Z10, Z3, Z3
+	VBROADCASTSS 16(R10), Z10
+	VSUBPS       Z10, Z4, Z4
+	VSUBPS       Z10, Z5, Z5
+	VBROADCASTSS 20(R10), Z10
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z10, Z5, Z5
+	VBROADCASTSS 24(R10), Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z10, Z7, Z7
+	VBROADCASTSS 28(R10), Z10
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VBROADCASTSS 32(R10), Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VBROADCASTSS 36(R10), Z10
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Z10
+	VBROADCASTSS (R11), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VBROADCASTSS 4(R10), Z10
+	VBROADCASTSS 4(R11), Z11
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VBROADCASTSS 8(R10), Z10
+	VBROADCASTSS 8(R11), Z11
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VBROADCASTSS 12(R10), Z10
+	VBROADCASTSS 12(R11), Z11
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VBROADCASTSS 16(R10), Z10
+	VBROADCASTSS 16(R11), Z11
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+notNormed185:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2861,7 +3863,7 @@ loop150:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000004, R10
-	JEQ          notReLU151
+	JEQ          notReLU187
 	VXORPS       Z5, Z5, Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
@@ -2869,7 +3871,7 @@ loop150:
 	VMAXPS       Z3, Z5, Z3
 	VMAXPS       Z4, Z5, Z4
 
-notReLU151:
+notReLU187:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -2897,13 +3899,13 @@ notReLU151:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+20, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop147
+	JNE     loop181
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop146
+	JNE     loop180
 	VZEROUPPER
 	RET
 
@@ -2932,7 +3934,7 @@ TEXT ·mac6x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop153:
+loop189:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -2949,20 +3951,17 @@ loop153:
 	LEAQ    (R10)(SI*4), SI
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop154:
+loop190:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume155
+	JEQ     notResume191
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -2997,23 +3996,28 @@ loop154:
 	VMOVUPS (R11), Z9
 	LEAQ    (R11)(R12*4), R11
 	VMOVUPS (R11), Z11
-	JMP     done156
+	JMP     done192
 
-notResume155:
+notResume191:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased157
-	MOVQ         40(SP), R11
+	JEQ          notBiased193
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Z0
 	VBROADCASTSS 4(R11), Z2
 	VBROADCASTSS 8(R11), Z4
 	VBROADCASTSS 12(R11), Z6
 	VBROADCASTSS 16(R11), Z8
 	VBROADCASTSS 20(R11), Z10
-	JMP          done158
+	JMP          done194
 
-notBiased157:
+notBiased193:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -3021,7 +4025,7 @@ notBiased157:
 	VXORPS Z8, Z8, Z8
 	VXORPS Z10, Z10, Z10
 
-done158:
+done194:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3029,13 +4033,13 @@ done158:
 	VMOVAPS Z8, Z9
 	VMOVAPS Z10, Z11
 
-done156:
+done192:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop159:
+loop195:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
@@ -3058,26 +4062,109 @@ loop159:
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
-	JNE          loop159
+	JNE          loop195
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU160
-	VXORPS       Z12, Z12, Z12
-	VMAXPS       Z0, Z12, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMAXPS       Z11, Z12, Z11
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed196
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Z12
+	VSUBPS       Z12, Z0, Z0
+	VSUBPS       Z12, Z1, Z1
+	VBROADCASTSS 4(R11), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VBROADCASTSS 8(R11), Z12
+	VSUBPS       Z12, Z2, Z2
+	VSUBPS       Z12, Z3, Z3
+	VBROADCASTSS 12(R11), Z12
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 16(R11), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z5, Z5
+	VBROADCASTSS 20(R11), Z12
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS 24(R11), Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VBROADCASTSS 28(R11), Z12
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 32(R11), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VBROADCASTSS 36(R11), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VBROADCASTSS 40(R11), Z12
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS 44(R11), Z12
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Z12
+	VBROADCASTSS (R12), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VBROADCASTSS 4(R11), Z12
+	VBROADCASTSS 4(R12), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VBROADCASTSS 8(R11), Z12
+	VBROADCASTSS 8(R12), Z13
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VBROADCASTSS 12(R11), Z12
+	VBROADCASTSS 12(R12), Z13
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VBROADCASTSS 16(R11), Z12
+	VBROADCASTSS 16(R12), Z13
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VBROADCASTSS 20(R11), Z12
+	VBROADCASTSS 20(R12), Z13
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
 
-notReLU160:
+notNormed196:
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU198
+	VXORPS Z12, Z12, Z12
+	VMAXPS Z0, Z12, Z0
+	VMAXPS Z1, Z12, Z1
+	VMAXPS Z2, Z12, Z2
+	VMAXPS Z3, Z12, Z3
+	VMAXPS Z4, Z12, Z4
+	VMAXPS Z5, Z12, Z5
+	VMAXPS Z6, Z12, Z6
+	VMAXPS Z7, Z12, Z7
+	VMAXPS Z8, Z12, Z8
+	VMAXPS Z9, Z12, Z9
+	VMAXPS Z10, Z12, Z10
+	VMAXPS Z11, Z12, Z11
+
+notReLU198:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -3125,13 +4212,13 @@ notReLU160:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+24, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop154
+	JNE     loop190
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop153
+	JNE     loop189
 	VZEROUPPER
 	RET
 
@@ -3160,7 +4247,7 @@ TEXT ·mac6x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop162:
+loop200:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3177,30 +4264,32 @@ loop162:
 	LEAQ    (R10)(SI*4), SI
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop163:
+loop201:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased164
-	MOVQ         40(SP), R11
+	JEQ          notBiased202
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Z0
 	VBROADCASTSS 4(R11), Z2
 	VBROADCASTSS 8(R11), Z4
 	VBROADCASTSS 12(R11), Z6
 	VBROADCASTSS 16(R11), Z8
 	VBROADCASTSS 20(R11), Z10
-	JMP          done165
+	JMP          done203
 
-notBiased164:
+notBiased202:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -3208,7 +4297,7 @@ notBiased164:
 	VXORPS Z8, Z8, Z8
 	VXORPS Z10, Z10, Z10
 
-done165:
+done203:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3220,7 +4309,7 @@ done165:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop166:
+loop204:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
@@ -3243,7 +4332,90 @@ loop166:
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
-	JNE          loop166
+	JNE          loop204
+	MOVQ         m+0(FP), R11
+	MOVQ         112(R11), R11
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed205
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Z12
+	VSUBPS       Z12, Z0, Z0
+	VSUBPS       Z12, Z1, Z1
+	VBROADCASTSS 4(R11), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VBROADCASTSS 8(R11), Z12
+	VSUBPS       Z12, Z2, Z2
+	VSUBPS       Z12, Z3, Z3
+	VBROADCASTSS 12(R11), Z12
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 16(R11), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z5, Z5
+	VBROADCASTSS 20(R11), Z12
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS 24(R11), Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VBROADCASTSS 28(R11), Z12
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 32(R11), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VBROADCASTSS 36(R11), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VBROADCASTSS 40(R11), Z12
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS 44(R11), Z12
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Z12
+	VBROADCASTSS (R12), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VBROADCASTSS 4(R11), Z12
+	VBROADCASTSS 4(R12), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VBROADCASTSS 8(R11), Z12
+	VBROADCASTSS 8(R12), Z13
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VBROADCASTSS 12(R11), Z12
+	VBROADCASTSS 12(R12), Z13
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VBROADCASTSS 16(R11), Z12
+	VBROADCASTSS 16(R12), Z13
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VBROADCASTSS 20(R11), Z12
+	VBROADCASTSS 20(R12), Z13
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+notNormed205:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -3271,7 +4443,7 @@ loop166:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000004, R11
-	JEQ          notReLU167
+	JEQ          notReLU207
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -3280,7 +4452,7 @@ loop166:
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 
-notReLU167:
+notReLU207:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -3311,13 +4483,13 @@ notReLU167:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+24, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop163
+	JNE     loop201
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop162
+	JNE     loop200
 	VZEROUPPER
 	RET
 
@@ -3346,7 +4518,7 @@ TEXT ·mac7x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop169:
+loop209:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3364,20 +4536,17 @@ loop169:
 	LEAQ    (R11)(SI*4), SI
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop170:
+loop210:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume171
+	JEQ     notResume211
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -3416,14 +4585,19 @@ loop170:
 	VMOVUPS (R12), Z11
 	LEAQ    (R12)(R13*4), R12
 	VMOVUPS (R12), Z13
-	JMP     done172
+	JMP     done212
 
-notResume171:
+notResume211:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased173
-	MOVQ         40(SP), R12
+	JEQ          notBiased213
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Z0
 	VBROADCASTSS 4(R12), Z2
 	VBROADCASTSS 8(R12), Z4
@@ -3431,9 +4605,9 @@ notResume171:
 	VBROADCASTSS 16(R12), Z8
 	VBROADCASTSS 20(R12), Z10
 	VBROADCASTSS 24(R12), Z12
-	JMP          done174
+	JMP          done214
 
-notBiased173:
+notBiased213:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -3442,7 +4616,7 @@ notBiased173:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z12, Z12, Z12
 
-done174:
+done214:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3451,13 +4625,13 @@ done174:
 	VMOVAPS Z10, Z11
 	VMOVAPS Z12, Z13
 
-done172:
+done212:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop175:
+loop215:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (BX)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
@@ -3483,28 +4657,121 @@ loop175:
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
-	JNE          loop175
+	JNE          loop215
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
-	TESTQ        $0x00000004, R12
-	JEQ          notReLU176
-	VXORPS       Z14, Z14, Z14
-	VMAXPS       Z0, Z14, Z0
-	VMAXPS       Z1, Z14, Z1
-	VMAXPS       Z2, Z14, Z2
-	VMAXPS       Z3, Z14, Z3
-	VMAXPS       Z4, Z14, Z4
-	VMAXPS       Z5, Z14, Z5
-	VMAXPS       Z6, Z14, Z6
-	VMAXPS       Z7, Z14, Z7
-	VMAXPS       Z8, Z14, Z8
-	VMAXPS       Z9, Z14, Z9
-	VMAXPS       Z10, Z14, Z10
-	VMAXPS       Z11, Z14, Z11
-	VMAXPS       Z12, Z14, Z12
-	VMAXPS       Z13, Z14, Z13
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed216
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Z14
+	VSUBPS       Z14, Z0, Z0
+	VSUBPS       Z14, Z1, Z1
+	VBROADCASTSS 4(R12), Z14
+	VMULPS       Z14, Z0, Z0
+	VMULPS       Z14, Z1, Z1
+	VBROADCASTSS 8(R12), Z14
+	VSUBPS       Z14, Z2, Z2
+	VSUBPS       Z14, Z3, Z3
+	VBROADCASTSS 12(R12), Z14
+	VMULPS       Z14, Z2, Z2
+	VMULPS       Z14, Z3, Z3
+	VBROADCASTSS 16(R12), Z14
+	VSUBPS       Z14, Z4, Z4
+	VSUBPS       Z14, Z5, Z5
+	VBROADCASTSS 20(R12), Z14
+	VMULPS       Z14, Z4, Z4
+	VMULPS       Z14, Z5, Z5
+	VBROADCASTSS 24(R12), Z14
+	VSUBPS       Z14, Z6, Z6
+	VSUBPS       Z14, Z7, Z7
+	VBROADCASTSS 28(R12), Z14
+	VMULPS       Z14, Z6, Z6
+	VMULPS       Z14, Z7, Z7
+	VBROADCASTSS 32(R12), Z14
+	VSUBPS       Z14, Z8, Z8
+	VSUBPS       Z14, Z9, Z9
+	VBROADCASTSS 36(R12), Z14
+	VMULPS       Z14, Z8, Z8
+	VMULPS       Z14, Z9, Z9
+	VBROADCASTSS 40(R12), Z14
+	VSUBPS       Z14, Z10, Z10
+	VSUBPS       Z14, Z11, Z11
+	VBROADCASTSS 44(R12), Z14
+	VMULPS       Z14, Z10, Z10
+	VMULPS       Z14, Z11, Z11
+	VBROADCASTSS 48(R12), Z14
+	VSUBPS       Z14, Z12, Z12
+	VSUBPS       Z14, Z13, Z13
+	VBROADCASTSS 52(R12), Z14
+	VMULPS       Z14, Z12, Z12
+	VMULPS       Z14, Z13, Z13
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Z14
+	VBROADCASTSS (R13), Z15
+	VFMADD213PS  Z15, Z14, Z0
+	VFMADD213PS  Z15, Z14, Z1
+	VBROADCASTSS 4(R12), Z14
+	VBROADCASTSS 4(R13), Z15
+	VFMADD213PS  Z15, Z14, Z2
+	VFMADD213PS  Z15, Z14, Z3
+	VBROADCASTSS 8(R12), Z14
+	VBROADCASTSS 8(R13), Z15
+	VFMADD213PS  Z15, Z14, Z4
+	VFMADD213PS  Z15, Z14, Z5
+	VBROADCASTSS 12(R12), Z14
+	VBROADCASTSS 12(R13), Z15
+	VFMADD213PS  Z15, Z14, Z6
+	VFMADD213PS  Z15, Z14, Z7
+	VBROADCASTSS 16(R12), Z14
+	VBROADCASTSS 16(R13), Z15
+	VFMADD213PS  Z15, Z14, Z8
+	VFMADD213PS  Z15, Z14, Z9
+	VBROADCASTSS 20(R12), Z14
+	VBROADCASTSS 20(R13), Z15
+	VFMADD213PS  Z15, Z14, Z10
+	VFMADD213PS  Z15, Z14, Z11
+	VBROADCASTSS 24(R12), Z14
+	VBROADCASTSS 24(R13), Z15
+	VFMADD213PS  Z15, Z14, Z12
+	VFMADD213PS  Z15, Z14, Z13
 
-notReLU176:
+notNormed216:
+	MOVQ   m+0(FP), R12
+	MOVQ   112(R12), R12
+	TESTQ  $0x00000004, R12
+	JEQ    notReLU218
+	VXORPS Z14, Z14, Z14
+	VMAXPS Z0, Z14, Z0
+	VMAXPS Z1, Z14, Z1
+	VMAXPS Z2, Z14, Z2
+	VMAXPS Z3, Z14, Z3
+	VMAXPS Z4, Z14, Z4
+	VMAXPS Z5, Z14, Z5
+	VMAXPS Z6, Z14, Z6
+	VMAXPS Z7, Z14, Z7
+	VMAXPS Z8, Z14, Z8
+	VMAXPS Z9, Z14, Z9
+	VMAXPS Z10, Z14, Z10
+	VMAXPS Z11, Z14, Z11
+	VMAXPS Z12, Z14, Z12
+	VMAXPS Z13, Z14, Z13
+
+notReLU218:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -3557,13 +4824,13 @@ notReLU176:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+28, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+28, 40(SP)
+	ADDQ    $+7, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop170
+	JNE     loop210
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop169
+	JNE     loop209
 	VZEROUPPER
 	RET
 
@@ -3592,7 +4859,7 @@ TEXT ·mac7x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop178:
+loop220:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3610,21 +4877,23 @@ loop178:
 	LEAQ    (R11)(SI*4), SI
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop179:
+loop221:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased180
-	MOVQ         40(SP), R12
+	JEQ          notBiased222
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Z0
 	VBROADCASTSS 4(R12), Z2
 	VBROADCASTSS 8(R12), Z4
@@ -3632,9 +4901,9 @@ loop179:
 	VBROADCASTSS 16(R12), Z8
 	VBROADCASTSS 20(R12), Z10
 	VBROADCASTSS 24(R12), Z12
-	JMP          done181
+	JMP          done223
 
-notBiased180:
+notBiased222:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -3643,7 +4912,7 @@ notBiased180:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z12, Z12, Z12
 
-done181:
+done223:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3656,7 +4925,7 @@ done181:
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop182:
+loop224:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (BX)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
@@ -3682,7 +4951,100 @@ loop182:
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
-	JNE          loop182
+	JNE          loop224
+	MOVQ         m+0(FP), R12
+	MOVQ         112(R12), R12
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed225
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Z14
+	VSUBPS       Z14, Z0, Z0
+	VSUBPS       Z14, Z1, Z1
+	VBROADCASTSS 4(R12), Z14
+	VMULPS       Z14, Z0, Z0
+	VMULPS       Z14, Z1, Z1
+	VBROADCASTSS 8(R12), Z14
+	VSUBPS       Z14, Z2, Z2
+	VSUBPS       Z14, Z3, Z3
+	VBROADCASTSS 12(R12), Z14
+	VMULPS       Z14, Z2, Z2
+	VMULPS       Z14, Z3, Z3
+	VBROADCASTSS 16(R12), Z14
+	VSUBPS       Z14, Z4, Z4
+	VSUBPS       Z14, Z5, Z5
+	VBROADCASTSS 20(R12), Z14
+	VMULPS       Z14, Z4, Z4
+	VMULPS       Z14, Z5, Z5
+	VBROADCASTSS 24(R12), Z14
+	VSUBPS       Z14, Z6, Z6
+	VSUBPS       Z14, Z7, Z7
+	VBROADCASTSS 28(R12), Z14
+	VMULPS       Z14, Z6, Z6
+	VMULPS       Z14, Z7, Z7
+	VBROADCASTSS 32(R12), Z14
+	VSUBPS       Z14, Z8, Z8
+	VSUBPS       Z14, Z9, Z9
+	VBROADCASTSS 36(R12), Z14
+	VMULPS       Z14, Z8, Z8
+	VMULPS       Z14, Z9, Z9
+	VBROADCASTSS 40(R12), Z14
+	VSUBPS       Z14, Z10, Z10
+	VSUBPS       Z14, Z11, Z11
+	VBROADCASTSS 44(R12), Z14
+	VMULPS       Z14, Z10, Z10
+	VMULPS       Z14, Z11, Z11
+	VBROADCASTSS 48(R12), Z14
+	VSUBPS       Z14, Z12, Z12
+	VSUBPS       Z14, Z13, Z13
+	VBROADCASTSS 52(R12), Z14
+	VMULPS       Z14, Z12, Z12
+	VMULPS       Z14, Z13, Z13
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Z14
+	VBROADCASTSS (R13), Z15
+	VFMADD213PS  Z15, Z14, Z0
+	VFMADD213PS  Z15, Z14, Z1
+	VBROADCASTSS 4(R12), Z14
+	VBROADCASTSS 4(R13), Z15
+	VFMADD213PS  Z15, Z14, Z2
+	VFMADD213PS  Z15, Z14, Z3
+	VBROADCASTSS 8(R12), Z14
+	VBROADCASTSS 8(R13), Z15
+	VFMADD213PS  Z15, Z14, Z4
+	VFMADD213PS  Z15, Z14, Z5
+	VBROADCASTSS 12(R12), Z14
+	VBROADCASTSS 12(R13), Z15
+	VFMADD213PS  Z15, Z14, Z6
+	VFMADD213PS  Z15, Z14, Z7
+	VBROADCASTSS 16(R12), Z14
+	VBROADCASTSS 16(R13), Z15
+	VFMADD213PS  Z15, Z14, Z8
+	VFMADD213PS  Z15, Z14, Z9
+	VBROADCASTSS 20(R12), Z14
+	VBROADCASTSS 20(R13), Z15
+	VFMADD213PS  Z15, Z14, Z10
+	VFMADD213PS  Z15, Z14, Z11
+	VBROADCASTSS 24(R12), Z14
+	VBROADCASTSS 24(R13), Z15
+	VFMADD213PS  Z15, Z14, Z12
+	VFMADD213PS  Z15, Z14, Z13
+
+notNormed225:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -3714,7 +5076,7 @@ loop182:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000004, R12
-	JEQ          notReLU183
+	JEQ          notReLU227
 	VXORPS       Z7, Z7, Z7
 	VMAXPS       Z0, Z7, Z0
 	VMAXPS       Z1, Z7, Z1
@@ -3724,7 +5086,7 @@ loop182:
 	VMAXPS       Z5, Z7, Z5
 	VMAXPS       Z6, Z7, Z6
 
-notReLU183:
+notReLU227:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -3758,13 +5120,13 @@ notReLU183:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+28, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+28, 40(SP)
+	ADDQ    $+7, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop179
+	JNE     loop221
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop178
+	JNE     loop220
 	VZEROUPPER
 	RET
 
@@ -3793,7 +5155,7 @@ TEXT ·mac8x2AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop185:
+loop229:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -3812,20 +5174,17 @@ loop185:
 	LEAQ    (R12)(SI*4), SI
 	MOVQ    out_base+8(FP), R13
 	MOVQ    R13, 32(SP)
-	MOVQ    params_base+56(FP), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    88(R14), R14
-	LEAQ    (R13)(R14*4), R13
+	MOVQ    $+0, R13
 	MOVQ    R13, 40(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
 	MOVQ    R13, 48(SP)
 
-loop186:
+loop230:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
-	JEQ     notResume187
+	JEQ     notResume231
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -3868,14 +5227,19 @@ loop186:
 	VMOVUPS (R13), Z13
 	LEAQ    (R13)(R14*4), R13
 	VMOVUPS (R13), Z15
-	JMP     done188
+	JMP     done232
 
-notResume187:
+notResume231:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased189
-	MOVQ         40(SP), R13
+	JEQ          notBiased233
+	MOVQ         m+0(FP), R13
+	MOVQ         88(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
 	VBROADCASTSS (R13), Z0
 	VBROADCASTSS 4(R13), Z2
 	VBROADCASTSS 8(R13), Z4
@@ -3884,9 +5248,9 @@ notResume187:
 	VBROADCASTSS 20(R13), Z10
 	VBROADCASTSS 24(R13), Z12
 	VBROADCASTSS 28(R13), Z14
-	JMP          done190
+	JMP          done234
 
-notBiased189:
+notBiased233:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -3896,7 +5260,7 @@ notBiased189:
 	VXORPS Z12, Z12, Z12
 	VXORPS Z14, Z14, Z14
 
-done190:
+done234:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3906,13 +5270,13 @@ done190:
 	VMOVAPS Z12, Z13
 	VMOVAPS Z14, Z15
 
-done188:
+done232:
 	MOVQ    m+0(FP), R13
 	MOVQ    8(R13), R13
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop191:
+loop235:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (BX)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
@@ -3941,30 +5305,133 @@ loop191:
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
-	JNE          loop191
+	JNE          loop235
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
-	TESTQ        $0x00000004, R13
-	JEQ          notReLU192
-	VXORPS       Z16, Z16, Z16
-	VMAXPS       Z0, Z16, Z0
-	VMAXPS       Z1, Z16, Z1
-	VMAXPS       Z2, Z16, Z2
-	VMAXPS       Z3, Z16, Z3
-	VMAXPS       Z4, Z16, Z4
-	VMAXPS       Z5, Z16, Z5
-	VMAXPS       Z6, Z16, Z6
-	VMAXPS       Z7, Z16, Z7
-	VMAXPS       Z8, Z16, Z8
-	VMAXPS       Z9, Z16, Z9
-	VMAXPS       Z10, Z16, Z10
-	VMAXPS       Z11, Z16, Z11
-	VMAXPS       Z12, Z16, Z12
-	VMAXPS       Z13, Z16, Z13
-	VMAXPS       Z14, Z16, Z14
-	VMAXPS       Z15, Z16, Z15
+	TESTQ        $0x00000008, R13
+	JEQ          notNormed236
+	MOVQ         m+0(FP), R13
+	MOVQ         120(R13), R13
+	MOVQ         40(SP), R14
+	IMUL3Q       $+2, R14, R14
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS (R13), Z16
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z16, Z1, Z1
+	VBROADCASTSS 4(R13), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VBROADCASTSS 8(R13), Z16
+	VSUBPS       Z16, Z2, Z2
+	VSUBPS       Z16, Z3, Z3
+	VBROADCASTSS 12(R13), Z16
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 16(R13), Z16
+	VSUBPS       Z16, Z4, Z4
+	VSUBPS       Z16, Z5, Z5
+	VBROADCASTSS 20(R13), Z16
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VBROADCASTSS 24(R13), Z16
+	VSUBPS       Z16, Z6, Z6
+	VSUBPS       Z16, Z7, Z7
+	VBROADCASTSS 28(R13), Z16
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 32(R13), Z16
+	VSUBPS       Z16, Z8, Z8
+	VSUBPS       Z16, Z9, Z9
+	VBROADCASTSS 36(R13), Z16
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VBROADCASTSS 40(R13), Z16
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VBROADCASTSS 44(R13), Z16
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 48(R13), Z16
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VBROADCASTSS 52(R13), Z16
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VBROADCASTSS 56(R13), Z16
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	VBROADCASTSS 60(R13), Z16
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	MOVQ         m+0(FP), R13
+	MOVQ         144(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	MOVQ         m+0(FP), R14
+	MOVQ         152(R14), R14
+	MOVQ         40(SP), R15
+	ADDQ         R15, R14
+	MOVQ         params_base+56(FP), R15
+	LEAQ         (R15)(R14*4), R14
+	VBROADCASTSS (R13), Z16
+	VBROADCASTSS (R14), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VBROADCASTSS 4(R13), Z16
+	VBROADCASTSS 4(R14), Z17
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VBROADCASTSS 8(R13), Z16
+	VBROADCASTSS 8(R14), Z17
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VBROADCASTSS 12(R13), Z16
+	VBROADCASTSS 12(R14), Z17
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VBROADCASTSS 16(R13), Z16
+	VBROADCASTSS 16(R14), Z17
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VBROADCASTSS 20(R13), Z16
+	VBROADCASTSS 20(R14), Z17
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VBROADCASTSS 24(R13), Z16
+	VBROADCASTSS 24(R14), Z17
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VBROADCASTSS 28(R13), Z16
+	VBROADCASTSS 28(R14), Z17
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
-notReLU192:
+notNormed236:
+	MOVQ   m+0(FP), R13
+	MOVQ   112(R13), R13
+	TESTQ  $0x00000004, R13
+	JEQ    notReLU238
+	VXORPS Z16, Z16, Z16
+	VMAXPS Z0, Z16, Z0
+	VMAXPS Z1, Z16, Z1
+	VMAXPS Z2, Z16, Z2
+	VMAXPS Z3, Z16, Z3
+	VMAXPS Z4, Z16, Z4
+	VMAXPS Z5, Z16, Z5
+	VMAXPS Z6, Z16, Z6
+	VMAXPS Z7, Z16, Z7
+	VMAXPS Z8, Z16, Z8
+	VMAXPS Z9, Z16, Z9
+	VMAXPS Z10, Z16, Z10
+	VMAXPS Z11, Z16, Z11
+	VMAXPS Z12, Z16, Z12
+	VMAXPS Z13, Z16, Z13
+	VMAXPS Z14, Z16, Z14
+	VMAXPS Z15, Z16, Z15
+
+notReLU238:
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -4022,13 +5489,13 @@ notReLU192:
 	MOVQ    96(R13), R13
 	IMUL3Q  $+32, R13, R13
 	ADDQ    R13, 32(SP)
-	ADDQ    $+32, 40(SP)
+	ADDQ    $+8, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop186
+	JNE     loop230
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop185
+	JNE     loop229
 	VZEROUPPER
 	RET
 
@@ -4057,7 +5524,7 @@ TEXT ·mac8x2PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop194:
+loop240:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4076,21 +5543,23 @@ loop194:
 	LEAQ    (R12)(SI*4), SI
 	MOVQ    out_base+8(FP), R13
 	MOVQ    R13, 32(SP)
-	MOVQ    params_base+56(FP), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    88(R14), R14
-	LEAQ    (R13)(R14*4), R13
+	MOVQ    $+0, R13
 	MOVQ    R13, 40(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
 	MOVQ    R13, 48(SP)
 
-loop195:
+loop241:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased196
-	MOVQ         40(SP), R13
+	JEQ          notBiased242
+	MOVQ         m+0(FP), R13
+	MOVQ         88(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
 	VBROADCASTSS (R13), Z0
 	VBROADCASTSS 4(R13), Z2
 	VBROADCASTSS 8(R13), Z4
@@ -4099,9 +5568,9 @@ loop195:
 	VBROADCASTSS 20(R13), Z10
 	VBROADCASTSS 24(R13), Z12
 	VBROADCASTSS 28(R13), Z14
-	JMP          done197
+	JMP          done243
 
-notBiased196:
+notBiased242:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -4111,7 +5580,7 @@ notBiased196:
 	VXORPS Z12, Z12, Z12
 	VXORPS Z14, Z14, Z14
 
-done197:
+done243:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -4125,7 +5594,7 @@ done197:
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop198:
+loop244:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (BX)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
@@ -4154,7 +5623,110 @@ loop198:
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
-	JNE          loop198
+	JNE          loop244
+	MOVQ         m+0(FP), R13
+	MOVQ         112(R13), R13
+	TESTQ        $0x00000008, R13
+	JEQ          notNormed245
+	MOVQ         m+0(FP), R13
+	MOVQ         120(R13), R13
+	MOVQ         40(SP), R14
+	IMUL3Q       $+2, R14, R14
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS (R13), Z16
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z16, Z1, Z1
+	VBROADCASTSS 4(R13), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VBROADCASTSS 8(R13), Z16
+	VSUBPS       Z16, Z2, Z2
+	VSUBPS       Z16, Z3, Z3
+	VBROADCASTSS 12(R13), Z16
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 16(R13), Z16
+	VSUBPS       Z16, Z4, Z4
+	VSUBPS       Z16, Z5, Z5
+	VBROADCASTSS 20(R13), Z16
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VBROADCASTSS 24(R13), Z16
+	VSUBPS       Z16, Z6, Z6
+	VSUBPS       Z16, Z7, Z7
+	VBROADCASTSS 28(R13), Z16
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 32(R13), Z16
+	VSUBPS       Z16, Z8, Z8
+	VSUBPS       Z16, Z9, Z9
+	VBROADCASTSS 36(R13), Z16
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VBROADCASTSS 40(R13), Z16
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VBROADCASTSS 44(R13), Z16
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 48(R13), Z16
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VBROADCASTSS 52(R13), Z16
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VBROADCASTSS 56(R13), Z16
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	VBROADCASTSS 60(R13), Z16
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	MOVQ         m+0(FP), R13
+	MOVQ         144(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	MOVQ         m+0(FP), R14
+	MOVQ         152(R14), R14
+	MOVQ         40(SP), R15
+	ADDQ         R15, R14
+	MOVQ         params_base+56(FP), R15
+	LEAQ         (R15)(R14*4), R14
+	VBROADCASTSS (R13), Z16
+	VBROADCASTSS (R14), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VBROADCASTSS 4(R13), Z16
+	VBROADCASTSS 4(R14), Z17
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VBROADCASTSS 8(R13), Z16
+	VBROADCASTSS 8(R14), Z17
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VBROADCASTSS 12(R13), Z16
+	VBROADCASTSS 12(R14), Z17
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VBROADCASTSS 16(R13), Z16
+	VBROADCASTSS 16(R14), Z17
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VBROADCASTSS 20(R13), Z16
+	VBROADCASTSS 20(R14), Z17
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VBROADCASTSS 24(R13), Z16
+	VBROADCASTSS 24(R14), Z17
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VBROADCASTSS 28(R13), Z16
+	VBROADCASTSS 28(R14), Z17
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+notNormed245:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -4190,7 +5762,7 @@ loop198:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000004, R13
-	JEQ          notReLU199
+	JEQ          notReLU247
 	VXORPS       Z8, Z8, Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
@@ -4201,7 +5773,7 @@ loop198:
 	VMAXPS       Z6, Z8, Z6
 	VMAXPS       Z7, Z8, Z7
 
-notReLU199:
+notReLU247:
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -4238,13 +5810,13 @@ notReLU199:
 	MOVQ    96(R13), R13
 	IMUL3Q  $+32, R13, R13
 	ADDQ    R13, 32(SP)
-	ADDQ    $+32, 40(SP)
+	ADDQ    $+8, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop195
+	JNE     loop241
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop194
+	JNE     loop240
 	VZEROUPPER
 	RET
 
@@ -4273,7 +5845,7 @@ TEXT ·mac1x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop201:
+loop249:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4289,20 +5861,17 @@ loop201:
 	MOVQ    80(R8), R8
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop202:
+loop250:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume203
+	JEQ     notResume251
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -4331,32 +5900,37 @@ loop202:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	VMOVUPS (R8), Z3
-	JMP     done204
+	JMP     done252
 
-notResume203:
+notResume251:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased205
-	MOVQ         40(SP), R8
+	JEQ          notBiased253
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Z0
-	JMP          done206
+	JMP          done254
 
-notBiased205:
+notBiased253:
 	VXORPS Z0, Z0, Z0
 
-done206:
+done254:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 
-done204:
+done252:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop207:
+loop255:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Z4
 	VBROADCASTSS (DX)(R8*4), Z5
@@ -4368,18 +5942,57 @@ loop207:
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, R8
-	JNE          loop207
+	JNE          loop255
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
-	JEQ          notReLU208
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed256
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 4(R8), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
-notReLU208:
+notNormed256:
+	MOVQ   m+0(FP), R8
+	MOVQ   112(R8), R8
+	TESTQ  $0x00000004, R8
+	JEQ    notReLU258
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+notReLU258:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -4416,13 +6029,13 @@ notReLU208:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+4, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop202
+	JNE     loop250
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop201
+	JNE     loop249
 	VZEROUPPER
 	RET
 
@@ -4451,7 +6064,7 @@ TEXT ·mac1x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop210:
+loop260:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4467,28 +6080,30 @@ loop210:
 	MOVQ    80(R8), R8
 	MOVQ    out_base+8(FP), R8
 	MOVQ    R8, 32(SP)
-	MOVQ    params_base+56(FP), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    88(R9), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R8
 	MOVQ    R8, 40(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
 	MOVQ    R8, 48(SP)
 
-loop211:
+loop261:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased212
-	MOVQ         40(SP), R8
+	JEQ          notBiased262
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
 	VBROADCASTSS (R8), Z0
-	JMP          done213
+	JMP          done263
 
-notBiased212:
+notBiased262:
 	VXORPS Z0, Z0, Z0
 
-done213:
+done263:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -4497,7 +6112,7 @@ done213:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop214:
+loop264:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (BX)(R9*4), Z4
 	VBROADCASTSS (DX)(R8*4), Z5
@@ -4509,7 +6124,46 @@ loop214:
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, R8
-	JNE          loop214
+	JNE          loop264
+	MOVQ         m+0(FP), R8
+	MOVQ         112(R8), R8
+	TESTQ        $0x00000008, R8
+	JEQ          notNormed265
+	MOVQ         m+0(FP), R8
+	MOVQ         120(R8), R8
+	MOVQ         40(SP), R9
+	IMUL3Q       $+2, R9, R9
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS (R8), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 4(R8), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), R8
+	MOVQ         144(R8), R8
+	MOVQ         40(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	MOVQ         m+0(FP), R9
+	MOVQ         152(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+notNormed265:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -4521,11 +6175,11 @@ loop214:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000004, R8
-	JEQ          notReLU215
+	JEQ          notReLU267
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z0, Z1, Z0
 
-notReLU215:
+notReLU267:
 	MOVQ    32(SP), R8
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
@@ -4541,13 +6195,13 @@ notReLU215:
 	MOVQ    96(R8), R8
 	IMUL3Q  $+4, R8, R8
 	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
+	ADDQ    $+1, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop211
+	JNE     loop261
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop210
+	JNE     loop260
 	VZEROUPPER
 	RET
 
@@ -4576,7 +6230,7 @@ TEXT ·mac2x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop217:
+loop269:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4593,20 +6247,17 @@ loop217:
 	LEAQ    (DX)(R8*4), R8
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop218:
+loop270:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume219
+	JEQ     notResume271
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -4643,23 +6294,28 @@ loop218:
 	VMOVUPS (R9), Z3
 	LEAQ    (R9)(R10*4), R9
 	VMOVUPS (R9), Z7
-	JMP     done220
+	JMP     done272
 
-notResume219:
+notResume271:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased221
-	MOVQ         40(SP), R9
+	JEQ          notBiased273
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z4
-	JMP          done222
+	JMP          done274
 
-notBiased221:
+notBiased273:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 
-done222:
+done274:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -4667,13 +6323,13 @@ done222:
 	VMOVAPS Z4, Z6
 	VMOVAPS Z4, Z7
 
-done220:
+done272:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop223:
+loop275:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -4690,22 +6346,77 @@ loop223:
 	VFMADD231PS  Z8, Z9, Z3
 	VFMADD231PS  Z8, Z10, Z7
 	ADDQ         $+1, R9
-	JNE          loop223
+	JNE          loop275
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
-	TESTQ        $0x00000004, R9
-	JEQ          notReLU224
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMAXPS       Z7, Z8, Z7
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed276
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 4(R9), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 8(R9), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 12(R9), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 4(R10), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
 
-notReLU224:
+notNormed276:
+	MOVQ   m+0(FP), R9
+	MOVQ   112(R9), R9
+	TESTQ  $0x00000004, R9
+	JEQ    notReLU278
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+
+notReLU278:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -4751,13 +6462,13 @@ notReLU224:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+8, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop218
+	JNE     loop270
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop217
+	JNE     loop269
 	VZEROUPPER
 	RET
 
@@ -4786,7 +6497,7 @@ TEXT ·mac2x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop226:
+loop280:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4803,30 +6514,32 @@ loop226:
 	LEAQ    (DX)(R8*4), R8
 	MOVQ    out_base+8(FP), R9
 	MOVQ    R9, 32(SP)
-	MOVQ    params_base+56(FP), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    88(R10), R10
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R9
 	MOVQ    R9, 40(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
 	MOVQ    R9, 48(SP)
 
-loop227:
+loop281:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased228
-	MOVQ         40(SP), R9
+	JEQ          notBiased282
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z4
-	JMP          done229
+	JMP          done283
 
-notBiased228:
+notBiased282:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 
-done229:
+done283:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -4838,7 +6551,7 @@ done229:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop230:
+loop284:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (BX)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -4855,7 +6568,62 @@ loop230:
 	VFMADD231PS  Z8, Z9, Z3
 	VFMADD231PS  Z8, Z10, Z7
 	ADDQ         $+1, R9
-	JNE          loop230
+	JNE          loop284
+	MOVQ         m+0(FP), R9
+	MOVQ         112(R9), R9
+	TESTQ        $0x00000008, R9
+	JEQ          notNormed285
+	MOVQ         m+0(FP), R9
+	MOVQ         120(R9), R9
+	MOVQ         40(SP), R10
+	IMUL3Q       $+2, R10, R10
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 4(R9), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 8(R9), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 12(R9), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), R9
+	MOVQ         144(R9), R9
+	MOVQ         40(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVQ         m+0(FP), R10
+	MOVQ         152(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 4(R10), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+notNormed285:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -4875,12 +6643,12 @@ loop230:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000004, R9
-	JEQ          notReLU231
+	JEQ          notReLU287
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 
-notReLU231:
+notReLU287:
 	MOVQ    32(SP), R9
 	MOVQ    16(SP), R10
 	MOVLQSX (R10), R10
@@ -4899,13 +6667,13 @@ notReLU231:
 	MOVQ    96(R9), R9
 	IMUL3Q  $+8, R9, R9
 	ADDQ    R9, 32(SP)
-	ADDQ    $+8, 40(SP)
+	ADDQ    $+2, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop227
+	JNE     loop281
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop226
+	JNE     loop280
 	VZEROUPPER
 	RET
 
@@ -4934,7 +6702,7 @@ TEXT ·mac3x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop233:
+loop289:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -4952,20 +6720,17 @@ loop233:
 	LEAQ    (R9)(R8*4), R8
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop234:
+loop290:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume235
+	JEQ     notResume291
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -5010,25 +6775,30 @@ loop234:
 	VMOVUPS (R10), Z7
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Z11
-	JMP     done236
+	JMP     done292
 
-notResume235:
+notResume291:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased237
-	MOVQ         40(SP), R10
+	JEQ          notBiased293
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z4
 	VBROADCASTSS 8(R10), Z8
-	JMP          done238
+	JMP          done294
 
-notBiased237:
+notBiased293:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 
-done238:
+done294:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -5039,13 +6809,13 @@ done238:
 	VMOVAPS Z8, Z10
 	VMOVAPS Z8, Z11
 
-done236:
+done292:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop239:
+loop295:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
@@ -5067,26 +6837,97 @@ loop239:
 	VFMADD231PS  Z12, Z14, Z7
 	VFMADD231PS  Z12, Z15, Z11
 	ADDQ         $+1, R10
-	JNE          loop239
+	JNE          loop295
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
-	TESTQ        $0x00000004, R10
-	JEQ          notReLU240
-	VXORPS       Z12, Z12, Z12
-	VMAXPS       Z0, Z12, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMAXPS       Z11, Z12, Z11
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed296
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Z12
+	VSUBPS       Z12, Z0, Z0
+	VSUBPS       Z12, Z1, Z1
+	VSUBPS       Z12, Z2, Z2
+	VSUBPS       Z12, Z3, Z3
+	VBROADCASTSS 4(R10), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 8(R10), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z5, Z5
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VBROADCASTSS 12(R10), Z12
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 16(R10), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS 20(R10), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Z12
+	VBROADCASTSS (R11), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VBROADCASTSS 4(R10), Z12
+	VBROADCASTSS 4(R11), Z13
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VBROADCASTSS 8(R10), Z12
+	VBROADCASTSS 8(R11), Z13
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
 
-notReLU240:
+notNormed296:
+	MOVQ   m+0(FP), R10
+	MOVQ   112(R10), R10
+	TESTQ  $0x00000004, R10
+	JEQ    notReLU298
+	VXORPS Z12, Z12, Z12
+	VMAXPS Z0, Z12, Z0
+	VMAXPS Z1, Z12, Z1
+	VMAXPS Z2, Z12, Z2
+	VMAXPS Z3, Z12, Z3
+	VMAXPS Z4, Z12, Z4
+	VMAXPS Z5, Z12, Z5
+	VMAXPS Z6, Z12, Z6
+	VMAXPS Z7, Z12, Z7
+	VMAXPS Z8, Z12, Z8
+	VMAXPS Z9, Z12, Z9
+	VMAXPS Z10, Z12, Z10
+	VMAXPS Z11, Z12, Z11
+
+notReLU298:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -5141,13 +6982,13 @@ notReLU240:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop234
+	JNE     loop290
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop233
+	JNE     loop289
 	VZEROUPPER
 	RET
 
@@ -5176,7 +7017,7 @@ TEXT ·mac3x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop242:
+loop300:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -5194,32 +7035,34 @@ loop242:
 	LEAQ    (R9)(R8*4), R8
 	MOVQ    out_base+8(FP), R10
 	MOVQ    R10, 32(SP)
-	MOVQ    params_base+56(FP), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    88(R11), R11
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    $+0, R10
 	MOVQ    R10, 40(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
 	MOVQ    R10, 48(SP)
 
-loop243:
+loop301:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased244
-	MOVQ         40(SP), R10
+	JEQ          notBiased302
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z4
 	VBROADCASTSS 8(R10), Z8
-	JMP          done245
+	JMP          done303
 
-notBiased244:
+notBiased302:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 
-done245:
+done303:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -5234,7 +7077,7 @@ done245:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop246:
+loop304:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (BX)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
@@ -5256,7 +7099,78 @@ loop246:
 	VFMADD231PS  Z12, Z14, Z7
 	VFMADD231PS  Z12, Z15, Z11
 	ADDQ         $+1, R10
-	JNE          loop246
+	JNE          loop304
+	MOVQ         m+0(FP), R10
+	MOVQ         112(R10), R10
+	TESTQ        $0x00000008, R10
+	JEQ          notNormed305
+	MOVQ         m+0(FP), R10
+	MOVQ         120(R10), R10
+	MOVQ         40(SP), R11
+	IMUL3Q       $+2, R11, R11
+	LEAQ         (R10)(R11*4), R10
+	VBROADCASTSS (R10), Z12
+	VSUBPS       Z12, Z0, Z0
+	VSUBPS       Z12, Z1, Z1
+	VSUBPS       Z12, Z2, Z2
+	VSUBPS       Z12, Z3, Z3
+	VBROADCASTSS 4(R10), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 8(R10), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z5, Z5
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VBROADCASTSS 12(R10), Z12
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 16(R10), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS 20(R10), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	MOVQ         m+0(FP), R10
+	MOVQ         144(R10), R10
+	MOVQ         40(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	MOVQ         m+0(FP), R11
+	MOVQ         152(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R10), Z12
+	VBROADCASTSS (R11), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VBROADCASTSS 4(R10), Z12
+	VBROADCASTSS 4(R11), Z13
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VBROADCASTSS 8(R10), Z12
+	VBROADCASTSS 8(R11), Z13
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+notNormed305:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -5284,13 +7198,13 @@ loop246:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000004, R10
-	JEQ          notReLU247
+	JEQ          notReLU307
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMAXPS       Z1, Z3, Z1
 	VMAXPS       Z2, Z3, Z2
 
-notReLU247:
+notReLU307:
 	MOVQ    32(SP), R10
 	MOVQ    16(SP), R11
 	MOVLQSX (R11), R11
@@ -5312,13 +7226,13 @@ notReLU247:
 	MOVQ    96(R10), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R10, 32(SP)
-	ADDQ    $+12, 40(SP)
+	ADDQ    $+3, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop243
+	JNE     loop301
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop242
+	JNE     loop300
 	VZEROUPPER
 	RET
 
@@ -5347,7 +7261,7 @@ TEXT ·mac4x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop249:
+loop309:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -5366,20 +7280,17 @@ loop249:
 	LEAQ    (R10)(R8*4), R8
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop250:
+loop310:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume251
+	JEQ     notResume311
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -5432,27 +7343,32 @@ loop250:
 	VMOVUPS (R11), Z11
 	LEAQ    (R11)(R12*4), R11
 	VMOVUPS (R11), Z15
-	JMP     done252
+	JMP     done312
 
-notResume251:
+notResume311:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased253
-	MOVQ         40(SP), R11
+	JEQ          notBiased313
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Z0
 	VBROADCASTSS 4(R11), Z4
 	VBROADCASTSS 8(R11), Z8
 	VBROADCASTSS 12(R11), Z12
-	JMP          done254
+	JMP          done314
 
-notBiased253:
+notBiased313:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 
-done254:
+done314:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -5466,13 +7382,13 @@ done254:
 	VMOVAPS Z12, Z14
 	VMOVAPS Z12, Z15
 
-done252:
+done312:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop255:
+loop315:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
@@ -5499,30 +7415,117 @@ loop255:
 	VFMADD231PS  Z19, Z17, Z14
 	VFMADD231PS  Z20, Z17, Z15
 	ADDQ         $+1, R11
-	JNE          loop255
+	JNE          loop315
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
-	TESTQ        $0x00000004, R11
-	JEQ          notReLU256
-	VXORPS       Z16, Z16, Z16
-	VMAXPS       Z0, Z16, Z0
-	VMAXPS       Z1, Z16, Z1
-	VMAXPS       Z2, Z16, Z2
-	VMAXPS       Z3, Z16, Z3
-	VMAXPS       Z4, Z16, Z4
-	VMAXPS       Z5, Z16, Z5
-	VMAXPS       Z6, Z16, Z6
-	VMAXPS       Z7, Z16, Z7
-	VMAXPS       Z8, Z16, Z8
-	VMAXPS       Z9, Z16, Z9
-	VMAXPS       Z10, Z16, Z10
-	VMAXPS       Z11, Z16, Z11
-	VMAXPS       Z12, Z16, Z12
-	VMAXPS       Z13, Z16, Z13
-	VMAXPS       Z14, Z16, Z14
-	VMAXPS       Z15, Z16, Z15
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed316
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Z16
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z16, Z1, Z1
+	VSUBPS       Z16, Z2, Z2
+	VSUBPS       Z16, Z3, Z3
+	VBROADCASTSS 4(R11), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 8(R11), Z16
+	VSUBPS       Z16, Z4, Z4
+	VSUBPS       Z16, Z5, Z5
+	VSUBPS       Z16, Z6, Z6
+	VSUBPS       Z16, Z7, Z7
+	VBROADCASTSS 12(R11), Z16
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 16(R11), Z16
+	VSUBPS       Z16, Z8, Z8
+	VSUBPS       Z16, Z9, Z9
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VBROADCASTSS 20(R11), Z16
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 24(R11), Z16
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	VBROADCASTSS 28(R11), Z16
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Z16
+	VBROADCASTSS (R12), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VBROADCASTSS 4(R11), Z16
+	VBROADCASTSS 4(R12), Z17
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VBROADCASTSS 8(R11), Z16
+	VBROADCASTSS 8(R12), Z17
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VBROADCASTSS 12(R11), Z16
+	VBROADCASTSS 12(R12), Z17
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
-notReLU256:
+notNormed316:
+	MOVQ   m+0(FP), R11
+	MOVQ   112(R11), R11
+	TESTQ  $0x00000004, R11
+	JEQ    notReLU318
+	VXORPS Z16, Z16, Z16
+	VMAXPS Z0, Z16, Z0
+	VMAXPS Z1, Z16, Z1
+	VMAXPS Z2, Z16, Z2
+	VMAXPS Z3, Z16, Z3
+	VMAXPS Z4, Z16, Z4
+	VMAXPS Z5, Z16, Z5
+	VMAXPS Z6, Z16, Z6
+	VMAXPS Z7, Z16, Z7
+	VMAXPS Z8, Z16, Z8
+	VMAXPS Z9, Z16, Z9
+	VMAXPS Z10, Z16, Z10
+	VMAXPS Z11, Z16, Z11
+	VMAXPS Z12, Z16, Z12
+	VMAXPS Z13, Z16, Z13
+	VMAXPS Z14, Z16, Z14
+	VMAXPS Z15, Z16, Z15
+
+notReLU318:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -5586,13 +7589,13 @@ notReLU256:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+16, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop250
+	JNE     loop310
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop249
+	JNE     loop309
 	VZEROUPPER
 	RET
 
@@ -5621,7 +7624,7 @@ TEXT ·mac4x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop258:
+loop320:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -5640,34 +7643,36 @@ loop258:
 	LEAQ    (R10)(R8*4), R8
 	MOVQ    out_base+8(FP), R11
 	MOVQ    R11, 32(SP)
-	MOVQ    params_base+56(FP), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    88(R12), R12
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    $+0, R11
 	MOVQ    R11, 40(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
 	MOVQ    R11, 48(SP)
 
-loop259:
+loop321:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased260
-	MOVQ         40(SP), R11
+	JEQ          notBiased322
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
 	VBROADCASTSS (R11), Z0
 	VBROADCASTSS 4(R11), Z4
 	VBROADCASTSS 8(R11), Z8
 	VBROADCASTSS 12(R11), Z12
-	JMP          done261
+	JMP          done323
 
-notBiased260:
+notBiased322:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 
-done261:
+done323:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -5685,7 +7690,7 @@ done261:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop262:
+loop324:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (BX)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
@@ -5712,7 +7717,94 @@ loop262:
 	VFMADD231PS  Z19, Z17, Z14
 	VFMADD231PS  Z20, Z17, Z15
 	ADDQ         $+1, R11
-	JNE          loop262
+	JNE          loop324
+	MOVQ         m+0(FP), R11
+	MOVQ         112(R11), R11
+	TESTQ        $0x00000008, R11
+	JEQ          notNormed325
+	MOVQ         m+0(FP), R11
+	MOVQ         120(R11), R11
+	MOVQ         40(SP), R12
+	IMUL3Q       $+2, R12, R12
+	LEAQ         (R11)(R12*4), R11
+	VBROADCASTSS (R11), Z16
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z16, Z1, Z1
+	VSUBPS       Z16, Z2, Z2
+	VSUBPS       Z16, Z3, Z3
+	VBROADCASTSS 4(R11), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 8(R11), Z16
+	VSUBPS       Z16, Z4, Z4
+	VSUBPS       Z16, Z5, Z5
+	VSUBPS       Z16, Z6, Z6
+	VSUBPS       Z16, Z7, Z7
+	VBROADCASTSS 12(R11), Z16
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 16(R11), Z16
+	VSUBPS       Z16, Z8, Z8
+	VSUBPS       Z16, Z9, Z9
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VBROADCASTSS 20(R11), Z16
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 24(R11), Z16
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	VBROADCASTSS 28(R11), Z16
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	MOVQ         m+0(FP), R11
+	MOVQ         144(R11), R11
+	MOVQ         40(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	MOVQ         m+0(FP), R12
+	MOVQ         152(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R11), Z16
+	VBROADCASTSS (R12), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VBROADCASTSS 4(R11), Z16
+	VBROADCASTSS 4(R12), Z17
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VBROADCASTSS 8(R11), Z16
+	VBROADCASTSS 8(R12), Z17
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VBROADCASTSS 12(R11), Z16
+	VBROADCASTSS 12(R12), Z17
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+notNormed325:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -5748,14 +7840,14 @@ loop262:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000004, R11
-	JEQ          notReLU263
+	JEQ          notReLU327
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 
-notReLU263:
+notReLU327:
 	MOVQ    32(SP), R11
 	MOVQ    16(SP), R12
 	MOVLQSX (R12), R12
@@ -5780,13 +7872,13 @@ notReLU263:
 	MOVQ    96(R11), R11
 	IMUL3Q  $+16, R11, R11
 	ADDQ    R11, 32(SP)
-	ADDQ    $+16, 40(SP)
+	ADDQ    $+4, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop259
+	JNE     loop321
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop258
+	JNE     loop320
 	VZEROUPPER
 	RET
 
@@ -5815,7 +7907,7 @@ TEXT ·mac5x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop265:
+loop329:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -5835,20 +7927,17 @@ loop265:
 	LEAQ    (R11)(R8*4), R8
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop266:
+loop330:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume267
+	JEQ     notResume331
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -5909,29 +7998,34 @@ loop266:
 	VMOVUPS (R12), Z15
 	LEAQ    (R12)(R13*4), R12
 	VMOVUPS (R12), Z19
-	JMP     done268
+	JMP     done332
 
-notResume267:
+notResume331:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased269
-	MOVQ         40(SP), R12
+	JEQ          notBiased333
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Z0
 	VBROADCASTSS 4(R12), Z4
 	VBROADCASTSS 8(R12), Z8
 	VBROADCASTSS 12(R12), Z12
 	VBROADCASTSS 16(R12), Z16
-	JMP          done270
+	JMP          done334
 
-notBiased269:
+notBiased333:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 	VXORPS Z16, Z16, Z16
 
-done270:
+done334:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -5948,13 +8042,13 @@ done270:
 	VMOVAPS Z16, Z18
 	VMOVAPS Z16, Z19
 
-done268:
+done332:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop271:
+loop335:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (BX)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
@@ -5986,34 +8080,137 @@ loop271:
 	VFMADD231PS  Z23, Z21, Z18
 	VFMADD231PS  Z24, Z21, Z19
 	ADDQ         $+1, R12
-	JNE          loop271
+	JNE          loop335
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
-	TESTQ        $0x00000004, R12
-	JEQ          notReLU272
-	VXORPS       Z20, Z20, Z20
-	VMAXPS       Z0, Z20, Z0
-	VMAXPS       Z1, Z20, Z1
-	VMAXPS       Z2, Z20, Z2
-	VMAXPS       Z3, Z20, Z3
-	VMAXPS       Z4, Z20, Z4
-	VMAXPS       Z5, Z20, Z5
-	VMAXPS       Z6, Z20, Z6
-	VMAXPS       Z7, Z20, Z7
-	VMAXPS       Z8, Z20, Z8
-	VMAXPS       Z9, Z20, Z9
-	VMAXPS       Z10, Z20, Z10
-	VMAXPS       Z11, Z20, Z11
-	VMAXPS       Z12, Z20, Z12
-	VMAXPS       Z13, Z20, Z13
-	VMAXPS       Z14, Z20, Z14
-	VMAXPS       Z15, Z20, Z15
-	VMAXPS       Z16, Z20, Z16
-	VMAXPS       Z17, Z20, Z17
-	VMAXPS       Z18, Z20, Z18
-	VMAXPS       Z19, Z20, Z19
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed336
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Z20
+	VSUBPS       Z20, Z0, Z0
+	VSUBPS       Z20, Z1, Z1
+	VSUBPS       Z20, Z2, Z2
+	VSUBPS       Z20, Z3, Z3
+	VBROADCASTSS 4(R12), Z20
+	VMULPS       Z20, Z0, Z0
+	VMULPS       Z20, Z1, Z1
+	VMULPS       Z20, Z2, Z2
+	VMULPS       Z20, Z3, Z3
+	VBROADCASTSS 8(R12), Z20
+	VSUBPS       Z20, Z4, Z4
+	VSUBPS       Z20, Z5, Z5
+	VSUBPS       Z20, Z6, Z6
+	VSUBPS       Z20, Z7, Z7
+	VBROADCASTSS 12(R12), Z20
+	VMULPS       Z20, Z4, Z4
+	VMULPS       Z20, Z5, Z5
+	VMULPS       Z20, Z6, Z6
+	VMULPS       Z20, Z7, Z7
+	VBROADCASTSS 16(R12), Z20
+	VSUBPS       Z20, Z8, Z8
+	VSUBPS       Z20, Z9, Z9
+	VSUBPS       Z20, Z10, Z10
+	VSUBPS       Z20, Z11, Z11
+	VBROADCASTSS 20(R12), Z20
+	VMULPS       Z20, Z8, Z8
+	VMULPS       Z20, Z9, Z9
+	VMULPS       Z20, Z10, Z10
+	VMULPS       Z20, Z11, Z11
+	VBROADCASTSS 24(R12), Z20
+	VSUBPS       Z20, Z12, Z12
+	VSUBPS       Z20, Z13, Z13
+	VSUBPS       Z20, Z14, Z14
+	VSUBPS       Z20, Z15, Z15
+	VBROADCASTSS 28(R12), Z20
+	VMULPS       Z20, Z12, Z12
+	VMULPS       Z20, Z13, Z13
+	VMULPS       Z20, Z14, Z14
+	VMULPS       Z20, Z15, Z15
+	VBROADCASTSS 32(R12), Z20
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z20, Z17, Z17
+	VSUBPS       Z20, Z18, Z18
+	VSUBPS       Z20, Z19, Z19
+	VBROADCASTSS 36(R12), Z20
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z20, Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z20, Z19, Z19
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Z20
+	VBROADCASTSS (R13), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z3
+	VBROADCASTSS 4(R12), Z20
+	VBROADCASTSS 4(R13), Z21
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z7
+	VBROADCASTSS 8(R12), Z20
+	VBROADCASTSS 8(R13), Z21
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z11
+	VBROADCASTSS 12(R12), Z20
+	VBROADCASTSS 12(R13), Z21
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z15
+	VBROADCASTSS 16(R12), Z20
+	VBROADCASTSS 16(R13), Z21
+	VFMADD213PS  Z21, Z20, Z16
+	VFMADD213PS  Z21, Z20, Z17
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z21, Z20, Z19
 
-notReLU272:
+notNormed336:
+	MOVQ   m+0(FP), R12
+	MOVQ   112(R12), R12
+	TESTQ  $0x00000004, R12
+	JEQ    notReLU338
+	VXORPS Z20, Z20, Z20
+	VMAXPS Z0, Z20, Z0
+	VMAXPS Z1, Z20, Z1
+	VMAXPS Z2, Z20, Z2
+	VMAXPS Z3, Z20, Z3
+	VMAXPS Z4, Z20, Z4
+	VMAXPS Z5, Z20, Z5
+	VMAXPS Z6, Z20, Z6
+	VMAXPS Z7, Z20, Z7
+	VMAXPS Z8, Z20, Z8
+	VMAXPS Z9, Z20, Z9
+	VMAXPS Z10, Z20, Z10
+	VMAXPS Z11, Z20, Z11
+	VMAXPS Z12, Z20, Z12
+	VMAXPS Z13, Z20, Z13
+	VMAXPS Z14, Z20, Z14
+	VMAXPS Z15, Z20, Z15
+	VMAXPS Z16, Z20, Z16
+	VMAXPS Z17, Z20, Z17
+	VMAXPS Z18, Z20, Z18
+	VMAXPS Z19, Z20, Z19
+
+notReLU338:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -6086,13 +8283,13 @@ notReLU272:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+20, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop266
+	JNE     loop330
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop265
+	JNE     loop329
 	VZEROUPPER
 	RET
 
@@ -6121,7 +8318,7 @@ TEXT ·mac5x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop274:
+loop340:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -6141,36 +8338,38 @@ loop274:
 	LEAQ    (R11)(R8*4), R8
 	MOVQ    out_base+8(FP), R12
 	MOVQ    R12, 32(SP)
-	MOVQ    params_base+56(FP), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    88(R13), R13
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    $+0, R12
 	MOVQ    R12, 40(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
 	MOVQ    R12, 48(SP)
 
-loop275:
+loop341:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased276
-	MOVQ         40(SP), R12
+	JEQ          notBiased342
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
 	VBROADCASTSS (R12), Z0
 	VBROADCASTSS 4(R12), Z4
 	VBROADCASTSS 8(R12), Z8
 	VBROADCASTSS 12(R12), Z12
 	VBROADCASTSS 16(R12), Z16
-	JMP          done277
+	JMP          done343
 
-notBiased276:
+notBiased342:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 	VXORPS Z16, Z16, Z16
 
-done277:
+done343:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6191,7 +8390,7 @@ done277:
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop278:
+loop344:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (BX)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
@@ -6223,7 +8422,110 @@ loop278:
 	VFMADD231PS  Z23, Z21, Z18
 	VFMADD231PS  Z24, Z21, Z19
 	ADDQ         $+1, R12
-	JNE          loop278
+	JNE          loop344
+	MOVQ         m+0(FP), R12
+	MOVQ         112(R12), R12
+	TESTQ        $0x00000008, R12
+	JEQ          notNormed345
+	MOVQ         m+0(FP), R12
+	MOVQ         120(R12), R12
+	MOVQ         40(SP), R13
+	IMUL3Q       $+2, R13, R13
+	LEAQ         (R12)(R13*4), R12
+	VBROADCASTSS (R12), Z20
+	VSUBPS       Z20, Z0, Z0
+	VSUBPS       Z20, Z1, Z1
+	VSUBPS       Z20, Z2, Z2
+	VSUBPS       Z20, Z3, Z3
+	VBROADCASTSS 4(R12), Z20
+	VMULPS       Z20, Z0, Z0
+	VMULPS       Z20, Z1, Z1
+	VMULPS       Z20, Z2, Z2
+	VMULPS       Z20, Z3, Z3
+	VBROADCASTSS 8(R12), Z20
+	VSUBPS       Z20, Z4, Z4
+	VSUBPS       Z20, Z5, Z5
+	VSUBPS       Z20, Z6, Z6
+	VSUBPS       Z20, Z7, Z7
+	VBROADCASTSS 12(R12), Z20
+	VMULPS       Z20, Z4, Z4
+	VMULPS       Z20, Z5, Z5
+	VMULPS       Z20, Z6, Z6
+	VMULPS       Z20, Z7, Z7
+	VBROADCASTSS 16(R12), Z20
+	VSUBPS       Z20, Z8, Z8
+	VSUBPS       Z20, Z9, Z9
+	VSUBPS       Z20, Z10, Z10
+	VSUBPS       Z20, Z11, Z11
+	VBROADCASTSS 20(R12), Z20
+	VMULPS       Z20, Z8, Z8
+	VMULPS       Z20, Z9, Z9
+	VMULPS       Z20, Z10, Z10
+	VMULPS       Z20, Z11, Z11
+	VBROADCASTSS 24(R12), Z20
+	VSUBPS       Z20, Z12, Z12
+	VSUBPS       Z20, Z13, Z13
+	VSUBPS       Z20, Z14, Z14
+	VSUBPS       Z20, Z15, Z15
+	VBROADCASTSS 28(R12), Z20
+	VMULPS       Z20, Z12, Z12
+	VMULPS       Z20, Z13, Z13
+	VMULPS       Z20, Z14, Z14
+	VMULPS       Z20, Z15, Z15
+	VBROADCASTSS 32(R12), Z20
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z20, Z17, Z17
+	VSUBPS       Z20, Z18, Z18
+	VSUBPS       Z20, Z19, Z19
+	VBROADCASTSS 36(R12), Z20
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z20, Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z20, Z19, Z19
+	MOVQ         m+0(FP), R12
+	MOVQ         144(R12), R12
+	MOVQ         40(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	MOVQ         m+0(FP), R13
+	MOVQ         152(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	VBROADCASTSS (R12), Z20
+	VBROADCASTSS (R13), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z3
+	VBROADCASTSS 4(R12), Z20
+	VBROADCASTSS 4(R13), Z21
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z7
+	VBROADCASTSS 8(R12), Z20
+	VBROADCASTSS 8(R13), Z21
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z11
+	VBROADCASTSS 12(R12), Z20
+	VBROADCASTSS 12(R13), Z21
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z15
+	VBROADCASTSS 16(R12), Z20
+	VBROADCASTSS 16(R13), Z21
+	VFMADD213PS  Z21, Z20, Z16
+	VFMADD213PS  Z21, Z20, Z17
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z21, Z20, Z19
+
+notNormed345:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -6267,7 +8569,7 @@ loop278:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000004, R12
-	JEQ          notReLU279
+	JEQ          notReLU347
 	VXORPS       Z5, Z5, Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
@@ -6275,7 +8577,7 @@ loop278:
 	VMAXPS       Z3, Z5, Z3
 	VMAXPS       Z4, Z5, Z4
 
-notReLU279:
+notReLU347:
 	MOVQ    32(SP), R12
 	MOVQ    16(SP), R13
 	MOVLQSX (R13), R13
@@ -6303,13 +8605,13 @@ notReLU279:
 	MOVQ    96(R12), R12
 	IMUL3Q  $+20, R12, R12
 	ADDQ    R12, 32(SP)
-	ADDQ    $+20, 40(SP)
+	ADDQ    $+5, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop275
+	JNE     loop341
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop274
+	JNE     loop340
 	VZEROUPPER
 	RET
 
@@ -6338,7 +8640,7 @@ TEXT ·mac6x4AVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop281:
+loop349:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -6359,20 +8661,17 @@ loop281:
 	LEAQ    (R12)(R8*4), R8
 	MOVQ    out_base+8(FP), R13
 	MOVQ    R13, 32(SP)
-	MOVQ    params_base+56(FP), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    88(R14), R14
-	LEAQ    (R13)(R14*4), R13
+	MOVQ    $+0, R13
 	MOVQ    R13, 40(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
 	MOVQ    R13, 48(SP)
 
-loop282:
+loop350:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
-	JEQ     notResume283
+	JEQ     notResume351
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -6441,23 +8740,28 @@ loop282:
 	VMOVUPS (R13), Z19
 	LEAQ    (R13)(R14*4), R13
 	VMOVUPS (R13), Z23
-	JMP     done284
+	JMP     done352
 
-notResume283:
+notResume351:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased285
-	MOVQ         40(SP), R13
+	JEQ          notBiased353
+	MOVQ         m+0(FP), R13
+	MOVQ         88(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
 	VBROADCASTSS (R13), Z0
 	VBROADCASTSS 4(R13), Z4
 	VBROADCASTSS 8(R13), Z8
 	VBROADCASTSS 12(R13), Z12
 	VBROADCASTSS 16(R13), Z16
 	VBROADCASTSS 20(R13), Z20
-	JMP          done286
+	JMP          done354
 
-notBiased285:
+notBiased353:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
@@ -6465,7 +8769,7 @@ notBiased285:
 	VXORPS Z16, Z16, Z16
 	VXORPS Z20, Z20, Z20
 
-done286:
+done354:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6485,13 +8789,13 @@ done286:
 	VMOVAPS Z20, Z22
 	VMOVAPS Z20, Z23
 
-done284:
+done352:
 	MOVQ    m+0(FP), R13
 	MOVQ    8(R13), R13
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop287:
+loop355:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (BX)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
@@ -6528,38 +8832,157 @@ loop287:
 	VFMADD231PS  Z27, Z25, Z22
 	VFMADD231PS  Z28, Z25, Z23
 	ADDQ         $+1, R13
-	JNE          loop287
+	JNE          loop355
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
-	TESTQ        $0x00000004, R13
-	JEQ          notReLU288
-	VXORPS       Z24, Z24, Z24
-	VMAXPS       Z0, Z24, Z0
-	VMAXPS       Z1, Z24, Z1
-	VMAXPS       Z2, Z24, Z2
-	VMAXPS       Z3, Z24, Z3
-	VMAXPS       Z4, Z24, Z4
-	VMAXPS       Z5, Z24, Z5
-	VMAXPS       Z6, Z24, Z6
-	VMAXPS       Z7, Z24, Z7
-	VMAXPS       Z8, Z24, Z8
-	VMAXPS       Z9, Z24, Z9
-	VMAXPS       Z10, Z24, Z10
-	VMAXPS       Z11, Z24, Z11
-	VMAXPS       Z12, Z24, Z12
-	VMAXPS       Z13, Z24, Z13
-	VMAXPS       Z14, Z24, Z14
-	VMAXPS       Z15, Z24, Z15
-	VMAXPS       Z16, Z24, Z16
-	VMAXPS       Z17, Z24, Z17
-	VMAXPS       Z18, Z24, Z18
-	VMAXPS       Z19, Z24, Z19
-	VMAXPS       Z20, Z24, Z20
-	VMAXPS       Z21, Z24, Z21
-	VMAXPS       Z22, Z24, Z22
-	VMAXPS       Z23, Z24, Z23
+	TESTQ        $0x00000008, R13
+	JEQ          notNormed356
+	MOVQ         m+0(FP), R13
+	MOVQ         120(R13), R13
+	MOVQ         40(SP), R14
+	IMUL3Q       $+2, R14, R14
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS (R13), Z24
+	VSUBPS       Z24, Z0, Z0
+	VSUBPS       Z24, Z1, Z1
+	VSUBPS       Z24, Z2, Z2
+	VSUBPS       Z24, Z3, Z3
+	VBROADCASTSS 4(R13), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VBROADCASTSS 8(R13), Z24
+	VSUBPS       Z24, Z4, Z4
+	VSUBPS       Z24, Z5, Z5
+	VSUBPS       Z24, Z6, Z6
+	VSUBPS       Z24, Z7, Z7
+	VBROADCASTSS 12(R13), Z24
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VBROADCASTSS 16(R13), Z24
+	VSUBPS       Z24, Z8, Z8
+	VSUBPS       Z24, Z9, Z9
+	VSUBPS       Z24, Z10, Z10
+	VSUBPS       Z24, Z11, Z11
+	VBROADCASTSS 20(R13), Z24
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VBROADCASTSS 24(R13), Z24
+	VSUBPS       Z24, Z12, Z12
+	VSUBPS       Z24, Z13, Z13
+	VSUBPS       Z24, Z14, Z14
+	VSUBPS       Z24, Z15, Z15
+	VBROADCASTSS 28(R13), Z24
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VBROADCASTSS 32(R13), Z24
+	VSUBPS       Z24, Z16, Z16
+	VSUBPS       Z24, Z17, Z17
+	VSUBPS       Z24, Z18, Z18
+	VSUBPS       Z24, Z19, Z19
+	VBROADCASTSS 36(R13), Z24
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VBROADCASTSS 40(R13), Z24
+	VSUBPS       Z24, Z20, Z20
+	VSUBPS       Z24, Z21, Z21
+	VSUBPS       Z24, Z22, Z22
+	VSUBPS       Z24, Z23, Z23
+	VBROADCASTSS 44(R13), Z24
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	MOVQ         m+0(FP), R13
+	MOVQ         144(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	MOVQ         m+0(FP), R14
+	MOVQ         152(R14), R14
+	MOVQ         40(SP), R15
+	ADDQ         R15, R14
+	MOVQ         params_base+56(FP), R15
+	LEAQ         (R15)(R14*4), R14
+	VBROADCASTSS (R13), Z24
+	VBROADCASTSS (R14), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VBROADCASTSS 4(R13), Z24
+	VBROADCASTSS 4(R14), Z25
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VBROADCASTSS 8(R13), Z24
+	VBROADCASTSS 8(R14), Z25
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VBROADCASTSS 12(R13), Z24
+	VBROADCASTSS 12(R14), Z25
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VBROADCASTSS 16(R13), Z24
+	VBROADCASTSS 16(R14), Z25
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VBROADCASTSS 20(R13), Z24
+	VBROADCASTSS 20(R14), Z25
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
 
-notReLU288:
+notNormed356:
+	MOVQ   m+0(FP), R13
+	MOVQ   112(R13), R13
+	TESTQ  $0x00000004, R13
+	JEQ    notReLU358
+	VXORPS Z24, Z24, Z24
+	VMAXPS Z0, Z24, Z0
+	VMAXPS Z1, Z24, Z1
+	VMAXPS Z2, Z24, Z2
+	VMAXPS Z3, Z24, Z3
+	VMAXPS Z4, Z24, Z4
+	VMAXPS Z5, Z24, Z5
+	VMAXPS Z6, Z24, Z6
+	VMAXPS Z7, Z24, Z7
+	VMAXPS Z8, Z24, Z8
+	VMAXPS Z9, Z24, Z9
+	VMAXPS Z10, Z24, Z10
+	VMAXPS Z11, Z24, Z11
+	VMAXPS Z12, Z24, Z12
+	VMAXPS Z13, Z24, Z13
+	VMAXPS Z14, Z24, Z14
+	VMAXPS Z15, Z24, Z15
+	VMAXPS Z16, Z24, Z16
+	VMAXPS Z17, Z24, Z17
+	VMAXPS Z18, Z24, Z18
+	VMAXPS Z19, Z24, Z19
+	VMAXPS Z20, Z24, Z20
+	VMAXPS Z21, Z24, Z21
+	VMAXPS Z22, Z24, Z22
+	VMAXPS Z23, Z24, Z23
+
+notReLU358:
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -6641,13 +9064,13 @@ notReLU288:
 	MOVQ    96(R13), R13
 	IMUL3Q  $+24, R13, R13
 	ADDQ    R13, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop282
+	JNE     loop350
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop281
+	JNE     loop349
 	VZEROUPPER
 	RET
 
@@ -6676,7 +9099,7 @@ TEXT ·mac6x4PooledAVX512(SB), NOSPLIT, $56-88
 	MOVQ groups+80(FP), CX
 	MOVQ CX, 24(SP)
 
-loop290:
+loop360:
 	MOVQ    in_base+32(FP), CX
 	MOVQ    8(SP), DX
 	MOVLQSX (DX), BX
@@ -6697,30 +9120,32 @@ loop290:
 	LEAQ    (R12)(R8*4), R8
 	MOVQ    out_base+8(FP), R13
 	MOVQ    R13, 32(SP)
-	MOVQ    params_base+56(FP), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    88(R14), R14
-	LEAQ    (R13)(R14*4), R13
+	MOVQ    $+0, R13
 	MOVQ    R13, 40(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
 	MOVQ    R13, 48(SP)
 
-loop291:
+loop361:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased292
-	MOVQ         40(SP), R13
+	JEQ          notBiased362
+	MOVQ         m+0(FP), R13
+	MOVQ         88(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
 	VBROADCASTSS (R13), Z0
 	VBROADCASTSS 4(R13), Z4
 	VBROADCASTSS 8(R13), Z8
 	VBROADCASTSS 12(R13), Z12
 	VBROADCASTSS 16(R13), Z16
 	VBROADCASTSS 20(R13), Z20
-	JMP          done293
+	JMP          done363
 
-notBiased292:
+notBiased362:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
@@ -6728,7 +9153,7 @@ notBiased292:
 	VXORPS Z16, Z16, Z16
 	VXORPS Z20, Z20, Z20
 
-done293:
+done363:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6752,7 +9177,7 @@ done293:
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop294:
+loop364:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (BX)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
@@ -6789,7 +9214,126 @@ loop294:
 	VFMADD231PS  Z27, Z25, Z22
 	VFMADD231PS  Z28, Z25, Z23
 	ADDQ         $+1, R13
-	JNE          loop294
+	JNE          loop364
+	MOVQ         m+0(FP), R13
+	MOVQ         112(R13), R13
+	TESTQ        $0x00000008, R13
+	JEQ          notNormed365
+	MOVQ         m+0(FP), R13
+	MOVQ         120(R13), R13
+	MOVQ         40(SP), R14
+	IMUL3Q       $+2, R14, R14
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS (R13), Z24
+	VSUBPS       Z24, Z0, Z0
+	VSUBPS       Z24, Z1, Z1
+	VSUBPS       Z24, Z2, Z2
+	VSUBPS       Z24, Z3, Z3
+	VBROADCASTSS 4(R13), Z24
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VBROADCASTSS 8(R13), Z24
+	VSUBPS       Z24, Z4, Z4
+	VSUBPS       Z24, Z5, Z5
+	VSUBPS       Z24, Z6, Z6
+	VSUBPS       Z24, Z7, Z7
+	VBROADCASTSS 12(R13), Z24
+	VMULPS       Z24, Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VBROADCASTSS 16(R13), Z24
+	VSUBPS       Z24, Z8, Z8
+	VSUBPS       Z24, Z9, Z9
+	VSUBPS       Z24, Z10, Z10
+	VSUBPS       Z24, Z11, Z11
+	VBROADCASTSS 20(R13), Z24
+	VMULPS       Z24, Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VBROADCASTSS 24(R13), Z24
+	VSUBPS       Z24, Z12, Z12
+	VSUBPS       Z24, Z13, Z13
+	VSUBPS       Z24, Z14, Z14
+	VSUBPS       Z24, Z15, Z15
+	VBROADCASTSS 28(R13), Z24
+	VMULPS       Z24, Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VBROADCASTSS 32(R13), Z24
+	VSUBPS       Z24, Z16, Z16
+	VSUBPS       Z24, Z17, Z17
+	VSUBPS       Z24, Z18, Z18
+	VSUBPS       Z24, Z19, Z19
+	VBROADCASTSS 36(R13), Z24
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VBROADCASTSS 40(R13), Z24
+	VSUBPS       Z24, Z20, Z20
+	VSUBPS       Z24, Z21, Z21
+	VSUBPS       Z24, Z22, Z22
+	VSUBPS       Z24, Z23, Z23
+	VBROADCASTSS 44(R13), Z24
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	MOVQ         m+0(FP), R13
+	MOVQ         144(R13), R13
+	MOVQ         40(SP), R14
+	ADDQ         R14, R13
+	MOVQ         params_base+56(FP), R14
+	LEAQ         (R14)(R13*4), R13
+	MOVQ         m+0(FP), R14
+	MOVQ         152(R14), R14
+	MOVQ         40(SP), R15
+	ADDQ         R15, R14
+	MOVQ         params_base+56(FP), R15
+	LEAQ         (R15)(R14*4), R14
+	VBROADCASTSS (R13), Z24
+	VBROADCASTSS (R14), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VBROADCASTSS 4(R13), Z24
+	VBROADCASTSS 4(R14), Z25
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VBROADCASTSS 8(R13), Z24
+	VBROADCASTSS 8(R14), Z25
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VBROADCASTSS 12(R13), Z24
+	VBROADCASTSS 12(R14), Z25
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VBROADCASTSS 16(R13), Z24
+	VBROADCASTSS 16(R14), Z25
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VBROADCASTSS 20(R13), Z24
+	VBROADCASTSS 20(R14), Z25
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
+
+notNormed365:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -6841,7 +9385,7 @@ loop294:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000004, R13
-	JEQ          notReLU295
+	JEQ          notReLU367
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -6850,7 +9394,7 @@ loop294:
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 
-notReLU295:
+notReLU367:
 	MOVQ    32(SP), R13
 	MOVQ    16(SP), R14
 	MOVLQSX (R14), R14
@@ -6881,13 +9425,13 @@ notReLU295:
 	MOVQ    96(R13), R13
 	IMUL3Q  $+24, R13, R13
 	ADDQ    R13, 32(SP)
-	ADDQ    $+24, 40(SP)
+	ADDQ    $+6, 40(SP)
 	ADDQ    $-1, 48(SP)
-	JNE     loop291
+	JNE     loop361
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 24(SP)
-	JNE     loop290
+	JNE     loop360
 	VZEROUPPER
 	RET
 
@@ -6898,9 +9442,9 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while297:
+while369:
 	CMPQ    DX, $+64
-	JLT     done298
+	JLT     done370
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -6917,12 +9461,12 @@ while297:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while297
+	JMP     while369
 
-done298:
-while299:
+done370:
+while371:
 	CMPQ    DX, $+16
-	JLT     done300
+	JLT     done372
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -6930,9 +9474,9 @@ while299:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while299
+	JMP     while371
 
-done300:
+done372:
 	VZEROUPPER
 	RET
 
@@ -6943,9 +9487,9 @@ TEXT ·leakyreluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while301:
+while373:
 	CMPQ         DX, $+64
-	JLT          done302
+	JLT          done374
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -6966,12 +9510,12 @@ while301:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while301
+	JMP          while373
 
-done302:
-while303:
+done374:
+while375:
 	CMPQ         DX, $+16
-	JLT          done304
+	JLT          done376
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+68(SB), Z1
 	VMULPS       Z1, Z0, Z1
@@ -6980,9 +9524,9 @@ while303:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while303
+	JMP          while375
 
-done304:
+done376:
 	VZEROUPPER
 	RET
 
@@ -6993,9 +9537,9 @@ TEXT ·eluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while305:
+while377:
 	CMPQ         DX, $+48
-	JLT          done306
+	JLT          done378
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -7077,12 +9621,12 @@ while305:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while305
+	JMP          while377
 
-done306:
-while307:
+done378:
+while379:
 	CMPQ         DX, $+16
-	JLT          done308
+	JLT          done380
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
@@ -7122,9 +9666,9 @@ while307:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while307
+	JMP          while379
 
-done308:
+done380:
 	VZEROUPPER
 	RET
 
@@ -7135,9 +9679,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while309:
+while381:
 	CMPQ         DX, $+32
-	JLT          done310
+	JLT          done382
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+116(SB), Z2
@@ -7242,12 +9786,12 @@ while309:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while309
+	JMP          while381
 
-done310:
-while311:
+done382:
+while383:
 	CMPQ         DX, $+16
-	JLT          done312
+	JLT          done384
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+116(SB), Z1
 	VBROADCASTSS constants<>+120(SB), Z2
@@ -7315,9 +9859,9 @@ while311:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while311
+	JMP          while383
 
-done312:
+done384:
 	VZEROUPPER
 	RET
 
@@ -7328,9 +9872,9 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while313:
+while385:
 	CMPQ         DX, $+48
-	JLT          done314
+	JLT          done386
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -7418,12 +9962,12 @@ while313:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while313
+	JMP          while385
 
-done314:
-while315:
+done386:
+while387:
 	CMPQ         DX, $+16
-	JLT          done316
+	JLT          done388
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -7465,9 +10009,9 @@ while315:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while315
+	JMP          while387
 
-done316:
+done388:
 	VZEROUPPER
 	RET
 
@@ -7478,9 +10022,9 @@ TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while317:
+while389:
 	CMPQ         DX, $+48
-	JLT          done318
+	JLT          done390
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -7565,12 +10109,12 @@ while317:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while317
+	JMP          while389
 
-done318:
-while319:
+done390:
+while391:
 	CMPQ         DX, $+16
-	JLT          done320
+	JLT          done392
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -7611,9 +10155,9 @@ while319:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while319
+	JMP          while391
 
-done320:
+done392:
 	VZEROUPPER
 	RET
 
@@ -7624,9 +10168,9 @@ TEXT ·softplusAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while321:
+while393:
 	CMPQ         DX, $+48
-	JLT          done322
+	JLT          done394
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -7741,12 +10285,12 @@ while321:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while321
+	JMP          while393
 
-done322:
-while323:
+done394:
+while395:
 	CMPQ         DX, $+16
-	JLT          done324
+	JLT          done396
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -7801,9 +10345,9 @@ while323:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while323
+	JMP          while395
 
-done324:
+done396:
 	VZEROUPPER
 	RET
 
@@ -7814,9 +10358,9 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while325:
+while397:
 	CMPQ         DX, $+64
-	JLT          done326
+	JLT          done398
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -7900,12 +10444,12 @@ while325:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while325
+	JMP          while397
 
-done326:
-while327:
+done398:
+while399:
 	CMPQ         DX, $+16
-	JLT          done328
+	JLT          done400
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+192(SB), Z1
 	VBROADCASTSS constants<>+196(SB), Z2
@@ -7938,9 +10482,9 @@ while327:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while327
+	JMP          while399
 
-done328:
+done400:
 	VZEROUPPER
 	RET
 
@@ -7951,9 +10495,9 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while329:
+while401:
 	CMPQ         DX, $+48
-	JLT          done330
+	JLT          done402
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -8034,12 +10578,12 @@ while329:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while329
+	JMP          while401
 
-done330:
-while331:
+done402:
+while403:
 	CMPQ         DX, $+16
-	JLT          done332
+	JLT          done404
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+232(SB), Z1
 	VBROADCASTSS constants<>+236(SB), Z2
@@ -8078,9 +10622,9 @@ while331:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while331
+	JMP          while403
 
-done332:
+done404:
 	VZEROUPPER
 	RET
 
@@ -8091,9 +10635,9 @@ TEXT ·stepAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while333:
+while405:
 	CMPQ         DX, $+64
-	JLT          done334
+	JLT          done406
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -8127,12 +10671,12 @@ while333:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while333
+	JMP          while405
 
-done334:
-while335:
+done406:
+while407:
 	CMPQ         DX, $+16
-	JLT          done336
+	JLT          done408
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
@@ -8145,9 +10689,1456 @@ while335:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while335
+	JMP          while407
 
-done336:
+done408:
+	VZEROUPPER
+	RET
+
+// func kickreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kickreluAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop409:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop410:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop411:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	VBROADCASTSS (DI)(SI*4), Z2
+	VBROADCASTSS (DI)(SI*4), Z3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop412:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop412
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS (DI), Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop413:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, (R13)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop413
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop411
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop410
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop409
+	VZEROUPPER
+	RET
+
+// func kickleakyreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·kickleakyreluAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop414:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop415:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop416:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	VBROADCASTSS (DI)(SI*4), Z2
+	VBROADCASTSS (DI)(SI*4), Z3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop417:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop417
+	VBROADCASTSS constants<>+68(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS (DI), Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop418:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, (R13)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop418
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop416
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop415
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop414
+	VZEROUPPER
+	RET
+
+// func kickeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kickeluAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop419:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop420:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop421:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop422:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop422
+	VXORPS       Z2, Z2, Z2
+	VMINPS       Z0, Z2, Z3
+	VMINPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+80(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+100(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VBROADCASTSS constants<>+112(SB), Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z6, Z5, Z6
+	VFMADD213PS  Z7, Z4, Z3
+	VFMADD213PS  Z6, Z5, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop423:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop423
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop421
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop420
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop419
+	VZEROUPPER
+	RET
+
+// func kickgeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kickgeluAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop424:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop425:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop426:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop427:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop427
+	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+120(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+124(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+72(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+80(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+80(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+84(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+88(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+100(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+140(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop428:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop428
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop426
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop425
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop424
+	VZEROUPPER
+	RET
+
+// func kicksiluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kicksiluAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop429:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop430:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop431:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop432:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop432
+	VBROADCASTSS constants<>+164(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+80(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+100(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z5
+	VBLENDMPS    Z2, Z4, K2, Z6
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z6, Z2
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop433:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop433
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop431
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop430
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop429
+	VZEROUPPER
+	RET
+
+// func kicksigmoidAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kicksigmoidAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop434:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop435:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop436:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop437:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop437
+	VBROADCASTSS constants<>+164(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+80(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+100(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z0
+	VBLENDMPS    Z2, Z4, K2, Z1
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop438:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop438
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop436
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop435
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop434
+	VZEROUPPER
+	RET
+
+// func kicksoftplusAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kicksoftplusAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop439:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop440:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop441:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop442:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop442
+	VBROADCASTSS constants<>+164(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+80(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+100(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+168(SB), Z4
+	VADDPS       Z4, Z3, Z5
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z6
+	VBROADCASTSS constants<>+176(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+180(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+184(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+188(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop443:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop443
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop441
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop440
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop439
+	VZEROUPPER
+	RET
+
+// func kicktanhAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·kicktanhAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop444:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop445:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop446:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	VBROADCASTSS (DI)(SI*4), Z2
+	VBROADCASTSS (DI)(SI*4), Z3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop447:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop447
+	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+200(SB), Z8
+	VBROADCASTSS constants<>+204(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+208(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+212(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+228(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS (DI), Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop448:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, (R13)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop448
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop446
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop445
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop444
+	VZEROUPPER
+	RET
+
+// func kicksinAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kicksinAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop449:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop450:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop451:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop452:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop452
+	VBROADCASTSS constants<>+232(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+236(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+240(SB), Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+244(SB), Z0
+	VFMADD231PS  Z0, Z3, Z7
+	VFMADD231PS  Z0, Z2, Z8
+	VBROADCASTSS constants<>+248(SB), Z0
+	VFMADD231PS  Z0, Z3, Z7
+	VFMADD231PS  Z0, Z2, Z8
+	VBROADCASTSS constants<>+252(SB), Z0
+	VBROADCASTSS constants<>+256(SB), Z1
+	VMAXPS       Z7, Z1, Z2
+	VMAXPS       Z8, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z3, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VMULPS       Z8, Z2, Z1
+	VMULPS       Z9, Z0, Z0
+	VPSLLD       $0x1f, Z4, Z2
+	VPSLLD       $0x1f, Z5, Z3
+	VXORPS       Z2, Z1, Z1
+	VXORPS       Z3, Z0, Z0
+	VBROADCASTSS 16(AX), Z2
+	VBROADCASTSS (DI), Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z2, Z0, Z0
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop453:
+	VBROADCASTSS (R11), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(DX*4), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop453
+	IMUL3Q       $+8, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-2, R9
+	JNE          loop451
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop450
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop449
+	VZEROUPPER
+	RET
+
+// func kickstepAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·kickstepAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop454:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop455:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop456:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	VBROADCASTSS (DI)(SI*4), Z2
+	VBROADCASTSS (DI)(SI*4), Z3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop457:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop457
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+112(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS (DI), Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop458:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, (R13)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop458
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop456
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop455
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop454
+	VZEROUPPER
+	RET
+
+// func kickidentityAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·kickidentityAVX512(SB), NOSPLIT, $16-96
+	MOVQ table_base+48(FP), AX
+	MOVQ dim+72(FP), CX
+	MOVQ stride+88(FP), DX
+	MOVQ table_len+56(FP), BX
+	MOVQ BX, (SP)
+
+loop459:
+	MOVQ    params_base+24(FP), BX
+	MOVLQSX 8(AX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX 12(AX), SI
+	MOVQ    SI, DI
+	IMULQ   CX, DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    SI, 8(SP)
+
+loop460:
+	MOVQ state_base+0(FP), R8
+	MOVQ vectors+80(FP), R9
+
+loop461:
+	VBROADCASTSS (DI)(SI*4), Z0
+	VBROADCASTSS (DI)(SI*4), Z1
+	VBROADCASTSS (DI)(SI*4), Z2
+	VBROADCASTSS (DI)(SI*4), Z3
+	MOVLQSX      (AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop462:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop462
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS (DI), Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVLQSX      4(AX), R10
+	LEAQ         (R8)(R10*4), R10
+	LEAQ         (BX), R11
+	LEAQ         (CX), R12
+
+loop463:
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      (R10)(DX*4), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, (R10)(DX*4)
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
+	VMOVUPS      (R13), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(DX*4), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, (R13)(DX*4)
+	ADDQ         $+64, R10
+	ADDQ         $+4, R11
+	ADDQ         $-1, R12
+	JNE          loop463
+	IMUL3Q       $+16, DX, R10
+	ADDQ         R10, R8
+	ADDQ         $-4, R9
+	JNE          loop461
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, BX
+	ADDQ         $+4, DI
+	ADDQ         $-1, 8(SP)
+	JNE          loop460
+	ADDQ         $+20, AX
+	ADDQ         $-5, (SP)
+	JNE          loop459
 	VZEROUPPER
 	RET
 
@@ -8160,18 +12151,18 @@ TEXT ·mseAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while337:
+while464:
 	CMPQ   SI, $+16
-	JLT    done338
+	JLT    done465
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop339:
+loop466:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop340:
+loop467:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -8184,19 +12175,19 @@ loop340:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop340
+	JNE           loop467
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop339
+	JNE           loop466
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while337
+	JMP           while464
 
-done338:
+done465:
 	VZEROUPPER
 	RET
 
@@ -8209,18 +12200,18 @@ TEXT ·maeAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while341:
+while468:
 	CMPQ   SI, $+16
-	JLT    done342
+	JLT    done469
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop343:
+loop470:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop344:
+loop471:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -8234,19 +12225,19 @@ loop344:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop344
+	JNE           loop471
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop343
+	JNE           loop470
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while341
+	JMP           while468
 
-done342:
+done469:
 	VZEROUPPER
 	RET
 
@@ -8259,18 +12250,18 @@ TEXT ·huberAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while345:
+while472:
 	CMPQ   SI, $+16
-	JLT    done346
+	JLT    done473
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop347:
+loop474:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop348:
+loop475:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -8290,19 +12281,19 @@ loop348:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop348
+	JNE           loop475
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop347
+	JNE           loop474
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while345
+	JMP           while472
 
-done346:
+done473:
 	VZEROUPPER
 	RET
 
@@ -8315,18 +12306,18 @@ TEXT ·binarycrossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while349:
+while476:
 	CMPQ   SI, $+16
-	JLT    done350
+	JLT    done477
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop351:
+loop478:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop352:
+loop479:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -8388,19 +12379,19 @@ loop352:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop352
+	JNE           loop479
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop351
+	JNE           loop478
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while349
+	JMP           while476
 
-done350:
+done477:
 	VZEROUPPER
 	RET
 
@@ -8413,14 +12404,14 @@ TEXT ·crossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while353:
+while480:
 	CMPQ   SI, $+16
-	JLT    done354
+	JLT    done481
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop355:
+loop482:
 	VMOVUPS      (CX), Z2
 	ADDQ         $+64, CX
 	VXORPS       Z3, Z3, Z3
@@ -8429,30 +12420,30 @@ loop355:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop356:
+loop483:
 	VMOVUPS      (R8), Z6
 	VCMPPS       $0x00, Z5, Z2, K1
 	VBLENDMPS    Z6, Z3, K1, Z3
 	VSUBPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop356
+	JNE          loop483
 	VBROADCASTSS constants<>+280(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop357:
+loop484:
 	VMOVUPS      (R8), Z4
 	VMAXPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop357
+	JNE          loop484
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSS constants<>+284(SB), Z5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop358:
+loop485:
 	VMOVUPS       (R8), Z6
 	VSUBPS        Z2, Z6, Z6
 	VBROADCASTSS  constants<>+72(SB), Z7
@@ -8491,7 +12482,7 @@ loop358:
 	VADDPS        Z6, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop358
+	JNE           loop485
 	VADDPS        Z5, Z4, Z4
 	VBROADCASTSS  constants<>+112(SB), Z5
 	VADDPS        Z5, Z4, Z5
@@ -8553,14 +12544,14 @@ loop358:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop355
+	JNE           loop482
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while353
+	JMP           while480
 
-done354:
+done481:
 	VZEROUPPER
 	RET
 
@@ -8573,30 +12564,30 @@ TEXT ·softcrossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while359:
+while486:
 	CMPQ   SI, $+16
-	JLT    done360
+	JLT    done487
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop361:
+loop488:
 	VBROADCASTSS constants<>+280(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop362:
+loop489:
 	VMOVUPS      (R8), Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop362
+	JNE          loop489
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS constants<>+284(SB), Z4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop363:
+loop490:
 	VMOVUPS      (R8), Z5
 	VSUBPS       Z2, Z5, Z5
 	VBROADCASTSS constants<>+72(SB), Z6
@@ -8635,7 +12626,7 @@ loop363:
 	VADDPS       Z5, Z3, Z3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop363
+	JNE          loop490
 	VADDPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+112(SB), Z4
 	VADDPS       Z4, Z3, Z4
@@ -8689,7 +12680,7 @@ loop363:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop364:
+loop491:
 	VMOVUPS       (R8), Z4
 	VMOVUPS       (CX), Z5
 	ADDQ          $+64, CX
@@ -8703,19 +12694,19 @@ loop364:
 	VADDPD        Z4, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop364
+	JNE           loop491
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop361
+	JNE           loop488
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while359
+	JMP           while486
 
-done360:
+done487:
 	VZEROUPPER
 	RET
 
@@ -8728,14 +12719,14 @@ TEXT ·errorrateAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while365:
+while492:
 	CMPQ   SI, $+16
-	JLT    done366
+	JLT    done493
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop367:
+loop494:
 	VBROADCASTSS constants<>+280(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
@@ -8744,7 +12735,7 @@ loop367:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop368:
+loop495:
 	VMOVUPS       (R8), Z6
 	VCMPPS        $0x11, Z6, Z2, K2
 	VBLENDMPS     Z4, Z3, K2, Z3
@@ -8754,7 +12745,7 @@ loop368:
 	VADDPS        Z5, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop368
+	JNE           loop495
 	VMOVUPS       (CX), Z2
 	ADDQ          $+64, CX
 	VCMPPS        $0x00, Z2, Z3, K2
@@ -8771,20 +12762,20 @@ loop368:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop367
+	JNE           loop494
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while365
+	JMP           while492
 
-done366:
+done493:
 	VZEROUPPER
 	RET
 
-// func maxAVX512(s *Sweep, out []float32, in []float32, rows int)
+// func maxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512F
-TEXT ·maxAVX512(SB), NOSPLIT, $16-64
+TEXT ·maxAVX512(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8795,68 +12786,68 @@ TEXT ·maxAVX512(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop369:
+loop496:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
-	MOVQ    s+0(FP), R8
-	MOVQ    48(R8), R8
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
 
-loop370:
+loop497:
 	VBROADCASTSS constants<>+280(SB), Z0
 	VCMPPS       $0x03, Z0, Z0, K1
-	LEAQ         (SI), R9
-	MOVQ         s+0(FP), R10
-	MOVQ         96(R10), R10
-	IMUL3Q       $+4, R10, R10
+	LEAQ         (SI), R10
 	MOVQ         s+0(FP), R11
-	MOVQ         72(R11), R11
-	MOVQ         R11, 8(SP)
+	MOVQ         96(R11), R11
+	IMUL3Q       $+4, R11, R11
+	MOVQ         s+0(FP), R12
+	MOVQ         72(R12), R12
+	MOVQ         R12, 8(SP)
 
-loop371:
-	LEAQ (R9), R11
-	MOVQ s+0(FP), R12
-	MOVQ 80(R12), R12
+loop498:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
 
-loop372:
-	VMOVUPS      (R11), Z1
+loop499:
+	VMOVUPS      (R12), Z1
 	VMAXPS       Z1, Z0, Z0
 	VCMPPS       $0x03, Z1, Z1, K2
 	KORW         K2, K1, K1
-	ADDQ         R10, R11
-	ADDQ         $-1, R12
-	JNE          loop372
-	MOVQ         s+0(FP), R11
-	MOVQ         88(R11), R11
-	IMUL3Q       $+4, R11, R11
-	ADDQ         R11, R9
+	ADDQ         R11, R12
+	ADDQ         $-1, R13
+	JNE          loop499
+	MOVQ         s+0(FP), R12
+	MOVQ         88(R12), R12
+	IMUL3Q       $+4, R12, R12
+	ADDQ         R12, R10
 	ADDQ         $-1, 8(SP)
-	JNE          loop371
+	JNE          loop498
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         BX, DI
+	ADDQ         $+1, R8
 	ADDQ         DX, SI
-	ADDQ         $-1, R8
-	JNE          loop370
+	ADDQ         $-1, R9
+	JNE          loop497
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop369
+	JNE          loop496
 	VZEROUPPER
 	RET
 
-// func sumAVX512(s *Sweep, out []float32, in []float32, rows int)
+// func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512(SB), NOSPLIT, $16-64
+TEXT ·sumAVX512(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8867,74 +12858,74 @@ TEXT ·sumAVX512(SB), NOSPLIT, $16-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop373:
+loop500:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
-	MOVQ    s+0(FP), R8
-	MOVQ    48(R8), R8
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
 
-loop374:
+loop501:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
-	LEAQ   (SI), R9
-	MOVQ   s+0(FP), R10
-	MOVQ   96(R10), R10
-	IMUL3Q $+4, R10, R10
+	LEAQ   (SI), R10
 	MOVQ   s+0(FP), R11
-	MOVQ   72(R11), R11
-	MOVQ   R11, 8(SP)
+	MOVQ   96(R11), R11
+	IMUL3Q $+4, R11, R11
+	MOVQ   s+0(FP), R12
+	MOVQ   72(R12), R12
+	MOVQ   R12, 8(SP)
 
-loop375:
-	LEAQ (R9), R11
-	MOVQ s+0(FP), R12
-	MOVQ 80(R12), R12
+loop502:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
 
-loop376:
-	VMOVUPS       (R11), Z2
+loop503:
+	VMOVUPS       (R12), Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
 	VCVTPS2PD     Y2, Z2
 	VADDPD        Z3, Z0, Z0
 	VADDPD        Z2, Z1, Z1
-	ADDQ          R10, R11
-	ADDQ          $-1, R12
-	JNE           loop376
-	MOVQ          s+0(FP), R11
-	MOVQ          88(R11), R11
-	IMUL3Q        $+4, R11, R11
-	ADDQ          R11, R9
+	ADDQ          R11, R12
+	ADDQ          $-1, R13
+	JNE           loop503
+	MOVQ          s+0(FP), R12
+	MOVQ          88(R12), R12
+	IMUL3Q        $+4, R12, R12
+	ADDQ          R12, R10
 	ADDQ          $-1, 8(SP)
-	JNE           loop375
+	JNE           loop502
 	VCVTPD2PS     Z0, Y0
 	VCVTPD2PS     Z1, Y1
 	VINSERTF32X8  $0x01, Y1, Z0, Z0
-	MOVQ          s+0(FP), R9
-	VBROADCASTSS  104(R9), Z1
+	MOVQ          s+0(FP), R10
+	VBROADCASTSS  104(R10), Z1
 	VMULPS        Z1, Z0, Z0
 	VMOVUPS       Z0, (DI)
 	ADDQ          BX, DI
+	ADDQ          $+1, R8
 	ADDQ          DX, SI
-	ADDQ          $-1, R8
-	JNE           loop374
+	ADDQ          $-1, R9
+	JNE           loop501
 	ADDQ          $+4, AX
 	ADDQ          $+4, CX
 	ADDQ          $-1, (SP)
-	JNE           loop373
+	JNE           loop500
 	VZEROUPPER
 	RET
 
-// func affineAVX512(s *Sweep, out []float32, in []float32, rows int)
+// func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512F
-TEXT ·affineAVX512(SB), NOSPLIT, $8-64
+TEXT ·affineAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8945,43 +12936,45 @@ TEXT ·affineAVX512(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop377:
+loop504:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    112(R8), R8
+	MOVQ    $+0, R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop378:
-	VBROADCASTSS (R8), Z0
-	VBROADCASTSS 4(R8), Z1
-	ADDQ         $+8, R8
-	VMOVUPS      (SI), Z2
-	VSUBPS       Z0, Z2, Z0
+loop505:
+	MOVQ         s+0(FP), R10
+	MOVQ         112(R10), R10
+	IMUL3Q       $+2, R8, R11
+	VMOVUPS      (SI), Z0
+	VBROADCASTSS (R10)(R11*4), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS 4(R10)(R11*4), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         BX, DI
+	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop378
+	JNE          loop505
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop377
+	JNE          loop504
 	VZEROUPPER
 	RET
 
-// func softmaxAVX512(s *Sweep, out []float32, in []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·softmaxAVX512(SB), NOSPLIT, $8-64
+// func batchNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·batchNormAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -8992,10 +12985,68 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $8-64
 	MOVQ   s+0(FP), BX
 	MOVQ   64(BX), BX
 	IMUL3Q $+4, BX, BX
-	MOVQ   rows+56(FP), SI
+	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop379:
+loop506:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop507:
+	MOVQ         s+0(FP), R10
+	MOVQ         112(R10), R10
+	IMUL3Q       $+2, R8, R11
+	VMOVUPS      (SI), Z0
+	VBROADCASTSS (R10)(R11*4), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS 4(R10)(R11*4), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z1
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VMOVUPS      Z0, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop507
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop506
+	VZEROUPPER
+	RET
+
+// func softmaxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·softmaxAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop508:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
@@ -9007,19 +13058,19 @@ loop379:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop380:
+loop509:
 	VMOVUPS (R8), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop380
+	JNE     loop509
 	VXORPS  Z1, Z1, Z1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop381:
+loop510:
 	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -9054,23 +13105,239 @@ loop381:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop381
+	JNE          loop510
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop382:
+loop511:
 	VMOVUPS (SI), Z0
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop382
+	JNE     loop511
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop379
+	JNE     loop508
+	VZEROUPPER
+	RET
+
+// func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·layerNormAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop512:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	LEAQ    (SI), R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop513:
+	VMOVUPS       (R8), Z2
+	VCVTPS2PD     Y2, Z3
+	VEXTRACTF32X8 $0x01, Z2, Y2
+	VCVTPS2PD     Y2, Z2
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z2, Z1, Z1
+	ADDQ          DX, R8
+	ADDQ          $-1, R9
+	JNE           loop513
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF32X8  $0x01, Y1, Z0, Z0
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  104(R8), Z1
+	VMULPS        Z1, Z0, Z0
+	VXORPS        Z1, Z1, Z1
+	VXORPS        Z2, Z2, Z2
+	LEAQ          (SI), R8
+	MOVQ          s+0(FP), R9
+	MOVQ          48(R9), R9
+
+loop514:
+	VMOVUPS       (R8), Z3
+	VSUBPS        Z0, Z3, Z3
+	VMULPS        Z3, Z3, Z3
+	VCVTPS2PD     Y3, Z4
+	VEXTRACTF32X8 $0x01, Z3, Y3
+	VCVTPS2PD     Y3, Z3
+	VADDPD        Z4, Z1, Z1
+	VADDPD        Z3, Z2, Z2
+	ADDQ          DX, R8
+	ADDQ          $-1, R9
+	JNE           loop514
+	VCVTPD2PS     Z1, Y1
+	VCVTPD2PS     Z2, Y2
+	VINSERTF32X8  $0x01, Y2, Z1, Z1
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  104(R8), Z2
+	VMULPS        Z2, Z1, Z1
+	VBROADCASTSS  constants<>+112(SB), Z2
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  152(R8), Z3
+	VADDPS        Z3, Z1, Z1
+	VSQRTPS       Z1, Z1
+	VDIVPS        Z1, Z2, Z1
+	MOVQ          $+0, R8
+	LEAQ          (SI), SI
+	MOVQ          s+0(FP), R9
+	MOVQ          48(R9), R9
+
+loop515:
+	VMOVUPS      (SI), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z1, Z2, Z2
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z3
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z4
+	VFMADD213PS  Z4, Z3, Z2
+	VMOVUPS      Z2, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop515
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop512
+	VZEROUPPER
+	RET
+
+// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·addAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop516:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop517:
+	VMOVUPS (SI), Z0
+	VMOVUPS (R8), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop517
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop516
+	VZEROUPPER
+	RET
+
+// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop518:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop519:
+	VMOVUPS (SI), Z0
+	VMOVUPS (R8), Z1
+	VADDPS  Z1, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop519
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop518
 	VZEROUPPER
 	RET
 
@@ -9141,9 +13408,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while383:
+while520:
 	CMPQ    BX, $+1
-	JLT     done384
+	JLT     done521
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -9152,9 +13419,9 @@ while383:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while383
+	JMP     while520
 
-done384:
+done521:
 	VZEROUPPER
 	RET
 
@@ -9169,9 +13436,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+296(SB), Z2
 
-while385:
+while522:
 	CMPQ      BX, $+4
-	JLT       done386
+	JLT       done523
 	VMOVUPS   (DX), Z3
 	ADDQ      $+64, DX
 	VANDPS    Z2, Z3, Z4
@@ -9202,15 +13469,15 @@ while385:
 	VMOVUPS   Z3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while385
+	JMP       while522
 
-done386:
+done523:
 	CMPQ    BX, $+1
-	JLT     done387
+	JLT     done524
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop388:
+loop525:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -9220,9 +13487,9 @@ loop388:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop388
+	JNE       loop525
 
-done387:
+done524:
 	VZEROUPPER
 	RET
 
@@ -9234,18 +13501,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while389:
+while526:
 	CMPQ    CX, $+32
-	JLT     done390
+	JLT     done527
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while389
+	JMP     while526
 
-done390:
+done527:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -9263,9 +13530,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while391:
+while528:
 	CMPQ          CX, $+16
-	JLT           done392
+	JLT           done529
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+120(SB), Z5
@@ -9278,9 +13545,9 @@ while391:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while391
+	JMP           while528
 
-done392:
+done529:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -9305,9 +13572,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while393:
+while530:
 	CMPQ         BX, $+32
-	JLT          done394
+	JLT          done531
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -9370,12 +13637,12 @@ while393:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while393
+	JMP          while530
 
-done394:
-while395:
+done531:
+while532:
 	CMPQ         CX, $+32
-	JLT          done396
+	JLT          done533
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -9453,9 +13720,9 @@ while395:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while395
+	JMP          while532
 
-done396:
+done533:
 	VZEROUPPER
 	RET
 
@@ -9475,9 +13742,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while397:
+while534:
 	CMPQ         BX, $+32
-	JLT          done398
+	JLT          done535
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -9540,12 +13807,12 @@ while397:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while397
+	JMP          while534
 
-done398:
-while399:
+done535:
+while536:
 	CMPQ         CX, $+32
-	JLT          done400
+	JLT          done537
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -9623,9 +13890,9 @@ while399:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while399
+	JMP          while536
 
-done400:
+done537:
 	VZEROUPPER
 	RET
 
@@ -9638,9 +13905,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while401:
+while538:
 	CMPQ    BX, $+16
-	JLT     done402
+	JLT     done539
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -9651,9 +13918,9 @@ while401:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while401
+	JMP     while538
 
-done402:
+done539:
 	VZEROUPPER
 	RET
 
@@ -9666,9 +13933,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while403:
+while540:
 	CMPQ    BX, $+16
-	JLT     done404
+	JLT     done541
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -9680,9 +13947,9 @@ while403:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while403
+	JMP     while540
 
-done404:
+done541:
 	VZEROUPPER
 	RET
 
@@ -9695,9 +13962,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while405:
+while542:
 	CMPQ    BX, $+16
-	JLT     done406
+	JLT     done543
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -9709,9 +13976,9 @@ while405:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while405
+	JMP     while542
 
-done406:
+done543:
 	VZEROUPPER
 	RET
 
@@ -9724,9 +13991,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while407:
+while544:
 	CMPQ    BX, $+16
-	JLT     done408
+	JLT     done545
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -9737,8 +14004,8 @@ while407:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while407
+	JMP     while544
 
-done408:
+done545:
 	VZEROUPPER
 	RET

@@ -20,6 +20,7 @@ func compare(s, twin *Set, t trial) error {
 	c.blocks()
 	c.sweeps()
 	c.activations()
+	c.kicks()
 	c.losses()
 	c.loads()
 	c.params()
@@ -72,10 +73,11 @@ func (c *comparison) check(name string, n int, run func(s *Set, out []float32)) 
 func (c *comparison) blocks() {
 	taps, groups := c.size+1, c.size
 	for i, b := range c.sets[0].Blocks {
-		m := &MAC{Blocks: 1 + (c.size+1)%2, RowStride: taps + 1, OutStride: c.lanes, Flags: (i + c.size) % 8}
+		m := &MAC{Blocks: 1 + (c.size+1)%2, RowStride: taps + 1, OutStride: c.lanes, Flags: (i + c.size) % 16}
 		channels, outputs := m.Blocks*b.Channels, groups*b.Positions
 		m.Taps, m.In, m.Weights = c.offsets(taps, c.lanes), c.offsets(outputs, c.lanes), channels+1
 		in, params := c.random((outputs+taps-1)*c.lanes), c.random(channels*(taps+2))
+		m.Norm, m.Gamma, m.Beta = c.random(2*channels), 1, len(params)-channels
 		if b.Pooled {
 			outputs, m.Flags = groups, m.Flags&^Resume
 		}
@@ -95,16 +97,32 @@ func (c *comparison) sweeps() {
 	}
 	n := rows * width * c.lanes
 	in, windows := c.random(n), c.random(n+(2*width-1)*c.lanes)
-	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, rows) })
-	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, rows) })
-	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, rows) })
-	c.check("softmax", n, func(s *Set, out []float32) { s.Softmax(w, out, in, rows) })
+	other, params := c.random(n), c.random(2*width)
+	w.Other, w.Beta, w.Eps = w.In, width, 0.1
+	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, nil, rows) })
+	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, nil, rows) })
+	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, nil, rows) })
+	c.check("softmax", n, func(s *Set, out []float32) { s.Softmax(w, out, in, nil, rows) })
+	c.check("batch norm", n, func(s *Set, out []float32) { s.BatchNorm(w, out, in, params, rows) })
+	c.check("layer norm", n, func(s *Set, out []float32) { s.LayerNorm(w, out, in, params, rows) })
+	c.check("add", n, func(s *Set, out []float32) { s.Add(w, out, in, other, rows) })
+	c.check("add-relu", n, func(s *Set, out []float32) { s.AddReLU(w, out, in, other, rows) })
 }
 
 func (c *comparison) activations() {
 	in := c.random((c.size + 3) * c.lanes)
 	for name := range activations {
 		c.check(name, len(in), func(s *Set, out []float32) { s.Activate[name](out, in) })
+	}
+}
+
+func (c *comparison) kicks() {
+	dim, width, vectors := 1+c.size/6, 1+c.size%3/2, KickVectors*(1+c.size/9)
+	half, table, params := int32(dim*c.lanes), reinterpret[int32](c.floats(10)), c.random(width*(dim+2)+1)
+	h := int32(math.Float32bits(0.05))
+	copy(table, []int32{0, half, 1, int32(width), h, half, 0, 0, 1, h})
+	for name := range c.sets[1].Kick {
+		c.check("sympnet "+name, 2*vectors*int(half), func(s *Set, out []float32) { s.Kick[name](out, params, table, dim, vectors, 2*int(half)) })
 	}
 }
 

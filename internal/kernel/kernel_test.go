@@ -94,7 +94,7 @@ func TestNaNSurvivesPoolingAndLosses(t *testing.T) {
 			}
 			s.Block(1, 4, true)(&MAC{Taps: window[:1], In: window, Out: window, Blocks: 1, Flags: ReLU}, out, in, []float32{1}, 1)
 			check("pooled block", float64(out[0]), float64(out[1]))
-			s.Max(&Sweep{In: window, Out: window, Width: 1, Rows: 4, Columns: 1, RowStride: s.Lanes}, out, in, 1)
+			s.Max(&Sweep{In: window, Out: window, Width: 1, Rows: 4, Columns: 1, RowStride: s.Lanes}, out, in, nil, 1)
 			check("max", float64(out[0]), float64(out[1]))
 			for name, loss := range s.Loss {
 				loss(sums, in, make([]float32, 4*n), 1, 4, 1)

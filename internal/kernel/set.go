@@ -14,12 +14,15 @@ type Set struct {
 	Lanes int
 
 	Blocks []Block
-	// Activate and Loss go by the names in the model file. The additional loss
+	// Activate, Kick and Loss go by the names in the model file. The additional loss
 	// "soft-cross-entropy" takes probabilities where "cross-entropy" takes classes.
 	Activate map[string]MapFunc
+	Kick     map[string]KickFunc
 	Loss     map[string]LossFunc
 
 	Max, Sum, Affine, Softmax SweepFunc
+	BatchNorm, LayerNorm      SweepFunc
+	Add, AddReLU              SweepFunc
 	LoadFloats, LoadBytes     LoadFunc
 
 	transpose   transposeFunc

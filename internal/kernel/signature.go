@@ -16,6 +16,9 @@ type MAC struct {
 	OutStride int // distance between output channels
 	Blocks    int // number of register blocks of channels
 	Flags     int
+
+	Norm        []float32 // a mean and a scale for each channel
+	Gamma, Beta int       // indices in params of the first channel's
 }
 
 // Flags of a MAC.
@@ -23,6 +26,7 @@ const (
 	Biased = 1 << iota // sums start from the bias, not from zero
 	Resume             // sums start from what the output holds; not when pooled
 	ReLU               // negative results become zero
+	Normed             // sums become (sum − mean)·scale·γ + β, before pooling
 )
 
 // MACFunc computes m for the given number of groups of positions, at least one.
@@ -40,10 +44,24 @@ type Sweep struct {
 
 	Factor float32   // for sums, which are taken in float64: what each is multiplied by
 	Affine []float32 // for affine maps: a mean and a scale for each column
+
+	Gamma, Beta int // for norms: indices in extra of each column's weight and bias
+	Eps         float32
+	Other       []int32 // for additions: the offset of each row in extra, with the stride of in
 }
 
-// SweepFunc computes the first rows of s, at least one.
-type SweepFunc func(s *Sweep, out, in []float32, rows int)
+// SweepFunc computes the first rows of s, at least one. extra holds parameters, or a second input.
+type SweepFunc func(s *Sweep, out, in, extra []float32, rows int)
+
+// KickFunc applies SympNet layers in place, to a multiple of [KickVectors]
+// vectors of samples that lie stride apart. Each half of a sample has dim vectors.
+//
+// A layer is five entries of the table: the offsets of the half that it reads and
+// of the half that it changes, the index of its K in params, its width, and the bits of its h.
+type KickFunc func(state, params []float32, table []int32, dim, vectors, stride int)
+
+// KickVectors is how many vectors go through a chain of layers side by side, to hide its latency.
+const KickVectors = 4
 
 // MapFunc applies a function to whole vectors. dst and src may be the same.
 type MapFunc func(dst, src []float32)

@@ -15,12 +15,15 @@ func Plain(lanes int) *Set {
 		Name: "go", Lanes: lanes,
 		Activate: map[string]MapFunc{}, Loss: t.losses(),
 		Max: t.max, Sum: t.sum, Affine: t.affine, Softmax: t.softmax,
+		BatchNorm: t.batchNorm, LayerNorm: t.layerNorm, Add: t.adder(identity), AddReLU: t.adder(activations["relu"]),
+		Kick:       map[string]KickFunc{"identity": t.kicker(identity)},
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
 	}
 	for name, f := range activations {
+		s.Kick[name] = t.kicker(f)
 		s.Activate[name] = func(dst, src []float32) {
 			for i := range dst {
 				dst[i] = float32(f(float64(src[i])))
@@ -85,74 +88,17 @@ func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float
 		e, f, g, h = e+w*x[4], f+w*x[5], g+w*x[6], h+w*x[7]
 	}
 	sum = [8]float32{a, b, c, d, e, f, g, h}
+	if m.Flags&Normed != 0 {
+		for i, v := range sum {
+			sum[i] = (v-m.Norm[2*channel])*m.Norm[2*channel+1]*params[m.Gamma+channel] + params[m.Beta+channel]
+		}
+	}
 	if m.Flags&ReLU != 0 {
 		for i, v := range sum {
 			sum[i] = max(0, v)
 		}
 	}
 	return sum
-}
-
-// each sets every output of a sweep to f of its column and of its offset in the input.
-func (t twin) each(s *Sweep, out []float32, rows int, f func(column, at int) float32) {
-	for r := range rows {
-		for c := range s.Width {
-			for lane := range int(t) {
-				out[int(s.Out[r])+c*s.OutStride+lane] = f(c, int(s.In[r])+c*s.InStride+lane)
-			}
-		}
-	}
-}
-
-func (s *Sweep) tap(i int) int { return i/s.Columns*s.RowStride + i%s.Columns*s.ColumnStride }
-
-func (t twin) max(s *Sweep, out, in []float32, rows int) {
-	t.each(s, out, rows, func(_, at int) float32 {
-		most := float32(math.Inf(-1))
-		for i := range s.Rows * s.Columns {
-			most = max(most, in[at+s.tap(i)])
-		}
-		return most
-	})
-}
-
-func (t twin) sum(s *Sweep, out, in []float32, rows int) {
-	t.each(s, out, rows, func(_, at int) float32 {
-		sum := 0.0
-		for i := range s.Rows * s.Columns {
-			sum += float64(in[at+s.tap(i)])
-		}
-		return float32(sum) * s.Factor
-	})
-}
-
-func (t twin) affine(s *Sweep, out, in []float32, rows int) {
-	t.each(s, out, rows, func(c, at int) float32 { return (in[at] - s.Affine[2*c]) * s.Affine[2*c+1] })
-}
-
-func (t twin) softmax(s *Sweep, out, in []float32, rows int) {
-	for r := range rows {
-		for lane := range int(t) {
-			in, out := in[int(s.In[r])+lane:], out[int(s.Out[r])+lane:]
-			most, logSum := logSumExp(in, s.Width, s.InStride)
-			for c := range s.Width {
-				out[c*s.OutStride] = float32(math.Exp(float64(in[c*s.InStride]) - most - logSum))
-			}
-		}
-	}
-}
-
-// logSumExp returns log Σ exp(x) in two parts: the largest x, and the rest.
-func logSumExp(x []float32, n, stride int) (most, logSum float64) {
-	most = math.Inf(-1)
-	for i := range n {
-		most = max(most, float64(x[i*stride]))
-	}
-	sum := 0.0
-	for i := range n {
-		sum += math.Exp(float64(x[i*stride]) - most)
-	}
-	return most, math.Log(sum)
 }
 
 func (t twin) loadFloats(dst []float32, src []uint32, at []int32, mean, scale float32) {

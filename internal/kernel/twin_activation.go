@@ -23,3 +23,27 @@ var activations = map[string]func(x float64) float64{
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 func softplus(x float64) float64 { return max(0, x) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+func identity(x float64) float64 { return x }
+
+func (t twin) kicker(act func(float64) float64) KickFunc {
+	return func(state, params []float32, table []int32, dim, vectors, stride int) {
+		for ; len(table) > 0; table = table[5:] {
+			k, width, h := params[table[2]:], int(table[3]), math.Float32frombits(uint32(table[4]))
+			for sample := range vectors * int(t) {
+				at := sample/int(t)*stride + sample%int(t)
+				in, out := state[at+int(table[0]):], state[at+int(table[1]):]
+				for j := range width {
+					sum := k[width*dim+width+j]
+					for i, w := range k[j*dim:][:dim] {
+						sum += w * in[i*int(t)]
+					}
+					kick := float32(act(float64(sum))) * (h * k[width*dim+j])
+					for i, w := range k[j*dim:][:dim] {
+						out[i*int(t)] += w * kick
+					}
+				}
+			}
+		}
+	}
+}

@@ -47,9 +47,49 @@ func layer(node flat.Node, params, x []float64) func(i int) float64 {
 		return params[node.Tensors[n].Offset+i]
 	}
 	last, plane, outPlane := node.In[len(node.In)-1], node.In[1:].Size(), node.Out[1:].Size()
+	var body, shortcut, selected []float64
+	if l, ok := node.Layer.(flat.Diagonal); ok {
+		selected = softTopK(params[node.Tensors[1].Offset:][:max(last, l.Out)], l.Softness, float64(l.Kept(last)))
+	} else if node.Body != nil {
+		body, shortcut = chain(node.Body, params, x), chain(node.Shortcut, params, x)
+	}
 	return func(i int) (y float64) {
 		channel := i / outPlane
 		switch l := node.Layer.(type) {
+		case flat.Repeat:
+			return body[i]
+		case flat.Residual:
+			return body[i] + shortcut[i]
+		case flat.BatchNorm:
+			return (x[i]-l.Mean[channel])/math.Sqrt(l.Var[channel]+l.Eps)*tensor(0, channel) + tensor(1, channel)
+		case flat.LayerNorm:
+			var mean, square float64
+			for _, v := range x[i/last*last:][:last] {
+				mean, square = mean+v/float64(last), square+v*v/float64(last)
+			}
+			return (x[i]-mean)/math.Sqrt(square-mean*mean+l.Eps)*tensor(0, i%last) + tensor(1, i%last)
+		case flat.Diagonal:
+			for k := range last {
+				long, short := k, i%l.Out
+				if l.Out > last {
+					long, short = short, long
+				}
+				d := (long - short + len(selected)) % len(selected)
+				y += selected[d] * tensor(0, d*min(last, l.Out)+short) * x[i/l.Out*last+k]
+			}
+		case flat.SympNet:
+			dim := last / 2
+			if (i < dim) != (l.Update == flat.Q) {
+				return x[i]
+			}
+			for j := range l.Width {
+				sum := tensor(2, j)
+				for k, z := range x[dim-i/dim*dim:][:dim] {
+					sum += tensor(0, j*dim+k) * z
+				}
+				y += tensor(0, j*dim+i%dim) * tensor(1, j) * activate(l.Act, sum)
+			}
+			return x[i] + float64(1-i/dim*2)*l.H*y
 		case flat.Dense:
 			for k := range last {
 				y += tensor(0, i%l.Out*last+k) * x[i/l.Out*last+k]
@@ -91,6 +131,24 @@ func layer(node flat.Node, params, x []float64) func(i int) float64 {
 		}
 		return y
 	}
+}
+
+// softTopK finds the projection by bisection.
+func softTopK(scores []float64, softness, kept float64) []float64 {
+	weights, low, high := make([]float64, len(scores)), slices.Min(scores)/softness-1, slices.Max(scores)/softness
+	for range 100 {
+		middle, sum := (low+high)/2, 0.0
+		for i, score := range scores {
+			weights[i] = min(1, max(0, score/softness-middle))
+			sum += weights[i]
+		}
+		if sum > kept {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return weights
 }
 
 // window yields the taps that fall inside the input, with their places in its plane.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
@@ -17,33 +18,50 @@ var unit = flat.Window{Kernel: 1, Stride: 1, Dilation: 1}
 func New(model *flat.Model) *Plan {
 	b := builder{Plan: Plan{Params: model.Len()}}
 	b.add(Step{Op: Load, Mean: []float32{0}, Scale: []float32{1}}, model.Input())
-	for _, node := range model.Nodes() {
-		b.lower(node)
-		b.activate(node.Act)
-	}
-	b.reshape(model.Output())
+	b.chain(model.Nodes(), model.Output())
 	b.crop()
 	return &b.Plan
 }
 
-type builder struct{ Plan }
-
-func (b *builder) last() *Step { return &b.Steps[len(b.Steps)-1] }
-
-// add appends a step that reads the latest value.
-func (b *builder) add(s Step, out flat.Shape) {
-	if len(b.Steps) > 0 {
-		s.In = append([]int{len(b.Steps) - 1}, s.In...)
-	}
-	s.Dims, s.PoolY, s.PoolX = dimsOf(out), unit, unit
-	b.Steps = append(b.Steps, s)
+type builder struct {
+	Plan
+	current int  // the value that the next layer takes
+	shared  bool // whether another step will read that too
 }
 
-// reshape gives the latest value that shape. Flatten and Reshape layers wait
+func (b *builder) dims() Dims { return b.Steps[b.current].Dims }
+
+// open returns the step that made the current value, for a layer to be fused
+// into. If the value must stay as it is, it returns a step that takes in nothing.
+func (b *builder) open() *Step {
+	if b.shared {
+		return &Step{Op: Add, Act: flat.Sin}
+	}
+	return &b.Steps[b.current]
+}
+
+// add appends a step that reads the current value.
+func (b *builder) add(s Step, out flat.Shape) {
+	if len(b.Steps) > 0 {
+		s.In = append([]int{b.current}, s.In...)
+	}
+	s.Dims, s.PoolY, s.PoolX = dimsOf(out), unit, unit
+	b.Steps, b.current, b.shared = append(b.Steps, s), len(b.Steps), false
+}
+
+func (b *builder) chain(nodes []flat.Node, out flat.Shape) {
+	for _, node := range nodes {
+		b.lower(node)
+		b.activate(node.Act)
+	}
+	b.reshape(out)
+}
+
+// reshape gives the current value that shape. Flatten and Reshape layers wait
 // for a step that needs this, since a dense layer reads any shape as a vector.
 func (b *builder) reshape(shape flat.Shape) {
-	switch last := b.last(); {
-	case last.Dims == dimsOf(shape):
+	switch last := b.open(); {
+	case b.dims() == dimsOf(shape):
 	case last.Op == Load || last.Op == Copy:
 		last.Dims = dimsOf(shape)
 	default:
@@ -55,10 +73,10 @@ func (b *builder) activate(act flat.Activation) {
 	if act == flat.Identity {
 		return
 	}
-	if d := b.last().Dims; b.last().Act != flat.Identity {
+	if d := b.dims(); b.open().Act != flat.Identity {
 		b.add(Step{Op: Copy}, flat.Shape{d.C, d.H, d.W})
 	}
-	b.last().Act = act
+	b.open().Act = act
 }
 
 func (b *builder) lower(node flat.Node) {
@@ -67,7 +85,7 @@ func (b *builder) lower(node flat.Node) {
 		return
 	case flat.Dense:
 		if len(node.In) == 1 {
-			in := b.last().Dims
+			in := b.dims()
 			b.add(weighted(node, Step{Op: Conv, Y: whole(in.H), X: whole(in.W), Groups: 1}), node.Out)
 			return
 		}
@@ -83,12 +101,25 @@ func (b *builder) lower(node flat.Node) {
 	case flat.AvgPool:
 		b.add(windowed(Step{Op: AvgPool}, layer.Axes), node.Out)
 	case flat.GlobalAvgPool:
-		in := b.last().Dims
+		in := b.dims()
 		b.add(Step{Op: AvgPool, Y: whole(in.H), X: whole(in.W)}, node.Out)
 	case flat.Softmax:
 		b.add(Step{Op: Softmax, AlongC: len(node.In) == 1}, node.Out)
 	case flat.Normalize:
 		b.normalize(layer, node.Out)
+	case flat.BatchNorm:
+		b.batchNorm(layer, node)
+	case flat.LayerNorm:
+		b.add(normed(node, Step{Op: LayerNorm, AlongC: len(node.In) == 1, Eps: float32(layer.Eps)}), node.Out)
+	case flat.Diagonal:
+		s := Step{Op: Diagonal, AlongC: len(node.In) == 1, Kept: layer.Kept(node.In[len(node.In)-1]), Softness: layer.Softness}
+		b.add(weighted(node, s), node.Out)
+	case flat.SympNet:
+		b.kick(layer, node)
+	case flat.Repeat:
+		b.chain(node.Body, node.Out)
+	case flat.Residual:
+		b.residual(node)
 	default:
 		panic(fmt.Sprintf("plan: no lowering for %T", layer))
 	}
@@ -114,7 +145,7 @@ func weighted(node flat.Node, s Step) Step {
 
 // maxPool fuses small, disjoint windows into the convolution before them.
 func (b *builder) maxPool(pool Step, out flat.Shape) {
-	conv, size := b.last(), pool.Y.Kernel*pool.X.Kernel
+	conv, size := b.open(), pool.Y.Kernel*pool.X.Kernel
 	disjoint := func(w flat.Window) bool { return w.Pad == 0 && w.Stride >= w.Kernel }
 	if conv.Op == Conv && conv.Window() == 1 && b.Taps(conv) <= maxPooledTaps && nonDecreasing(conv.Act) &&
 		(size == 2 || size == 4) && disjoint(pool.Y) && disjoint(pool.X) {
@@ -136,11 +167,52 @@ func (b *builder) normalize(layer flat.Normalize, out flat.Shape) {
 		s.Mean, s.Scale = append(s.Mean, float32(mean)), append(s.Scale, float32(1/layer.Std[c]))
 	}
 	uniform := slices.Min(s.Mean) == slices.Max(s.Mean) && slices.Min(s.Scale) == slices.Max(s.Scale)
-	if load := b.last(); uniform && load.Op == Load && load.Act == flat.Identity && load.Mean[0] == 0 && load.Scale[0] == 1 {
+	if load := b.open(); uniform && load.Op == Load && load.Act == flat.Identity && load.Mean[0] == 0 && load.Scale[0] == 1 {
 		load.Mean, load.Scale = s.Mean[:1], s.Scale[:1]
 		return
 	}
 	b.add(s, out)
+}
+
+func normed(node flat.Node, s Step) Step {
+	s.Normed, s.Gamma, s.Beta, s.Tensors = true, node.Tensors[0].Offset, node.Tensors[1].Offset, slices.Concat(s.Tensors, node.Tensors)
+	return s
+}
+
+// batchNorm fuses into the convolution before it.
+func (b *builder) batchNorm(layer flat.BatchNorm, node flat.Node) {
+	s := b.open()
+	if s.Op != Conv || s.Act != flat.Identity || s.Normed || s.Window() > 1 {
+		b.add(Step{Op: Affine}, node.Out)
+		s = b.open()
+	}
+	*s = normed(node, *s)
+	for c, mean := range layer.Mean {
+		s.Mean, s.Scale = append(s.Mean, float32(mean)), append(s.Scale, float32(1/math.Sqrt(layer.Var[c]+layer.Eps)))
+	}
+}
+
+// kick joins SympNet layers into one step, however many follow each other.
+func (b *builder) kick(layer flat.SympNet, node flat.Node) {
+	if s := b.open(); s.Op != Symplectic || s.Act != flat.Identity {
+		b.add(Step{Op: Symplectic}, node.Out)
+	}
+	k := Kick{H: float32(layer.H), Width: layer.Width, K: node.Tensors[0].Offset, Act: layer.Act}
+	if layer.Update == flat.P {
+		k.Out, k.H = 1, -k.H
+	}
+	s := b.open()
+	s.Kicks, s.Tensors = append(s.Kicks, k), append(s.Tensors, node.Tensors...)
+}
+
+func (b *builder) residual(node flat.Node) {
+	in := b.current
+	b.shared = true
+	b.chain(node.Body, node.Out)
+	body := b.current
+	b.current, b.shared = in, true
+	b.chain(node.Shortcut, node.Out)
+	b.add(Step{Op: Add, In: []int{body}}, node.Out)
 }
 
 // crop shrinks each value to the rows and columns that later steps read.
@@ -155,7 +227,7 @@ func (p *Plan) crop() {
 			s.Dims.H, s.Dims.W = needed[i].H, needed[i].W
 			reachH, reachW := s.Reach()
 			h, w = min(h, max(1, reachH)), min(w, max(1, reachW))
-		case Affine:
+		case Affine, Add:
 			s.Dims.H, s.Dims.W = needed[i].H, needed[i].W
 			h, w = s.Dims.H, s.Dims.W
 		}

@@ -30,14 +30,18 @@ type Op int
 
 // The kinds of step.
 const (
-	Load    Op = iota // read the sample, then Affine with one Mean and Scale
-	Conv              // also a dense layer on a vector: its window is the whole input
-	Dense             // a dense layer along W
-	MaxPool           // padding is skipped
-	AvgPool           // padding counts as zeros
-	Affine            // (x − Mean[c]) × Scale[c]
-	Softmax           // along W, or along C if AlongC
-	Copy              // the same elements in row-major order, in new Dims
+	Load       Op = iota // read the sample, then Affine with one Mean and Scale
+	Conv                 // also a dense layer on a vector: its window is the whole input
+	Dense                // a dense layer along W
+	MaxPool              // padding is skipped
+	AvgPool              // padding counts as zeros
+	Affine               // (x − Mean[c]) × Scale[c], then × γ[c] + β[c] if Normed
+	Softmax              // along the last axis: W, or C if AlongC
+	LayerNorm            // likewise
+	Diagonal             // likewise
+	Symplectic           // a chain of Kicks on a vector
+	Add                  // of two values
+	Copy                 // the same elements in row-major order, in new Dims
 )
 
 // None marks an absent parameter.
@@ -57,9 +61,27 @@ type Step struct {
 	Mean, Scale  []float32
 	AlongC       bool
 
+	// A batch norm, which a Conv may have taken in: its sums go through Affine before they are pooled.
+	Normed      bool
+	Gamma, Beta int // offsets in the parameter vector, also for LayerNorm
+	Eps         float32
+
+	Kept     int // of a Diagonal, whose V is at Weight and alpha at Bias
+	Softness float64
+	Kicks    []Kick
+
 	// Tensors are all the parameters that the step reads. Those of a Conv or
 	// Dense step have one entry of their first axis for each output channel.
 	Tensors []flat.Tensor
+}
+
+// Kick is a SympNet layer: half Out of the vector gains H·Kᵀ(a ⊙ Act(K·x + b)), where x is the other half.
+type Kick struct {
+	Out   int // 0 or 1
+	H     float32
+	Width int
+	K     int // offset in the parameter vector; a and b follow
+	Act   flat.Activation
 }
 
 // Output returns the extent of the model's output.
@@ -79,12 +101,20 @@ func (p *Plan) Taps(s *Step) int {
 	return 0
 }
 
-// Width returns the length of the axis that a Softmax runs along.
+// Width returns the length of the axis that a step along the last axis makes.
 func (s *Step) Width() int {
 	if s.AlongC {
 		return s.Dims.C
 	}
 	return s.Dims.W
+}
+
+// Statistics returns Mean and Scale in pairs.
+func (s *Step) Statistics() (pairs []float32) {
+	for c, mean := range s.Mean {
+		pairs = append(pairs, mean, s.Scale[c])
+	}
+	return pairs
 }
 
 // Window returns the number of sums that a Conv or Dense step pools into each output.
@@ -102,7 +132,14 @@ func reach(outputs int, w flat.Window) int {
 
 // StepMultiplyAdds returns the multiply-adds that s executes.
 func (p *Plan) StepMultiplyAdds(s *Step) int64 {
-	return int64(s.Dims.Size()) * int64(s.Window()) * int64(p.Taps(s))
+	n := int64(s.Dims.Size()) * int64(s.Window()) * int64(p.Taps(s))
+	if s.Op == Diagonal { // at least
+		n = int64(s.Dims.Size()/s.Width()) * int64(s.Kept) * int64(s.Tensors[0].Shape[1])
+	}
+	for _, k := range s.Kicks {
+		n += int64(k.Width) * int64(s.Dims.C)
+	}
+	return n
 }
 
 // Work returns the operations of s, in units of about one multiply-add.
@@ -113,6 +150,9 @@ func (p *Plan) Work(s *Step) int64 {
 	}
 	if s.Act != flat.Identity && s.Act != flat.ReLU {
 		each += 16
+	}
+	for _, k := range s.Kicks {
+		each += int64(24*k.Width+s.Dims.C-1) / int64(s.Dims.C)
 	}
 	return p.StepMultiplyAdds(s) + each*int64(s.Dims.Size())
 }

@@ -83,6 +83,7 @@ type isa interface {
 	addImmediate(r gpr, value int)
 	addRegister(r, other gpr)
 	scale(r gpr, factor int) gpr
+	product(a, b gpr) gpr
 	spill(r gpr) slot
 	fetch(s slot) gpr
 	addToSlot(s slot, r gpr)

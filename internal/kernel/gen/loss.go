@@ -29,6 +29,7 @@ type row struct {
 	start  gpr
 	width  string // the argument that holds it
 	stride gpr    // in bytes
+	cursor gpr    // in a sweep, the row's entry in its table
 }
 
 func (r row) each(body func(x vec)) {
@@ -65,7 +66,7 @@ func (r row) logSumExp() (most, logSum vec) {
 func (m *machine) loss(name string, body func(z row, target gpr, add func(vec))) string {
 	return m.entry(name, "LossFunc", func() {
 		dst, target := m.arg("dst"), m.arg("target")
-		z := row{m, m.arg("out"), "width", m.integer(m.bytes())}
+		z := row{m, m.arg("out"), "width", m.integer(m.bytes()), nil}
 		m.while(m.length("dst"), m.lanes(), func() {
 			sum := m.zeros(2)
 			m.repeat(m.arg("rows"), -1, func() {

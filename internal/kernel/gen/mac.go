@@ -31,12 +31,13 @@ type block struct {
 	channels, positions int
 	pooled              bool
 
-	sums        []vec // by channel, then position
-	inputs      []gpr // by position
-	rows        []gpr // the end of each channel's weights
-	taps        gpr   // the end of the taps
-	outAt       slot  // the group's entries in m.Out
-	out, biases slot  // of the block's first channel
+	sums    []vec // by channel, then position
+	inputs  []gpr // by position
+	rows    []gpr // the end of each channel's weights
+	taps    gpr   // the end of the taps
+	outAt   slot  // the group's entries in m.Out
+	out     slot  // of the block's first channel
+	channel slot  // its number
 }
 
 func (b *block) body() {
@@ -57,7 +58,7 @@ func (b *block) body() {
 			b.rows = append(b.rows, b.address(addr{base: b.rows[c-1], index: stride}))
 		}
 		b.out = b.spill(b.arg("out"))
-		b.biases = b.spill(b.address(addr{base: b.arg("params"), index: b.arg("m.Bias")}))
+		b.channel = b.spill(b.integer(0))
 
 		b.repeat(b.spill(b.arg("m.Blocks")), -1, func() {
 			b.start()
@@ -68,7 +69,7 @@ func (b *block) body() {
 				b.addRegister(row, step)
 			}
 			b.addToSlot(b.out, b.scale(b.arg("m.OutStride"), 4*b.channels))
-			b.advanceSlot(b.biases, 4*b.channels)
+			b.advanceSlot(b.channel, b.channels)
 		})
 		b.advanceSlot(inAt, 4*b.positions)
 		b.advanceSlot(b.outAt, 4*len(b.sums[0]))
@@ -81,7 +82,7 @@ func (b *block) start() {
 	}
 	fromBias := func() {
 		b.ifFlag("m.Flags", "Biased", func() {
-			biases := b.fetch(b.biases)
+			biases := b.perChannel("m.Bias")
 			for c, sums := range b.sums {
 				b.splat(sums[0], at(biases).plus(4*c))
 			}
@@ -127,7 +128,27 @@ func (b *block) accumulate() {
 	})
 }
 
+// perChannel returns the address of the block's part of the parameters that the argument points to.
+func (b *block) perChannel(arg string) gpr {
+	index := b.arg(arg)
+	b.addRegister(index, b.fetch(b.channel))
+	return b.address(addr{base: b.arg("params"), index: index})
+}
+
+func (b *block) normalize() {
+	pairs := b.address(addr{base: b.arg("m.Norm"), index: b.scale(b.fetch(b.channel), 2)})
+	for c, sums := range b.sums {
+		b.update(sums, opSub, sums, b.broadcast(at(pairs).plus(8*c)))
+		b.update(sums, opMul, sums, b.broadcast(at(pairs).plus(8*c+4)))
+	}
+	gamma, beta := b.perChannel("m.Gamma"), b.perChannel("m.Beta")
+	for c, sums := range b.sums {
+		b.update(sums, opHorner, b.broadcast(at(gamma).plus(4*c)), b.broadcast(at(beta).plus(4*c)))
+	}
+}
+
 func (b *block) finish() {
+	b.ifFlag("m.Flags", "Normed", b.normalize, nil)
 	if b.pooled {
 		for c, sums := range b.sums {
 			b.sums[c] = b.largest(sums)

@@ -153,6 +153,12 @@ func (x *x86) scale(r gpr, factor int) gpr {
 	return product
 }
 
+func (x *x86) product(a, b gpr) gpr {
+	r := x.into(x.c.MOVQ, o(a))
+	x.c.IMULQ(o(b), o(r))
+	return r
+}
+
 func (x *x86) spill(r gpr) slot {
 	s := x.c.AllocLocal(8)
 	x.c.MOVQ(o(r), s)
