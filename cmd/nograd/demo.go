@@ -50,13 +50,15 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 
 	con.note("evolving a CNN of %s parameters on %s handwritten digits, %d at a time",
 		grouped(model.Len()), grouped(task.train.Data().Len()), demoBatch)
-	best, summary, err := runSearch(ctx, con, evaluators.train, strategy, search.Options{Evals: int64(c.Evals), Batch: demoBatch})
+	best, summary, err := runSearch(ctx, con, evaluators.train, strategy, search.Options{Evals: int64(c.Evals), Batch: demoBatch}, nil)
 	if err != nil {
 		return err
 	}
-	if summary.testScore, err = evaluators.score(ctx, best); err != nil {
+	test, err := evaluators.newScorer().score(ctx, best)
+	if err != nil {
 		return err
 	}
+	summary.testScore = evaluators.testScore(test)
 	report := summary.table()
 	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.train, best, 20*time.Millisecond).Allocs))
 	report.add("workers", fmt.Sprintf("%d, on the %s kernels", c.workers(), kernel.Must().Name))

@@ -19,6 +19,11 @@ func (f jsonFloat) MarshalJSON() ([]byte, error) {
 	return json.Marshal(float64(f))
 }
 
+func (f *jsonFloat) UnmarshalJSON(text []byte) error {
+	*f = jsonFloat(math.NaN()) // which null leaves as it is
+	return json.Unmarshal(text, (*float64)(f))
+}
+
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

@@ -36,6 +36,7 @@ type commands struct {
 	Eval    evalCommand    `cmd:"" help:"Print the loss of each parameter vector."`
 	Predict predictCommand `cmd:"" help:"Write a model's outputs."`
 	Search  searchCommand  `cmd:"" help:"Minimise the loss with an evolution strategy."`
+	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
 	Bench   benchCommand   `cmd:"" help:"Measure the time and allocations of an evaluation."`
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"os"
@@ -106,12 +107,15 @@ func TestGenerationsAllocateNothingWithoutTerminal(t *testing.T) {
 	allocs := func(generations int64) float64 {
 		return testing.AllocsPerRun(1, func() {
 			strategy := cases.Must(search.New(model.Init(1), search.Config{Population: 2}))(t)
-			if _, _, err := runSearch(t.Context(), con, e.train, strategy, search.Options{Evals: 2 * generations, Batch: 8}); err != nil {
+			history := cases.Must(openHistory(filepath.Join(t.TempDir(), historyFile), searchColumns, 0))(t)
+			options := search.Options{Evals: 2 * generations, Batch: 8}
+			_, _, err := runSearch(t.Context(), con, e.train, strategy, options, newRecorder(history, e))
+			if err := errors.Join(err, history.file.Close()); err != nil {
 				t.Fatal(err)
 			}
 		})
 	}
-	// The margin is for the runtime's own allocations; one a generation would add 200.
+	// The margin is for the runtime's own allocations; one for each held-out score would add 28.
 	if few, many := allocs(1), allocs(201); many > few+20 {
 		t.Errorf("%v allocations for 1 generation, and %v for 201", few, many)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -15,6 +16,14 @@ type modelArgument struct {
 func (a modelArgument) loadModel() (namedModel, error) {
 	model, err := flat.Load(a.Model)
 	return namedModel{model, a.Model}, err
+}
+
+// modelText returns the model's file or, since a pipe cannot be read twice, one that equals it.
+func (a modelArgument) modelText(model namedModel) ([]byte, error) {
+	if info, err := os.Stat(a.Model); err == nil && info.Mode().IsRegular() {
+		return os.ReadFile(a.Model)
+	}
+	return model.MarshalText()
 }
 
 // A namedModel is a model with what messages call it, usually its file.

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/nograd-go/nograd/search"
 )
@@ -66,4 +70,27 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	}
 	*b = byteSize(v)
 	return nil
+}
+
+// A duration is a positive time with its unit: 200ms or 1h30m.
+type duration time.Duration
+
+func (d *duration) UnmarshalText(text []byte) error {
+	v, err := time.ParseDuration(string(text))
+	if err != nil || v <= 0 {
+		return fmt.Errorf("got %q; expected a time such as 90s or 1h30m", text)
+	}
+	*d = duration(v)
+	return nil
+}
+
+func (d duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// popSigned takes a flag's value even if it starts with a minus sign, which kong would read as another flag.
+func popSigned(ctx *kong.DecodeContext) (string, error) {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() || token.String() == "" || strings.HasPrefix(token.String(), "--") {
+		return "", errors.New("expected a value")
+	}
+	return token.String(), nil
 }

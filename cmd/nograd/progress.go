@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"sync/atomic"
 	"time"
@@ -11,26 +12,28 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-const refreshEvery = 100 * time.Millisecond
+const (
+	refreshEvery = 100 * time.Millisecond
+	barSteps     = 1000
+)
 
 // A progressBar shows how much of a budget is spent, and erases itself at the end.
 type progressBar struct {
 	display *mpb.Progress
 	bar     *mpb.Bar
-	total   int64
 	status  atomic.Pointer[string] // read by the display's goroutine
 	due     time.Duration          // when the status is next worth formatting
 }
 
 // newProgressBar returns nil unless the file is a terminal that can redraw a line.
-func newProgressBar(file *os.File, total int64) *progressBar {
+func newProgressBar(file *os.File) *progressBar {
 	out := screen{cupwriter.New(file, false), file}
 	if !out.IsTerminal() || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
-	p := &progressBar{display: mpb.New(mpb.WithConsoleWriter(out), mpb.WithRefreshRate(refreshEvery)), total: total}
+	p := &progressBar{display: mpb.New(mpb.WithConsoleWriter(out), mpb.WithRefreshRate(refreshEvery))}
 	p.status.Store(new(""))
-	p.bar = p.display.AddBar(total,
+	p.bar = p.display.AddBar(barSteps,
 		mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Percentage(decor.WC{W: 6, C: decor.DindentRight})),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *p.status.Load() })),
@@ -38,16 +41,24 @@ func newProgressBar(file *os.File, total int64) *progressBar {
 	return p
 }
 
-func (p *progressBar) update(done int64, elapsed time.Duration, loss float64) {
+// update takes the share of the run that is done, from 0 to 1.
+func (p *progressBar) update(share float64, evals int64, elapsed time.Duration, loss float64, test heldOut) {
 	if elapsed < p.due {
 		return
 	}
 	p.due = elapsed + refreshEvery
-	rate := float64(done) / max(elapsed, time.Microsecond).Seconds()
+	status := fmt.Sprintf("loss %-8.4g", loss)
+	if !math.IsNaN(test.loss) {
+		status += fmt.Sprintf(" test %-7.4g", test.loss)
+	}
+	if !math.IsNaN(test.accuracy) {
+		status += fmt.Sprintf(" %4.1f%%", 100*test.accuracy)
+	}
 	const longest = 1000 * time.Hour
-	left := time.Duration(min(float64(p.total-done)/rate, longest.Seconds())) * time.Second
-	p.status.Store(new(fmt.Sprintf("loss %-9.4g %9s evals/s %8v left", loss, grouped(int64(rate)), left)))
-	p.bar.SetCurrent(done)
+	seconds := max(elapsed, time.Microsecond).Seconds()
+	left := time.Duration(min(seconds*(1-share)/share, longest.Seconds())) * time.Second
+	p.status.Store(new(fmt.Sprintf("%s %8s evals/s %6v left", status, grouped(int64(float64(evals)/seconds)), left)))
+	p.bar.SetCurrent(int64(share * barSteps))
 }
 
 func (p *progressBar) close() {

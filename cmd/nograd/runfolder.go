@@ -1,67 +1,140 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"github.com/nograd-go/nograd/internal/array"
 	"github.com/nograd-go/nograd/internal/atomicfile"
 )
 
-// The files of a run folder.
+// The files of every run folder. The settings are the last to be written at the
+// start, so a folder that has them can be resumed. The summary is the last at
+// the end, so a folder that has it has all its results.
 const (
-	settingsFile = "settings.json"
-	bestFile     = "best.npy"
-	summaryFile  = "summary.json"
+	lockFile       = "run.lock"
+	modelFile      = "model.yaml"
+	checkpointFile = "checkpoint"
+	settingsFile   = "settings.json"
+	historyFile    = "history.csv"
+	summaryFile    = "summary.json"
 )
 
-// runFlags name the folder for a run's results.
+// temporaryName matches what package atomicfile leaves behind when it is killed.
+var temporaryName = regexp.MustCompile(`^\.[A-Z2-7]{26,}\.tmp$`)
+
+// runFlags name the folder for a new run.
 type runFlags struct {
-	Out string `required:"" placeholder:"RUN" help:"The folder for the results, which must be new or empty."`
+	Out             string   `required:"" placeholder:"RUN" help:"The folder for the results, which must be new or empty."`
+	CheckpointEvery duration `default:"10s" placeholder:"D" help:"The time between checkpoints (default ${default})."`
 }
 
-// checkFolder refuses a folder that holds anything. It makes nothing.
-func (f runFlags) checkFolder() error {
+// checkFolder refuses a folder that holds anything but the given files. It makes nothing.
+func (f runFlags) checkFolder(allowed ...string) error {
 	if f.Out == "" {
 		return errors.New("--out is empty; expected a folder name")
 	}
 	if info, err := os.Stat(f.Out); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s: is a file; expected a new or empty folder", f.Out)
 	}
+	if _, err := os.Stat(filepath.Join(f.Out, settingsFile)); err == nil {
+		return fmt.Errorf("%s: already holds a run; expected a new or empty folder (nograd resume goes on with a run)", f.Out)
+	}
 	entries, err := os.ReadDir(f.Out)
-	switch {
-	case len(entries) > 0:
-		return fmt.Errorf("%s: already holds %s; expected a new or empty folder", f.Out, entries[0].Name())
-	case errors.Is(err, fs.ErrNotExist):
+	for _, entry := range entries {
+		if !slices.Contains(allowed, entry.Name()) {
+			return fmt.Errorf("%s: already holds %s; expected a new or empty folder", f.Out, entry.Name())
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-// A runFolder is a folder that belongs to this run.
+// A runFolder is a folder that belongs to this process until close.
 type runFolder struct {
 	path string
-	made []string // what did not exist before, in the order of its making
+	lock *flock.Flock
+	made []string // what abandon removes, in the order of its making
 }
 
-// claimFolder makes the folder and writes the settings in it. That proves it
-// writable before the work, and keeps out a second run that names it too.
-func (f runFlags) claimFolder(settings any) (*runFolder, error) {
+// claimFolder makes the folder for a new run, and locks it.
+func (f runFlags) claimFolder(con *console) (*runFolder, error) {
 	r := &runFolder{path: filepath.Clean(f.Out)}
 	err := r.makeFolders(r.path)
+	if err == nil { // Of two runs that name one folder, only one creates this file.
+		err = atomicfile.Create(r.file(lockFile), func(io.Writer) error { return nil })
+	}
 	if err == nil {
-		err = r.saveJSON(settingsFile, settings)
+		r.made = append(r.made, r.file(lockFile))
+		err = f.checkFolder(lockFile)
+	}
+	if err == nil {
+		err = r.takeLock(con)
 	}
 	if err != nil {
 		r.abandon()
 		return nil, err
 	}
-	r.made = append(r.made, r.file(settingsFile))
+	r.made = append(r.made, r.file(modelFile), r.file(checkpointFile), r.file(historyFile), r.file(settingsFile))
 	return r, nil
+}
+
+// reopenFolder locks the folder of an earlier run, and clears what a kill left in it.
+func reopenFolder(con *console, path string) (*runFolder, error) {
+	r := &runFolder{path: filepath.Clean(path)}
+	entries, err := os.ReadDir(path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; expected a run folder", err)
+	case !r.holds(settingsFile) && r.holds(lockFile):
+		return nil, fmt.Errorf("%s: has no %s, so its run has not begun; remove the folder, and start the run again", path, settingsFile)
+	case !r.holds(settingsFile):
+		return nil, fmt.Errorf("%s: has no %s; expected a run folder", path, settingsFile)
+	}
+	if err := r.takeLock(con); err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if temporaryName.MatchString(entry.Name()) {
+			_ = os.Remove(r.file(entry.Name())) // One that stays only takes up space.
+		}
+	}
+	return r, nil
+}
+
+// takeLock takes a lock that the system drops when the process ends, however it does.
+func (r *runFolder) takeLock(con *console) error {
+	// NFS locks only files that are open for writing.
+	r.lock = flock.New(r.file(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	locked, err := r.lock.TryLock()
+	switch {
+	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK):
+		con.note("%s: this file system has no locks; run only one nograd in the folder at a time", r.path)
+	case err != nil:
+		return fmt.Errorf("cannot lock %s: %w", r.path, err)
+	case !locked:
+		return fmt.Errorf("%s: is in use by another process; wait for that to end, or stop it", r.path)
+	}
+	return nil
+}
+
+// close leaves the lock's file, or else two processes could lock two files of that name.
+func (r *runFolder) close() {
+	if r.lock != nil {
+		_ = r.lock.Unlock() // The end of the process does it too.
+	}
 }
 
 // makeFolders is [os.MkdirAll] with a record of what it made.
@@ -83,19 +156,54 @@ func (r *runFolder) makeFolders(path string) error {
 	return err
 }
 
-// abandon undoes claimFolder, for a run that could not start.
+// abandon undoes claimFolder, for a run that could not start. It takes nothing from a reopened folder.
 func (r *runFolder) abandon() {
-	for i := len(r.made) - 1; i >= 0; i-- {
-		_ = os.Remove(r.made[i]) // A folder that another run has filled stays.
+	r.close() // Windows removes no open file.
+	for _, path := range slices.Backward(r.made) {
+		_ = os.Remove(path) // A folder that another run has filled stays.
 	}
 }
 
 func (r *runFolder) file(name string) string { return filepath.Join(r.path, name) }
 
+func (r *runFolder) holds(name string) bool {
+	_, err := os.Stat(r.file(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *runFolder) remove(name string) error {
+	if err := os.Remove(r.file(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (r *runFolder) loadJSON(name string, value any) error {
+	text, err := os.ReadFile(r.file(name))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return fmt.Errorf("%s: %w; expected the file as nograd wrote it", r.file(name), err)
+	}
+	return nil
+}
+
+func (r *runFolder) save(name string, fill func(io.Writer) error) error {
+	return atomicfile.Write(r.file(name), fill)
+}
+
+func (r *runFolder) saveBytes(name string, content []byte) error {
+	return r.save(name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
 func (r *runFolder) saveJSON(name string, value any) error {
-	return atomicfile.Create(r.file(name), func(w io.Writer) error { return writeJSON(w, value) })
+	return r.save(name, func(w io.Writer) error { return writeJSON(w, value) })
 }
 
 func (r *runFolder) saveVector(name string, vector []float32) error {
-	return atomicfile.Create(r.file(name), func(w io.Writer) error { return array.Write(w, []int{len(vector)}, vector) })
+	return r.save(name, func(w io.Writer) error { return array.Write(w, []int{len(vector)}, vector) })
 }

@@ -2,35 +2,55 @@ package main
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
 )
 
-// A testScore is how one vector does on held-out data. What cannot be measured is nil.
+// heldOut is how one vector does on held-out data. What has not been measured is NaN.
+type heldOut struct{ loss, accuracy float64 }
+
+var unscored = heldOut{math.NaN(), math.NaN()}
+
+// A testScore is a [heldOut] for JSON. What cannot be measured is nil.
 type testScore struct {
 	TestLoss     *jsonFloat `json:"test_loss,omitempty"`
 	TestAccuracy *jsonFloat `json:"test_accuracy,omitempty"`
 }
 
-func (e evaluators) score(ctx context.Context, params []float32) (testScore, error) {
-	vector := eval.NewRows(1, len(params), params)
-	losses, err := appendLosses(ctx, nil, e.test, vector)
-	if err != nil {
-		return testScore{}, err
-	}
-	accuracies, err := e.appendAccuracies(ctx, nil, vector)
-	if err != nil {
-		return testScore{}, err
-	}
-	return testScore{firstOrNil(losses), firstOrNil(accuracies)}, nil
+// A scorer keeps its buffers, so that it allocates nothing.
+type scorer struct {
+	evaluators
+	vector *eval.Rows
+	values []float64
 }
 
-func firstOrNil(values []float64) *jsonFloat {
-	if len(values) == 0 {
-		return nil
+func (e evaluators) newScorer() *scorer {
+	return &scorer{e, eval.NewRows(1, e.train.Dim(), nil), make([]float64, 2)}
+}
+
+func (s *scorer) score(ctx context.Context, params []float32) (heldOut, error) {
+	copy(s.vector.Row(0), params)
+	s.values[0], s.values[1] = unscored.loss, unscored.accuracy
+	_, err := appendLosses(ctx, s.values[:0], s.test, s.vector)
+	if err == nil {
+		_, err = s.appendAccuracies(ctx, s.values[:1], s.vector)
 	}
-	return new(jsonFloat(values[0]))
+	if err != nil {
+		return unscored, err
+	}
+	return heldOut{s.values[0], s.values[1]}, nil
+}
+
+func (e evaluators) testScore(h heldOut) (s testScore) {
+	if e.test != nil {
+		s.TestLoss = new(jsonFloat(h.loss))
+	}
+	if e.testError != nil {
+		s.TestAccuracy = new(jsonFloat(h.accuracy))
+	}
+	return s
 }
 
 // appendLosses appends each vector's loss on all samples, or nothing if the evaluator is nil.

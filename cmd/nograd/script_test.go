@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/binary"
+	"encoding/csv"
 	"encoding/json"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,6 +45,7 @@ func TestScripts(t *testing.T) {
 			"field":   scriptCommand(3, checkField),
 			"columns": scriptCommand(2, printFields),
 			"refused": scriptCommand(1, checkRefusal),
+			"history": scriptCommand(2, printHistory),
 			"await":   scriptCommand(1, awaitFile),
 		},
 	})
@@ -152,10 +155,25 @@ func checkRefusal(ts *testscript.TestScript, texts []string) {
 	}
 }
 
-// await FILE waits for a command in the background to make a file.
+// history FILE COLUMN... prints those columns of a CSV file's rows.
+func printHistory(ts *testscript.TestScript, args []string) {
+	rows, err := csv.NewReader(strings.NewReader(ts.ReadFile(args[0]))).ReadAll()
+	ts.Check(err)
+	for _, row := range rows[1:] {
+		var cells []string
+		for _, name := range args[1:] {
+			cells = append(cells, row[slices.Index(rows[0], name)])
+		}
+		_, err := io.WriteString(ts.Stdout(), strings.Join(cells, ",")+"\n")
+		ts.Check(err)
+	}
+}
+
+// await FILE [LINES] waits for a command in the background to make a file, with at least so many lines.
 func awaitFile(ts *testscript.TestScript, args []string) {
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(5 * time.Millisecond) {
-		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+	lines := append(parseNumbers[int](ts, args[1:]), 0)[0]
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(2 * time.Millisecond) {
+		if text, err := os.ReadFile(ts.MkAbs(args[0])); err == nil && strings.Count(string(text), "\n") >= lines {
 			return
 		}
 	}

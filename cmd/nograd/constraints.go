@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/alecthomas/kong"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/array"
+)
+
+// constraintFlags say where parameters may go.
+type constraintFlags struct {
+	Lower  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
+	Upper  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+	Freeze []string `group:"Constraints" placeholder:"LAYER" help:"Keep a layer, or a tensor such as conv1.bias, at its starting values. May be repeated."`
+}
+
+// A bound is a number, or the name of a file of them.
+type bound string
+
+func (b *bound) Decode(ctx *kong.DecodeContext) error {
+	text, err := popSigned(ctx)
+	*b = bound(text)
+	return err
+}
+
+// vector returns a value for each parameter, or nil if the flag was not given.
+func (b bound) vector(flag string, model namedModel) ([]float32, error) {
+	if b == "" {
+		return nil, nil
+	}
+	if v, err := strconv.ParseFloat(string(b), 32); err == nil && !math.IsNaN(v) {
+		return slices.Repeat([]float32{float32(v)}, model.Len()), nil
+	}
+	a, err := array.Read(string(b))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: got %q; expected a float32 number, or a .npy file that exists", flag, b)
+	case err != nil:
+		return nil, err
+	case array.Size(a.Shape) != model.Len() || !slices.Contains(a.Shape, model.Len()):
+		return nil, fmt.Errorf("%s: has the shape %s; expected [%d], a bound for each parameter of %s", b, array.Format(a.Shape), model.Len(), model.name)
+	}
+	values := a.Float32s()
+	if i := slices.IndexFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }); i >= 0 {
+		return nil, fmt.Errorf("%s: value %d is NaN; expected a number, or an infinity for no bound", b, i)
+	}
+	return values, nil
+}
+
+// frozen marks the parameters that --freeze names, or returns nil if it was not given.
+func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
+	if len(f.Freeze) == 0 {
+		return nil, nil
+	}
+	var names []string
+	tensors := map[string][]flat.Tensor{}
+	for _, node := range model.Nodes() {
+		if tensors[node.Name] = node.Tensors; len(node.Tensors) > 0 {
+			names = append(names, node.Name)
+		}
+		for _, t := range node.Tensors {
+			names, tensors[t.Name] = append(names, t.Name), []flat.Tensor{t}
+		}
+	}
+	mask := make([]bool, model.Len())
+	for _, name := range f.Freeze {
+		chosen, ok := tensors[name]
+		if !ok {
+			return nil, fmt.Errorf("--freeze: %s has no layer or tensor %q; the nearest is %q (nograd inspect lists them)", model.name, name, nearest(name, names))
+		} else if len(chosen) == 0 {
+			return nil, fmt.Errorf("--freeze: the layer %s of %s has no parameters; expected one that has", name, model.name)
+		}
+		for _, t := range chosen {
+			for i := range t.Shape.Size() {
+				mask[t.Offset+i] = true
+			}
+		}
+	}
+	return mask, nil
+}
+
+// nearest returns the first of the names that the fewest edits make of word, in any letter case.
+func nearest(word string, names []string) string {
+	word = strings.ToLower(fmt.Sprintf("%.100s", word))
+	distance := func(name string) int { return levenshtein.ComputeDistance(word, strings.ToLower(name)) }
+	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+}

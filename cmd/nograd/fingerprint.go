@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/array"
+)
+
+// dataSettings say where a run's data is, and how to know it again.
+type dataSettings struct {
+	Data       fingerprint `json:"data"`
+	Labels     fingerprint `json:"labels"`
+	TestData   fingerprint `json:"test_data,omitzero"`
+	TestLabels fingerprint `json:"test_labels,omitzero"`
+	Limit      int         `json:"limit,omitzero"`
+}
+
+// A fingerprint's hash is of the values in use, so a file may move or be gzipped, and still match.
+type fingerprint struct {
+	Path string `json:"path"`
+	Hash string `json:"hash"`
+}
+
+// movedFlags give new places for a run's data.
+type movedFlags struct {
+	Data       string `group:"Data that has moved" placeholder:"X" help:"Where the inputs are now."`
+	Labels     string `group:"Data that has moved" placeholder:"Y" help:"Where the labels are now."`
+	TestData   string `group:"Data that has moved" placeholder:"X" help:"Where the held-out inputs are now."`
+	TestLabels string `group:"Data that has moved" placeholder:"Y" help:"Where their labels are now."`
+}
+
+// dataSettings describes the task that the flags have loaded.
+func (f dataFlags) dataSettings(t task) dataSettings {
+	train := t.train.Data()
+	s := dataSettings{Data: newFingerprint(f.Data, train.Inputs()), Labels: newFingerprint(f.Labels, train.Labels()), Limit: int(f.Limit)}
+	if t.test != nil {
+		test := t.test.Data()
+		s.TestData, s.TestLabels = newFingerprint(f.TestData, test.Inputs()), newFingerprint(f.TestLabels, test.Labels())
+	}
+	return s
+}
+
+// reloadTask loads the same data as before, and notes where it now is.
+func (s *dataSettings) reloadTask(model namedModel, moved movedFlags) (task, error) {
+	if s.TestData.Path == "" && moved.TestData+moved.TestLabels != "" {
+		return task{}, errors.New("the run has no held-out data; expected no --test-data or --test-labels")
+	}
+	f := dataFlags{
+		inputFlags: inputFlags{Data: cmp.Or(moved.Data, s.Data.Path), Limit: count(s.Limit)},
+		Labels:     cmp.Or(moved.Labels, s.Labels.Path),
+		TestData:   cmp.Or(moved.TestData, s.TestData.Path),
+		TestLabels: cmp.Or(moved.TestLabels, s.TestLabels.Path),
+	}
+	t, err := f.loadTask(model)
+	if errors.Is(err, fs.ErrNotExist) {
+		return task{}, fmt.Errorf("%w; name a file that has moved with --data, --labels, --test-data or --test-labels", err)
+	} else if err != nil {
+		return task{}, err
+	}
+	found := f.dataSettings(t)
+	for i, file := range found.files() {
+		if file.Hash != s.files()[i].Hash {
+			return task{}, fmt.Errorf("%s: has changed since the run began; expected the same data", file.Path)
+		}
+	}
+	*s = found
+	return t, nil
+}
+
+func (s *dataSettings) files() []fingerprint {
+	return []fingerprint{s.Data, s.Labels, s.TestData, s.TestLabels}
+}
+
+func newFingerprint(path string, values dataset.Array) fingerprint {
+	return fingerprint{absolute(path), hash([]byte(array.Format(values.Shape)), values.Memory())}
+}
+
+// hash guards against mistakes, not forgery, so it is chosen for speed.
+func hash(parts ...[]byte) string {
+	digest := xxhash.New()
+	for _, part := range parts {
+		_, _ = digest.Write(part) // It never fails.
+	}
+	return fmt.Sprintf("xxh64:%016x", digest.Sum64())
+}
+
+// absolute resolves links first, since [filepath.Abs] misreads ".." after a
+// linked folder. What has no real path, such as a pipe, keeps the one it has.
+func absolute(path string) string {
+	resolve := func(path string) string {
+		resolved, _ := filepath.EvalSymlinks(path) // empty after an error
+		return cmp.Or(resolved, path)
+	}
+	path = resolve(path)
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		return filepath.Join(resolve(here), path)
+	}
+	return path
+}
