@@ -63,6 +63,9 @@ type Gaussian struct {
 	Size  int
 	Seed  uint64
 
+	// First is added to each member's number, so that a population can be a part of a larger one.
+	First int
+
 	// Mirrored gives each odd member the noise of the one before it, negated.
 	Mirrored bool
 
@@ -90,7 +93,7 @@ func (g *Gaussian) Member(i int, dst []float32) {
 		panic(fmt.Sprintf("nograd: member %d of a population of %d", i, g.Size))
 	}
 	set, sign := kernel.Must(), float32(1)
-	if g.Mirrored {
+	if i += g.First; g.Mirrored {
 		i, sign = i/2, float32(1-i%2*2)
 	}
 	set.Normal(dst, g.Seed, uint32(i), 0)

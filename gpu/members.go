@@ -43,7 +43,7 @@ func (e *engine) generate(dst uint64, g *eval.Gaussian, r *request) {
 		}
 		e.sent = r.id
 	}
-	args := cuda.Args{Out: dst, In: e.gaussian, Weight: g.Seed, First: uint64(r.done)}
+	args := cuda.Args{Out: dst, In: e.gaussian, Weight: g.Seed, First: uint64(g.First + r.done)}
 	if g.Mirrored {
 		args.Bias |= cuda.Mirrored
 	}

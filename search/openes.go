@@ -13,7 +13,7 @@ type openES struct {
 }
 
 func newOpenES(s *space) (algorithm, error) {
-	g, n := newGaussian(s, 128, true, false), len(s.start)
+	g, n := newGaussian(s, 64, true, false), len(s.start)
 	return &openES{g, centredRanks(g.population.Size), make([]float32, n), make([]float32, n), [2]float64{1, 1}}, nil
 }
 

@@ -270,6 +270,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		"use sep-cmaes":        {make([]float32, maxCovariance+1), Config{Algorithm: "CMA-ES"}},
 		"expected one of":      {one, Config{Algorithm: "adam"}},
+		"lost in rounding":     {[]float32{1e9}, Config{}},
 		"no parameters":        {nil, Config{}},
 		"starting vector is":   {[]float32{float32(math.NaN())}, Config{}},
 		"has no learning rate": {one, Config{Algorithm: "de", LearningRate: 1}},

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/nograd-go/nograd/eval"
@@ -62,6 +63,9 @@ func New(start []float32, c Config) (*Strategy, error) {
 	}
 	if s.algorithm, err = e.new(s.space); err != nil {
 		return nil, err
+	}
+	if collapsed(s.space, s.algorithm, s.Best()) {
+		return nil, fmt.Errorf("sigma is %g, which is lost in rounding beside the starting values; expected a larger one", c.Sigma)
 	}
 	return s, nil
 }

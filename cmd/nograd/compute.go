@@ -21,7 +21,7 @@ type seedFlag struct {
 type computeFlags struct {
 	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
 	Device  device   `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
-	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget of device memory, such as 500MB (default: 1GiB)."`
+	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces or for a card, such as 500MB (default: none, or 1GiB on a card)."`
 	seedFlag
 }
 
@@ -41,7 +41,7 @@ func (f computeFlags) newEvaluator(problem *eval.Problem) (backEnd, error) {
 	if f.Device.cuda {
 		return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
 	}
-	return asBackEnd(eval.NewPool(problem, f.workers()))
+	return asBackEnd(eval.NewPoolWithin(problem, f.workers(), int64(f.Memory)))
 }
 
 // asBackEnd keeps a nil pointer from becoming an interface that is not nil.

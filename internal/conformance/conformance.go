@@ -126,7 +126,7 @@ func (s *subject) populations() {
 	for _, size := range []int{0, 1, 2, 7, 45} {
 		g := s.gaussian(size)
 		s.agrees(g, nil)
-		g.Mirrored = true
+		g.Mirrored, g.First = true, size
 		clear(g.Sigma[100:900])
 		s.agrees(g, nil)
 		g.Lower, g.Upper = slices.Repeat([]float32{-0.1}, s.Dim()), slices.Repeat([]float32{0.2}, s.Dim())
