@@ -14,6 +14,7 @@ import (
 // observations. It serves one goroutine.
 type Network struct {
 	arena       *cpu.Arena
+	solo        *cpu.Solo // nil unless the model is a stack of dense layers
 	inputs      cpu.Table
 	dim, sample int
 }
@@ -28,10 +29,11 @@ func NewNetwork(model *flat.Model) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Network{arena: program.NewArena(), dim: model.Len(), sample: model.Input().Size()}, nil
+	return &Network{arena: program.NewArena(), solo: program.NewSolo(), dim: model.Len(), sample: model.Input().Size()}, nil
 }
 
-// Forward stores in dst the outputs for one or more inputs, which lie one after another. It allocates nothing.
+// Forward stores in dst the outputs for one or more inputs, which lie one after another. It allocates
+// nothing. For one input, a stack of dense layers takes a faster path with the same bits.
 func (n *Network) Forward(dst, params, inputs []float32) {
 	count := len(inputs) / n.sample
 	if count*n.sample != len(inputs) {
@@ -39,6 +41,10 @@ func (n *Network) Forward(dst, params, inputs []float32) {
 	}
 	check.Length("params", len(params), n.dim)
 	check.Length("dst", len(dst), count*n.arena.OutputSize())
+	if count == 1 && n.solo != nil {
+		n.solo.Forward(dst, params, inputs)
+		return
+	}
 	n.inputs = n.arena.FloatTable(inputs, count)
 	n.arena.NewVector()
 	outputs(n.arena, dst, params, &n.inputs, 0, count, never)

@@ -33,7 +33,7 @@ func (g *Program) emptyArena() Arena {
 	a := Arena{Program: g, staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
-			a.selections = append(a.selections, newSelection(s))
+			a.selections = append(a.selections, g.newSelection(s))
 		}
 	}
 	return a
@@ -44,7 +44,7 @@ func (g *Program) ArenaBytes() int {
 	bytes := 4*(g.size+stagingWords*g.set.Lanes) + 8*g.Tile()
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
-			bytes += selectionBytes(s)
+			bytes += g.selectionBytes(s)
 		}
 	}
 	return bytes

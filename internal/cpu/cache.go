@@ -105,6 +105,9 @@ func (c *Cache) Run(e *Editor, inputs *Table, tile int) {
 		for _, channel := range c.undo[i].channels {
 			e.copyChannel(i, channel, current, spare)
 		}
+		if change.any() {
+			c.fetch(e, i)
+		}
 		if change.whole {
 			e.step(i)
 		}
@@ -112,6 +115,24 @@ func (c *Cache) Run(e *Editor, inputs *Table, tile int) {
 			e.copyChannel(i, channel, spare, current)
 			e.computeChannel(i, channel)
 		}
+	}
+}
+
+// fetch reads ahead, in order, the images that step i and the next will read out
+// of order, unless they have just been written. From memory that is several times faster.
+func (c *Cache) fetch(e *Editor, i int) {
+	ahead := func(l *layout) {
+		if n := e.vectors * l.size; l.C > 1 && l.rows*l.cols > 1 && 4*n <= 4*l2Bytes {
+			c.set.Prefetch(e.value(l)[:n])
+		}
+	}
+	for _, in := range c.plan.Steps[i].In {
+		if !c.changes[in].any() {
+			ahead(&c.values[in])
+		}
+	}
+	if !c.changes[i].whole {
+		ahead(&c.values[i])
 	}
 }
 

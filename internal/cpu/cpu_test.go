@@ -21,6 +21,7 @@ import (
 var sets = append(kernel.Supported(), kernel.Plain(16))
 
 func forward(a *Arena, params []float32, inputs *Table) []float32 {
+	a.NewVector()
 	out := make([]float32, inputs.Len()*a.OutputSize())
 	for first := 0; first < inputs.Len(); {
 		n := a.Forward(params, inputs, first, inputs.Len())
@@ -108,6 +109,13 @@ func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n i
 		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
 		got := forward(a, params, &inputs)
 		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
+		narrow := cases.Must(g.Narrowest())(t)
+		cases.Close(t, "the smallest tile", forward(narrow.NewArena(), params, &inputs), got, 0)
+		if solo := g.NewSolo(); solo != nil && set.Name != "go" {
+			one := make([]float32, g.OutputSize())
+			solo.Forward(one, params, x[:model.Input().Size()])
+			cases.Close(t, "one sample alone", one, got[:len(one)], 0)
+		}
 		if tuned == nil {
 			tuned = got
 		} else if set.Name != "go" && !slices.Equal(got, tuned) {
@@ -127,11 +135,14 @@ func TestRandomModelsMatchANaivePass(test *testing.T) {
 
 func TestLayersThatAreCutIntoPieces(t *testing.T) {
 	for _, model := range []*flat.Model{
+		cases.Must(flat.New(flat.Shape{2, 333}, flat.Flatten{}, flat.Dense{Out: 41, Act: flat.Tanh}, flat.Dense{Out: 19, NoBias: true}))(t),
+		cases.Must(flat.New(flat.Shape{515}, flat.Dense{Out: 7}, flat.BatchNorm{Mean: []float64{1}, Act: flat.ReLU}))(t),
+		cases.Must(flat.New(flat.Shape{2, 131}, flat.Diagonal{Out: 300, Sparsity: 0.9}, flat.Diagonal{Out: 77, Sparsity: 0.5}))(t),
 		cases.Must(flat.New(flat.Shape{1501}, flat.Dense{Out: 307, Act: flat.ReLU}))(t),
 		cases.Must(flat.New(flat.Shape{128, 9, 7}, flat.Conv{Out: 130, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
 		cases.Must(flat.New(flat.Shape{3, 150, 150}, flat.Conv{Out: 8, Kernel: 3, Act: flat.Tanh}, flat.AvgPool{Kernel: 3, Stride: 1}))(t),
 	} {
-		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 3)
+		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 1+min(20, 3000/model.Input().Size()*7))
 	}
 }
 

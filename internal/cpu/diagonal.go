@@ -8,38 +8,47 @@ import (
 	"github.com/nograd-go/nograd/internal/plan"
 )
 
-// selection is the diagonals that one vector selects, in the form of sparse rows.
+// selection is the diagonals that one vector selects, packed for the band kernel.
 //
 // Output o reads input o + shift for some shifts. A diagonal has two, a whole
 // turn apart, of which at most one lands inside the input. So with all shifts in
-// order, each output takes a run of them, and all outputs share one table of taps.
+// order, each block of outputs takes a run of them. Where a shift lands just
+// outside for part of a block, it meets a zero weight and a border of zeros.
 type selection struct {
-	valid   bool
-	scores  []float64
-	shifts  []shift
-	taps    []int32
-	runs    [][2]int32 // of each output
-	weights []float32  // output by output
-	mac     kernel.MAC
-	in      [channelPositions]int32
+	valid      bool
+	scores     []float64
+	shifts     []shift
+	taps, runs []int32
+	weights    []float32
+	in, out    []float32 // one row of one vector of samples
+	sweep      kernel.Sweep
 }
+
+const band = kernel.BandWidth
 
 type shift struct {
 	by, diagonal int32
 	weight       float32
 }
 
-func newSelection(s *plan.Step) selection {
-	count := s.Tensors[1].Shape[0]
+// selectionSizes are for the worst case, in which all scores tie. Pages that are never touched cost nothing.
+func (g *Program) selectionSizes(s *plan.Step) (count, blocks, weights, in, out int) {
+	count, inputs := s.Tensors[1].Shape[0], g.plan.Input(s).Size()/(s.Dims.Size()/s.Width())
+	blocks = ceilDiv(s.Width(), band)
+	return count, blocks, blocks * band * (inputs + band), (inputs + 2*band) * g.set.Lanes, blocks * band * g.set.Lanes
+}
+
+func (g *Program) newSelection(s *plan.Step) selection {
+	count, blocks, weights, in, out := g.selectionSizes(s)
 	return selection{
-		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count),
-		runs: make([][2]int32, s.Width()), weights: make([]float32, s.Tensors[0].Shape.Size()),
+		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count), runs: make([]int32, 3*blocks),
+		weights: make([]float32, weights), in: kernel.Aligned[float32](in), out: kernel.Aligned[float32](out),
 	}
 }
 
-// selectionBytes is for the worst case, in which all scores tie. Pages that are never touched cost nothing.
-func selectionBytes(s *plan.Step) int {
-	return 40*s.Tensors[1].Shape[0] + 8*s.Width() + 4*s.Tensors[0].Shape.Size()
+func (g *Program) selectionBytes(s *plan.Step) int {
+	count, blocks, weights, in, out := g.selectionSizes(s)
+	return 40*count + 4*(3*blocks+weights+in+out)
 }
 
 // threshold returns the t for which Σ clamp(score − t, 0, 1) is kept. The scores must be in ascending order.
@@ -97,21 +106,25 @@ func (sel *selection) prepare(s *plan.Step, params []float32, inputs, stride int
 		sel.taps[i] = sel.shifts[i].by * int32(stride)
 	}
 
-	v, weights, first, end := params[s.Weight:], sel.weights[:0], len(sel.shifts), len(sel.shifts)
-	for o := range sel.runs {
-		for first > 0 && o+int(sel.shifts[first-1].by) >= 0 {
+	v, used, first, end := params[s.Weight:], 0, len(sel.shifts), len(sel.shifts)
+	for o := 0; o < s.Width(); o += band {
+		for first > 0 && o+band-1+int(sel.shifts[first-1].by) >= 0 {
 			first--
 		}
 		for end > first && o+int(sel.shifts[end-1].by) >= inputs {
 			end--
 		}
-		sel.runs[o] = [2]int32{int32(first), int32(end)}
+		copy(sel.runs[o/band*3:], []int32{int32(first), int32(end - first), int32(used)})
 		for _, shift := range sel.shifts[first:end] {
+			input, weights := o+int(shift.by), sel.weights[used:][:band]
 			short := o
-			if tall {
-				short += int(shift.by)
+			if used += band; tall {
+				short = input
 			}
-			weights = append(weights, shift.weight*v[int(shift.diagonal)*length+short])
+			clear(weights)
+			for i := max(0, -input); i < min(band, inputs-input, s.Width()-o); i++ {
+				weights[i] = shift.weight * v[int(shift.diagonal)*length+short+i]
+			}
 		}
 	}
 	sel.valid = true
@@ -120,30 +133,22 @@ func (sel *selection) prepare(s *plan.Step, params []float32, inputs, stride int
 func (g *Program) diagonal(s *plan.Step, in, out *layout) {
 	rows, inputs, index := g.lastAxis(s, in, out), in.Size()/(out.Size()/s.Width()), g.diagonals
 	g.diagonals++
-	perVector, run := len(rows.In)/g.vectors, g.set.Block(1, channelPositions, false)
-	from, to := fillGroup(rows.In, channelPositions), fillGroup(rows.Out, channelPositions)
+	perVector, lanes, origin := len(rows.In)/g.vectors, g.set.Lanes, []int32{0}
+	most := max(1, callWork/(band*(inputs+band))) // blocks in a call
 	g.add(func(a *Arena) {
 		sel := &a.selections[index]
 		if !sel.valid {
-			sel.prepare(s, a.params, inputs, rows.InStride)
+			sel.prepare(s, a.params, inputs, lanes)
 		}
-		src, dst, m := a.value(in), a.value(out), &sel.mac
-		for group := 0; group < a.vectors*perVector; group += channelPositions {
-			*m = kernel.MAC{In: sel.in[:], Out: to[group:], Blocks: 1}
-			for o, taps := range sel.runs {
-				dst := dst[o*rows.OutStride:]
-				if m.Taps = sel.taps[taps[0]:taps[1]]; len(m.Taps) == 0 {
-					for _, at := range m.Out[:channelPositions] {
-						clear(dst[at:][:out.lanes])
-					}
-					continue
-				}
-				for p := range sel.in {
-					sel.in[p] = from[group+p] + int32(o*rows.InStride)
-				}
-				run(m, dst, src, sel.weights, 1)
-				m.Weights += len(m.Taps)
+		for row := range a.vectors * perVector {
+			sel.sweep = kernel.Sweep{In: rows.In[row:], Out: origin, Width: inputs, InStride: rows.InStride, OutStride: lanes, Rows: 1, Columns: 1}
+			g.set.Max(&sel.sweep, sel.in[band*lanes:], a.value(in), nil, 1)
+			for block := 0; 3*block < len(sel.runs); block += most {
+				runs := sel.runs[3*block : min(len(sel.runs), 3*(block+most))]
+				g.set.Band(sel.out[block*band*lanes:], sel.in, sel.weights, sel.taps, runs, (1+block)*band*lanes)
 			}
+			sel.sweep = kernel.Sweep{In: origin, Out: rows.Out[row:], Width: rows.Width, InStride: lanes, OutStride: rows.OutStride, Rows: 1, Columns: 1}
+			g.set.Max(&sel.sweep, a.value(out), sel.out, nil, 1)
 		}
 	})
 }

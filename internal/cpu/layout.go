@@ -52,6 +52,10 @@ func (l *layout) border() (spans [][2]int) {
 	return spans
 }
 
+// Addresses that are a multiple of wayBytes apart compete for one set of the first
+// cache. Pixels that would be so are moved apart by skewBytes, an odd number of lines.
+const wayBytes, skewBytes = 4096, 9 * 64
+
 // layOut pads each value for its readers, chooses the tile, and packs the arena.
 func (g *Program) layOut() {
 	steps := g.plan.Steps
@@ -69,8 +73,14 @@ func (g *Program) layOut() {
 	for i := range g.values {
 		l := &g.values[i]
 		l.rows, l.cols = l.rows+l.top, l.cols+l.left
+		if l.pixel%(wayBytes/4/8) == 0 && l.pixel >= wayBytes/4/2 && l.rows*l.cols > 1 && i < len(steps)-1 {
+			l.pixel += skewBytes / 4
+		}
 		l.size = l.rows * l.cols * l.pixel
 		sizes[i] = l.size
+	}
+	if g.piece > 0 {
+		sizes[0] = 0
 	}
 	offsets, total := g.plan.Place(sizes)
 	g.target = g.values[len(steps)-1]
@@ -82,6 +92,9 @@ func (g *Program) layOut() {
 		g.offsets = append(g.offsets, offset*g.vectors)
 	}
 	g.size = (total + g.target.size) * g.vectors
+	if g.piece > 0 {
+		g.offsets[0], g.size = g.size, g.size+streamPositions*g.piece*g.set.Lanes
+	}
 }
 
 func (g *Program) leastVectors() int {
@@ -98,14 +111,15 @@ func (g *Program) tileVectors(size int) int {
 	var dense int64
 	vectors := g.leastVectors()
 	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal && s.Dims.Size() < channelPositions*s.Width() && size < 8*l2Bytes {
-			vectors = channelPositions // It takes one channel at a time.
-		} else if s.Dims.H*s.Dims.W*s.Window() == 1 {
+		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 {
 			dense += g.plan.StepMultiplyAdds(s)
 		}
 	}
 	if 20*dense > g.plan.MultiplyAdds() {
 		vectors = max(vectors, 2)
+	}
+	if g.piece > 0 && 4*size*streamVectors <= l2Bytes {
+		return streamVectors
 	}
 	for vectors < 8 && 4*size*2*vectors <= l1Bytes {
 		vectors *= 2

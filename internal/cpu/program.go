@@ -33,6 +33,7 @@ type Program struct {
 	plan    *plan.Plan
 	set     *kernel.Set
 	vectors int // in a full tile
+	piece   int // of a streamed input; else zero
 	values  []layout
 	target  layout // the labels, laid out like the output
 	offsets []int  // of the values and the labels
@@ -50,7 +51,7 @@ type op func(a *Arena)
 
 // ArenaBytes returns the size of a plan's arena, without compiling it.
 func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
-	g, err := measure(p, set, 0)
+	g, err := measure(p, set, 0, false)
 	if err != nil {
 		return 0, err
 	}
@@ -58,9 +59,12 @@ func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
 }
 
 // measure lays out the values of a plan, and refuses one that is past a limit.
-// It chooses the vectors in a tile if that is zero.
-func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
+// It chooses the vectors in a tile if that is zero. A program that is to retain its values streams none.
+func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program, error) {
 	g := &Program{plan: p, set: set, vectors: vectors}
+	if !retain {
+		g.piece = g.streamPiece()
+	}
 	g.layOut()
 	var work, tables int64
 	for i := range p.Steps {
@@ -85,7 +89,7 @@ func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
 
 // Narrowest returns the program with the smallest tile, which is slower but needs less memory.
 func (g *Program) Narrowest() (*Program, error) {
-	narrow, err := measure(g.plan, g.set, g.leastVectors())
+	narrow, err := measure(g.plan, g.set, g.leastVectors(), false)
 	if err == nil {
 		narrow.compile()
 	}
@@ -94,7 +98,7 @@ func (g *Program) Narrowest() (*Program, error) {
 
 // Compile works out every call of a kernel for a plan.
 func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
-	g, err := measure(p, set, 0)
+	g, err := measure(p, set, 0, false)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +117,18 @@ func (g *Program) compile() {
 
 func (g *Program) compileStep(s *plan.Step, out *layout) {
 	act := s.Act
-	switch s.Op {
-	case plan.Load:
+	switch {
+	case g.piece > 0 && out.id == 0:
+		return
+	case g.piece > 0 && out.id == 1:
+		g.stream(s, &g.values[0], out)
+	case s.Op == plan.Load:
 		g.add(func(a *Arena) { a.load(a.inputs, out, g.input, s.Mean[0], s.Scale[0]) })
-	case plan.Conv, plan.Dense:
+	case s.Op == plan.Conv || s.Op == plan.Dense:
 		g.multiply(s, &g.values[s.In[0]], out)
-	case plan.Diagonal:
+	case s.Op == plan.Diagonal:
 		g.diagonal(s, &g.values[s.In[0]], out)
-	case plan.Symplectic:
+	case s.Op == plan.Symplectic:
 		g.sweep(s, &g.values[s.In[0]], out)
 		g.kicks(s, out)
 	default:

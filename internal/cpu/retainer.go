@@ -28,7 +28,12 @@ type single struct {
 
 // Retainer lays out the program for a cache. Compile must follow before it is used, but not before it is measured.
 func (g *Program) Retainer() (*Retainer, error) {
-	g, err := measure(g.plan, g.set, max(g.vectors, min(channelPositions, 1+64*l2Bytes/g.size)))
+	// A tile has enough vectors for a dense channel's register block, unless convolutions make it too large for the cache.
+	vectors := channelPositions
+	if g.piece == 0 && 4*g.size/g.vectors > l2Bytes/2 {
+		vectors = g.vectors
+	}
+	g, err := measure(g.plan, g.set, vectors, true)
 	if err != nil {
 		return nil, err
 	}

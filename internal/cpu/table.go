@@ -67,7 +67,7 @@ func (t *Table) transpose(dst []uint32, vector, start, end int) {
 		}
 		rows[lane] = i*t.size + start
 	}
-	t.set.Transpose(dst, t.data, rows, end-start)
+	t.set.Transpose(dst, t.data, &rows, end-start)
 }
 
 // stagingWords is how much of each sample is transposed at a time.
@@ -75,21 +75,28 @@ const stagingWords = 256
 
 // load widens the tile's samples from t into a value.
 func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
-	load, perWord := t.set.LoadFloats, 1
-	if t.bytes {
-		load, perWord = t.set.LoadBytes, 4
-	}
-	words := t.words()
 	for v := range a.vectors {
-		dst := a.value(out)[v*out.size:]
-		for word := 0; word < words; word += stagingWords {
-			src, end := a.staging, word+stagingWords
-			if len(t.tiles) > 0 {
-				src = t.tiles[((a.first+v)*words+word)*out.lanes:]
-			} else {
-				t.transpose(src, a.first+v, 4*word, min(t.size, 4*end))
-			}
-			load(dst, src, at[word*perWord:min(len(at), end*perWord)], mean, scale)
+		a.widen(a.value(out)[v*out.size:], t, v, 0, at, mean, scale)
+	}
+}
+
+// widen stores elements of one of the tile's vectors of samples, from first on, which is a multiple of four.
+func (a *Arena) widen(dst []float32, t *Table, vector, first int, at []int32, mean, scale float32) {
+	load, size := t.set.LoadFloats, 4
+	if t.bytes {
+		load, size = t.set.LoadBytes, 1
+	}
+	for start := first * size; len(at) > 0; start += 4 * stagingWords {
+		src, n := a.staging, len(at)
+		if n*size > 4*stagingWords {
+			n = 4 * stagingWords / size
 		}
+		if len(t.tiles) > 0 {
+			src = t.tiles[((a.first+vector)*t.words()+start/4)*t.set.Lanes:]
+		} else {
+			t.transpose(src, a.first+vector, start, start+n*size)
+		}
+		load(dst, src, at[:n], mean, scale)
+		at = at[n:]
 	}
 }

@@ -34,6 +34,7 @@ func avx2() *Set {
 			{3, 4, false, mac3x4AVX2},
 			{3, 4, true, mac3x4PooledAVX2},
 		},
+		Band: bandAVX2,
 		Activate: map[string]MapFunc{
 			"relu":       reluAVX2,
 			"leaky-relu": leakyreluAVX2,
@@ -77,6 +78,7 @@ func avx2() *Set {
 		Add:         addAVX2,
 		AddReLU:     addReLUAVX2,
 		transpose:   transposeAVX2,
+		Prefetch:    prefetchAVX2,
 		LoadFloats:  loadFloatsAVX2,
 		LoadBytes:   loadBytesAVX2,
 		hasNaN:      hasNaNAVX2,
@@ -167,6 +169,9 @@ func mac3x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups in
 
 //go:noescape
 func mac3x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
+
+//go:noescape
+func bandAVX2(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 
 //go:noescape
 func reluAVX2(dst []float32, src []float32)
@@ -278,6 +283,9 @@ func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows in
 
 //go:noescape
 func transposeAVX2(dst []uint32, src []byte, rows [8]int, words int, stride int)
+
+//go:noescape
+func prefetchAVX2(x []float32)
 
 //go:noescape
 func loadFloatsAVX2(dst []float32, src []uint32, at []int32, mean float32, scale float32)

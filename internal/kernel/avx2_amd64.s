@@ -5881,6 +5881,88 @@ notReLU267:
 	VZEROUPPER
 	RET
 
+// func bandAVX2(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
+// Requires: AVX, FMA3
+TEXT ·bandAVX2(SB), NOSPLIT, $0-128
+	MOVQ out_base+0(FP), AX
+	MOVQ runs_base+96(FP), CX
+	MOVQ in_base+24(FP), DX
+	MOVQ origin+120(FP), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ runs_len+104(FP), BX
+
+while269:
+	CMPQ    BX, $+3
+	JLT     done270
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    taps_base+72(FP), SI
+	MOVLQSX (CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    weights_base+48(FP), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVLQSX 4(CX), R8
+
+while271:
+	CMPQ         R8, $+1
+	JLT          done272
+	MOVLQSX      (SI), R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (DI), Y8
+	VMOVUPS      (R9), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS 4(DI), Y8
+	VMOVUPS      32(R9), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS 8(DI), Y8
+	VMOVUPS      64(R9), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS 12(DI), Y8
+	VMOVUPS      96(R9), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VBROADCASTSS 16(DI), Y8
+	VMOVUPS      128(R9), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS 20(DI), Y8
+	VMOVUPS      160(R9), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS 24(DI), Y8
+	VMOVUPS      192(R9), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS 28(DI), Y8
+	VMOVUPS      224(R9), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         $+4, SI
+	ADDQ         $+32, DI
+	ADDQ         $-1, R8
+	JMP          while271
+
+done272:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, DX
+	ADDQ    $+256, AX
+	ADDQ    $+12, CX
+	ADDQ    $-3, BX
+	JMP     while269
+
+done270:
+	VZEROUPPER
+	RET
+
 // func reluAVX2(dst []float32, src []float32)
 // Requires: AVX
 TEXT ·reluAVX2(SB), NOSPLIT, $0-48
@@ -5888,9 +5970,9 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while269:
+while273:
 	CMPQ    DX, $+32
-	JLT     done270
+	JLT     done274
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -5907,12 +5989,12 @@ while269:
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while269
+	JMP     while273
 
-done270:
-while271:
+done274:
+while275:
 	CMPQ    DX, $+8
-	JLT     done272
+	JLT     done276
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -5920,9 +6002,9 @@ while271:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while271
+	JMP     while275
 
-done272:
+done276:
 	VZEROUPPER
 	RET
 
@@ -5933,9 +6015,9 @@ TEXT ·leakyreluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while273:
+while277:
 	CMPQ         DX, $+32
-	JLT          done274
+	JLT          done278
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5956,12 +6038,12 @@ while273:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while273
+	JMP          while277
 
-done274:
-while275:
+done278:
+while279:
 	CMPQ         DX, $+8
-	JLT          done276
+	JLT          done280
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+64(SB), Y1
 	VMULPS       Y1, Y0, Y1
@@ -5970,9 +6052,9 @@ while275:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while275
+	JMP          while279
 
-done276:
+done280:
 	VZEROUPPER
 	RET
 
@@ -5983,9 +6065,9 @@ TEXT ·eluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while277:
+while281:
 	CMPQ         DX, $+24
-	JLT          done278
+	JLT          done282
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6067,12 +6149,12 @@ while277:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while277
+	JMP          while281
 
-done278:
-while279:
+done282:
+while283:
 	CMPQ         DX, $+8
-	JLT          done280
+	JLT          done284
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
@@ -6112,9 +6194,9 @@ while279:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while279
+	JMP          while283
 
-done280:
+done284:
 	VZEROUPPER
 	RET
 
@@ -6125,9 +6207,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while281:
+while285:
 	CMPQ         DX, $+16
-	JLT          done282
+	JLT          done286
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+112(SB), Y2
@@ -6232,12 +6314,12 @@ while281:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while281
+	JMP          while285
 
-done282:
-while283:
+done286:
+while287:
 	CMPQ         DX, $+8
-	JLT          done284
+	JLT          done288
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+112(SB), Y1
 	VBROADCASTSS constants<>+116(SB), Y2
@@ -6305,9 +6387,9 @@ while283:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while283
+	JMP          while287
 
-done284:
+done288:
 	VZEROUPPER
 	RET
 
@@ -6318,9 +6400,9 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while285:
+while289:
 	CMPQ         DX, $+24
-	JLT          done286
+	JLT          done290
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6408,12 +6490,12 @@ while285:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while285
+	JMP          while289
 
-done286:
-while287:
+done290:
+while291:
 	CMPQ         DX, $+8
-	JLT          done288
+	JLT          done292
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6455,9 +6537,9 @@ while287:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while287
+	JMP          while291
 
-done288:
+done292:
 	VZEROUPPER
 	RET
 
@@ -6468,9 +6550,9 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while289:
+while293:
 	CMPQ         DX, $+24
-	JLT          done290
+	JLT          done294
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6555,12 +6637,12 @@ while289:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while289
+	JMP          while293
 
-done290:
-while291:
+done294:
+while295:
 	CMPQ         DX, $+8
-	JLT          done292
+	JLT          done296
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6601,9 +6683,9 @@ while291:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while291
+	JMP          while295
 
-done292:
+done296:
 	VZEROUPPER
 	RET
 
@@ -6614,9 +6696,9 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while293:
+while297:
 	CMPQ         DX, $+24
-	JLT          done294
+	JLT          done298
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6731,12 +6813,12 @@ while293:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while293
+	JMP          while297
 
-done294:
-while295:
+done298:
+while299:
 	CMPQ         DX, $+8
-	JLT          done296
+	JLT          done300
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6791,9 +6873,9 @@ while295:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while295
+	JMP          while299
 
-done296:
+done300:
 	VZEROUPPER
 	RET
 
@@ -6804,9 +6886,9 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while297:
+while301:
 	CMPQ         DX, $+32
-	JLT          done298
+	JLT          done302
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6890,12 +6972,12 @@ while297:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while297
+	JMP          while301
 
-done298:
-while299:
+done302:
+while303:
 	CMPQ         DX, $+8
-	JLT          done300
+	JLT          done304
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y2
@@ -6928,9 +7010,9 @@ while299:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while299
+	JMP          while303
 
-done300:
+done304:
 	VZEROUPPER
 	RET
 
@@ -6941,9 +7023,9 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while301:
+while305:
 	CMPQ         DX, $+24
-	JLT          done302
+	JLT          done306
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7024,12 +7106,12 @@ while301:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while301
+	JMP          while305
 
-done302:
-while303:
+done306:
+while307:
 	CMPQ         DX, $+8
-	JLT          done304
+	JLT          done308
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+228(SB), Y1
 	VBROADCASTSS constants<>+232(SB), Y2
@@ -7068,9 +7150,9 @@ while303:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while303
+	JMP          while307
 
-done304:
+done308:
 	VZEROUPPER
 	RET
 
@@ -7081,9 +7163,9 @@ TEXT ·stepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while305:
+while309:
 	CMPQ         DX, $+32
-	JLT          done306
+	JLT          done310
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7113,12 +7195,12 @@ while305:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while305
+	JMP          while309
 
-done306:
-while307:
+done310:
+while311:
 	CMPQ         DX, $+8
-	JLT          done308
+	JLT          done312
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
@@ -7130,9 +7212,9 @@ while307:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while307
+	JMP          while311
 
-done308:
+done312:
 	VZEROUPPER
 	RET
 
@@ -7145,7 +7227,7 @@ TEXT ·kickreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop309:
+loop313:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7155,11 +7237,11 @@ loop309:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop310:
+loop314:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop311:
+loop315:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7169,7 +7251,7 @@ loop311:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop312:
+loop316:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -7184,7 +7266,7 @@ loop312:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop312
+	JNE          loop316
 	VXORPS       Y4, Y4, Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
@@ -7202,7 +7284,7 @@ loop312:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop313:
+loop317:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -7221,19 +7303,19 @@ loop313:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop313
+	JNE          loop317
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop311
+	JNE          loop315
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop310
+	JNE          loop314
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop309
+	JNE          loop313
 	VZEROUPPER
 	RET
 
@@ -7246,7 +7328,7 @@ TEXT ·kickleakyreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop314:
+loop318:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7256,11 +7338,11 @@ loop314:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop315:
+loop319:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop316:
+loop320:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7270,7 +7352,7 @@ loop316:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop317:
+loop321:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -7285,7 +7367,7 @@ loop317:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop317
+	JNE          loop321
 	VBROADCASTSS constants<>+64(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
@@ -7307,7 +7389,7 @@ loop317:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop318:
+loop322:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -7326,19 +7408,19 @@ loop318:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop318
+	JNE          loop322
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop316
+	JNE          loop320
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop315
+	JNE          loop319
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop314
+	JNE          loop318
 	VZEROUPPER
 	RET
 
@@ -7351,7 +7433,7 @@ TEXT ·kickeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop319:
+loop323:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7361,11 +7443,11 @@ loop319:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop320:
+loop324:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop321:
+loop325:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7373,7 +7455,7 @@ loop321:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop322:
+loop326:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7382,7 +7464,7 @@ loop322:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop322
+	JNE          loop326
 	VXORPS       Y2, Y2, Y2
 	VMINPS       Y0, Y2, Y3
 	VMINPS       Y1, Y2, Y2
@@ -7446,7 +7528,7 @@ loop322:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop323:
+loop327:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7457,19 +7539,19 @@ loop323:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop323
+	JNE          loop327
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop321
+	JNE          loop325
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop320
+	JNE          loop324
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop319
+	JNE          loop323
 	VZEROUPPER
 	RET
 
@@ -7482,7 +7564,7 @@ TEXT ·kickgeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop324:
+loop328:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7492,11 +7574,11 @@ loop324:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop325:
+loop329:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop326:
+loop330:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7504,7 +7586,7 @@ loop326:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop327:
+loop331:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7513,7 +7595,7 @@ loop327:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop327
+	JNE          loop331
 	VBROADCASTSS constants<>+112(SB), Y2
 	VBROADCASTSS constants<>+116(SB), Y3
 	VANDPS       Y3, Y0, Y4
@@ -7621,7 +7703,7 @@ loop327:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop328:
+loop332:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7632,19 +7714,19 @@ loop328:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop328
+	JNE          loop332
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop326
+	JNE          loop330
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop325
+	JNE          loop329
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop324
+	JNE          loop328
 	VZEROUPPER
 	RET
 
@@ -7657,7 +7739,7 @@ TEXT ·kicksiluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop329:
+loop333:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7667,11 +7749,11 @@ loop329:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop330:
+loop334:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop331:
+loop335:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7679,7 +7761,7 @@ loop331:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop332:
+loop336:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7688,7 +7770,7 @@ loop332:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop332
+	JNE          loop336
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -7756,7 +7838,7 @@ loop332:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop333:
+loop337:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7767,19 +7849,19 @@ loop333:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop333
+	JNE          loop337
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop331
+	JNE          loop335
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop330
+	JNE          loop334
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop329
+	JNE          loop333
 	VZEROUPPER
 	RET
 
@@ -7792,7 +7874,7 @@ TEXT ·kicksigmoidAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop334:
+loop338:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7802,11 +7884,11 @@ loop334:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop335:
+loop339:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop336:
+loop340:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7814,7 +7896,7 @@ loop336:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop337:
+loop341:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7823,7 +7905,7 @@ loop337:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop337
+	JNE          loop341
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -7889,7 +7971,7 @@ loop337:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop338:
+loop342:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7900,19 +7982,19 @@ loop338:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop338
+	JNE          loop342
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop336
+	JNE          loop340
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop335
+	JNE          loop339
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop334
+	JNE          loop338
 	VZEROUPPER
 	RET
 
@@ -7925,7 +8007,7 @@ TEXT ·kicksoftplusAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop339:
+loop343:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7935,11 +8017,11 @@ loop339:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop340:
+loop344:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop341:
+loop345:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7947,7 +8029,7 @@ loop341:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop342:
+loop346:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7956,7 +8038,7 @@ loop342:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop342
+	JNE          loop346
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -8044,7 +8126,7 @@ loop342:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop343:
+loop347:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -8055,19 +8137,19 @@ loop343:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop343
+	JNE          loop347
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop341
+	JNE          loop345
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop340
+	JNE          loop344
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop339
+	JNE          loop343
 	VZEROUPPER
 	RET
 
@@ -8080,7 +8162,7 @@ TEXT ·kicktanhAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop344:
+loop348:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8090,11 +8172,11 @@ loop344:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop345:
+loop349:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop346:
+loop350:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8104,7 +8186,7 @@ loop346:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop347:
+loop351:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8119,7 +8201,7 @@ loop347:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop347
+	JNE          loop351
 	VBROADCASTSS constants<>+188(SB), Y4
 	VBROADCASTSS constants<>+192(SB), Y5
 	VMAXPS       Y0, Y5, Y0
@@ -8204,7 +8286,7 @@ loop347:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop348:
+loop352:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8223,19 +8305,19 @@ loop348:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop348
+	JNE          loop352
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop346
+	JNE          loop350
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop345
+	JNE          loop349
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop344
+	JNE          loop348
 	VZEROUPPER
 	RET
 
@@ -8248,7 +8330,7 @@ TEXT ·kicksinAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop349:
+loop353:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8258,11 +8340,11 @@ loop349:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop350:
+loop354:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop351:
+loop355:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -8270,7 +8352,7 @@ loop351:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop352:
+loop356:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8279,7 +8361,7 @@ loop352:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop352
+	JNE          loop356
 	VBROADCASTSS constants<>+228(SB), Y2
 	VBROADCASTSS constants<>+232(SB), Y3
 	VMOVAPS      Y0, Y4
@@ -8342,7 +8424,7 @@ loop352:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop353:
+loop357:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y1, Y2, Y3
@@ -8353,19 +8435,19 @@ loop353:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop353
+	JNE          loop357
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop351
+	JNE          loop355
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop350
+	JNE          loop354
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop349
+	JNE          loop353
 	VZEROUPPER
 	RET
 
@@ -8378,7 +8460,7 @@ TEXT ·kickstepAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop354:
+loop358:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8388,11 +8470,11 @@ loop354:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop355:
+loop359:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop356:
+loop360:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8402,7 +8484,7 @@ loop356:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop357:
+loop361:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8417,7 +8499,7 @@ loop357:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop357
+	JNE          loop361
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y0, Y4, Y5
 	VCMPPS       $0x11, Y1, Y4, Y6
@@ -8448,7 +8530,7 @@ loop357:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop358:
+loop362:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8467,19 +8549,19 @@ loop358:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop358
+	JNE          loop362
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop356
+	JNE          loop360
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop355
+	JNE          loop359
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop354
+	JNE          loop358
 	VZEROUPPER
 	RET
 
@@ -8492,7 +8574,7 @@ TEXT ·kickidentityAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop359:
+loop363:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8502,11 +8584,11 @@ loop359:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop360:
+loop364:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop361:
+loop365:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8516,7 +8598,7 @@ loop361:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop362:
+loop366:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8531,7 +8613,7 @@ loop362:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop362
+	JNE          loop366
 	VBROADCASTSS 16(AX), Y4
 	VBROADCASTSS (DI), Y5
 	VMULPS       Y5, Y4, Y4
@@ -8544,7 +8626,7 @@ loop362:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop363:
+loop367:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8563,74 +8645,25 @@ loop363:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop363
+	JNE          loop367
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop361
+	JNE          loop365
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop360
+	JNE          loop364
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop359
+	JNE          loop363
 	VZEROUPPER
 	RET
 
 // func mseAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 // Requires: AVX
 TEXT ·mseAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while364:
-	CMPQ   SI, $+8
-	JLT    done365
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop366:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop367:
-	VMOVUPS      (R8), Y2
-	VMOVUPS      (CX), Y3
-	ADDQ         $+32, CX
-	VSUBPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop367
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop366
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while364
-
-done365:
-	VZEROUPPER
-	RET
-
-// func maeAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX
-TEXT ·maeAVX2(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -8653,8 +8686,7 @@ loop371:
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
-	VANDPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
 	VCVTPS2PD    X2, Y2
@@ -8678,9 +8710,9 @@ done369:
 	VZEROUPPER
 	RET
 
-// func huberAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, FMA3
-TEXT ·huberAVX2(SB), NOSPLIT, $0-92
+// func maeAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// Requires: AVX
+TEXT ·maeAVX2(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -8705,12 +8737,6 @@ loop375:
 	VSUBPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+116(SB), Y3
 	VANDPS       Y3, Y2, Y2
-	VBROADCASTSS delta+88(FP), Y3
-	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
-	VMOVAPS      Y3, Y5
-	VFMADD213PS  Y2, Y4, Y5
-	VMULPS       Y5, Y3, Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
 	VCVTPS2PD    X2, Y2
@@ -8734,9 +8760,9 @@ done373:
 	VZEROUPPER
 	RET
 
-// func binarycrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
+// func huberAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// Requires: AVX, FMA3
+TEXT ·huberAVX2(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -8755,6 +8781,62 @@ loop378:
 	MOVQ width+80(FP), R9
 
 loop379:
+	VMOVUPS      (R8), Y2
+	VMOVUPS      (CX), Y3
+	ADDQ         $+32, CX
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+116(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS delta+88(FP), Y3
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD213PS  Y2, Y4, Y5
+	VMULPS       Y5, Y3, Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	ADDQ         $-1, R9
+	JNE          loop379
+	MOVQ         width+80(FP), R8
+	IMUL3Q       $+32, R8, R8
+	ADDQ         R8, DX
+	ADDQ         $-1, DI
+	JNE          loop378
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $-8, SI
+	JMP          while376
+
+done377:
+	VZEROUPPER
+	RET
+
+// func binarycrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
+	MOVQ dst_base+0(FP), AX
+	MOVQ target_base+48(FP), CX
+	MOVQ out_base+24(FP), DX
+	MOVQ $+32, BX
+	MOVQ dst_len+8(FP), SI
+
+while380:
+	CMPQ   SI, $+8
+	JLT    done381
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   rows+72(FP), DI
+
+loop382:
+	LEAQ (DX), R8
+	MOVQ width+80(FP), R9
+
+loop383:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8816,19 +8898,19 @@ loop379:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop379
+	JNE          loop383
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop378
+	JNE          loop382
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while376
+	JMP          while380
 
-done377:
+done381:
 	VZEROUPPER
 	RET
 
@@ -8841,14 +8923,14 @@ TEXT ·crossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while380:
+while384:
 	CMPQ   SI, $+8
-	JLT    done381
+	JLT    done385
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop382:
+loop386:
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VXORPS       Y3, Y3, Y3
@@ -8857,30 +8939,30 @@ loop382:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop383:
+loop387:
 	VMOVUPS      (R8), Y6
 	VCMPPS       $0x00, Y5, Y2, Y7
 	VBLENDVPS    Y7, Y6, Y3, Y3
 	VSUBPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop383
+	JNE          loop387
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop384:
+loop388:
 	VMOVUPS      (R8), Y4
 	VMAXPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop384
+	JNE          loop388
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS constants<>+280(SB), Y5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop385:
+loop389:
 	VMOVUPS      (R8), Y6
 	VSUBPS       Y2, Y6, Y6
 	VBROADCASTSS constants<>+68(SB), Y7
@@ -8919,7 +9001,7 @@ loop385:
 	VADDPS       Y6, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop385
+	JNE          loop389
 	VADDPS       Y5, Y4, Y4
 	VBROADCASTSS constants<>+108(SB), Y5
 	VADDPS       Y5, Y4, Y5
@@ -8981,14 +9063,14 @@ loop385:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop382
+	JNE          loop386
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while380
+	JMP          while384
 
-done381:
+done385:
 	VZEROUPPER
 	RET
 
@@ -9001,30 +9083,30 @@ TEXT ·softcrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while386:
+while390:
 	CMPQ   SI, $+8
-	JLT    done387
+	JLT    done391
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop388:
+loop392:
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop389:
+loop393:
 	VMOVUPS      (R8), Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop389
+	JNE          loop393
 	VXORPS       Y3, Y3, Y3
 	VBROADCASTSS constants<>+280(SB), Y4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop390:
+loop394:
 	VMOVUPS      (R8), Y5
 	VSUBPS       Y2, Y5, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
@@ -9063,7 +9145,7 @@ loop390:
 	VADDPS       Y5, Y3, Y3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop390
+	JNE          loop394
 	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+108(SB), Y4
 	VADDPS       Y4, Y3, Y4
@@ -9117,7 +9199,7 @@ loop390:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop391:
+loop395:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      (CX), Y5
 	ADDQ         $+32, CX
@@ -9131,19 +9213,19 @@ loop391:
 	VADDPD       Y4, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop391
+	JNE          loop395
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop388
+	JNE          loop392
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while386
+	JMP          while390
 
-done387:
+done391:
 	VZEROUPPER
 	RET
 
@@ -9156,14 +9238,14 @@ TEXT ·errorrateAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while392:
+while396:
 	CMPQ   SI, $+8
-	JLT    done393
+	JLT    done397
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop394:
+loop398:
 	VBROADCASTSS constants<>+276(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
@@ -9172,7 +9254,7 @@ loop394:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop395:
+loop399:
 	VMOVUPS      (R8), Y7
 	VCMPPS       $0x11, Y7, Y2, Y8
 	VBLENDVPS    Y8, Y4, Y3, Y3
@@ -9182,7 +9264,7 @@ loop395:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop395
+	JNE          loop399
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VCMPPS       $0x00, Y2, Y3, Y2
@@ -9198,91 +9280,20 @@ loop395:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop394
+	JNE          loop398
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while392
+	JMP          while396
 
-done393:
+done397:
 	VZEROUPPER
 	RET
 
 // func maxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
 TEXT ·maxAVX2(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop396:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop397:
-	VBROADCASTSS constants<>+276(SB), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	LEAQ         (SI), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         96(R11), R11
-	IMUL3Q       $+4, R11, R11
-	MOVQ         s+0(FP), R12
-	MOVQ         72(R12), R12
-	MOVQ         R12, 8(SP)
-
-loop398:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop399:
-	VMOVUPS (R12), Y2
-	VMAXPS  Y2, Y0, Y0
-	VCMPPS  $0x03, Y2, Y2, Y2
-	VORPS   Y2, Y1, Y1
-	ADDQ    R11, R12
-	ADDQ    $-1, R13
-	JNE     loop399
-	MOVQ    s+0(FP), R12
-	MOVQ    88(R12), R12
-	IMUL3Q  $+4, R12, R12
-	ADDQ    R12, R10
-	ADDQ    $-1, 8(SP)
-	JNE     loop398
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    $+1, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop397
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop396
-	VZEROUPPER
-	RET
-
-// func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·sumAVX2(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9308,15 +9319,15 @@ loop400:
 	MOVQ    48(R9), R9
 
 loop401:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	LEAQ   (SI), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   96(R11), R11
-	IMUL3Q $+4, R11, R11
-	MOVQ   s+0(FP), R12
-	MOVQ   72(R12), R12
-	MOVQ   R12, 8(SP)
+	VBROADCASTSS constants<>+276(SB), Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	LEAQ         (SI), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         96(R11), R11
+	IMUL3Q       $+4, R11, R11
+	MOVQ         s+0(FP), R12
+	MOVQ         72(R12), R12
+	MOVQ         R12, 8(SP)
 
 loop402:
 	LEAQ (R10), R12
@@ -9324,43 +9335,36 @@ loop402:
 	MOVQ 80(R13), R13
 
 loop403:
-	VMOVUPS      (R12), Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         R11, R12
-	ADDQ         $-1, R13
-	JNE          loop403
-	MOVQ         s+0(FP), R12
-	MOVQ         88(R12), R12
-	IMUL3Q       $+4, R12, R12
-	ADDQ         R12, R10
-	ADDQ         $-1, 8(SP)
-	JNE          loop402
-	VCVTPD2PSY   Y0, X0
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y0, Y0
-	MOVQ         s+0(FP), R10
-	VBROADCASTSS 104(R10), Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop401
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop400
+	VMOVUPS (R12), Y2
+	VMAXPS  Y2, Y0, Y0
+	VCMPPS  $0x03, Y2, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	ADDQ    R11, R12
+	ADDQ    $-1, R13
+	JNE     loop403
+	MOVQ    s+0(FP), R12
+	MOVQ    88(R12), R12
+	IMUL3Q  $+4, R12, R12
+	ADDQ    R12, R10
+	ADDQ    $-1, 8(SP)
+	JNE     loop402
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    $+1, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop401
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop400
 	VZEROUPPER
 	RET
 
-// func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·affineAVX2(SB), NOSPLIT, $8-88
+TEXT ·sumAVX2(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9386,6 +9390,84 @@ loop404:
 	MOVQ    48(R9), R9
 
 loop405:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	LEAQ   (SI), R10
+	MOVQ   s+0(FP), R11
+	MOVQ   96(R11), R11
+	IMUL3Q $+4, R11, R11
+	MOVQ   s+0(FP), R12
+	MOVQ   72(R12), R12
+	MOVQ   R12, 8(SP)
+
+loop406:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
+
+loop407:
+	VMOVUPS      (R12), Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	ADDQ         R11, R12
+	ADDQ         $-1, R13
+	JNE          loop407
+	MOVQ         s+0(FP), R12
+	MOVQ         88(R12), R12
+	IMUL3Q       $+4, R12, R12
+	ADDQ         R12, R10
+	ADDQ         $-1, 8(SP)
+	JNE          loop406
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	MOVQ         s+0(FP), R10
+	VBROADCASTSS 104(R10), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop405
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop404
+	VZEROUPPER
+	RET
+
+// func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·affineAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop408:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop409:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -9399,11 +9481,11 @@ loop405:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop405
+	JNE          loop409
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop404
+	JNE          loop408
 	VZEROUPPER
 	RET
 
@@ -9423,7 +9505,7 @@ TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop406:
+loop410:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9434,7 +9516,7 @@ loop406:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop407:
+loop411:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -9457,11 +9539,11 @@ loop407:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop407
+	JNE          loop411
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop406
+	JNE          loop410
 	VZEROUPPER
 	RET
 
@@ -9481,7 +9563,7 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop408:
+loop412:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
@@ -9493,19 +9575,19 @@ loop408:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop409:
+loop413:
 	VMOVUPS (R8), Y1
 	VMAXPS  Y1, Y0, Y0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop409
+	JNE     loop413
 	VXORPS  Y1, Y1, Y1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop410:
+loop414:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -9540,135 +9622,29 @@ loop410:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop410
+	JNE          loop414
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop411:
+loop415:
 	VMOVUPS (SI), Y0
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop411
+	JNE     loop415
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop408
+	JNE     loop412
 	VZEROUPPER
 	RET
 
 // func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·layerNormAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop412:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	LEAQ    (SI), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop413:
-	VMOVUPS      (R8), Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R8
-	ADDQ         $-1, R9
-	JNE          loop413
-	VCVTPD2PSY   Y0, X0
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y0, Y0
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 104(R8), Y1
-	VMULPS       Y1, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	LEAQ         (SI), R8
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
-
-loop414:
-	VMOVUPS      (R8), Y3
-	VSUBPS       Y0, Y3, Y3
-	VMULPS       Y3, Y3, Y3
-	VCVTPS2PD    X3, Y4
-	VEXTRACTF128 $0x01, Y3, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y4, Y1, Y1
-	VADDPD       Y3, Y2, Y2
-	ADDQ         DX, R8
-	ADDQ         $-1, R9
-	JNE          loop414
-	VCVTPD2PSY   Y1, X1
-	VCVTPD2PSY   Y2, X2
-	VINSERTF128  $0x01, X2, Y1, Y1
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 104(R8), Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y2
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 152(R8), Y3
-	VADDPS       Y3, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	MOVQ         $+0, R8
-	LEAQ         (SI), SI
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
-
-loop415:
-	VMOVUPS      (SI), Y2
-	VSUBPS       Y0, Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y3
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VMOVUPS      Y2, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop415
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop412
-	VZEROUPPER
-	RET
-
-// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9689,40 +9665,92 @@ loop416:
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (SI), R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
 loop417:
-	VMOVUPS (SI), Y0
-	VMOVUPS (R8), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop417
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop416
+	VMOVUPS      (R8), Y2
+	VCVTPS2PD    X2, Y3
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $-1, R9
+	JNE          loop417
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y0, Y0
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 104(R8), Y1
+	VMULPS       Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	LEAQ         (SI), R8
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop418:
+	VMOVUPS      (R8), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VCVTPS2PD    X3, Y4
+	VEXTRACTF128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+	ADDQ         DX, R8
+	ADDQ         $-1, R9
+	JNE          loop418
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 104(R8), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	MOVQ         s+0(FP), R8
+	VBROADCASTSS 152(R8), Y3
+	VADDPS       Y3, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	MOVQ         $+0, R8
+	LEAQ         (SI), SI
+	MOVQ         s+0(FP), R9
+	MOVQ         48(R9), R9
+
+loop419:
+	VMOVUPS      (SI), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y3
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Y4
+	VFMADD213PS  Y4, Y3, Y2
+	VMOVUPS      Y2, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop419
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop416
 	VZEROUPPER
 	RET
 
-// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9736,7 +9764,7 @@ TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop418:
+loop420:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9757,7 +9785,61 @@ loop418:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop419:
+loop421:
+	VMOVUPS (SI), Y0
+	VMOVUPS (R8), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop421
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop420
+	VZEROUPPER
+	RET
+
+// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop422:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop423:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VADDPS  Y1, Y0, Y0
@@ -9768,16 +9850,16 @@ loop419:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop419
+	JNE     loop423
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop418
+	JNE     loop422
 	VZEROUPPER
 	RET
 
 // func transposeAVX2(dst []uint32, src []byte, rows [8]int, words int, stride int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·transposeAVX2(SB), NOSPLIT, $0-128
 	MOVQ   src_base+24(FP), AX
 	MOVQ   rows_0+48(FP), CX
@@ -9811,25 +9893,57 @@ next:
 	VINSERTF128 $0x01, (R9)(R12*4), Y4, Y4
 	VMOVUPS     (SI)(R12*4), X6
 	VINSERTF128 $0x01, (R10)(R12*4), Y6, Y6
-	VUNPCKLPS   Y2, Y0, Y1
-	VUNPCKHPS   Y2, Y0, Y3
-	VUNPCKLPS   Y6, Y4, Y5
-	VUNPCKHPS   Y6, Y4, Y7
-	VSHUFPS     $0x44, Y5, Y1, Y8
-	VMOVUPS     Y8, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0xee, Y5, Y1, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0x44, Y7, Y3, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0xee, Y7, Y3, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	ADDQ        $+4, R12
-	ADDQ        $-4, R13
-	JNE         next
+	MOVQ        R12, R14
+	ANDQ        $+12, R14
+	CMPQ        R14, $+12
+	JLT         shuffle
+	PREFETCHT1  256(CX)(R12*4)
+	PREFETCHT1  256(DX)(R12*4)
+	PREFETCHT1  256(BX)(R12*4)
+	PREFETCHT1  256(SI)(R12*4)
+	PREFETCHT1  256(DI)(R12*4)
+	PREFETCHT1  256(R8)(R12*4)
+	PREFETCHT1  256(R9)(R12*4)
+	PREFETCHT1  256(R10)(R12*4)
+
+shuffle:
+	VUNPCKLPS Y2, Y0, Y1
+	VUNPCKHPS Y2, Y0, Y3
+	VUNPCKLPS Y6, Y4, Y5
+	VUNPCKHPS Y6, Y4, Y7
+	VSHUFPS   $0x44, Y5, Y1, Y8
+	VMOVUPS   Y8, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0xee, Y5, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0x44, Y7, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0xee, Y7, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	ADDQ      $+4, R12
+	ADDQ      $-4, R13
+	JNE       next
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(x []float32)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+while424:
+	CMPQ       CX, $+16
+	JLT        done425
+	PREFETCHT1 (AX)
+	ADDQ       $+64, AX
+	ADDQ       $-16, CX
+	JMP        while424
+
+done425:
 	VZEROUPPER
 	RET
 
@@ -9843,9 +9957,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while420:
+while426:
 	CMPQ    BX, $+1
-	JLT     done421
+	JLT     done427
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -9854,9 +9968,9 @@ while420:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while420
+	JMP     while426
 
-done421:
+done427:
 	VZEROUPPER
 	RET
 
@@ -9871,9 +9985,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+292(SB), Y2
 
-while422:
+while428:
 	CMPQ      BX, $+4
-	JLT       done423
+	JLT       done429
 	VMOVUPS   (DX), Y3
 	ADDQ      $+32, DX
 	VANDPS    Y2, Y3, Y4
@@ -9904,15 +10018,15 @@ while422:
 	VMOVUPS   Y3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while422
+	JMP       while428
 
-done423:
+done429:
 	CMPQ    BX, $+1
-	JLT     done424
+	JLT     done430
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop425:
+loop431:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -9922,9 +10036,9 @@ loop425:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop425
+	JNE       loop431
 
-done424:
+done430:
 	VZEROUPPER
 	RET
 
@@ -9936,9 +10050,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while426:
+while432:
 	CMPQ    CX, $+32
-	JLT     done427
+	JLT     done433
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -9949,9 +10063,9 @@ while426:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while426
+	JMP     while432
 
-done427:
+done433:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -9973,9 +10087,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while428:
+while434:
 	CMPQ         CX, $+16
-	JLT          done429
+	JLT          done435
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+116(SB), Y9
@@ -9999,9 +10113,9 @@ while428:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while428
+	JMP          while434
 
-done429:
+done435:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -10032,9 +10146,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while430:
+while436:
 	CMPQ         BX, $+32
-	JLT          done431
+	JLT          done437
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10195,12 +10309,12 @@ while430:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while430
+	JMP          while436
 
-done431:
-while432:
+done437:
+while438:
 	CMPQ         CX, $+32
-	JLT          done433
+	JLT          done439
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10326,9 +10440,9 @@ while432:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while432
+	JMP          while438
 
-done433:
+done439:
 	VZEROUPPER
 	RET
 
@@ -10350,9 +10464,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while434:
+while440:
 	CMPQ         BX, $+32
-	JLT          done435
+	JLT          done441
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10513,12 +10627,12 @@ while434:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while434
+	JMP          while440
 
-done435:
-while436:
+done441:
+while442:
 	CMPQ         CX, $+32
-	JLT          done437
+	JLT          done443
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10644,9 +10758,9 @@ while436:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while436
+	JMP          while442
 
-done437:
+done443:
 	VZEROUPPER
 	RET
 
@@ -10659,9 +10773,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while438:
+while444:
 	CMPQ    BX, $+16
-	JLT     done439
+	JLT     done445
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10678,9 +10792,9 @@ while438:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while438
+	JMP     while444
 
-done439:
+done445:
 	VZEROUPPER
 	RET
 
@@ -10693,9 +10807,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while440:
+while446:
 	CMPQ    BX, $+16
-	JLT     done441
+	JLT     done447
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10714,9 +10828,9 @@ while440:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while440
+	JMP     while446
 
-done441:
+done447:
 	VZEROUPPER
 	RET
 
@@ -10729,9 +10843,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while442:
+while448:
 	CMPQ    BX, $+16
-	JLT     done443
+	JLT     done449
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10750,9 +10864,9 @@ while442:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while442
+	JMP     while448
 
-done443:
+done449:
 	VZEROUPPER
 	RET
 
@@ -10765,9 +10879,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while444:
+while450:
 	CMPQ    BX, $+16
-	JLT     done445
+	JLT     done451
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -10784,8 +10898,8 @@ while444:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while444
+	JMP     while450
 
-done445:
+done451:
 	VZEROUPPER
 	RET

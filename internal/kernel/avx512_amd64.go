@@ -44,6 +44,7 @@ func avx512() *Set {
 			{6, 4, false, mac6x4AVX512},
 			{6, 4, true, mac6x4PooledAVX512},
 		},
+		Band: bandAVX512,
 		Activate: map[string]MapFunc{
 			"relu":       reluAVX512,
 			"leaky-relu": leakyreluAVX512,
@@ -87,6 +88,7 @@ func avx512() *Set {
 		Add:         addAVX512,
 		AddReLU:     addReLUAVX512,
 		transpose:   transposeAVX512,
+		Prefetch:    prefetchAVX512,
 		LoadFloats:  loadFloatsAVX512,
 		LoadBytes:   loadBytesAVX512,
 		hasNaN:      hasNaNAVX512,
@@ -209,6 +211,9 @@ func mac6x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups 
 func mac6x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 
 //go:noescape
+func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
+
+//go:noescape
 func reluAVX512(dst []float32, src []float32)
 
 //go:noescape
@@ -318,6 +323,9 @@ func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows 
 
 //go:noescape
 func transposeAVX512(dst []uint32, src []byte, rows [8]int, words int, stride int)
+
+//go:noescape
+func prefetchAVX512(x []float32)
 
 //go:noescape
 func loadFloatsAVX512(dst []float32, src []uint32, at []int32, mean float32, scale float32)

@@ -9435,6 +9435,88 @@ notReLU367:
 	VZEROUPPER
 	RET
 
+// func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·bandAVX512(SB), NOSPLIT, $0-128
+	MOVQ out_base+0(FP), AX
+	MOVQ runs_base+96(FP), CX
+	MOVQ in_base+24(FP), DX
+	MOVQ origin+120(FP), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ runs_len+104(FP), BX
+
+while369:
+	CMPQ    BX, $+3
+	JLT     done370
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    taps_base+72(FP), SI
+	MOVLQSX (CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    weights_base+48(FP), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVLQSX 4(CX), R8
+
+while371:
+	CMPQ         R8, $+1
+	JLT          done372
+	MOVLQSX      (SI), R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (DI), Z8
+	VMOVUPS      (R9), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VBROADCASTSS 4(DI), Z8
+	VMOVUPS      64(R9), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS 8(DI), Z8
+	VMOVUPS      128(R9), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS 12(DI), Z8
+	VMOVUPS      192(R9), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS 16(DI), Z8
+	VMOVUPS      256(R9), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS 20(DI), Z8
+	VMOVUPS      320(R9), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VBROADCASTSS 24(DI), Z8
+	VMOVUPS      384(R9), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VBROADCASTSS 28(DI), Z8
+	VMOVUPS      448(R9), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         $+4, SI
+	ADDQ         $+32, DI
+	ADDQ         $-1, R8
+	JMP          while371
+
+done372:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $+512, DX
+	ADDQ    $+512, AX
+	ADDQ    $+12, CX
+	ADDQ    $-3, BX
+	JMP     while369
+
+done370:
+	VZEROUPPER
+	RET
+
 // func reluAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·reluAVX512(SB), NOSPLIT, $0-48
@@ -9442,9 +9524,9 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while369:
+while373:
 	CMPQ    DX, $+64
-	JLT     done370
+	JLT     done374
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -9461,12 +9543,12 @@ while369:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while369
+	JMP     while373
 
-done370:
-while371:
+done374:
+while375:
 	CMPQ    DX, $+16
-	JLT     done372
+	JLT     done376
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -9474,9 +9556,9 @@ while371:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while371
+	JMP     while375
 
-done372:
+done376:
 	VZEROUPPER
 	RET
 
@@ -9487,9 +9569,9 @@ TEXT ·leakyreluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while373:
+while377:
 	CMPQ         DX, $+64
-	JLT          done374
+	JLT          done378
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -9510,12 +9592,12 @@ while373:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while373
+	JMP          while377
 
-done374:
-while375:
+done378:
+while379:
 	CMPQ         DX, $+16
-	JLT          done376
+	JLT          done380
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+68(SB), Z1
 	VMULPS       Z1, Z0, Z1
@@ -9524,9 +9606,9 @@ while375:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while375
+	JMP          while379
 
-done376:
+done380:
 	VZEROUPPER
 	RET
 
@@ -9537,9 +9619,9 @@ TEXT ·eluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while377:
+while381:
 	CMPQ         DX, $+48
-	JLT          done378
+	JLT          done382
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -9621,12 +9703,12 @@ while377:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while377
+	JMP          while381
 
-done378:
-while379:
+done382:
+while383:
 	CMPQ         DX, $+16
-	JLT          done380
+	JLT          done384
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
@@ -9666,9 +9748,9 @@ while379:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while379
+	JMP          while383
 
-done380:
+done384:
 	VZEROUPPER
 	RET
 
@@ -9679,9 +9761,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while381:
+while385:
 	CMPQ         DX, $+32
-	JLT          done382
+	JLT          done386
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+116(SB), Z2
@@ -9786,12 +9868,12 @@ while381:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while381
+	JMP          while385
 
-done382:
-while383:
+done386:
+while387:
 	CMPQ         DX, $+16
-	JLT          done384
+	JLT          done388
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+116(SB), Z1
 	VBROADCASTSS constants<>+120(SB), Z2
@@ -9859,9 +9941,9 @@ while383:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while383
+	JMP          while387
 
-done384:
+done388:
 	VZEROUPPER
 	RET
 
@@ -9872,9 +9954,9 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while385:
+while389:
 	CMPQ         DX, $+48
-	JLT          done386
+	JLT          done390
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -9962,12 +10044,12 @@ while385:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while385
+	JMP          while389
 
-done386:
-while387:
+done390:
+while391:
 	CMPQ         DX, $+16
-	JLT          done388
+	JLT          done392
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -10009,9 +10091,9 @@ while387:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while387
+	JMP          while391
 
-done388:
+done392:
 	VZEROUPPER
 	RET
 
@@ -10022,9 +10104,9 @@ TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while389:
+while393:
 	CMPQ         DX, $+48
-	JLT          done390
+	JLT          done394
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10109,12 +10191,12 @@ while389:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while389
+	JMP          while393
 
-done390:
-while391:
+done394:
+while395:
 	CMPQ         DX, $+16
-	JLT          done392
+	JLT          done396
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -10155,9 +10237,9 @@ while391:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while391
+	JMP          while395
 
-done392:
+done396:
 	VZEROUPPER
 	RET
 
@@ -10168,9 +10250,9 @@ TEXT ·softplusAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while393:
+while397:
 	CMPQ         DX, $+48
-	JLT          done394
+	JLT          done398
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10285,12 +10367,12 @@ while393:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while393
+	JMP          while397
 
-done394:
-while395:
+done398:
+while399:
 	CMPQ         DX, $+16
-	JLT          done396
+	JLT          done400
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+164(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -10345,9 +10427,9 @@ while395:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while395
+	JMP          while399
 
-done396:
+done400:
 	VZEROUPPER
 	RET
 
@@ -10358,9 +10440,9 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while397:
+while401:
 	CMPQ         DX, $+64
-	JLT          done398
+	JLT          done402
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10444,12 +10526,12 @@ while397:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while397
+	JMP          while401
 
-done398:
-while399:
+done402:
+while403:
 	CMPQ         DX, $+16
-	JLT          done400
+	JLT          done404
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+192(SB), Z1
 	VBROADCASTSS constants<>+196(SB), Z2
@@ -10482,9 +10564,9 @@ while399:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while399
+	JMP          while403
 
-done400:
+done404:
 	VZEROUPPER
 	RET
 
@@ -10495,9 +10577,9 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while401:
+while405:
 	CMPQ         DX, $+48
-	JLT          done402
+	JLT          done406
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10578,12 +10660,12 @@ while401:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while401
+	JMP          while405
 
-done402:
-while403:
+done406:
+while407:
 	CMPQ         DX, $+16
-	JLT          done404
+	JLT          done408
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+232(SB), Z1
 	VBROADCASTSS constants<>+236(SB), Z2
@@ -10622,9 +10704,9 @@ while403:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while403
+	JMP          while407
 
-done404:
+done408:
 	VZEROUPPER
 	RET
 
@@ -10635,9 +10717,9 @@ TEXT ·stepAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while405:
+while409:
 	CMPQ         DX, $+64
-	JLT          done406
+	JLT          done410
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10671,12 +10753,12 @@ while405:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while405
+	JMP          while409
 
-done406:
-while407:
+done410:
+while411:
 	CMPQ         DX, $+16
-	JLT          done408
+	JLT          done412
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
@@ -10689,9 +10771,9 @@ while407:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while407
+	JMP          while411
 
-done408:
+done412:
 	VZEROUPPER
 	RET
 
@@ -10704,7 +10786,7 @@ TEXT ·kickreluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop409:
+loop413:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -10714,11 +10796,11 @@ loop409:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop410:
+loop414:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop411:
+loop415:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -10728,7 +10810,7 @@ loop411:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop412:
+loop416:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -10743,7 +10825,7 @@ loop412:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop412
+	JNE          loop416
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
@@ -10761,7 +10843,7 @@ loop412:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop413:
+loop417:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
@@ -10780,19 +10862,19 @@ loop413:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop413
+	JNE          loop417
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop411
+	JNE          loop415
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop410
+	JNE          loop414
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop409
+	JNE          loop413
 	VZEROUPPER
 	RET
 
@@ -10805,7 +10887,7 @@ TEXT ·kickleakyreluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop414:
+loop418:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -10815,11 +10897,11 @@ loop414:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop415:
+loop419:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop416:
+loop420:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -10829,7 +10911,7 @@ loop416:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop417:
+loop421:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -10844,7 +10926,7 @@ loop417:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop417
+	JNE          loop421
 	VBROADCASTSS constants<>+68(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
@@ -10866,7 +10948,7 @@ loop417:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop418:
+loop422:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
@@ -10885,19 +10967,19 @@ loop418:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop418
+	JNE          loop422
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop416
+	JNE          loop420
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop415
+	JNE          loop419
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop414
+	JNE          loop418
 	VZEROUPPER
 	RET
 
@@ -10910,7 +10992,7 @@ TEXT ·kickeluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop419:
+loop423:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -10920,11 +11002,11 @@ loop419:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop420:
+loop424:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop421:
+loop425:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -10932,7 +11014,7 @@ loop421:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop422:
+loop426:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -10941,7 +11023,7 @@ loop422:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop422
+	JNE          loop426
 	VXORPS       Z2, Z2, Z2
 	VMINPS       Z0, Z2, Z3
 	VMINPS       Z1, Z2, Z2
@@ -11005,7 +11087,7 @@ loop422:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop423:
+loop427:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11016,19 +11098,19 @@ loop423:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop423
+	JNE          loop427
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop421
+	JNE          loop425
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop420
+	JNE          loop424
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop419
+	JNE          loop423
 	VZEROUPPER
 	RET
 
@@ -11041,7 +11123,7 @@ TEXT ·kickgeluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop424:
+loop428:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11051,11 +11133,11 @@ loop424:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop425:
+loop429:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop426:
+loop430:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11063,7 +11145,7 @@ loop426:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop427:
+loop431:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11072,7 +11154,7 @@ loop427:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop427
+	JNE          loop431
 	VBROADCASTSS constants<>+116(SB), Z2
 	VBROADCASTSS constants<>+120(SB), Z3
 	VANDPS       Z3, Z0, Z4
@@ -11180,7 +11262,7 @@ loop427:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop428:
+loop432:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11191,19 +11273,19 @@ loop428:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop428
+	JNE          loop432
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop426
+	JNE          loop430
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop425
+	JNE          loop429
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop424
+	JNE          loop428
 	VZEROUPPER
 	RET
 
@@ -11216,7 +11298,7 @@ TEXT ·kicksiluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop429:
+loop433:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11226,11 +11308,11 @@ loop429:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop430:
+loop434:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop431:
+loop435:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11238,7 +11320,7 @@ loop431:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop432:
+loop436:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11247,7 +11329,7 @@ loop432:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop432
+	JNE          loop436
 	VBROADCASTSS constants<>+164(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
@@ -11315,7 +11397,7 @@ loop432:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop433:
+loop437:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11326,19 +11408,19 @@ loop433:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop433
+	JNE          loop437
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop431
+	JNE          loop435
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop430
+	JNE          loop434
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop429
+	JNE          loop433
 	VZEROUPPER
 	RET
 
@@ -11351,7 +11433,7 @@ TEXT ·kicksigmoidAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop434:
+loop438:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11361,11 +11443,11 @@ loop434:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop435:
+loop439:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop436:
+loop440:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11373,7 +11455,7 @@ loop436:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop437:
+loop441:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11382,7 +11464,7 @@ loop437:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop437
+	JNE          loop441
 	VBROADCASTSS constants<>+164(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
@@ -11448,7 +11530,7 @@ loop437:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop438:
+loop442:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11459,19 +11541,19 @@ loop438:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop438
+	JNE          loop442
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop436
+	JNE          loop440
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop435
+	JNE          loop439
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop434
+	JNE          loop438
 	VZEROUPPER
 	RET
 
@@ -11484,7 +11566,7 @@ TEXT ·kicksoftplusAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop439:
+loop443:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11494,11 +11576,11 @@ loop439:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop440:
+loop444:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop441:
+loop445:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11506,7 +11588,7 @@ loop441:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop442:
+loop446:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11515,7 +11597,7 @@ loop442:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop442
+	JNE          loop446
 	VBROADCASTSS constants<>+164(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
@@ -11603,7 +11685,7 @@ loop442:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop443:
+loop447:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11614,19 +11696,19 @@ loop443:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop443
+	JNE          loop447
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop441
+	JNE          loop445
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop440
+	JNE          loop444
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop439
+	JNE          loop443
 	VZEROUPPER
 	RET
 
@@ -11639,7 +11721,7 @@ TEXT ·kicktanhAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop444:
+loop448:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11649,11 +11731,11 @@ loop444:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop445:
+loop449:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop446:
+loop450:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -11663,7 +11745,7 @@ loop446:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop447:
+loop451:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -11678,7 +11760,7 @@ loop447:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop447
+	JNE          loop451
 	VBROADCASTSS constants<>+192(SB), Z4
 	VBROADCASTSS constants<>+196(SB), Z5
 	VMAXPS       Z0, Z5, Z0
@@ -11763,7 +11845,7 @@ loop447:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop448:
+loop452:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
@@ -11782,19 +11864,19 @@ loop448:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop448
+	JNE          loop452
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop446
+	JNE          loop450
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop445
+	JNE          loop449
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop444
+	JNE          loop448
 	VZEROUPPER
 	RET
 
@@ -11807,7 +11889,7 @@ TEXT ·kicksinAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop449:
+loop453:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11817,11 +11899,11 @@ loop449:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop450:
+loop454:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop451:
+loop455:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11829,7 +11911,7 @@ loop451:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop452:
+loop456:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11838,7 +11920,7 @@ loop452:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop452
+	JNE          loop456
 	VBROADCASTSS constants<>+232(SB), Z2
 	VBROADCASTSS constants<>+236(SB), Z3
 	VMOVAPS      Z0, Z4
@@ -11901,7 +11983,7 @@ loop452:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop453:
+loop457:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z1, Z2, Z3
@@ -11912,19 +11994,19 @@ loop453:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop453
+	JNE          loop457
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop451
+	JNE          loop455
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop450
+	JNE          loop454
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop449
+	JNE          loop453
 	VZEROUPPER
 	RET
 
@@ -11937,7 +12019,7 @@ TEXT ·kickstepAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop454:
+loop458:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11947,11 +12029,11 @@ loop454:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop455:
+loop459:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop456:
+loop460:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -11961,7 +12043,7 @@ loop456:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop457:
+loop461:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -11976,7 +12058,7 @@ loop457:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop457
+	JNE          loop461
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z0, Z4, K1
 	VCMPPS       $0x11, Z1, Z4, K2
@@ -12011,7 +12093,7 @@ loop457:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop458:
+loop462:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
@@ -12030,19 +12112,19 @@ loop458:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop458
+	JNE          loop462
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop456
+	JNE          loop460
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop455
+	JNE          loop459
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop454
+	JNE          loop458
 	VZEROUPPER
 	RET
 
@@ -12055,7 +12137,7 @@ TEXT ·kickidentityAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop459:
+loop463:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -12065,11 +12147,11 @@ loop459:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop460:
+loop464:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop461:
+loop465:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -12079,7 +12161,7 @@ loop461:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop462:
+loop466:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -12094,7 +12176,7 @@ loop462:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop462
+	JNE          loop466
 	VBROADCASTSS 16(AX), Z4
 	VBROADCASTSS (DI), Z5
 	VMULPS       Z5, Z4, Z4
@@ -12107,7 +12189,7 @@ loop462:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop463:
+loop467:
 	VBROADCASTSS (R11), Z4
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
@@ -12126,74 +12208,25 @@ loop463:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop463
+	JNE          loop467
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop461
+	JNE          loop465
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop460
+	JNE          loop464
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop459
+	JNE          loop463
 	VZEROUPPER
 	RET
 
 // func mseAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·mseAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while464:
-	CMPQ   SI, $+16
-	JLT    done465
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop466:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop467:
-	VMOVUPS       (R8), Z2
-	VMOVUPS       (CX), Z3
-	ADDQ          $+64, CX
-	VSUBPS        Z3, Z2, Z2
-	VMULPS        Z2, Z2, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop467
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop466
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while464
-
-done465:
-	VZEROUPPER
-	RET
-
-// func maeAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·maeAVX512(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -12216,8 +12249,7 @@ loop471:
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
 	VSUBPS        Z3, Z2, Z2
-	VBROADCASTSS  constants<>+120(SB), Z3
-	VANDPS        Z3, Z2, Z2
+	VMULPS        Z2, Z2, Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
 	VCVTPS2PD     Y2, Z2
@@ -12241,9 +12273,9 @@ done469:
 	VZEROUPPER
 	RET
 
-// func huberAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// func maeAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·huberAVX512(SB), NOSPLIT, $0-92
+TEXT ·maeAVX512(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -12268,12 +12300,6 @@ loop475:
 	VSUBPS        Z3, Z2, Z2
 	VBROADCASTSS  constants<>+120(SB), Z3
 	VANDPS        Z3, Z2, Z2
-	VBROADCASTSS  delta+88(FP), Z3
-	VMINPS        Z2, Z3, Z3
-	VBROADCASTSS  constants<>+124(SB), Z4
-	VMOVAPS       Z3, Z5
-	VFMADD213PS   Z2, Z4, Z5
-	VMULPS        Z5, Z3, Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
 	VCVTPS2PD     Y2, Z2
@@ -12297,9 +12323,9 @@ done473:
 	VZEROUPPER
 	RET
 
-// func binarycrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// func huberAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·binarycrossentropyAVX512(SB), NOSPLIT, $0-92
+TEXT ·huberAVX512(SB), NOSPLIT, $0-92
 	MOVQ dst_base+0(FP), AX
 	MOVQ target_base+48(FP), CX
 	MOVQ out_base+24(FP), DX
@@ -12318,6 +12344,62 @@ loop478:
 	MOVQ width+80(FP), R9
 
 loop479:
+	VMOVUPS       (R8), Z2
+	VMOVUPS       (CX), Z3
+	ADDQ          $+64, CX
+	VSUBPS        Z3, Z2, Z2
+	VBROADCASTSS  constants<>+120(SB), Z3
+	VANDPS        Z3, Z2, Z2
+	VBROADCASTSS  delta+88(FP), Z3
+	VMINPS        Z2, Z3, Z3
+	VBROADCASTSS  constants<>+124(SB), Z4
+	VMOVAPS       Z3, Z5
+	VFMADD213PS   Z2, Z4, Z5
+	VMULPS        Z5, Z3, Z2
+	VCVTPS2PD     Y2, Z3
+	VEXTRACTF32X8 $0x01, Z2, Y2
+	VCVTPS2PD     Y2, Z2
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z2, Z1, Z1
+	ADDQ          BX, R8
+	ADDQ          $-1, R9
+	JNE           loop479
+	MOVQ          width+80(FP), R8
+	IMUL3Q        $+64, R8, R8
+	ADDQ          R8, DX
+	ADDQ          $-1, DI
+	JNE           loop478
+	VMOVUPS       Z0, (AX)
+	VMOVUPS       Z1, 64(AX)
+	ADDQ          $+128, AX
+	ADDQ          $-16, SI
+	JMP           while476
+
+done477:
+	VZEROUPPER
+	RET
+
+// func binarycrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·binarycrossentropyAVX512(SB), NOSPLIT, $0-92
+	MOVQ dst_base+0(FP), AX
+	MOVQ target_base+48(FP), CX
+	MOVQ out_base+24(FP), DX
+	MOVQ $+64, BX
+	MOVQ dst_len+8(FP), SI
+
+while480:
+	CMPQ   SI, $+16
+	JLT    done481
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   rows+72(FP), DI
+
+loop482:
+	LEAQ (DX), R8
+	MOVQ width+80(FP), R9
+
+loop483:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -12379,19 +12461,19 @@ loop479:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop479
+	JNE           loop483
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop478
+	JNE           loop482
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while476
+	JMP           while480
 
-done477:
+done481:
 	VZEROUPPER
 	RET
 
@@ -12404,14 +12486,14 @@ TEXT ·crossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while480:
+while484:
 	CMPQ   SI, $+16
-	JLT    done481
+	JLT    done485
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop482:
+loop486:
 	VMOVUPS      (CX), Z2
 	ADDQ         $+64, CX
 	VXORPS       Z3, Z3, Z3
@@ -12420,30 +12502,30 @@ loop482:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop483:
+loop487:
 	VMOVUPS      (R8), Z6
 	VCMPPS       $0x00, Z5, Z2, K1
 	VBLENDMPS    Z6, Z3, K1, Z3
 	VSUBPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop483
+	JNE          loop487
 	VBROADCASTSS constants<>+280(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop484:
+loop488:
 	VMOVUPS      (R8), Z4
 	VMAXPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop484
+	JNE          loop488
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSS constants<>+284(SB), Z5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop485:
+loop489:
 	VMOVUPS       (R8), Z6
 	VSUBPS        Z2, Z6, Z6
 	VBROADCASTSS  constants<>+72(SB), Z7
@@ -12482,7 +12564,7 @@ loop485:
 	VADDPS        Z6, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop485
+	JNE           loop489
 	VADDPS        Z5, Z4, Z4
 	VBROADCASTSS  constants<>+112(SB), Z5
 	VADDPS        Z5, Z4, Z5
@@ -12544,14 +12626,14 @@ loop485:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop482
+	JNE           loop486
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while480
+	JMP           while484
 
-done481:
+done485:
 	VZEROUPPER
 	RET
 
@@ -12564,30 +12646,30 @@ TEXT ·softcrossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while486:
+while490:
 	CMPQ   SI, $+16
-	JLT    done487
+	JLT    done491
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop488:
+loop492:
 	VBROADCASTSS constants<>+280(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop489:
+loop493:
 	VMOVUPS      (R8), Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop489
+	JNE          loop493
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS constants<>+284(SB), Z4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop490:
+loop494:
 	VMOVUPS      (R8), Z5
 	VSUBPS       Z2, Z5, Z5
 	VBROADCASTSS constants<>+72(SB), Z6
@@ -12626,7 +12708,7 @@ loop490:
 	VADDPS       Z5, Z3, Z3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop490
+	JNE          loop494
 	VADDPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+112(SB), Z4
 	VADDPS       Z4, Z3, Z4
@@ -12680,7 +12762,7 @@ loop490:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop491:
+loop495:
 	VMOVUPS       (R8), Z4
 	VMOVUPS       (CX), Z5
 	ADDQ          $+64, CX
@@ -12694,19 +12776,19 @@ loop491:
 	VADDPD        Z4, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop491
+	JNE           loop495
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop488
+	JNE           loop492
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while486
+	JMP           while490
 
-done487:
+done491:
 	VZEROUPPER
 	RET
 
@@ -12719,14 +12801,14 @@ TEXT ·errorrateAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while492:
+while496:
 	CMPQ   SI, $+16
-	JLT    done493
+	JLT    done497
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop494:
+loop498:
 	VBROADCASTSS constants<>+280(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
@@ -12735,7 +12817,7 @@ loop494:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop495:
+loop499:
 	VMOVUPS       (R8), Z6
 	VCMPPS        $0x11, Z6, Z2, K2
 	VBLENDMPS     Z4, Z3, K2, Z3
@@ -12745,7 +12827,7 @@ loop495:
 	VADDPS        Z5, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop495
+	JNE           loop499
 	VMOVUPS       (CX), Z2
 	ADDQ          $+64, CX
 	VCMPPS        $0x00, Z2, Z3, K2
@@ -12762,92 +12844,20 @@ loop495:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop494
+	JNE           loop498
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while492
+	JMP           while496
 
-done493:
+done497:
 	VZEROUPPER
 	RET
 
 // func maxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512F
 TEXT ·maxAVX512(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop496:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop497:
-	VBROADCASTSS constants<>+280(SB), Z0
-	VCMPPS       $0x03, Z0, Z0, K1
-	LEAQ         (SI), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         96(R11), R11
-	IMUL3Q       $+4, R11, R11
-	MOVQ         s+0(FP), R12
-	MOVQ         72(R12), R12
-	MOVQ         R12, 8(SP)
-
-loop498:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop499:
-	VMOVUPS      (R12), Z1
-	VMAXPS       Z1, Z0, Z0
-	VCMPPS       $0x03, Z1, Z1, K2
-	KORW         K2, K1, K1
-	ADDQ         R11, R12
-	ADDQ         $-1, R13
-	JNE          loop499
-	MOVQ         s+0(FP), R12
-	MOVQ         88(R12), R12
-	IMUL3Q       $+4, R12, R12
-	ADDQ         R12, R10
-	ADDQ         $-1, 8(SP)
-	JNE          loop498
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop497
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop496
-	VZEROUPPER
-	RET
-
-// func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -12873,15 +12883,15 @@ loop500:
 	MOVQ    48(R9), R9
 
 loop501:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	LEAQ   (SI), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   96(R11), R11
-	IMUL3Q $+4, R11, R11
-	MOVQ   s+0(FP), R12
-	MOVQ   72(R12), R12
-	MOVQ   R12, 8(SP)
+	VBROADCASTSS constants<>+280(SB), Z0
+	VCMPPS       $0x03, Z0, Z0, K1
+	LEAQ         (SI), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         96(R11), R11
+	IMUL3Q       $+4, R11, R11
+	MOVQ         s+0(FP), R12
+	MOVQ         72(R12), R12
+	MOVQ         R12, 8(SP)
 
 loop502:
 	LEAQ (R10), R12
@@ -12889,43 +12899,37 @@ loop502:
 	MOVQ 80(R13), R13
 
 loop503:
-	VMOVUPS       (R12), Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          R11, R12
-	ADDQ          $-1, R13
-	JNE           loop503
-	MOVQ          s+0(FP), R12
-	MOVQ          88(R12), R12
-	IMUL3Q        $+4, R12, R12
-	ADDQ          R12, R10
-	ADDQ          $-1, 8(SP)
-	JNE           loop502
-	VCVTPD2PS     Z0, Y0
-	VCVTPD2PS     Z1, Y1
-	VINSERTF32X8  $0x01, Y1, Z0, Z0
-	MOVQ          s+0(FP), R10
-	VBROADCASTSS  104(R10), Z1
-	VMULPS        Z1, Z0, Z0
-	VMOVUPS       Z0, (DI)
-	ADDQ          BX, DI
-	ADDQ          $+1, R8
-	ADDQ          DX, SI
-	ADDQ          $-1, R9
-	JNE           loop501
-	ADDQ          $+4, AX
-	ADDQ          $+4, CX
-	ADDQ          $-1, (SP)
-	JNE           loop500
+	VMOVUPS      (R12), Z1
+	VMAXPS       Z1, Z0, Z0
+	VCMPPS       $0x03, Z1, Z1, K2
+	KORW         K2, K1, K1
+	ADDQ         R11, R12
+	ADDQ         $-1, R13
+	JNE          loop503
+	MOVQ         s+0(FP), R12
+	MOVQ         88(R12), R12
+	IMUL3Q       $+4, R12, R12
+	ADDQ         R12, R10
+	ADDQ         $-1, 8(SP)
+	JNE          loop502
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop501
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop500
 	VZEROUPPER
 	RET
 
-// func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·affineAVX512(SB), NOSPLIT, $8-88
+// func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumAVX512(SB), NOSPLIT, $16-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -12951,6 +12955,84 @@ loop504:
 	MOVQ    48(R9), R9
 
 loop505:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	LEAQ   (SI), R10
+	MOVQ   s+0(FP), R11
+	MOVQ   96(R11), R11
+	IMUL3Q $+4, R11, R11
+	MOVQ   s+0(FP), R12
+	MOVQ   72(R12), R12
+	MOVQ   R12, 8(SP)
+
+loop506:
+	LEAQ (R10), R12
+	MOVQ s+0(FP), R13
+	MOVQ 80(R13), R13
+
+loop507:
+	VMOVUPS       (R12), Z2
+	VCVTPS2PD     Y2, Z3
+	VEXTRACTF32X8 $0x01, Z2, Y2
+	VCVTPS2PD     Y2, Z2
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z2, Z1, Z1
+	ADDQ          R11, R12
+	ADDQ          $-1, R13
+	JNE           loop507
+	MOVQ          s+0(FP), R12
+	MOVQ          88(R12), R12
+	IMUL3Q        $+4, R12, R12
+	ADDQ          R12, R10
+	ADDQ          $-1, 8(SP)
+	JNE           loop506
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF32X8  $0x01, Y1, Z0, Z0
+	MOVQ          s+0(FP), R10
+	VBROADCASTSS  104(R10), Z1
+	VMULPS        Z1, Z0, Z0
+	VMOVUPS       Z0, (DI)
+	ADDQ          BX, DI
+	ADDQ          $+1, R8
+	ADDQ          DX, SI
+	ADDQ          $-1, R9
+	JNE           loop505
+	ADDQ          $+4, AX
+	ADDQ          $+4, CX
+	ADDQ          $-1, (SP)
+	JNE           loop504
+	VZEROUPPER
+	RET
+
+// func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·affineAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop508:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop509:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -12964,11 +13046,11 @@ loop505:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop505
+	JNE          loop509
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop504
+	JNE          loop508
 	VZEROUPPER
 	RET
 
@@ -12988,7 +13070,7 @@ TEXT ·batchNormAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop506:
+loop510:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -12999,7 +13081,7 @@ loop506:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop507:
+loop511:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -13022,11 +13104,11 @@ loop507:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop507
+	JNE          loop511
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop506
+	JNE          loop510
 	VZEROUPPER
 	RET
 
@@ -13046,7 +13128,7 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop508:
+loop512:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
@@ -13058,19 +13140,19 @@ loop508:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop509:
+loop513:
 	VMOVUPS (R8), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop509
+	JNE     loop513
 	VXORPS  Z1, Z1, Z1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop510:
+loop514:
 	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -13105,135 +13187,29 @@ loop510:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop510
+	JNE          loop514
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop511:
+loop515:
 	VMOVUPS (SI), Z0
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop511
+	JNE     loop515
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop508
+	JNE     loop512
 	VZEROUPPER
 	RET
 
 // func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·layerNormAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop512:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	LEAQ    (SI), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop513:
-	VMOVUPS       (R8), Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          DX, R8
-	ADDQ          $-1, R9
-	JNE           loop513
-	VCVTPD2PS     Z0, Y0
-	VCVTPD2PS     Z1, Y1
-	VINSERTF32X8  $0x01, Y1, Z0, Z0
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  104(R8), Z1
-	VMULPS        Z1, Z0, Z0
-	VXORPS        Z1, Z1, Z1
-	VXORPS        Z2, Z2, Z2
-	LEAQ          (SI), R8
-	MOVQ          s+0(FP), R9
-	MOVQ          48(R9), R9
-
-loop514:
-	VMOVUPS       (R8), Z3
-	VSUBPS        Z0, Z3, Z3
-	VMULPS        Z3, Z3, Z3
-	VCVTPS2PD     Y3, Z4
-	VEXTRACTF32X8 $0x01, Z3, Y3
-	VCVTPS2PD     Y3, Z3
-	VADDPD        Z4, Z1, Z1
-	VADDPD        Z3, Z2, Z2
-	ADDQ          DX, R8
-	ADDQ          $-1, R9
-	JNE           loop514
-	VCVTPD2PS     Z1, Y1
-	VCVTPD2PS     Z2, Y2
-	VINSERTF32X8  $0x01, Y2, Z1, Z1
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  104(R8), Z2
-	VMULPS        Z2, Z1, Z1
-	VBROADCASTSS  constants<>+112(SB), Z2
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  152(R8), Z3
-	VADDPS        Z3, Z1, Z1
-	VSQRTPS       Z1, Z1
-	VDIVPS        Z1, Z2, Z1
-	MOVQ          $+0, R8
-	LEAQ          (SI), SI
-	MOVQ          s+0(FP), R9
-	MOVQ          48(R9), R9
-
-loop515:
-	VMOVUPS      (SI), Z2
-	VSUBPS       Z0, Z2, Z2
-	VMULPS       Z1, Z2, Z2
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z3
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z4
-	VFMADD213PS  Z4, Z3, Z2
-	VMOVUPS      Z2, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop515
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop512
-	VZEROUPPER
-	RET
-
-// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·addAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -13254,40 +13230,92 @@ loop516:
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	LEAQ    (SI), R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
 loop517:
-	VMOVUPS (SI), Z0
-	VMOVUPS (R8), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop517
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop516
+	VMOVUPS       (R8), Z2
+	VCVTPS2PD     Y2, Z3
+	VEXTRACTF32X8 $0x01, Z2, Y2
+	VCVTPS2PD     Y2, Z2
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z2, Z1, Z1
+	ADDQ          DX, R8
+	ADDQ          $-1, R9
+	JNE           loop517
+	VCVTPD2PS     Z0, Y0
+	VCVTPD2PS     Z1, Y1
+	VINSERTF32X8  $0x01, Y1, Z0, Z0
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  104(R8), Z1
+	VMULPS        Z1, Z0, Z0
+	VXORPS        Z1, Z1, Z1
+	VXORPS        Z2, Z2, Z2
+	LEAQ          (SI), R8
+	MOVQ          s+0(FP), R9
+	MOVQ          48(R9), R9
+
+loop518:
+	VMOVUPS       (R8), Z3
+	VSUBPS        Z0, Z3, Z3
+	VMULPS        Z3, Z3, Z3
+	VCVTPS2PD     Y3, Z4
+	VEXTRACTF32X8 $0x01, Z3, Y3
+	VCVTPS2PD     Y3, Z3
+	VADDPD        Z4, Z1, Z1
+	VADDPD        Z3, Z2, Z2
+	ADDQ          DX, R8
+	ADDQ          $-1, R9
+	JNE           loop518
+	VCVTPD2PS     Z1, Y1
+	VCVTPD2PS     Z2, Y2
+	VINSERTF32X8  $0x01, Y2, Z1, Z1
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  104(R8), Z2
+	VMULPS        Z2, Z1, Z1
+	VBROADCASTSS  constants<>+112(SB), Z2
+	MOVQ          s+0(FP), R8
+	VBROADCASTSS  152(R8), Z3
+	VADDPS        Z3, Z1, Z1
+	VSQRTPS       Z1, Z1
+	VDIVPS        Z1, Z2, Z1
+	MOVQ          $+0, R8
+	LEAQ          (SI), SI
+	MOVQ          s+0(FP), R9
+	MOVQ          48(R9), R9
+
+loop519:
+	VMOVUPS      (SI), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z1, Z2, Z2
+	MOVQ         extra_base+56(FP), R10
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         s+0(FP), R11
+	MOVQ         136(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z3
+	MOVQ         s+0(FP), R11
+	MOVQ         144(R11), R11
+	VBROADCASTSS (R10)(R11*4), Z4
+	VFMADD213PS  Z4, Z3, Z2
+	VMOVUPS      Z2, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop519
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop516
 	VZEROUPPER
 	RET
 
-// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
+// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·addAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -13301,7 +13329,7 @@ TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop518:
+loop520:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13322,7 +13350,61 @@ loop518:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop519:
+loop521:
+	VMOVUPS (SI), Z0
+	VMOVUPS (R8), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop521
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop520
+	VZEROUPPER
+	RET
+
+// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop522:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop523:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VADDPS  Z1, Z0, Z0
@@ -13333,16 +13415,16 @@ loop519:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop519
+	JNE     loop523
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop518
+	JNE     loop522
 	VZEROUPPER
 	RET
 
 // func transposeAVX512(dst []uint32, src []byte, rows [8]int, words int, stride int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·transposeAVX512(SB), NOSPLIT, $0-128
 	MOVQ   src_base+24(FP), AX
 	MOVQ   rows_0+48(FP), CX
@@ -13376,25 +13458,57 @@ next:
 	VINSERTF128 $0x01, (R9)(R12*4), Y4, Y4
 	VMOVUPS     (SI)(R12*4), X6
 	VINSERTF128 $0x01, (R10)(R12*4), Y6, Y6
-	VUNPCKLPS   Y2, Y0, Y1
-	VUNPCKHPS   Y2, Y0, Y3
-	VUNPCKLPS   Y6, Y4, Y5
-	VUNPCKHPS   Y6, Y4, Y7
-	VSHUFPS     $0x44, Y5, Y1, Y8
-	VMOVUPS     Y8, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0xee, Y5, Y1, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0x44, Y7, Y3, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	VSHUFPS     $0xee, Y7, Y3, Y1
-	VMOVUPS     Y1, (AX)
-	ADDQ        R11, AX
-	ADDQ        $+4, R12
-	ADDQ        $-4, R13
-	JNE         next
+	MOVQ        R12, R14
+	ANDQ        $+12, R14
+	CMPQ        R14, $+12
+	JLT         shuffle
+	PREFETCHT1  256(CX)(R12*4)
+	PREFETCHT1  256(DX)(R12*4)
+	PREFETCHT1  256(BX)(R12*4)
+	PREFETCHT1  256(SI)(R12*4)
+	PREFETCHT1  256(DI)(R12*4)
+	PREFETCHT1  256(R8)(R12*4)
+	PREFETCHT1  256(R9)(R12*4)
+	PREFETCHT1  256(R10)(R12*4)
+
+shuffle:
+	VUNPCKLPS Y2, Y0, Y1
+	VUNPCKHPS Y2, Y0, Y3
+	VUNPCKLPS Y6, Y4, Y5
+	VUNPCKHPS Y6, Y4, Y7
+	VSHUFPS   $0x44, Y5, Y1, Y8
+	VMOVUPS   Y8, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0xee, Y5, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0x44, Y7, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	VSHUFPS   $0xee, Y7, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      R11, AX
+	ADDQ      $+4, R12
+	ADDQ      $-4, R13
+	JNE       next
+	VZEROUPPER
+	RET
+
+// func prefetchAVX512(x []float32)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+while524:
+	CMPQ       CX, $+16
+	JLT        done525
+	PREFETCHT1 (AX)
+	ADDQ       $+64, AX
+	ADDQ       $-16, CX
+	JMP        while524
+
+done525:
 	VZEROUPPER
 	RET
 
@@ -13408,9 +13522,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while520:
+while526:
 	CMPQ    BX, $+1
-	JLT     done521
+	JLT     done527
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -13419,9 +13533,9 @@ while520:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while520
+	JMP     while526
 
-done521:
+done527:
 	VZEROUPPER
 	RET
 
@@ -13436,9 +13550,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+296(SB), Z2
 
-while522:
+while528:
 	CMPQ      BX, $+4
-	JLT       done523
+	JLT       done529
 	VMOVUPS   (DX), Z3
 	ADDQ      $+64, DX
 	VANDPS    Z2, Z3, Z4
@@ -13469,15 +13583,15 @@ while522:
 	VMOVUPS   Z3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while522
+	JMP       while528
 
-done523:
+done529:
 	CMPQ    BX, $+1
-	JLT     done524
+	JLT     done530
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop525:
+loop531:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -13487,9 +13601,9 @@ loop525:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop525
+	JNE       loop531
 
-done524:
+done530:
 	VZEROUPPER
 	RET
 
@@ -13501,18 +13615,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while526:
+while532:
 	CMPQ    CX, $+32
-	JLT     done527
+	JLT     done533
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while526
+	JMP     while532
 
-done527:
+done533:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -13530,9 +13644,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while528:
+while534:
 	CMPQ          CX, $+16
-	JLT           done529
+	JLT           done535
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+120(SB), Z5
@@ -13545,9 +13659,9 @@ while528:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while528
+	JMP           while534
 
-done529:
+done535:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -13572,9 +13686,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while530:
+while536:
 	CMPQ         BX, $+32
-	JLT          done531
+	JLT          done537
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13637,12 +13751,12 @@ while530:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while530
+	JMP          while536
 
-done531:
-while532:
+done537:
+while538:
 	CMPQ         CX, $+32
-	JLT          done533
+	JLT          done539
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -13720,9 +13834,9 @@ while532:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while532
+	JMP          while538
 
-done533:
+done539:
 	VZEROUPPER
 	RET
 
@@ -13742,9 +13856,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while534:
+while540:
 	CMPQ         BX, $+32
-	JLT          done535
+	JLT          done541
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13807,12 +13921,12 @@ while534:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while534
+	JMP          while540
 
-done535:
-while536:
+done541:
+while542:
 	CMPQ         CX, $+32
-	JLT          done537
+	JLT          done543
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -13890,9 +14004,9 @@ while536:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while536
+	JMP          while542
 
-done537:
+done543:
 	VZEROUPPER
 	RET
 
@@ -13905,9 +14019,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while538:
+while544:
 	CMPQ    BX, $+16
-	JLT     done539
+	JLT     done545
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -13918,9 +14032,9 @@ while538:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while538
+	JMP     while544
 
-done539:
+done545:
 	VZEROUPPER
 	RET
 
@@ -13933,9 +14047,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while540:
+while546:
 	CMPQ    BX, $+16
-	JLT     done541
+	JLT     done547
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -13947,9 +14061,9 @@ while540:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while540
+	JMP     while546
 
-done541:
+done547:
 	VZEROUPPER
 	RET
 
@@ -13962,9 +14076,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while542:
+while548:
 	CMPQ    BX, $+16
-	JLT     done543
+	JLT     done549
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -13976,9 +14090,9 @@ while542:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while542
+	JMP     while548
 
-done543:
+done549:
 	VZEROUPPER
 	RET
 
@@ -13991,9 +14105,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while544:
+while550:
 	CMPQ    BX, $+16
-	JLT     done545
+	JLT     done551
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -14004,8 +14118,8 @@ while544:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while544
+	JMP     while550
 
-done545:
+done551:
 	VZEROUPPER
 	RET

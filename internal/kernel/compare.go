@@ -3,7 +3,6 @@ package kernel
 import (
 	"fmt"
 	"math"
-	"unsafe"
 )
 
 // trial is the input on which two sets are compared. The check at start-up
@@ -21,6 +20,7 @@ func compare(s, twin *Set, t trial) error {
 	c.sweeps()
 	c.activations()
 	c.kicks()
+	c.band()
 	c.losses()
 	c.loads()
 	c.params()
@@ -51,10 +51,6 @@ func (c *comparison) offsets(n, step int) []int32 {
 		at[i] = int32((n - 1 - i) * step)
 	}
 	return at
-}
-
-func reinterpret[T int32 | uint32](x []float32) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
 }
 
 // check gives each set the same n values to overwrite, and compares what is left.
@@ -126,13 +122,23 @@ func (c *comparison) kicks() {
 	}
 }
 
+func (c *comparison) band() {
+	n, runs := c.size, reinterpret[int32](c.floats(9))
+	copy(runs, []int32{0, int32(n), 1, 0, 0, 0, int32(n - 1), 1, 0})
+	taps, in, weights := c.offsets(n, c.lanes), c.random(max(n-1+BandWidth, 3*BandWidth)*c.lanes), c.random(n*BandWidth+1)
+	c.check("band", 3*BandWidth*c.lanes, func(s *Set, out []float32) {
+		s.Prefetch(in)
+		s.Band(out, in, weights, taps, runs, 0)
+	})
+}
+
 func (c *comparison) losses() {
 	samples, rows, width := c.size*c.lanes, 1+c.size/2, 2+c.size/3
 	z, y, classes := c.random(samples*rows*width), c.random(samples*rows*width), c.floats(samples*rows)
 	for i := range classes {
 		classes[i] = float32(i % width)
 	}
-	sums := unsafe.Slice((*float64)(unsafe.Pointer(&c.floats(2 * samples)[0])), samples)
+	sums := reinterpret[float64](c.floats(2 * samples))
 	for name := range c.sets[1].Loss {
 		target := y
 		if name == "cross-entropy" || name == "error-rate" {
@@ -159,7 +165,7 @@ func (c *comparison) loads() {
 		}
 		words := tile[len(tile)-(size+3)/4*c.lanes:]
 		clear(words)
-		s.Transpose(words, src, rows, size)
+		s.Transpose(words, src, &rows, size)
 		f(out, words, at, 0.5, 0.25)
 	}
 	c.check("float load", n*c.lanes, func(s *Set, out []float32) { load(s, s.LoadFloats, out, 4*n) })

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"encoding/binary"
-	"unsafe"
 )
 
 // MaxLanes is the widest vector of any set.
@@ -24,6 +23,9 @@ type Set struct {
 	BatchNorm, LayerNorm      SweepFunc
 	Add, AddReLU              SweepFunc
 	LoadFloats, LoadBytes     LoadFunc
+
+	Band     BandFunc
+	Prefetch prefetchFunc
 
 	transpose   transposeFunc
 	hasNaN      hasNaNFunc
@@ -69,12 +71,15 @@ func (s *Set) MaxChannels(positions int) int {
 // Transpose puts samples in the lanes. Lane r of vector i of dst becomes the
 // i'th 32-bit word of the size bytes at src[rows[r]]; a last, partial word is
 // filled with zeros.
-func (s *Set) Transpose(dst []uint32, src []byte, rows [MaxLanes]int, size int) {
-	whole := size / 32 * 8
+func (s *Set) Transpose(dst []uint32, src []byte, rows *[MaxLanes]int, size int) {
+	whole := size / 16 * 4
 	if whole > 0 {
 		for r := 0; r < s.Lanes; r += 8 {
 			s.transpose(dst[r:], src, [8]int(rows[r:]), whole, s.Lanes)
 		}
+	}
+	if 4*whole == size {
+		return
 	}
 	for r, start := range rows[:s.Lanes] {
 		rest, at := src[start+4*whole:start+size], whole*s.Lanes+r
@@ -87,17 +92,4 @@ func (s *Set) Transpose(dst []uint32, src []byte, rows [MaxLanes]int, size int) 
 			dst[at] = binary.LittleEndian.Uint32(word[:])
 		}
 	}
-}
-
-// Bytes returns the memory of x.
-func Bytes(x []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(x))), 4*len(x))
-}
-
-// Aligned returns n zeros that start on a cache line and share none with other memory.
-func Aligned[T float32 | uint32](n int) []T {
-	const line = 64 / 4
-	x := make([]T, n+2*line)
-	skip := int(-uintptr(unsafe.Pointer(&x[0])) / 4 % line)
-	return x[skip : skip+n : skip+n]
 }

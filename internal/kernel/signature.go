@@ -63,6 +63,18 @@ type KickFunc func(state, params []float32, table []int32, dim, vectors, stride 
 // KickVectors is how many vectors go through a chain of layers side by side, to hide its latency.
 const KickVectors = 4
 
+// BandFunc computes outputs of a sparse, banded matrix, [BandWidth] neighbours at
+// a time. A block has three entries in runs: its first tap, its number of taps,
+// and the index of its weights, which are BandWidth for each tap. Output o sums
+// weight × in[origin + o·lanes + tap].
+type BandFunc func(out, in, weights []float32, taps, runs []int32, origin int)
+
+// BandWidth is the outputs in a block of a [BandFunc].
+const BandWidth = 8
+
+// prefetchFunc asks for x to be brought into the second cache.
+type prefetchFunc func(x []float32)
+
 // MapFunc applies a function to whole vectors. dst and src may be the same.
 type MapFunc func(dst, src []float32)
 
@@ -74,7 +86,7 @@ type LossFunc func(dst []float64, out, target []float32, rows, width int, delta 
 // LoadFunc sets the vector at dst[at[i]] to (value i of src − mean) × scale.
 type LoadFunc func(dst []float32, src []uint32, at []int32, mean, scale float32)
 
-// transposeFunc copies 32-bit words, a multiple of eight, from each of the eight
+// transposeFunc copies 32-bit words, a multiple of four, from each of the eight
 // rows that start at src[rows[r]]: word i of row r goes to dst[i*stride+r].
 type transposeFunc func(dst []uint32, src []byte, rows [8]int, words, stride int)
 

@@ -101,6 +101,16 @@ func (p *Plan) Taps(s *Step) int {
 	return 0
 }
 
+// Flat reports whether s is a dense layer whose k'th weight meets the k'th element of its input.
+func (p *Plan) Flat(s *Step) bool {
+	if s.Op != Conv {
+		return false
+	}
+	in := p.Input(s)
+	covers := func(w flat.Window, length int) bool { return w.Kernel == length && w.Pad == 0 && w.Dilation == 1 }
+	return s.Groups == 1 && s.Dims.H*s.Dims.W*s.Window() == 1 && covers(s.Y, in.H) && covers(s.X, in.W)
+}
+
 // Width returns the length of the axis that a step along the last axis makes.
 func (s *Step) Width() int {
 	if s.AlongC {

@@ -105,6 +105,7 @@ type isa interface {
 	load(dst vreg, a addr)
 	splat(dst vreg, a addr)
 	store(a addr, v vreg)
+	prefetch(a addr)
 	emit(o op, dst vreg, src ...vreg)
 	shift(o op, dst, src vreg, bits int)
 

@@ -2,6 +2,13 @@ package main
 
 func (m *machine) loads() string {
 	return m.field("transpose", "transposeFunc", m.transpose) +
+		m.field("Prefetch", "prefetchFunc", func() {
+			x := m.arg("x")
+			m.while(m.length("x"), 16, func() {
+				m.prefetch(at(x))
+				m.addImmediate(x, 64)
+			})
+		}) +
 		m.loader("LoadFloats", func(src, n gpr, put func(vec)) {
 			m.while(n, 1, func() { put(m.next(src)) })
 		}) +

@@ -187,3 +187,22 @@ func (m *machine) largest(v vec) vec {
 	}
 	return m.apply(opPoison, most, unordered)
 }
+
+func (m *machine) band() {
+	width, out, runs := m.goConstant("BandWidth"), m.arg("out"), m.arg("runs")
+	in := m.address(addr{base: m.arg("in"), index: m.arg("origin")})
+	m.while(m.length("runs"), 3, func() {
+		sums, taps, weights := m.zeros(width), m.lookup(m.arg("taps"), runs, 0), m.lookup(m.arg("weights"), runs, 2)
+		m.while(m.loadInt32(at(runs).plus(4)), 1, func() {
+			x := at(m.lookup(in, taps, 0))
+			for i := range sums {
+				m.update(sums[i:i+1], opAccumulate, m.broadcast(at(weights).plus(4*i)), m.get(x.plus(i*m.bytes())))
+			}
+			m.addImmediate(taps, 4)
+			m.addImmediate(weights, 4*width)
+		})
+		m.storeN(at(out), sums)
+		m.advance(width, in, out)
+		m.addImmediate(runs, 12)
+	})
+}

@@ -37,6 +37,7 @@ func (x *x86) laneNumbers(first int) vreg {
 func (x *x86) load(dst vreg, a addr)  { x.c.VMOVUPS(memory(a), o(dst)) }
 func (x *x86) splat(dst vreg, a addr) { x.c.VBROADCASTSS(memory(a), o(dst)) }
 func (x *x86) store(a addr, v vreg)   { x.c.VMOVUPS(o(v), memory(a)) }
+func (x *x86) prefetch(a addr)        { x.c.PREFETCHT1(memory(a)) }
 
 // emit reverses the sources, as Go's assembler wants them.
 func (x *x86) emit(code op, dst vreg, src ...vreg) {
@@ -120,6 +121,9 @@ func (x *x86) shift(code op, dst, src vreg, bits int) {
 	}[code](operand.U8(bits), o(src), o(dst))
 }
 
+// readAhead is how far ahead, in bytes, transpose asks for its rows.
+const readAhead = 256
+
 // transpose turns 8 × 4 words at a time. Rows r and r+4 share a register, so
 // that no shuffle has to cross its halves.
 func (x *x86) transpose() {
@@ -138,6 +142,15 @@ func (x *x86) transpose() {
 		c.VMOVUPS(memory(addr{base: rows[r], index: word}), v[r].AsX())
 		c.VINSERTF128(operand.U8(1), memory(addr{base: rows[r+4], index: word}), v[r], v[r])
 	}
+	// There are too many rows for the processor to see where they lead. Once in each line, ask for a later one.
+	ahead := x.c.GP64()
+	c.MOVQ(o(word), ahead)
+	c.ANDQ(operand.I8(12), ahead)
+	x.jumpIfBelow(ahead, 12, "shuffle")
+	for _, row := range rows {
+		x.prefetch(addr{base: row, index: word, offset: readAhead})
+	}
+	x.label("shuffle")
 	for r := 0; r < 4; r += 2 {
 		c.VUNPCKLPS(v[r+1], v[r], pairs[r])
 		c.VUNPCKHPS(v[r+1], v[r], pairs[r+1])

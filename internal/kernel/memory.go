@@ -1,0 +1,25 @@
+package kernel
+
+import "unsafe"
+
+// Bytes returns the memory of x.
+func Bytes[T float32 | uint32](x []T) []byte { return reinterpret[byte](x) }
+
+// Words returns the memory of x as 32-bit words.
+func Words(x []float32) []uint32 { return reinterpret[uint32](x) }
+
+func reinterpret[To any, From float32 | uint32](x []From) []To {
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(x))), 4*len(x)/int(unsafe.Sizeof(*new(To))))
+}
+
+// Aligned returns n zeros that start on a cache line and share none with other memory.
+func Aligned[T float32 | uint32](n int) []T {
+	const line, hugePage = 64 / 4, 2 << 20 / 4
+	x := make([]T, n+2*line)
+	toNext := func(unit uintptr) int { return int(-uintptr(unsafe.Pointer(&x[0])) / 4 % unit) }
+	if n >= 2*hugePage {
+		inner := x[toNext(hugePage):]
+		preferHugePages(Bytes(inner[:len(inner)/hugePage*hugePage]))
+	}
+	return x[toNext(line):][:n:n]
+}
