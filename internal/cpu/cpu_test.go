@@ -137,7 +137,7 @@ func TestLayersThatAreCutIntoPieces(t *testing.T) {
 	for _, model := range []*flat.Model{
 		cases.Must(flat.New(flat.Shape{2, 333}, flat.Flatten{}, flat.Dense{Out: 41, Act: flat.Tanh}, flat.Dense{Out: 19, NoBias: true}))(t),
 		cases.Must(flat.New(flat.Shape{515}, flat.Dense{Out: 7}, flat.BatchNorm{Mean: []float64{1}, Act: flat.ReLU}))(t),
-		cases.Must(flat.New(flat.Shape{2, 131}, flat.Diagonal{Out: 300, Sparsity: 0.9}, flat.Diagonal{Out: 77, Sparsity: 0.5}))(t),
+		cases.Must(flat.New(flat.Shape{3, 531}, flat.Diagonal{Out: 700, Sparsity: 0.9}, flat.Diagonal{Out: 77, Sparsity: 0.5}))(t),
 		cases.Must(flat.New(flat.Shape{1501}, flat.Dense{Out: 307, Act: flat.ReLU}))(t),
 		cases.Must(flat.New(flat.Shape{128, 9, 7}, flat.Conv{Out: 130, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
 		cases.Must(flat.New(flat.Shape{3, 150, 150}, flat.Conv{Out: 8, Kernel: 3, Act: flat.Tanh}, flat.AvgPool{Kernel: 3, Stride: 1}))(t),

@@ -20,7 +20,7 @@ type selection struct {
 	shifts     []shift
 	taps, runs []int32
 	weights    []float32
-	in, out    []float32 // one row of one vector of samples
+	in, out    []float32 // the rows in progress, interleaved
 	sweep      kernel.Sweep
 }
 
@@ -31,24 +31,34 @@ type shift struct {
 	weight       float32
 }
 
-// selectionSizes are for the worst case, in which all scores tie. Pages that are never touched cost nothing.
-func (g *Program) selectionSizes(s *plan.Step) (count, blocks, weights, in, out int) {
-	count, inputs := s.Tensors[1].Shape[0], g.plan.Input(s).Size()/(s.Dims.Size()/s.Width())
-	blocks = ceilDiv(s.Width(), band)
-	return count, blocks, blocks * band * (inputs + band), (inputs + 2*band) * g.set.Lanes, blocks * band * g.set.Lanes
+// bands is the shape of a Diagonal step's work. The inputs are taken in pieces
+// that fit the first cache, unless a piece would then hold too few taps.
+type bands struct {
+	inputs, stride        int // and the distance between them in the kernel's buffers
+	blocks, piece, pieces int
 }
 
+func (g *Program) bands(s *plan.Step) bands {
+	const leastTaps = 16
+	b := bands{inputs: g.plan.Input(s).Size() / (s.Dims.Size() / s.Width()), stride: kernel.BandRows * g.set.Lanes, blocks: ceilDiv(s.Width(), band)}
+	b.pieces = max(1, (b.inputs+band)/max(l1Bytes*2/3/(4*b.stride), leastTaps*s.Tensors[1].Shape[0]/s.Kept))
+	b.piece = ceilDiv(b.inputs+band, b.pieces)
+	return b
+}
+
+// newSelection allows for the worst case, in which all scores tie. Pages that are never touched cost nothing.
 func (g *Program) newSelection(s *plan.Step) selection {
-	count, blocks, weights, in, out := g.selectionSizes(s)
+	b, count := g.bands(s), s.Tensors[1].Shape[0]
 	return selection{
-		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count), runs: make([]int32, 3*blocks),
-		weights: make([]float32, weights), in: kernel.Aligned[float32](in), out: kernel.Aligned[float32](out),
+		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count),
+		runs: make([]int32, 3*b.blocks*b.pieces), weights: make([]float32, b.blocks*band*(b.inputs+band)),
+		in: kernel.Aligned[float32]((b.inputs + 2*band) * b.stride), out: kernel.Aligned[float32](b.blocks * band * b.stride),
 	}
 }
 
 func (g *Program) selectionBytes(s *plan.Step) int {
-	count, blocks, weights, in, out := g.selectionSizes(s)
-	return 40*count + 4*(3*blocks+weights+in+out)
+	b := g.bands(s)
+	return 40*s.Tensors[1].Shape[0] + 4*(b.blocks*(3*b.pieces+band*(b.inputs+band+b.stride))+(b.inputs+2*band)*b.stride)
 }
 
 // threshold returns the t for which Σ clamp(score − t, 0, 1) is kept. The scores must be in ascending order.
@@ -78,9 +88,9 @@ func threshold(scores []float64, kept float64) float64 {
 	return t
 }
 
-func (sel *selection) prepare(s *plan.Step, params []float32, inputs, stride int) {
-	count, length := s.Tensors[0].Shape[0], s.Tensors[0].Shape[1]
-	alpha, tall := params[s.Bias:][:count], s.Width() > inputs
+// choose finds the shifts of the selected diagonals.
+func (sel *selection) choose(s *plan.Step, alpha []float32, b bands) {
+	count, tall := len(alpha), s.Width() > b.inputs
 	for d, a := range alpha {
 		sel.scores[d] = float64(a) / s.Softness
 	}
@@ -103,52 +113,63 @@ func (sel *selection) prepare(s *plan.Step, params []float32, inputs, stride int
 		if tall {
 			sel.shifts[i].by *= -1
 		}
-		sel.taps[i] = sel.shifts[i].by * int32(stride)
+		sel.taps[i] = sel.shifts[i].by * int32(b.stride)
 	}
+}
 
-	v, used, first, end := params[s.Weight:], 0, len(sel.shifts), len(sel.shifts)
-	for o := 0; o < s.Width(); o += band {
-		for first > 0 && o+band-1+int(sel.shifts[first-1].by) >= 0 {
-			first--
-		}
-		for end > first && o+int(sel.shifts[end-1].by) >= inputs {
-			end--
-		}
-		copy(sel.runs[o/band*3:], []int32{int32(first), int32(end - first), int32(used)})
-		for _, shift := range sel.shifts[first:end] {
-			input, weights := o+int(shift.by), sel.weights[used:][:band]
-			short := o
-			if used += band; tall {
-				short = input
+// pack weighs the selected diagonals, in the order in which the kernel reads them.
+func (sel *selection) pack(s *plan.Step, v []float32, b bands) {
+	outputs, runs, used := s.Width(), sel.runs[:0], 0
+	length := min(outputs, b.inputs)
+	for from := 1 - band; len(runs) < len(sel.runs); from += b.piece {
+		first, end := len(sel.shifts), len(sel.shifts)
+		for o := 0; o < outputs; o += band {
+			for first > 0 && o+int(sel.shifts[first-1].by) >= from {
+				first--
 			}
-			clear(weights)
-			for i := max(0, -input); i < min(band, inputs-input, s.Width()-o); i++ {
-				weights[i] = shift.weight * v[int(shift.diagonal)*length+short+i]
+			for end > first && o+int(sel.shifts[end-1].by) >= min(b.inputs, from+b.piece) {
+				end--
+			}
+			runs = append(runs, int32(first), int32(end-first), int32(used))
+			for _, shift := range sel.shifts[first:end] {
+				input, weights, short := o+int(shift.by), (*[band]float32)(sel.weights[used:]), o
+				if used += band; outputs > b.inputs {
+					short = input
+				}
+				*weights = [band]float32{}
+				for i := max(0, -input); i < min(band, b.inputs-input, outputs-o); i++ {
+					weights[i] = shift.weight * v[int(shift.diagonal)*length+short+i]
+				}
 			}
 		}
 	}
-	sel.valid = true
 }
 
 func (g *Program) diagonal(s *plan.Step, in, out *layout) {
-	rows, inputs, index := g.lastAxis(s, in, out), in.Size()/(out.Size()/s.Width()), g.diagonals
+	rows, b, index := g.lastAxis(s, in, out), g.bands(s), g.diagonals
 	g.diagonals++
-	perVector, lanes, origin := len(rows.In)/g.vectors, g.set.Lanes, []int32{0}
-	most := max(1, callWork/(band*(inputs+band))) // blocks in a call
+	perVector, interleaved := len(rows.In)/g.vectors, []int32{0, int32(g.set.Lanes)}
+	most := max(1, callWork/(kernel.BandRows*band*b.piece)) // blocks in a call
 	g.add(func(a *Arena) {
 		sel := &a.selections[index]
 		if !sel.valid {
-			sel.prepare(s, a.params, inputs, lanes)
+			sel.choose(s, a.params[s.Bias:][:len(sel.scores)], b)
+			sel.pack(s, a.params[s.Weight:], b)
+			sel.valid = true
 		}
-		for row := range a.vectors * perVector {
-			sel.sweep = kernel.Sweep{In: rows.In[row:], Out: origin, Width: inputs, InStride: rows.InStride, OutStride: lanes, Rows: 1, Columns: 1}
-			g.set.Max(&sel.sweep, sel.in[band*lanes:], a.value(in), nil, 1)
-			for block := 0; 3*block < len(sel.runs); block += most {
-				runs := sel.runs[3*block : min(len(sel.runs), 3*(block+most))]
-				g.set.Band(sel.out[block*band*lanes:], sel.in, sel.weights, sel.taps, runs, (1+block)*band*lanes)
+		for row := 0; row < a.vectors*perVector; row += kernel.BandRows {
+			n := min(kernel.BandRows, a.vectors*perVector-row)
+			sel.sweep = kernel.Sweep{In: rows.In[row:], Out: interleaved, Width: b.inputs, InStride: rows.InStride, OutStride: b.stride}
+			g.set.Copy(&sel.sweep, sel.in[band*b.stride:], a.value(in), nil, n)
+			clear(sel.out)
+			for piece := range b.pieces {
+				runs := sel.runs[3*piece*b.blocks:][:3*b.blocks]
+				for block := 0; block < b.blocks; block += most {
+					g.set.Band(sel.out[block*band*b.stride:], sel.in, sel.weights, sel.taps, runs[3*block:3*min(b.blocks, block+most)], (1+block)*band*b.stride)
+				}
 			}
-			sel.sweep = kernel.Sweep{In: origin, Out: rows.Out[row:], Width: rows.Width, InStride: lanes, OutStride: rows.OutStride, Rows: 1, Columns: 1}
-			g.set.Max(&sel.sweep, a.value(out), sel.out, nil, 1)
+			sel.sweep = kernel.Sweep{In: interleaved, Out: rows.Out[row:], Width: rows.Width, InStride: b.stride, OutStride: rows.OutStride}
+			g.set.Copy(&sel.sweep, a.value(out), sel.out, nil, n)
 		}
 	})
 }

@@ -111,7 +111,7 @@ func (g *Program) tileVectors(size int) int {
 	var dense int64
 	vectors := g.leastVectors()
 	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 {
+		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Diagonal && s.Dims.Size() == s.Width() {
 			dense += g.plan.StepMultiplyAdds(s)
 		}
 	}

@@ -131,8 +131,8 @@ func (r *Retainer) NewEditor() *Editor {
 
 // move copies the tile's vectors of one channel between two places, each with its table of offsets.
 func (e *Editor) move(i int, dst, src []float32, to, from []int32) {
-	e.sweep = kernel.Sweep{In: from, Out: to, Width: 1, Rows: 1, Columns: 1}
-	e.set.Max(&e.sweep, dst, src, nil, e.vectors*e.singles[i].perVector)
+	e.sweep = kernel.Sweep{In: from, Out: to, Width: 1}
+	e.set.Copy(&e.sweep, dst, src, nil, e.vectors*e.singles[i].perVector)
 }
 
 func (e *Editor) copyChannel(i, channel int, dst, src []float32) {

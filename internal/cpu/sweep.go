@@ -13,9 +13,8 @@ func (g *Program) sweep(s *plan.Step, in, out *layout) {
 	case s.Op == plan.MaxPool || s.Op == plan.AvgPool:
 		g.pool(s, alongC, in, out)
 	case s.Op == plan.Copy || s.Op == plan.Symplectic:
-		// The largest of one value is that value.
-		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1, Rows: 1, Columns: 1}
-		g.addSweep(g.set.Max, w, in, out, nil)
+		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1}
+		g.addSweep(g.set.Copy, w, in, out, nil)
 	case s.Op == plan.Affine || s.Op == plan.Add:
 		w, run := alongC, g.set.Affine
 		w.In, w.Out, w.Affine, w.Gamma, w.Beta = g.pixels(in, out.Dims), g.pixels(out, out.Dims), s.Statistics(), s.Gamma, s.Beta

@@ -75,6 +75,7 @@ func avx2() *Set {
 		BatchNorm:   batchNormAVX2,
 		Softmax:     softmaxAVX2,
 		LayerNorm:   layerNormAVX2,
+		Copy:        copyAVX2,
 		Add:         addAVX2,
 		AddReLU:     addReLUAVX2,
 		transpose:   transposeAVX2,
@@ -274,6 +275,9 @@ func softmaxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows in
 
 //go:noescape
 func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func copyAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
 func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)

@@ -5894,14 +5894,18 @@ TEXT ·bandAVX2(SB), NOSPLIT, $0-128
 while269:
 	CMPQ    BX, $+3
 	JLT     done270
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	VMOVUPS 320(AX), Y10
+	VMOVUPS 352(AX), Y11
 	MOVQ    taps_base+72(FP), SI
 	MOVLQSX (CX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -5915,32 +5919,38 @@ while271:
 	JLT          done272
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
-	VBROADCASTSS (DI), Y8
-	VMOVUPS      (R9), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VBROADCASTSS 4(DI), Y8
-	VMOVUPS      32(R9), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VBROADCASTSS 8(DI), Y8
-	VMOVUPS      64(R9), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VBROADCASTSS 12(DI), Y8
-	VMOVUPS      96(R9), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VBROADCASTSS 16(DI), Y8
-	VMOVUPS      128(R9), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VBROADCASTSS 20(DI), Y8
-	VMOVUPS      160(R9), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VBROADCASTSS 24(DI), Y8
-	VMOVUPS      192(R9), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VBROADCASTSS 28(DI), Y8
-	VMOVUPS      224(R9), Y9
-	VFMADD231PS  Y9, Y8, Y7
+	VBROADCASTSS (DI), Y12
+	VMOVUPS      (R9), Y13
+	VMOVUPS      32(R9), Y14
+	VFMADD231PS  Y13, Y12, Y0
+	VFMADD231PS  Y14, Y12, Y1
+	VBROADCASTSS 4(DI), Y12
+	VMOVUPS      64(R9), Y13
+	VMOVUPS      96(R9), Y14
+	VFMADD231PS  Y13, Y12, Y2
+	VFMADD231PS  Y14, Y12, Y3
+	VBROADCASTSS 8(DI), Y12
+	VMOVUPS      128(R9), Y13
+	VMOVUPS      160(R9), Y14
+	VFMADD231PS  Y13, Y12, Y4
+	VFMADD231PS  Y14, Y12, Y5
+	VBROADCASTSS 12(DI), Y12
+	VMOVUPS      192(R9), Y13
+	VMOVUPS      224(R9), Y14
+	VFMADD231PS  Y13, Y12, Y6
+	VFMADD231PS  Y14, Y12, Y7
+	VBROADCASTSS 16(DI), Y12
+	VMOVUPS      256(R9), Y13
+	VMOVUPS      288(R9), Y14
+	VFMADD231PS  Y13, Y12, Y8
+	VFMADD231PS  Y14, Y12, Y9
+	VBROADCASTSS 20(DI), Y12
+	VMOVUPS      320(R9), Y13
+	VMOVUPS      352(R9), Y14
+	VFMADD231PS  Y13, Y12, Y10
+	VFMADD231PS  Y14, Y12, Y11
 	ADDQ         $+4, SI
-	ADDQ         $+32, DI
+	ADDQ         $+24, DI
 	ADDQ         $-1, R8
 	JMP          while271
 
@@ -5953,8 +5963,12 @@ done272:
 	VMOVUPS Y5, 160(AX)
 	VMOVUPS Y6, 192(AX)
 	VMOVUPS Y7, 224(AX)
-	ADDQ    $+256, DX
-	ADDQ    $+256, AX
+	VMOVUPS Y8, 256(AX)
+	VMOVUPS Y9, 288(AX)
+	VMOVUPS Y10, 320(AX)
+	VMOVUPS Y11, 352(AX)
+	ADDQ    $+384, DX
+	ADDQ    $+384, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
 	JMP     while269
@@ -9748,9 +9762,9 @@ loop419:
 	VZEROUPPER
 	RET
 
-// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func copyAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·addAVX2(SB), NOSPLIT, $8-88
+TEXT ·copyAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9771,27 +9785,15 @@ loop420:
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
+	MOVQ    $+0, R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
 loop421:
 	VMOVUPS (SI), Y0
-	VMOVUPS (R8), Y1
-	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
-	ADDQ    DX, R8
+	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
 	JNE     loop421
@@ -9802,9 +9804,9 @@ loop421:
 	VZEROUPPER
 	RET
 
-// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9843,8 +9845,6 @@ loop423:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VADDPS  Y1, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPS  Y0, Y1, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
 	ADDQ    DX, R8
@@ -9855,6 +9855,62 @@ loop423:
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
 	JNE     loop422
+	VZEROUPPER
+	RET
+
+// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop424:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop425:
+	VMOVUPS (SI), Y0
+	VMOVUPS (R8), Y1
+	VADDPS  Y1, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop425
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop424
 	VZEROUPPER
 	RET
 
@@ -9935,15 +9991,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while424:
+while426:
 	CMPQ       CX, $+16
-	JLT        done425
+	JLT        done427
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	ADDQ       $-16, CX
-	JMP        while424
+	JMP        while426
 
-done425:
+done427:
 	VZEROUPPER
 	RET
 
@@ -9957,9 +10013,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while426:
+while428:
 	CMPQ    BX, $+1
-	JLT     done427
+	JLT     done429
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -9968,9 +10024,9 @@ while426:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while426
+	JMP     while428
 
-done427:
+done429:
 	VZEROUPPER
 	RET
 
@@ -9985,9 +10041,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+292(SB), Y2
 
-while428:
+while430:
 	CMPQ      BX, $+4
-	JLT       done429
+	JLT       done431
 	VMOVUPS   (DX), Y3
 	ADDQ      $+32, DX
 	VANDPS    Y2, Y3, Y4
@@ -10018,15 +10074,15 @@ while428:
 	VMOVUPS   Y3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while428
+	JMP       while430
 
-done429:
+done431:
 	CMPQ    BX, $+1
-	JLT     done430
+	JLT     done432
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop431:
+loop433:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -10036,9 +10092,9 @@ loop431:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop431
+	JNE       loop433
 
-done430:
+done432:
 	VZEROUPPER
 	RET
 
@@ -10050,9 +10106,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while432:
+while434:
 	CMPQ    CX, $+32
-	JLT     done433
+	JLT     done435
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -10063,9 +10119,9 @@ while432:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while432
+	JMP     while434
 
-done433:
+done435:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -10087,9 +10143,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while434:
+while436:
 	CMPQ         CX, $+16
-	JLT          done435
+	JLT          done437
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+116(SB), Y9
@@ -10113,9 +10169,9 @@ while434:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while434
+	JMP          while436
 
-done435:
+done437:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -10146,9 +10202,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while436:
+while438:
 	CMPQ         BX, $+32
-	JLT          done437
+	JLT          done439
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10309,12 +10365,12 @@ while436:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while436
+	JMP          while438
 
-done437:
-while438:
+done439:
+while440:
 	CMPQ         CX, $+32
-	JLT          done439
+	JLT          done441
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10440,9 +10496,9 @@ while438:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while438
+	JMP          while440
 
-done439:
+done441:
 	VZEROUPPER
 	RET
 
@@ -10464,9 +10520,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while440:
+while442:
 	CMPQ         BX, $+32
-	JLT          done441
+	JLT          done443
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10627,12 +10683,12 @@ while440:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while440
+	JMP          while442
 
-done441:
-while442:
+done443:
+while444:
 	CMPQ         CX, $+32
-	JLT          done443
+	JLT          done445
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10758,9 +10814,9 @@ while442:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while442
+	JMP          while444
 
-done443:
+done445:
 	VZEROUPPER
 	RET
 
@@ -10773,9 +10829,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while444:
+while446:
 	CMPQ    BX, $+16
-	JLT     done445
+	JLT     done447
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10792,9 +10848,9 @@ while444:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while444
+	JMP     while446
 
-done445:
+done447:
 	VZEROUPPER
 	RET
 
@@ -10807,9 +10863,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while446:
+while448:
 	CMPQ    BX, $+16
-	JLT     done447
+	JLT     done449
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10828,9 +10884,9 @@ while446:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while446
+	JMP     while448
 
-done447:
+done449:
 	VZEROUPPER
 	RET
 
@@ -10843,9 +10899,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while448:
+while450:
 	CMPQ    BX, $+16
-	JLT     done449
+	JLT     done451
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10864,9 +10920,9 @@ while448:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while448
+	JMP     while450
 
-done449:
+done451:
 	VZEROUPPER
 	RET
 
@@ -10879,9 +10935,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while450:
+while452:
 	CMPQ    BX, $+16
-	JLT     done451
+	JLT     done453
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -10898,8 +10954,8 @@ while450:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while450
+	JMP     while452
 
-done451:
+done453:
 	VZEROUPPER
 	RET

@@ -85,6 +85,7 @@ func avx512() *Set {
 		BatchNorm:   batchNormAVX512,
 		Softmax:     softmaxAVX512,
 		LayerNorm:   layerNormAVX512,
+		Copy:        copyAVX512,
 		Add:         addAVX512,
 		AddReLU:     addReLUAVX512,
 		transpose:   transposeAVX512,
@@ -314,6 +315,9 @@ func softmaxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows 
 
 //go:noescape
 func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+
+//go:noescape
+func copyAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 
 //go:noescape
 func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)

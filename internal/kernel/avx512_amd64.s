@@ -9436,7 +9436,7 @@ notReLU367:
 	RET
 
 // func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·bandAVX512(SB), NOSPLIT, $0-128
 	MOVQ out_base+0(FP), AX
 	MOVQ runs_base+96(FP), CX
@@ -9448,14 +9448,18 @@ TEXT ·bandAVX512(SB), NOSPLIT, $0-128
 while369:
 	CMPQ    BX, $+3
 	JLT     done370
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	VMOVUPS 640(AX), Z10
+	VMOVUPS 704(AX), Z11
 	MOVQ    taps_base+72(FP), SI
 	MOVLQSX (CX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9469,32 +9473,38 @@ while371:
 	JLT          done372
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
-	VBROADCASTSS (DI), Z8
-	VMOVUPS      (R9), Z9
-	VFMADD231PS  Z9, Z8, Z0
-	VBROADCASTSS 4(DI), Z8
-	VMOVUPS      64(R9), Z9
-	VFMADD231PS  Z9, Z8, Z1
-	VBROADCASTSS 8(DI), Z8
-	VMOVUPS      128(R9), Z9
-	VFMADD231PS  Z9, Z8, Z2
-	VBROADCASTSS 12(DI), Z8
-	VMOVUPS      192(R9), Z9
-	VFMADD231PS  Z9, Z8, Z3
-	VBROADCASTSS 16(DI), Z8
-	VMOVUPS      256(R9), Z9
-	VFMADD231PS  Z9, Z8, Z4
-	VBROADCASTSS 20(DI), Z8
-	VMOVUPS      320(R9), Z9
-	VFMADD231PS  Z9, Z8, Z5
-	VBROADCASTSS 24(DI), Z8
-	VMOVUPS      384(R9), Z9
-	VFMADD231PS  Z9, Z8, Z6
-	VBROADCASTSS 28(DI), Z8
-	VMOVUPS      448(R9), Z9
-	VFMADD231PS  Z9, Z8, Z7
+	VBROADCASTSS (DI), Z12
+	VMOVUPS      (R9), Z13
+	VMOVUPS      64(R9), Z14
+	VFMADD231PS  Z13, Z12, Z0
+	VFMADD231PS  Z14, Z12, Z1
+	VBROADCASTSS 4(DI), Z12
+	VMOVUPS      128(R9), Z13
+	VMOVUPS      192(R9), Z14
+	VFMADD231PS  Z13, Z12, Z2
+	VFMADD231PS  Z14, Z12, Z3
+	VBROADCASTSS 8(DI), Z12
+	VMOVUPS      256(R9), Z13
+	VMOVUPS      320(R9), Z14
+	VFMADD231PS  Z13, Z12, Z4
+	VFMADD231PS  Z14, Z12, Z5
+	VBROADCASTSS 12(DI), Z12
+	VMOVUPS      384(R9), Z13
+	VMOVUPS      448(R9), Z14
+	VFMADD231PS  Z13, Z12, Z6
+	VFMADD231PS  Z14, Z12, Z7
+	VBROADCASTSS 16(DI), Z12
+	VMOVUPS      512(R9), Z13
+	VMOVUPS      576(R9), Z14
+	VFMADD231PS  Z13, Z12, Z8
+	VFMADD231PS  Z14, Z12, Z9
+	VBROADCASTSS 20(DI), Z12
+	VMOVUPS      640(R9), Z13
+	VMOVUPS      704(R9), Z14
+	VFMADD231PS  Z13, Z12, Z10
+	VFMADD231PS  Z14, Z12, Z11
 	ADDQ         $+4, SI
-	ADDQ         $+32, DI
+	ADDQ         $+24, DI
 	ADDQ         $-1, R8
 	JMP          while371
 
@@ -9507,8 +9517,12 @@ done372:
 	VMOVUPS Z5, 320(AX)
 	VMOVUPS Z6, 384(AX)
 	VMOVUPS Z7, 448(AX)
-	ADDQ    $+512, DX
-	ADDQ    $+512, AX
+	VMOVUPS Z8, 512(AX)
+	VMOVUPS Z9, 576(AX)
+	VMOVUPS Z10, 640(AX)
+	VMOVUPS Z11, 704(AX)
+	ADDQ    $+768, DX
+	ADDQ    $+768, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
 	JMP     while369
@@ -13313,9 +13327,9 @@ loop519:
 	VZEROUPPER
 	RET
 
-// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func copyAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX, AVX512F
-TEXT ·addAVX512(SB), NOSPLIT, $8-88
+TEXT ·copyAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -13336,27 +13350,15 @@ loop520:
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
+	MOVQ    $+0, R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
 loop521:
 	VMOVUPS (SI), Z0
-	VMOVUPS (R8), Z1
-	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)
 	ADDQ    BX, DI
-	ADDQ    DX, R8
+	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
 	JNE     loop521
@@ -13367,9 +13369,9 @@ loop521:
 	VZEROUPPER
 	RET
 
-// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
+// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·addAVX512(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -13408,8 +13410,6 @@ loop523:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VADDPS  Z1, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DI)
 	ADDQ    BX, DI
 	ADDQ    DX, R8
@@ -13420,6 +13420,62 @@ loop523:
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
 	JNE     loop522
+	VZEROUPPER
+	RET
+
+// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop524:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop525:
+	VMOVUPS (SI), Z0
+	VMOVUPS (R8), Z1
+	VADDPS  Z1, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop525
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop524
 	VZEROUPPER
 	RET
 
@@ -13500,15 +13556,15 @@ TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while524:
+while526:
 	CMPQ       CX, $+16
-	JLT        done525
+	JLT        done527
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	ADDQ       $-16, CX
-	JMP        while524
+	JMP        while526
 
-done525:
+done527:
 	VZEROUPPER
 	RET
 
@@ -13522,9 +13578,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while526:
+while528:
 	CMPQ    BX, $+1
-	JLT     done527
+	JLT     done529
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -13533,9 +13589,9 @@ while526:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while526
+	JMP     while528
 
-done527:
+done529:
 	VZEROUPPER
 	RET
 
@@ -13550,9 +13606,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+296(SB), Z2
 
-while528:
+while530:
 	CMPQ      BX, $+4
-	JLT       done529
+	JLT       done531
 	VMOVUPS   (DX), Z3
 	ADDQ      $+64, DX
 	VANDPS    Z2, Z3, Z4
@@ -13583,15 +13639,15 @@ while528:
 	VMOVUPS   Z3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while528
+	JMP       while530
 
-done529:
+done531:
 	CMPQ    BX, $+1
-	JLT     done530
+	JLT     done532
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop531:
+loop533:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -13601,9 +13657,9 @@ loop531:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop531
+	JNE       loop533
 
-done530:
+done532:
 	VZEROUPPER
 	RET
 
@@ -13615,18 +13671,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while532:
+while534:
 	CMPQ    CX, $+32
-	JLT     done533
+	JLT     done535
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while532
+	JMP     while534
 
-done533:
+done535:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -13644,9 +13700,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while534:
+while536:
 	CMPQ          CX, $+16
-	JLT           done535
+	JLT           done537
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+120(SB), Z5
@@ -13659,9 +13715,9 @@ while534:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while534
+	JMP           while536
 
-done535:
+done537:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -13686,9 +13742,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while536:
+while538:
 	CMPQ         BX, $+32
-	JLT          done537
+	JLT          done539
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13751,12 +13807,12 @@ while536:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while536
+	JMP          while538
 
-done537:
-while538:
+done539:
+while540:
 	CMPQ         CX, $+32
-	JLT          done539
+	JLT          done541
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -13834,9 +13890,9 @@ while538:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while538
+	JMP          while540
 
-done539:
+done541:
 	VZEROUPPER
 	RET
 
@@ -13856,9 +13912,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while540:
+while542:
 	CMPQ         BX, $+32
-	JLT          done541
+	JLT          done543
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13921,12 +13977,12 @@ while540:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while540
+	JMP          while542
 
-done541:
-while542:
+done543:
+while544:
 	CMPQ         CX, $+32
-	JLT          done543
+	JLT          done545
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -14004,43 +14060,15 @@ while542:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while542
+	JMP          while544
 
-done543:
+done545:
 	VZEROUPPER
 	RET
 
 // func addScaledAVX512(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX, AVX512F
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         y_base+48(FP), DX
-	VBROADCASTSS a+72(FP), Z0
-	MOVQ         dst_len+8(FP), BX
-
-while544:
-	CMPQ    BX, $+16
-	JLT     done545
-	VMOVUPS (AX), Z1
-	VMOVUPS (CX), Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z2, Z0, Z2
-	VADDPS  Z2, Z1, Z1
-	VMOVUPS Z1, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, BX
-	JMP     while544
-
-done545:
-	VZEROUPPER
-	RET
-
-// func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
-// Requires: AVX, AVX512F
-TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -14054,7 +14082,6 @@ while546:
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
 	VMULPS  Z2, Z0, Z2
-	VMULPS  Z3, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (AX)
 	ADDQ    $+64, AX
@@ -14067,9 +14094,9 @@ done547:
 	VZEROUPPER
 	RET
 
-// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX, AVX512F
-TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -14082,9 +14109,9 @@ while548:
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
-	VMULPS  Z3, Z0, Z3
-	VMULPS  Z1, Z3, Z1
-	VADDPS  Z1, Z2, Z1
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
@@ -14093,6 +14120,35 @@ while548:
 	JMP     while548
 
 done549:
+	VZEROUPPER
+	RET
+
+// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// Requires: AVX, AVX512F
+TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSS a+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+
+while550:
+	CMPQ    BX, $+16
+	JLT     done551
+	VMOVUPS (AX), Z1
+	VMOVUPS (CX), Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z3, Z0, Z3
+	VMULPS  Z1, Z3, Z1
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	JMP     while550
+
+done551:
 	VZEROUPPER
 	RET
 
@@ -14105,9 +14161,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while550:
+while552:
 	CMPQ    BX, $+16
-	JLT     done551
+	JLT     done553
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -14118,8 +14174,8 @@ while550:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while550
+	JMP     while552
 
-done551:
+done553:
 	VZEROUPPER
 	RET

@@ -98,6 +98,7 @@ func (c *comparison) sweeps() {
 	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, nil, rows) })
 	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, nil, rows) })
 	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, nil, rows) })
+	c.check("copy", n, func(s *Set, out []float32) { s.Copy(w, out, in, nil, rows) })
 	c.check("softmax", n, func(s *Set, out []float32) { s.Softmax(w, out, in, nil, rows) })
 	c.check("batch norm", n, func(s *Set, out []float32) { s.BatchNorm(w, out, in, params, rows) })
 	c.check("layer norm", n, func(s *Set, out []float32) { s.LayerNorm(w, out, in, params, rows) })
@@ -125,8 +126,8 @@ func (c *comparison) kicks() {
 func (c *comparison) band() {
 	n, runs := c.size, reinterpret[int32](c.floats(9))
 	copy(runs, []int32{0, int32(n), 1, 0, 0, 0, int32(n - 1), 1, 0})
-	taps, in, weights := c.offsets(n, c.lanes), c.random(max(n-1+BandWidth, 3*BandWidth)*c.lanes), c.random(n*BandWidth+1)
-	c.check("band", 3*BandWidth*c.lanes, func(s *Set, out []float32) {
+	taps, in, weights := c.offsets(n, BandRows*c.lanes), c.random(max(n-1+BandWidth, 3*BandWidth)*BandRows*c.lanes), c.random(n*BandWidth+1)
+	c.check("band", 3*BandWidth*BandRows*c.lanes, func(s *Set, out []float32) {
 		s.Prefetch(in)
 		s.Band(out, in, weights, taps, runs, 0)
 	})

@@ -21,7 +21,7 @@ type Set struct {
 
 	Max, Sum, Affine, Softmax SweepFunc
 	BatchNorm, LayerNorm      SweepFunc
-	Add, AddReLU              SweepFunc
+	Copy, Add, AddReLU        SweepFunc
 	LoadFloats, LoadBytes     LoadFunc
 
 	Band     BandFunc

@@ -65,12 +65,12 @@ const KickVectors = 4
 
 // BandFunc computes outputs of a sparse, banded matrix, [BandWidth] neighbours at
 // a time. A block has three entries in runs: its first tap, its number of taps,
-// and the index of its weights, which are BandWidth for each tap. Output o sums
-// weight × in[origin + o·lanes + tap].
+// and the index of its weights, which are BandWidth for each tap. Inputs and
+// outputs are [BandRows] vectors each. The one at offset o gains weight × in[origin + o + tap].
 type BandFunc func(out, in, weights []float32, taps, runs []int32, origin int)
 
-// BandWidth is the outputs in a block of a [BandFunc].
-const BandWidth = 8
+// The register block of a [BandFunc].
+const BandWidth, BandRows = 6, 2
 
 // prefetchFunc asks for x to be brought into the second cache.
 type prefetchFunc func(x []float32)

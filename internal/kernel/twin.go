@@ -18,7 +18,7 @@ func Plain(lanes int) *Set {
 		BatchNorm: t.batchNorm, LayerNorm: t.layerNorm, Add: t.adder(identity), AddReLU: t.adder(activations["relu"]),
 		Kick:       map[string]KickFunc{"identity": t.kicker(identity)},
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
-		Band: t.band, Prefetch: func([]float32) {},
+		Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
@@ -103,9 +103,9 @@ func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float
 }
 
 func (t twin) band(out, in, weights []float32, taps, runs []int32, origin int) {
+	t *= BandRows
 	for o := range len(runs) / 3 * BandWidth {
 		run, sums := runs[o/BandWidth*3:], out[o*int(t):][:t]
-		clear(sums)
 		for k, tap := range taps[run[0]:][:run[1]] {
 			w := weights[int(run[2])+k*BandWidth+o%BandWidth]
 			for lane, x := range in[origin+o*int(t)+int(tap):][:t] {

@@ -35,6 +35,10 @@ func (t twin) sum(s *Sweep, out, in, _ []float32, rows int) {
 	})
 }
 
+func (t twin) copy(s *Sweep, out, in, _ []float32, rows int) {
+	t.each(s, out, rows, func(_, at int) float32 { return in[at] })
+}
+
 func (t twin) affine(s *Sweep, out, in, _ []float32, rows int) {
 	t.each(s, out, rows, func(c, at int) float32 { return (in[at] - s.Affine[2*c]) * s.Affine[2*c+1] })
 }

@@ -189,20 +189,20 @@ func (m *machine) largest(v vec) vec {
 }
 
 func (m *machine) band() {
-	width, out, runs := m.goConstant("BandWidth"), m.arg("out"), m.arg("runs")
+	width, rows, out, runs := m.goConstant("BandWidth"), m.goConstant("BandRows"), m.arg("out"), m.arg("runs")
 	in := m.address(addr{base: m.arg("in"), index: m.arg("origin")})
 	m.while(m.length("runs"), 3, func() {
-		sums, taps, weights := m.zeros(width), m.lookup(m.arg("taps"), runs, 0), m.lookup(m.arg("weights"), runs, 2)
+		sums, taps, weights := m.loadN(at(out), width*rows), m.lookup(m.arg("taps"), runs, 0), m.lookup(m.arg("weights"), runs, 2)
 		m.while(m.loadInt32(at(runs).plus(4)), 1, func() {
 			x := at(m.lookup(in, taps, 0))
-			for i := range sums {
-				m.update(sums[i:i+1], opAccumulate, m.broadcast(at(weights).plus(4*i)), m.get(x.plus(i*m.bytes())))
+			for i := range width {
+				m.update(sums[i*rows:][:rows], opAccumulate, m.broadcast(at(weights).plus(4*i)), m.loadN(x.plus(i*rows*m.bytes()), rows))
 			}
 			m.addImmediate(taps, 4)
 			m.addImmediate(weights, 4*width)
 		})
 		m.storeN(at(out), sums)
-		m.advance(width, in, out)
+		m.advance(width*rows, in, out)
 		m.addImmediate(runs, 12)
 	})
 }

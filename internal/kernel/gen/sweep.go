@@ -16,6 +16,7 @@ func (m *machine) sweeps() string {
 	}) + m.columnwise("Affine", m.affine) + m.columnwise("BatchNorm", func(in, column gpr) vec {
 		return m.learnt(m.affine(in, column), column)
 	}) + m.sweep("Softmax", m.softmax) + m.sweep("LayerNorm", m.layerNorm) +
+		m.columnwise("Copy", func(in, _ gpr) vec { return m.get(at(in)) }) +
 		m.adder("Add", func(x vec) vec { return x }) + m.adder("AddReLU", m.relu)
 }
 
