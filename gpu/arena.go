@@ -22,6 +22,7 @@ const (
 type demand struct {
 	params, table   int // floats
 	parts           int
+	scratch         int    // words of one member
 	values          int    // floats of one sample, for all steps but the load
 	inputs, targets int    // floats of one sample, once loaded
 	rows            [2]int // bytes of one sample's inputs and labels
@@ -39,6 +40,7 @@ type arena struct {
 	most                             capacity
 	table, gaussian                  uint64
 	members, norms, partials, totals uint64
+	scratch                          uint64
 	rows                             [2]uint64 // inputs and labels: all of them, or a chunk's
 	index, inputs, targets           uint64
 	values, losses                   uint64
@@ -59,6 +61,7 @@ func (d demand) layOut(c capacity, base uint64) arena {
 	a.table, a.gaussian = take(4*d.table), take(4*4*d.params)
 	a.members, a.norms = take(4*d.params*c.members), take(8*2*d.parts*c.members)
 	a.partials, a.totals = take(8*cuda.Threads*c.members), take(8*3*c.members)
+	a.scratch = take(4 * d.scratch * c.members)
 	a.rows = [2]uint64{take(d.rows[0] * stored), take(d.rows[1] * stored)}
 	a.index, a.inputs, a.targets = take(8*samples), take(4*d.inputs*samples), take(4*d.targets*samples)
 	a.values, a.losses = take(4*d.values*cuda.Lanes*c.cells), take(8*cuda.Lanes*c.cells)

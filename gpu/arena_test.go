@@ -21,7 +21,7 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		d := demand{
 			params: draw("params", 0, 1<<24), table: draw("table", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
-			inputs: draw("inputs", 1, 1<<18), targets: draw("targets", 0, 999), samples: draw("samples", 1, 1<<24),
+			inputs: draw("inputs", 1, 1<<18), targets: draw("targets", 0, 999), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16),
 		}
 		d.rows = [2]int{d.inputs << draw("wide", 0, 2), 4 * d.targets}
 		budget := d.size(oneCell) + draw("spare", 0, 1<<37)
@@ -41,7 +41,7 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		}{
 			{a.table, 4 * d.table}, {a.gaussian, 16 * d.params}, {a.members, 4 * d.params * c.members},
 			{a.norms, 16 * d.parts * c.members}, {a.partials, 8 * cuda.Threads * c.members}, {a.totals, 24 * c.members},
-			{a.rows[0], d.rows[0] * stored}, {a.rows[1], d.rows[1] * stored},
+			{a.scratch, 4 * d.scratch * c.members}, {a.rows[0], d.rows[0] * stored}, {a.rows[1], d.rows[1] * stored},
 			{a.index, 8 * lanes}, {a.inputs, 4 * d.inputs * lanes}, {a.targets, 4 * d.targets * lanes},
 			{a.values, 4 * d.values * cuda.Lanes * c.cells}, {a.losses, 8 * cuda.Lanes * c.cells},
 		} {

@@ -21,7 +21,7 @@ type engine struct {
 	data    [2][]byte // inputs and labels
 
 	requests []*request // of the round in progress
-	member   []float32
+	maker    *maker
 	sent     uint64 // the request whose Gaussian is on the card
 	loaded   bool   // inputs and targets hold all the samples, in order
 }
@@ -29,10 +29,10 @@ type engine struct {
 func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) {
 	inputs, labels := problem.Data().Inputs(), problem.Data().Labels()
 	e := &engine{plan: plan.New(problem.Model()), data: [2][]byte{inputs.Memory(), labels.Memory()}}
-	e.loss, e.member = e.plan.NewLoss(problem.Model().Loss(), labels), make([]float32, e.plan.Params)
+	e.loss = e.plan.NewLoss(problem.Model().Loss(), labels)
 	e.program = cuda.New(e.plan, e.loss, inputs, labels)
 	e.demand = demand{
-		params: e.plan.Params, table: len(e.program.Table), parts: e.program.Parts, samples: inputs.Len(),
+		params: e.plan.Params, table: len(e.program.Table), parts: e.program.Parts, scratch: e.program.Scratch, samples: inputs.Len(),
 		inputs: inputs.Width(), targets: labels.Width(), rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()},
 	}
 	sizes := make([]int, len(e.plan.Steps)) // the loaded input has room of its own, which all members share
@@ -124,6 +124,7 @@ func (e *engine) run(members int) {
 	if outputs == nil {
 		e.launch(e.program.Norms, 1, members, cuda.Args{Out: e.norms, Params: e.members})
 	}
+	e.selectDiagonals(members)
 	for first := 0; first < n; first += chunk {
 		if first > 0 {
 			if e.wait(); e.err != nil || e.cancelled() {

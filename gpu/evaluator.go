@@ -69,6 +69,8 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 		started <- err
 		return
 	}
+	engine.maker = startMaker(e.Dim())
+	defer engine.maker.stop()
 	e.name, e.bytes = card.name(), engine.size
 	started <- nil
 	for engine.round(&e.queue) {

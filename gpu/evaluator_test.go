@@ -69,7 +69,7 @@ func TestManyGoroutinesAllocateNothingOnTheCard(t *testing.T) {
 	}
 }
 
-// hooked calls a function, on the card's thread, before making each member.
+// hooked calls a function, while the card waits, before making each member.
 type hooked struct {
 	eval.Population
 	before func()
@@ -144,6 +144,8 @@ func TestCallsOfEveryKindInOneQueue(t *testing.T) {
 	}{
 		{t.Context(), hooked{gaussian(problem.Model(), 2), cancel}, nil, nil},
 		{t.Context(), hooked{first, func() { panic(cause) }}, []int{4, 4, 1}, cause},
+		{t.Context(), hooked{first, runtime.Goexit}, nil, errExited},
+		{t.Context(), hooked{second, func() {}}, nil, nil},
 		{ctx, gaussian(problem.Model(), 3), nil, context.Canceled},
 		{t.Context(), first, nil, nil},
 		{t.Context(), second, []int{4, 4, 1}, nil},
@@ -180,7 +182,7 @@ func TestCloseFinishesTheCallsInProgress(t *testing.T) {
 }
 
 func TestTheBudgetChangesNoBit(t *testing.T) {
-	for name, samples := range map[string]int{"mlp-tiny": 5001, "normalize-padded": 1001} {
+	for name, samples := range map[string]int{"mlp-tiny": 5001, "normalize-padded": 1001, "diagonal-wide": 1001} {
 		t.Run(name, func(t *testing.T) {
 			model := cases.Load(t, name).Model
 			problem := problemOf(t, model, cases.Must(bench.RandomData(model, samples, 1))(t))
@@ -216,7 +218,9 @@ func TestMoreThanThePinnedBufferHolds(t *testing.T) {
 	x := cases.Must(bench.RandomData(model, pinnedBytes/model.Input().Size()+99, 1))(t)
 	problem, rows := problemOf(t, model, x), rowsOf(gaussian(model, pinnedBytes/4/model.Len()+3))
 	batch := []int{0, x.Len() - 1, x.Len() - 99}
-	cases.Close(t, "losses", evaluate(t, open(t, problem, 256<<20), rows, batch), onCPU(problem, rows, batch), 1e-5)
+	e, want := open(t, problem, 256<<20), onCPU(problem, rows, batch)
+	cases.Close(t, "losses", evaluate(t, e, rows, batch), want, 1e-5)
+	cases.Close(t, "losses of members made on demand", evaluate(t, e, hooked{rows, func() {}}, batch), want, 1e-5)
 }
 
 func TestASearchFollowsTheCPUs(t *testing.T) {

@@ -58,6 +58,46 @@ func TestLayersOfSeveralWeightTilesAndChannelBlocks(t *testing.T) {
 	}
 }
 
+func TestFusedNormsChainsAndDiagonals(t *testing.T) {
+	kicks := flat.Repeat{Times: 2, Act: flat.Tanh, Layers: []flat.Layer{
+		flat.SympNet{Update: flat.P, H: 0.2, Width: 11}, flat.SympNet{Update: flat.Q, H: -0.1, Width: 8, Act: flat.Sin},
+		flat.SympNet{Update: flat.Q, H: 0.1, Width: 1, Linear: true},
+	}}
+	for name, model := range map[string]*flat.Model{
+		"state in registers": cases.Must(flat.New(flat.Shape{32}, kicks))(t),
+		"state in memory":    cases.Must(flat.New(flat.Shape{34}, kicks))(t),
+		"diagonals": cases.Must(flat.New(flat.Shape{7, 3}, flat.Diagonal{Out: 301, Sparsity: 0.5}, flat.Diagonal{Out: 130, Sparsity: 0.9},
+			flat.LayerNorm{}, flat.Diagonal{Out: 131}, flat.Diagonal{Out: 1, Sparsity: 0.7, Softness: 1}))(t),
+		"cropped sum": cases.Must(flat.New(flat.Shape{2, 7, 9},
+			flat.Residual{Layers: []flat.Layer{flat.Conv{Out: 2, Kernel: 3, Pad: 1}}}, flat.BatchNorm{}, flat.MaxPool{Kernel: 2}))(t),
+	} {
+		t.Run(name, func(t *testing.T) { matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 33, true) })
+	}
+}
+
+func TestANormOfEitherSignGoesBeforeThePool(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	model := cases.Must(flat.New(flat.Shape{2, 4, 4},
+		flat.Conv{Out: 38, Kernel: 1, Groups: 2}, flat.BatchNorm{Mean: []float64{0.3}, Var: []float64{2}}, flat.MaxPool{Kernel: 2}))(t)
+	params, x := naive.Values(r, model.Len(), 1), naive.Values(r, 3*model.Input().Size(), 1)
+	problem := cases.Must(eval.NewProblem(model, cases.Must(dataset.Unlabelled(3, x))(t), flat.Loss{Kind: flat.MSE}))(t)
+	cases.Close(t, "outputs", outputs(t, open(t, problem, small), params), naive.Forward(model, params, x), 1e-5)
+}
+
+// With ones in V and one input, the outputs are the diagonals' weights.
+func TestTheSoftTopKOfKnownScores(t *testing.T) {
+	model := cases.Must(flat.New(flat.Shape{1}, flat.Diagonal{Out: 4, Sparsity: 0.5, Softness: 0.5}))(t)
+	e := open(t, cases.Must(eval.NewProblem(model, cases.Must(dataset.Unlabelled(1, []float32{1}))(t), flat.Loss{Kind: flat.MSE}))(t), small)
+	for _, c := range []struct{ scores, want []float32 }{
+		{[]float32{0, 0, 0, 0}, []float32{0.5, 0.5, 0.5, 0.5}},
+		{[]float32{-9, 0.25, 7, 0}, []float32{0, 0.75, 1, 0.25}},
+		{[]float32{-3, -1, -4, -2}, []float32{0, 1, 0, 1}},
+		{[]float32{3e38, -3e38, 0, 1e30}, []float32{1, 0, 0, 1}},
+	} {
+		cases.Close(t, fmt.Sprint(c.scores), outputs(t, e, append([]float32{1, 1, 1, 1}, c.scores...)), c.want, 1e-7)
+	}
+}
+
 func TestAClassAtEachPosition(t *testing.T) {
 	model := cases.Must(flat.New(flat.Shape{2, 3}, flat.Activate{}))(t)
 	logits := dataset.Array{Shape: []int{1, 2, 3}, Floats: []float32{1, 0, 2, 0, 3, 2}}

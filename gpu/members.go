@@ -3,32 +3,28 @@ package gpu
 import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
-	"github.com/nograd-go/nograd/internal/crew"
 	"github.com/nograd-go/nograd/internal/kernel"
 )
 
 // place puts the members of a request that this round takes on the card, from that slot on.
 func (e *engine) place(r *request, slot int) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.err = crew.PanicError(cause)
-		}
-	}()
 	size := uint64(4 * e.plan.Params)
 	dst := e.members + uint64(slot)*size
-	if g, ok := r.population.(*eval.Gaussian); ok {
-		e.generate(dst, g, r)
-		return
-	}
-	for i := range r.taken {
-		member := r.vector
-		if rows, ok := r.population.(*eval.Rows); ok {
-			member = rows.Row(r.done + i)
-		} else if r.population != nil {
-			member = e.member
-			r.population.Member(r.done+i, member)
+	switch population := r.population.(type) {
+	case nil:
+		e.upload(dst, kernel.Bytes(r.vector))
+	case *eval.Gaussian:
+		e.generate(dst, population, r)
+	case *eval.Rows:
+		for i := range r.taken {
+			e.upload(dst+uint64(i)*size, kernel.Bytes(population.Row(r.done+i)))
 		}
-		e.upload(dst+uint64(i)*size, kernel.Bytes(member))
+	default:
+		for i := 0; i < r.taken && r.err == nil; i += e.maker.most {
+			var members []float32
+			members, r.err = e.maker.members(population, r.done+i, min(e.maker.most, r.taken-i))
+			e.upload(dst+uint64(i)*size, kernel.Bytes(members))
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package gpu
 
-import "github.com/nograd-go/nograd/gpu/internal/cuda"
+import (
+	"github.com/nograd-go/nograd/gpu/internal/cuda"
+	"github.com/nograd-go/nograd/internal/plan"
+)
 
 // slab is the members of a round on a run of its samples: what one launch covers.
 type slab struct{ members, first, samples int }
@@ -16,6 +19,18 @@ func (e *engine) value(c slab, i int) (address, tiles uint64) {
 }
 
 func (e *engine) constants(k cuda.Kernel) uint64 { return e.table + uint64(4*k.Table) }
+
+// selection returns where a kernel's selections lie, one for each member.
+func (e *engine) selection(k cuda.Kernel) uint64 {
+	return e.scratch + uint64(4*k.Scratch*e.most.members)
+}
+
+// selectDiagonals prepares the members for all slabs of the round.
+func (e *engine) selectDiagonals(members int) {
+	for _, s := range e.program.Selections {
+		e.launch(s.Kernel, 1, members, cuda.Args{Out: e.selection(s.Kernel), Params: e.members, Table: e.constants(s.Kernel), Bias: uint64(s.Scores)})
+	}
+}
 
 // load puts the slab's inputs and labels in the lanes.
 func (e *engine) load(c slab, batch []int) {
@@ -59,9 +74,13 @@ func (e *engine) forward(c slab) {
 	for i := 1; i < len(e.plan.Steps); i++ {
 		s, k := &e.plan.Steps[i], e.program.Steps[i]
 		args := cuda.Args{Params: e.members, Table: e.constants(k), Weight: uint64(s.Weight), Bias: uint64(s.Bias)}
+		args.Gamma, args.Beta = uint64(s.Gamma), uint64(s.Beta)
 		args.Out, args.Tiles = e.value(c, i)
 		args.In, args.InTiles = e.value(c, s.In[0])
 		args.Other, args.OtherTiles = e.value(c, s.In[len(s.In)-1])
+		if s.Op == plan.Diagonal {
+			args.Other = e.selection(k)
+		}
 		e.launch(k, c.tiles(), c.members, args)
 	}
 }

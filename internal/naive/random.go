@@ -16,8 +16,9 @@ func Model(r *rand.Rand) *flat.Model {
 	var model *flat.Model
 	for shape, depth := input, 1+r.IntN(6); len(layers) < depth; {
 		// A layer that does not fit is drawn again.
-		if next, err := flat.New(input, append(layers, randomLayer(r, shape))...); err == nil && next.Output().Size() < 3000 {
-			model, shape, layers = next, next.Output(), append(layers, next.Nodes()[len(layers)].Layer)
+		layer := randomLayer(r, shape)
+		if next, err := flat.New(input, append(layers, layer)...); err == nil && next.Output().Size() < 3000 {
+			model, shape, layers = next, next.Output(), append(layers, layer)
 		}
 	}
 	return model
@@ -31,7 +32,25 @@ func randomLayer(r *rand.Rand, in flat.Shape) flat.Layer {
 		}
 		return windows
 	}
-	switch r.IntN(15) {
+	switch r.IntN(28) {
+	case 10, 11:
+		return flat.BatchNorm{Mean: widen(Values(r, in[0], 1)), Var: []float64{0.5 + r.Float64()}, Act: act}
+	case 12:
+		return flat.LayerNorm{Eps: 0.1, Act: act}
+	case 13:
+		return flat.Diagonal{Out: 1 + r.IntN(20), Sparsity: r.Float64(), Softness: 0.1, Act: act}
+	case 14, 15:
+		kick := flat.SympNet{Update: flat.Q + flat.Half(r.IntN(2)), H: r.Float64() - 0.5, Width: r.IntN(4), Act: act, Linear: act == flat.Identity}
+		return flat.Repeat{Times: 1 + r.IntN(2), Layers: []flat.Layer{kick, flat.SympNet{Update: flat.Q + flat.P - kick.Update, H: 0.3}}}
+	case 16, 17, 18:
+		residual := flat.Residual{Layers: []flat.Layer{randomLayer(r, in), flat.BatchNorm{}}[:1+r.IntN(2)], Act: act}
+		if r.IntN(2) == 0 {
+			residual.Shortcut = residual.Layers[:1]
+		}
+		return residual
+	case 19:
+		same := flat.Conv{Out: in[0], Kernel: 3, Pad: 1, Act: act}
+		return flat.Residual{Layers: []flat.Layer{same, flat.BatchNorm{}}, Shortcut: []flat.Layer{flat.MaxPool{Kernel: 3, Stride: 1, Pad: 1}}[:r.IntN(2)]}
 	case 0, 1:
 		return flat.Dense{Out: 1 + r.IntN(20), NoBias: r.IntN(4) == 0, Act: act}
 	case 2, 3:

@@ -37,6 +37,7 @@ type Args struct {
 	Out, In, Other, Params, Table uint64
 
 	Weight, Bias        uint64 // offsets in a member
+	Gamma, Beta         uint64 // likewise
 	Tiles               uint64 // of each member
 	InTiles, OtherTiles uint64 // Tiles, or zero for a value that all members share
 	Samples, First      uint64
@@ -44,8 +45,9 @@ type Args struct {
 
 // Kernel is one entry point, with what a launch of it needs.
 type Kernel struct {
-	Entry int // index in Program.Entries
-	Table int // index of its constants in Program.Table
+	Entry   int // index in Program.Entries
+	Table   int // index of its constants in Program.Table
+	Scratch int // index of its selection in a member's scratch
 
 	// Each run of tiles takes that many warps, and the grid is repeated so many times.
 	tiles, warps, repeats int
@@ -56,13 +58,21 @@ func (k Kernel) Blocks(tiles int) int {
 	return ceilDiv(ceilDiv(tiles, k.tiles)*k.warps, warps) * k.repeats
 }
 
+// Selection finds the diagonals that a member selects in one step. It is launched as for one tile.
+type Selection struct {
+	Kernel
+	Scores int // offset in a member
+}
+
 // Program is the kernels of one problem.
 type Program struct {
 	Entries []string
 	Table   []float32 // constants, for the device's memory
 	Parts   int       // into which Norms divides a member
+	Scratch int       // words that each member needs for its selections
 
 	Steps                   []Kernel
+	Selections              []Selection
 	Labels, Loss            Kernel // only with labels
 	Gaussian, Norms, Reduce Kernel // launched as for one tile
 
@@ -114,8 +124,8 @@ const entry = `
 namespace k%[1]d {
 %[2]s}
 extern "C" __global__ void __launch_bounds__(THREADS) %[3]s(float *out, const float *in, const float *other, const float *params,
-    const float *table, i64 weight, i64 bias, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
-  k%[1]d::run({out, in, other, params, table, weight, bias, tiles, inTiles, otherTiles, samples, first});
+    const float *table, i64 weight, i64 bias, i64 gamma, i64 beta, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
+  k%[1]d::run({out, in, other, params, table, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
 }
 `
 
@@ -123,7 +133,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) %[3]s(float *out, const fl
 func (g *Program) Source() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "constexpr int THREADS = %d;\nconstexpr long long PARAMS = %d;\n", Threads, g.plan.Params)
-	for _, name := range []string{"base", "conv", "sweep", "loss", "noise"} {
+	for _, name := range []string{"base", "conv", "sweep", "loss", "symplectic", "diagonal", "noise"} {
 		text, err := templates.ReadFile("kernels/" + name + ".cuh")
 		if err != nil {
 			panic(err)

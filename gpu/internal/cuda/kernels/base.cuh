@@ -11,7 +11,7 @@ constexpr int LANES = 32;
 struct Args {
   float *out;
   const float *in, *other, *params, *table;
-  i64 weight, bias, tiles, inTiles, otherTiles, samples, first;
+  i64 weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first;
 
   // The thread's lane of a tile of each value, given the value's elements.
   __device__ float *outAt(i64 tile, int size) const { return out + at(tiles, tile, size); }
@@ -33,6 +33,15 @@ struct Item {
     unsigned warp = block * (THREADS / LANES) + threadIdx.x / LANES;
     tile = warp / n, index = warp % n;
   }
+};
+
+// Norm is one channel of a normalisation, whose means and scales lie in pairs in the table.
+template <bool NORMED> struct Norm {
+  float mean, scale, gamma, beta;
+
+  __device__ Norm(const Args &a, int c)
+      : mean(a.table[2 * c]), scale(a.table[2 * c + 1]), gamma(NORMED ? a.member()[a.gamma + c] : 1), beta(NORMED ? a.member()[a.beta + c] : 0) {}
+  __device__ float operator()(float x) const { return NORMED ? fmaf((x - mean) * scale, gamma, beta) : (x - mean) * scale; }
 };
 
 __device__ inline float notANumber() { return __uint_as_float(0x7fc00000); }

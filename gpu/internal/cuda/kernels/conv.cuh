@@ -82,6 +82,12 @@ template <class S> __device__ inline void conv(const Args &a) {
 
 #pragma unroll
   for (int c = 0; c < S::CB; c++) {
+    // A negative gamma reverses the order of the sums, so the norm goes before the pool.
+    if (S::NORMED && c < channels) {
+      const Norm<true> norm(a, channel + c);
+#pragma unroll
+      for (int p = 0; p < S::TS * P; p++) sum[c][p] = norm(sum[c][p]);
+    }
 #pragma unroll
     for (int t = 0; t < S::TS; t++) {
       if (c >= channels || tile + t >= a.tiles) continue;

@@ -26,7 +26,14 @@ template <class S> __device__ inline void pool(const Args &a) {
 }
 
 template <class S> __device__ inline void affine(const Args &a) {
-  elementwise<S>(a, [&](i64 tile, int c, int y, int x) { return (element<S>(a, tile, c, y, x) - a.table[2 * c]) * a.table[2 * c + 1]; });
+  elementwise<S>(a, [&](i64 tile, int c, int y, int x) { return Norm<S::NORMED>(a, c)(element<S>(a, tile, c, y, x)); });
+}
+
+// add takes two values that may be cropped to different sizes.
+template <class S> __device__ inline void add(const Args &a) {
+  elementwise<S>(a, [&](i64 tile, int c, int y, int x) {
+    return element<S>(a, tile, c, y, x) + a.otherAt(tile, S::OTHER)[(i64)((c * S::OTHER_H + y) * S::OTHER_W + x) * LANES];
+  });
 }
 
 template <class S> __device__ inline void copy(const Args &a) {
@@ -51,6 +58,21 @@ template <class S> __device__ inline void softmax(const Args &a) {
   float *out = a.outAt(item.tile, S::OUT) + row;
   const SumExp all(in, S::WIDTH, LANES);
   for (i64 i = 0; i < S::WIDTH; i++) out[i * LANES] = S::act(expf(in[i * LANES] - all.most) / all.sum);
+}
+
+// layerNorm takes the variance in a second pass, which a large mean cannot spoil.
+template <class S> __device__ inline void layerNorm(const Args &a) {
+  const Item item(S::OUT / S::WIDTH);
+  if (item.tile >= a.tiles) return;
+  const i64 row = (i64)item.index * S::WIDTH * LANES;
+  const float *in = a.inAt(item.tile, S::IN) + row, *gamma = a.member() + a.gamma, *beta = a.member() + a.beta;
+  float *out = a.outAt(item.tile, S::OUT) + row;
+  double sum = 0, squares = 0;
+  for (i64 i = 0; i < S::WIDTH; i++) sum += in[i * LANES];
+  const float mean = sum / S::WIDTH;
+  for (i64 i = 0; i < S::WIDTH; i++) squares += (in[i * LANES] - mean) * (in[i * LANES] - mean);
+  const float scale = 1 / sqrtf((float)(squares / S::WIDTH) + a.table[0]);
+  for (i64 i = 0; i < S::WIDTH; i++) out[i * LANES] = S::act(fmaf((in[i * LANES] - mean) * scale, gamma[i], beta[i]));
 }
 
 // load transposes 32 elements of 32 samples through shared memory, and widens

@@ -24,6 +24,7 @@ double fabs(double), sqrt(double);
 
 template <class T> inline T __ldg(const T *p) { return *p; }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 
 #define STANDIN_MIN_MAX(T)                          \
