@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/array"
@@ -31,14 +30,18 @@ type Set struct {
 
 // Load reads a set from .npy or IDX files, plain or gzipped. If labelsPath is
 // empty, the set has no labels.
+//
+// On Unix, a plain file with 16 MiB or more of uint8 or native float32, in C
+// order, is mapped and not copied, so it may be larger than memory. It stays
+// mapped until the process ends, and must not be overwritten before then.
 func Load(inputsPath, labelsPath string) (*Set, error) {
-	inputs, err := array.Read(inputsPath)
+	inputs, err := array.Map(inputsPath)
 	if err != nil {
 		return nil, err
 	}
 	var labels Array
 	if labelsPath != "" {
-		if labels, err = array.Read(labelsPath); err != nil {
+		if labels, err = array.Map(labelsPath); err != nil {
 			return nil, err
 		}
 	}
@@ -126,17 +129,6 @@ func adopt(a Array, role string) (Array, error) {
 		return a, fmt.Errorf("%s has %v; expected finite numbers", place(a, i), a.Floats[i])
 	}
 	return a, nil
-}
-
-// firstNonFinite returns the index of the first NaN or Inf, or -1.
-func firstNonFinite(values []float32) int {
-	const exponent = 0x7f800000
-	for i, v := range values {
-		if math.Float32bits(v)&exponent == exponent {
-			return i
-		}
-	}
-	return -1
 }
 
 // place starts a message about value i of a.

@@ -1,7 +1,10 @@
 package dataset
 
 import (
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +54,16 @@ func TestLoad(t *testing.T) {
 	}
 	wantError(t, errorOf(Load("absent.npy", y)), "absent.npy: ")
 	wantError(t, errorOf(Load(x, "absent.npy")), "absent.npy: ")
+}
+
+func TestLoadScansAMappedFileToItsEnd(t *testing.T) {
+	values, path := make([]float32, 4<<20), filepath.Join(t.TempDir(), "x.npy")
+	values[len(values)-1] = float32(math.Inf(-1))
+	file := must(os.Create(path))
+	if err := errors.Join(array.Write(file, []int{len(values) / 4, 4}, values), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, errorOf(Load(path, "")), path+": sample 1048575 at [3] has -Inf; expected finite numbers")
 }
 
 func TestNewSharesOrConverts(t *testing.T) {

@@ -3,8 +3,8 @@
 //
 // A file is recognised by its content, may be gzipped, and may be a pipe.
 // Whatever its element type, byte order and axis order, it is decoded straight
-// into the slice that is returned. Every error is one line that starts with
-// the file's name.
+// into the slice that is returned, unless [Map] can spare even that. Every
+// error is one line that starts with the file's name.
 package array
 
 import "github.com/nograd-go/nograd/internal/kernel"

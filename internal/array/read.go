@@ -12,7 +12,9 @@ import (
 // Read reads a .npy or IDX file. Arrays of uint8 and bool are returned as
 // Bytes, and all others as Floats, rounded to nearest. A finite value too large
 // for float32 is an error; NaN and Inf are passed on. A scalar has shape [1].
-func Read(path string) (Array, error) {
+func Read(path string) (Array, error) { return readFile(path, decode) }
+
+func readFile(path string, decode func(io.Reader) (Array, error)) (Array, error) {
 	var a Array
 	err := withFile(path, func(r io.Reader) (err error) {
 		a, err = decode(r)
@@ -78,7 +80,11 @@ func decode(r io.Reader) (Array, error) {
 	if err != nil {
 		return Array{}, err
 	}
-	a := Array{Shape: h.shape}
+	return readArray(src, h)
+}
+
+func readArray(src *source, h header) (a Array, err error) {
+	a.Shape = h.shape
 	if h.dtype.isByte() {
 		a.Bytes, err = readValues[uint8](src, h)
 	} else {

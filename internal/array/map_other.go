@@ -1,0 +1,10 @@
+//go:build !unix
+
+package array
+
+import (
+	"errors"
+	"os"
+)
+
+func mapFile(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -1,0 +1,13 @@
+//go:build unix
+
+package array
+
+import (
+	"os"
+	"syscall"
+)
+
+// mapFile returns the file's content, which stays valid after the file is closed.
+func mapFile(file *os.File, size int) ([]byte, error) {
+	return syscall.Mmap(int(file.Fd()), 0, size, syscall.PROT_READ, syscall.MAP_SHARED)
+}
