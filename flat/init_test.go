@@ -54,8 +54,31 @@ func TestInitFollowsTheNextActivation(t *testing.T) {
 	check(He, dense, MaxPool{Kernel: 2}, Flatten{}, relu)
 	check(He, dense, AvgPool{Kernel: 2, Act: GELU})
 	check(Glorot, dense, Flatten{Act: Tanh}, relu)
+	check(He, dense, BatchNorm{}, LayerNorm{Act: ReLU})
+	check(He, Residual{Layers: []Layer{dense, BatchNorm{}}, Act: ReLU})
+	check(He, Residual{Layers: []Layer{Activate{}}, Shortcut: []Layer{dense}}, relu)
+	check(Glorot, Repeat{Times: 2, Layers: []Layer{dense}, Act: ReLU})
 	check(Glorot, dense, Softmax{}, relu)
 	check(Glorot, dense, Dense{Out: 1, Act: ReLU})
+}
+
+func TestNormsStartWithOnesAndZerosAndRepetitionsDiffer(t *testing.T) {
+	m := mustNew(t, Shape{4}, nestedLayers()...)
+	params := m.Init(1)
+	for _, name := range []string{"layernorm1", "layernorm2", "batchnorm1", "batchnorm2"} {
+		weight, bias := m.View(params, name+".weight"), m.View(params, name+".bias")
+		if !slices.Equal(weight, []float32{1, 1, 1, 1}) || !slices.Equal(bias, make([]float32, 4)) {
+			t.Errorf("%s has weight %v and bias %v", name, weight, bias)
+		}
+	}
+	for _, name := range []string{"sympnet1.K", "sympnet2.a", "mix-2-2.weight", "diagonal1.V", "diagonal1.alpha"} {
+		if values := m.View(params, name); slices.Contains(values, 0) {
+			t.Errorf("%s is %v", name, values)
+		}
+	}
+	if slices.Equal(m.View(params, "mix-1-1.weight"), m.View(params, "mix-1-2.weight")) {
+		t.Error("two repetitions have the same weights")
+	}
 }
 
 // Recorded runs depend on these bits, on every architecture and in every release.

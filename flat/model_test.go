@@ -263,7 +263,9 @@ func drawModel(t *rapid.T) *Model {
 	m, _ := New(input, layers...)
 	for range rapid.IntRange(0, 8).Draw(t, "layers") {
 		f := drawLayer(t, m.Output()).form()
-		*f.act = Activation(rapid.IntRange(0, int(Step)).Draw(t, "act"))
+		if f.act != nil {
+			*f.act = Activation(rapid.IntRange(0, int(Step)).Draw(t, "act"))
+		}
 		*f.name = rapid.OneOf(rapid.Just(""), rapid.StringN(1, 4, -1),
 			rapid.SampledFrom([]string{"null", "~", "1e3", "<<", "*a", "a:b", `"\`, "conv1"})).Draw(t, "name")
 		if longer, err := New(input, append(layers, f.layer)...); err == nil {
@@ -282,6 +284,13 @@ func drawModel(t *rapid.T) *Model {
 }
 
 func drawLayer(t *rapid.T, in Shape) Layer {
+	switch rapid.IntRange(0, 7).Draw(t, "block") {
+	case 6:
+		return Repeat{Times: rapid.IntRange(1, 3).Draw(t, "times"), Layers: []Layer{drawLayer(t, in), Activate{Name: "inner"}}}
+	case 7:
+		layers := []Layer{drawLayer(t, in)}
+		return Residual{Layers: layers, Shortcut: layers[:rapid.IntRange(0, 1).Draw(t, "shortcut")]}
+	}
 	var axes, poolAxes []Window
 	for range in[1:] {
 		w := drawWindow(t)
@@ -294,6 +303,8 @@ func drawLayer(t *rapid.T, in Shape) Layer {
 		MaxPool{Axes: poolAxes}, AvgPool{Axes: poolAxes}, Dense{Out: out, NoBias: noBias},
 		Normalize{Mean: []float64{-0.1}, Std: numbers.Draw(t, "std")},
 		Reshape{Shape: Shape{1, in.Size()}}, GlobalAvgPool{}, Flatten{}, Activate{}, Softmax{},
+		BatchNorm{Var: numbers.Draw(t, "var")}, LayerNorm{Eps: float64(out - 1)}, Diagonal{Out: out, Sparsity: float64(out-1) / 7},
+		SympNet{Update: Q, H: 1e-7, Linear: noBias}, SympNet{Update: P, H: -2, Width: out, Act: Sin},
 	}).Draw(t, "layer")
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -252,7 +253,9 @@ func FuzzParse(f *testing.F) {
 	for _, text := range spellings {
 		f.Add([]byte(text))
 	}
-	for _, c := range faults {
+	f.Add([]byte(nested))
+	f.Add(repeats(3, 2))
+	for _, c := range slices.Concat(faults, nestedFaults) {
 		f.Add([]byte(c.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
