@@ -50,7 +50,6 @@ func (m *maker) serve() {
 		if cause := recover(); cause != nil {
 			err = crew.PanicError(cause)
 		} else if stopped {
-			close(m.done)
 			return
 		}
 		go m.serve()
@@ -65,7 +64,4 @@ func (m *maker) serve() {
 	stopped = true
 }
 
-func (m *maker) stop() {
-	close(m.orders)
-	<-m.done
-}
+func (m *maker) stop() { close(m.orders) }
