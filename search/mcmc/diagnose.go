@@ -1,0 +1,216 @@
+package mcmc
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nograd-go/nograd/internal/check"
+)
+
+const (
+	leastDraws = 4 // gives each half of a chain a variance
+
+	// What chains that have mixed must show.
+	mostRHat      = 1.01
+	leastChainESS = 100
+)
+
+// Diagnostics say how well chains have mixed in one quantity. What is undefined is NaN.
+type Diagnostics struct {
+	// The effective sample sizes of all chains together: for the centre of the
+	// distribution, and the lesser of those for its 5% and 95% quantiles.
+	BulkESS, TailESS float64
+
+	// RHat is near 1 if the halves of all chains agree in place and in spread. It needs two chains.
+	RHat float64
+
+	// Warning says why the draws are not to be trusted. It is empty if RHat is
+	// not above 1.01, and each effective sample size is at least 100 for each chain.
+	Warning string
+}
+
+// Diagnose takes one quantity, such as the loss, at each draw of each chain. It
+// follows Vehtari, Gelman, Simpson, Carpenter and Bürkner, "Rank-normalization,
+// folding, and localization" (2021), and gives ArviZ's numbers.
+//
+// Nothing is defined for chains of fewer than four draws, or for values that are
+// all equal or not all finite. It panics if the chains differ in length.
+func Diagnose(chains [][]float64) Diagnostics {
+	for _, chain := range chains {
+		check.Length("a chain", len(chain), len(chains[0]))
+	}
+	d := Diagnostics{BulkESS: math.NaN(), TailESS: math.NaN(), RHat: math.NaN()}
+	if len(chains) == 0 || len(chains[0]) < leastDraws {
+		d.Warning = fmt.Sprintf("there are too few draws to tell whether the chains have mixed: each needs at least %d", leastDraws)
+		return d
+	}
+	sorted := slices.Concat(chains...)
+	slices.Sort(sorted) // NaN comes first.
+	if !finite(sorted[0]) || !finite(sorted[len(sorted)-1]) {
+		d.Warning = "some values are NaN or infinite, so there is no telling whether the chains have mixed"
+		return d
+	}
+	h := split(chains)
+	if h.constant() {
+		d.Warning = "the chains have not mixed: every draw has the same value"
+		return d
+	}
+
+	scores := h.normalScores()
+	d.BulkESS = scores.ess()
+	d.TailESS = min(h.atMost(quantile(sorted, 0.05)).ess(), h.atMost(quantile(sorted, 0.95)).ess())
+	if len(chains) > 1 {
+		d.RHat = scores.rHat()
+		if folded := h.folded().normalScores().rHat(); folded > d.RHat {
+			d.RHat = folded
+		}
+	}
+	switch ess, least := min(d.BulkESS, d.TailESS), leastChainESS*len(chains); {
+	case d.RHat > mostRHat:
+		d.Warning = fmt.Sprintf("the chains have not mixed: R-hat is %.3f, and should be at most %g", d.RHat, mostRHat)
+	case ess < float64(least):
+		d.Warning = fmt.Sprintf("the chains have not mixed enough: the effective sample size is %d, and should be at least %d", int(ess), least)
+	}
+	return d
+}
+
+// quantile interpolates between order statistics, as NumPy does by default.
+func quantile(sorted []float64, p float64) float64 {
+	whole, part := math.Modf(p * float64(len(sorted)-1))
+	below, above := sorted[int(whole)], sorted[int(whole)+1]
+	return below + part*(above-below)
+}
+
+// halves is the first and the last n draws of each chain, end to end. Taking
+// them for chains of their own shows up a drift.
+type halves struct {
+	values []float64
+	n      int
+}
+
+func split(chains [][]float64) halves {
+	n := len(chains[0]) / 2
+	values := make([]float64, 0, 2*n*len(chains))
+	for _, chain := range chains {
+		values = append(append(values, chain[:n]...), chain[len(chain)-n:]...)
+	}
+	return halves{values, n}
+}
+
+func (h halves) constant() bool { return slices.Min(h.values) == slices.Max(h.values) }
+
+func (h halves) apply(f func(float64) float64) halves {
+	values := make([]float64, len(h.values))
+	for i, v := range h.values {
+		values[i] = f(v)
+	}
+	return halves{values, h.n}
+}
+
+// atMost returns 1 where a value is at most the limit, and 0 elsewhere.
+func (h halves) atMost(limit float64) halves {
+	return h.apply(func(v float64) float64 {
+		if v <= limit {
+			return 1
+		}
+		return 0
+	})
+}
+
+// folded returns each value's distance from the median.
+func (h halves) folded() halves {
+	sorted := slices.Clone(h.values)
+	slices.Sort(sorted)
+	median := (sorted[len(sorted)/2-1] + sorted[len(sorted)/2]) / 2 // The count is even.
+	return h.apply(func(v float64) float64 { return math.Abs(v - median) })
+}
+
+// normalScores replaces each value by the normal quantile of its rank, with
+// Blom's offset of 3/8. Equal values share the mean of their ranks.
+func (h halves) normalScores() halves {
+	type draw struct {
+		value float64
+		index int
+	}
+	order := make([]draw, len(h.values))
+	for i, v := range h.values {
+		order[i] = draw{v, i}
+	}
+	slices.SortFunc(order, func(a, b draw) int { return cmp.Compare(a.value, b.value) })
+	scores := make([]float64, len(order))
+	for first, end := 0, 1; first < len(order); first, end = end, end+1 {
+		for end < len(order) && order[end].value == order[first].value {
+			end++
+		}
+		p := (float64(first+1+end)/2 - 0.375) / (float64(len(order)) + 0.25)
+		score := math.Sqrt2 * math.Erfinv(2*p-1)
+		for _, d := range order[first:end] {
+			scores[d.index] = score
+		}
+	}
+	return halves{scores, h.n}
+}
+
+// variances returns the mean variance within a half, and the estimate of the target's variance from all of them.
+func (h halves) variances() (within, pooled float64) {
+	var means []float64
+	for half := range slices.Chunk(h.values, h.n) {
+		mean, variance := stat.MeanVariance(half, nil)
+		means, within = append(means, mean), within+variance
+	}
+	within /= float64(len(means))
+	return within, within*float64(h.n-1)/float64(h.n) + stat.Variance(means, nil)
+}
+
+func (h halves) rHat() float64 {
+	within, pooled := h.variances()
+	return math.Sqrt(pooled / within)
+}
+
+// autocovariance returns the mean over the halves, by lag.
+func (h halves) autocovariance() []float64 {
+	size := 1 << bits.Len(uint(2*h.n-1)) // Zeros to twice the length keep lags from wrapping round.
+	fft, padded := fourier.NewFFT(size), make([]float64, size)
+	spectrum, power := make([]complex128, size/2+1), make([]complex128, size/2+1)
+	scale := 1 / (float64(size) * float64(len(h.values)))
+	for half := range slices.Chunk(h.values, h.n) {
+		mean := stat.Mean(half, nil)
+		for i, v := range half {
+			padded[i] = v - mean
+		}
+		for k, c := range fft.Coefficients(spectrum, padded) {
+			power[k] += complex(scale*(real(c)*real(c)+imag(c)*imag(c)), 0)
+		}
+	}
+	return fft.Sequence(padded, power)[:h.n]
+}
+
+// ess adds up autocorrelations in pairs, for as long as those are positive, and
+// lets no pair exceed the one before: Geyer's initial monotone sequence (1992).
+func (h halves) ess() float64 {
+	draws := float64(len(h.values))
+	if h.constant() { // as when a quantile is the largest value
+		return draws
+	}
+	within, pooled := h.variances()
+	covariance := h.autocovariance()
+	correlation := func(lag int) float64 { return 1 - (within-covariance[lag])/pooled }
+
+	time, ceiling := -1.0, math.Inf(1)
+	even, odd := 1.0, correlation(1)
+	for lag := 2; lag+2 < h.n && even+odd > 0; lag += 2 {
+		ceiling = min(ceiling, even+odd)
+		time += 2 * ceiling
+		even, odd = correlation(lag), correlation(lag+1)
+	}
+	if even > 0 || even+odd >= 0 { // This last term steadies the estimate for chains that alternate.
+		time += even
+	}
+	return draws / max(time, 1/math.Log10(draws))
+}
