@@ -76,7 +76,7 @@ func (c *benchCommand) Run(ctx context.Context, con *console) error {
 	}
 	reports := make([]benchReport, len(workloads))
 	for i, w := range workloads {
-		if reports[i], err = c.measure(ctx, namedModel{w.Model, w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
+		if reports[i], err = c.measure(ctx, con, namedModel{w.Model, w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
 			return err
 		}
 	}
@@ -104,7 +104,7 @@ func (c *benchCommand) workloads() ([]bench.Workload, error) {
 	return []bench.Workload{{Name: c.Model, Model: model, Samples: benchSamples}}, err
 }
 
-func (c *benchCommand) measure(ctx context.Context, model namedModel, samples int) (benchReport, error) {
+func (c *benchCommand) measure(ctx context.Context, con *console, model namedModel, samples int) (benchReport, error) {
 	workspace, err := model.workspaceBytes()
 	if err != nil {
 		return benchReport{}, err
@@ -117,7 +117,7 @@ func (c *benchCommand) measure(ctx context.Context, model namedModel, samples in
 	if err != nil {
 		return benchReport{}, err
 	}
-	evaluator, err := c.newEvaluator(problem)
+	evaluator, err := c.newEvaluator(con, problem)
 	if err != nil {
 		return benchReport{}, err
 	}
@@ -126,10 +126,10 @@ func (c *benchCommand) measure(ctx context.Context, model namedModel, samples in
 	params := model.Init(c.Seed)
 	population := &eval.Gaussian{
 		Mean: params, Sigma: slices.Repeat([]float32{0.01}, len(params)), Seed: c.Seed, Mirrored: true,
-		Size: cmp.Or(int(c.Population), membersPerWorker*c.workers()),
+		Size: cmp.Or(int(c.Population), membersPerWorker*workersOf(evaluator)),
 	}
 	var one bench.Measurement
-	kernels, workers := kernel.Must().Name, c.workers()
+	kernels, workers := kernel.Must().Name, workersOf(evaluator)
 	if card, ok := evaluator.(*gpu.Evaluator); ok {
 		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
 		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {

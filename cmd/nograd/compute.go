@@ -21,7 +21,7 @@ type seedFlag struct {
 type computeFlags struct {
 	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
 	Device  device   `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
-	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces or for a card, such as 500MB (default: none, or 1GiB on a card)."`
+	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB (default: none, or 1GiB on a card)."`
 	seedFlag
 }
 
@@ -33,15 +33,34 @@ type backEnd interface {
 	Outputs(ctx context.Context, dst, params []float32) error
 }
 
-// newEvaluator is the one place that chooses a back end.
-func (f computeFlags) newEvaluator(problem *eval.Problem) (backEnd, error) {
+func (f computeFlags) checkWorkers() error {
 	if f.Workers > maxWorkers {
-		return nil, fmt.Errorf("--workers is %d; expected 1 to %d", f.Workers, maxWorkers)
+		return fmt.Errorf("--workers is %d; expected 1 to %d", f.Workers, maxWorkers)
+	}
+	return nil
+}
+
+// newEvaluator is the one place that chooses a back end.
+func (f computeFlags) newEvaluator(con *console, problem *eval.Problem) (backEnd, error) {
+	if err := f.checkWorkers(); err != nil {
+		return nil, err
 	}
 	if f.Device.cuda {
 		return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
 	}
-	return asBackEnd(eval.NewPoolWithin(problem, f.workers(), int64(f.Memory)))
+	pool, err := eval.NewPoolWithin(problem, f.workers(), int64(f.Memory))
+	if err == nil && pool.Workers() < f.workers() {
+		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
+	}
+	return asBackEnd(pool, err)
+}
+
+// workersOf returns the workers that an evaluator has, where a card counts as one.
+func workersOf(evaluator eval.Evaluator) int {
+	if pool, ok := evaluator.(*eval.Pool); ok {
+		return pool.Workers()
+	}
+	return 1
 }
 
 // asBackEnd keeps a nil pointer from becoming an interface that is not nil.
@@ -55,15 +74,25 @@ func asBackEnd(b backEnd, err error) (backEnd, error) {
 // evaluators has an evaluator for each problem of a [task], and nil where that has none.
 type evaluators struct{ train, test, testError eval.Evaluator }
 
-func (f computeFlags) newEvaluators(t task) (e evaluators, err error) {
-	start := func(f computeFlags, problem *eval.Problem) (evaluator eval.Evaluator) {
-		if problem != nil && err == nil {
-			evaluator, err = f.newEvaluator(problem)
+func (f computeFlags) newEvaluators(con *console, t task) (e evaluators, err error) {
+	var pools int64
+	for _, problem := range []*eval.Problem{t.test, t.testError} {
+		if problem != nil {
+			pools++
 		}
-		return evaluator
 	}
-	heldOut := computeFlags{Workers: f.Workers} // It is scored seldom, so it takes none of a card's memory.
-	e = evaluators{start(f, t.train), start(heldOut, t.test), start(heldOut, t.testError)}
+	var each byteSize
+	if f.Memory, each, err = f.shareMemory(t.train.Model(), pools); err == nil {
+		e.train, err = f.newEvaluator(con, t.train)
+	}
+	// Held-out data is scored seldom, so it takes none of a card's memory.
+	heldOut := func(problem *eval.Problem) (pool eval.Evaluator) {
+		if problem != nil && err == nil {
+			pool, err = asBackEnd(eval.NewPoolWithin(problem, f.workers(), int64(each)))
+		}
+		return pool
+	}
+	e.test, e.testError = heldOut(t.test), heldOut(t.testError)
 	if err != nil {
 		e.close()
 		return evaluators{}, err

@@ -20,7 +20,7 @@ import (
 type constraintFlags struct {
 	Lower  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
 	Upper  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
-	Freeze []string `group:"Constraints" placeholder:"LAYER" help:"Keep a layer, or a tensor such as conv1.bias, at its starting values. May be repeated."`
+	Freeze []string `group:"Constraints" placeholder:"LAYER" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated."`
 }
 
 // A bound is a number, or the name of a file of them.
@@ -63,8 +63,8 @@ func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
 	}
 	var names []string
 	tensors := map[string][]flat.Tensor{}
-	for _, node := range model.Nodes() {
-		if tensors[node.Name] = node.Tensors; len(node.Tensors) > 0 {
+	for _, node := range model.AllNodes() {
+		if tensors[node.Name] = tensorsWithin(node); len(tensors[node.Name]) > 0 {
 			names = append(names, node.Name)
 		}
 		for _, t := range node.Tensors {
@@ -86,6 +86,15 @@ func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
 		}
 	}
 	return mask, nil
+}
+
+// tensorsWithin returns a layer's tensors, or those of all layers in a block, in the order of the vector.
+func tensorsWithin(node flat.Node) []flat.Tensor {
+	tensors := slices.Clone(node.Tensors)
+	for _, inner := range slices.Concat(node.Body, node.Shortcut) {
+		tensors = append(tensors, tensorsWithin(inner)...)
+	}
+	return tensors
 }
 
 // nearest returns the first of the names that the fewest edits make of word, in any letter case.

@@ -42,7 +42,7 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.newEvaluators(task)
+	evaluators, err := c.newEvaluators(con, task)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 	summary.testScore = evaluators.testScore(test)
 	report := summary.table()
 	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.train, best, 20*time.Millisecond).Allocs))
-	report.add("workers", fmt.Sprintf("%d, on the %s kernels", c.workers(), kernel.Must().Name))
+	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.train), kernel.Must().Name))
 	report.add()
 	report.add("Data: " + digitsCredit)
 	return report.write(con.out)

@@ -38,7 +38,7 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.newEvaluators(task)
+	evaluators, err := c.newEvaluators(con, task)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -35,6 +36,11 @@ type table []string
 
 func (t *table) add(cells ...string) { *t = append(*t, strings.Join(cells, "\t")) }
 
+func (t *table) addRate(evals int64, seconds float64) {
+	rate := float64(evals) / max(seconds, 1e-6)
+	t.add("evaluations", fmt.Sprintf("%s in %.1f s, %s a second", grouped(evals), seconds, grouped(int64(rate))))
+}
+
 func (t table) write(w io.Writer) error {
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, row := range t {
@@ -43,6 +49,15 @@ func (t table) write(w io.Writer) error {
 		}
 	}
 	return aligned.Flush()
+}
+
+// roughSize spells a number of bytes to three digits.
+func roughSize(bytes float64) string {
+	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"}
+	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
+		bytes /= 1000
+	}
+	return fmt.Sprintf("%.3g %s", bytes, units[0])
 }
 
 // grouped spells a number that is not negative with commas between the thousands.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/kernel"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
 )
 
 // Exit statuses other than success.
@@ -36,6 +37,7 @@ type commands struct {
 	Eval    evalCommand    `cmd:"" help:"Print the loss of each parameter vector."`
 	Predict predictCommand `cmd:"" help:"Write a model's outputs."`
 	Search  searchCommand  `cmd:"" help:"Minimise the loss with an evolution strategy."`
+	Sample  sampleCommand  `cmd:"" help:"Draw parameter vectors by MCMC."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
 	Bench   benchCommand   `cmd:"" help:"Measure the time and allocations of an evaluation."`
 }
@@ -67,7 +69,7 @@ func run(args []string, con *console) int {
 		kong.Description("Evaluate and train small neural nets without gradients."),
 		kong.Writers(con.out, con.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"algorithms": strings.Join(search.Algorithms(), ", ")},
+		kong.Vars{"algorithms": strings.Join(search.Algorithms(), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 	)
 	command, err := parser.Parse(args)

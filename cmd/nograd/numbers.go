@@ -13,7 +13,7 @@ import (
 	"github.com/nograd-go/nograd/search"
 )
 
-// The flags of these types refuse zero, so it can stand for a flag that was not given.
+// The flags of these types, but for natural, refuse zero, so it can stand for a flag that was not given.
 
 // A count is a positive whole number, which may be written 250000, 250_000 or 2.5e5.
 type count int
@@ -28,6 +28,18 @@ func (c *count) UnmarshalText(text []byte) error {
 		return fmt.Errorf("got %q; expected at most %d", text, int(largest))
 	}
 	*c = count(v)
+	return nil
+}
+
+// A natural is a count, or zero.
+type natural count
+
+func (n *natural) UnmarshalText(text []byte) error {
+	if string(text) == "0" {
+		*n = 0
+	} else if err := (*count)(n).UnmarshalText(text); err != nil {
+		return fmt.Errorf("%w, or 0", err)
+	}
 	return nil
 }
 

@@ -20,7 +20,7 @@ type paramsFlags struct {
 // A vectorSource returns some vectors, which are valid until its next call, or io.EOF.
 type vectorSource func() (*eval.Rows, error)
 
-// openVectors is the one reader of --params. A file is read and checked at
+// openVectors reads --params. A file is read and checked at
 // once, and standard input one vector at a time.
 func (f paramsFlags) openVectors(model namedModel, stdin io.Reader) (vectorSource, error) {
 	switch f.Params {
@@ -29,11 +29,7 @@ func (f paramsFlags) openVectors(model namedModel, stdin io.Reader) (vectorSourc
 	case "-":
 		return streamVectors(stdin, model)
 	}
-	a, err := array.Read(f.Params)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := asRows(a, model)
+	rows, err := f.readRows(model)
 	if err != nil {
 		return nil, err
 	}
@@ -69,22 +65,68 @@ func (f paramsFlags) readVector(model namedModel, stdin io.Reader) ([]float32, e
 	return vector, nil
 }
 
-// startingVector is readVector for a run, which needs finite parameters and
-// starts by default from the vector that init writes.
-func (f paramsFlags) startingVector(model namedModel, seed uint64, stdin io.Reader) ([]float32, error) {
+// readEnsemble is readVector for any number of vectors in a file, where the
+// last axis may hold several end to end, as a trajectory's draws do.
+func (f paramsFlags) readEnsemble(model namedModel, stdin io.Reader) (*eval.Rows, error) {
+	if f.Params == "" || f.Params == "-" {
+		vector, err := f.readVector(model, stdin)
+		return eval.NewRows(1, len(vector), vector), err
+	}
+	a, err := array.Map(f.Params) // Draws may be larger than memory.
+	if err != nil {
+		return nil, err
+	}
+	if dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]; dim > 0 && size > 0 && last%dim == 0 {
+		a.Shape = []int{size / dim, dim}
+	}
+	return asRows(a, model)
+}
+
+// startingVectors returns one to most vectors for a run, which needs finite
+// parameters and starts by default from the vector that init writes.
+func (f paramsFlags) startingVectors(model namedModel, seed uint64, stdin io.Reader, most int) ([][]float32, error) {
 	if model.Len() == 0 {
 		return nil, fmt.Errorf("%s: has no parameters; expected a layer with weights", model.name)
 	}
 	if f.Params == "" {
-		return model.Init(seed), nil
+		return [][]float32{model.Init(seed)}, nil
 	}
-	vector, err := f.readVector(model, stdin)
-	for i, v := range vector {
-		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
-			return nil, fmt.Errorf("%s: parameter %d is %g; expected a finite starting vector", f.Params, i, v)
+	var vectors [][]float32
+	if most == 1 || f.Params == "-" {
+		vector, err := f.readVector(model, stdin)
+		if err != nil {
+			return nil, err
+		}
+		vectors = append(vectors, vector)
+	} else {
+		rows, err := f.readRows(model)
+		if err != nil {
+			return nil, err
+		}
+		if rows.Len() > most {
+			return nil, fmt.Errorf("%s: holds %d vectors; expected one, or as many as --chains says", f.Params, rows.Len())
+		}
+		for i := range rows.Len() {
+			vectors = append(vectors, rows.Row(i))
 		}
 	}
-	return vector, err
+	for chain, vector := range vectors {
+		i := slices.IndexFunc(vector, func(v float32) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) })
+		if i >= 0 && len(vectors) > 1 {
+			return nil, fmt.Errorf("%s: parameter %d of chain %d is %g; expected finite starting vectors", f.Params, i, chain, vector[i])
+		} else if i >= 0 {
+			return nil, fmt.Errorf("%s: parameter %d is %g; expected a finite starting vector", f.Params, i, vector[i])
+		}
+	}
+	return vectors, nil
+}
+
+func (f paramsFlags) readRows(model namedModel) (*eval.Rows, error) {
+	a, err := array.Read(f.Params)
+	if err != nil {
+		return nil, err
+	}
+	return asRows(a, model)
 }
 
 // asRows takes an array whose last axis runs along the vectors, or one vector as a column.

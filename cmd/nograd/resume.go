@@ -7,20 +7,22 @@ import (
 	"reflect"
 
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
 )
 
 type resumeCommand struct {
 	Folder          string   `arg:"" name:"run" help:"The run's folder."`
 	CheckpointEvery duration `placeholder:"D" help:"The time between checkpoints."`
 
-	Evals count `group:"Stopping" placeholder:"N" help:"A new budget, which counts the evaluations already made."`
+	Evals count `group:"Stopping" placeholder:"N" help:"For a search: a new budget, which counts the evaluations already made."`
+	Steps count `group:"Stopping" placeholder:"N" help:"For a sampler: a new total of steps after warm-up."`
 	stopFlags
 
 	movedFlags
 
 	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on."`
 	Device  *device  `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate."`
-	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget of device memory, such as 500MB."`
+	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB."`
 }
 
 func (*resumeCommand) Help() string {
@@ -28,7 +30,8 @@ func (*resumeCommand) Help() string {
 
 Example:
 
-	nograd resume run --evals 5e5`
+	nograd resume run --evals 5e5
+	nograd resume chains --steps 1e6`
 }
 
 func (c *resumeCommand) Run(ctx context.Context, con *console) error {
@@ -44,8 +47,10 @@ func (c *resumeCommand) Run(ctx context.Context, con *console) error {
 	switch settings.Command {
 	case commandSearch:
 		return c.resumeSearch(ctx, con, folder)
+	case commandSample:
+		return c.resumeSample(ctx, con, folder)
 	default:
-		return fmt.Errorf("%s: has the command %q; expected %s", folder.file(settingsFile), settings.Command, commandSearch)
+		return fmt.Errorf("%s: has the command %q; expected %s or %s", folder.file(settingsFile), settings.Command, commandSearch, commandSample)
 	}
 }
 
@@ -61,6 +66,9 @@ func (c *resumeCommand) reload(folder *runFolder, s *runSettings) (task, error) 
 }
 
 func (c *resumeCommand) resumeSearch(ctx context.Context, con *console, folder *runFolder) error {
+	if c.Steps != 0 {
+		return fmt.Errorf("%s: is a search, which has no --steps; expected --evals", folder.path)
+	}
 	var before searchSettings
 	if err := folder.loadJSON(settingsFile, &before); err != nil {
 		return err
@@ -81,19 +89,10 @@ func (c *resumeCommand) resumeSearch(ctx context.Context, con *console, folder *
 	}
 
 	if summary, ok := r.finished(); ok && reflect.DeepEqual(r.settings.searchLimits, before.searchLimits) {
-		if !reflect.DeepEqual(r.settings, before) {
-			if err := folder.saveJSON(settingsFile, r.settings); err != nil {
-				return err
-			}
-		}
-		if err := r.report(con, summary); err != nil {
-			return err
-		}
-		con.note("%s had already finished, so its results are unchanged", folder.path)
-		return nil
+		return reportAgain(con, folder, before, r.settings, func() error { return r.report(con, summary) })
 	}
 
-	evaluators, err := r.settings.compute().newEvaluators(task)
+	evaluators, err := r.settings.compute().newEvaluators(con, task)
 	if err != nil {
 		return err
 	}
@@ -101,6 +100,55 @@ func (c *resumeCommand) resumeSearch(ctx context.Context, con *console, folder *
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	return r.run(ctx, con, evaluators)
+}
+
+func (c *resumeCommand) resumeSample(ctx context.Context, con *console, folder *runFolder) error {
+	if c.Evals != 0 || c.stopFlags != (stopFlags{}) {
+		return fmt.Errorf("%s: is a sampler's run, which has no --evals, --time, --stop-loss or --patience; expected --steps", folder.path)
+	}
+	var before sampleSettings
+	if err := folder.loadJSON(settingsFile, &before); err != nil {
+		return err
+	}
+	sampler, err := mcmc.Load(folder.file(checkpointFile))
+	if err != nil {
+		return err
+	}
+	r := sampleRun{folder, before, sampler}
+	r.settings.Steps = cmp.Or(int64(c.Steps), before.Steps)
+	if err := checkSteps(sampler, r.settings.Steps); err != nil {
+		return fmt.Errorf("%s: %w", folder.path, err)
+	}
+	task, err := c.reload(folder, &r.settings.runSettings)
+	if err != nil {
+		return err
+	}
+	if summary, ok := r.finished(); ok {
+		return reportAgain(con, folder, before, r.settings, func() error { return r.report(con, summary) })
+	}
+
+	evaluators, err := r.settings.compute().newEvaluators(con, task)
+	if err != nil {
+		return err
+	}
+	defer evaluators.close()
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	return r.run(ctx, con, evaluators)
+}
+
+// reportAgain is all that a finished run needs, but for saving any settings that have changed.
+func reportAgain(con *console, folder *runFolder, before, settings any, report func() error) error {
+	if !reflect.DeepEqual(settings, before) {
+		if err := folder.saveJSON(settingsFile, settings); err != nil {
+			return err
+		}
+	}
+	if err := report(); err != nil {
+		return err
+	}
+	con.note("%s had already finished, so its results are unchanged", folder.path)
+	return nil
 }
 
 // finished returns the summary, if the search came to its end and all its results are there.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,11 +28,10 @@ const (
 	modelFile      = "model.yaml"
 	checkpointFile = "checkpoint"
 	settingsFile   = "settings.json"
-	historyFile    = "history.csv"
 	summaryFile    = "summary.json"
 )
 
-// temporaryName matches what package atomicfile leaves behind when it is killed.
+// temporaryName matches what package atomicfile and saveScattered leave behind when they are killed.
 var temporaryName = regexp.MustCompile(`^\.[A-Z2-7]{26,}\.tmp$`)
 
 // runFlags name the folder for a new run.
@@ -69,8 +70,8 @@ type runFolder struct {
 	made []string // what abandon removes, in the order of its making
 }
 
-// claimFolder makes the folder for a new run, and locks it.
-func (f runFlags) claimFolder(con *console) (*runFolder, error) {
+// claimFolder makes the folder for a new run, and locks it. The files are those that only this kind of run starts with.
+func (f runFlags) claimFolder(con *console, files ...string) (*runFolder, error) {
 	r := &runFolder{path: filepath.Clean(f.Out)}
 	err := r.makeFolders(r.path)
 	if err == nil { // Of two runs that name one folder, only one creates this file.
@@ -87,7 +88,9 @@ func (f runFlags) claimFolder(con *console) (*runFolder, error) {
 		r.abandon()
 		return nil, err
 	}
-	r.made = append(r.made, r.file(modelFile), r.file(checkpointFile), r.file(historyFile), r.file(settingsFile))
+	for _, name := range slices.Concat([]string{modelFile, checkpointFile}, files, []string{settingsFile}) {
+		r.made = append(r.made, r.file(name))
+	}
 	return r, nil
 }
 
@@ -191,6 +194,27 @@ func (r *runFolder) loadJSON(name string, value any) error {
 
 func (r *runFolder) save(name string, fill func(io.Writer) error) error {
 	return atomicfile.Write(r.file(name), fill)
+}
+
+// saveScattered is save for a file that is not written in order.
+func (r *runFolder) saveScattered(name string, fill func(io.WriterAt) error) error {
+	file, err := os.OpenFile(r.file("."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		defer os.Remove(file.Name()) //nolint:errcheck // It fails once the file has its name.
+		if err = cmp.Or(fill(file), file.Sync(), file.Close()); err == nil {
+			err = os.Rename(file.Name(), r.file(name))
+		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && temporaryName.MatchString(filepath.Base(pathErr.Path)) {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", r.file(name), err)
+	}
+	if folder, err := os.Open(r.path); err == nil { // The name must outlast a power cut, on systems that can see to it.
+		_, _ = folder.Sync(), folder.Close()
+	}
+	return nil
 }
 
 func (r *runFolder) saveBytes(name string, content []byte) error {

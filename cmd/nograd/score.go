@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -17,6 +18,15 @@ var unscored = heldOut{math.NaN(), math.NaN()}
 type testScore struct {
 	TestLoss     *jsonFloat `json:"test_loss,omitempty"`
 	TestAccuracy *jsonFloat `json:"test_accuracy,omitempty"`
+}
+
+func (s testScore) addTo(t *table) {
+	if s.TestLoss != nil {
+		t.add("test loss", fmt.Sprintf("%.6g", *s.TestLoss))
+	}
+	if s.TestAccuracy != nil {
+		t.add("test accuracy", fmt.Sprintf("%.1f%%", *s.TestAccuracy*100))
+	}
 }
 
 // A scorer keeps its buffers, so that it allocates nothing.

@@ -58,7 +58,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	start, err := c.startingVector(model, c.Seed, con.in)
+	starts, err := c.startingVectors(model, c.Seed, con.in, 1)
 	if err != nil {
 		return err
 	}
@@ -73,14 +73,14 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	samples := task.train.Data().Len()
 	batch := search.Options{Batch: int(c.Batch)}.BatchSize(samples)
 	config.Noiseless = batch == samples
-	strategy, err := search.New(start, config)
+	strategy, err := search.New(starts[0], config)
 	if err != nil {
 		return err
 	}
 	if config = strategy.Config(); c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
 	}
-	evaluators, err := c.newEvaluators(task)
+	evaluators, err := c.newEvaluators(con, task)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	folder, err := c.claimFolder(con)
+	folder, err := c.claimFolder(con, historyFile)
 	if err != nil {
 		return err
 	}

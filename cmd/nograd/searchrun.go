@@ -13,8 +13,9 @@ import (
 
 // The files that only a search has.
 const (
-	bestFile  = "best.npy"
-	curveFile = "curve.png"
+	bestFile    = "best.npy"
+	curveFile   = "curve.png"
+	historyFile = "history.csv"
 )
 
 // The reasons for stopping that package search reports as errors.
@@ -152,13 +153,7 @@ func shareDone(o search.Options, evals, seconds float64) float64 {
 func (s searchSummary) table() table {
 	var t table
 	t.add("loss", fmt.Sprintf("%.6g", s.Loss))
-	if s.TestLoss != nil {
-		t.add("test loss", fmt.Sprintf("%.6g", *s.TestLoss))
-	}
-	if s.TestAccuracy != nil {
-		t.add("test accuracy", fmt.Sprintf("%.1f%%", *s.TestAccuracy*100))
-	}
-	rate := float64(s.Evals) / max(s.Seconds, 1e-6)
-	t.add("evaluations", fmt.Sprintf("%s in %.1f s, %s a second", grouped(s.Evals), s.Seconds, grouped(int64(rate))))
+	s.addTo(&t)
+	t.addRate(s.Evals, s.Seconds)
 	return t
 }
