@@ -54,7 +54,7 @@ func (s *elliptical) point(dst []float32, chain int) {
 }
 
 func (s *elliptical) step(ctx context.Context) error {
-	s.set.Normal(s.noise, s.random.seed, 0, 0)
+	s.set.Normal(s.noise, s.seed, 0, 0)
 	waiting, evals := s.waiting, 0
 	for chain := range waiting {
 		angle := 2 * math.Pi * s.uniform(chain, drawFirst)

@@ -42,7 +42,7 @@ func (m *moves) fields() []any              { return []any{m.sizes} }
 func (m *moves) drawn(chain int) (int, int) { return chain, 1 }
 
 // shake draws the noise of all proposals at once, which on tiny models is much cheaper than one by one.
-func (m *moves) shake() { m.set.Normal(m.noise, m.random.seed, 0, 0) }
+func (m *moves) shake() { m.set.Normal(m.noise, m.seed, 0, 0) }
 
 // open starts proposal i as a copy of its owner. It returns the vector, the coordinates to change, and noise for each.
 func (m *moves) open(i int) (x []float32, coords []int, noise []float32) {

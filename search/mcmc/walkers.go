@@ -49,7 +49,7 @@ func (w *walkers) moved() int {
 
 func (w *walkers) begin() {
 	step := w.tally.Steps
-	w.random.seed, w.betaNow = kernel.Derive(w.Seed, uint64(step)), w.beta(step)
+	w.seed, w.betaNow = kernel.Derive(w.Seed, uint64(step)), w.beta(step)
 	if w.adapting = step < w.Warmup; w.adapting {
 		w.gain = min(1, 3*math.Pow(float64(step+1), -0.6))
 	}
