@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"unsafe"
+
+	"github.com/nograd-go/nograd/internal/floats"
 )
 
 // An element is a type that values are decoded to.
@@ -97,7 +99,7 @@ func convert[T element](dst []T, raw []byte, d dtype) (index int, value float64)
 		}
 	case dtype{kind: 'f', size: 2}:
 		for i := range dst {
-			dst[i] = T(widenHalf(le.Uint16(raw[2*i:])))
+			dst[i] = T(floats.Half(le.Uint16(raw[2*i:])))
 		}
 	case dtype{kind: 'f', size: 4}:
 		for i := range dst {
@@ -135,18 +137,4 @@ func swapBytes(raw []byte, size int) {
 			le.PutUint64(raw, bits.ReverseBytes64(le.Uint64(raw)))
 		}
 	}
-}
-
-// widenHalf returns the value of an IEEE 754 binary16, which is exact.
-func widenHalf(h uint16) float32 {
-	sign, magnitude := uint32(h&0x8000)<<16, uint32(h&0x7fff)
-	switch {
-	case magnitude < 0x0400: // zero or subnormal
-		magnitude = math.Float32bits(float32(magnitude) * 0x1p-24)
-	case magnitude < 0x7c00:
-		magnitude = magnitude<<13 + (127-15)<<23
-	default: // Inf or NaN
-		magnitude = magnitude<<13 | 0x7f800000
-	}
-	return math.Float32frombits(sign | magnitude)
 }

@@ -1,0 +1,60 @@
+// Package onnx imports a model and its parameters from an ONNX file.
+//
+// It takes any graph that is made of the layers of package flat, residual
+// branches included, from opset 6 on. It never ignores an operator or an
+// attribute that changes the result: it refuses the file, and lists them all.
+// See docs/import.md.
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// maxFileBytes is the limit of a protocol buffer.
+const maxFileBytes = 1<<31 - 1
+
+// Import returns the model in a file, which has no loss, and its parameter
+// vector. External data is read only from the file's own folder and those below it.
+func Import(path string) (*flat.Model, []float32, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return nil, nil, fmt.Errorf("%s: has %d bytes; an ONNX file has at most %d", path, info.Size(), maxFileBytes)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	model, params, err := convert(data, func(location string, offset, size int64) ([]byte, error) {
+		return readExternal(filepath.Dir(path), location, offset, size)
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return model, params, nil
+}
+
+// An external reads a range of a file beside the model.
+type external func(location string, offset, size int64) ([]byte, error)
+
+func readExternal(dir, location string, offset, size int64) (data []byte, err error) {
+	file, err := os.OpenInRoot(dir, location)
+	if err != nil {
+		return nil, fmt.Errorf("its external data must be a file beside it: %w", err)
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 || offset > info.Size() || size > info.Size()-offset {
+		return nil, fmt.Errorf("%.200q is cut short: it has %d bytes, and a tensor takes %d from byte %d on", location, info.Size(), size, offset)
+	}
+	data = make([]byte, size)
+	_, err = io.ReadFull(io.NewSectionReader(file, offset, size), data)
+	return data, err
+}

@@ -1,0 +1,70 @@
+package onnx
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/naive"
+)
+
+func exports(t testing.TB) []string { return cases.Must(filepath.Glob("testdata/*-*.onnx"))(t) }
+
+func TestExportsGivePyTorchsOutputs(t *testing.T) {
+	for _, path := range exports(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			model, params, err := Import(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			model = cases.Must(flat.Parse(cases.Must(model.MarshalText())(t)))(t)
+			name, _, _ := strings.Cut(path, "-")
+			x, y := cases.Must(array.Read(name+"-x.npy"))(t), cases.Must(array.Read(name+"-y.npy"))(t)
+			cases.Close(t, "outputs", naive.Forward(model, params, x.Floats), y.Floats, 1e-5)
+			if model.Output().String() != flat.Shape(y.Shape[1:]).String() || model.Len() != len(params) {
+				t.Errorf("the output is %v, and there are %d parameters for %d", model.Output(), len(params), model.Len())
+			}
+		})
+	}
+}
+
+func TestAllThatIsLackingIsListed(t *testing.T) {
+	_, _, err := Import("testdata/lacking.onnx")
+	want := "lacks: HardSigmoid; LeakyRelu with alpha=0.2; MaxPool with ceil_mode=1; Softmax on another axis than the last"
+	if err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestExternalDataComesOnlyFromBesideTheModel(t *testing.T) {
+	outer := t.TempDir()
+	dir := filepath.Join(outer, "model")
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(outer, "other"), []byte("abcd"), 0o600), os.WriteFile(filepath.Join(dir, "own"), []byte("abcd"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if data, err := readExternal(dir, "own", 1, 2); string(data) != "bc" {
+		t.Errorf("got %q, %v", data, err)
+	}
+	for location, size := range map[string]int64{"../other": 1, filepath.Join(outer, "other"): 1, "own": 1 << 40} {
+		if _, err := readExternal(dir, location, 0, size); err == nil {
+			t.Errorf("%d bytes of %s are read", size, location)
+		}
+	}
+}
+
+func FuzzConvert(f *testing.F) {
+	for _, path := range exports(f) {
+		f.Add(cases.Must(os.ReadFile(path))(f))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		model, params, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil })
+		if err == nil && model.Len() != len(params) || err != nil && strings.Contains(err.Error(), "\n") {
+			t.Errorf("%d parameters, and the error %v", len(params), err)
+		}
+	})
+}

@@ -1,0 +1,131 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// A pattern is a tree of operators that an exporter writes for one layer.
+type pattern func(m *matcher, name string) bool
+
+// matcher binds the variables of a pattern to the names of tensors.
+type matcher struct {
+	*converter
+	bound [4]string
+}
+
+// The variables: the layer's input, and its constants.
+const (
+	input = iota
+	epsilon
+	weight
+	bias
+)
+
+func variable(i int) pattern {
+	return func(m *matcher, name string) bool {
+		if m.bound[i] == "" && (m.constant(name) == nil) == (i == input) {
+			m.bound[i] = name
+		}
+		return name != "" && m.bound[i] == name
+	}
+}
+
+// near matches a scalar that is want, as rounded to half precision or better.
+func near(want float64) pattern {
+	return func(m *matcher, name string) bool {
+		t := m.constant(name)
+		if t != nil && len(t.ints) == 1 {
+			return float64(t.ints[0]) == want
+		}
+		return t != nil && len(t.floats) == 1 && math.Abs(float64(t.floats[0])-want) <= 2e-4*want
+	}
+}
+
+func op(kind string, operands ...pattern) pattern {
+	return func(m *matcher, name string) bool {
+		n := m.producers[name]
+		if n == nil || n.op != kind || len(n.inputs) < len(operands) {
+			return false
+		}
+		try := func(names ...string) bool {
+			saved := m.bound
+			for i, operand := range operands {
+				if !operand(m, names[i]) {
+					m.bound = saved
+					return false
+				}
+			}
+			return true
+		}
+		return try(n.inputs...) || (kind == "Add" || kind == "Mul") && try(n.inputs[1], n.inputs[0])
+	}
+}
+
+func either(choices ...pattern) pattern {
+	return func(m *matcher, name string) bool {
+		return slices.ContainsFunc(choices, func(p pattern) bool { return p(m, name) })
+	}
+}
+
+// product matches a·b·c, however it is bracketed.
+func product(a, b, c pattern) pattern {
+	return either(op("Mul", op("Mul", a, b), c), op("Mul", op("Mul", a, c), b), op("Mul", op("Mul", b, c), a))
+}
+
+func lastMean(of pattern) pattern {
+	return func(m *matcher, name string) bool {
+		if !op("ReduceMean", of)(m, name) {
+			return false
+		}
+		n := m.producers[name]
+		axes, _ := m.list(n, "axes", 1)
+		return slices.Equal(axes, []int64{-1}) && n.integer("keepdims", 1) == 1
+	}
+}
+
+type activationPattern struct {
+	act flat.Activation
+	pattern
+}
+
+func activationPatterns() []activationPattern {
+	x := variable(input)
+	erf := op("Erf", either(op("Div", x, near(math.Sqrt2)), op("Mul", x, near(1/math.Sqrt2))))
+	return []activationPattern{
+		{flat.SiLU, op("Mul", x, op("Sigmoid", x))},
+		{flat.GELU, product(x, op("Add", erf, near(1)), near(0.5))},
+		{flat.Softplus, op("Where", op("Greater", x, near(20)), x, op("Softplus", x))},
+		{flat.Step, op("Cast", op("Greater", x, near(0)))},
+	}
+}
+
+// layerNormPattern is how opsets before 17 spell a layer norm, with and without its parameters.
+func layerNormPattern() pattern {
+	x := variable(input)
+	centred := op("Sub", x, lastMean(x))
+	plain := op("Div", centred, op("Sqrt", op("Add", lastMean(op("Pow", centred, near(2))), variable(epsilon))))
+	return either(op("Add", op("Mul", plain, variable(weight)), variable(bias)), op("Mul", plain, variable(weight)), plain)
+}
+
+// recognize converts the pattern that ends in n, if there is one.
+func (c *converter) recognize(n *node) (v *value, found bool) {
+	m := matcher{converter: c}
+	for _, p := range activationPatterns() {
+		if p.pattern(&m, n.outputs[0]) {
+			if x := c.value(m.bound[input]); x != nil {
+				v = c.apply(n, x, flat.Activate{Act: p.act})
+			}
+			return v, true
+		}
+	}
+	if !layerNormPattern()(&m, n.outputs[0]) || len(c.constant(m.bound[epsilon]).floats) != 1 {
+		return nil, false
+	}
+	if x := c.value(m.bound[input]); x != nil {
+		v = c.layerNorm(n, x, c.constant(m.bound[epsilon]).floats[0], m.bound[weight], m.bound[bias])
+	}
+	return v, true
+}

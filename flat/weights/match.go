@@ -1,0 +1,178 @@
+package weights
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// An AmbiguousError says that a file's names do not show which layer is which.
+type AmbiguousError struct {
+	cause string
+
+	// Draft is a guess at the map, for a person to check.
+	Draft Names
+}
+
+func (e *AmbiguousError) Error() string {
+	return e.cause + "; a name map must say which layer is which"
+}
+
+// A module is the tensors of a layer, or those of a file whose names differ only after the last dot.
+type module struct {
+	name   string
+	shapes map[string]flat.Shape // by what follows that dot
+}
+
+func isStatistic(leaf string) bool { return leaf == runningMean || leaf == runningVar }
+
+// signature describes the parameters alone.
+func (m module) signature() string {
+	var parts []string
+	for _, leaf := range slices.Sorted(maps.Keys(m.shapes)) {
+		if !isStatistic(leaf) {
+			parts = append(parts, fmt.Sprintf("%.40q %.80s", leaf, m.shapes[leaf]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func shapesOf(node flat.Node) map[string]flat.Shape {
+	shapes := map[string]flat.Shape{}
+	for _, t := range node.Tensors {
+		shapes[leafOf(node, t)] = t.Shape
+	}
+	if _, ok := node.Layer.(flat.BatchNorm); ok {
+		shapes[runningMean], shapes[runningVar] = node.Tensors[0].Shape, node.Tensors[0].Shape
+	}
+	return shapes
+}
+
+func split(name string) (prefix, leaf string) {
+	i := strings.LastIndexByte(name, '.')
+	return name[:max(0, i)], name[i+1:]
+}
+
+// match completes the names, and checks that they use each entry once, at its shape.
+func match(model *flat.Model, entries map[string]entry, given Names) (Names, error) {
+	if err := given.check(model); err != nil {
+		return nil, err
+	}
+	names, left := Names{}, map[string]entry{}
+	maps.Copy(names, given)
+	for name, e := range entries {
+		if _, leaf := split(name); leaf != batchCount {
+			left[name] = e
+		}
+	}
+	var layers []module
+	for _, node := range model.AllNodes() {
+		layers = append(layers, module{node.Name, shapesOf(node)})
+	}
+	layers, err := claim(layers, names, left)
+	if err == nil {
+		err = pair(layers, modulesOf(left), names)
+	}
+	if err == nil {
+		_, err = claim(layers, names, left)
+	}
+	if err == nil && len(left) > 0 {
+		name := slices.MinFunc(slices.Collect(maps.Keys(left)), compareNatural)
+		err = fmt.Errorf("tensor %.80q %.80s has no place in the model (%d such in all)", name, left[name].Shape, len(left))
+	}
+	return names, err
+}
+
+// claim takes the entries that are named, and returns what remains of the layers.
+func claim(layers []module, names Names, left map[string]entry) (open []module, err error) {
+	for _, layer := range layers {
+		for _, leaf := range slices.Sorted(maps.Keys(layer.shapes)) {
+			name, named := names.of(layer.name, leaf)
+			e, present := left[name]
+			switch {
+			case !named:
+				continue
+			case !present && !isStatistic(leaf):
+				return nil, fmt.Errorf("has no tensor %.80q for %s, or has given it to another", name, join(layer.name, leaf))
+			case present && !slices.Equal(e.Shape, layer.shapes[leaf]):
+				return nil, fmt.Errorf("tensor %.80q has the shape %.80s; expected %v, for %s", name, e.Shape, layer.shapes[leaf], join(layer.name, leaf))
+			}
+			delete(left, name)
+			delete(layer.shapes, leaf)
+		}
+		if layer.signature() != "" {
+			open = append(open, layer)
+		}
+	}
+	return open, nil
+}
+
+// modulesOf returns a file's modules in natural order.
+func modulesOf(entries map[string]entry) []module {
+	byName := map[string]module{}
+	for name, e := range entries {
+		prefix, leaf := split(name)
+		if _, ok := byName[prefix]; !ok {
+			byName[prefix] = module{prefix, map[string]flat.Shape{}}
+		}
+		byName[prefix].shapes[leaf] = e.Shape
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b module) int { return cmp.Or(compareNatural(a.name, b.name), cmp.Compare(a.name, b.name)) })
+}
+
+// pair names the module of each layer: that of its own name if all have one, or else the next of its signature.
+func pair(layers, modules []module, names Names) error {
+	bySignature, present := map[string][]module{}, map[string]bool{}
+	for _, m := range modules {
+		bySignature[m.signature()], present[m.name] = append(bySignature[m.signature()], m), true
+	}
+	ownNames := !slices.ContainsFunc(layers, func(l module) bool { return !present[l.name] })
+	var doubt string
+	last := map[string]string{} // by pattern
+	for i, layer := range layers {
+		if ownNames {
+			names[layer.name] = layer.name
+			continue
+		}
+		alike := bySignature[layer.signature()]
+		if len(alike) == 0 {
+			next := ""
+			if i < len(modules) {
+				next = fmt.Sprintf("; in its place it has %.80q, with %.300s", modules[i].name, modules[i].signature())
+			}
+			return fmt.Errorf("has nothing of the shapes of %s, which are %s%s", layer.name, layer.signature(), next)
+		}
+		name := alike[0].name
+		if len(alike) > 1 && pattern(name) != pattern(alike[1].name) {
+			doubt = cmp.Or(doubt, fmt.Sprintf("%.80q and %.80q have the same shapes, and their names do not say which comes first", name, alike[1].name))
+		} else if before, ok := last[pattern(name)]; ok && compareNatural(before, name) > 0 {
+			doubt = cmp.Or(doubt, fmt.Sprintf("the shapes fit the model only if %.80q comes before %.80q", before, name))
+		}
+		names[layer.name], last[pattern(name)], bySignature[layer.signature()] = name, name, alike[1:]
+	}
+	if doubt != "" {
+		return &AmbiguousError{doubt, names}
+	}
+	return nil
+}
+
+var digits, pieces = regexp.MustCompile(`\d+`), regexp.MustCompile(`\d+|\D+`)
+
+// pattern returns a name without its numbers.
+func pattern(name string) string { return digits.ReplaceAllString(name, "0") }
+
+// compareNatural puts layer2 before layer10.
+func compareNatural(a, b string) int {
+	return slices.CompareFunc(pieces.FindAllString(a, -1), pieces.FindAllString(b, -1), func(a, b string) int {
+		if pattern(a[:1]) != "0" || pattern(b[:1]) != "0" {
+			return cmp.Compare(a, b)
+		}
+		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+}
