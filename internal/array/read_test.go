@@ -19,6 +19,8 @@ import (
 	"testing/iotest"
 
 	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/internal/floats"
 )
 
 // must is for steps of a test's set-up that cannot fail.
@@ -193,9 +195,9 @@ func TestWidenHalf(t *testing.T) {
 			want = math.NaN()
 		}
 		want = math.Copysign(want, float64(1-h>>15*2))
-		got := float64(widenHalf(uint16(h)))
+		got := float64(floats.Half(uint16(h)))
 		if math.Float64bits(got) != math.Float64bits(want) && (!math.IsNaN(got) || !math.IsNaN(want)) {
-			t.Fatalf("widenHalf(%#04x) = %v, want %v", h, got, want)
+			t.Fatalf("floats.Half(%#04x) = %v, want %v", h, got, want)
 		}
 	}
 }
