@@ -55,6 +55,11 @@ func (p *Pool) cacheBytes() (bytes int64, err error) {
 	return p.retainer.CacheBytes(p.Samples()) + 8*int64(p.Samples()), nil
 }
 
+// editorBytes returns what the first cache needs for the workers, beside its own memory.
+func (p *Pool) editorBytes() int64 {
+	return int64(len(p.workers)-len(p.editors)) * int64(p.retainer.EditorBytes())
+}
+
 // CachesHelp implements [Cacher].
 func (p *Pool) CachesHelp(caches, changed int) bool {
 	if p.crew.Reserve(context.Background()) != nil {
@@ -62,7 +67,7 @@ func (p *Pool) CachesHelp(caches, changed int) bool {
 	}
 	defer p.crew.Release()
 	bytes, err := p.cacheBytes()
-	if err != nil || bytes > p.spare/int64(max(1, caches)) {
+	if err != nil || bytes > (p.spare-p.editorBytes())/int64(max(1, caches)) {
 		return false
 	}
 	// Caches take turns, and one proposal can occupy only so many workers.
@@ -83,7 +88,7 @@ func (p *Pool) NewCache() (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes > p.spare {
+	if bytes += p.editorBytes(); bytes > p.spare {
 		return nil, fmt.Errorf("a cache needs %d bytes, but %d are left of the memory budget", bytes, p.spare)
 	}
 	p.spare -= bytes

@@ -33,7 +33,8 @@ func NewNetwork(model *flat.Model) (*Network, error) {
 }
 
 // Forward stores in dst the outputs for one or more inputs, which lie one after another. It allocates
-// nothing. For one input, a stack of dense layers takes a faster path with the same bits.
+// nothing. For one input, a stack of dense layers takes a faster path, whose
+// outputs differ by rounding from those of the same input among others.
 func (n *Network) Forward(dst, params, inputs []float32) {
 	count := len(inputs) / n.sample
 	if count*n.sample != len(inputs) {

@@ -30,7 +30,19 @@ func (s *openES) tell(losses []float64, spent float64) {
 		g := s.first[i]
 		s.momentum[i] += (1 - beta1) * (g - s.momentum[i])
 		s.energy[i] += (1 - beta2) * (g*g - s.energy[i])
-		s.population.Mean[i] += rate * s.scale[i] * s.momentum[i] / (float32(math.Sqrt(float64(s.energy[i]))) + 1e-8)
+		s.population.Mean[i] += rate * s.stride[i] * s.momentum[i] / (float32(math.Sqrt(float64(s.energy[i]))) + 1e-8)
 	}
 	s.clamp(s.population.Mean)
+	if s.lower != nil {
+		s.keepOffBounds(float32(max(0.001, (1-spent)*(1-spent))))
+	}
+}
+
+// keepOffBounds narrows the noise near a bound, down to that share of its first
+// size. Pairs that a bound cuts on one side would pull the mean towards it.
+func (s *openES) keepOffBounds(least float32) {
+	for _, i := range s.free {
+		full, mean := float32(s.config.Sigma)*s.scale[i], s.population.Mean[i]
+		s.population.Sigma[i] = min(full, max(least*full, min(mean-s.lower[i], s.upper[i]-mean)/3))
+	}
 }

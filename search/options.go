@@ -70,6 +70,7 @@ const (
 	ReachedLoss Reason = "stop-loss"  // see [Options.StopLoss]
 	Stagnated   Reason = "stagnation" // see [Options.Patience]
 	Collapsed   Reason = "collapse"   // members differ by no more than rounding
+	Diverged    Reason = "diverged"   // the vector has grown so large that the noise is lost in rounding
 	NoLoss      Reason = "nan"        // no member has had a finite loss for 20 generations
 )
 

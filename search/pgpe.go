@@ -40,7 +40,7 @@ func (s *pgpe) tell(losses []float64, spent float64) {
 	clip := min(1, s.toLength(s.velocity, top))
 	for _, i := range s.free {
 		s.velocity[i] *= clip
-		mean[i] += s.scale[i] * s.velocity[i]
+		mean[i] += s.stride[i] * s.velocity[i]
 	}
 	s.clamp(mean)
 }

@@ -118,6 +118,9 @@ func (r *runner) reason() Reason {
 	case t.Barren >= barrenGenerations:
 		return NoLoss
 	case collapsed(r.space, r.algorithm, r.Best()):
+		if first := r.space.scale[r.space.free[0]]; r.algorithm.spread(0) > r.Config().Sigma*float64(first)/2 {
+			return Diverged
+		}
 		return Collapsed
 	case t.Evals+int64(r.Ask().Len()) > r.Options.Evals:
 		return OutOfEvals

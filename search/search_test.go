@@ -77,6 +77,8 @@ func TestBounds(t *testing.T) {
 			centre, sigma             float64
 		}{
 			{[]float32{10}, []float32{9.9}, []float32{10.1}, []float32{10.05}, 10.05, 1},
+			{[]float32{10}, []float32{9.9}, []float32{10.1}, []float32{10.08}, 10.08, 1},
+			{[]float32{2, 2, 2}, []float32{1, 1, 1}, []float32{3, 3, 3}, []float32{1, 1, 1}, 0, 10},
 			{[]float32{10}, []float32{9.9}, []float32{10.1}, []float32{9.9}, 0, 1},
 			{[]float32{2, 2, 2}, []float32{1, 1, 1}, []float32{3, 3, 3}, []float32{1, 1, 1}, 0, 0},
 			{[]float32{7, 1, -1, 2}, []float32{1, -inf, -inf, 2}, []float32{1.5, inf, -0.5, 2}, []float32{1, 0, -0.5, 2}, 0, 0},
@@ -95,7 +97,7 @@ func TestBounds(t *testing.T) {
 				t.Errorf("a member lay outside %v to %v", test.lower, test.upper)
 			}
 			for i, want := range test.want {
-				if math.Abs(float64(r.Best[i]-want)) > 0.02 {
+				if math.Abs(float64(r.Best[i]-want)) > 0.003 {
 					t.Errorf("ends at %v, want %v", r.Best, test.want)
 				}
 			}
@@ -204,6 +206,9 @@ func TestReasonsToStop(t *testing.T) {
 			t.Errorf("with no time: %+v", r)
 		}
 	})
+	if r := minimize(t, sphere(0.3), []float32{1}, Config{LearningRate: 1e30}, Options{Evals: 1e5}); r.Reason != Diverged {
+		t.Errorf("with a huge learning rate: %+v", r)
+	}
 	for _, name := range []string{"snes", "sep-cmaes", "cmaes", "de"} {
 		if r := minimize(t, sphere(0.3), []float32{1}, Config{Algorithm: name}, Options{Evals: 1e7}); r.Reason != Collapsed || r.Loss > 1e-12 {
 			t.Errorf("%s: %+v", name, r)

@@ -14,7 +14,8 @@ import (
 type space struct {
 	config       Config
 	start        []float32
-	scale        []float32 // zero where frozen
+	scale        []float32 // of the noise; zero where frozen
+	stride       []float32 // the scale of steps that a learning rate sets
 	lower, upper []float32 // both nil, or neither
 	free         []int32   // the parameters that are not frozen
 
@@ -25,7 +26,7 @@ type space struct {
 
 func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
-	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), set: set}
+	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), stride: make([]float32, len(start)), set: set}
 	if len(c.Lower)+len(c.Upper) > 0 {
 		s.lower, s.upper = make([]float32, len(start)), make([]float32, len(start))
 	}
@@ -45,7 +46,8 @@ func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 		if s.lower != nil {
 			s.lower[i], s.upper[i], s.start[i] = lower, upper, min(upper, max(lower, x))
 		}
-		// Noise wider than the bounds would put every member on them.
+		// Noise or steps wider than the bounds would put every member on them.
+		s.stride[i] = min(scale, (upper-lower)/4/float32(max(c.LearningRate, 1e-30)))
 		if s.scale[i] = min(scale, (upper-lower)/4/float32(c.Sigma)); s.scale[i] > 0 {
 			s.free = append(s.free, int32(i))
 		}

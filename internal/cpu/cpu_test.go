@@ -111,10 +111,10 @@ func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n i
 		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
 		narrow := cases.Must(g.Narrowest())(t)
 		cases.Close(t, "the smallest tile", forward(narrow.NewArena(), params, &inputs), got, 0)
-		if solo := g.NewSolo(); solo != nil && set.Name != "go" {
+		if solo := g.NewSolo(); solo != nil {
 			one := make([]float32, g.OutputSize())
 			solo.Forward(one, params, x[:model.Input().Size()])
-			cases.Close(t, "one sample alone", one, got[:len(one)], 0)
+			cases.Close(t, "one sample alone", append(one, got[len(one):]...), want, 2e-4)
 		}
 		if tuned == nil {
 			tuned = got

@@ -124,6 +124,17 @@ type Editor struct {
 	sweep   kernel.Sweep
 }
 
+// EditorBytes returns the size of an editor.
+func (r *Retainer) EditorBytes() int {
+	positions := 0
+	for i := range r.plan.Steps {
+		if s := &r.plan.Steps[i]; r.plan.Taps(s) > 0 {
+			positions = max(positions, s.Dims.Size()/s.Tensors[0].Shape[0])
+		}
+	}
+	return r.ArenaBytes() - 4*r.size + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
+}
+
 // NewEditor reserves an editor.
 func (r *Retainer) NewEditor() *Editor {
 	return &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: kernel.Aligned[float32](len(r.ordered) * r.set.Lanes)}

@@ -6,90 +6,81 @@ import (
 	"github.com/nograd-go/nograd/internal/plan"
 )
 
-// soloPiece is how many weights of each row are in the lanes at a time.
-const soloPiece = 128
-
 // Solo runs a stack of dense layers on one sample, which would leave all lanes
-// but one idle. The roles are swapped: a vector holds one weight of several
-// outputs, and the input is broadcast. Each sum takes the same products in the
-// same order as in a tile, so it has the same bits.
+// but one idle. Its vectors run along the weights instead, so each sum is taken
+// in another order than in a tile, and differs from that by rounding.
 type Solo struct {
-	plan    *plan.Plan
-	set     *kernel.Set
-	acts    []kernel.MapFunc // by step; nil for none
-	runs    [channelPositions + 1]kernel.MACFunc
-	values  [2][]float32
-	weights []float32
-	mac     kernel.MAC
-	taps    []int32
+	set         *kernel.Set
+	mean, scale float32
+	layers      []soloLayer // the first is the input
+	values      [2][]float32
+}
+
+type soloLayer struct {
+	inputs, outputs int
+	weight, bias    int
+	rows            []int32 // where each output's weights start, in whole groups
+	act             kernel.MapFunc
 }
 
 // NewSolo returns nil if the program is not a stack of dense layers.
 func (g *Program) NewSolo() *Solo {
-	lanes, widest := g.set.Lanes, 0
-	s := &Solo{plan: g.plan, set: g.set}
+	s, widest := &Solo{set: g.set, mean: g.plan.Steps[0].Mean[0], scale: g.plan.Steps[0].Scale[0]}, 0
 	for i := range g.plan.Steps {
 		step := &g.plan.Steps[i]
-		if i > 0 && (!g.plan.Flat(step) || step.Normed || step.In[0] != i-1) {
+		l := soloLayer{inputs: g.plan.Taps(step), outputs: step.Dims.Size(), weight: step.Weight, bias: step.Bias}
+		if i > 0 && (!g.plan.Flat(step) || step.Normed || step.In[0] != i-1 || l.inputs > callWork) {
 			return nil
 		}
-		s.acts, widest = append(s.acts, g.set.Activate[step.Act.String()]), max(widest, step.Dims.Size())
+		for row := 0; i > 0 && row < l.outputs; row++ {
+			l.rows = append(l.rows, int32(row*l.inputs))
+		}
+		if l.rows = fillGroup(l.rows, kernel.DotWidth); step.Act != flat.Identity {
+			l.act = g.set.Activate[step.Act.String()]
+		}
+		s.layers, widest = append(s.layers, l), max(widest, l.outputs)
 	}
 	for i := range s.values {
-		s.values[i] = kernel.Aligned[float32](widest + channelPositions*lanes)
-	}
-	s.weights, s.mac = kernel.Aligned[float32](channelPositions*soloPiece*lanes), kernel.MAC{Blocks: 1, Flags: kernel.Resume}
-	for p := range channelPositions {
-		s.mac.In, s.mac.Out = append(s.mac.In, int32(p*soloPiece*lanes)), append(s.mac.Out, int32(p*lanes))
-		s.runs[p+1] = g.set.Block(1, []int{1, 2, 4, 4}[p], false)
-	}
-	for k := range soloPiece {
-		s.taps = append(s.taps, int32(k*lanes))
+		s.values[i] = kernel.Aligned[float32](widest + kernel.MaxLanes)
 	}
 	return s
 }
 
 // Forward stores the outputs for one sample.
 func (s *Solo) Forward(dst, params, input []float32) {
-	x, y, load := s.values[0], s.values[1], &s.plan.Steps[0]
-	for i, v := range input {
-		x[i] = (v - load.Mean[0]) * load.Scale[0]
+	x, y := s.values[0], s.values[1]
+	if copy(x, input); s.mean != 0 || s.scale != 1 {
+		for i, v := range input {
+			x[i] = (v - s.mean) * s.scale
+		}
 	}
-	for i := range s.plan.Steps {
-		step := &s.plan.Steps[i]
+	for i := range s.layers {
+		l := &s.layers[i]
 		if i > 0 {
-			s.dense(y, x, params, step)
+			s.dense(y, x, params, l)
 			x, y = y, x
 		}
-		if step.Act != flat.Identity {
-			s.acts[i](x[:ceilDiv(step.Dims.Size(), s.set.Lanes)*s.set.Lanes], x)
+		if l.act != nil {
+			l.act(x[:(l.outputs+s.set.Lanes-1)&-s.set.Lanes], x)
 		}
 	}
 	copy(dst, x)
 }
 
-func (s *Solo) dense(y, x, params []float32, step *plan.Step) {
-	outputs, taps, lanes := step.Dims.C, s.plan.Input(step).Size(), s.set.Lanes
-	if step.Bias == plan.None {
-		clear(y[:outputs])
+func (s *Solo) dense(y, x, params []float32, l *soloLayer) {
+	if l.bias == plan.None {
+		clear(y[:l.outputs])
 	} else {
-		copy(y, params[step.Bias:][:outputs])
+		copy(y, params[l.bias:][:l.outputs])
 	}
-	clear(y[outputs:][:channelPositions*lanes]) // Spare lanes would otherwise grow from call to call.
-	source, weights := kernel.Bytes(params[step.Weight:]), kernel.Words(s.weights)
-	for output := 0; output < outputs; output += channelPositions * lanes {
-		vectors := min(channelPositions, ceilDiv(outputs-output, lanes))
-		for first := 0; first < taps; first += soloPiece {
-			n := min(soloPiece, taps-first)
-			for p := range vectors {
-				var rows [kernel.MaxLanes]int
-				for lane := range lanes {
-					rows[lane] = 4 * (min(output+p*lanes+lane, outputs-1)*taps + first)
-				}
-				s.set.Transpose(weights[s.mac.In[p]:], source, &rows, 4*n)
-			}
-			s.mac.Taps, s.mac.Weights = s.taps[:n], first
-			s.runs[vectors](&s.mac, y[output:], s.weights, x, 1)
+	clear(y[l.outputs:len(l.rows)]) // Spare lanes would otherwise grow from call to call.
+	weights, whole := params[l.weight:], l.inputs&^(kernel.DotWidth-1)
+	for k := whole; k < l.inputs; k++ {
+		for i, row := range l.rows {
+			y[i] += float32(weights[int(row)+k] * x[k])
 		}
+	}
+	for first, most := 0, callWork/l.inputs*kernel.DotWidth; whole > 0 && first < len(l.rows); first += most {
+		s.set.Dot(y[first:], weights, x[:whole], l.rows[first:min(len(l.rows), first+most)])
 	}
 }

@@ -34,6 +34,7 @@ func avx2() *Set {
 			{3, 4, false, mac3x4AVX2},
 			{3, 4, true, mac3x4PooledAVX2},
 		},
+		Dot:  dotAVX2,
 		Band: bandAVX2,
 		Activate: map[string]MapFunc{
 			"relu":       reluAVX2,
@@ -170,6 +171,9 @@ func mac3x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups in
 
 //go:noescape
 func mac3x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
+
+//go:noescape
+func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)
 
 //go:noescape
 func bandAVX2(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)

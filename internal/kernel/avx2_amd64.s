@@ -5881,6 +5881,87 @@ notReLU267:
 	VZEROUPPER
 	RET
 
+// func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)
+// Requires: AVX, FMA3
+TEXT ·dotAVX2(SB), NOSPLIT, $8-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ rows_base+72(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ x_len+56(FP), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ rows_len+80(FP), BX
+	MOVQ BX, (SP)
+
+loop269:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    weights_base+24(FP), BX
+	MOVQ    x_len+56(FP), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), R9
+	LEAQ    (BX)(R9*4), R9
+	MOVLQSX 16(CX), R10
+	LEAQ    (BX)(R10*4), R10
+	MOVLQSX 20(CX), R11
+	LEAQ    (BX)(R11*4), R11
+	MOVLQSX 24(CX), R12
+	LEAQ    (BX)(R12*4), R12
+	MOVLQSX 28(CX), R13
+	LEAQ    (BX)(R13*4), BX
+	MOVQ    x_len+56(FP), R13
+	IMUL3Q  $-1, R13, R13
+
+loop270:
+	VMOVUPS     (DX)(R13*4), Y8
+	VMOVUPS     (SI)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VMOVUPS     (DI)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y1
+	VMOVUPS     (R8)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y2
+	VMOVUPS     (R9)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y3
+	VMOVUPS     (R10)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y4
+	VMOVUPS     (R11)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y5
+	VMOVUPS     (R12)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS     (BX)(R13*4), Y9
+	VFMADD231PS Y8, Y9, Y7
+	ADDQ        $+8, R13
+	JNE         loop270
+	VHADDPS     Y1, Y0, Y0
+	VHADDPS     Y3, Y2, Y1
+	VHADDPS     Y5, Y4, Y2
+	VHADDPS     Y7, Y6, Y3
+	VHADDPS     Y1, Y0, Y0
+	VHADDPS     Y3, Y2, Y1
+	VPERM2F128  $0x20, Y1, Y0, Y2
+	VPERM2F128  $0x31, Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VMOVUPS     (AX), Y1
+	VADDPS      Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, (SP)
+	JNE         loop269
+	VZEROUPPER
+	RET
+
 // func bandAVX2(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 // Requires: AVX, FMA3
 TEXT ·bandAVX2(SB), NOSPLIT, $0-128
@@ -5891,9 +5972,9 @@ TEXT ·bandAVX2(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while269:
+while271:
 	CMPQ    BX, $+3
-	JLT     done270
+	JLT     done272
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -5914,9 +5995,9 @@ while269:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while271:
+while273:
 	CMPQ         R8, $+1
-	JLT          done272
+	JLT          done274
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Y12
@@ -5952,9 +6033,9 @@ while271:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while271
+	JMP          while273
 
-done272:
+done274:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -5971,9 +6052,9 @@ done272:
 	ADDQ    $+384, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while269
+	JMP     while271
 
-done270:
+done272:
 	VZEROUPPER
 	RET
 
@@ -5984,9 +6065,9 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while273:
+while275:
 	CMPQ    DX, $+32
-	JLT     done274
+	JLT     done276
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -6003,12 +6084,12 @@ while273:
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while273
+	JMP     while275
 
-done274:
-while275:
+done276:
+while277:
 	CMPQ    DX, $+8
-	JLT     done276
+	JLT     done278
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -6016,9 +6097,9 @@ while275:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while275
+	JMP     while277
 
-done276:
+done278:
 	VZEROUPPER
 	RET
 
@@ -6029,9 +6110,9 @@ TEXT ·leakyreluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while277:
+while279:
 	CMPQ         DX, $+32
-	JLT          done278
+	JLT          done280
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6052,12 +6133,12 @@ while277:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while277
+	JMP          while279
 
-done278:
-while279:
+done280:
+while281:
 	CMPQ         DX, $+8
-	JLT          done280
+	JLT          done282
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+64(SB), Y1
 	VMULPS       Y1, Y0, Y1
@@ -6066,9 +6147,9 @@ while279:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while279
+	JMP          while281
 
-done280:
+done282:
 	VZEROUPPER
 	RET
 
@@ -6079,9 +6160,9 @@ TEXT ·eluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while281:
+while283:
 	CMPQ         DX, $+24
-	JLT          done282
+	JLT          done284
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6163,12 +6244,12 @@ while281:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while281
+	JMP          while283
 
-done282:
-while283:
+done284:
+while285:
 	CMPQ         DX, $+8
-	JLT          done284
+	JLT          done286
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
@@ -6208,9 +6289,9 @@ while283:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while283
+	JMP          while285
 
-done284:
+done286:
 	VZEROUPPER
 	RET
 
@@ -6221,9 +6302,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while285:
+while287:
 	CMPQ         DX, $+16
-	JLT          done286
+	JLT          done288
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+112(SB), Y2
@@ -6328,12 +6409,12 @@ while285:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while285
+	JMP          while287
 
-done286:
-while287:
+done288:
+while289:
 	CMPQ         DX, $+8
-	JLT          done288
+	JLT          done290
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+112(SB), Y1
 	VBROADCASTSS constants<>+116(SB), Y2
@@ -6401,9 +6482,9 @@ while287:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while287
+	JMP          while289
 
-done288:
+done290:
 	VZEROUPPER
 	RET
 
@@ -6414,9 +6495,9 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while289:
+while291:
 	CMPQ         DX, $+24
-	JLT          done290
+	JLT          done292
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6504,12 +6585,12 @@ while289:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while289
+	JMP          while291
 
-done290:
-while291:
+done292:
+while293:
 	CMPQ         DX, $+8
-	JLT          done292
+	JLT          done294
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6551,9 +6632,9 @@ while291:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while291
+	JMP          while293
 
-done292:
+done294:
 	VZEROUPPER
 	RET
 
@@ -6564,9 +6645,9 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while293:
+while295:
 	CMPQ         DX, $+24
-	JLT          done294
+	JLT          done296
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6651,12 +6732,12 @@ while293:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while293
+	JMP          while295
 
-done294:
-while295:
+done296:
+while297:
 	CMPQ         DX, $+8
-	JLT          done296
+	JLT          done298
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6697,9 +6778,9 @@ while295:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while295
+	JMP          while297
 
-done296:
+done298:
 	VZEROUPPER
 	RET
 
@@ -6710,9 +6791,9 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while297:
+while299:
 	CMPQ         DX, $+24
-	JLT          done298
+	JLT          done300
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6827,12 +6908,12 @@ while297:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while297
+	JMP          while299
 
-done298:
-while299:
+done300:
+while301:
 	CMPQ         DX, $+8
-	JLT          done300
+	JLT          done302
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+160(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -6887,9 +6968,9 @@ while299:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while299
+	JMP          while301
 
-done300:
+done302:
 	VZEROUPPER
 	RET
 
@@ -6900,9 +6981,9 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while301:
+while303:
 	CMPQ         DX, $+32
-	JLT          done302
+	JLT          done304
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6986,12 +7067,12 @@ while301:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while301
+	JMP          while303
 
-done302:
-while303:
+done304:
+while305:
 	CMPQ         DX, $+8
-	JLT          done304
+	JLT          done306
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y2
@@ -7024,9 +7105,9 @@ while303:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while303
+	JMP          while305
 
-done304:
+done306:
 	VZEROUPPER
 	RET
 
@@ -7037,9 +7118,9 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while305:
+while307:
 	CMPQ         DX, $+24
-	JLT          done306
+	JLT          done308
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7120,12 +7201,12 @@ while305:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while305
+	JMP          while307
 
-done306:
-while307:
+done308:
+while309:
 	CMPQ         DX, $+8
-	JLT          done308
+	JLT          done310
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+228(SB), Y1
 	VBROADCASTSS constants<>+232(SB), Y2
@@ -7164,9 +7245,9 @@ while307:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while307
+	JMP          while309
 
-done308:
+done310:
 	VZEROUPPER
 	RET
 
@@ -7177,9 +7258,9 @@ TEXT ·stepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while309:
+while311:
 	CMPQ         DX, $+32
-	JLT          done310
+	JLT          done312
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7209,12 +7290,12 @@ while309:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while309
+	JMP          while311
 
-done310:
-while311:
+done312:
+while313:
 	CMPQ         DX, $+8
-	JLT          done312
+	JLT          done314
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
@@ -7226,9 +7307,9 @@ while311:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while311
+	JMP          while313
 
-done312:
+done314:
 	VZEROUPPER
 	RET
 
@@ -7241,7 +7322,7 @@ TEXT ·kickreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop313:
+loop315:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7251,11 +7332,11 @@ loop313:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop314:
+loop316:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop315:
+loop317:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7265,7 +7346,7 @@ loop315:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop316:
+loop318:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -7280,7 +7361,7 @@ loop316:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop316
+	JNE          loop318
 	VXORPS       Y4, Y4, Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
@@ -7298,7 +7379,7 @@ loop316:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop317:
+loop319:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -7317,19 +7398,19 @@ loop317:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop317
+	JNE          loop319
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop315
+	JNE          loop317
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop314
+	JNE          loop316
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop313
+	JNE          loop315
 	VZEROUPPER
 	RET
 
@@ -7342,7 +7423,7 @@ TEXT ·kickleakyreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop318:
+loop320:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7352,11 +7433,11 @@ loop318:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop319:
+loop321:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop320:
+loop322:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7366,7 +7447,7 @@ loop320:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop321:
+loop323:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -7381,7 +7462,7 @@ loop321:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop321
+	JNE          loop323
 	VBROADCASTSS constants<>+64(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
@@ -7403,7 +7484,7 @@ loop321:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop322:
+loop324:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -7422,19 +7503,19 @@ loop322:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop322
+	JNE          loop324
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop320
+	JNE          loop322
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop319
+	JNE          loop321
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop318
+	JNE          loop320
 	VZEROUPPER
 	RET
 
@@ -7447,7 +7528,7 @@ TEXT ·kickeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop323:
+loop325:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7457,11 +7538,11 @@ loop323:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop324:
+loop326:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop325:
+loop327:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7469,7 +7550,7 @@ loop325:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop326:
+loop328:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7478,7 +7559,7 @@ loop326:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop326
+	JNE          loop328
 	VXORPS       Y2, Y2, Y2
 	VMINPS       Y0, Y2, Y3
 	VMINPS       Y1, Y2, Y2
@@ -7542,7 +7623,7 @@ loop326:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop327:
+loop329:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7553,19 +7634,19 @@ loop327:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop327
+	JNE          loop329
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop325
+	JNE          loop327
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop324
+	JNE          loop326
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop323
+	JNE          loop325
 	VZEROUPPER
 	RET
 
@@ -7578,7 +7659,7 @@ TEXT ·kickgeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop328:
+loop330:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7588,11 +7669,11 @@ loop328:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop329:
+loop331:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop330:
+loop332:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7600,7 +7681,7 @@ loop330:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop331:
+loop333:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7609,7 +7690,7 @@ loop331:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop331
+	JNE          loop333
 	VBROADCASTSS constants<>+112(SB), Y2
 	VBROADCASTSS constants<>+116(SB), Y3
 	VANDPS       Y3, Y0, Y4
@@ -7717,7 +7798,7 @@ loop331:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop332:
+loop334:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7728,19 +7809,19 @@ loop332:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop332
+	JNE          loop334
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop330
+	JNE          loop332
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop329
+	JNE          loop331
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop328
+	JNE          loop330
 	VZEROUPPER
 	RET
 
@@ -7753,7 +7834,7 @@ TEXT ·kicksiluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop333:
+loop335:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7763,11 +7844,11 @@ loop333:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop334:
+loop336:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop335:
+loop337:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7775,7 +7856,7 @@ loop335:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop336:
+loop338:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7784,7 +7865,7 @@ loop336:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop336
+	JNE          loop338
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -7852,7 +7933,7 @@ loop336:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop337:
+loop339:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7863,19 +7944,19 @@ loop337:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop337
+	JNE          loop339
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop335
+	JNE          loop337
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop334
+	JNE          loop336
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop333
+	JNE          loop335
 	VZEROUPPER
 	RET
 
@@ -7888,7 +7969,7 @@ TEXT ·kicksigmoidAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop338:
+loop340:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7898,11 +7979,11 @@ loop338:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop339:
+loop341:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop340:
+loop342:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7910,7 +7991,7 @@ loop340:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop341:
+loop343:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7919,7 +8000,7 @@ loop341:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop341
+	JNE          loop343
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -7985,7 +8066,7 @@ loop341:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop342:
+loop344:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7996,19 +8077,19 @@ loop342:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop342
+	JNE          loop344
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop340
+	JNE          loop342
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop339
+	JNE          loop341
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop338
+	JNE          loop340
 	VZEROUPPER
 	RET
 
@@ -8021,7 +8102,7 @@ TEXT ·kicksoftplusAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop343:
+loop345:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8031,11 +8112,11 @@ loop343:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop344:
+loop346:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop345:
+loop347:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -8043,7 +8124,7 @@ loop345:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop346:
+loop348:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8052,7 +8133,7 @@ loop346:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop346
+	JNE          loop348
 	VBROADCASTSS constants<>+160(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
@@ -8140,7 +8221,7 @@ loop346:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop347:
+loop349:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -8151,19 +8232,19 @@ loop347:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop347
+	JNE          loop349
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop345
+	JNE          loop347
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop344
+	JNE          loop346
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop343
+	JNE          loop345
 	VZEROUPPER
 	RET
 
@@ -8176,7 +8257,7 @@ TEXT ·kicktanhAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop348:
+loop350:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8186,11 +8267,11 @@ loop348:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop349:
+loop351:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop350:
+loop352:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8200,7 +8281,7 @@ loop350:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop351:
+loop353:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8215,7 +8296,7 @@ loop351:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop351
+	JNE          loop353
 	VBROADCASTSS constants<>+188(SB), Y4
 	VBROADCASTSS constants<>+192(SB), Y5
 	VMAXPS       Y0, Y5, Y0
@@ -8300,7 +8381,7 @@ loop351:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop352:
+loop354:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8319,19 +8400,19 @@ loop352:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop352
+	JNE          loop354
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop350
+	JNE          loop352
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop349
+	JNE          loop351
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop348
+	JNE          loop350
 	VZEROUPPER
 	RET
 
@@ -8344,7 +8425,7 @@ TEXT ·kicksinAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop353:
+loop355:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8354,11 +8435,11 @@ loop353:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop354:
+loop356:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop355:
+loop357:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -8366,7 +8447,7 @@ loop355:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop356:
+loop358:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8375,7 +8456,7 @@ loop356:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop356
+	JNE          loop358
 	VBROADCASTSS constants<>+228(SB), Y2
 	VBROADCASTSS constants<>+232(SB), Y3
 	VMOVAPS      Y0, Y4
@@ -8438,7 +8519,7 @@ loop356:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop357:
+loop359:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y1, Y2, Y3
@@ -8449,19 +8530,19 @@ loop357:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop357
+	JNE          loop359
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop355
+	JNE          loop357
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop354
+	JNE          loop356
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop353
+	JNE          loop355
 	VZEROUPPER
 	RET
 
@@ -8474,7 +8555,7 @@ TEXT ·kickstepAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop358:
+loop360:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8484,11 +8565,11 @@ loop358:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop359:
+loop361:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop360:
+loop362:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8498,7 +8579,7 @@ loop360:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop361:
+loop363:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8513,7 +8594,7 @@ loop361:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop361
+	JNE          loop363
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y0, Y4, Y5
 	VCMPPS       $0x11, Y1, Y4, Y6
@@ -8544,7 +8625,7 @@ loop361:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop362:
+loop364:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8563,19 +8644,19 @@ loop362:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop362
+	JNE          loop364
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop360
+	JNE          loop362
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop359
+	JNE          loop361
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop358
+	JNE          loop360
 	VZEROUPPER
 	RET
 
@@ -8588,7 +8669,7 @@ TEXT ·kickidentityAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop363:
+loop365:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8598,11 +8679,11 @@ loop363:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop364:
+loop366:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop365:
+loop367:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8612,7 +8693,7 @@ loop365:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop366:
+loop368:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -8627,7 +8708,7 @@ loop366:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop366
+	JNE          loop368
 	VBROADCASTSS 16(AX), Y4
 	VBROADCASTSS (DI), Y5
 	VMULPS       Y5, Y4, Y4
@@ -8640,7 +8721,7 @@ loop366:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop367:
+loop369:
 	VBROADCASTSS (R11), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
@@ -8659,19 +8740,19 @@ loop367:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop367
+	JNE          loop369
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop365
+	JNE          loop367
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop364
+	JNE          loop366
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop363
+	JNE          loop365
 	VZEROUPPER
 	RET
 
@@ -8684,18 +8765,18 @@ TEXT ·mseAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while368:
+while370:
 	CMPQ   SI, $+8
-	JLT    done369
+	JLT    done371
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop370:
+loop372:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop371:
+loop373:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8708,19 +8789,19 @@ loop371:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop371
+	JNE          loop373
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop370
+	JNE          loop372
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while368
+	JMP          while370
 
-done369:
+done371:
 	VZEROUPPER
 	RET
 
@@ -8733,18 +8814,18 @@ TEXT ·maeAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while372:
+while374:
 	CMPQ   SI, $+8
-	JLT    done373
+	JLT    done375
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop374:
+loop376:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop375:
+loop377:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8758,19 +8839,19 @@ loop375:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop375
+	JNE          loop377
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop374
+	JNE          loop376
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while372
+	JMP          while374
 
-done373:
+done375:
 	VZEROUPPER
 	RET
 
@@ -8783,18 +8864,18 @@ TEXT ·huberAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while376:
+while378:
 	CMPQ   SI, $+8
-	JLT    done377
+	JLT    done379
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop378:
+loop380:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop379:
+loop381:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8814,19 +8895,19 @@ loop379:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop379
+	JNE          loop381
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop378
+	JNE          loop380
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while376
+	JMP          while378
 
-done377:
+done379:
 	VZEROUPPER
 	RET
 
@@ -8839,18 +8920,18 @@ TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while380:
+while382:
 	CMPQ   SI, $+8
-	JLT    done381
+	JLT    done383
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop382:
+loop384:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop383:
+loop385:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8912,19 +8993,19 @@ loop383:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop383
+	JNE          loop385
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop382
+	JNE          loop384
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while380
+	JMP          while382
 
-done381:
+done383:
 	VZEROUPPER
 	RET
 
@@ -8937,14 +9018,14 @@ TEXT ·crossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while384:
+while386:
 	CMPQ   SI, $+8
-	JLT    done385
+	JLT    done387
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop386:
+loop388:
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VXORPS       Y3, Y3, Y3
@@ -8953,30 +9034,30 @@ loop386:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop387:
+loop389:
 	VMOVUPS      (R8), Y6
 	VCMPPS       $0x00, Y5, Y2, Y7
 	VBLENDVPS    Y7, Y6, Y3, Y3
 	VSUBPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop387
+	JNE          loop389
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop388:
+loop390:
 	VMOVUPS      (R8), Y4
 	VMAXPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop388
+	JNE          loop390
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS constants<>+280(SB), Y5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop389:
+loop391:
 	VMOVUPS      (R8), Y6
 	VSUBPS       Y2, Y6, Y6
 	VBROADCASTSS constants<>+68(SB), Y7
@@ -9015,7 +9096,7 @@ loop389:
 	VADDPS       Y6, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop389
+	JNE          loop391
 	VADDPS       Y5, Y4, Y4
 	VBROADCASTSS constants<>+108(SB), Y5
 	VADDPS       Y5, Y4, Y5
@@ -9077,14 +9158,14 @@ loop389:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop386
+	JNE          loop388
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while384
+	JMP          while386
 
-done385:
+done387:
 	VZEROUPPER
 	RET
 
@@ -9097,30 +9178,30 @@ TEXT ·softcrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while390:
+while392:
 	CMPQ   SI, $+8
-	JLT    done391
+	JLT    done393
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop392:
+loop394:
 	VBROADCASTSS constants<>+276(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop393:
+loop395:
 	VMOVUPS      (R8), Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop393
+	JNE          loop395
 	VXORPS       Y3, Y3, Y3
 	VBROADCASTSS constants<>+280(SB), Y4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop394:
+loop396:
 	VMOVUPS      (R8), Y5
 	VSUBPS       Y2, Y5, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
@@ -9159,7 +9240,7 @@ loop394:
 	VADDPS       Y5, Y3, Y3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop394
+	JNE          loop396
 	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+108(SB), Y4
 	VADDPS       Y4, Y3, Y4
@@ -9213,7 +9294,7 @@ loop394:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop395:
+loop397:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      (CX), Y5
 	ADDQ         $+32, CX
@@ -9227,19 +9308,19 @@ loop395:
 	VADDPD       Y4, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop395
+	JNE          loop397
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop392
+	JNE          loop394
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while390
+	JMP          while392
 
-done391:
+done393:
 	VZEROUPPER
 	RET
 
@@ -9252,14 +9333,14 @@ TEXT ·errorrateAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while396:
+while398:
 	CMPQ   SI, $+8
-	JLT    done397
+	JLT    done399
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop398:
+loop400:
 	VBROADCASTSS constants<>+276(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
@@ -9268,7 +9349,7 @@ loop398:
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop399:
+loop401:
 	VMOVUPS      (R8), Y7
 	VCMPPS       $0x11, Y7, Y2, Y8
 	VBLENDVPS    Y8, Y4, Y3, Y3
@@ -9278,7 +9359,7 @@ loop399:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop399
+	JNE          loop401
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VCMPPS       $0x00, Y2, Y3, Y2
@@ -9294,14 +9375,14 @@ loop399:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop398
+	JNE          loop400
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while396
+	JMP          while398
 
-done397:
+done399:
 	VZEROUPPER
 	RET
 
@@ -9321,7 +9402,7 @@ TEXT ·maxAVX2(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop400:
+loop402:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9332,7 +9413,7 @@ loop400:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop401:
+loop403:
 	VBROADCASTSS constants<>+276(SB), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	LEAQ         (SI), R10
@@ -9343,36 +9424,36 @@ loop401:
 	MOVQ         72(R12), R12
 	MOVQ         R12, 8(SP)
 
-loop402:
+loop404:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop403:
+loop405:
 	VMOVUPS (R12), Y2
 	VMAXPS  Y2, Y0, Y0
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VORPS   Y2, Y1, Y1
 	ADDQ    R11, R12
 	ADDQ    $-1, R13
-	JNE     loop403
+	JNE     loop405
 	MOVQ    s+0(FP), R12
 	MOVQ    88(R12), R12
 	IMUL3Q  $+4, R12, R12
 	ADDQ    R12, R10
 	ADDQ    $-1, 8(SP)
-	JNE     loop402
+	JNE     loop404
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
 	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop401
+	JNE     loop403
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop400
+	JNE     loop402
 	VZEROUPPER
 	RET
 
@@ -9392,7 +9473,7 @@ TEXT ·sumAVX2(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop404:
+loop406:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9403,7 +9484,7 @@ loop404:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop405:
+loop407:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	LEAQ   (SI), R10
@@ -9414,12 +9495,12 @@ loop405:
 	MOVQ   72(R12), R12
 	MOVQ   R12, 8(SP)
 
-loop406:
+loop408:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop407:
+loop409:
 	VMOVUPS      (R12), Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9428,13 +9509,13 @@ loop407:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         R11, R12
 	ADDQ         $-1, R13
-	JNE          loop407
+	JNE          loop409
 	MOVQ         s+0(FP), R12
 	MOVQ         88(R12), R12
 	IMUL3Q       $+4, R12, R12
 	ADDQ         R12, R10
 	ADDQ         $-1, 8(SP)
-	JNE          loop406
+	JNE          loop408
 	VCVTPD2PSY   Y0, X0
 	VCVTPD2PSY   Y1, X1
 	VINSERTF128  $0x01, X1, Y0, Y0
@@ -9446,66 +9527,17 @@ loop407:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop405
+	JNE          loop407
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop404
+	JNE          loop406
 	VZEROUPPER
 	RET
 
 // func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
 TEXT ·affineAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop408:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop409:
-	MOVQ         s+0(FP), R10
-	MOVQ         112(R10), R10
-	IMUL3Q       $+2, R8, R11
-	VMOVUPS      (SI), Y0
-	VBROADCASTSS (R10)(R11*4), Y1
-	VSUBPS       Y1, Y0, Y0
-	VBROADCASTSS 4(R10)(R11*4), Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop409
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop408
-	VZEROUPPER
-	RET
-
-// func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, FMA3
-TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9539,6 +9571,55 @@ loop411:
 	VSUBPS       Y1, Y0, Y0
 	VBROADCASTSS 4(R10)(R11*4), Y1
 	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (DI)
+	ADDQ         BX, DI
+	ADDQ         $+1, R8
+	ADDQ         DX, SI
+	ADDQ         $-1, R9
+	JNE          loop411
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $-1, (SP)
+	JNE          loop410
+	VZEROUPPER
+	RET
+
+// func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop412:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop413:
+	MOVQ         s+0(FP), R10
+	MOVQ         112(R10), R10
+	IMUL3Q       $+2, R8, R11
+	VMOVUPS      (SI), Y0
+	VBROADCASTSS (R10)(R11*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS 4(R10)(R11*4), Y1
+	VMULPS       Y1, Y0, Y0
 	MOVQ         extra_base+56(FP), R10
 	LEAQ         (R10)(R8*4), R10
 	MOVQ         s+0(FP), R11
@@ -9553,11 +9634,11 @@ loop411:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop411
+	JNE          loop413
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop410
+	JNE          loop412
 	VZEROUPPER
 	RET
 
@@ -9577,7 +9658,7 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop412:
+loop414:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
@@ -9589,19 +9670,19 @@ loop412:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop413:
+loop415:
 	VMOVUPS (R8), Y1
 	VMAXPS  Y1, Y0, Y0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop413
+	JNE     loop415
 	VXORPS  Y1, Y1, Y1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop414:
+loop416:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -9636,23 +9717,23 @@ loop414:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop414
+	JNE          loop416
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop415:
+loop417:
 	VMOVUPS (SI), Y0
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop415
+	JNE     loop417
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop412
+	JNE     loop414
 	VZEROUPPER
 	RET
 
@@ -9672,7 +9753,7 @@ TEXT ·layerNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop416:
+loop418:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9685,7 +9766,7 @@ loop416:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop417:
+loop419:
 	VMOVUPS      (R8), Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9694,7 +9775,7 @@ loop417:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R8
 	ADDQ         $-1, R9
-	JNE          loop417
+	JNE          loop419
 	VCVTPD2PSY   Y0, X0
 	VCVTPD2PSY   Y1, X1
 	VINSERTF128  $0x01, X1, Y0, Y0
@@ -9707,7 +9788,7 @@ loop417:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop418:
+loop420:
 	VMOVUPS      (R8), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMULPS       Y3, Y3, Y3
@@ -9718,7 +9799,7 @@ loop418:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         DX, R8
 	ADDQ         $-1, R9
-	JNE          loop418
+	JNE          loop420
 	VCVTPD2PSY   Y1, X1
 	VCVTPD2PSY   Y2, X2
 	VINSERTF128  $0x01, X2, Y1, Y1
@@ -9736,7 +9817,7 @@ loop418:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop419:
+loop421:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VMULPS       Y1, Y2, Y2
@@ -9754,59 +9835,17 @@ loop419:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop419
+	JNE          loop421
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop416
+	JNE          loop418
 	VZEROUPPER
 	RET
 
 // func copyAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
 TEXT ·copyAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop420:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop421:
-	VMOVUPS (SI), Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    $+1, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop421
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop420
-	VZEROUPPER
-	RET
-
-// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9827,27 +9866,15 @@ loop422:
 	MOVQ    out_base+8(FP), DI
 	MOVLQSX (CX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
+	MOVQ    $+0, R8
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
 loop423:
 	VMOVUPS (SI), Y0
-	VMOVUPS (R8), Y1
-	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
-	ADDQ    DX, R8
+	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
 	JNE     loop423
@@ -9858,9 +9885,9 @@ loop423:
 	VZEROUPPER
 	RET
 
-// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
 // Requires: AVX
-TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   s+0(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   s+0(FP), CX
@@ -9899,8 +9926,6 @@ loop425:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VADDPS  Y1, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPS  Y0, Y1, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
 	ADDQ    DX, R8
@@ -9911,6 +9936,62 @@ loop425:
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
 	JNE     loop424
+	VZEROUPPER
+	RET
+
+// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// Requires: AVX
+TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   s+0(FP), DX
+	MOVQ   56(DX), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   s+0(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   rows+80(FP), SI
+	MOVQ   SI, (SP)
+
+loop426:
+	MOVQ    in_base+32(FP), SI
+	MOVLQSX (AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    out_base+8(FP), DI
+	MOVLQSX (CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    s+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $-1, R8, R8
+	ADDQ    AX, R8
+	MOVQ    s+0(FP), R9
+	MOVQ    160(R9), R9
+	ADDQ    R9, R8
+	MOVQ    extra_base+56(FP), R9
+	MOVLQSX (R8), R8
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    (SI), SI
+	MOVQ    s+0(FP), R9
+	MOVQ    48(R9), R9
+
+loop427:
+	VMOVUPS (SI), Y0
+	VMOVUPS (R8), Y1
+	VADDPS  Y1, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    BX, DI
+	ADDQ    DX, R8
+	ADDQ    DX, SI
+	ADDQ    $-1, R9
+	JNE     loop427
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, (SP)
+	JNE     loop426
 	VZEROUPPER
 	RET
 
@@ -9986,20 +10067,20 @@ shuffle:
 	RET
 
 // func prefetchAVX2(x []float32)
-// Requires: AVX, MMX+
+// Requires: AVX
 TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while426:
-	CMPQ       CX, $+16
-	JLT        done427
-	PREFETCHT1 (AX)
-	ADDQ       $+64, AX
-	ADDQ       $-16, CX
-	JMP        while426
+while428:
+	CMPQ    CX, $+16
+	JLT     done429
+	VMOVUPS (AX), Y0
+	ADDQ    $+64, AX
+	ADDQ    $-16, CX
+	JMP     while428
 
-done427:
+done429:
 	VZEROUPPER
 	RET
 
@@ -10013,9 +10094,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while428:
+while430:
 	CMPQ    BX, $+1
-	JLT     done429
+	JLT     done431
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -10024,9 +10105,9 @@ while428:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while428
+	JMP     while430
 
-done429:
+done431:
 	VZEROUPPER
 	RET
 
@@ -10041,9 +10122,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+292(SB), Y2
 
-while430:
+while432:
 	CMPQ      BX, $+4
-	JLT       done431
+	JLT       done433
 	VMOVUPS   (DX), Y3
 	ADDQ      $+32, DX
 	VANDPS    Y2, Y3, Y4
@@ -10074,15 +10155,15 @@ while430:
 	VMOVUPS   Y3, (AX)(SI*4)
 	ADDQ      $+16, CX
 	ADDQ      $-4, BX
-	JMP       while430
+	JMP       while432
 
-done431:
+done433:
 	CMPQ    BX, $+1
-	JLT     done432
+	JLT     done434
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop433:
+loop435:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -10092,9 +10173,9 @@ loop433:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop433
+	JNE       loop435
 
-done432:
+done434:
 	VZEROUPPER
 	RET
 
@@ -10106,9 +10187,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while434:
+while436:
 	CMPQ    CX, $+32
-	JLT     done435
+	JLT     done437
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -10119,9 +10200,9 @@ while434:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while434
+	JMP     while436
 
-done435:
+done437:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -10143,9 +10224,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while436:
+while438:
 	CMPQ         CX, $+16
-	JLT          done437
+	JLT          done439
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+116(SB), Y9
@@ -10169,9 +10250,9 @@ while436:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while436
+	JMP          while438
 
-done437:
+done439:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -10202,9 +10283,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while438:
+while440:
 	CMPQ         BX, $+32
-	JLT          done439
+	JLT          done441
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10365,12 +10446,12 @@ while438:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while438
+	JMP          while440
 
-done439:
-while440:
+done441:
+while442:
 	CMPQ         CX, $+32
-	JLT          done441
+	JLT          done443
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10496,9 +10577,9 @@ while440:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while440
+	JMP          while442
 
-done441:
+done443:
 	VZEROUPPER
 	RET
 
@@ -10520,9 +10601,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while442:
+while444:
 	CMPQ         BX, $+32
-	JLT          done443
+	JLT          done445
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10683,12 +10764,12 @@ while442:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while442
+	JMP          while444
 
-done443:
-while444:
+done445:
+while446:
 	CMPQ         CX, $+32
-	JLT          done445
+	JLT          done447
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10814,9 +10895,9 @@ while444:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while444
+	JMP          while446
 
-done445:
+done447:
 	VZEROUPPER
 	RET
 
@@ -10829,9 +10910,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while446:
+while448:
 	CMPQ    BX, $+16
-	JLT     done447
+	JLT     done449
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10848,9 +10929,9 @@ while446:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while446
+	JMP     while448
 
-done447:
+done449:
 	VZEROUPPER
 	RET
 
@@ -10863,9 +10944,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while448:
+while450:
 	CMPQ    BX, $+16
-	JLT     done449
+	JLT     done451
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10884,9 +10965,9 @@ while448:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while448
+	JMP     while450
 
-done449:
+done451:
 	VZEROUPPER
 	RET
 
@@ -10899,9 +10980,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while450:
+while452:
 	CMPQ    BX, $+16
-	JLT     done451
+	JLT     done453
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10920,9 +11001,9 @@ while450:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while450
+	JMP     while452
 
-done451:
+done453:
 	VZEROUPPER
 	RET
 
@@ -10935,9 +11016,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while452:
+while454:
 	CMPQ    BX, $+16
-	JLT     done453
+	JLT     done455
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -10954,8 +11035,8 @@ while452:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while452
+	JMP     while454
 
-done453:
+done455:
 	VZEROUPPER
 	RET

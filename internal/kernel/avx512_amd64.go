@@ -44,6 +44,7 @@ func avx512() *Set {
 			{6, 4, false, mac6x4AVX512},
 			{6, 4, true, mac6x4PooledAVX512},
 		},
+		Dot:  dotAVX2,
 		Band: bandAVX512,
 		Activate: map[string]MapFunc{
 			"relu":       reluAVX512,

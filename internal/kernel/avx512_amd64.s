@@ -13551,18 +13551,18 @@ shuffle:
 	RET
 
 // func prefetchAVX512(x []float32)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX512F
 TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
 while526:
-	CMPQ       CX, $+16
-	JLT        done527
-	PREFETCHT1 (AX)
-	ADDQ       $+64, AX
-	ADDQ       $-16, CX
-	JMP        while526
+	CMPQ    CX, $+16
+	JLT     done527
+	VMOVUPS (AX), Z0
+	ADDQ    $+64, AX
+	ADDQ    $-16, CX
+	JMP     while526
 
 done527:
 	VZEROUPPER

@@ -21,6 +21,7 @@ func compare(s, twin *Set, t trial) error {
 	c.activations()
 	c.kicks()
 	c.band()
+	c.dot()
 	c.losses()
 	c.loads()
 	c.params()
@@ -121,6 +122,12 @@ func (c *comparison) kicks() {
 	for name := range c.sets[1].Kick {
 		c.check("sympnet "+name, 2*vectors*int(half), func(s *Set, out []float32) { s.Kick[name](out, params, table, dim, vectors, 2*int(half)) })
 	}
+}
+
+func (c *comparison) dot() {
+	n := c.size * DotWidth
+	rows, x, weights := c.offsets(n, 1), c.random(n), c.random(2*n-1)
+	c.check("dot", n, func(s *Set, out []float32) { s.Dot(out, weights, x, rows) })
 }
 
 func (c *comparison) band() {

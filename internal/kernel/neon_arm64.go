@@ -34,6 +34,7 @@ func neon() *Set {
 			{3, 4, false, mac3x4NEON},
 			{3, 4, true, mac3x4PooledNEON},
 		},
+		Dot:  dotNEON,
 		Band: bandNEON,
 		Activate: map[string]MapFunc{
 			"relu":       reluNEON,
@@ -170,6 +171,9 @@ func mac3x4NEON(m *MAC, out []float32, in []float32, params []float32, groups in
 
 //go:noescape
 func mac3x4PooledNEON(m *MAC, out []float32, in []float32, params []float32, groups int)
+
+//go:noescape
+func dotNEON(dst []float32, weights []float32, x []float32, rows []int32)
 
 //go:noescape
 func bandNEON(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)

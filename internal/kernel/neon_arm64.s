@@ -8285,6 +8285,116 @@ notReLU267:
 	BNE loop260
 	RET
 
+TEXT ·dotNEON(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD rows_base+72(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD x_len+56(FP), R3
+	ADD R3<<2, R2, R2
+	MOVD rows_len+80(FP), R3
+	MOVD R3, R3
+
+loop269:
+	VMOVI $0, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOVI $0, V2.B16
+	VMOV V2.B16, V3.B16
+	VMOVI $0, V4.B16
+	VMOV V4.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOV V6.B16, V7.B16
+	VMOVI $0, V8.B16
+	VMOV V8.B16, V9.B16
+	VMOVI $0, V10.B16
+	VMOV V10.B16, V11.B16
+	VMOVI $0, V12.B16
+	VMOV V12.B16, V13.B16
+	VMOVI $0, V14.B16
+	VMOV V14.B16, V15.B16
+	MOVD weights_base+24(FP), R4
+	MOVD x_len+56(FP), R5
+	ADD R5<<2, R4, R4
+	MOVW 0(R1), R5
+	ADD R5<<2, R4, R5
+	MOVW 4(R1), R6
+	ADD R6<<2, R4, R6
+	MOVW 8(R1), R7
+	ADD R7<<2, R4, R7
+	MOVW 12(R1), R8
+	ADD R8<<2, R4, R8
+	MOVW 16(R1), R9
+	ADD R9<<2, R4, R9
+	MOVW 20(R1), R10
+	ADD R10<<2, R4, R10
+	MOVW 24(R1), R11
+	ADD R11<<2, R4, R11
+	MOVW 28(R1), R12
+	ADD R12<<2, R4, R4
+	MOVD x_len+56(FP), R12
+	MOVD $-1, R13
+	MUL R12, R13, R12
+
+loop270:
+	ADD R12<<2, R2, R13
+	FLDPQ 0(R13), (F16, F17)
+	ADD R12<<2, R5, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V0.S4
+	VFMLA V17.S4, V19.S4, V1.S4
+	ADD R12<<2, R6, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V2.S4
+	VFMLA V17.S4, V19.S4, V3.S4
+	ADD R12<<2, R7, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V4.S4
+	VFMLA V17.S4, V19.S4, V5.S4
+	ADD R12<<2, R8, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V6.S4
+	VFMLA V17.S4, V19.S4, V7.S4
+	ADD R12<<2, R9, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V8.S4
+	VFMLA V17.S4, V19.S4, V9.S4
+	ADD R12<<2, R10, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V10.S4
+	VFMLA V17.S4, V19.S4, V11.S4
+	ADD R12<<2, R11, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V12.S4
+	VFMLA V17.S4, V19.S4, V13.S4
+	ADD R12<<2, R4, R13
+	FLDPQ 0(R13), (F18, F19)
+	VFMLA V16.S4, V18.S4, V14.S4
+	VFMLA V17.S4, V19.S4, V15.S4
+	ADDS $8, R12
+	BNE loop270
+	WORD $0x6e22d400 // faddp.4s v0, v0, v2
+	WORD $0x6e23d421 // faddp.4s v1, v1, v3
+	WORD $0x6e26d482 // faddp.4s v2, v4, v6
+	WORD $0x6e27d4a3 // faddp.4s v3, v5, v7
+	WORD $0x6e2ad504 // faddp.4s v4, v8, v10
+	WORD $0x6e2bd525 // faddp.4s v5, v9, v11
+	WORD $0x6e2ed586 // faddp.4s v6, v12, v14
+	WORD $0x6e2fd5a7 // faddp.4s v7, v13, v15
+	WORD $0x6e22d400 // faddp.4s v0, v0, v2
+	WORD $0x6e23d421 // faddp.4s v1, v1, v3
+	WORD $0x6e26d482 // faddp.4s v2, v4, v6
+	WORD $0x6e27d4a3 // faddp.4s v3, v5, v7
+	WORD $0x4e21d400 // fadd.4s v0, v0, v1
+	WORD $0x4e23d441 // fadd.4s v1, v2, v3
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4e20d440 // fadd.4s v0, v2, v0
+	WORD $0x4e21d461 // fadd.4s v1, v3, v1
+	FSTPQ (F0, F1), 0(R0)
+	ADD $32, R0
+	ADD $32, R1
+	SUBS $8, R3
+	BNE loop269
+	RET
+
 TEXT ·bandNEON(SB), NOSPLIT, $0-128
 	MOVD out_base+0(FP), R0
 	MOVD runs_base+96(FP), R1
@@ -8293,9 +8403,9 @@ TEXT ·bandNEON(SB), NOSPLIT, $0-128
 	ADD R3<<2, R2, R2
 	MOVD runs_len+104(FP), R3
 
-while269:
+while271:
 	CMP $3, R3
-	BLT done270
+	BLT done272
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -8316,9 +8426,9 @@ while269:
 	ADD R6<<2, R5, R5
 	MOVW 4(R1), R6
 
-while271:
+while273:
 	CMP $1, R6
-	BLT done272
+	BLT done274
 	MOVW 0(R4), R7
 	ADD R7<<2, R2, R7
 	VLD1R (R5), [V24.S4]
@@ -8371,9 +8481,9 @@ while271:
 	ADD $4, R4
 	ADD $24, R5
 	ADD $-1, R6
-	B while271
+	B while273
 
-done272:
+done274:
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	FSTPQ (F4, F5), 64(R0)
@@ -8390,9 +8500,9 @@ done272:
 	ADD $384, R0
 	ADD $12, R1
 	ADD $-3, R3
-	B while269
+	B while271
 
-done270:
+done272:
 	RET
 
 TEXT ·reluNEON(SB), NOSPLIT, $0-48
@@ -8400,9 +8510,9 @@ TEXT ·reluNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while273:
+while275:
 	CMP $32, R2
-	BLT done274
+	BLT done276
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -8423,13 +8533,13 @@ while273:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while273
+	B while275
 
-done274:
+done276:
 
-while275:
+while277:
 	CMP $8, R2
-	BLT done276
+	BLT done278
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax.4s v0, v2, v0
@@ -8438,9 +8548,9 @@ while275:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while275
+	B while277
 
-done276:
+done278:
 	RET
 
 TEXT ·leakyreluNEON(SB), NOSPLIT, $0-48
@@ -8448,9 +8558,9 @@ TEXT ·leakyreluNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while277:
+while279:
 	CMP $32, R2
-	BLT done278
+	BLT done280
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -8480,13 +8590,13 @@ while277:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while277
+	B while279
 
-done278:
+done280:
 
-while279:
+while281:
 	CMP $8, R2
-	BLT done280
+	BLT done282
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+64(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -8498,9 +8608,9 @@ while279:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while279
+	B while281
 
-done280:
+done282:
 	RET
 
 TEXT ·eluNEON(SB), NOSPLIT, $0-48
@@ -8508,9 +8618,9 @@ TEXT ·eluNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while281:
+while283:
 	CMP $24, R2
-	BLT done282
+	BLT done284
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -8739,13 +8849,13 @@ while281:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while281
+	B while283
 
-done282:
+done284:
 
-while283:
+while285:
 	CMP $8, R2
-	BLT done284
+	BLT done286
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x4ea0f443 // fmin.4s v3, v2, v0
@@ -8838,9 +8948,9 @@ while283:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while283
+	B while285
 
-done284:
+done286:
 	RET
 
 TEXT ·geluNEON(SB), NOSPLIT, $0-48
@@ -8848,9 +8958,9 @@ TEXT ·geluNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while285:
+while287:
 	CMP $16, R2
-	BLT done286
+	BLT done288
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+112(SB), R3
@@ -9153,13 +9263,13 @@ while285:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while285
+	B while287
 
-done286:
+done288:
 
-while287:
+while289:
 	CMP $8, R2
-	BLT done288
+	BLT done290
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+112(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -9332,9 +9442,9 @@ while287:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while287
+	B while289
 
-done288:
+done290:
 	RET
 
 TEXT ·siluNEON(SB), NOSPLIT, $0-48
@@ -9342,9 +9452,9 @@ TEXT ·siluNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while289:
+while291:
 	CMP $24, R2
-	BLT done290
+	BLT done292
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -9587,13 +9697,13 @@ while289:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while289
+	B while291
 
-done290:
+done292:
 
-while291:
+while293:
 	CMP $8, R2
-	BLT done292
+	BLT done294
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+160(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -9692,9 +9802,9 @@ while291:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while291
+	B while293
 
-done292:
+done294:
 	RET
 
 TEXT ·sigmoidNEON(SB), NOSPLIT, $0-48
@@ -9702,9 +9812,9 @@ TEXT ·sigmoidNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while293:
+while295:
 	CMP $24, R2
-	BLT done294
+	BLT done296
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -9941,13 +10051,13 @@ while293:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while293
+	B while295
 
-done294:
+done296:
 
-while295:
+while297:
 	CMP $8, R2
-	BLT done296
+	BLT done298
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+160(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -10044,9 +10154,9 @@ while295:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while295
+	B while297
 
-done296:
+done298:
 	RET
 
 TEXT ·softplusNEON(SB), NOSPLIT, $0-48
@@ -10054,9 +10164,9 @@ TEXT ·softplusNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while297:
+while299:
 	CMP $24, R2
-	BLT done298
+	BLT done300
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -10409,13 +10519,13 @@ while297:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while297
+	B while299
 
-done298:
+done300:
 
-while299:
+while301:
 	CMP $8, R2
-	BLT done300
+	BLT done302
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+160(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -10556,9 +10666,9 @@ while299:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while299
+	B while301
 
-done300:
+done302:
 	RET
 
 TEXT ·tanhNEON(SB), NOSPLIT, $0-48
@@ -10566,9 +10676,9 @@ TEXT ·tanhNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while301:
+while303:
 	CMP $32, R2
-	BLT done302
+	BLT done304
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -10845,13 +10955,13 @@ while301:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while301
+	B while303
 
-done302:
+done304:
 
-while303:
+while305:
 	CMP $8, R2
-	BLT done304
+	BLT done306
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+188(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -10936,9 +11046,9 @@ while303:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while303
+	B while305
 
-done304:
+done306:
 	RET
 
 TEXT ·sinNEON(SB), NOSPLIT, $0-48
@@ -10946,9 +11056,9 @@ TEXT ·sinNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while305:
+while307:
 	CMP $24, R2
-	BLT done306
+	BLT done308
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11178,13 +11288,13 @@ while305:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while305
+	B while307
 
-done306:
+done308:
 
-while307:
+while309:
 	CMP $8, R2
-	BLT done308
+	BLT done310
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -11278,9 +11388,9 @@ while307:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while307
+	B while309
 
-done308:
+done310:
 	RET
 
 TEXT ·stepNEON(SB), NOSPLIT, $0-48
@@ -11288,9 +11398,9 @@ TEXT ·stepNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while309:
+while311:
 	CMP $32, R2
-	BLT done310
+	BLT done312
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11354,13 +11464,13 @@ while309:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while309
+	B while311
 
-done310:
+done312:
 
-while311:
+while313:
 	CMP $8, R2
-	BLT done312
+	BLT done314
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
@@ -11382,9 +11492,9 @@ while311:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while311
+	B while313
 
-done312:
+done314:
 	RET
 
 TEXT ·kickreluNEON(SB), NOSPLIT, $0-96
@@ -11394,7 +11504,7 @@ TEXT ·kickreluNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop313:
+loop315:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -11403,11 +11513,11 @@ loop313:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop314:
+loop316:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop315:
+loop317:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -11425,7 +11535,7 @@ loop315:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop316:
+loop318:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V9.S4, V8.S4, V0.S4
@@ -11446,7 +11556,7 @@ loop316:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop316
+	BNE loop318
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax.4s v0, v8, v0
 	WORD $0x4e21f501 // fmax.4s v1, v8, v1
@@ -11474,7 +11584,7 @@ loop316:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop317:
+loop319:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V0.S4, V8.S4, V9.S4
@@ -11501,21 +11611,21 @@ loop317:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop317
+	BNE loop319
 	MOVD $16, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $4, R9
-	BNE loop315
+	BNE loop317
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop314
+	BNE loop316
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop313
+	BNE loop315
 	RET
 
 TEXT ·kickleakyreluNEON(SB), NOSPLIT, $0-96
@@ -11525,7 +11635,7 @@ TEXT ·kickleakyreluNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop318:
+loop320:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -11534,11 +11644,11 @@ loop318:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop319:
+loop321:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop320:
+loop322:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -11556,7 +11666,7 @@ loop320:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop321:
+loop323:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V9.S4, V8.S4, V0.S4
@@ -11577,7 +11687,7 @@ loop321:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop321
+	BNE loop323
 	MOVD $constants<>+64(SB), R10
 	VLD1R (R10), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
@@ -11614,7 +11724,7 @@ loop321:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop322:
+loop324:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V0.S4, V8.S4, V9.S4
@@ -11641,21 +11751,21 @@ loop322:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop322
+	BNE loop324
 	MOVD $16, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $4, R9
-	BNE loop320
+	BNE loop322
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop319
+	BNE loop321
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop318
+	BNE loop320
 	RET
 
 TEXT ·kickeluNEON(SB), NOSPLIT, $0-96
@@ -11665,7 +11775,7 @@ TEXT ·kickeluNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop323:
+loop325:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -11674,11 +11784,11 @@ loop323:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop324:
+loop326:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop325:
+loop327:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -11690,7 +11800,7 @@ loop325:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop326:
+loop328:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -11702,7 +11812,7 @@ loop326:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop326
+	BNE loop328
 	VMOVI $0, V4.B16
 	WORD $0x4ea0f485 // fmin.4s v5, v4, v0
 	WORD $0x4ea1f486 // fmin.4s v6, v4, v1
@@ -11870,7 +11980,7 @@ loop326:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop327:
+loop329:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V0.S4, V4.S4, V5.S4
@@ -11885,21 +11995,21 @@ loop327:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop327
+	BNE loop329
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop325
+	BNE loop327
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop324
+	BNE loop326
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop323
+	BNE loop325
 	RET
 
 TEXT ·kickgeluNEON(SB), NOSPLIT, $0-96
@@ -11909,7 +12019,7 @@ TEXT ·kickgeluNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop328:
+loop330:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -11918,11 +12028,11 @@ loop328:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop329:
+loop331:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop330:
+loop332:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -11934,7 +12044,7 @@ loop330:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop331:
+loop333:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -11946,7 +12056,7 @@ loop331:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop331
+	BNE loop333
 	MOVD $constants<>+112(SB), R10
 	VLD1R (R10), [V4.S4]
 	MOVD $constants<>+116(SB), R10
@@ -12256,7 +12366,7 @@ loop331:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop332:
+loop334:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V0.S4, V4.S4, V5.S4
@@ -12271,21 +12381,21 @@ loop332:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop332
+	BNE loop334
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop330
+	BNE loop332
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop329
+	BNE loop331
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop328
+	BNE loop330
 	RET
 
 TEXT ·kicksiluNEON(SB), NOSPLIT, $0-96
@@ -12295,7 +12405,7 @@ TEXT ·kicksiluNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop333:
+loop335:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -12304,11 +12414,11 @@ loop333:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop334:
+loop336:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop335:
+loop337:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -12320,7 +12430,7 @@ loop335:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop336:
+loop338:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -12332,7 +12442,7 @@ loop336:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop336
+	BNE loop338
 	MOVD $constants<>+160(SB), R10
 	VLD1R (R10), [V4.S4]
 	VORR V4.B16, V0.B16, V5.B16
@@ -12510,7 +12620,7 @@ loop336:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop337:
+loop339:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V0.S4, V4.S4, V5.S4
@@ -12525,21 +12635,21 @@ loop337:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop337
+	BNE loop339
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop335
+	BNE loop337
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop334
+	BNE loop336
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop333
+	BNE loop335
 	RET
 
 TEXT ·kicksigmoidNEON(SB), NOSPLIT, $0-96
@@ -12549,7 +12659,7 @@ TEXT ·kicksigmoidNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop338:
+loop340:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -12558,11 +12668,11 @@ loop338:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop339:
+loop341:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop340:
+loop342:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -12574,7 +12684,7 @@ loop340:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop341:
+loop343:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -12586,7 +12696,7 @@ loop341:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop341
+	BNE loop343
 	MOVD $constants<>+160(SB), R10
 	VLD1R (R10), [V4.S4]
 	VORR V4.B16, V0.B16, V5.B16
@@ -12760,7 +12870,7 @@ loop341:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop342:
+loop344:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V0.S4, V4.S4, V5.S4
@@ -12775,21 +12885,21 @@ loop342:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop342
+	BNE loop344
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop340
+	BNE loop342
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop339
+	BNE loop341
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop338
+	BNE loop340
 	RET
 
 TEXT ·kicksoftplusNEON(SB), NOSPLIT, $0-96
@@ -12799,7 +12909,7 @@ TEXT ·kicksoftplusNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop343:
+loop345:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -12808,11 +12918,11 @@ loop343:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop344:
+loop346:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop345:
+loop347:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -12824,7 +12934,7 @@ loop345:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop346:
+loop348:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -12836,7 +12946,7 @@ loop346:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop346
+	BNE loop348
 	MOVD $constants<>+160(SB), R10
 	VLD1R (R10), [V4.S4]
 	VORR V4.B16, V0.B16, V5.B16
@@ -13090,7 +13200,7 @@ loop346:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop347:
+loop349:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V0.S4, V4.S4, V5.S4
@@ -13105,21 +13215,21 @@ loop347:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop347
+	BNE loop349
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop345
+	BNE loop347
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop344
+	BNE loop346
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop343
+	BNE loop345
 	RET
 
 TEXT ·kicktanhNEON(SB), NOSPLIT, $0-96
@@ -13129,7 +13239,7 @@ TEXT ·kicktanhNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop348:
+loop350:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -13138,11 +13248,11 @@ loop348:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop349:
+loop351:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop350:
+loop352:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -13160,7 +13270,7 @@ loop350:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop351:
+loop353:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V9.S4, V8.S4, V0.S4
@@ -13181,7 +13291,7 @@ loop351:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop351
+	BNE loop353
 	MOVD $constants<>+188(SB), R10
 	VLD1R (R10), [V8.S4]
 	MOVD $constants<>+192(SB), R10
@@ -13465,7 +13575,7 @@ loop351:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop352:
+loop354:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V0.S4, V8.S4, V9.S4
@@ -13492,21 +13602,21 @@ loop352:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop352
+	BNE loop354
 	MOVD $16, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $4, R9
-	BNE loop350
+	BNE loop352
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop349
+	BNE loop351
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop348
+	BNE loop350
 	RET
 
 TEXT ·kicksinNEON(SB), NOSPLIT, $0-96
@@ -13516,7 +13626,7 @@ TEXT ·kicksinNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop353:
+loop355:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -13525,11 +13635,11 @@ loop353:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop354:
+loop356:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop355:
+loop357:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -13541,7 +13651,7 @@ loop355:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop356:
+loop358:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V5.S4, V4.S4, V0.S4
@@ -13553,7 +13663,7 @@ loop356:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop356
+	BNE loop358
 	MOVD $constants<>+228(SB), R10
 	VLD1R (R10), [V4.S4]
 	MOVD $constants<>+232(SB), R10
@@ -13722,7 +13832,7 @@ loop356:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop357:
+loop359:
 	VLD1R (R11), [V4.S4]
 	FLDPQ 0(R10), (F5, F6)
 	VFMLA V1.S4, V4.S4, V5.S4
@@ -13737,21 +13847,21 @@ loop357:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop357
+	BNE loop359
 	MOVD $8, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $2, R9
-	BNE loop355
+	BNE loop357
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop354
+	BNE loop356
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop353
+	BNE loop355
 	RET
 
 TEXT ·kickstepNEON(SB), NOSPLIT, $0-96
@@ -13761,7 +13871,7 @@ TEXT ·kickstepNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop358:
+loop360:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -13770,11 +13880,11 @@ loop358:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop359:
+loop361:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop360:
+loop362:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -13792,7 +13902,7 @@ loop360:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop361:
+loop363:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V9.S4, V8.S4, V0.S4
@@ -13813,7 +13923,7 @@ loop361:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop361
+	BNE loop363
 	VMOVI $0, V8.B16
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	WORD $0x6ea8e42a // fcmgt.4s v10, v1, v8
@@ -13884,7 +13994,7 @@ loop361:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop362:
+loop364:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V0.S4, V8.S4, V9.S4
@@ -13911,21 +14021,21 @@ loop362:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop362
+	BNE loop364
 	MOVD $16, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $4, R9
-	BNE loop360
+	BNE loop362
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop359
+	BNE loop361
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop358
+	BNE loop360
 	RET
 
 TEXT ·kickidentityNEON(SB), NOSPLIT, $0-96
@@ -13935,7 +14045,7 @@ TEXT ·kickidentityNEON(SB), NOSPLIT, $0-96
 	MOVD table_len+56(FP), R3
 	MOVD R3, R3
 
-loop363:
+loop365:
 	MOVD params_base+24(FP), R4
 	MOVW 8(R0), R5
 	ADD R5<<2, R4, R4
@@ -13944,11 +14054,11 @@ loop363:
 	ADD R6<<2, R4, R6
 	MOVD R5, R7
 
-loop364:
+loop366:
 	MOVD state_base+0(FP), R8
 	MOVD vectors+80(FP), R9
 
-loop365:
+loop367:
 	ADD R5<<2, R6, R10
 	VLD1R (R10), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -13966,7 +14076,7 @@ loop365:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop366:
+loop368:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V9.S4, V8.S4, V0.S4
@@ -13987,7 +14097,7 @@ loop366:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop366
+	BNE loop368
 	ADD $16, R0, R10
 	VLD1R (R10), [V8.S4]
 	VLD1R (R6), [V9.S4]
@@ -14006,7 +14116,7 @@ loop366:
 	MOVD R4, R11
 	MOVD R1, R12
 
-loop367:
+loop369:
 	VLD1R (R11), [V8.S4]
 	FLDPQ 0(R10), (F9, F10)
 	VFMLA V0.S4, V8.S4, V9.S4
@@ -14033,21 +14143,21 @@ loop367:
 	ADD $32, R10
 	ADD $4, R11
 	SUBS $1, R12
-	BNE loop367
+	BNE loop369
 	MOVD $16, R10
 	MUL R2, R10, R10
 	ADD R10, R8
 	SUBS $4, R9
-	BNE loop365
+	BNE loop367
 	MOVD $4, R8
 	MUL R1, R8, R8
 	ADD R8, R4
 	ADD $4, R6
 	SUBS $1, R7
-	BNE loop364
+	BNE loop366
 	ADD $20, R0
 	SUBS $5, R3
-	BNE loop363
+	BNE loop365
 	RET
 
 TEXT ·mseNEON(SB), NOSPLIT, $0-92
@@ -14057,20 +14167,20 @@ TEXT ·mseNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while368:
+while370:
 	CMP $8, R4
-	BLT done369
+	BLT done371
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop370:
+loop372:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop371:
+loop373:
 	FLDPQ 0(R6), (F4, F5)
 	FLDPQ 0(R1), (F6, F7)
 	ADD $32, R1
@@ -14088,20 +14198,20 @@ loop371:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop371
+	BNE loop373
 	MOVD width+80(FP), R6
 	MOVD $32, R7
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop370
+	BNE loop372
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while368
+	B while370
 
-done369:
+done371:
 	RET
 
 TEXT ·maeNEON(SB), NOSPLIT, $0-92
@@ -14111,20 +14221,20 @@ TEXT ·maeNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while372:
+while374:
 	CMP $8, R4
-	BLT done373
+	BLT done375
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop374:
+loop376:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop375:
+loop377:
 	FLDPQ 0(R6), (F4, F5)
 	FLDPQ 0(R1), (F6, F7)
 	ADD $32, R1
@@ -14144,20 +14254,20 @@ loop375:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop375
+	BNE loop377
 	MOVD width+80(FP), R6
 	MOVD $32, R7
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop374
+	BNE loop376
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while372
+	B while374
 
-done373:
+done375:
 	RET
 
 TEXT ·huberNEON(SB), NOSPLIT, $0-92
@@ -14167,20 +14277,20 @@ TEXT ·huberNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while376:
+while378:
 	CMP $8, R4
-	BLT done377
+	BLT done379
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop378:
+loop380:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop379:
+loop381:
 	FLDPQ 0(R6), (F4, F5)
 	FLDPQ 0(R1), (F6, F7)
 	ADD $32, R1
@@ -14215,20 +14325,20 @@ loop379:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop379
+	BNE loop381
 	MOVD width+80(FP), R6
 	MOVD $32, R7
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop378
+	BNE loop380
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while376
+	B while378
 
-done377:
+done379:
 	RET
 
 TEXT ·binarycrossentropyNEON(SB), NOSPLIT, $0-92
@@ -14238,20 +14348,20 @@ TEXT ·binarycrossentropyNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while380:
+while382:
 	CMP $8, R4
-	BLT done381
+	BLT done383
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop382:
+loop384:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop383:
+loop385:
 	FLDPQ 0(R6), (F4, F5)
 	FLDPQ 0(R1), (F6, F7)
 	ADD $32, R1
@@ -14404,20 +14514,20 @@ loop383:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop383
+	BNE loop385
 	MOVD width+80(FP), R6
 	MOVD $32, R7
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop382
+	BNE loop384
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while380
+	B while382
 
-done381:
+done383:
 	RET
 
 TEXT ·crossentropyNEON(SB), NOSPLIT, $0-92
@@ -14427,16 +14537,16 @@ TEXT ·crossentropyNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while384:
+while386:
 	CMP $8, R4
-	BLT done385
+	BLT done387
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop386:
+loop388:
 	FLDPQ 0(R1), (F4, F5)
 	ADD $32, R1
 	VMOVI $0, V6.B16
@@ -14447,7 +14557,7 @@ loop386:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop387:
+loop389:
 	FLDPQ 0(R6), (F10, F11)
 	WORD $0x4e29e48c // fcmeq.4s v12, v4, v9
 	WORD $0x4e29e4ad // fcmeq.4s v13, v5, v9
@@ -14460,20 +14570,20 @@ loop387:
 	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop387
+	BNE loop389
 	MOVD $constants<>+276(SB), R6
 	VLD1R (R6), [V4.S4]
 	VMOV V4.B16, V5.B16
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop388:
+loop390:
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28f484 // fmax.4s v4, v4, v8
 	WORD $0x4e29f4a5 // fmax.4s v5, v5, v9
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop388
+	BNE loop390
 	VMOVI $0, V8.B16
 	VMOV V8.B16, V9.B16
 	MOVD $constants<>+280(SB), R6
@@ -14482,7 +14592,7 @@ loop388:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop389:
+loop391:
 	FLDPQ 0(R6), (F12, F13)
 	WORD $0x4ea4d58c // fsub.4s v12, v12, v4
 	WORD $0x4ea5d5ad // fsub.4s v13, v13, v5
@@ -14578,7 +14688,7 @@ loop389:
 	WORD $0x4e2dd529 // fadd.4s v9, v9, v13
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop389
+	BNE loop391
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd529 // fadd.4s v9, v9, v11
 	MOVD $constants<>+108(SB), R6
@@ -14731,14 +14841,14 @@ loop389:
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop386
+	BNE loop388
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while384
+	B while386
 
-done385:
+done387:
 	RET
 
 TEXT ·softcrossentropyNEON(SB), NOSPLIT, $0-92
@@ -14748,29 +14858,29 @@ TEXT ·softcrossentropyNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while390:
+while392:
 	CMP $8, R4
-	BLT done391
+	BLT done393
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop392:
+loop394:
 	MOVD $constants<>+276(SB), R6
 	VLD1R (R6), [V4.S4]
 	VMOV V4.B16, V5.B16
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop393:
+loop395:
 	FLDPQ 0(R6), (F6, F7)
 	WORD $0x4e26f484 // fmax.4s v4, v4, v6
 	WORD $0x4e27f4a5 // fmax.4s v5, v5, v7
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop393
+	BNE loop395
 	VMOVI $0, V6.B16
 	VMOV V6.B16, V7.B16
 	MOVD $constants<>+280(SB), R6
@@ -14779,7 +14889,7 @@ loop393:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop394:
+loop396:
 	FLDPQ 0(R6), (F10, F11)
 	WORD $0x4ea4d54a // fsub.4s v10, v10, v4
 	WORD $0x4ea5d56b // fsub.4s v11, v11, v5
@@ -14875,7 +14985,7 @@ loop394:
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop394
+	BNE loop396
 	WORD $0x4e28d4c6 // fadd.4s v6, v6, v8
 	WORD $0x4e29d4e7 // fadd.4s v7, v7, v9
 	MOVD $constants<>+108(SB), R6
@@ -15014,7 +15124,7 @@ loop394:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop395:
+loop397:
 	FLDPQ 0(R6), (F8, F9)
 	FLDPQ 0(R1), (F10, F11)
 	ADD $32, R1
@@ -15034,20 +15144,20 @@ loop395:
 	WORD $0x4e69d463 // fadd.2d v3, v3, v9
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop395
+	BNE loop397
 	MOVD width+80(FP), R6
 	MOVD $32, R7
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop392
+	BNE loop394
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while390
+	B while392
 
-done391:
+done393:
 	RET
 
 TEXT ·errorrateNEON(SB), NOSPLIT, $0-92
@@ -15057,16 +15167,16 @@ TEXT ·errorrateNEON(SB), NOSPLIT, $0-92
 	MOVD $32, R3
 	MOVD dst_len+8(FP), R4
 
-while396:
+while398:
 	CMP $8, R4
-	BLT done397
+	BLT done399
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD rows+72(FP), R5
 
-loop398:
+loop400:
 	MOVD $constants<>+276(SB), R6
 	VLD1R (R6), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -15085,7 +15195,7 @@ loop398:
 	MOVD R2, R6
 	MOVD width+80(FP), R7
 
-loop399:
+loop401:
 	FLDPQ 0(R6), (F13, F14)
 	WORD $0x6ea4e5af // fcmgt.4s v15, v13, v4
 	WORD $0x6ea5e5d0 // fcmgt.4s v16, v14, v5
@@ -15108,7 +15218,7 @@ loop399:
 	WORD $0x4e2ad529 // fadd.4s v9, v9, v10
 	ADD R3, R6
 	SUBS $1, R7
-	BNE loop399
+	BNE loop401
 	FLDPQ 0(R1), (F4, F5)
 	ADD $32, R1
 	WORD $0x4e24e4c4 // fcmeq.4s v4, v6, v4
@@ -15131,14 +15241,14 @@ loop399:
 	MUL R6, R7, R6
 	ADD R6, R2
 	SUBS $1, R5
-	BNE loop398
+	BNE loop400
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	ADD $-8, R4
-	B while396
+	B while398
 
-done397:
+done399:
 	RET
 
 TEXT ·maxNEON(SB), NOSPLIT, $0-88
@@ -15157,7 +15267,7 @@ TEXT ·maxNEON(SB), NOSPLIT, $0-88
 	MOVD rows+80(FP), R4
 	MOVD R4, R4
 
-loop400:
+loop402:
 	MOVD in_base+32(FP), R5
 	MOVW 0(R0), R6
 	ADD R6<<2, R5, R5
@@ -15168,7 +15278,7 @@ loop400:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop401:
+loop403:
 	MOVD $constants<>+276(SB), R9
 	VLD1R (R9), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -15187,12 +15297,12 @@ loop401:
 	MOVD 72(R11), R11
 	MOVD R11, R11
 
-loop402:
+loop404:
 	MOVD R9, R12
 	MOVD s+0(FP), R13
 	MOVD 80(R13), R13
 
-loop403:
+loop405:
 	FLDPQ 0(R12), (F4, F5)
 	WORD $0x4e24f400 // fmax.4s v0, v0, v4
 	WORD $0x4e25f421 // fmax.4s v1, v1, v5
@@ -15206,14 +15316,14 @@ loop403:
 	VORR V5.B16, V3.B16, V3.B16
 	ADD R10, R12
 	SUBS $1, R13
-	BNE loop403
+	BNE loop405
 	MOVD s+0(FP), R12
 	MOVD 88(R12), R12
 	MOVD $4, R13
 	MUL R12, R13, R12
 	ADD R12, R9
 	SUBS $1, R11
-	BNE loop402
+	BNE loop404
 	VORR V2.B16, V0.B16, V0.B16
 	VORR V3.B16, V1.B16, V1.B16
 	FSTPQ (F0, F1), 0(R6)
@@ -15221,11 +15331,11 @@ loop403:
 	ADD $1, R7
 	ADD R2, R5
 	SUBS $1, R8
-	BNE loop401
+	BNE loop403
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
-	BNE loop400
+	BNE loop402
 	RET
 
 TEXT ·sumNEON(SB), NOSPLIT, $0-88
@@ -15244,7 +15354,7 @@ TEXT ·sumNEON(SB), NOSPLIT, $0-88
 	MOVD rows+80(FP), R4
 	MOVD R4, R4
 
-loop404:
+loop406:
 	MOVD in_base+32(FP), R5
 	MOVW 0(R0), R6
 	ADD R6<<2, R5, R5
@@ -15255,7 +15365,7 @@ loop404:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop405:
+loop407:
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
@@ -15269,12 +15379,12 @@ loop405:
 	MOVD 72(R11), R11
 	MOVD R11, R11
 
-loop406:
+loop408:
 	MOVD R9, R12
 	MOVD s+0(FP), R13
 	MOVD 80(R13), R13
 
-loop407:
+loop409:
 	FLDPQ 0(R12), (F4, F5)
 	WORD $0x0e617886 // fcvtl.2d v6, v4
 	WORD $0x4e617884 // fcvtl2.2d v4, v4
@@ -15286,14 +15396,14 @@ loop407:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R10, R12
 	SUBS $1, R13
-	BNE loop407
+	BNE loop409
 	MOVD s+0(FP), R12
 	MOVD 88(R12), R12
 	MOVD $4, R13
 	MUL R12, R13, R12
 	ADD R12, R9
 	SUBS $1, R11
-	BNE loop406
+	BNE loop408
 	WORD $0x0e616800 // fcvtn.2s v0, v0
 	WORD $0x4e616820 // fcvtn2.4s v0, v1
 	WORD $0x0e616841 // fcvtn.2s v1, v2
@@ -15308,68 +15418,14 @@ loop407:
 	ADD $1, R7
 	ADD R2, R5
 	SUBS $1, R8
-	BNE loop405
+	BNE loop407
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
-	BNE loop404
+	BNE loop406
 	RET
 
 TEXT ·affineNEON(SB), NOSPLIT, $0-88
-	MOVD s+0(FP), R0
-	MOVD 0(R0), R0
-	MOVD s+0(FP), R1
-	MOVD 24(R1), R1
-	MOVD s+0(FP), R2
-	MOVD 56(R2), R2
-	MOVD $4, R3
-	MUL R2, R3, R2
-	MOVD s+0(FP), R3
-	MOVD 64(R3), R3
-	MOVD $4, R4
-	MUL R3, R4, R3
-	MOVD rows+80(FP), R4
-	MOVD R4, R4
-
-loop408:
-	MOVD in_base+32(FP), R5
-	MOVW 0(R0), R6
-	ADD R6<<2, R5, R5
-	MOVD out_base+8(FP), R6
-	MOVW 0(R1), R7
-	ADD R7<<2, R6, R6
-	MOVD $0, R7
-	MOVD s+0(FP), R8
-	MOVD 48(R8), R8
-
-loop409:
-	MOVD s+0(FP), R9
-	MOVD 112(R9), R9
-	MOVD $2, R10
-	MUL R7, R10, R10
-	FLDPQ 0(R5), (F0, F1)
-	ADD R10<<2, R9, R11
-	VLD1R (R11), [V2.S4]
-	WORD $0x4ea2d400 // fsub.4s v0, v0, v2
-	WORD $0x4ea2d421 // fsub.4s v1, v1, v2
-	ADD R10<<2, R9, R9
-	ADD $4, R9, R9
-	VLD1R (R9), [V2.S4]
-	WORD $0x6e22dc00 // fmul.4s v0, v0, v2
-	WORD $0x6e22dc21 // fmul.4s v1, v1, v2
-	FSTPQ (F0, F1), 0(R6)
-	ADD R3, R6
-	ADD $1, R7
-	ADD R2, R5
-	SUBS $1, R8
-	BNE loop409
-	ADD $4, R0
-	ADD $4, R1
-	SUBS $1, R4
-	BNE loop408
-	RET
-
-TEXT ·batchNormNEON(SB), NOSPLIT, $0-88
 	MOVD s+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD s+0(FP), R1
@@ -15411,21 +15467,6 @@ loop411:
 	VLD1R (R9), [V2.S4]
 	WORD $0x6e22dc00 // fmul.4s v0, v0, v2
 	WORD $0x6e22dc21 // fmul.4s v1, v1, v2
-	MOVD extra_base+56(FP), R9
-	ADD R7<<2, R9, R9
-	MOVD s+0(FP), R10
-	MOVD 136(R10), R10
-	ADD R10<<2, R9, R10
-	VLD1R (R10), [V2.S4]
-	MOVD s+0(FP), R10
-	MOVD 144(R10), R10
-	ADD R10<<2, R9, R9
-	VLD1R (R9), [V3.S4]
-	VMOV V3.B16, V4.B16
-	VFMLA V2.S4, V0.S4, V4.S4
-	VMOV V4.B16, V0.B16
-	VFMLA V2.S4, V1.S4, V3.S4
-	VMOV V3.B16, V1.B16
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6
 	ADD $1, R7
@@ -15438,7 +15479,7 @@ loop411:
 	BNE loop410
 	RET
 
-TEXT ·softmaxNEON(SB), NOSPLIT, $0-88
+TEXT ·batchNormNEON(SB), NOSPLIT, $0-88
 	MOVD s+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD s+0(FP), R1
@@ -15461,6 +15502,75 @@ loop412:
 	MOVD out_base+8(FP), R6
 	MOVW 0(R1), R7
 	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	MOVD s+0(FP), R8
+	MOVD 48(R8), R8
+
+loop413:
+	MOVD s+0(FP), R9
+	MOVD 112(R9), R9
+	MOVD $2, R10
+	MUL R7, R10, R10
+	FLDPQ 0(R5), (F0, F1)
+	ADD R10<<2, R9, R11
+	VLD1R (R11), [V2.S4]
+	WORD $0x4ea2d400 // fsub.4s v0, v0, v2
+	WORD $0x4ea2d421 // fsub.4s v1, v1, v2
+	ADD R10<<2, R9, R9
+	ADD $4, R9, R9
+	VLD1R (R9), [V2.S4]
+	WORD $0x6e22dc00 // fmul.4s v0, v0, v2
+	WORD $0x6e22dc21 // fmul.4s v1, v1, v2
+	MOVD extra_base+56(FP), R9
+	ADD R7<<2, R9, R9
+	MOVD s+0(FP), R10
+	MOVD 136(R10), R10
+	ADD R10<<2, R9, R10
+	VLD1R (R10), [V2.S4]
+	MOVD s+0(FP), R10
+	MOVD 144(R10), R10
+	ADD R10<<2, R9, R9
+	VLD1R (R9), [V3.S4]
+	VMOV V3.B16, V4.B16
+	VFMLA V2.S4, V0.S4, V4.S4
+	VMOV V4.B16, V0.B16
+	VFMLA V2.S4, V1.S4, V3.S4
+	VMOV V3.B16, V1.B16
+	FSTPQ (F0, F1), 0(R6)
+	ADD R3, R6
+	ADD $1, R7
+	ADD R2, R5
+	SUBS $1, R8
+	BNE loop413
+	ADD $4, R0
+	ADD $4, R1
+	SUBS $1, R4
+	BNE loop412
+	RET
+
+TEXT ·softmaxNEON(SB), NOSPLIT, $0-88
+	MOVD s+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD s+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD s+0(FP), R2
+	MOVD 56(R2), R2
+	MOVD $4, R3
+	MUL R2, R3, R2
+	MOVD s+0(FP), R3
+	MOVD 64(R3), R3
+	MOVD $4, R4
+	MUL R3, R4, R3
+	MOVD rows+80(FP), R4
+	MOVD R4, R4
+
+loop414:
+	MOVD in_base+32(FP), R5
+	MOVW 0(R0), R6
+	ADD R6<<2, R5, R5
+	MOVD out_base+8(FP), R6
+	MOVW 0(R1), R7
+	ADD R7<<2, R6, R6
 	MOVD $constants<>+276(SB), R7
 	VLD1R (R7), [V0.S4]
 	VMOV V0.B16, V1.B16
@@ -15468,13 +15578,13 @@ loop412:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop413:
+loop415:
 	FLDPQ 0(R7), (F2, F3)
 	WORD $0x4e22f400 // fmax.4s v0, v0, v2
 	WORD $0x4e23f421 // fmax.4s v1, v1, v3
 	ADD R2, R7
 	SUBS $1, R8
-	BNE loop413
+	BNE loop415
 	VMOVI $0, V2.B16
 	VMOV V2.B16, V3.B16
 	MOVD R6, R7
@@ -15482,7 +15592,7 @@ loop413:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop414:
+loop416:
 	FLDPQ 0(R5), (F4, F5)
 	WORD $0x4ea0d484 // fsub.4s v4, v4, v0
 	WORD $0x4ea1d4a5 // fsub.4s v5, v5, v1
@@ -15568,12 +15678,12 @@ loop414:
 	ADD R3, R6
 	ADD R2, R5
 	SUBS $1, R8
-	BNE loop414
+	BNE loop416
 	MOVD R7, R5
 	MOVD s+0(FP), R6
 	MOVD 48(R6), R6
 
-loop415:
+loop417:
 	FLDPQ 0(R5), (F0, F1)
 	WORD $0x6e22fc00 // fdiv.4s v0, v0, v2
 	WORD $0x6e23fc21 // fdiv.4s v1, v1, v3
@@ -15581,11 +15691,11 @@ loop415:
 	ADD R3, R7
 	ADD R3, R5
 	SUBS $1, R6
-	BNE loop415
+	BNE loop417
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
-	BNE loop412
+	BNE loop414
 	RET
 
 TEXT ·layerNormNEON(SB), NOSPLIT, $0-88
@@ -15604,7 +15714,7 @@ TEXT ·layerNormNEON(SB), NOSPLIT, $0-88
 	MOVD rows+80(FP), R4
 	MOVD R4, R4
 
-loop416:
+loop418:
 	MOVD in_base+32(FP), R5
 	MOVW 0(R0), R6
 	ADD R6<<2, R5, R5
@@ -15619,7 +15729,7 @@ loop416:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop417:
+loop419:
 	FLDPQ 0(R7), (F4, F5)
 	WORD $0x0e617886 // fcvtl.2d v6, v4
 	WORD $0x4e617884 // fcvtl2.2d v4, v4
@@ -15631,7 +15741,7 @@ loop417:
 	WORD $0x4e65d463 // fadd.2d v3, v3, v5
 	ADD R2, R7
 	SUBS $1, R8
-	BNE loop417
+	BNE loop419
 	WORD $0x0e616800 // fcvtn.2s v0, v0
 	WORD $0x4e616820 // fcvtn2.4s v0, v1
 	WORD $0x0e616841 // fcvtn.2s v1, v2
@@ -15649,7 +15759,7 @@ loop417:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop418:
+loop420:
 	FLDPQ 0(R7), (F6, F7)
 	WORD $0x4ea0d4c6 // fsub.4s v6, v6, v0
 	WORD $0x4ea1d4e7 // fsub.4s v7, v7, v1
@@ -15665,7 +15775,7 @@ loop418:
 	WORD $0x4e67d4a5 // fadd.2d v5, v5, v7
 	ADD R2, R7
 	SUBS $1, R8
-	BNE loop418
+	BNE loop420
 	WORD $0x0e616842 // fcvtn.2s v2, v2
 	WORD $0x4e616862 // fcvtn2.4s v2, v3
 	WORD $0x0e616883 // fcvtn.2s v3, v4
@@ -15691,7 +15801,7 @@ loop418:
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
-loop419:
+loop421:
 	FLDPQ 0(R5), (F4, F5)
 	WORD $0x4ea0d484 // fsub.4s v4, v4, v0
 	WORD $0x4ea1d4a5 // fsub.4s v5, v5, v1
@@ -15717,55 +15827,14 @@ loop419:
 	ADD $1, R7
 	ADD R2, R5
 	SUBS $1, R8
-	BNE loop419
-	ADD $4, R0
-	ADD $4, R1
-	SUBS $1, R4
-	BNE loop416
-	RET
-
-TEXT ·copyNEON(SB), NOSPLIT, $0-88
-	MOVD s+0(FP), R0
-	MOVD 0(R0), R0
-	MOVD s+0(FP), R1
-	MOVD 24(R1), R1
-	MOVD s+0(FP), R2
-	MOVD 56(R2), R2
-	MOVD $4, R3
-	MUL R2, R3, R2
-	MOVD s+0(FP), R3
-	MOVD 64(R3), R3
-	MOVD $4, R4
-	MUL R3, R4, R3
-	MOVD rows+80(FP), R4
-	MOVD R4, R4
-
-loop420:
-	MOVD in_base+32(FP), R5
-	MOVW 0(R0), R6
-	ADD R6<<2, R5, R5
-	MOVD out_base+8(FP), R6
-	MOVW 0(R1), R7
-	ADD R7<<2, R6, R6
-	MOVD $0, R7
-	MOVD s+0(FP), R8
-	MOVD 48(R8), R8
-
-loop421:
-	FLDPQ 0(R5), (F0, F1)
-	FSTPQ (F0, F1), 0(R6)
-	ADD R3, R6
-	ADD $1, R7
-	ADD R2, R5
-	SUBS $1, R8
 	BNE loop421
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
-	BNE loop420
+	BNE loop418
 	RET
 
-TEXT ·addNEON(SB), NOSPLIT, $0-88
+TEXT ·copyNEON(SB), NOSPLIT, $0-88
 	MOVD s+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD s+0(FP), R1
@@ -15788,29 +15857,15 @@ loop422:
 	MOVD out_base+8(FP), R6
 	MOVW 0(R1), R7
 	ADD R7<<2, R6, R6
-	MOVD s+0(FP), R7
-	MOVD 0(R7), R7
-	MOVD $-1, R8
-	MUL R7, R8, R7
-	ADD R0, R7
-	MOVD s+0(FP), R8
-	MOVD 160(R8), R8
-	ADD R8, R7
-	MOVD extra_base+56(FP), R8
-	MOVW 0(R7), R7
-	ADD R7<<2, R8, R7
-	MOVD R5, R5
+	MOVD $0, R7
 	MOVD s+0(FP), R8
 	MOVD 48(R8), R8
 
 loop423:
 	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 0(R7), (F2, F3)
-	WORD $0x4e22d400 // fadd.4s v0, v0, v2
-	WORD $0x4e23d421 // fadd.4s v1, v1, v3
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6
-	ADD R2, R7
+	ADD $1, R7
 	ADD R2, R5
 	SUBS $1, R8
 	BNE loop423
@@ -15820,7 +15875,7 @@ loop423:
 	BNE loop422
 	RET
 
-TEXT ·addReLUNEON(SB), NOSPLIT, $0-88
+TEXT ·addNEON(SB), NOSPLIT, $0-88
 	MOVD s+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD s+0(FP), R1
@@ -15863,9 +15918,6 @@ loop425:
 	FLDPQ 0(R7), (F2, F3)
 	WORD $0x4e22d400 // fadd.4s v0, v0, v2
 	WORD $0x4e23d421 // fadd.4s v1, v1, v3
-	VMOVI $0, V2.B16
-	WORD $0x4e20f440 // fmax.4s v0, v2, v0
-	WORD $0x4e21f441 // fmax.4s v1, v2, v1
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6
 	ADD R2, R7
@@ -15876,6 +15928,64 @@ loop425:
 	ADD $4, R1
 	SUBS $1, R4
 	BNE loop424
+	RET
+
+TEXT ·addReLUNEON(SB), NOSPLIT, $0-88
+	MOVD s+0(FP), R0
+	MOVD 0(R0), R0
+	MOVD s+0(FP), R1
+	MOVD 24(R1), R1
+	MOVD s+0(FP), R2
+	MOVD 56(R2), R2
+	MOVD $4, R3
+	MUL R2, R3, R2
+	MOVD s+0(FP), R3
+	MOVD 64(R3), R3
+	MOVD $4, R4
+	MUL R3, R4, R3
+	MOVD rows+80(FP), R4
+	MOVD R4, R4
+
+loop426:
+	MOVD in_base+32(FP), R5
+	MOVW 0(R0), R6
+	ADD R6<<2, R5, R5
+	MOVD out_base+8(FP), R6
+	MOVW 0(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD s+0(FP), R7
+	MOVD 0(R7), R7
+	MOVD $-1, R8
+	MUL R7, R8, R7
+	ADD R0, R7
+	MOVD s+0(FP), R8
+	MOVD 160(R8), R8
+	ADD R8, R7
+	MOVD extra_base+56(FP), R8
+	MOVW 0(R7), R7
+	ADD R7<<2, R8, R7
+	MOVD R5, R5
+	MOVD s+0(FP), R8
+	MOVD 48(R8), R8
+
+loop427:
+	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4e22d400 // fadd.4s v0, v0, v2
+	WORD $0x4e23d421 // fadd.4s v1, v1, v3
+	VMOVI $0, V2.B16
+	WORD $0x4e20f440 // fmax.4s v0, v2, v0
+	WORD $0x4e21f441 // fmax.4s v1, v2, v1
+	FSTPQ (F0, F1), 0(R6)
+	ADD R3, R6
+	ADD R2, R7
+	ADD R2, R5
+	SUBS $1, R8
+	BNE loop427
+	ADD $4, R0
+	ADD $4, R1
+	SUBS $1, R4
+	BNE loop426
 	RET
 
 TEXT ·transposeNEON(SB), NOSPLIT, $0-128
@@ -15943,15 +16053,15 @@ TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
 
-while426:
+while428:
 	CMP $16, R1
-	BLT done427
-	PRFM (R0), PLDL2KEEP
+	BLT done429
+	FLDPQ 0(R0), (F0, F1)
 	ADD $64, R0
 	ADD $-16, R1
-	B while426
+	B while428
 
-done427:
+done429:
 	RET
 
 TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
@@ -15964,9 +16074,9 @@ TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
 	MOVD src_base+24(FP), R2
 	MOVD at_len+56(FP), R3
 
-while428:
+while430:
 	CMP $1, R3
-	BLT done429
+	BLT done431
 	FLDPQ 0(R2), (F2, F3)
 	ADD $32, R2
 	WORD $0x4ea0d442 // fsub.4s v2, v2, v0
@@ -15978,9 +16088,9 @@ while428:
 	FSTPQ (F2, F3), 0(R4)
 	ADD $4, R1
 	ADD $-1, R3
-	B while428
+	B while430
 
-done429:
+done431:
 	RET
 
 TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
@@ -15995,9 +16105,9 @@ TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
 	MOVD $constants<>+292(SB), R4
 	VLD1R (R4), [V2.S4]
 
-while430:
+while432:
 	CMP $4, R3
-	BLT done431
+	BLT done433
 	FLDPQ 0(R2), (F3, F4)
 	ADD $32, R2
 	VAND V2.B16, V3.B16, V5.B16
@@ -16050,15 +16160,15 @@ while430:
 	FSTPQ (F3, F4), 0(R4)
 	ADD $16, R1
 	ADD $-4, R3
-	B while430
+	B while432
 
-done431:
+done433:
 	CMP $1, R3
-	BLT done432
+	BLT done434
 	FLDPQ 0(R2), (F3, F4)
 	ADD $32, R2
 
-loop433:
+loop435:
 	VAND V2.B16, V3.B16, V5.B16
 	VAND V2.B16, V4.B16, V6.B16
 	WORD $0x4e21d8a5 // scvtf.4s v5, v5
@@ -16074,9 +16184,9 @@ loop433:
 	VUSHR $8, V3.S4, V3.S4
 	VUSHR $8, V4.S4, V4.S4
 	SUBS $1, R3
-	BNE loop433
+	BNE loop435
 
-done432:
+done434:
 	RET
 
 TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
@@ -16090,9 +16200,9 @@ TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
 	WORD $0x6e205800 // not.16b v0, v0
 	MOVD x_len+8(FP), R1
 
-while434:
+while436:
 	CMP $32, R1
-	BLT done435
+	BLT done437
 	FLDPQ 0(R0), (F2, F3)
 	FLDPQ 32(R0), (F4, F5)
 	FLDPQ 64(R0), (F6, F7)
@@ -16115,9 +16225,9 @@ while434:
 	VORR V5.B16, V0.B16, V0.B16
 	ADD $128, R0
 	ADD $-32, R1
-	B while434
+	B while436
 
-done435:
+done437:
 	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R0
@@ -16145,9 +16255,9 @@ TEXT ·normsNEON(SB), NOSPLIT, $0-280
 	VMOV V14.B16, V15.B16
 	MOVD x_len+8(FP), R1
 
-while436:
+while438:
 	CMP $16, R1
-	BLT done437
+	BLT done439
 	FLDPQ 0(R0), (F16, F17)
 	ADD $32, R0
 	MOVD $constants<>+116(SB), R2
@@ -16185,9 +16295,9 @@ while436:
 	VFMLA V19.D2, V19.D2, V14.D2
 	VFMLA V17.D2, V17.D2, V15.D2
 	ADD $-16, R1
-	B while436
+	B while438
 
-done437:
+done439:
 	MOVD $ret+24(FP), R0
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
@@ -16225,9 +16335,9 @@ TEXT ·normalNEON(SB), NOSPLIT, $0-40
 	MOVD R0, R2
 	MOVD R1, R3
 
-while438:
+while440:
 	CMP $32, R3
-	BLT done439
+	BLT done441
 	MOVWU stream+32(FP), R4
 	VDUP R4, V8.S4
 	VADD V4.S4, V0.S4, V9.S4
@@ -16541,13 +16651,13 @@ while438:
 	VADD V8.S4, V3.S4, V3.S4
 	ADD $128, R2
 	ADD $-32, R3
-	B while438
+	B while440
 
-done439:
+done441:
 
-while440:
+while442:
 	CMP $32, R1
-	BLT done441
+	BLT done443
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -16895,9 +17005,9 @@ while440:
 	FSTPQ (F2, F3), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while440
+	B while442
 
-done441:
+done443:
 	RET
 
 TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
@@ -16926,9 +17036,9 @@ TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
 	MOVD R0, R2
 	MOVD R1, R3
 
-while442:
+while444:
 	CMP $32, R3
-	BLT done443
+	BLT done445
 	MOVWU stream+8(FP), R4
 	VDUP R4, V8.S4
 	VADD V4.S4, V0.S4, V9.S4
@@ -17242,13 +17352,13 @@ while442:
 	VADD V8.S4, V3.S4, V3.S4
 	ADD $128, R2
 	ADD $-32, R3
-	B while442
+	B while444
 
-done443:
+done445:
 
-while444:
+while446:
 	CMP $32, R1
-	BLT done445
+	BLT done447
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -17596,9 +17706,9 @@ while444:
 	FSTPQ (F2, F3), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while444
+	B while446
 
-done445:
+done447:
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
@@ -17609,9 +17719,9 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while446:
+while448:
 	CMP $16, R3
-	BLT done447
+	BLT done449
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -17632,9 +17742,9 @@ while446:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while446
+	B while448
 
-done447:
+done449:
 	RET
 
 TEXT ·addProductNEON(SB), NOSPLIT, $0-76
@@ -17645,9 +17755,9 @@ TEXT ·addProductNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while448:
+while450:
 	CMP $16, R3
-	BLT done449
+	BLT done451
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -17672,9 +17782,9 @@ while448:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while448
+	B while450
 
-done449:
+done451:
 	RET
 
 TEXT ·perturbNEON(SB), NOSPLIT, $0-76
@@ -17685,9 +17795,9 @@ TEXT ·perturbNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while450:
+while452:
 	CMP $16, R3
-	BLT done451
+	BLT done453
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -17712,9 +17822,9 @@ while450:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while450
+	B while452
 
-done451:
+done453:
 	RET
 
 TEXT ·clampNEON(SB), NOSPLIT, $0-76
@@ -17725,9 +17835,9 @@ TEXT ·clampNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while452:
+while454:
 	CMP $16, R3
-	BLT done453
+	BLT done455
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 0(R1), (F4, F5)
@@ -17748,7 +17858,7 @@ while452:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while452
+	B while454
 
-done453:
+done455:
 	RET

@@ -24,6 +24,7 @@ type Set struct {
 	Copy, Add, AddReLU        SweepFunc
 	LoadFloats, LoadBytes     LoadFunc
 
+	Dot      DotFunc
 	Band     BandFunc
 	Prefetch prefetchFunc
 

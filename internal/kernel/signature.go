@@ -72,7 +72,16 @@ type BandFunc func(out, in, weights []float32, taps, runs []int32, origin int)
 // The register block of a [BandFunc].
 const BandWidth, BandRows = 6, 2
 
-// prefetchFunc asks for x to be brought into the second cache.
+// DotFunc adds to dst[i] the dot product of x and the weights from rows[i] on.
+// The lengths of x and rows are multiples of [DotWidth], which is also the
+// number of partial sums on every instruction set.
+type DotFunc func(dst, weights, x []float32, rows []int32)
+
+// DotWidth is the rows, and the columns, that a [DotFunc] takes at a time.
+const DotWidth = 8
+
+// prefetchFunc reads a word of each line of x, which brings it into the cache.
+// Prefetch instructions in such numbers are mostly dropped.
 type prefetchFunc func(x []float32)
 
 // MapFunc applies a function to whole vectors. dst and src may be the same.

@@ -18,7 +18,7 @@ func Plain(lanes int) *Set {
 		BatchNorm: t.batchNorm, LayerNorm: t.layerNorm, Add: t.adder(identity), AddReLU: t.adder(activations["relu"]),
 		Kick:       map[string]KickFunc{"identity": t.kicker(identity)},
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
-		Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
+		Dot: dotGo, Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
@@ -128,6 +128,14 @@ func (t twin) loadBytes(dst []float32, src []uint32, at []int32, mean, scale flo
 	for i, to := range at {
 		for lane, word := range src[i/4*int(t):][:t] {
 			dst[int(to)+lane] = (float32(uint8(word>>(i%4*8))) - mean) * scale
+		}
+	}
+}
+
+func dotGo(dst, weights, x []float32, rows []int32) {
+	for i, row := range rows {
+		for k, w := range weights[row:][:len(x)] {
+			dst[i] += w * x[k]
 		}
 	}
 }

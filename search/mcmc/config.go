@@ -26,7 +26,8 @@ type Config struct {
 	// AnnealFrom is β at the first step. It moves geometrically to Beta, which it reaches after three quarters of the warm-up.
 	AnnealFrom float64 `json:"anneal_from"`
 
-	// Step fixes the size of proposals, which by default adapts.
+	// Step fixes the size of proposals, which by default adapts. For adaptive and
+	// demc it is the size of the first ones, since they still learn the target's shape.
 	Step float64 `json:"step"`
 
 	// Coords is the number of random coordinates that a move changes; all by default.

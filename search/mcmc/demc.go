@@ -2,6 +2,7 @@ package mcmc
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 )
@@ -24,6 +25,9 @@ type demc struct {
 }
 
 func newDEMC(w *walkers) (algorithm, error) {
+	if w.Warmup == 0 {
+		return nil, errors.New("demc spreads its chains and fills its archive in warm-up, but there is none")
+	}
 	s := &demc{moves: newMoves(w, w.Chains), capacity: max(leastArchive, min(max(1024, 20*w.dim), maxArchiveValues/w.dim))}
 	s.seeded, s.archive = min(s.capacity, max(leastArchive, 10*w.dim)), make([]float32, s.capacity*w.dim)
 	for i := range s.sizes {
@@ -68,7 +72,7 @@ func (s *demc) step(ctx context.Context) error {
 		return err
 	}
 	for chain := range s.sizes {
-		if s.tally.Steps == 0 && s.adapting { // spreads out chains that start together
+		if s.tally.Steps == 0 { // spreads out chains that start together
 			s.decide(chain, 0, 0)
 			continue
 		}

@@ -231,6 +231,7 @@ func TestRefusals(t *testing.T) {
 		`no setting "length"`:      {Length: 3},
 		`no setting "step"`:        {Algorithm: "trajectory", Step: 1},
 		"beta is -1":               {Beta: -1},
+		"fills its archive":        {Algorithm: "demc"},
 		"annealing":                {AnnealFrom: 0.1},
 		"at most 1":                {Algorithm: "pcn", PriorStd: 1, Step: 2},
 		"the limits are":           {Chains: 1 << 21},
@@ -244,7 +245,7 @@ func TestRefusals(t *testing.T) {
 
 func FuzzUnmarshal(f *testing.F) {
 	for _, name := range Algorithms() {
-		f.Add(cases.Must(cases.Must(New([][]float32{{1, 2}}, Config{Algorithm: name, PriorStd: 1, Chains: 1}))(f).MarshalBinary())(f))
+		f.Add(cases.Must(cases.Must(New([][]float32{{1, 2}}, Config{Algorithm: name, PriorStd: 1, Chains: 1, Warmup: 1}))(f).MarshalBinary())(f))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Sampler
@@ -262,7 +263,7 @@ func BenchmarkLockstep(b *testing.B) {
 	e := pool(b, "linear", 64, 0)
 	for _, name := range Algorithms() {
 		b.Run(name, func(b *testing.B) {
-			s := cases.Must(New([][]float32{{0, 0}}, Config{Algorithm: name, PriorStd: 1, Chains: 16}))(b)
+			s := cases.Must(New([][]float32{{0, 0}}, Config{Algorithm: name, PriorStd: 1, Chains: 16, Warmup: 1}))(b)
 			if err := Run(b.Context(), e, s, Options{Steps: int64(b.N)}); err != nil {
 				b.Fatal(err)
 			}

@@ -94,7 +94,7 @@ var (
 	encodings = map[op]encoding{
 		opAdd: {"fadd.4s", 0x4e20d400}, opSub: {"fsub.4s", 0x4ea0d400}, opMul: {"fmul.4s", 0x6e20dc00}, opDiv: {"fdiv.4s", 0x6e20fc00},
 		opMax: {"fmax.4s", 0x4e20f400}, opMin: {"fmin.4s", 0x4ea0f400}, opSqrt: {"fsqrt.4s", 0x6ea1f800},
-		opToFloat: {"scvtf.4s", 0x4e21d800}, opEqual: {"fcmeq.4s", 0x4e20e400}, opAdd64: {"fadd.2d", 0x4e60d400},
+		opToFloat: {"scvtf.4s", 0x4e21d800}, opEqual: {"fcmeq.4s", 0x4e20e400}, opAdd64: {"fadd.2d", 0x4e60d400}, opPairs: {"faddp.4s", 0x6e20d400},
 	}
 	greater = encoding{"fcmgt.4s", 0x6ea0e400}
 	not     = encoding{"not.16b", 0x6e205800}
@@ -158,6 +158,8 @@ func (a *arm) emit(code op, dst vreg, operands ...vreg) {
 			a.encode(not, dst, a.encode(encodings[opEqual], t, t, t))
 		case opLowHalf, opHighHalf:
 			a.encode(widen[i], dst, half(operands[0], int(code-opLowHalf)))
+		case opFold:
+			a.encode(encodings[opAdd], dst, half(operands[i], 0), half(operands[i], 1))
 		case opNarrow:
 			a.encode(narrow[0], dst, half(operands[i], 0))
 			a.encode(narrow[1], dst, half(operands[i], 1))

@@ -42,6 +42,8 @@ const (
 	opToFloat    // from int32
 	opAccumulate // dst += a·b, fused
 	opHorner     // dst = dst·a + b, fused
+	opPairs      // in each group of four lanes: a0+a1, a2+a3, b0+b1, b2+b3
+	opFold       // of eight lanes: the sum of a's halves, then that of b's
 	opLowHalf    // the first half of the lanes, as float64
 	opHighHalf
 	opNarrow // two halves of float64, as one vector of float32
@@ -105,7 +107,6 @@ type isa interface {
 	load(dst vreg, a addr)
 	splat(dst vreg, a addr)
 	store(a addr, v vreg)
-	prefetch(a addr)
 	emit(o op, dst vreg, src ...vreg)
 	shift(o op, dst, src vreg, bits int)
 

@@ -5,7 +5,7 @@ func (m *machine) loads() string {
 		m.field("Prefetch", "prefetchFunc", func() {
 			x := m.arg("x")
 			m.while(m.length("x"), 16, func() {
-				m.prefetch(at(x))
+				m.get(at(x))
 				m.addImmediate(x, 64)
 			})
 		}) +

@@ -206,3 +206,35 @@ func (m *machine) band() {
 		m.addImmediate(runs, 12)
 	})
 }
+
+// dot has eight lanes everywhere, since its sums depend on their number. So AVX-512 borrows it.
+func (m *machine) dot() string {
+	width := m.goConstant("DotWidth")
+	if m.lanes() != width {
+		return "Dot: dotAVX2,\n"
+	}
+	return m.field("Dot", "DotFunc", func() {
+		dst, table, x := m.arg("dst"), m.arg("rows"), m.address(addr{base: m.arg("x"), index: m.length("x")})
+		m.repeat(m.spill(m.length("rows")), -width, func() {
+			sums, rows, ends := m.zeros(width), []gpr(nil), m.address(addr{base: m.arg("weights"), index: m.length("x")})
+			for i := range sums {
+				rows = append(rows, m.lookup(ends, table, i))
+			}
+			k := m.scale(m.length("x"), -1)
+			m.repeat(k, width, func() {
+				values := m.get(addr{base: x, index: k})
+				for i, row := range rows {
+					m.update(sums[i:i+1], opAccumulate, m.get(addr{base: row, index: k}), values)
+				}
+			})
+			for _, o := range []op{opPairs, opPairs, opFold} {
+				for i := 0; i < len(sums); i += 2 {
+					sums[i/2] = m.apply(o, sums[i:i+1], sums[i+1:i+2])[0]
+				}
+				sums = sums[:len(sums)/2]
+			}
+			m.storeN(at(dst), m.add(m.get(at(dst)), sums))
+			m.advance(1, dst, table)
+		})
+	})
+}

@@ -37,7 +37,6 @@ func (x *x86) laneNumbers(first int) vreg {
 func (x *x86) load(dst vreg, a addr)  { x.c.VMOVUPS(memory(a), o(dst)) }
 func (x *x86) splat(dst vreg, a addr) { x.c.VBROADCASTSS(memory(a), o(dst)) }
 func (x *x86) store(a addr, v vreg)   { x.c.VMOVUPS(o(v), memory(a)) }
-func (x *x86) prefetch(a addr)        { x.c.PREFETCHT1(memory(a)) }
 
 // emit reverses the sources, as Go's assembler wants them.
 func (x *x86) emit(code op, dst vreg, src ...vreg) {
@@ -61,6 +60,13 @@ func (x *x86) emit(code op, dst vreg, src ...vreg) {
 		c.VCMPPS(append([]operand.Op{predicates[code]}, operands...)...)
 	case code == opLowHalf || code == opHighHalf:
 		c.VCVTPS2PD(x.half(src[0].(reg.VecVirtual), code == opHighHalf), o(dst))
+	case code == opPairs:
+		c.VHADDPS(operands[0], operands[1], operands[2])
+	case code == opFold:
+		low, high := c.YMM(), c.YMM()
+		c.VPERM2F128(operand.U8(0x20), operands[0], operands[1], low)
+		c.VPERM2F128(operand.U8(0x31), operands[0], operands[1], high)
+		c.VADDPS(high, low, o(dst))
 	case code == opNarrow && x.wide():
 		low, high := c.ZMM(), c.YMM()
 		c.VCVTPD2PS(o(src[0]), low.AsY())
@@ -148,7 +154,7 @@ func (x *x86) transpose() {
 	c.ANDQ(operand.I8(12), ahead)
 	x.jumpIfBelow(ahead, 12, "shuffle")
 	for _, row := range rows {
-		x.prefetch(addr{base: row, index: word, offset: readAhead})
+		c.PREFETCHT1(memory(addr{base: row, index: word, offset: readAhead}))
 	}
 	x.label("shuffle")
 	for r := 0; r < 4; r += 2 {
