@@ -51,10 +51,12 @@ func TestWorkloads(t *testing.T) {
 		multiplyAdds float64
 		bytes        bool
 	}{
-		"cnn-small": {16*24*24*25 + 8*6*6*16*9 + 72*10, true},
-		"lenet5":    {6*24*24*25 + 16*8*8*6*25 + 256*120 + 120*84 + 84*10, true},
-		"mlp-mnist": {784*32 + 32*10, true},
-		"mlp-tiny":  {4*32 + 32*16 + 16*4, false},
+		"cnn-small":  {16*24*24*25 + 8*6*6*16*9 + 72*10, true},
+		"lenet5":     {6*24*24*25 + 16*8*8*6*25 + 256*120 + 120*84 + 84*10, true},
+		"mlp-mnist":  {784*32 + 32*10, true},
+		"mlp-tiny":   {4*32 + 32*16 + 16*4, false},
+		"sympnet":    {150 * 2, false},
+		"wide-bytes": {4000*64 + 64*2, true},
 	}
 	workloads := bench.Workloads()
 	if len(workloads) != len(want) {

@@ -24,6 +24,8 @@ func Workloads() []Workload {
 		standard("lenet5", 2048),
 		standard("mlp-mnist", 2048),
 		standard("mlp-tiny", 10_000),
+		standard("sympnet", 628),
+		standard("wide-bytes", 4096),
 	}
 }
 

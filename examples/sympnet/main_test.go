@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: below a thousandth of the identity map's loss: true
+}
