@@ -12,6 +12,7 @@ type Arena struct {
 	offsets    []int // where each value lies in memory
 	staging    []uint32
 	losses     []float64
+	few        few
 	selections []selection // one for each Diagonal step
 
 	// The tile in progress.
@@ -30,7 +31,7 @@ func (g *Program) NewArena() *Arena {
 
 // emptyArena has no room for values.
 func (g *Program) emptyArena() Arena {
-	a := Arena{Program: g, staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
+	a := Arena{Program: g, few: g.newFew(), staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
 			a.selections = append(a.selections, g.newSelection(s))
@@ -41,7 +42,8 @@ func (g *Program) emptyArena() Arena {
 
 // ArenaBytes returns the size of an arena.
 func (g *Program) ArenaBytes() int {
-	bytes := 4*(g.size+stagingWords*g.set.Lanes) + 8*g.Tile()
+	inputs, weights, sums, turned := g.fewSizes()
+	bytes := 4*(g.size+inputs+weights+sums+turned+stagingWords*g.set.Lanes) + 8*g.Tile()
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
 			bytes += g.selectionBytes(s)

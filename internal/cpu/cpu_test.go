@@ -146,6 +146,29 @@ func TestLayersThatAreCutIntoPieces(t *testing.T) {
 	}
 }
 
+func TestFewSamplesHaveTheBitsOfMany(t *testing.T) {
+	model := cases.Must(flat.New(flat.Shape{70, 9, 8},
+		flat.Conv{Out: 74, Kernel: 3, Pad: 1, Groups: 2}, flat.BatchNorm{Mean: []float64{0.5}, Act: flat.ReLU},
+		flat.Conv{Out: 131, Kernel: 3, Stride: 2, Pad: 1, NoBias: true, Act: flat.Tanh}))(t)
+	r, size := rand.New(rand.NewPCG(1, 2)), model.Input().Size()
+	params, x := guarded(t, naive.Params(r, model), guard.After), naive.Values(r, 9*size, 1)
+	for _, set := range sets {
+		g := cases.Must(Compile(plan.New(model), set))(t)
+		if !g.suitsFew(&g.plan.Steps[1]) || !g.suitsFew(&g.plan.Steps[2]) {
+			t.Fatal("the model does not take the path under test")
+		}
+		a, many := g.NewArena(), g.FloatTable(x, 9)
+		for _, buffer := range []*[]float32{&a.memory, &a.few.inputs, &a.few.weights, &a.few.sums, &a.few.turned} {
+			*buffer = guarded(t, *buffer, guard.After)
+		}
+		want := forward(a, params, &many)
+		for _, n := range []int{1, 3, 4} {
+			inputs := g.FloatTable(x[:n*size], n)
+			cases.Close(t, set.Name, forward(a, params, &inputs), want[:n*g.OutputSize()], map[string]float64{"go": 1e-5}[set.Name])
+		}
+	}
+}
+
 func TestTheMeanOfALargeImageIsExact(t *testing.T) {
 	model, x := cases.Must(flat.New(flat.Shape{1, 500, 500}, flat.GlobalAvgPool{}))(t), slices.Repeat([]float32{0.7843}, 500*500)
 	for _, set := range sets {

@@ -99,7 +99,15 @@ func (g *Program) multiply(s *plan.Step, in, out *layout) {
 		p.in, p.out = fillGroup(p.in, positions), fillGroup(p.out, positions)
 	}
 	calls, shift := g.cut(s, &p, positions), bits.TrailingZeros(uint(positions))
+	var few *fewPass
+	if g.suitsFew(s) {
+		few = g.newFewPass(s, p, in, out)
+	}
 	g.add(func(a *Arena) {
+		if few != nil && 2*a.samples <= g.set.Lanes {
+			few.run(a)
+			return
+		}
 		groups := (a.vectors*perVector + positions - 1) >> shift
 		src, dst := a.value(in), a.value(out)
 		for i := range calls {
