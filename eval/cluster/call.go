@@ -1,0 +1,271 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/crew"
+	"github.com/nograd-go/nograd/internal/kernel"
+)
+
+const (
+	tasksPerWorker = 8       // so that workers of different speeds finish together
+	leastTaskWork  = 1 << 26 // multiply-adds that repay a task's round trip
+	mostTaskWork   = 1 << 37 // and that are soon done again
+	mostTaskBytes  = 4 << 20 // of rows, unless one is larger
+
+	// A call has at most this many tasks, and this many bytes of rows, on the server at once.
+	windowTasks, windowBytes = 1 << 14, 128 << 20
+
+	// quiet is how long a call waits for a result before it asks the server what is wrong.
+	quiet = time.Second
+
+	// workerMemory is how long a silent worker still counts.
+	workerMemory = 10 * time.Minute
+)
+
+// call is one population on its way through the cluster.
+type call struct {
+	*Evaluator
+	template   task
+	shared     blob
+	population eval.Population
+	losses     []float64
+
+	size, window int         // members in a task, and tasks in flight
+	next         int         // the first member that no task has had yet
+	flying       map[int]int // by first member: the slot for its rows
+	sharedSlot   int
+	lost         bool // whether the server may lack something
+
+	replies chan reply
+	over    chan struct{}
+}
+
+func (e *Evaluator) newCall(population eval.Population, batch eval.Batch, losses []float64) *call {
+	c := &call{
+		Evaluator: e, population: population, losses: losses, flying: map[int]int{}, sharedSlot: e.takeSlot(),
+		template: task{Problem: e.blobs[0].object, Seed: batch.Seed, Batch: len(batch.Samples)},
+		replies:  make(chan reply, 64), over: make(chan struct{}),
+	}
+	g, _ := population.(*eval.Gaussian)
+	if g != nil {
+		c.template.Gaussian = &normal{g.Seed, g.First, g.Mirrored, g.Lower != nil}
+	}
+	if data := packShared(batch.Samples, g); len(data) > 0 {
+		c.shared = newBlob(slotName(c.sharedSlot), data)
+		c.template.Shared = &c.shared.object
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.started++
+	c.template.address, e.calls[e.started] = address{Protocol: protocol, Run: e.run, Call: e.started}, c
+	maps.DeleteFunc(e.workers, func(_ string, seen time.Time) bool { return time.Since(seen) > workerMemory })
+
+	// There are always more tasks than known workers, so new ones are soon known too.
+	work, tasks := e.work*int64(cmp.Or(len(batch.Samples), e.Samples())), tasksPerWorker*max(1, len(e.workers))
+	size := min(max(int64((len(losses)+tasks-1)/tasks), leastTaskWork/work), mostTaskWork/work, maxTaskMembers, e.conn.MaxPayload()/16)
+	rowBytes := int64(1)
+	if g == nil {
+		rowBytes += 4 * int64(e.Dim())
+	}
+	c.size = int(max(1, min(size, mostTaskBytes/rowBytes)))
+	c.window = int(min(windowTasks, max(int64(2*len(e.workers)+2), windowBytes/(rowBytes*int64(c.size)))))
+	return c
+}
+
+// Objects that change take their names from a few slots, so that each replaces an earlier one on the server.
+func slotName(slot int) string { return fmt.Sprint("slot-", slot) }
+
+const noSlot = -1
+
+func (e *Evaluator) takeSlot() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	slot := slices.Index(e.slots, false)
+	if slot < 0 {
+		slot, e.slots = len(e.slots), append(e.slots, false)
+	}
+	e.slots[slot] = true
+	return slot
+}
+
+func (e *Evaluator) freeSlot(slot int) {
+	if slot != noSlot {
+		e.mu.Lock()
+		e.slots[slot] = false
+		e.mu.Unlock()
+	}
+}
+
+func (c *call) run(ctx context.Context) error {
+	timer := time.NewTimer(quiet)
+	defer timer.Stop()
+	err := c.putShared(ctx)
+	for {
+		for err == nil && !c.lost && c.next < len(c.losses) && len(c.flying) < c.window {
+			c.flying[c.next], c.next = noSlot, c.next+c.size
+			err = cmp.Or(ctx.Err(), c.send(ctx, c.next-c.size, false))
+		}
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case c.conn.IsClosed():
+			return fmt.Errorf("the server has closed the connection: %w", c.conn.LastError())
+		case transient(err):
+			c.lost = true
+		case err != nil:
+			return err
+		case len(c.flying) == 0 && c.next >= len(c.losses):
+			return nil
+		}
+		timer.Reset(quiet)
+		select {
+		case r := <-c.replies:
+			err = c.accept(r)
+		case <-timer.C:
+			err = c.mend(ctx)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *call) putShared(ctx context.Context) error {
+	if c.template.Shared == nil {
+		return nil
+	}
+	return c.put(ctx, c.shared)
+}
+
+func (c *call) count(first int) int { return min(c.size, len(c.losses)-first) }
+
+// send publishes a task. Only a confirmed one waits for the server, and learns if that refuses it.
+func (c *call) send(ctx context.Context, first int, confirmed bool) (err error) {
+	t := c.template
+	t.First, t.Count = first, c.count(first)
+	var rows []byte
+	if t.Gaussian == nil {
+		if rows, err = c.rows(first, t.Count); err != nil {
+			return err
+		}
+	}
+	if int64(len(rows)) > c.partSize() {
+		if c.flying[first] == noSlot {
+			c.flying[first] = c.takeSlot()
+		}
+		b := newBlob(slotName(c.flying[first]), rows)
+		if err := c.put(ctx, b); err != nil {
+			return err
+		}
+		t.Rows, rows = &b.object, nil
+	}
+	if !confirmed {
+		return c.conn.Publish(t.subject(taskPrefix), encode(t, rows))
+	}
+	_, err = c.js.Publish(ctx, t.subject(taskPrefix), encode(t, rows))
+	return err
+}
+
+func (c *call) rows(first, count int) (data []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = crew.PanicError(cause)
+		}
+	}()
+	rows := make([]float32, count*c.Dim())
+	for i := range count {
+		c.population.Member(first+i, rows[i*c.Dim():][:c.Dim():c.Dim()])
+	}
+	return kernel.Bytes(rows), nil
+}
+
+func (c *call) accept(r reply) error {
+	slot, wanted := c.flying[r.First]
+	switch {
+	case !wanted: // a duplicate
+		return nil
+	case r.err != nil:
+		return r.err
+	case len(r.body) != 8*c.count(r.First):
+		return fmt.Errorf("worker %.80q: %w", r.Worker, errMalformed)
+	}
+	delete(c.flying, r.First)
+	c.freeSlot(slot)
+	_, err := binary.Decode(r.body, binary.LittleEndian, c.losses[r.First:][:c.count(r.First)])
+	return err
+}
+
+// mend sends the open tasks again if the server has none of them: it has
+// restarted, or a worker has found an object missing, or a result went astray.
+func (c *call) mend(ctx context.Context) error {
+	waiting, err := true, error(nats.ErrDisconnected)
+	if c.conn.IsConnected() {
+		waiting, err = !c.anyWorker(ctx), c.inspect(ctx)
+	}
+	c.mu.Lock()
+	c.waiting = waiting
+	c.mu.Unlock()
+	if err != nil || !c.lost || len(c.replies) > 0 {
+		return err
+	}
+	if err := c.restore(ctx); err != nil {
+		return err
+	}
+	err = c.putShared(ctx)
+	for first := range c.flying {
+		if err == nil {
+			err = c.send(ctx, first, true)
+		}
+	}
+	c.lost = err != nil
+	return err
+}
+
+// anyWorker asks the workers themselves, since the queue counts a dead one's task as in progress.
+func (c *call) anyWorker(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, ackWait)
+	defer cancel()
+	_, err := c.conn.RequestWithContext(ctx, rollCall, nil)
+	return err == nil
+}
+
+// inspect notes if the call's tasks are gone.
+func (c *call) inspect(ctx context.Context) error {
+	stream, _, err := c.queue(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err = stream.GetLastMsgForSubject(ctx, c.template.subject(taskPrefix)); errors.Is(err, jetstream.ErrMsgNotFound) {
+		c.lost, err = true, nil
+	}
+	return err
+}
+
+// end forgets the call. If it failed, it also withdraws its tasks.
+func (c *call) end(failed bool) {
+	close(c.over)
+	if failed && c.conn.IsConnected() {
+		ctx, cancel := context.WithTimeout(context.Background(), quiet)
+		defer cancel()
+		c.purge(ctx, c.template.subject(taskPrefix))
+		_ = c.conn.Publish(c.template.subject(cancelPrefix), nil)
+	}
+	for _, slot := range c.flying {
+		c.freeSlot(slot)
+	}
+	c.freeSlot(c.sharedSlot)
+	c.mu.Lock()
+	delete(c.calls, c.template.Call)
+	c.mu.Unlock()
+}

@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/plan"
+)
+
+// An Evaluator is an [eval.Evaluator] whose work is done by a cluster. A call
+// waits for as long as there is no worker, or the server is away.
+type Evaluator struct {
+	session
+	problem *eval.Problem
+	blobs   []blob // of the problem
+	work    int64  // multiply-adds for a sample
+	run     string
+
+	open   sync.RWMutex // read by calls, and written by Close
+	closed bool
+
+	mu      sync.Mutex
+	bucket  jetstream.KeyValue
+	calls   map[uint64]*call
+	started uint64
+	slots   []bool               // names of objects that calls are using
+	workers map[string]time.Time // when each last sent a result
+	waiting bool
+}
+
+var _ eval.Evaluator = (*Evaluator)(nil)
+
+// New puts a problem on a server. The context bounds that alone.
+func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, error) {
+	if !problem.Data().HasLabels() {
+		return nil, check.ErrNoLabels
+	}
+	blobs, err := packProblem(problem)
+	if err != nil {
+		return nil, err
+	}
+	s, err := link.connect()
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluator{
+		session: s, problem: problem, blobs: blobs, work: plan.New(problem.Model()).MultiplyAdds() + 100, run: rand.Text(),
+		calls: map[uint64]*call{}, workers: map[string]time.Time{},
+	}
+	if _, err = e.conn.Subscribe(resultPrefix+e.run, e.receive); err == nil {
+		err = e.restore(ctx)
+	}
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+		err = errors.New("the server has no JetStream; start it with -js")
+	}
+	if err != nil {
+		_ = e.Close() // The first error is the cause.
+		return nil, fmt.Errorf("%v: %w", link, err)
+	}
+	return e, nil
+}
+
+// restore gives the server whatever it lacks of the queue and the problem.
+func (e *Evaluator) restore(ctx context.Context) error {
+	if _, _, err := e.queue(ctx); err != nil {
+		return err
+	}
+	bucket, err := e.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName(e.run), TTL: bucketLife})
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	e.bucket = bucket
+	e.mu.Unlock()
+	for _, b := range e.blobs {
+		if e.holds(ctx, bucket, b.object) {
+			continue
+		}
+		if err := e.put(ctx, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Evaluator) put(ctx context.Context, b blob) error {
+	e.mu.Lock()
+	bucket := e.bucket
+	e.mu.Unlock()
+	return e.upload(ctx, bucket, b)
+}
+
+// Dim returns the number of the model's parameters.
+func (e *Evaluator) Dim() int { return e.problem.Model().Len() }
+
+// Samples returns the number of samples in the data.
+func (e *Evaluator) Samples() int { return e.problem.Data().Len() }
+
+// Waiting reports whether a call is held up because there is no worker, or no server.
+func (e *Evaluator) Waiting() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.waiting && len(e.calls) > 0
+}
+
+// Evaluate implements [eval.Evaluator].
+func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
+	check.Length("a member", population.Dim(), e.Dim())
+	check.Length("losses", len(losses), population.Len())
+	if err := check.Batch(batch.Samples, e.Samples()); err != nil {
+		return err
+	}
+	e.open.RLock()
+	defer e.open.RUnlock()
+	if e.closed {
+		return eval.ErrClosed
+	}
+	if err := ctx.Err(); err != nil || len(losses) == 0 {
+		return err
+	}
+	c := e.newCall(population, batch, losses)
+	err := c.run(ctx)
+	c.end(err != nil)
+	return err
+}
+
+// receive hands a result to its call. That of a call that is over is dropped.
+func (e *Evaluator) receive(message *nats.Msg) {
+	r := decodeReply(message.Data)
+	e.mu.Lock()
+	c := e.calls[r.Call]
+	if e.waiting = false; r.Worker != "" {
+		e.workers[r.Worker] = time.Now()
+	}
+	e.mu.Unlock()
+	if c != nil {
+		select {
+		case c.replies <- r:
+		case <-c.over:
+		}
+	}
+}
+
+// Close waits for the calls in progress, and removes the run from the server.
+func (e *Evaluator) Close() error {
+	e.open.Lock()
+	defer e.open.Unlock()
+	if e.closed {
+		return nil
+	}
+	e.closed = true
+	defer e.conn.Close()
+	if !e.conn.IsConnected() {
+		return fmt.Errorf("the server is away, so it keeps the run's data for up to %v", bucketLife)
+	}
+	ctx := context.Background()
+	e.purge(ctx, taskPrefix+e.run+".*") // A call may have ended before the second copy of a task was done.
+	if err := e.js.DeleteKeyValue(ctx, bucketName(e.run)); !transient(err) {
+		return err
+	}
+	return nil
+}
+
+// purge withdraws tasks, as far as the server is there to hear. One that stays is only wasted work.
+func (e *Evaluator) purge(ctx context.Context, subject string) {
+	if stream, err := e.js.Stream(ctx, streamName); err == nil {
+		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
+	}
+}

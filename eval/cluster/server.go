@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// ErrNoToken is why [Listen] refuses to let anyone on the network in.
+var ErrNoToken = errors.New("an address beyond loopback needs a token")
+
+// A Server is a NATS server within this process.
+type Server struct {
+	nats  *server.Server
+	token string
+	store string
+}
+
+// Listen starts a server at host:port; port 0 takes a free one. Of the link it
+// uses the token, which any address but loopback needs, and the TLS files: with
+// a certificate it speaks TLS, and with an authority too it demands one of its clients.
+func Listen(address string, security Link) (*Server, error) {
+	at, err := net.ResolveTCPAddr("tcp", address)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot listen on %q: expected HOST:PORT: %w", address, err)
+	case !at.IP.IsLoopback() && security.Token == "":
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, ErrNoToken)
+	case (security.CertFile == "") != (security.KeyFile == ""), security.CAFile != "" && security.CertFile == "":
+		return nil, errHalfAPair
+	}
+	options := &server.Options{
+		Port: at.Port, Authorization: security.Token, JetStream: true, DisableJetStreamBanner: true, NoSigs: true,
+	}
+	if at.IP != nil {
+		options.Host = at.IP.String()
+	}
+	if at.Port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	if security.CertFile != "" {
+		options.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{
+			CertFile: security.CertFile, KeyFile: security.KeyFile, CaFile: security.CAFile, Verify: security.CAFile != "",
+		})
+		if err != nil {
+			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+		}
+	}
+	if options.StoreDir, err = os.MkdirTemp("", "nograd-server-"); err != nil {
+		return nil, err
+	}
+	s := &Server{token: security.Token, store: options.StoreDir}
+	if s.nats, err = server.NewServer(options); err == nil {
+		err = s.start()
+	}
+	if err != nil {
+		_ = s.Close() // The first error is the cause.
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+	}
+	return s, nil
+}
+
+func (s *Server) start() error {
+	log := make(fatalLog, 1)
+	s.nats.SetLogger(log, false, false)
+	s.nats.Start()
+	for range 3000 {
+		if s.nats.ReadyForConnections(10 * time.Millisecond) {
+			return nil
+		}
+		if len(log) > 0 {
+			return <-log
+		}
+	}
+	return errors.New("the server did not start")
+}
+
+// fatalLog keeps the first reason for which the server gives up, and drops all else.
+type fatalLog chan error
+
+func (l fatalLog) Fatalf(format string, args ...any) {
+	select {
+	case l <- fmt.Errorf(format, args...):
+	default:
+	}
+}
+
+func (fatalLog) Noticef(string, ...any) {}
+func (fatalLog) Warnf(string, ...any)   {}
+func (fatalLog) Errorf(string, ...any)  {}
+func (fatalLog) Debugf(string, ...any)  {}
+func (fatalLog) Tracef(string, ...any)  {}
+
+// Link returns a link for use within this process. Its URL is the one for workers elsewhere.
+func (s *Server) Link() Link {
+	return Link{URL: "nats://" + s.nats.Addr().String(), Token: s.token, embedded: s.nats}
+}
+
+// Close stops the server, and removes its files.
+func (s *Server) Close() error {
+	if s.nats != nil {
+		s.nats.Shutdown()
+		s.nats.WaitForShutdown()
+	}
+	return os.RemoveAll(s.store)
+}

@@ -1,0 +1,205 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nograd-go/nograd/eval"
+)
+
+// WorkerOptions say how a worker evaluates. All are optional.
+type WorkerOptions struct {
+	// NewEvaluator makes the evaluator of a problem; by default a pool on all
+	// cores. The worker keeps those of the four problems that it has met last.
+	NewEvaluator func(*eval.Problem) (eval.Evaluator, error)
+
+	// CacheDir is a folder that keeps models and data from one worker process to the next.
+	CacheDir string
+
+	// Known is a problem that the worker need not fetch.
+	Known *eval.Problem
+
+	// Log is told, in one line each, when the worker waits, connects, takes up a problem, or fails at a task.
+	Log func(format string, args ...any)
+}
+
+// Serve does tasks until the context ends, and then returns its error. It waits
+// for a server that is not there yet or has gone, but not for one that refuses it.
+func Serve(ctx context.Context, link Link, options WorkerOptions) error {
+	if options.Log == nil {
+		options.Log = func(string, ...any) {}
+	}
+	s, err := link.connect()
+	for wait := time.Duration(0); errors.Is(err, errUnreachable); wait = min(time.Second, wait+20*time.Millisecond) {
+		if wait == 0 {
+			options.Log("waiting for a server at %v", link)
+		}
+		if err = pause(ctx, wait); err == nil {
+			s, err = link.connect()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer s.conn.Close()
+	options.Log("connected to %v", link)
+
+	host, _ := os.Hostname() // The name is only for messages.
+	w := &worker{shelf: shelf{session: s, WorkerOptions: options}, name: host + "-" + rand.Text()[:8]}
+	defer w.clear()
+	if err := w.stock(); err != nil {
+		return err
+	}
+	if _, err := s.conn.Subscribe(cancelPrefix+">", w.withdraw); err != nil {
+		return err
+	}
+	if _, err := s.conn.QueueSubscribe(rollCall, "workers", func(m *nats.Msg) { _ = m.Respond(nil) }); err != nil {
+		return err
+	}
+	for waiting := false; ; {
+		consumer, err := w.consumer(ctx)
+		if err == nil {
+			waiting, err = false, w.drain(ctx, consumer)
+		} else if !waiting && ctx.Err() == nil {
+			waiting = true
+			w.Log("waiting for a server with JetStream at %v", link)
+		}
+		if s.conn.IsClosed() {
+			return fmt.Errorf("%v has closed the connection: %w", link, s.conn.LastError())
+		}
+		if err := pause(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+		if _, refused := errors.AsType[*jetstream.APIError](err); refused && !transient(err) {
+			return fmt.Errorf("%v: %w", link, err)
+		}
+	}
+}
+
+type worker struct {
+	shelf
+	name string
+
+	mu     sync.Mutex
+	doing  string // the subject that would cancel the task in progress
+	cancel context.CancelFunc
+}
+
+func (w *worker) consumer(ctx context.Context) (jetstream.Consumer, error) {
+	if !w.conn.IsConnected() {
+		return nil, nats.ErrDisconnected
+	}
+	_, consumer, err := w.queue(ctx)
+	return consumer, err
+}
+
+// drain does tasks, one at a time so that none waits here while another worker is free, until it cannot get one.
+func (w *worker) drain(ctx context.Context, consumer jetstream.Consumer) (err error) {
+	for err == nil && ctx.Err() == nil {
+		var message jetstream.Msg
+		wait, cancel := context.WithTimeout(ctx, 2*heartbeat)
+		if message, err = consumer.Next(jetstream.FetchContext(wait)); err == nil {
+			w.handle(ctx, message)
+		} else if errors.Is(err, nats.ErrTimeout) && ctx.Err() == nil {
+			_, err = consumer.Info(ctx) // Silence may also mean that the server has forgotten the queue.
+		}
+		cancel()
+	}
+	return err
+}
+
+func (w *worker) withdraw(message *nats.Msg) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if message.Subject == w.doing {
+		w.cancel()
+	}
+}
+
+// handle ignores failures to answer: the server then hands the task out again.
+func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
+	attempt := uint64(1)
+	if meta, err := message.Metadata(); err == nil {
+		attempt = meta.NumDelivered
+	}
+	t, rows, err := decodeTask(message.Data())
+	final := err != nil || attempt >= maxAttempts
+	var losses []byte
+	if err == nil && attempt > maxAttempts {
+		err = fmt.Errorf("%d workers in a row have died or fallen silent on one task", maxAttempts)
+	} else if err == nil {
+		losses, err = w.attend(ctx, message, t, rows)
+	}
+
+	r := result{address: t.address, Worker: w.name}
+	switch r.Protocol = protocol; {
+	case err == nil:
+	case errors.Is(err, errGone):
+		// The run sends it again if it still wants it. Unlike a redelivery, that
+		// counts as no attempt, so any number of workers may leave together.
+		_ = message.Term()
+		return
+	default:
+		if w.Log("a task has failed: %v", err); !final {
+			_ = message.Nak()
+			_ = pause(ctx, 200*time.Millisecond) // Another worker may do better.
+			return
+		}
+		r.Error = err.Error()
+	}
+	if t.Run != "" {
+		_ = w.conn.Publish(resultPrefix+t.Run, encode(r, losses))
+	}
+	_ = message.Ack()
+}
+
+// attend does a task, and keeps telling the server so.
+func (w *worker) attend(ctx context.Context, message jetstream.Msg, t task, rows []byte) ([]byte, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w.mu.Lock()
+	w.doing, w.cancel = t.subject(cancelPrefix), cancel
+	w.mu.Unlock()
+	go func() {
+		for pause(ctx, heartbeat) == nil {
+			_ = message.InProgress()
+		}
+	}()
+	losses, err := w.evaluate(ctx, t, rows)
+	if err != nil && ctx.Err() != nil {
+		return nil, errGone
+	}
+	return losses, err
+}
+
+func (w *worker) evaluate(ctx context.Context, t task, rows []byte) ([]byte, error) {
+	evaluator, err := w.evaluator(ctx, t)
+	var shared []byte
+	if err == nil && t.Shared != nil {
+		shared, err = w.shared(ctx, t)
+	}
+	if err == nil && t.Rows != nil {
+		rows, err = w.download(ctx, t.Run, *t.Rows)
+	}
+	if err != nil {
+		return nil, err
+	}
+	population, batch, err := t.unpack(evaluator.Dim(), shared, rows)
+	if err != nil {
+		return nil, err
+	}
+	losses := make([]float64, t.Count)
+	if err := evaluator.Evaluate(ctx, population, batch, losses); err != nil {
+		return nil, err
+	}
+	return binary.Append(nil, binary.LittleEndian, losses)
+}
