@@ -1,5 +1,5 @@
-// Package array reads numeric arrays from NumPy (.npy) and IDX files, and
-// writes .npy files.
+// Package array reads numeric arrays from NumPy (.npy, .npz), IDX and CIFAR-10
+// files, and writes .npy files.
 //
 // A file is recognised by its content, may be gzipped, and may be a pipe.
 // Whatever its element type, byte order and axis order, it is decoded straight

@@ -9,14 +9,15 @@ import (
 	"os"
 )
 
-// Read reads a .npy or IDX file. Arrays of uint8 and bool are returned as
+// Read reads a .npy or IDX file, or the array that FILE.npz:KEY names; an archive
+// of one array needs no key. Arrays of uint8 and bool are returned as
 // Bytes, and all others as Floats, rounded to nearest. A finite value too large
 // for float32 is an error; NaN and Inf are passed on. A scalar has shape [1].
 func Read(path string) (Array, error) { return readFile(path, decode) }
 
 func readFile(path string, decode func(io.Reader) (Array, error)) (Array, error) {
 	var a Array
-	err := withFile(path, func(r io.Reader) (err error) {
+	err := withArray(path, func(r io.Reader) (err error) {
 		a, err = decode(r)
 		return err
 	})
@@ -29,7 +30,7 @@ func readFile(path string, decode func(io.Reader) (Array, error)) (Array, error)
 
 // ReadFloat64 is like [Read], but does not round to float32.
 func ReadFloat64(path string) (values []float64, shape []int, err error) {
-	err = withFile(path, func(r io.Reader) error {
+	err = withArray(path, func(r io.Reader) error {
 		src, h, err := open(r)
 		if err != nil {
 			return err
@@ -44,9 +45,17 @@ func ReadFloat64(path string) (values []float64, shape []int, err error) {
 	return values, shape, nil
 }
 
+// withArray is withFile, but passes on a member in place of a .npz file.
+func withArray(path string, read func(io.Reader) error) error {
+	file, key := splitKey(path)
+	return withNamedFile(file, path, func(r io.Reader) error { return withMember(r, key, read) })
+}
+
 // withFile calls read on the file's content, and puts the path before any
 // error. A regular file is passed as an [io.SectionReader].
-func withFile(path string, read func(io.Reader) error) (err error) {
+func withFile(path string, read func(io.Reader) error) error { return withNamedFile(path, path, read) }
+
+func withNamedFile(path, name string, read func(io.Reader) error) (err error) {
 	if path == "" {
 		return fmt.Errorf("the file name is empty; %s", expected)
 	}
@@ -55,7 +64,7 @@ func withFile(path string, read func(io.Reader) error) (err error) {
 			err = pathErr.Err
 		}
 		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
+			err = fmt.Errorf("%s: %w", name, err)
 		}
 	}()
 	file, err := os.Open(path)
@@ -68,7 +77,7 @@ func withFile(path string, read func(io.Reader) error) (err error) {
 	case err != nil:
 		return err
 	case info.IsDir():
-		return fmt.Errorf("is a folder; %s", expected)
+		return errors.New("is a folder; expected a file")
 	case info.Mode().IsRegular():
 		return read(io.NewSectionReader(file, 0, info.Size()))
 	}

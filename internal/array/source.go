@@ -1,6 +1,7 @@
 package array
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
 	"compress/flate"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	// maxStreamBytes limits an array that comes through gzip or a pipe, where
+	// maxStreamBytes limits an array that comes through gzip, zip or a pipe, where
 	// no file size bounds it. It applies both as stored and as decoded.
 	maxStreamBytes = 4 << 30
 
@@ -41,7 +42,7 @@ func newSource(r io.Reader) (*source, error) {
 	s := &source{r: r}
 	s.file, _ = r.(*io.SectionReader)
 	if err := s.sniff(); err != nil {
-		return nil, err
+		return nil, explainGzip(err)
 	}
 	if !bytes.HasPrefix(s.start, []byte(gzipMagic)) {
 		return s, nil
@@ -74,6 +75,23 @@ func (s *source) Read(p []byte) (int, error) {
 	return n, explainGzip(err)
 }
 
+// limited returns s for content that has no header to promise its size.
+func (s *source) limited() io.Reader {
+	if s.file != nil && !s.gzipped {
+		return s
+	}
+	return limitedSource{s}
+}
+
+type limitedSource struct{ *source }
+
+func (s limitedSource) Read(p []byte) (int, error) {
+	if s.offset > maxStreamBytes {
+		return 0, fmt.Errorf("goes on after %d GiB, the limit through gzip or a pipe; give a plain file", maxStreamBytes>>30)
+	}
+	return s.source.Read(p)
+}
+
 // readHeader fills p with the next bytes of the header.
 func (s *source) readHeader(p []byte) error {
 	_, err := io.ReadFull(s, p)
@@ -91,7 +109,7 @@ func (s *source) vouch(h header, decodedBytes int64) error {
 		return checkLength(h, s.file.Size()-s.offset)
 	}
 	if size := max(h.dataBytes(), decodedBytes); size > maxStreamBytes {
-		return fmt.Errorf("the header promises %s, which takes %d bytes; the limit through gzip or a pipe is %d GiB, so give a plain file",
+		return fmt.Errorf("the header promises %s, which takes %d bytes; the limit through gzip, .npz or a pipe is %d GiB, so give a plain file",
 			h, size, maxStreamBytes>>30)
 	}
 	if s.file != nil {
@@ -148,13 +166,13 @@ func endedEarly(err error) bool {
 	return err == io.EOF || err == io.ErrUnexpectedEOF
 }
 
-// explainGzip rewords the errors of package gzip, and passes others on.
+// explainGzip rewords the errors of packages gzip and zip, and passes others on.
 func explainGzip(err error) error {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
 	case err == io.ErrUnexpectedEOF:
-		return errors.New("is truncated: the gzip data ends early; copy or download the file again")
-	case corrupt || err == gzip.ErrChecksum || err == gzip.ErrHeader:
+		return errors.New("is truncated: the compressed data ends early; copy or download the file again")
+	case corrupt || err == gzip.ErrChecksum || err == gzip.ErrHeader || err == zip.ErrChecksum || err == zip.ErrFormat:
 		return fmt.Errorf("is damaged (%w); copy or download the file again", err)
 	}
 	return err
