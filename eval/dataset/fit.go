@@ -16,8 +16,12 @@ func (s *Set) CheckInput(shape []int) error {
 	if fits(s.inputs, shape) {
 		return nil
 	}
+	hint := layoutHint(s.inputs, shape)
+	if channelsSeemLast(s.inputs, shape) {
+		hint = "; channels seem to come last, so add --channels-last (in Go, Set.ChannelsFirst)"
+	}
 	return fmt.Errorf("%s: each sample has %s; expected the model's input, of %s%s",
-		s.inputs.Name, describe(s.inputs.Shape[1:]), describe(shape), layoutHint(s.inputs, shape))
+		s.inputs.Name, describe(s.inputs.Shape[1:]), describe(shape), hint)
 }
 
 // Targets returns the labels for a loss that compares them with a model's
@@ -66,9 +70,8 @@ func describe(shape []int) string {
 // layoutHint returns the end of a message if a, which does not fit shape, is
 // laid out in one of the ways that other tools use.
 func layoutHint(a Array, shape []int) string {
-	sample, last := a.Shape[1:], len(a.Shape)-1
-	switch {
-	case len(shape) > 1 && slices.Equal(sample, slices.Concat(shape[1:], shape[:1])):
+	switch last := len(a.Shape) - 1; {
+	case channelsSeemLast(a, shape):
 		return "; channels seem to come last, so move them with numpy.moveaxis(a, -1, 1)"
 	case slices.Equal(squeeze(a.Shape), squeeze(shape)):
 		return "; the array seems to be one sample, so add a first axis with a[None]"

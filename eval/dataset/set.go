@@ -28,18 +28,24 @@ type Set struct {
 	inputs, labels Array
 }
 
-// Load reads a set from .npy or IDX files, plain or gzipped. If labelsPath is
-// empty, the set has no labels.
+// Load reads a set from .npy or IDX files, plain or gzipped, or from arrays
+// named as FILE.npz:KEY. If labelsPath is empty, the set has no labels, unless
+// inputsPath is a CIFAR-10 batch (*.bin), which holds its own.
 //
 // On Unix, a plain file with 16 MiB or more of uint8 or native float32, in C
 // order, is mapped and not copied, so it may be larger than memory. It stays
 // mapped until the process ends, and must not be overwritten before then.
 func Load(inputsPath, labelsPath string) (*Set, error) {
-	inputs, err := array.Map(inputsPath)
+	var inputs, labels Array
+	var err error
+	if array.KindOf(inputsPath) == array.CIFAR {
+		inputs, labels, err = array.ReadCIFAR(inputsPath)
+	} else {
+		inputs, err = array.Map(inputsPath)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var labels Array
 	if labelsPath != "" {
 		if labels, err = array.Map(labelsPath); err != nil {
 			return nil, err

@@ -1,0 +1,49 @@
+package dataset
+
+import (
+	"fmt"
+	"math"
+)
+
+// Split holds out a share of the samples, rounded to the nearest number, and
+// returns copies of both parts in their original order. The choice depends only
+// on the number of samples, the share and the seed.
+func (s *Set) Split(share float64, seed uint64) (train, test *Set, err error) {
+	n := math.Round(share * float64(s.Len()))
+	if !(n >= 1 && n < float64(s.Len())) {
+		return nil, nil, fmt.Errorf("%s: holding out %g of %d samples leaves a part empty; expected at least one sample in each", s.inputs.Name, share, s.Len())
+	}
+	drawn, held := make([]int, int(n)), make([]bool, s.Len())
+	NewSampler(s.Len()).Draw(drawn, seed)
+	for _, i := range drawn {
+		held[i] = true
+	}
+	part := func(want bool, samples int) *Set {
+		return &Set{pick(s.inputs, held, want, samples), pick(s.labels, held, want, samples)}
+	}
+	return part(false, s.Len()-len(drawn)), part(true, len(drawn)), nil
+}
+
+// pick copies the n samples whose mark is want.
+func pick(a Array, marks []bool, want bool, n int) Array {
+	if a.Len() == 0 {
+		return a
+	}
+	a = reshape(a, n, a.Shape[1:])
+	a.Bytes, a.Floats = pickValues(a.Bytes, marks, want, n), pickValues(a.Floats, marks, want, n)
+	return a
+}
+
+func pickValues[T uint8 | float32](values []T, marks []bool, want bool, n int) []T {
+	if values == nil {
+		return nil
+	}
+	width := len(values) / len(marks)
+	picked := make([]T, 0, n*width)
+	for i, mark := range marks {
+		if mark == want {
+			picked = append(picked, values[i*width:][:width]...)
+		}
+	}
+	return picked
+}

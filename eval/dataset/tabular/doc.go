@@ -1,0 +1,10 @@
+// Package tabular reads a data set from CSV, TSV and their kin, as people save them.
+//
+// [Load] finds the encoding, the separator, the decimal mark and the header by
+// itself. Where a file can be read in two ways it returns an error, which names
+// the line, the value and the fix. Errors count lines and columns from 1, and
+// call the fields of [Options] by their flags, such as --header.
+//
+// Load also returns a [Schema]. Pass that as [Options.Like] for test data, so
+// that its columns and classes are numbered as in training.
+package tabular
