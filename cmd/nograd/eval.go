@@ -22,7 +22,8 @@ func (*evalCommand) Help() string {
 
 Example:
 
-	nograd eval cnn.yaml --data x.npy --labels y.npy --params run/best.npy`
+	nograd eval cnn.yaml --data x.npy --labels y.npy --params run/best.npy
+	nograd eval mlp.yaml --data iris.csv --target species --params run/best.npy`
 }
 
 func (c *evalCommand) Run(ctx context.Context, con *console) error {
@@ -34,7 +35,7 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	task, err := c.loadTask(model)
+	task, err := c.loadTask(con, model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}

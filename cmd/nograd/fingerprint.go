@@ -21,11 +21,13 @@ type dataSettings struct {
 	TestData   fingerprint `json:"test_data,omitzero"`
 	TestLabels fingerprint `json:"test_labels,omitzero"`
 	Limit      int         `json:"limit,omitzero"`
+
+	Preparation preparation `json:"preparation,omitzero"`
 }
 
 // A fingerprint's hash is of the values in use, so a file may move or be gzipped, and still match.
 type fingerprint struct {
-	Path string `json:"path"`
+	Path string `json:"path,omitzero"` // empty if the values come from an earlier file
 	Hash string `json:"hash"`
 }
 
@@ -41,6 +43,7 @@ type movedFlags struct {
 func (f dataFlags) dataSettings(t task) dataSettings {
 	train := t.train.Data()
 	s := dataSettings{Data: newFingerprint(f.Data, train.Inputs()), Labels: newFingerprint(f.Labels, train.Labels()), Limit: int(f.Limit)}
+	s.Preparation = t.preparation
 	if t.test != nil {
 		test := t.test.Data()
 		s.TestData, s.TestLabels = newFingerprint(f.TestData, test.Inputs()), newFingerprint(f.TestLabels, test.Labels())
@@ -50,25 +53,30 @@ func (f dataFlags) dataSettings(t task) dataSettings {
 
 // reloadTask loads the same data as before, and notes where it now is.
 func (s *dataSettings) reloadTask(model namedModel, moved movedFlags) (task, error) {
-	if s.TestData.Path == "" && moved.TestData+moved.TestLabels != "" {
-		return task{}, errors.New("the run has no held-out data; expected no --test-data or --test-labels")
+	switch {
+	case s.TestData.Path == "" && moved.TestData+moved.TestLabels != "":
+		return task{}, errors.New("the run has no held-out data in files of its own; expected no --test-data or --test-labels")
+	case s.Labels.Path == "" && moved.Labels != "", s.TestLabels.Path == "" && moved.TestLabels != "":
+		return task{}, errors.New("the run takes those labels from the file of their inputs; expected no --labels or --test-labels")
 	}
 	f := dataFlags{
-		inputFlags: inputFlags{Data: cmp.Or(moved.Data, s.Data.Path), Limit: count(s.Limit)},
+		inputFlags: inputFlags{Data: cmp.Or(moved.Data, s.Data.Path), Limit: count(s.Limit), ChannelsLast: s.Preparation.ChannelsLast != nil},
 		Labels:     cmp.Or(moved.Labels, s.Labels.Path),
 		TestData:   cmp.Or(moved.TestData, s.TestData.Path),
 		TestLabels: cmp.Or(moved.TestLabels, s.TestLabels.Path),
 	}
-	t, err := f.loadTask(model)
+	t, err := f.prepareTask(model, s.Preparation)
 	if errors.Is(err, fs.ErrNotExist) {
 		return task{}, fmt.Errorf("%w; name a file that has moved with --data, --labels, --test-data or --test-labels", err)
 	} else if err != nil {
 		return task{}, err
 	}
 	found := f.dataSettings(t)
+	found.Preparation = s.Preparation
+	path := ""
 	for i, file := range found.files() {
-		if file.Hash != s.files()[i].Hash {
-			return task{}, fmt.Errorf("%s: has changed since the run began; expected the same data", file.Path)
+		if path = cmp.Or(file.Path, path); file.Hash != s.files()[i].Hash {
+			return task{}, fmt.Errorf("%s: has changed since the run began; expected the same data", path)
 		}
 	}
 	*s = found
@@ -80,7 +88,10 @@ func (s *dataSettings) files() []fingerprint {
 }
 
 func newFingerprint(path string, values dataset.Array) fingerprint {
-	return fingerprint{absolute(path), hash([]byte(array.Format(values.Shape)), values.Memory())}
+	if path != "" {
+		path = absolute(path)
+	}
+	return fingerprint{path, hash([]byte(array.Format(values.Shape)), values.Memory())}
 }
 
 // hash guards against mistakes, not forgery, so it is chosen for speed.

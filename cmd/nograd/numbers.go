@@ -55,6 +55,16 @@ func (p *positive) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// A fraction is a number between 0 and 1.
+type fraction positive
+
+func (f *fraction) UnmarshalText(text []byte) error {
+	if err := (*positive)(f).UnmarshalText(text); err != nil || *f >= 1 {
+		return fmt.Errorf("got %q; expected a share between 0 and 1, such as 0.2", text)
+	}
+	return nil
+}
+
 // A batchSize is a count, or "all" for [search.AllSamples].
 type batchSize count
 

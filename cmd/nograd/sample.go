@@ -65,15 +65,15 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	modelText, err := c.modelText(model)
-	if err != nil {
-		return err
-	}
 	sampler, err := c.newSampler(con, model)
 	if err != nil {
 		return err
 	}
-	task, err := c.loadTask(model)
+	modelText, err := c.modelText(model) // after --params, which may change the model
+	if err != nil {
+		return err
+	}
+	task, err := c.loadTask(con, model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}

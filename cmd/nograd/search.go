@@ -33,7 +33,8 @@ func (*searchCommand) Help() string {
 
 Example:
 
-	nograd search cnn.yaml --data x.npy --labels y.npy --evals 2e5 --out run`
+	nograd search cnn.yaml --data x.npy --labels y.npy --evals 2e5 --out run
+	nograd search mlp.yaml --data iris.csv --target species --standardize --holdout 0.2 --out run`
 }
 
 // searchSettings is the content of a search's settings.json.
@@ -54,10 +55,6 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	modelText, err := c.modelText(model)
-	if err != nil {
-		return err
-	}
 	starts, err := c.startingVectors(model, c.Seed, con.in, 1)
 	if err != nil {
 		return err
@@ -66,7 +63,11 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	task, err := c.loadTask(model)
+	modelText, err := c.modelText(model) // after --params, which may change the model
+	if err != nil {
+		return err
+	}
+	task, err := c.loadTask(con, model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
