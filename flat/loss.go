@@ -79,3 +79,12 @@ type factor struct {
 func (l *Loss) factors() []factor {
 	return []factor{{"scale", &l.Scale, 1}, {"l1", &l.L1, 0}, {"l2", &l.L2, 0}, {"delta", &l.Delta, 1}}
 }
+
+// UnmarshalText reads a kind's name as a model file spells it.
+func (k *LossKind) UnmarshalText(text []byte) error {
+	i, err := lookup("loss", string(text), lossNames[MSE:])
+	if err == nil {
+		*k = MSE + LossKind(i)
+	}
+	return err
+}

@@ -38,7 +38,7 @@ type entry struct {
 
 var registry = []entry{
 	{"openes", newOpenES, 0.02, 0.007, 1},
-	{"pgpe", newPGPE, 0.02, 0.025, 1},
+	{"pgpe", newPGPE, 0.02, 0.003, 1},
 	{"snes", newSNES, 0.03, 1, 2},
 	{"cmaes", newCMAES, 0.3, 0, 4},
 	{"sep-cmaes", newSepCMAES, 0.03, 0, 4},

@@ -14,7 +14,7 @@ type pgpe struct {
 }
 
 func newPGPE(s *space) (algorithm, error) {
-	g := newGaussian(s, 128, true, true)
+	g := newGaussian(s, 64, true, true)
 	return &pgpe{g, centredRanks(g.population.Size), make([]float32, len(s.start))}, nil
 }
 

@@ -76,7 +76,7 @@ func (c *benchCommand) Run(ctx context.Context, con *console) error {
 	}
 	reports := make([]benchReport, len(workloads))
 	for i, w := range workloads {
-		if reports[i], err = c.measure(ctx, con, namedModel{w.Model, w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
+		if reports[i], err = c.measure(ctx, con, namedModel{Model: w.Model, name: w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
 			return err
 		}
 	}

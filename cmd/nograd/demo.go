@@ -76,5 +76,5 @@ func demoTask() (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return newTask(namedModel{model, "demo"}, train, test)
+	return newTask(namedModel{Model: model, name: "demo"}, train, test)
 }

@@ -54,6 +54,8 @@ func (l searchLimits) explain(reason search.Reason) string {
 		return fmt.Sprintf("the loss has not fallen for %s generations", grouped(l.Patience))
 	case reason == search.Collapsed:
 		return "the noise has shrunk to the size of rounding errors"
+	case reason == search.Diverged:
+		return "the vector has grown so large that the noise is lost in rounding"
 	case reason == search.NoLoss:
 		return "every loss is NaN or infinite, generation after generation"
 	}

@@ -31,6 +31,8 @@ const (
 var errInterrupted = errors.New("interrupted")
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Demo    demoCommand    `cmd:"" help:"Train a small CNN on handwritten digits, in seconds."`
 	Inspect inspectCommand `cmd:"" help:"List a model's layers, parameters and cost."`
 	Init    initCommand    `cmd:"" help:"Write an initial parameter vector."`
@@ -39,6 +41,7 @@ type commands struct {
 	Search  searchCommand  `cmd:"" help:"Minimise the loss with an evolution strategy."`
 	Sample  sampleCommand  `cmd:"" help:"Draw parameter vectors by MCMC."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
+	Convert convertCommand `cmd:"" help:"Convert weights between formats, or import an ONNX model."`
 	Bench   benchCommand   `cmd:"" help:"Measure the time and allocations of an evaluation."`
 }
 
@@ -69,7 +72,7 @@ func run(args []string, con *console) int {
 		kong.Description("Evaluate and train small neural nets without gradients."),
 		kong.Writers(con.out, con.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"algorithms": strings.Join(search.Algorithms(), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
+		kong.Vars{"version": version(), "algorithms": strings.Join(search.Algorithms(), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 	)
 	command, err := parser.Parse(args)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -15,21 +16,33 @@ type modelArgument struct {
 
 func (a modelArgument) loadModel() (namedModel, error) {
 	model, err := flat.Load(a.Model)
-	return namedModel{model, a.Model}, err
+	return namedModel{model, a.Model, new(bool)}, err
 }
 
-// modelText returns the model's file or, since a pipe cannot be read twice, one that equals it.
+// modelText returns the model's file, or else one that equals the model: a pipe
+// cannot be read twice, and --params may have brought running statistics.
 func (a modelArgument) modelText(model namedModel) ([]byte, error) {
-	if info, err := os.Stat(a.Model); err == nil && info.Mode().IsRegular() {
+	if info, err := os.Stat(a.Model); err == nil && info.Mode().IsRegular() && !*model.recalibrated {
 		return os.ReadFile(a.Model)
 	}
 	return model.MarshalText()
+}
+
+// runModelText is modelText for a run's folder. It must come after --params, which may change the model.
+func (a modelArgument) runModelText(con *console, model namedModel, folder string) ([]byte, error) {
+	if *model.recalibrated {
+		con.note("the batch norms take their statistics from --params, so use the results with %s", filepath.Join(folder, modelFile))
+	}
+	return a.modelText(model)
 }
 
 // A namedModel is a model with what messages call it, usually its file.
 type namedModel struct {
 	*flat.Model
 	name string
+
+	// recalibrated is set when --params replaces the running statistics. Only a model from a file has it.
+	recalibrated *bool
 }
 
 // problem is [eval.NewProblem]. Its errors name the model, since data that

@@ -15,6 +15,7 @@ import (
 // paramsFlags name parameter vectors. Each command sets its own help text.
 type paramsFlags struct {
 	Params string `placeholder:"P.npy" help:"${params}"`
+	weightsFlags
 }
 
 // A vectorSource returns some vectors, which are valid until its next call, or io.EOF.
@@ -27,7 +28,14 @@ func (f paramsFlags) openVectors(model namedModel, stdin io.Reader) (vectorSourc
 	case "":
 		return nil, errors.New("--params is missing; expected a .npy file of parameters, such as nograd init writes")
 	case "-":
-		return streamVectors(stdin, model)
+		next, err := streamVectors(stdin, model)
+		return func() (*eval.Rows, error) {
+			rows, err := next()
+			if err != nil {
+				return nil, err
+			}
+			return f.reorder(rows, model)
+		}, err
 	}
 	rows, err := f.readRows(model)
 	if err != nil {
@@ -68,7 +76,7 @@ func (f paramsFlags) readVector(model namedModel, stdin io.Reader) ([]float32, e
 // readEnsemble is readVector for any number of vectors in a file, where the
 // last axis may hold several end to end, as a trajectory's draws do.
 func (f paramsFlags) readEnsemble(model namedModel, stdin io.Reader) (*eval.Rows, error) {
-	if f.Params == "" || f.Params == "-" {
+	if f.Params == "" || f.Params == "-" || isSafetensors(f.Params) {
 		vector, err := f.readVector(model, stdin)
 		return eval.NewRows(1, len(vector), vector), err
 	}
@@ -79,7 +87,7 @@ func (f paramsFlags) readEnsemble(model namedModel, stdin io.Reader) (*eval.Rows
 	if dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]; dim > 0 && size > 0 && last%dim == 0 {
 		a.Shape = []int{size / dim, dim}
 	}
-	return asRows(a, model)
+	return f.asRows(a, model)
 }
 
 // startingVectors returns one to most vectors for a run, which needs finite
@@ -121,27 +129,39 @@ func (f paramsFlags) startingVectors(model namedModel, seed uint64, stdin io.Rea
 	return vectors, nil
 }
 
+// readRows reads a file. If that has running statistics, they replace those in the model, so it must come before any other use of that.
 func (f paramsFlags) readRows(model namedModel) (*eval.Rows, error) {
+	if isSafetensors(f.Params) {
+		dict, err := f.readStateDict(f.Params, model)
+		if err != nil {
+			return nil, err
+		}
+		*model.recalibrated = dict.Model != model.Model
+		*model.Model = *dict.Model
+		return eval.NewRows(1, model.Len(), dict.Params), nil
+	}
 	a, err := array.Read(f.Params)
 	if err != nil {
 		return nil, err
 	}
-	return asRows(a, model)
+	return f.asRows(a, model)
 }
 
 // asRows takes an array whose last axis runs along the vectors, or one vector as a column.
-func asRows(a array.Array, model namedModel) (*eval.Rows, error) {
+func (f paramsFlags) asRows(a array.Array, model namedModel) (*eval.Rows, error) {
 	dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]
 	switch {
+	case f.Names != "":
+		return nil, fmt.Errorf("%s: is not a safetensors file, so --names has nothing to name", a.Name)
 	case size == dim && slices.Contains(a.Shape, dim):
-		return eval.NewRows(1, dim, a.Float32s()), nil
+		return f.reorder(eval.NewRows(1, dim, a.Float32s()), model)
 	case last != dim:
 		return nil, fmt.Errorf("%s: has the shape %s; expected [%d] or [vectors, %[3]d], the parameters of %s",
 			a.Name, array.Format(a.Shape), dim, model.name)
 	case size == 0:
 		return nil, fmt.Errorf("%s: has the shape %s; expected at least one vector", a.Name, array.Format(a.Shape))
 	}
-	return eval.NewRows(size/dim, dim, a.Float32s()), nil
+	return f.reorder(eval.NewRows(size/dim, dim, a.Float32s()), model)
 }
 
 // streamVectors reads raw little-endian float32 vectors. It never waits for

@@ -69,7 +69,7 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	modelText, err := c.modelText(model) // after --params, which may change the model
+	modelText, err := c.runModelText(con, model, c.Out)
 	if err != nil {
 		return err
 	}

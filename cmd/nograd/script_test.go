@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CNN", filepath.Join(folder, "cnn-small"))
 			env.Setenv("TINY", filepath.Join(folder, "mlp-tiny"))
+			env.Setenv("ONNX", filepath.Join(folder, "../../flat/onnx/testdata"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
