@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -59,13 +58,17 @@ func describe(name string, data []byte) object {
 	return o
 }
 
-var (
-	hashPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	wordPattern = regexp.MustCompile(`^[0-9A-Za-z-]{1,64}$`)
-)
+// isWord and isHash say what is safe in a subject, and in a file's name.
+func isWord(s string) bool {
+	return len(s) >= 1 && len(s) <= 64 && strings.Trim(s, "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz") == ""
+}
+
+func isHash(s string) bool {
+	return len(s) == 2*sha256.Size && strings.Trim(s, "0123456789abcdef") == ""
+}
 
 func (o object) valid() bool {
-	return wordPattern.MatchString(o.Name) && hashPattern.MatchString(o.Hash) && o.Size >= 0 && o.Size <= maxObjectBytes
+	return isWord(o.Name) && isHash(o.Hash) && o.Size >= 0 && o.Size <= maxObjectBytes
 }
 
 // address says whose a task or a result is.
@@ -118,7 +121,7 @@ var errMalformed = errors.New("a malformed message")
 // decode fills a, if it can, even when it refuses the rest.
 func decode(message []byte, a *address, head any) (body []byte, err error) {
 	line, body, _ := bytes.Cut(message, []byte("\n"))
-	if json.Unmarshal(line, a) != nil || !wordPattern.MatchString(a.Run) {
+	if json.Unmarshal(line, a) != nil || !isWord(a.Run) {
 		*a = address{}
 		return nil, errMalformed
 	}
