@@ -11,8 +11,8 @@ import (
 // batchLength stands for the length of the batch axis in the arithmetic of shapes.
 const batchLength = math.MinInt64 + 1
 
-// maxShapeLength bounds the lists that the arithmetic of shapes may build.
-const maxShapeLength = 64
+// These bound the lists that the arithmetic of shapes, and Expand, may build.
+const maxShapeLength, maxExpansion = 64, 1 << 14
 
 // constant returns nil for a tensor that depends on the input's values, or is absent.
 func (c *converter) constant(name string) *tensor {
@@ -68,12 +68,16 @@ func (c *converter) fold(n *node) *tensor {
 		}
 		return nil
 	case "Shape":
-		x := c.value(n.input(0))
-		if x == nil {
+		var shape []int64
+		var lengths flat.Shape
+		if t := c.constant(n.input(0)); t != nil {
+			lengths = t.shape
+		} else if x := c.value(n.input(0)); x != nil {
+			shape, lengths = []int64{batchLength}, x.shape
+		} else {
 			return nil
 		}
-		shape := []int64{batchLength}
-		for _, length := range x.shape {
+		for _, length := range lengths {
 			shape = append(shape, int64(length))
 		}
 		return slice(shape, n.integer("start", 0), n.integer("end", math.MaxInt64))
@@ -102,6 +106,16 @@ func (c *converter) fold(n *node) *tensor {
 	case "Unsqueeze", "Squeeze", "Reshape":
 		if shape := c.reshaped(n, t.shape, -1); shape != nil && shape.Size() == t.shape.Size() {
 			return &tensor{shape, t.ints, t.floats}
+		}
+	case "Expand": // of a number to a list, which is how a bias of zeros may be written
+		if to, _ := c.list(n, "", 1); len(to) == 1 && len(t.shape) <= 1 && len(t.ints)+len(t.floats) == 1 && to[0] >= 1 && to[0] <= maxExpansion {
+			out := &tensor{shape: flat.Shape{int(to[0])}}
+			if t.ints != nil {
+				out.ints = slices.Repeat(t.ints, int(to[0]))
+			} else {
+				out.floats = slices.Repeat(t.floats, int(to[0]))
+			}
+			return out
 		}
 	case "Sqrt":
 		if len(t.floats) == 1 {

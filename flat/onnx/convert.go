@@ -33,6 +33,7 @@ type converter struct {
 	producers map[string]*node
 	values    map[string]*value
 	constants map[string]*tensor // nil for what is known not to be one
+	folded    map[string]bool    // see checkFoldedBias
 	lacks     []string
 	failure   error
 }
@@ -43,7 +44,7 @@ func convert(file []byte, read external) (*flat.Model, []float32, error) {
 		return nil, nil, err
 	}
 	c := &converter{
-		graph: g, read: read, lacks: lacking(g),
+		graph: g, read: read, lacks: lacking(g), folded: map[string]bool{},
 		producers: map[string]*node{}, values: map[string]*value{}, constants: map[string]*tensor{},
 	}
 	var output *value

@@ -41,6 +41,12 @@ func TestAllThatIsLackingIsListed(t *testing.T) {
 	}
 }
 
+func TestAFileThatTheExporterSpoiltIsRefused(t *testing.T) {
+	if _, _, err := Import("testdata/spoilt.onnx"); err == nil || !strings.Contains(err.Error(), "optimize=False") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestExternalDataComesOnlyFromBesideTheModel(t *testing.T) {
 	outer := t.TempDir()
 	dir := filepath.Join(outer, "model")

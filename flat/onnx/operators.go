@@ -22,7 +22,7 @@ func (c *converter) node(n *node) *value {
 		return c.arithmetic(n)
 	case "Conv", "AveragePool", "MaxPool":
 		return c.windowed(n)
-	case "Erf", "Sqrt", "Pow", "Where", "Greater", "Gather", "Concat", "Slice", "Transpose":
+	case "Erf", "Sqrt", "Pow", "Where", "Greater", "Gather", "Concat", "Slice", "Transpose", "Expand":
 		c.upstream(n)
 		return c.lack(n, "on activations")
 	}

@@ -94,10 +94,12 @@ type activationPattern struct {
 func activationPatterns() []activationPattern {
 	x := variable(input)
 	erf := op("Erf", either(op("Div", x, near(math.Sqrt2)), op("Mul", x, near(1/math.Sqrt2))))
+	same := either(op("Mul", x, near(1)), x)
+	softplus := either(op("Softplus", same), op("Div", op("Softplus", same), near(1)))
 	return []activationPattern{
 		{flat.SiLU, op("Mul", x, op("Sigmoid", x))},
 		{flat.GELU, product(x, op("Add", erf, near(1)), near(0.5))},
-		{flat.Softplus, op("Where", op("Greater", x, near(20)), x, op("Softplus", x))},
+		{flat.Softplus, op("Where", op("Greater", same, near(20)), x, softplus)},
 		{flat.Step, op("Cast", op("Greater", x, near(0)))},
 	}
 }

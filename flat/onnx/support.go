@@ -79,7 +79,7 @@ var supported = map[string]rules{
 	"Add": broadcasting, "Sub": broadcasting, "Mul": broadcasting, "Div": broadcasting, "Pow": broadcasting, "Greater": broadcasting,
 
 	"MatMul": nil, "GlobalAveragePool": nil, "Identity": nil, "Relu": nil, "Sigmoid": nil, "Softplus": nil,
-	"Tanh": nil, "Sin": nil, "Erf": nil, "Sqrt": nil, "Where": nil, "CastLike": nil,
+	"Tanh": nil, "Sin": nil, "Erf": nil, "Sqrt": nil, "Where": nil, "CastLike": nil, "Expand": nil,
 }
 
 // lacking returns the operators and attributes of a graph that we have nowhere.

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -66,8 +67,23 @@ func (c *converter) windowed(n *node) *value {
 	var bias []float32
 	if w[1] != nil {
 		bias = w[1].floats
+		c.checkFoldedBias(n, bias)
 	}
 	return c.apply(n, x, flat.Conv{Out: w[0].shape[0], Groups: int(groups), Axes: axes, NoBias: w[1] == nil}, w[0].floats, bias)
+}
+
+// checkFoldedBias refuses the files that onnxscript 0.5.6 spoils. When it folds a
+// batch norm into a convolution, it names the new bias after that one's input, so
+// the second of two convolutions on one input overwrites the first one's bias.
+func (c *converter) checkFoldedBias(n *node, bias []float32) {
+	name := n.input(2)
+	if name != n.input(0)+"_bias" || !slices.ContainsFunc(bias, func(v float32) bool { return v != 0 }) {
+		return
+	}
+	if c.folded[name] {
+		c.fail(fmt.Errorf("two convolutions have the one bias %.60q, by a fault in PyTorch's ONNX optimiser; export with optimize=False or dynamo=False", name))
+	}
+	c.folded[name] = true
 }
 
 // padded returns what a node reads and, if that is through a Pad that it can take in, the zeros on each spatial axis.

@@ -60,9 +60,11 @@ def tokens():
 
 def export(net, x, path, variant):
     dynamic = {"dynamic_axes": {"x": {0: "n"}}, "input_names": ["x"]}
-    options = {"dynamo": True} if variant == "dynamo" else {"dynamo": False, "opset_version": variant, **dynamic}
+    options = {"dynamo": False, "opset_version": variant, **dynamic}
+    if isinstance(variant, str):
+        options = {"dynamo": True, "optimize": variant == "dynamo"}
     torch.onnx.export(net, (x,), path, verbose=False, **options)
-    if variant == "dynamo":  # Its notes on each node hold the paths of source files.
+    if isinstance(variant, str):  # Its notes on each node hold the paths of source files.
         import onnx
 
         model = onnx.load(path)
@@ -82,10 +84,14 @@ def main():
             for parameter in net.parameters():
                 parameter.mul_(2).add_(0.1 * torch.randn_like(parameter))
             net.train()(2 * x + 1)
-            for variant in (9, 13, 20, "dynamo"):
+            for variant in (9, 13, 20, "dynamo", "unoptimized"):
                 export(net.eval(), x[:2], here / f"{name}-{variant}.onnx", variant)
             np.save(here / f"{name}-x.npy", x.numpy())
             np.save(here / f"{name}-y.npy", net.double()(x.double()).numpy())
+    branches = [nn.Sequential(nn.Conv2d(1, 2, 1, bias=False), nn.BatchNorm2d(2)) for _ in range(2)]
+    spoilt = Function(lambda x, a, b: a(x) + b(x), *branches)
+    spoilt(torch.randn(3, 1, 2, 2))
+    export(spoilt.eval(), torch.zeros(1, 1, 2, 2), here / "spoilt.onnx", "dynamo")  # needs onnxscript 0.5.6
     lacking = [nn.Conv2d(1, 1, 1), nn.LeakyReLU(0.2), nn.MaxPool2d(2, ceil_mode=True), nn.Hardsigmoid()]
     export(nn.Sequential(nn.Softmax(1), *lacking), torch.zeros(1, 1, 5, 5), here / "lacking.onnx", 13)
 
