@@ -36,7 +36,7 @@ func (*convertCommand) Help() string {
 Example:
 
 	nograd convert net.onnx net --loss cross-entropy
-	nograd convert run/best.npy best.safetensors --model cnn.yaml --like start.safetensors`
+	nograd convert run/best.npy best.safetensors --model run/model.yaml --like start.safetensors`
 }
 
 func (c *convertCommand) Run(ctx context.Context, con *console) error {
@@ -52,6 +52,8 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 		return errors.New("--model is missing; expected the model file that the weights belong to, or an .onnx file to convert")
 	case c.Loss != "":
 		return errors.New("--loss is only for ONNX models")
+	case c.OutModel != "" && filepath.Clean(c.OutModel) == filepath.Clean(c.Out):
+		return fmt.Errorf("%s: is named for both the weights and --out-model; expected two files", c.Out)
 	case !tensors && !hasExtension(c.Out, ".npy"):
 		return fmt.Errorf("%s: expected a name that ends in .npy or .safetensors", c.Out)
 	case tensors && c.ToLayout.flux:

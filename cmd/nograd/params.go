@@ -149,6 +149,9 @@ func (f paramsFlags) readRows(model namedModel) (*eval.Rows, error) {
 
 // asRows takes an array whose last axis runs along the vectors, or one vector as a column.
 func (f paramsFlags) asRows(a array.Array, model namedModel) (*eval.Rows, error) {
+	if err := checkStatistics(f.Params, model); err != nil {
+		return nil, err
+	}
 	dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]
 	switch {
 	case f.Names != "":

@@ -1,17 +1,20 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/weights"
 )
 
@@ -67,7 +70,11 @@ func (f weightsFlags) readNames() (names weights.Names, err error) {
 	if len(text) > maxNamesBytes {
 		return nil, fmt.Errorf("%s: is too large for a name map; the limit is %d bytes", f.Names, maxNamesBytes)
 	}
-	if err := yaml.Unmarshal(text, &names); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))))
+	if err = decoder.Decode(&names); err == nil && !errors.Is(decoder.Decode(new(any)), io.EOF) {
+		err = errors.New("a second YAML document follows")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: expected lines such as `dense1: encoder`: %.200s", f.Names, strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return names, nil
@@ -87,6 +94,30 @@ func (f weightsFlags) readStateDict(path string, model namedModel) (weights.Stat
 		err = fmt.Errorf("%w: check this draft, save it, and give it as --names: %s", err, draft)
 	}
 	return dict, err
+}
+
+// checkStatistics refuses a vector from a run that had other running statistics than the model has.
+func checkStatistics(path string, model namedModel) error {
+	folder := runFolder{path: filepath.Dir(path)}
+	if !folder.holdsRun() {
+		return nil
+	}
+	own, err := flat.Load(folder.file(modelFile))
+	if err != nil {
+		return nil // There is nothing to compare with.
+	}
+	norms := func(m *flat.Model) (statistics []float64) {
+		for _, node := range m.AllNodes() {
+			if norm, ok := node.Layer.(flat.BatchNorm); ok {
+				statistics = slices.Concat(statistics, norm.Mean, norm.Var)
+			}
+		}
+		return statistics
+	}
+	if a, b := norms(own), norms(model.Model); len(a) == len(b) && !slices.Equal(a, b) {
+		return fmt.Errorf("%s: comes from a run whose batch norms have other statistics than %s; use %s", path, model.name, folder.file(modelFile))
+	}
+	return nil
 }
 
 // reorder returns vectors in our order, without changing those given.

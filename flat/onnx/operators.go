@@ -83,8 +83,8 @@ func (c *converter) passThrough(n *node, x *value) *value {
 			return c.lack(n, "in training mode")
 		}
 	case "Cast":
-		if _, ok := floatTypes[n.integer("to", 0)]; !ok {
-			return c.lack(n, "of activations to integers")
+		if to := floatTypes[n.integer("to", 0)]; to != floats.F32 && to != floats.F64 {
+			return c.lack(n, "of activations to integers or half precision")
 		}
 	case "Pad":
 		if pads, known := c.list(n, "pads", 1); !known || slices.ContainsFunc(pads, func(p int64) bool { return p != 0 }) {
@@ -196,6 +196,9 @@ func (c *converter) reshape(n *node, x *value) *value {
 		shape = c.reshaped(n, append(flat.Shape{1}, x.shape...), max(0, c.batch))
 	} else if axis, _ := axisOf(n.integer("axis", 1), 1+len(x.shape)); axis != 1 {
 		shape = nil
+	}
+	if slices.Equal(shape, flat.Shape{1}) && n.outputs[0] == c.outputs[0].name {
+		shape = flat.Shape{1, 1} // One number for each sample keeps an axis.
 	}
 	if len(shape) < 2 || shape[0] != 1 {
 		return c.lack(n, "that does not keep the batch axis first")

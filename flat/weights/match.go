@@ -27,6 +27,8 @@ func (e *AmbiguousError) Error() string {
 type module struct {
 	name   string
 	shapes map[string]flat.Shape // by what follows that dot
+
+	needsStatistics bool // for a batch norm that has none of its own
 }
 
 func isStatistic(leaf string) bool { return leaf == runningMean || leaf == runningVar }
@@ -72,7 +74,8 @@ func match(model *flat.Model, entries map[string]entry, given Names) (Names, err
 	}
 	var layers []module
 	for _, node := range model.AllNodes() {
-		layers = append(layers, module{node.Name, shapesOf(node)})
+		norm, ok := node.Layer.(flat.BatchNorm)
+		layers = append(layers, module{node.Name, shapesOf(node), ok && slices.Min(norm.Mean) == 0 && slices.Max(norm.Mean) == 0 && slices.Min(norm.Var) == 1 && slices.Max(norm.Var) == 1})
 	}
 	layers, err := claim(layers, names, left)
 	if err == nil {
@@ -97,6 +100,8 @@ func claim(layers []module, names Names, left map[string]entry) (open []module, 
 			switch {
 			case !named:
 				continue
+			case !present && layer.needsStatistics && isStatistic(leaf):
+				return nil, fmt.Errorf("has no tensor %.80q; expected a whole state_dict(), or the statistics of %s in the model file", name, layer.name)
 			case !present && !isStatistic(leaf):
 				return nil, fmt.Errorf("has no tensor %.80q for %s, or has given it to another", name, join(layer.name, leaf))
 			case present && !slices.Equal(e.Shape, layer.shapes[leaf]):
@@ -118,7 +123,7 @@ func modulesOf(entries map[string]entry) []module {
 	for name, e := range entries {
 		prefix, leaf := split(name)
 		if _, ok := byName[prefix]; !ok {
-			byName[prefix] = module{prefix, map[string]flat.Shape{}}
+			byName[prefix] = module{name: prefix, shapes: map[string]flat.Shape{}}
 		}
 		byName[prefix].shapes[leaf] = e.Shape
 	}

@@ -72,6 +72,13 @@ func TestRunningStatisticsAreCarriedOver(t *testing.T) {
 	}
 }
 
+func TestMissingStatisticsAreRefused(t *testing.T) {
+	other, model := parse(t, "{input: [2], layers: [layernorm]}"), parse(t, "{input: [2], layers: [batchnorm]}")
+	if _, err := decode(encode(t, other, other.Init(1), nil, ""), model, nil); err == nil || !strings.Contains(err.Error(), "running_mean") {
+		t.Errorf("got %v", err)
+	}
+}
+
 const square = "{input: [2], layers: [{type: dense, out: 2}, {type: dense, out: 2}]}"
 
 func TestNamesThatProveNoOrderNeedAMap(t *testing.T) {

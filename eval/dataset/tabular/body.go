@@ -164,7 +164,7 @@ func (b *blocks) extend(n int) []float32 {
 	return (*block)[len(*block)-n:]
 }
 
-// A totalsWatch notices a last row of totals, which can pass for a sample if its first cell is not an input.
+// A totalsWatch notices last rows of totals, which can pass for samples if their first cells are not inputs.
 type totalsWatch struct {
 	word                string
 	count, line, sample int
@@ -177,14 +177,16 @@ func (w *totalsWatch) see(r row, sample int) {
 	}
 	for _, word := range [...]string{"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt"} {
 		if len(cell) == len(word) && strings.EqualFold(string(cell), word) {
-			*w = totalsWatch{word, w.count + 1, r.line, sample}
+			if w.count++; w.count == 1 {
+				w.word, w.line, w.sample = word, r.line, sample
+			}
 		}
 	}
 }
 
 func (w *totalsWatch) finish(samples int) error {
-	if w.count == 1 && w.sample == samples {
-		return fmt.Errorf("line %d, the last, starts with %q; expected only samples, so remove it, or move it up if it is one", w.line, w.word)
+	if w.count > 0 && w.sample > 1 && w.sample+w.count-1 == samples {
+		return fmt.Errorf("line %d starts with %q, and no ordinary row follows; expected only samples, so remove it, or move it up if it is one", w.line, w.word)
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ func findLayout(rows []row, options Options) (layout, error) {
 	return l, nil
 }
 
-// rowNaming returns the fullest of the rows with most of the names that the options know, or -1.
+// rowNaming returns the first and widest of the rows with most of the names that the options know, or -1.
 func (s survey) rowNaming(options Options) int {
 	names := slices.Concat(options.Targets, options.Drop)
 	if options.Like != nil {
@@ -108,7 +108,7 @@ func (s survey) rowNaming(options Options) int {
 	}
 	best, bestScore := -1, []int{0, maxColumns}
 	for i, row := range s.rows {
-		score := []int{0, row.filled()}
+		score := []int{0, row.width()}
 		for _, cell := range row.cells {
 			if !isNumber(cell) && wanted[foldName(strings.TrimPrefix(text(cell), "# "))] {
 				score[0]++
@@ -148,12 +148,15 @@ func (s survey) guess(stated Header) (header, first int, err error) {
 		}
 	}
 	top := s.rows[first]
+	_, words := s.count(top)
 	switch counts := s.countsUp(top); {
 	case stated == WithHeader, stated == "" && counts && len(top.cells[0]) == 0 && len(top.cells[1]) == 1 && top.cells[1][0] == '0':
 		return first, first + 1, nil // The second is how pandas writes a frame with no names.
 	case stated == "" && counts:
 		return 0, 0, fmt.Errorf("line %d, which starts %.20q, %.20q, may be data or a header of numbers; add --header no or --header yes",
 			top.line, top.cells[0], top.cells[1])
+	case stated == "" && words > 0:
+		return 0, 0, fmt.Errorf("line %d has a word where the lines below have numbers; correct it, or if this line is a header, add --header yes", top.line)
 	}
 	return -1, first, nil
 }

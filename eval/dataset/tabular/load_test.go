@@ -200,3 +200,28 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 }
+
+func TestNoRowIsTakenForAnotherKind(t *testing.T) {
+	load := func(text string, options Options) (int, error) {
+		path := filepath.Join(t.TempDir(), "table.csv")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		set, _, err := Load(path, options)
+		if err != nil {
+			return 0, err
+		}
+		return set.Len(), nil
+	}
+	if n, err := load(",a,spam\n0,1.5,spam\n1,3.5,ham\n2,0.1,spam\n", Options{Targets: []string{"spam"}}); n != 3 {
+		t.Errorf("with a class that has its column's name: %d samples, error %v", n, err)
+	}
+	for text, want := range map[string]string{
+		"id,a,y\nr1,1.5,3\nr2,3.5,1\nTotal,5,4\nAverage,2.5,2\n": `line 4 starts with "total"`,
+		"id,400.5,y\ns1,1.5,3\ns2,3.5,1\n":                       "--header yes",
+	} {
+		if _, err := load(text, Options{Drop: []string{"1", "3"}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
