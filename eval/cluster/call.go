@@ -21,7 +21,7 @@ import (
 const (
 	tasksPerWorker = 8       // so that workers of different speeds finish together
 	leastTaskWork  = 1 << 26 // multiply-adds that repay a task's round trip
-	mostTaskWork   = 1 << 37 // and that are soon done again
+	mostTaskWork   = 1 << 40 // and that keep few waiting if they are lost, or if more workers come
 	mostTaskBytes  = 4 << 20 // of rows, unless one is larger
 
 	// A call has at most this many tasks, and this many bytes of rows, on the server at once.
