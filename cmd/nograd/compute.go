@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -17,15 +18,19 @@ type seedFlag struct {
 	Seed uint64 `group:"Compute" default:"1" placeholder:"N" help:"The seed of all random numbers (default ${default})."`
 }
 
-// computeFlags say where evaluations run.
-type computeFlags struct {
-	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
+// machineFlags say where evaluations run.
+type machineFlags struct {
+	Workers threads  `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
 	Device  device   `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
 	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB (default: none, or 1GiB on a card)."`
+}
+
+type computeFlags struct {
+	machineFlags
 	seedFlag
 }
 
-func (f computeFlags) workers() int { return cmp.Or(int(f.Workers), runtime.GOMAXPROCS(0)) }
+func (f computeFlags) workers() int { return cmp.Or(max(0, int(f.Workers)), runtime.GOMAXPROCS(0)) }
 
 // A backEnd is what the commands need of an evaluator.
 type backEnd interface {
@@ -34,6 +39,9 @@ type backEnd interface {
 }
 
 func (f computeFlags) checkWorkers() error {
+	if f.Workers == noThreads {
+		return errors.New("--workers is 0; expected at least 1, except in a run with --listen or --cluster")
+	}
 	if f.Workers > maxWorkers {
 		return fmt.Errorf("--workers is %d; expected 1 to %d", f.Workers, maxWorkers)
 	}
@@ -46,13 +54,17 @@ func (f computeFlags) newEvaluator(con *console, problem *eval.Problem) (backEnd
 		return nil, err
 	}
 	if f.Device.cuda {
-		return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
+		return f.newCard(problem)
 	}
 	pool, err := eval.NewPoolWithin(problem, f.workers(), int64(f.Memory))
 	if err == nil && pool.Workers() < f.workers() {
 		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
 	}
 	return asBackEnd(pool, err)
+}
+
+func (f computeFlags) newCard(problem *eval.Problem) (backEnd, error) {
+	return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
 }
 
 // workersOf returns the workers that an evaluator has, where a card counts as one.
@@ -82,10 +94,23 @@ func (f computeFlags) newEvaluators(con *console, t task) (e evaluators, err err
 		}
 	}
 	var each byteSize
-	if f.Memory, each, err = f.shareMemory(t.train.Model(), pools); err == nil {
-		e.train, err = f.newEvaluator(con, t.train)
+	if f.Memory, each, err = f.shareMemory(t.train.Model(), pools); err != nil {
+		return e, err
 	}
-	// Held-out data is scored seldom, so it takes none of a card's memory.
+	train, err := f.newEvaluator(con, t.train)
+	if err != nil {
+		return e, err
+	}
+	if e, err = f.heldOutEvaluators(t, each); err != nil {
+		release(train)
+		return e, err
+	}
+	e.train = train
+	return e, nil
+}
+
+// heldOutEvaluators gives each pool that budget. Held-out data is scored seldom, so it takes none of a card's memory.
+func (f computeFlags) heldOutEvaluators(t task, each byteSize) (e evaluators, err error) {
 	heldOut := func(problem *eval.Problem) (pool eval.Evaluator) {
 		if problem != nil && err == nil {
 			pool, err = asBackEnd(eval.NewPoolWithin(problem, f.workers(), int64(each)))

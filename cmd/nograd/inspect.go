@@ -63,7 +63,7 @@ func (c *inspectCommand) Run(con *console) error {
 	if err != nil {
 		return err
 	}
-	report, err := describe(model, computeFlags{Workers: c.Workers, Memory: c.Memory})
+	report, err := describe(model, computeFlags{machineFlags: machineFlags{Workers: threads(c.Workers), Memory: c.Memory}})
 	if err != nil {
 		return err
 	}

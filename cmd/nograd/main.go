@@ -42,6 +42,7 @@ type commands struct {
 	Sample  sampleCommand  `cmd:"" help:"Draw parameter vectors by MCMC."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
 	Convert convertCommand `cmd:"" help:"Convert weights between formats, or import an ONNX model."`
+	Worker  workerCommand  `cmd:"" help:"Evaluate for a cluster, until stopped."`
 	Bench   benchCommand   `cmd:"" help:"Measure the time and allocations of an evaluation."`
 }
 

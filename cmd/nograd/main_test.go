@@ -76,7 +76,7 @@ func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
 
 func demoEvaluators(t *testing.T) (*flat.Model, evaluators) {
 	task := cases.Must(demoTask())(t)
-	e := cases.Must(computeFlags{Workers: 1}.newEvaluators(quietConsole(t, nil, io.Discard), task))(t)
+	e := cases.Must(computeFlags{machineFlags: machineFlags{Workers: 1}}.newEvaluators(quietConsole(t, nil, io.Discard), task))(t)
 	t.Cleanup(e.close)
 	return task.train.Model(), e
 }

@@ -43,6 +43,19 @@ func (n *natural) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// threads is a count, or noThreads for 0.
+type threads count
+
+const noThreads threads = -1
+
+func (t *threads) UnmarshalText(text []byte) error {
+	if string(text) == "0" {
+		*t = noThreads
+		return nil
+	}
+	return (*count)(t).UnmarshalText(text)
+}
+
 // A positive is a finite number above zero.
 type positive float64
 

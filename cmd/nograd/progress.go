@@ -10,6 +10,8 @@ import (
 	"github.com/vbauerster/cupwriter"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/nograd-go/nograd/eval"
 )
 
 const (
@@ -25,18 +27,28 @@ type progressBar struct {
 	due     time.Duration          // when the status is next worth formatting
 }
 
-// newProgressBar returns nil unless the file is a terminal that can redraw a line.
-func newProgressBar(file *os.File) *progressBar {
-	out := screen{cupwriter.New(file, false), file}
-	if !out.IsTerminal() || os.Getenv("TERM") == "dumb" {
+// canRedraw reports whether the file is a terminal that can redraw a line.
+func canRedraw(file *os.File) bool {
+	return cupwriter.New(file, false).IsTerminal() && os.Getenv("TERM") != "dumb"
+}
+
+// newProgressBar returns nil unless the file can redraw a line.
+func newProgressBar(file *os.File, evaluator eval.Evaluator) *progressBar {
+	if !canRedraw(file) {
 		return nil
 	}
+	out := screen{cupwriter.New(file, false), file}
 	p := &progressBar{display: mpb.New(mpb.WithConsoleWriter(out), mpb.WithRefreshRate(refreshEvery))}
 	p.status.Store(new(""))
 	p.bar = p.display.AddBar(barSteps,
 		mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Percentage(decor.WC{W: 6, C: decor.DindentRight})),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *p.status.Load() })),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
+			if r, ok := evaluator.(*remote); ok && r.Waiting() {
+				return waitingStatus
+			}
+			return *p.status.Load()
+		})),
 	)
 	return p
 }

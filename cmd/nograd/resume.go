@@ -20,9 +20,11 @@ type resumeCommand struct {
 
 	movedFlags
 
-	Workers count    `group:"Compute" placeholder:"N" help:"Threads to evaluate on."`
+	Workers threads  `group:"Compute" placeholder:"N" help:"Threads to evaluate on."`
 	Device  *device  `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate."`
 	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB."`
+
+	clusterFlags
 }
 
 func (*resumeCommand) Help() string {
@@ -56,13 +58,20 @@ func (c *resumeCommand) Run(ctx context.Context, con *console) error {
 
 // reload loads a run's model and data, and brings its settings up to date with the flags.
 func (c *resumeCommand) reload(folder *runFolder, s *runSettings) (task, error) {
-	s.Workers, s.Memory = cmp.Or(int(c.Workers), s.Workers), cmp.Or(int64(c.Memory), s.Memory)
+	s.Workers, s.Memory = cmp.Or(max(0, int(c.Workers)), s.Workers), cmp.Or(int64(c.Memory), s.Memory)
 	s.Device, s.CheckpointEvery = *cmp.Or(c.Device, &s.Device), cmp.Or(c.CheckpointEvery, s.CheckpointEvery)
 	model, err := folder.loadModel(*s)
 	if err != nil {
 		return task{}, err
 	}
 	return s.reloadTask(model, c.movedFlags)
+}
+
+// compute adds --workers 0, which like a cluster is not among a run's settings.
+func (c *resumeCommand) compute(s runSettings) computeFlags {
+	flags := s.compute()
+	flags.Workers = cmp.Or(c.Workers, flags.Workers)
+	return flags
 }
 
 func (c *resumeCommand) resumeSearch(ctx context.Context, con *console, folder *runFolder) error {
@@ -92,7 +101,7 @@ func (c *resumeCommand) resumeSearch(ctx context.Context, con *console, folder *
 		return reportAgain(con, folder, before, r.settings, func() error { return r.report(con, summary) })
 	}
 
-	evaluators, err := r.settings.compute().newEvaluators(con, task)
+	evaluators, err := c.runEvaluators(ctx, con, c.compute(r.settings.runSettings), task)
 	if err != nil {
 		return err
 	}
@@ -127,7 +136,7 @@ func (c *resumeCommand) resumeSample(ctx context.Context, con *console, folder *
 		return reportAgain(con, folder, before, r.settings, func() error { return r.report(con, summary) })
 	}
 
-	evaluators, err := r.settings.compute().newEvaluators(con, task)
+	evaluators, err := c.runEvaluators(ctx, con, c.compute(r.settings.runSettings), task)
 	if err != nil {
 		return err
 	}

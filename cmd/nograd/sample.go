@@ -36,6 +36,7 @@ type sampleCommand struct {
 	Sigma        positive `group:"Sampler" placeholder:"S" help:"For trajectory: the deviation between neighbouring models (default 0.05)."`
 
 	computeFlags
+	clusterFlags
 }
 
 func (*sampleCommand) Help() string {
@@ -77,7 +78,7 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.newEvaluators(con, task)
+	evaluators, err := c.runEvaluators(ctx, con, c.computeFlags, task)
 	if err != nil {
 		return err
 	}

@@ -123,7 +123,7 @@ func TestPoolsAreAsPredictedAndWithinTheBudget(t *testing.T) {
 			t.Errorf("%d bytes give %d workers, but %d were predicted", memory, workers, want.Workers)
 		}
 
-		flags, con := computeFlags{Workers: 4, Memory: byteSize(memory)}, quietConsole(t, nil, io.Discard)
+		flags, con := computeFlags{machineFlags: machineFlags{Workers: 4, Memory: byteSize(memory)}}, quietConsole(t, nil, io.Discard)
 		e, err := flags.newEvaluators(con, task)
 		if err != nil {
 			if memory >= 3*one {

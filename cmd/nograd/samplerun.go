@@ -111,7 +111,7 @@ func (r sampleRun) advance(ctx context.Context, con *console, e evaluators, spoo
 		Steps: r.settings.Steps, OnDraw: spools.add, BeforeCheckpoint: spools.sync,
 		Checkpoint: r.folder.file(checkpointFile), CheckpointEvery: time.Duration(r.settings.CheckpointEvery),
 	}
-	if bar := newProgressBar(con.err); bar != nil {
+	if bar := newProgressBar(con.err, e.train); bar != nil {
 		defer bar.close()
 		total, scorer, test := r.sampler.Config().Warmup+r.settings.Steps, e.newScorer(), unscored
 		options.OnStep = func(s *mcmc.Sampler) (err error) {

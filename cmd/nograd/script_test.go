@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,7 @@ func TestScripts(t *testing.T) {
 			"refused": scriptCommand(1, checkRefusal),
 			"history": scriptCommand(2, printHistory),
 			"await":   scriptCommand(1, awaitFile),
+			"reserve": scriptCommand(1, reservePort),
 		},
 	})
 }
@@ -168,6 +170,14 @@ func printHistory(ts *testscript.TestScript, args []string) {
 		_, err := io.WriteString(ts.Stdout(), strings.Join(cells, ",")+"\n")
 		ts.Check(err)
 	}
+}
+
+// reserve NAME sets a variable to an address on loopback that is free.
+func reservePort(ts *testscript.TestScript, args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Setenv(args[0], listener.Addr().String())
+	ts.Check(listener.Close())
 }
 
 // await FILE [LINES] waits for a command in the background to make a file, with at least so many lines.

@@ -26,6 +26,7 @@ type searchCommand struct {
 	stopFlags
 
 	computeFlags
+	clusterFlags
 }
 
 func (*searchCommand) Help() string {
@@ -81,7 +82,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if config = strategy.Config(); c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
 	}
-	evaluators, err := c.newEvaluators(con, task)
+	evaluators, err := c.runEvaluators(ctx, con, c.computeFlags, task)
 	if err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func (r searchRun) report(con *console, summary searchSummary) error {
 
 // runSearch is [search.Run], with a progress bar if messages go to a terminal. The recorder may be nil.
 func runSearch(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, options search.Options, recorder *recorder) (best []float32, summary searchSummary, err error) {
-	bar := newProgressBar(con.err)
+	bar := newProgressBar(con.err, evaluator)
 	if bar != nil {
 		defer bar.close()
 	}

@@ -23,13 +23,13 @@ type runSettings struct {
 
 func (f runFlags) newSettings(command string, modelText []byte, data dataSettings, compute computeFlags) runSettings {
 	return runSettings{
-		Version: folderVersion, Command: command, Arguments: os.Args[1:], ModelHash: hash(modelText), dataSettings: data,
-		Workers: int(compute.Workers), Device: compute.Device, Memory: int64(compute.Memory), CheckpointEvery: f.CheckpointEvery,
+		Version: folderVersion, Command: command, Arguments: withoutClusterFlags(os.Args[1:]), ModelHash: hash(modelText), dataSettings: data,
+		Workers: max(0, int(compute.Workers)), Device: compute.Device, Memory: int64(compute.Memory), CheckpointEvery: f.CheckpointEvery,
 	}
 }
 
 func (s runSettings) compute() computeFlags {
-	return computeFlags{Workers: count(s.Workers), Device: s.Device, Memory: byteSize(s.Memory)}
+	return computeFlags{machineFlags: machineFlags{threads(s.Workers), s.Device, byteSize(s.Memory)}}
 }
 
 // loadSettings reads the version on its own first, since another may give any field another type.
