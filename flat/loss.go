@@ -47,10 +47,10 @@ type Loss struct {
 	Delta  float64 // where Huber turns linear; zero means 1
 }
 
-// Resolve returns the loss with its defaults filled in. It is an error if
+// resolve returns the loss with its defaults filled in. It is an error if
 // there is no Kind, if a number is negative or not finite, or if a loss other
 // than [Huber] has a Delta other than the default.
-func (l Loss) Resolve() (Loss, error) {
+func (l Loss) resolve() (Loss, error) {
 	if l.Kind < MSE || int(l.Kind) >= len(lossNames) {
 		return Loss{}, fmt.Errorf("the loss is %v; expected one of %s", l.Kind, strings.Join(lossNames[MSE:], ", "))
 	}
@@ -80,11 +80,11 @@ func (l *Loss) factors() []factor {
 	return []factor{{"scale", &l.Scale, 1}, {"l1", &l.L1, 0}, {"l2", &l.L2, 0}, {"delta", &l.Delta, 1}}
 }
 
-// UnmarshalText reads a kind's name as a model file spells it.
-func (k *LossKind) UnmarshalText(text []byte) error {
-	i, err := lookup("loss", string(text), lossNames[MSE:])
-	if err == nil {
-		*k = MSE + LossKind(i)
+// ParseLossKind reads a kind's name as a model file spells it.
+func ParseLossKind(name string) (LossKind, error) {
+	i, err := lookup("loss", name, lossNames[MSE:])
+	if err != nil {
+		return 0, err
 	}
-	return err
+	return MSE + LossKind(i), nil
 }

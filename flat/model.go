@@ -110,10 +110,10 @@ func (m *Model) View(params []float32, name string) []float32 {
 // if it has none.
 func (m *Model) Loss() Loss { return m.loss }
 
-// WithLoss returns the same model with another loss, which must satisfy
-// [Loss.Resolve].
+// WithLoss returns the same model with another loss. It checks
+// that its numbers are finite and not negative, and that only Huber has a Delta.
 func (m *Model) WithLoss(loss Loss) (*Model, error) {
-	loss, err := loss.Resolve()
+	loss, err := loss.resolve()
 	if err != nil {
 		return nil, err
 	}

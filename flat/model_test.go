@@ -193,7 +193,7 @@ func TestView(t *testing.T) {
 }
 
 func TestLossResolve(t *testing.T) {
-	got, err := Loss{Kind: Huber, L1: 2}.Resolve()
+	got, err := Loss{Kind: Huber, L1: 2}.resolve()
 	if want := (Loss{Kind: Huber, Scale: 1, L1: 2, Delta: 1}); got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

@@ -127,7 +127,7 @@ func decodeLoss(n *yaml.Node) (Loss, error) {
 	if err := t.decode("loss", loss.fileSettings()); err != nil {
 		return Loss{}, err
 	}
-	if loss, err = loss.Resolve(); err != nil {
+	if loss, err = loss.resolve(); err != nil {
 		return Loss{}, t.locate(err)
 	}
 	return loss, nil

@@ -17,7 +17,7 @@ import (
 //
 // Its tensors are K [Width, len(q)], a [Width] and b [Width].
 type SympNet struct {
-	Update Half
+	Update Variable
 	H      float64
 	Width  int        // zero means len(q)
 	Act    Activation // inside the sum, not after the layer; zero means Tanh
@@ -25,12 +25,12 @@ type SympNet struct {
 	Name   string
 }
 
-// A Half is one of the two halves of a point in phase space.
-type Half int
+// A Variable is one of the two halves of a point in phase space.
+type Variable int
 
 // The positions and the momenta.
 const (
-	Q Half = iota + 1
+	Q Variable = iota + 1
 	P
 )
 
@@ -70,11 +70,11 @@ func (SympNet) initialize(n Node, params []float32, s sampler) {
 
 func (SympNet) multiplyAdds(n Node) int64 { return 2 * int64(n.Tensors[0].Shape.Size()) }
 
-type halfValue struct{ half *Half }
+type halfValue struct{ half *Variable }
 
 func (v halfValue) decode(key string, n *yaml.Node) error {
 	i, err := decodeName(key, n, key, halfNames)
-	*v.half = Q + Half(i)
+	*v.half = Q + Variable(i)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
+	"github.com/nograd-go/nograd/internal/array"
 	"github.com/nograd-go/nograd/internal/kernel"
 	"github.com/nograd-go/nograd/internal/plan"
 )
@@ -28,7 +29,7 @@ type engine struct {
 
 func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) {
 	inputs, labels := problem.Data().Inputs(), problem.Data().Labels()
-	e := &engine{plan: plan.New(problem.Model()), data: [2][]byte{inputs.Memory(), labels.Memory()}}
+	e := &engine{plan: plan.New(problem.Model()), data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}
 	e.loss = e.plan.NewLoss(problem.Model().Loss(), labels)
 	e.program = cuda.New(e.plan, e.loss, inputs, labels)
 	e.demand = demand{

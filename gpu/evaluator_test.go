@@ -16,6 +16,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
+	"github.com/nograd-go/nograd/internal/array"
 	"github.com/nograd-go/nograd/internal/cases"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/conformance"
@@ -197,7 +198,7 @@ func TestTheBudgetChangesNoBit(t *testing.T) {
 			want, wantOutputs := results(roomy), outputs(t, roomy, population.Mean)
 			cases.Close(t, "the CPU's losses", want[:6], append(onCPU(problem, population, nil), onCPU(problem, population, batch)...), 1e-5)
 
-			least, data := leastBudget(t, problem), int64(len(problem.Data().Inputs().Memory()))
+			least, data := leastBudget(t, problem), int64(len(array.Memory(problem.Data().Inputs())))
 			if least >= data {
 				t.Errorf("the least budget, %d bytes, holds all the data", least)
 			}

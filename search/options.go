@@ -71,7 +71,7 @@ const (
 	Stagnated   Reason = "stagnation" // see [Options.Patience]
 	Collapsed   Reason = "collapse"   // members differ by no more than rounding
 	Diverged    Reason = "diverged"   // the vector has grown so large that the noise is lost in rounding
-	NoLoss      Reason = "nan"        // no member has had a finite loss for 20 generations
+	OnlyNaN     Reason = "nan"        // no member has had a finite loss for 20 generations
 )
 
 const barrenGenerations = 20

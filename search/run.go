@@ -116,7 +116,7 @@ func (r *runner) reason() Reason {
 	case r.Patience > 0 && t.Checked-t.Improved >= r.Patience:
 		return Stagnated
 	case t.Barren >= barrenGenerations:
-		return NoLoss
+		return OnlyNaN
 	case collapsed(r.space, r.algorithm, r.Best()):
 		if first := r.space.scale[r.space.free[0]]; r.algorithm.spread(0) > r.Config().Sigma*float64(first)/2 {
 			return Diverged

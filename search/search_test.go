@@ -121,9 +121,9 @@ func TestFrozenParametersKeepTheirBits(t *testing.T) {
 func TestLossesThatSayNothingMoveNothing(t *testing.T) {
 	start := []float32{1, -2, 3}
 	eachAlgorithm(t, func(t *testing.T, c Config) {
-		for loss, reason := range map[float64]Reason{4: OutOfEvals, math.NaN(): NoLoss, math.Inf(1): NoLoss} {
+		for loss, reason := range map[float64]Reason{4: OutOfEvals, math.NaN(): OnlyNaN, math.Inf(1): OnlyNaN} {
 			r := minimize(t, func([]float32) float64 { return loss }, start, c, Options{Evals: 5000})
-			if !slices.Equal(r.Best, start) || r.Reason != reason || reason == NoLoss && r.Generations != barrenGenerations {
+			if !slices.Equal(r.Best, start) || r.Reason != reason || reason == OnlyNaN && r.Generations != barrenGenerations {
 				t.Errorf("with the loss %g: %+v", loss, r)
 			}
 		}

@@ -151,7 +151,7 @@ func (c *convertCommand) importONNX(con *console) error {
 	model, params, err := onnx.Import(c.In)
 	if err == nil && c.Loss != "" {
 		var loss flat.Loss
-		if err = loss.Kind.UnmarshalText([]byte(c.Loss)); err == nil {
+		if loss.Kind, err = flat.ParseLossKind(c.Loss); err == nil {
 			model, err = model.WithLoss(loss)
 		}
 	}

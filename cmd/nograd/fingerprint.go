@@ -91,7 +91,7 @@ func newFingerprint(path string, values dataset.Array) fingerprint {
 	if path != "" {
 		path = absolute(path)
 	}
-	return fingerprint{path, hash([]byte(array.Format(values.Shape)), values.Memory())}
+	return fingerprint{path, hash([]byte(array.Format(values.Shape)), array.Memory(values))}
 }
 
 // hash guards against mistakes, not forgery, so it is chosen for speed.

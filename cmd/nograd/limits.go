@@ -56,7 +56,7 @@ func (l searchLimits) explain(reason search.Reason) string {
 		return "the noise has shrunk to the size of rounding errors"
 	case reason == search.Diverged:
 		return "the vector has grown so large that the noise is lost in rounding"
-	case reason == search.NoLoss:
+	case reason == search.OnlyNaN:
 		return "every loss is NaN or infinite, generation after generation"
 	}
 	return string(reason)

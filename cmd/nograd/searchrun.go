@@ -108,7 +108,7 @@ func (r searchRun) report(con *console, summary searchSummary) error {
 	case reasonInterrupted:
 		return fmt.Errorf("%w after %s evaluations; %s holds the recommendation, and nograd resume %s goes on",
 			errInterrupted, grouped(summary.Evals), r.folder.file(bestFile), r.folder.path)
-	case search.NoLoss, search.Diverged:
+	case search.OnlyNaN, search.Diverged:
 		return fmt.Errorf("%s: stopped after %s evaluations: %s; try a smaller --sigma, --lr or starting vector, or scale the data",
 			r.folder.path, grouped(summary.Evals), why)
 	}

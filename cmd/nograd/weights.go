@@ -88,7 +88,7 @@ func (f weightsFlags) readStateDict(path string, model namedModel) (weights.Stat
 	if err != nil {
 		return weights.StateDict{}, err
 	}
-	dict, err := weights.Read(path, model.Model, names)
+	dict, err := weights.Load(path, model.Model, names)
 	if ambiguous, ok := errors.AsType[*weights.AmbiguousError](err); ok {
 		draft, _ := json.Marshal(ambiguous.Draft) // Strings always marshal.
 		err = fmt.Errorf("%w: check this draft, save it, and give it as --names: %s", err, draft)

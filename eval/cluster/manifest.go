@@ -7,6 +7,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/array"
 )
 
 // A manifest is the object that stands for a problem.
@@ -37,7 +38,7 @@ func packProblem(p *eval.Problem) ([]blob, error) {
 	}
 	m, blobs := manifest{Model: string(text)}, make([]blob, 3)
 	for i, a := range []dataset.Array{p.Data().Inputs(), p.Data().Labels()} {
-		blobs[1+i] = newBlob("", a.Memory())
+		blobs[1+i] = newBlob("", array.Memory(a))
 		if m.Arrays[i] = (table{blobs[1+i].object, a.Shape, a.Bytes != nil}); !m.Arrays[i].valid() {
 			return nil, fmt.Errorf("the data has an array of %d bytes; a cluster takes up to %d", blobs[1+i].Size, maxObjectBytes)
 		}

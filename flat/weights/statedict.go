@@ -53,11 +53,11 @@ type StateDict struct {
 	Names Names
 }
 
-// Read reads a safetensors file of F32, F64, F16 or BF16 tensors. Layers that
+// Load reads a safetensors file of F32, F64, F16 or BF16 tensors. Layers that
 // names leaves out are found by their own names, or else by their shapes and the
 // natural order of the file's names. Where that proves nothing, the error is an
 // [*AmbiguousError]. A tensor that is left over is an error too.
-func Read(path string, model *flat.Model, names Names) (StateDict, error) {
+func Load(path string, model *flat.Model, names Names) (StateDict, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return StateDict{}, err

@@ -55,8 +55,8 @@ func (a Array) Float32s() []float32 {
 	return floats
 }
 
-// Memory returns the values as they lie in memory.
-func (a Array) Memory() []byte {
+// Memory returns an array's values as they lie in memory.
+func Memory(a Array) []byte {
 	if a.Bytes != nil {
 		return a.Bytes
 	}

@@ -52,7 +52,7 @@ func TestMapGivesWhatReadDoes(t *testing.T) {
 			}
 			runtime.GC() // The values outlive the file's name and its descriptor.
 			if fmt.Sprint(err) != fmt.Sprint(wantErr) || got.Name != want.Name || !slices.Equal(got.Shape, want.Shape) ||
-				len(got.Floats) != len(want.Floats) || !bytes.Equal(got.Memory(), want.Memory()) {
+				len(got.Floats) != len(want.Floats) || !bytes.Equal(Memory(got), Memory(want)) {
 				t.Errorf("got %s of shape %v, %v; Read gives other values, or shape %v, %v", got.Name, got.Shape, err, want.Shape, wantErr)
 			}
 		})

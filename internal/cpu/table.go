@@ -22,7 +22,7 @@ type Table struct {
 
 // NewTable returns a table of all the samples in x, which it does not copy.
 func (g *Program) NewTable(x array.Array) Table {
-	return Table{set: g.set, data: x.Memory(), size: len(x.Memory()) / x.Len(), bytes: x.Bytes != nil, count: x.Len()}
+	return Table{set: g.set, data: array.Memory(x), size: len(array.Memory(x)) / x.Len(), bytes: x.Bytes != nil, count: x.Len()}
 }
 
 // FloatTable returns a table of the n samples in x, which it does not copy.

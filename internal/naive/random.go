@@ -40,7 +40,7 @@ func randomLayer(r *rand.Rand, in flat.Shape) flat.Layer {
 	case 13:
 		return flat.Diagonal{Out: 1 + r.IntN(20), Sparsity: r.Float64(), Softness: 0.1, Act: act}
 	case 14, 15:
-		kick := flat.SympNet{Update: flat.Q + flat.Half(r.IntN(2)), H: r.Float64() - 0.5, Width: r.IntN(4), Act: act, Linear: act == flat.Identity}
+		kick := flat.SympNet{Update: flat.Q + flat.Variable(r.IntN(2)), H: r.Float64() - 0.5, Width: r.IntN(4), Act: act, Linear: act == flat.Identity}
 		return flat.Repeat{Times: 1 + r.IntN(2), Layers: []flat.Layer{kick, flat.SympNet{Update: flat.Q + flat.P - kick.Update, H: 0.3}}}
 	case 16, 17, 18:
 		residual := flat.Residual{Layers: []flat.Layer{randomLayer(r, in), flat.BatchNorm{}}[:1+r.IntN(2)], Act: act}

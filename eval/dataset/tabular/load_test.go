@@ -113,7 +113,7 @@ func TestOptions(t *testing.T) {
 		{"a;b\n1.234;7,5\n", Options{}, "expected one decimal mark"},
 		{"a;b\n1.23;7,5\n", Options{Decimal: Comma}, "as --decimal says"},
 		{"a;b\n1 234,5;7\n", Options{}, "no marks between thousands"},
-		{"id,a\nu,1\nv,2\nTotal,3\n", Options{Drop: []string{"id"}}, "line 4, the last"},
+		{"id,a\nu,1\nv,2\nTotal,3\n", Options{Drop: []string{"id"}}, "line 4 starts with"},
 		{"a\n1\n\n2\n", Options{}, "line 3 is blank"},
 		{"a,b\n", Options{}, "no rows of data"},
 		{"\n \n", Options{}, "only blank lines"},
