@@ -39,9 +39,10 @@ func (c *converter) arithmetic(n *node) *value {
 		return c.lack(n, "by a constant that is not positive")
 	}
 	for i, v := range values {
-		if n.op == "Add" {
+		switch n.op {
+		case "Add":
 			values[i] = -v
-		} else if n.op == "Mul" {
+		case "Mul":
 			values[i] = 1 / v
 		}
 	}

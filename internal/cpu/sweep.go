@@ -9,13 +9,13 @@ import (
 // sweep compiles the steps that multiply by no matrix.
 func (g *Program) sweep(s *plan.Step, in, out *layout) {
 	alongC := kernel.Sweep{Width: out.C, InStride: in.lanes, OutStride: out.lanes}
-	switch {
-	case s.Op == plan.MaxPool || s.Op == plan.AvgPool:
+	switch s.Op {
+	case plan.MaxPool, plan.AvgPool:
 		g.pool(s, alongC, in, out)
-	case s.Op == plan.Copy || s.Op == plan.Symplectic:
+	case plan.Copy, plan.Symplectic:
 		w := kernel.Sweep{In: g.tiled(in.elements(), in), Out: g.tiled(out.elements(), out), Width: 1}
 		g.addSweep(g.set.Copy, w, in, out, nil)
-	case s.Op == plan.Affine || s.Op == plan.Add:
+	case plan.Affine, plan.Add:
 		w, run := alongC, g.set.Affine
 		w.In, w.Out, w.Affine, w.Gamma, w.Beta = g.pixels(in, out.Dims), g.pixels(out, out.Dims), s.Statistics(), s.Gamma, s.Beta
 		var other *layout
