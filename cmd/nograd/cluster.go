@@ -131,7 +131,7 @@ func (r *remote) announceWaits(ctx context.Context, con *console) {
 		}
 		waiting := r.Waiting()
 		if waiting && !said {
-			con.note("%s; start one with nograd worker --cluster URL", waitingStatus)
+			con.note("%s, or for the server; nograd worker --help says how to start one", waitingStatus)
 		}
 		said = waiting
 	}

@@ -15,12 +15,18 @@ import (
 
 // newLink takes all secrets from the environment, since other users of a machine can read a command line.
 func newLink(url string) (link cluster.Link, err error) {
-	if strings.Contains(url, "@") {
+	if strings.ContainsAny(url, "@?") {
 		return link, errors.New("--cluster holds a password or token; expected it in NOGRAD_TOKEN, NOGRAD_TOKEN_FILE or NOGRAD_CREDS")
 	}
 	link = cluster.Link{
-		URL: url, Token: os.Getenv("NOGRAD_TOKEN"), CredentialsFile: os.Getenv("NOGRAD_CREDS"),
+		URL: url, Token: strings.TrimSpace(os.Getenv("NOGRAD_TOKEN")), CredentialsFile: os.Getenv("NOGRAD_CREDS"),
 		CAFile: os.Getenv("NOGRAD_TLS_CA"), CertFile: os.Getenv("NOGRAD_TLS_CERT"), KeyFile: os.Getenv("NOGRAD_TLS_KEY"),
+	}
+	for _, name := range []string{"NOGRAD_TOKEN_FILE", "NOGRAD_CREDS", "NOGRAD_TLS_CA", "NOGRAD_TLS_CERT", "NOGRAD_TLS_KEY"} {
+		// The value is not shown, since it may be the secret itself.
+		if _, err := os.Stat(os.Getenv(name)); err != nil && os.Getenv(name) != "" {
+			return link, fmt.Errorf("%s: %w; expected the name of a file, not its contents", name, errors.Unwrap(err))
+		}
 	}
 	switch path := os.Getenv("NOGRAD_TOKEN_FILE"); {
 	case path == "":

@@ -159,7 +159,7 @@ func (e *Evaluator) Close() error {
 	}
 	e.closed = true
 	defer e.conn.Close()
-	if !e.conn.IsConnected() {
+	if !e.conn.IsConnected() || e.conn.FlushTimeout(2*heartbeat) != nil {
 		return fmt.Errorf("the server is away, so it keeps the run's data for up to %v", bucketLife)
 	}
 	ctx := context.Background()

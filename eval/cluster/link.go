@@ -73,7 +73,11 @@ func (l Link) connect() (session, error) {
 		options = append(options, nats.ClientCert(l.CertFile, l.KeyFile))
 	}
 	conn, err := nats.Connect(l.URL, options...)
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op != "remote error" || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) {
+	if address, ok := errors.AsType[*net.AddrError](err); ok {
+		err = fmt.Errorf("%s; expected a URL such as nats://host:4222", address.Err)
+	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		err = fmt.Errorf("%w (%s)", errUnreachable, lookup.Err) // A name may appear when its machine starts.
+	} else if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op != "remote error" || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) {
 		err = errUnreachable
 	} else if _, ok := errors.AsType[*url.Error](err); ok { // It quotes the URL, secrets and all.
 		err = errors.New("not a URL; expected one such as nats://host:4222")

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 	s, err := link.connect()
 	for wait := time.Duration(0); errors.Is(err, errUnreachable); wait = min(time.Second, wait+20*time.Millisecond) {
 		if wait == 0 {
-			options.Log("waiting for a server at %v", link)
+			options.Log("waiting for a server at %v", err)
 		}
 		if err = pause(ctx, wait); err == nil {
 			s, err = link.connect()
