@@ -140,7 +140,7 @@ func (f paramsFlags) readRows(model namedModel) (*eval.Rows, error) {
 		*model.Model = *dict.Model
 		return eval.NewRows(1, model.Len(), dict.Params), nil
 	}
-	a, err := array.Read(f.Params)
+	a, err := array.Map(f.Params)
 	if err != nil {
 		return nil, err
 	}

@@ -118,6 +118,9 @@ func (g *Program) tileVectors(size int) int {
 	if 20*dense > g.plan.MultiplyAdds() {
 		vectors = max(vectors, 2)
 	}
+	if g.piece > 0 && 4*g.plan.Steps[1].Tensors[0].Shape.Size() <= l2Bytes {
+		return max(vectors, streamPositions) // The weights stay in cache, so the data is read in order.
+	}
 	if g.piece > 0 && 4*size*streamVectors <= l2Bytes {
 		return streamVectors
 	}

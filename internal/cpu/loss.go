@@ -15,11 +15,11 @@ type Loss struct {
 
 // NewLoss compiles a data loss.
 func (g *Program) NewLoss(loss plan.Loss) *Loss {
-	l := &Loss{run: g.set.Loss[loss.Name()], delta: float32(loss.Delta), target: g.target, at: g.output}
+	l := &Loss{run: g.set.Loss[loss.Name()], delta: float32(loss.Delta), target: g.target}
 	if loss.Classes() {
 		l.target.C, l.target.pixel, l.target.size = 1, g.set.Lanes, g.target.size/g.target.C
-		l.at = l.target.elements()
 	}
+	l.at = g.tiled(l.target.elements(), &l.target)
 	return l
 }
 

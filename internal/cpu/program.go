@@ -39,11 +39,11 @@ type Program struct {
 	offsets []int  // of the values and the labels
 	size    int    // of the arena
 
-	ops           [][]op    // by step
-	products      []product // by step, for those that multiply
-	input, output []int32   // where each element lies, in row-major order
-	diagonals     int       // compiled so far
-	cost          int
+	ops       [][]op    // by step
+	products  []product // by step, for those that multiply
+	output    []int32   // where each element lies, in row-major order
+	diagonals int       // compiled so far
+	cost      int
 }
 
 // op does a part of one step for the tile in a.
@@ -107,7 +107,7 @@ func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
 }
 
 func (g *Program) compile() {
-	g.input, g.output = g.values[0].elements(), g.target.elements()
+	g.output = g.target.elements()
 	g.products = make([]product, len(g.values))
 	for i := range g.values {
 		g.ops = append(g.ops, nil)
@@ -123,7 +123,8 @@ func (g *Program) compileStep(s *plan.Step, out *layout) {
 	case g.piece > 0 && out.id == 1:
 		g.stream(s, &g.values[0], out)
 	case s.Op == plan.Load:
-		g.add(func(a *Arena) { a.load(a.inputs, out, g.input, s.Mean[0], s.Scale[0]) })
+		at := g.tiled(out.elements(), out)
+		g.add(func(a *Arena) { a.load(a.inputs, out, at, s.Mean[0], s.Scale[0]) })
 	case s.Op == plan.Conv || s.Op == plan.Dense:
 		g.multiply(s, &g.values[s.In[0]], out)
 	case s.Op == plan.Diagonal:

@@ -9,20 +9,30 @@ import (
 // piece of the weights serves a tile of streamVectors before the next is read.
 const streamPositions, streamVectors = 2, 8
 
+// streamBytes is the size of a widened piece. Starting the sums afresh more often costs more than reading it from the second cache.
+const streamBytes = 50 << 10
+
 // streamPiece returns how many inputs at a time a wide, dense first layer takes, or
 // zero if the model has none. Such an input is never whole in memory: each piece is
-// widened into the first cache and used at once.
+// widened into the cache and used at once.
 func (g *Program) streamPiece() int {
 	if len(g.plan.Steps) < 2 || g.plan.LastReaders()[0] != 1 || g.plan.Steps[0].Act != flat.Identity {
 		return 0
 	}
 	s := &g.plan.Steps[1]
 	const unit = 32 // values, which is whole groups of eight words
-	taps, most := g.plan.Taps(s), l1Bytes*2/3/(4*g.set.Lanes*streamPositions)
-	if !g.plan.Flat(s) || taps <= most || 4*most*s.Dims.C > 2*l2Bytes {
+	taps, bytes := g.plan.Taps(s), 4*g.set.Lanes*streamPositions
+	if !g.plan.Flat(s) || taps*bytes <= l1Bytes*2/3 {
 		return 0
 	}
-	return ceilDiv(ceilDiv(taps, ceilDiv(taps, most)), unit) * unit
+	piece := ceilDiv(ceilDiv(taps, ceilDiv(taps*bytes, streamBytes)), unit) * unit
+	if 4*piece*g.set.Lanes%wayBytes == 0 {
+		piece += unit
+	}
+	if 4*piece*s.Dims.C > 2*l2Bytes {
+		return 0
+	}
+	return piece
 }
 
 // stream compiles the load and the first layer together.

@@ -73,10 +73,15 @@ func (t *Table) transpose(dst []uint32, vector, start, end int) {
 // stagingWords is how much of each sample is transposed at a time.
 const stagingWords = 256
 
-// load widens the tile's samples from t into a value.
+// load widens the tile's samples from t into a value. at has the places of a full tile.
 func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
+	n := out.Size()
+	if len(t.tiles) > 0 && !t.bytes && n <= stagingWords { // The vectors adjoin, so one call takes them all.
+		t.set.LoadFloats(a.value(out), t.tiles[a.first*n*out.lanes:], at[:a.vectors*n], mean, scale)
+		return
+	}
 	for v := range a.vectors {
-		a.widen(a.value(out)[v*out.size:], t, v, 0, at, mean, scale)
+		a.widen(a.value(out), t, v, 0, at[v*n:][:n], mean, scale)
 	}
 }
 

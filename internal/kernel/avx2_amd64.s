@@ -10112,7 +10112,7 @@ done431:
 	RET
 
 // func loadBytesAVX2(dst []float32, src []uint32, at []int32, mean float32, scale float32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         at_base+48(FP), CX
@@ -10123,39 +10123,40 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	VBROADCASTSS constants<>+292(SB), Y2
 
 while432:
-	CMPQ      BX, $+4
-	JLT       done433
-	VMOVUPS   (DX), Y3
-	ADDQ      $+32, DX
-	VANDPS    Y2, Y3, Y4
-	VPSRLD    $0x08, Y3, Y5
-	VANDPS    Y2, Y5, Y5
-	VPSRLD    $0x10, Y3, Y6
-	VANDPS    Y2, Y6, Y6
-	VPSRLD    $0x18, Y3, Y3
-	VCVTDQ2PS Y4, Y4
-	VCVTDQ2PS Y5, Y5
-	VCVTDQ2PS Y6, Y6
-	VCVTDQ2PS Y3, Y3
-	VSUBPS    Y0, Y4, Y4
-	VSUBPS    Y0, Y5, Y5
-	VSUBPS    Y0, Y6, Y6
-	VSUBPS    Y0, Y3, Y3
-	VMULPS    Y1, Y4, Y4
-	VMULPS    Y1, Y5, Y5
-	VMULPS    Y1, Y6, Y6
-	VMULPS    Y1, Y3, Y3
-	MOVLQSX   (CX), SI
-	VMOVUPS   Y4, (AX)(SI*4)
-	MOVLQSX   4(CX), SI
-	VMOVUPS   Y5, (AX)(SI*4)
-	MOVLQSX   8(CX), SI
-	VMOVUPS   Y6, (AX)(SI*4)
-	MOVLQSX   12(CX), SI
-	VMOVUPS   Y3, (AX)(SI*4)
-	ADDQ      $+16, CX
-	ADDQ      $-4, BX
-	JMP       while432
+	CMPQ       BX, $+4
+	JLT        done433
+	PREFETCHT1 2048(DX)
+	VMOVUPS    (DX), Y3
+	ADDQ       $+32, DX
+	VANDPS     Y2, Y3, Y4
+	VPSRLD     $0x08, Y3, Y5
+	VANDPS     Y2, Y5, Y5
+	VPSRLD     $0x10, Y3, Y6
+	VANDPS     Y2, Y6, Y6
+	VPSRLD     $0x18, Y3, Y3
+	VCVTDQ2PS  Y4, Y4
+	VCVTDQ2PS  Y5, Y5
+	VCVTDQ2PS  Y6, Y6
+	VCVTDQ2PS  Y3, Y3
+	VSUBPS     Y0, Y4, Y4
+	VSUBPS     Y0, Y5, Y5
+	VSUBPS     Y0, Y6, Y6
+	VSUBPS     Y0, Y3, Y3
+	VMULPS     Y1, Y4, Y4
+	VMULPS     Y1, Y5, Y5
+	VMULPS     Y1, Y6, Y6
+	VMULPS     Y1, Y3, Y3
+	MOVLQSX    (CX), SI
+	VMOVUPS    Y4, (AX)(SI*4)
+	MOVLQSX    4(CX), SI
+	VMOVUPS    Y5, (AX)(SI*4)
+	MOVLQSX    8(CX), SI
+	VMOVUPS    Y6, (AX)(SI*4)
+	MOVLQSX    12(CX), SI
+	VMOVUPS    Y3, (AX)(SI*4)
+	ADDQ       $+16, CX
+	ADDQ       $-4, BX
+	JMP        while432
 
 done433:
 	CMPQ    BX, $+1

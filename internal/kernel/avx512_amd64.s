@@ -13596,7 +13596,7 @@ done529:
 	RET
 
 // func loadBytesAVX512(dst []float32, src []uint32, at []int32, mean float32, scale float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         at_base+48(FP), CX
@@ -13607,39 +13607,40 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	VBROADCASTSS constants<>+296(SB), Z2
 
 while530:
-	CMPQ      BX, $+4
-	JLT       done531
-	VMOVUPS   (DX), Z3
-	ADDQ      $+64, DX
-	VANDPS    Z2, Z3, Z4
-	VPSRLD    $0x08, Z3, Z5
-	VANDPS    Z2, Z5, Z5
-	VPSRLD    $0x10, Z3, Z6
-	VANDPS    Z2, Z6, Z6
-	VPSRLD    $0x18, Z3, Z3
-	VCVTDQ2PS Z4, Z4
-	VCVTDQ2PS Z5, Z5
-	VCVTDQ2PS Z6, Z6
-	VCVTDQ2PS Z3, Z3
-	VSUBPS    Z0, Z4, Z4
-	VSUBPS    Z0, Z5, Z5
-	VSUBPS    Z0, Z6, Z6
-	VSUBPS    Z0, Z3, Z3
-	VMULPS    Z1, Z4, Z4
-	VMULPS    Z1, Z5, Z5
-	VMULPS    Z1, Z6, Z6
-	VMULPS    Z1, Z3, Z3
-	MOVLQSX   (CX), SI
-	VMOVUPS   Z4, (AX)(SI*4)
-	MOVLQSX   4(CX), SI
-	VMOVUPS   Z5, (AX)(SI*4)
-	MOVLQSX   8(CX), SI
-	VMOVUPS   Z6, (AX)(SI*4)
-	MOVLQSX   12(CX), SI
-	VMOVUPS   Z3, (AX)(SI*4)
-	ADDQ      $+16, CX
-	ADDQ      $-4, BX
-	JMP       while530
+	CMPQ       BX, $+4
+	JLT        done531
+	PREFETCHT1 2048(DX)
+	VMOVUPS    (DX), Z3
+	ADDQ       $+64, DX
+	VANDPS     Z2, Z3, Z4
+	VPSRLD     $0x08, Z3, Z5
+	VANDPS     Z2, Z5, Z5
+	VPSRLD     $0x10, Z3, Z6
+	VANDPS     Z2, Z6, Z6
+	VPSRLD     $0x18, Z3, Z3
+	VCVTDQ2PS  Z4, Z4
+	VCVTDQ2PS  Z5, Z5
+	VCVTDQ2PS  Z6, Z6
+	VCVTDQ2PS  Z3, Z3
+	VSUBPS     Z0, Z4, Z4
+	VSUBPS     Z0, Z5, Z5
+	VSUBPS     Z0, Z6, Z6
+	VSUBPS     Z0, Z3, Z3
+	VMULPS     Z1, Z4, Z4
+	VMULPS     Z1, Z5, Z5
+	VMULPS     Z1, Z6, Z6
+	VMULPS     Z1, Z3, Z3
+	MOVLQSX    (CX), SI
+	VMOVUPS    Z4, (AX)(SI*4)
+	MOVLQSX    4(CX), SI
+	VMOVUPS    Z5, (AX)(SI*4)
+	MOVLQSX    8(CX), SI
+	VMOVUPS    Z6, (AX)(SI*4)
+	MOVLQSX    12(CX), SI
+	VMOVUPS    Z3, (AX)(SI*4)
+	ADDQ       $+16, CX
+	ADDQ       $-4, BX
+	JMP        while530
 
 done531:
 	CMPQ    BX, $+1

@@ -205,6 +205,7 @@ func (a *arm) spill(r gpr) slot              { return a.fetch(r) }
 func (a *arm) fetch(s slot) gpr              { return a.into("MOVD R%d", s) }
 func (a *arm) addToSlot(s slot, r gpr)       { a.addRegister(s, r) }
 func (a *arm) advanceSlot(s slot, value int) { a.addImmediate(s, value) }
+func (a *arm) prefetch(p addr)               { a.later("PRFM (R%d), PLDL2KEEP", a.exact(p)) }
 
 func (a *arm) label(name string) { a.queue(func() { a.now("").label = name }) }
 func (a *arm) align()            { a.later("PCALIGN $32") }

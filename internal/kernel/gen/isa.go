@@ -107,6 +107,7 @@ type isa interface {
 	load(dst vreg, a addr)
 	splat(dst vreg, a addr)
 	store(a addr, v vreg)
+	prefetch(a addr) // into the second cache; the address need not be valid
 	emit(o op, dst vreg, src ...vreg)
 	shift(o op, dst, src vreg, bits int)
 

@@ -1,5 +1,8 @@
 package main
 
+// bytesAhead is how far ahead the bytes are asked for. The start of the next piece then arrives while this one is multiplied.
+const bytesAhead = 2048
+
 func (m *machine) loads() string {
 	return m.field("transpose", "transposeFunc", m.transpose) +
 		m.field("Prefetch", "prefetchFunc", func() {
@@ -15,6 +18,7 @@ func (m *machine) loads() string {
 		m.loader("LoadBytes", func(src, n gpr, put func(vec)) {
 			low := m.bits(0xff)
 			m.while(n, 4, func() {
+				m.prefetch(at(src).plus(bytesAhead))
 				word := m.next(src)
 				put(m.apply(opToFloat, vec{
 					m.apply(opAnd, word, low)[0],

@@ -37,6 +37,7 @@ func (x *x86) laneNumbers(first int) vreg {
 func (x *x86) load(dst vreg, a addr)  { x.c.VMOVUPS(memory(a), o(dst)) }
 func (x *x86) splat(dst vreg, a addr) { x.c.VBROADCASTSS(memory(a), o(dst)) }
 func (x *x86) store(a addr, v vreg)   { x.c.VMOVUPS(o(v), memory(a)) }
+func (x *x86) prefetch(a addr)        { x.c.PREFETCHT1(memory(a)) }
 
 // emit reverses the sources, as Go's assembler wants them.
 func (x *x86) emit(code op, dst vreg, src ...vreg) {
@@ -154,7 +155,7 @@ func (x *x86) transpose() {
 	c.ANDQ(operand.I8(12), ahead)
 	x.jumpIfBelow(ahead, 12, "shuffle")
 	for _, row := range rows {
-		c.PREFETCHT1(memory(addr{base: row, index: word, offset: readAhead}))
+		x.prefetch(addr{base: row, index: word, offset: readAhead})
 	}
 	x.label("shuffle")
 	for r := 0; r < 4; r += 2 {
