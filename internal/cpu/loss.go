@@ -19,7 +19,7 @@ func (g *Program) NewLoss(loss plan.Loss) *Loss {
 	if loss.Classes() {
 		l.target.C, l.target.pixel, l.target.size = 1, g.set.Lanes, g.target.size/g.target.C
 	}
-	l.at = g.tiled(l.target.elements(), &l.target)
+	l.at = tiled(l.target.elements(), &l.target, max(g.vectors, channelPositions)) // It serves a Retainer's tiles too.
 	return l
 }
 

@@ -98,9 +98,11 @@ func (g *Program) addSweep(run kernel.SweepFunc, w kernel.Sweep, in, out, other 
 }
 
 // tiled repeats offsets within one vector of samples for each vector of a tile.
-func (g *Program) tiled(offsets []int32, l *layout) []int32 {
-	all := make([]int32, 0, g.vectors*len(offsets))
-	for v := range g.vectors {
+func (g *Program) tiled(offsets []int32, l *layout) []int32 { return tiled(offsets, l, g.vectors) }
+
+func tiled(offsets []int32, l *layout, vectors int) []int32 {
+	all := make([]int32, 0, vectors*len(offsets))
+	for v := range vectors {
 		for _, at := range offsets {
 			all = append(all, at+int32(v*l.size))
 		}
