@@ -8,10 +8,14 @@ import (
 // sepCMAES is CMA-ES with a diagonal covariance, which it can learn faster:
 // Ros and Hansen, "A simple modification in CMA-ES achieving linear time and
 // space complexity" (2008).
+//
+// It recommends a running average of its mean. Where a few of many directions are
+// steep, σ shrinks slowly, and the mean jumps about in them from step to step.
 type sepCMAES struct {
 	gaussian
 	cma      cma
 	variance []float64 // of each free parameter, over σ² and the square of its scale
+	average  []float32
 	y, z     []float64
 }
 
@@ -19,16 +23,21 @@ func newSepCMAES(s *space) (algorithm, error) {
 	n := len(s.free)
 	a := &sepCMAES{
 		gaussian: newGaussian(s, max(usualPopulation(n), min(128, n/8)), false, true),
+		average:  slices.Clone(s.start),
 		variance: slices.Repeat([]float64{1}, n), y: make([]float64, n), z: make([]float64, n),
 	}
 	a.repair = true
-	a.cma.reset(n, a.population.Size, s.config.Sigma, float64(n+2)/3)
+	// The paper's rates take too long to tell a net's few steep parameters from its many flat ones.
+	haste := min(5, max(1, math.Sqrt(float64(n))/4))
+	a.cma.reset(n, a.population.Size, s.config.Sigma, haste*float64(n+2)/3)
 	return a, nil
 }
 
 func (s *sepCMAES) fields() []any {
-	return slices.Concat(s.gaussian.fields(), s.cma.fields(), []any{s.variance})
+	return slices.Concat(s.gaussian.fields(), s.cma.fields(), []any{s.variance, s.average})
 }
+
+func (s *sepCMAES) best() []float32 { return s.average }
 
 func (s *sepCMAES) tell(losses []float64, _ float64) {
 	c := &s.cma
@@ -42,6 +51,11 @@ func (s *sepCMAES) tell(losses []float64, _ float64) {
 		s.y[k] = math.Sqrt(s.variance[k]) * s.z[k]
 	}
 	s.clamp(mean)
+	rate := float32(max(c.cs, 0.05, 4/float64(s.generation+4)))
+	for _, i := range s.free {
+		s.average[i] += rate * (mean[i] - s.average[i])
+	}
+	s.clamp(s.average)
 	keep := c.adapt(s.y, s.z) - c.cmu
 	for k, i := range s.free {
 		unit := c.step.Sigma * float64(s.scale[i])
