@@ -17,6 +17,9 @@ type gaussian struct {
 	population eval.Gaussian
 	ranking    ranking
 	weights    []float64 // by member
+	spreads    []float64 // likewise, for second; the same slice unless an algorithm sets spreadUtilities
+
+	spreadUtilities []float64
 
 	// repair takes members as they were evaluated, moved into the bounds, and not as they were drawn.
 	repair bool
@@ -36,7 +39,7 @@ func newGaussian(s *space, defaultSize int, mirrored, adaptsSigma bool) gaussian
 			Mean: slices.Clone(s.start), Sigma: make([]float32, n), Size: c.Population, Mirrored: mirrored, Lower: s.lower, Upper: s.upper,
 		},
 	}
-	if adaptsSigma {
+	if g.spreads = g.weights; adaptsSigma {
 		g.second = make([]float32, n)
 	}
 	s.set.AddScaled(g.population.Sigma, s.scale, float32(c.Sigma))
@@ -59,6 +62,9 @@ func (g *gaussian) moments(losses, utilities []float64) bool {
 		return false
 	}
 	g.ranking.weigh(g.weights, utilities)
+	if g.spreadUtilities != nil {
+		g.ranking.weigh(g.spreads, g.spreadUtilities)
+	}
 	g.share(g, (len(g.first)+span-1)/span, len(g.first)*len(losses))
 	return true
 }
@@ -72,10 +78,10 @@ func (g *gaussian) Do(_, item int) error {
 		clear(g.second[from:to])
 	}
 	for i, stream := 0, uint32(0); i < p.Size; i, stream = i+1, stream+1 {
-		odd, even := g.weights[i], g.weights[i]
+		odd, even := g.weights[i], g.spreads[i]
 		if p.Mirrored {
 			i++
-			odd, even = odd-g.weights[i], even+g.weights[i]
+			odd, even = odd-g.weights[i], even+g.spreads[i]
 		}
 		if odd == 0 && even == 0 {
 			continue

@@ -3,11 +3,14 @@ package search
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // sepCMAES is CMA-ES with a diagonal covariance, which it can learn faster:
 // Ros and Hansen, "A simple modification in CMA-ES achieving linear time and
-// space complexity" (2008).
+// space complexity" (2008). Its update is active: the worse members shrink the
+// variances as much as the better ones grow them.
 //
 // It recommends a running average of its mean. Where a few of many directions are
 // steep, σ shrinks slowly, and the mean jumps about in them from step to step.
@@ -30,6 +33,12 @@ func newSepCMAES(s *space) (algorithm, error) {
 	// The paper's rates take too long to tell a net's few steep parameters from its many flat ones.
 	haste := min(5, max(1, math.Sqrt(float64(n))/4))
 	a.cma.reset(n, a.population.Size, s.config.Sigma, haste*float64(n+2)/3)
+	a.spreads, a.spreadUtilities = make([]float64, a.population.Size), slices.Clone(a.cma.recombination)
+	worse := a.spreadUtilities[a.population.Size/2:]
+	for i := range worse {
+		worse[i] = logRank(a.population.Size/2+i, a.population.Size)
+	}
+	floats.Scale(-1/floats.Sum(worse), worse)
 	return a, nil
 }
 
@@ -56,11 +65,11 @@ func (s *sepCMAES) tell(losses []float64, _ float64) {
 		s.average[i] += rate * (mean[i] - s.average[i])
 	}
 	s.clamp(s.average)
-	keep := c.adapt(s.y, s.z) - c.cmu
+	keep := c.adapt(s.y, s.z) // The utilities sum to zero.
 	for k, i := range s.free {
 		unit := c.step.Sigma * float64(s.scale[i])
 		widest := float64(s.widest(i)) / unit
-		variance := (keep+c.cmu*float64(s.second[i]))*s.variance[k] + c.c1*c.shapePath[k]*c.shapePath[k]
+		variance := max(0.5, keep+c.cmu*float64(s.second[i]))*s.variance[k] + c.c1*c.shapePath[k]*c.shapePath[k]
 		s.variance[k] = min(widest*widest, max(1e-100, variance))
 		sigma[i] = float32(unit * math.Sqrt(s.variance[k]))
 	}
