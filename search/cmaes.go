@@ -66,11 +66,8 @@ func (s *cmaES) begin() {
 	s.rows = eval.NewRows(s.size+2*min(1, int(s.counts.Restarts)), len(s.start), nil)
 	s.noise, s.steps, s.weights = make([]float32, s.size*n), make([]float64, s.size*n), make([]float64, s.size)
 
-	s.active = slices.Clone(c.recombination)
-	worse := s.active[s.size/2:]
-	for i := range worse {
-		worse[i] = logRank(s.size/2+i, s.size)
-	}
+	var worse []float64
+	s.active, worse = activeRanks(s.size)
 	sum := -floats.Sum(worse)
 	effective := sum * sum / floats.Dot(worse, worse)
 	floats.Scale(min(1+c.c1/c.cmu, 1+2*effective/(c.effective+2), (1-c.c1-c.cmu)/(c.n*c.cmu))/sum, worse)

@@ -66,6 +66,15 @@ func logRanks(size int) (utilities []float64, effective float64) {
 	return utilities, sum * sum / squares
 }
 
+// activeRanks is logRanks with negative utilities for the worse half, which it also returns for the caller to scale.
+func activeRanks(size int) (utilities, worse []float64) {
+	utilities, _ = logRanks(size)
+	for i := size / 2; i < size; i++ {
+		utilities[i] = logRank(i, size)
+	}
+	return utilities, utilities[size/2:]
+}
+
 func logRank(i, size int) float64 { return math.Log(float64(size+1) / 2 / float64(i+1)) }
 
 // usualPopulation is Hansen's default for n parameters.

@@ -33,11 +33,8 @@ func newSepCMAES(s *space) (algorithm, error) {
 	// The paper's rates take too long to tell a net's few steep parameters from its many flat ones.
 	haste := min(5, max(1, math.Sqrt(float64(n))/4))
 	a.cma.reset(n, a.population.Size, s.config.Sigma, haste*float64(n+2)/3)
-	a.spreads, a.spreadUtilities = make([]float64, a.population.Size), slices.Clone(a.cma.recombination)
-	worse := a.spreadUtilities[a.population.Size/2:]
-	for i := range worse {
-		worse[i] = logRank(a.population.Size/2+i, a.population.Size)
-	}
+	utilities, worse := activeRanks(a.population.Size)
+	a.spreads, a.spreadUtilities = make([]float64, a.population.Size), utilities
 	floats.Scale(-1/floats.Sum(worse), worse)
 	return a, nil
 }

@@ -105,9 +105,7 @@ func (g *Program) conv(s plan.Step) Kernel {
 	in, out, taps := g.plan.Input(&s), s.Dims, g.plan.Taps(&s)
 	strides := func(d plan.Dims) [3]int { return [3]int{d.H * d.W, d.W, 1} }
 	inStrides, outStrides := strides(in), strides(out)
-	wholeInput := s.Op == plan.Conv && out.H*out.W*s.Window() == 1 && taps == in.Size() &&
-		s.Y.Kernel == in.H && s.Groups == 1 && s.Y.Pad+s.X.Pad == 0 && s.Y.Dilation*s.X.Dilation == 1
-	if rows := in.Size() / taps; s.Op == plan.Dense || wholeInput {
+	if rows := in.Size() / taps; s.Op == plan.Dense || g.plan.Flat(&s) {
 		// A 1 × 1 convolution, with the rows along x and their elements as channels.
 		in, out = plan.Dims{C: taps, H: 1, W: rows}, plan.Dims{C: out.Size() / rows, H: 1, W: rows}
 		inStrides, outStrides = [3]int{1, 0, in.C}, [3]int{1, 0, out.C}
