@@ -146,6 +146,44 @@ func TestLayersThatAreCutIntoPieces(t *testing.T) {
 	}
 }
 
+// The three ways into a first layer are floats, bytes transposed on demand, and tiled bytes.
+func TestBytesHaveTheBitsOfFloats(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, shape := range [][2]int{{784, 32}, {800, 1}, {1203, 6}, {2000, 13}, {5000, 64}} {
+		model := cases.Must(flat.New(flat.Shape{shape[0]},
+			flat.Normalize{Mean: []float64{90}, Std: []float64{255}}, flat.Dense{Out: shape[1], Act: flat.ReLU}))(t)
+		for _, n := range []int{3, 17, 41} {
+			params, x, floats := naive.Params(r, model), make([]byte, n*shape[0]), make([]float32, n*shape[0])
+			for i := range x {
+				x[i] = byte(r.Uint32())
+				floats[i] = float32(x[i])
+			}
+			for _, set := range sets {
+				g := cases.Must(Compile(plan.New(model), set))(t)
+				if g.piece == 0 {
+					t.Fatal("the model does not take the path under test")
+				}
+				a, wide := g.NewArena(), g.FloatTable(floats, n)
+				a.memory, a.staging = guarded(t, a.memory, guard.After), guarded(t, a.staging, guard.After)
+				want, narrow := forward(a, params, &wide), g.NewTable(array.Array{Shape: []int{n, shape[0]}, Bytes: guarded(t, x, guard.After)})
+				cases.Close(t, set.Name, forward(a, params, &narrow), want, 0)
+				narrow.Tile()
+				cases.Close(t, set.Name+", tiled", forward(a, params, &narrow), want, 0)
+			}
+		}
+	}
+}
+
+func TestSmallDenseLayersHaveTheBitsOfTheMainKernel(t *testing.T) {
+	for act := flat.Identity; act <= flat.Step; act++ {
+		model := cases.Must(flat.New(flat.Shape{3}, flat.Dense{Out: 9, Act: act}, flat.Dense{Out: 2, Act: act, NoBias: true}))(t)
+		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); !g.suitsDense(&g.plan.Steps[1], &g.values[1]) {
+			t.Fatal("the model does not take the path under test")
+		}
+		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 190) // Its smallest tile uses the main kernel.
+	}
+}
+
 func TestFewSamplesHaveTheBitsOfMany(t *testing.T) {
 	model := cases.Must(flat.New(flat.Shape{70, 9, 8},
 		flat.Conv{Out: 74, Kernel: 3, Pad: 1, Groups: 2}, flat.BatchNorm{Mean: []float64{0.5}, Act: flat.ReLU},

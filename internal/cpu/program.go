@@ -142,6 +142,9 @@ func (g *Program) compileStep(s *plan.Step, out *layout) {
 		g.activate(g.set.Activate[act.String()], out)
 	}
 	g.clearBorder(out)
+	if g.suitsDense(s, out) {
+		g.dense(s, &g.values[s.In[0]], out)
+	}
 }
 
 // add appends to the step that is being compiled.

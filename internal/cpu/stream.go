@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/kernel"
 	"github.com/nograd-go/nograd/internal/plan"
 )
 
@@ -43,34 +44,65 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 		p.taps = append(p.taps, int32(k%g.piece*in.lanes))
 	}
 	p.out = fillGroup(g.pixels(out, out.Dims), streamPositions)
+	lead := min(len(g.set.ByteBlocks), g.split(p.channels, streamPositions)[1].channels)
 	for first := 0; first < taps; first += g.piece {
-		end := min(taps, first+g.piece)
 		for v := 0; v < g.vectors; v += streamPositions {
-			var calls []macCall
+			pass := &streamPass{from: in, to: out, vector: v, first: first, mean: load.Mean[0], scale: load.Scale[0]}
 			channel := 0
-			for _, r := range g.split(p.channels, streamPositions) {
-				if m := p.piece(s, channel, first, end); r.blocks > 0 {
-					m.Taps, m.In, m.Out, m.Blocks = p.taps[:end-first], p.in, p.out[v:], r.blocks
-					if v+1 == g.vectors { // Both positions are the one vector.
-						m.In = []int32{0, 0}
-					}
-					calls = append(calls, macCall{MAC: m, run: g.set.Block(r.channels, streamPositions, false), out: channel * p.outStride})
+			runs := []run{{1, lead}}
+			if lead < p.channels {
+				rest := g.split(p.channels-lead, streamPositions)
+				runs = append(runs, rest[:]...)
+			}
+			for _, r := range runs {
+				if r.blocks == 0 {
+					continue
 				}
+				m := p.piece(s, channel, first, min(taps, first+g.piece))
+				m.In, m.Out, m.Blocks = p.in, p.out[v:], r.blocks
+				if v+1 == g.vectors { // Both positions are the one vector.
+					m.In = []int32{0, 0}
+				}
+				pass.calls = append(pass.calls, macCall{MAC: m, run: g.set.Block(r.channels, streamPositions, false), out: channel * p.outStride})
 				channel += r.blocks * r.channels
 			}
-			g.add(func(a *Arena) {
-				if v >= a.vectors {
-					return
-				}
-				src, dst := a.value(in), a.value(out)
-				for i := range min(streamPositions, a.vectors-v) {
-					a.widen(src[p.in[i]:], a.inputs, v+i, first, p.taps[:end-first], load.Mean[0], load.Scale[0])
-				}
-				for i := range calls {
-					c := &calls[i]
-					c.run(&c.MAC, dst[c.out:], src, a.params, 1)
-				}
-			})
+			if len(pass.calls[0].Taps)%4 == 0 {
+				pass.lead = g.set.ByteBlocks[lead-1]
+			}
+			g.add(pass.run)
 		}
+	}
+}
+
+// streamPass takes one piece of two vectors of samples through the first layer.
+type streamPass struct {
+	from, to      *layout
+	vector, first int // in the tile, and in a sample
+	mean, scale   float32
+	calls         []macCall
+	lead          kernel.ByteMACFunc // does the first call on bytes that are not widened yet; may be nil
+}
+
+func (p *streamPass) run(a *Arena) {
+	vectors := min(streamPositions, a.vectors-p.vector)
+	if vectors <= 0 {
+		return
+	}
+	src, dst, calls, m := a.value(p.from), a.value(p.to), p.calls, &p.calls[0].MAC
+	if t := a.inputs; t.bytes && p.lead != nil {
+		var words [streamPositions][]uint32
+		for i := range vectors {
+			words[i] = t.inLanes(a.staging[i*len(a.staging)/streamPositions:], a.first+p.vector+i, p.first, len(m.Taps))
+		}
+		p.lead(m, dst, src, a.params, words[0], words[vectors-1], p.mean, p.scale)
+		calls = calls[1:]
+	} else {
+		for i := range vectors {
+			a.widen(src[m.In[i]:], t, p.vector+i, p.first, m.Taps, p.mean, p.scale)
+		}
+	}
+	for i := range calls {
+		c := &calls[i]
+		c.run(&c.MAC, dst[c.out:], src, a.params, 1)
 	}
 }

@@ -70,8 +70,18 @@ func (t *Table) transpose(dst []uint32, vector, start, end int) {
 	t.set.Transpose(dst, t.data, &rows, end-start)
 }
 
-// stagingWords is how much of each sample is transposed at a time.
-const stagingWords = 256
+// inLanes returns size bytes of one vector of samples, from start on, which is a
+// multiple of four. It uses staging if the table is not tiled.
+func (t *Table) inLanes(staging []uint32, vector, start, size int) []uint32 {
+	if len(t.tiles) > 0 {
+		return t.tiles[(vector*t.words()+start/4)*t.set.Lanes:]
+	}
+	t.transpose(staging, vector, start, start+size)
+	return staging
+}
+
+// stagingWords is how much of each sample is transposed at a time. It holds the bytes of a streamed piece's two vectors.
+const stagingWords = 512
 
 // load widens the tile's samples from t into a value. at has the places of a full tile.
 func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
@@ -92,16 +102,8 @@ func (a *Arena) widen(dst []float32, t *Table, vector, first int, at []int32, me
 		load, size = t.set.LoadBytes, 1
 	}
 	for start := first * size; len(at) > 0; start += 4 * stagingWords {
-		src, n := a.staging, len(at)
-		if n*size > 4*stagingWords {
-			n = 4 * stagingWords / size
-		}
-		if len(t.tiles) > 0 {
-			src = t.tiles[((a.first+vector)*t.words()+start/4)*t.set.Lanes:]
-		} else {
-			t.transpose(src, a.first+vector, start, start+n*size)
-		}
-		load(dst, src, at[:n], mean, scale)
+		n := min(len(at), 4*stagingWords/size)
+		load(dst, t.inLanes(a.staging, a.first+vector, start, n*size), at[:n], mean, scale)
 		at = at[n:]
 	}
 }

@@ -34,6 +34,13 @@ func avx2() *Set {
 			{3, 4, false, mac3x4AVX2},
 			{3, 4, true, mac3x4PooledAVX2},
 		},
+		ByteBlocks: []ByteMACFunc{
+			macBytes1AVX2,
+			macBytes2AVX2,
+			macBytes3AVX2,
+			macBytes4AVX2,
+			macBytes5AVX2,
+		},
 		Dot:  dotAVX2,
 		Band: bandAVX2,
 		Activate: map[string]MapFunc{
@@ -47,6 +54,19 @@ func avx2() *Set {
 			"tanh":       tanhAVX2,
 			"sin":        sinAVX2,
 			"step":       stepAVX2,
+		},
+		Dense: map[string]DenseFunc{
+			"relu":       densereluAVX2,
+			"leaky-relu": denseleakyreluAVX2,
+			"elu":        denseeluAVX2,
+			"gelu":       densegeluAVX2,
+			"silu":       densesiluAVX2,
+			"sigmoid":    densesigmoidAVX2,
+			"softplus":   densesoftplusAVX2,
+			"tanh":       densetanhAVX2,
+			"sin":        densesinAVX2,
+			"step":       densestepAVX2,
+			"identity":   denseidentityAVX2,
 		},
 		Kick: map[string]KickFunc{
 			"relu":       kickreluAVX2,
@@ -173,6 +193,21 @@ func mac3x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups in
 func mac3x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 
 //go:noescape
+func macBytes1AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes2AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes3AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes4AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes5AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
 func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)
 
 //go:noescape
@@ -207,6 +242,39 @@ func sinAVX2(dst []float32, src []float32)
 
 //go:noescape
 func stepAVX2(dst []float32, src []float32)
+
+//go:noescape
+func densereluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseleakyreluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densegeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesiluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densetanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesinAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densestepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseidentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func kickreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)

@@ -18,64 +18,64 @@ DATA constants<>+48(SB)/4, $0x0000000c
 DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
-DATA constants<>+64(SB)/4, $0x3c23d70a
-DATA constants<>+68(SB)/4, $0xc2b00000
-DATA constants<>+72(SB)/4, $0x3fb8aa3b
-DATA constants<>+76(SB)/4, $0x4b40007f
-DATA constants<>+80(SB)/4, $0xbf317218
-DATA constants<>+84(SB)/4, $0x3102e308
-DATA constants<>+88(SB)/4, $0x3ab5f603
-DATA constants<>+92(SB)/4, $0x3c0913b9
-DATA constants<>+96(SB)/4, $0x3d2aab3a
-DATA constants<>+100(SB)/4, $0x3e2aaa58
-DATA constants<>+104(SB)/4, $0x3effffff
-DATA constants<>+108(SB)/4, $0x3f800000
-DATA constants<>+112(SB)/4, $0x41600000
-DATA constants<>+116(SB)/4, $0x7fffffff
-DATA constants<>+120(SB)/4, $0xbf000000
-DATA constants<>+124(SB)/4, $0x3e99999a
-DATA constants<>+128(SB)/4, $0x3d152b18
-DATA constants<>+132(SB)/4, $0xbe23c8cb
-DATA constants<>+136(SB)/4, $0x3e576aba
-DATA constants<>+140(SB)/4, $0xbd67e266
-DATA constants<>+144(SB)/4, $0x3e04bf2d
-DATA constants<>+148(SB)/4, $0x3dcc4d19
-DATA constants<>+152(SB)/4, $0x3df74abe
-DATA constants<>+156(SB)/4, $0x3df50199
-DATA constants<>+160(SB)/4, $0x80000000
-DATA constants<>+164(SB)/4, $0x40000000
-DATA constants<>+168(SB)/4, $0x3e78d76f
-DATA constants<>+172(SB)/4, $0x3e5b6b52
-DATA constants<>+176(SB)/4, $0x3e9284b9
-DATA constants<>+180(SB)/4, $0x3ecccb54
-DATA constants<>+184(SB)/4, $0x3f2aaaac
-DATA constants<>+188(SB)/4, $0x41000000
-DATA constants<>+192(SB)/4, $0xc1000000
-DATA constants<>+196(SB)/4, $0x32835c77
-DATA constants<>+200(SB)/4, $0x37b809e7
-DATA constants<>+204(SB)/4, $0x3b6a3f06
-DATA constants<>+208(SB)/4, $0x3e09b1f7
-DATA constants<>+212(SB)/4, $0x3565734b
-DATA constants<>+216(SB)/4, $0x39b314fe
-DATA constants<>+220(SB)/4, $0x3cd66c8a
-DATA constants<>+224(SB)/4, $0x3eef83a5
-DATA constants<>+228(SB)/4, $0x3ea2f983
-DATA constants<>+232(SB)/4, $0x4b400000
-DATA constants<>+236(SB)/4, $0xc0490fdb
-DATA constants<>+240(SB)/4, $0x33bbbd2e
-DATA constants<>+244(SB)/4, $0x27772ced
-DATA constants<>+248(SB)/4, $0x3fe00000
-DATA constants<>+252(SB)/4, $0xbfe00000
-DATA constants<>+256(SB)/4, $0xb2cacd24
-DATA constants<>+260(SB)/4, $0x36389a4c
-DATA constants<>+264(SB)/4, $0xb9500aec
-DATA constants<>+268(SB)/4, $0x3c088883
-DATA constants<>+272(SB)/4, $0xbe2aaaab
-DATA constants<>+276(SB)/4, $0xff800000
-DATA constants<>+280(SB)/4, $0xbf800000
-DATA constants<>+284(SB)/4, $0x3f3504f3
-DATA constants<>+288(SB)/4, $0x3f317218
-DATA constants<>+292(SB)/4, $0x000000ff
+DATA constants<>+64(SB)/4, $0x000000ff
+DATA constants<>+68(SB)/4, $0x3c23d70a
+DATA constants<>+72(SB)/4, $0xc2b00000
+DATA constants<>+76(SB)/4, $0x3fb8aa3b
+DATA constants<>+80(SB)/4, $0x4b40007f
+DATA constants<>+84(SB)/4, $0xbf317218
+DATA constants<>+88(SB)/4, $0x3102e308
+DATA constants<>+92(SB)/4, $0x3ab5f603
+DATA constants<>+96(SB)/4, $0x3c0913b9
+DATA constants<>+100(SB)/4, $0x3d2aab3a
+DATA constants<>+104(SB)/4, $0x3e2aaa58
+DATA constants<>+108(SB)/4, $0x3effffff
+DATA constants<>+112(SB)/4, $0x3f800000
+DATA constants<>+116(SB)/4, $0x41600000
+DATA constants<>+120(SB)/4, $0x7fffffff
+DATA constants<>+124(SB)/4, $0xbf000000
+DATA constants<>+128(SB)/4, $0x3e99999a
+DATA constants<>+132(SB)/4, $0x3d152b18
+DATA constants<>+136(SB)/4, $0xbe23c8cb
+DATA constants<>+140(SB)/4, $0x3e576aba
+DATA constants<>+144(SB)/4, $0xbd67e266
+DATA constants<>+148(SB)/4, $0x3e04bf2d
+DATA constants<>+152(SB)/4, $0x3dcc4d19
+DATA constants<>+156(SB)/4, $0x3df74abe
+DATA constants<>+160(SB)/4, $0x3df50199
+DATA constants<>+164(SB)/4, $0x80000000
+DATA constants<>+168(SB)/4, $0x40000000
+DATA constants<>+172(SB)/4, $0x3e78d76f
+DATA constants<>+176(SB)/4, $0x3e5b6b52
+DATA constants<>+180(SB)/4, $0x3e9284b9
+DATA constants<>+184(SB)/4, $0x3ecccb54
+DATA constants<>+188(SB)/4, $0x3f2aaaac
+DATA constants<>+192(SB)/4, $0x41000000
+DATA constants<>+196(SB)/4, $0xc1000000
+DATA constants<>+200(SB)/4, $0x32835c77
+DATA constants<>+204(SB)/4, $0x37b809e7
+DATA constants<>+208(SB)/4, $0x3b6a3f06
+DATA constants<>+212(SB)/4, $0x3e09b1f7
+DATA constants<>+216(SB)/4, $0x3565734b
+DATA constants<>+220(SB)/4, $0x39b314fe
+DATA constants<>+224(SB)/4, $0x3cd66c8a
+DATA constants<>+228(SB)/4, $0x3eef83a5
+DATA constants<>+232(SB)/4, $0x3ea2f983
+DATA constants<>+236(SB)/4, $0x4b400000
+DATA constants<>+240(SB)/4, $0xc0490fdb
+DATA constants<>+244(SB)/4, $0x33bbbd2e
+DATA constants<>+248(SB)/4, $0x27772ced
+DATA constants<>+252(SB)/4, $0x3fe00000
+DATA constants<>+256(SB)/4, $0xbfe00000
+DATA constants<>+260(SB)/4, $0xb2cacd24
+DATA constants<>+264(SB)/4, $0x36389a4c
+DATA constants<>+268(SB)/4, $0xb9500aec
+DATA constants<>+272(SB)/4, $0x3c088883
+DATA constants<>+276(SB)/4, $0xbe2aaaab
+DATA constants<>+280(SB)/4, $0xff800000
+DATA constants<>+284(SB)/4, $0xbf800000
+DATA constants<>+288(SB)/4, $0x3f3504f3
+DATA constants<>+292(SB)/4, $0x3f317218
 DATA constants<>+296(SB)/4, $0x1bd11bda
 DATA constants<>+300(SB)/4, $0x00000010
 DATA constants<>+304(SB)/4, $0x30000000
@@ -89,56 +89,65 @@ GLOBL constants<>(SB), RODATA|NOPTR, $332
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac1x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop1:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	MOVQ    out_base+8(FP), BX
-	MOVQ    BX, 32(SP)
+	MOVQ    BX, 48(SP)
 	MOVQ    $+0, BX
-	MOVQ    BX, 40(SP)
+	MOVQ    BX, 56(SP)
 	MOVQ    m+0(FP), BX
 	MOVQ    104(BX), BX
-	MOVQ    BX, 48(SP)
+	MOVQ    BX, 64(SP)
 
 loop2:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
 	JEQ     notResume3
-	MOVQ    32(SP), BX
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
 	LEAQ    (BX)(SI*4), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
 	VMOVUPS (BX), Y0
 	JMP     done4
 
@@ -149,7 +158,7 @@ notResume3:
 	JEQ          notBiased5
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	ADDQ         SI, BX
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(BX*4), BX
@@ -179,7 +188,7 @@ loop7:
 	JEQ          notNormed8
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	IMUL3Q       $+2, SI, SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS (BX), Y1
@@ -188,13 +197,13 @@ loop7:
 	VMULPS       Y1, Y0, Y0
 	MOVQ         m+0(FP), BX
 	MOVQ         144(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	ADDQ         SI, BX
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(BX*4), BX
 	MOVQ         m+0(FP), SI
 	MOVQ         152(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
@@ -211,87 +220,92 @@ notNormed8:
 	VMAXPS Y0, Y1, Y0
 
 notReLU10:
-	MOVQ    32(SP), BX
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
 	LEAQ    (BX)(SI*4), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
 	VMOVUPS Y0, (BX)
-	MOVQ    m+0(FP), BX
-	MOVQ    80(BX), BX
-	IMUL3Q  $+4, BX, BX
+	MOVQ    24(SP), BX
 	ADDQ    BX, DX
-	MOVQ    m+0(FP), BX
-	MOVQ    96(BX), BX
-	IMUL3Q  $+4, BX, BX
-	ADDQ    BX, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop2
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop1
 	VZEROUPPER
 	RET
 
 // func mac2x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac2x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop12:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
+	MOVQ    SI, 48(SP)
 	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
+	MOVQ    SI, 56(SP)
 	MOVQ    m+0(FP), SI
 	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    SI, 64(SP)
 
 loop13:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
 	JEQ     notResume14
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Y0
-	LEAQ    (SI)(DI*4), SI
-	VMOVUPS (SI), Y1
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+2, SI, DI
+	MOVQ    48(SP), DI
+	MOVQ    16(SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(SI*4), Y1
 	JMP     done15
 
 notResume14:
@@ -301,7 +315,7 @@ notResume14:
 	JEQ          notBiased16
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
@@ -335,7 +349,7 @@ loop18:
 	JEQ          notNormed19
 	MOVQ         m+0(FP), SI
 	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
 	LEAQ         (SI)(DI*4), SI
 	VBROADCASTSS (SI), Y2
@@ -348,13 +362,13 @@ loop18:
 	VMULPS       Y2, Y1, Y1
 	MOVQ         m+0(FP), SI
 	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -375,92 +389,96 @@ notNormed19:
 	VMAXPS Y1, Y2, Y1
 
 notReLU21:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y0, (SI)
-	LEAQ    (SI)(DI*4), SI
-	VMOVUPS Y1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+8, SI, SI
-	ADDQ    SI, DX
-	ADDQ    SI, BX
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
-	IMUL3Q  $+8, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, SI, DI
+	MOVQ    48(SP), DI
+	MOVQ    16(SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, (DI)(SI*4)
+	MOVQ    24(SP), SI
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    32(SP), SI
+	ADDQ    SI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop13
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop12
 	VZEROUPPER
 	RET
 
 // func mac3x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac3x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop23:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
 	LEAQ    (SI)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop24:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
 	JEQ     notResume25
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Y0
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Y1
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R9
+	MOVQ    16(SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS (R9)(DI*4), Y1
+	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Y2
 	JMP     done26
 
@@ -471,7 +489,7 @@ notResume25:
 	JEQ          notBiased27
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -509,7 +527,7 @@ loop29:
 	JEQ          notNormed30
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Y3
@@ -526,13 +544,13 @@ loop29:
 	VMULPS       Y3, Y2, Y2
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -557,99 +575,102 @@ notNormed30:
 	VMAXPS Y2, Y3, Y2
 
 notReLU32:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Y0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Y1, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Y2, (DI)
 	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+12, DI, DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R9
+	MOVQ    16(SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, (R9)(DI*4)
+	LEAQ    (R9)(R8*4), DI
+	VMOVUPS Y2, (DI)
+	MOVQ    24(SP), DI
 	ADDQ    DI, DX
 	ADDQ    DI, SI
 	ADDQ    DI, BX
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	IMUL3Q  $+12, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop24
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop23
 	VZEROUPPER
 	RET
 
 // func mac4x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac4x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop34:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
 	LEAQ    (SI)(BX*4), DI
 	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop35:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
 	JEQ     notResume36
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y0
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y1
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y2
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y3
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(R8*4), Y1
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS (R9), Y2
+	VMOVUPS (R9)(R8*4), Y3
 	JMP     done37
 
 notResume36:
@@ -659,7 +680,7 @@ notResume36:
 	JEQ          notBiased38
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -701,7 +722,7 @@ loop40:
 	JEQ          notNormed41
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Y4
@@ -722,13 +743,13 @@ loop40:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -757,71 +778,74 @@ notNormed41:
 	VMAXPS Y3, Y4, Y3
 
 notReLU43:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y3, (R8)
 	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+16, R8, R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, (R9)(R8*4)
+	MOVQ    24(SP), R8
 	ADDQ    R8, DX
 	ADDQ    R8, SI
 	ADDQ    R8, DI
 	ADDQ    R8, BX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+16, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop35
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop34
 	VZEROUPPER
 	RET
 
 // func mac5x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac5x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop45:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -829,32 +853,31 @@ loop45:
 	LEAQ    (DI)(BX*4), R8
 	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop46:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume47
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y3
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R9*4), Y1
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Y2
+	VMOVUPS (R11)(R9*4), Y3
+	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Y4
 	JMP     done48
 
@@ -865,7 +888,7 @@ notResume47:
 	JEQ          notBiased49
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -911,7 +934,7 @@ loop51:
 	JEQ          notNormed52
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Y5
@@ -936,13 +959,13 @@ loop51:
 	VMULPS       Y5, Y4, Y4
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -975,74 +998,77 @@ notNormed52:
 	VMAXPS Y4, Y5, Y4
 
 notReLU54:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y4, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+20, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Y0, (R11)
+	VMOVUPS Y1, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS Y2, (R11)
+	VMOVUPS Y3, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R9
+	VMOVUPS Y4, (R9)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, SI
 	ADDQ    R9, DI
 	ADDQ    R9, R8
 	ADDQ    R9, BX
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+20, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop46
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop45
 	VZEROUPPER
 	RET
 
 // func mac6x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac6x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop56:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1051,35 +1077,33 @@ loop56:
 	LEAQ    (R8)(BX*4), R9
 	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop57:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume58
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y5
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y0
+	VMOVUPS (R12)(R10*4), Y1
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS (R12)(R10*4), Y3
+	LEAQ    (R12)(R11*4), R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R11)(R10*4), Y5
 	JMP     done59
 
 notResume58:
@@ -1089,7 +1113,7 @@ notResume58:
 	JEQ          notBiased60
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -1139,7 +1163,7 @@ loop62:
 	JEQ          notNormed63
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Y6
@@ -1168,13 +1192,13 @@ loop62:
 	VMULPS       Y6, Y5, Y5
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -1211,77 +1235,79 @@ notNormed63:
 	VMAXPS Y5, Y6, Y5
 
 notReLU65:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y5, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+24, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y2, (R12)
+	VMOVUPS Y3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R11
+	VMOVUPS Y4, (R11)
+	VMOVUPS Y5, (R11)(R10*4)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, SI
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
 	ADDQ    R10, BX
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+24, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop57
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop56
 	VZEROUPPER
 	RET
 
 // func mac7x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac7x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac7x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop67:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1291,36 +1317,34 @@ loop67:
 	LEAQ    (R9)(BX*4), R10
 	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop68:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
 	JEQ     notResume69
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Y0
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y1
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y2
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y3
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y4
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y5
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Y0
+	VMOVUPS (R13)(R11*4), Y1
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Y2
+	VMOVUPS (R13)(R11*4), Y3
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Y4
+	VMOVUPS (R13)(R11*4), Y5
+	LEAQ    (R13)(R12*4), R11
 	VMOVUPS (R11), Y6
 	JMP     done70
 
@@ -1331,7 +1355,7 @@ notResume69:
 	JEQ          notBiased71
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -1385,7 +1409,7 @@ loop73:
 	JEQ          notNormed74
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Y7
@@ -1418,13 +1442,13 @@ loop73:
 	VMULPS       Y7, Y6, Y6
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -1465,28 +1489,24 @@ notNormed74:
 	VMAXPS Y6, Y7, Y6
 
 notReLU76:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Y0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y5, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y6, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+28, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Y0, (R13)
+	VMOVUPS Y1, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y2, (R13)
+	VMOVUPS Y3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y4, (R13)
+	VMOVUPS Y5, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R11
+	VMOVUPS Y6, (R11)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, SI
 	ADDQ    R11, DI
@@ -1494,51 +1514,57 @@ notReLU76:
 	ADDQ    R11, R9
 	ADDQ    R11, R10
 	ADDQ    R11, BX
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+28, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+7, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+7, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop68
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop67
 	VZEROUPPER
 	RET
 
 // func mac8x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac8x1AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac8x1AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop78:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1549,39 +1575,36 @@ loop78:
 	LEAQ    (R10)(BX*4), R11
 	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop79:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
 	JEQ     notResume80
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Y0
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y1
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y2
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y3
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y4
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y5
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y6
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Y7
+	MOVQ    m+0(FP), R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Y0
+	VMOVUPS (R14)(R12*4), Y1
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Y2
+	VMOVUPS (R14)(R12*4), Y3
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Y4
+	VMOVUPS (R14)(R12*4), Y5
+	LEAQ    (R14)(R13*4), R13
+	VMOVUPS (R13), Y6
+	VMOVUPS (R13)(R12*4), Y7
 	JMP     done81
 
 notResume80:
@@ -1591,7 +1614,7 @@ notResume80:
 	JEQ          notBiased82
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -1649,7 +1672,7 @@ loop84:
 	JEQ          notNormed85
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Y8
@@ -1686,13 +1709,13 @@ loop84:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -1737,30 +1760,25 @@ notNormed85:
 	VMAXPS Y7, Y8, Y7
 
 notReLU87:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Y0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y4, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y5, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y6, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Y7, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+32, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Y0, (R14)
+	VMOVUPS Y1, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Y2, (R14)
+	VMOVUPS Y3, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Y4, (R14)
+	VMOVUPS Y5, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R13
+	VMOVUPS Y6, (R13)
+	VMOVUPS Y7, (R13)(R12*4)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, SI
 	ADDQ    R12, DI
@@ -1769,96 +1787,101 @@ notReLU87:
 	ADDQ    R12, R10
 	ADDQ    R12, R11
 	ADDQ    R12, BX
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+32, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+8, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+8, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop79
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop78
 	VZEROUPPER
 	RET
 
 // func mac1x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac1x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop89:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop90:
-	MOVQ    m+0(FP), SI
-	MOVQ    112(SI), SI
-	TESTQ   $0x00000002, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    112(BX), BX
+	TESTQ   $0x00000002, BX
 	JEQ     notResume91
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Y0
-	MOVQ    32(SP), SI
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS (BX), Y0
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Y1
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS (BX), Y1
 	JMP     done92
 
 notResume91:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased93
-	MOVQ         m+0(FP), SI
-	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS (SI), Y0
+	LEAQ         (DI)(BX*4), BX
+	VBROADCASTSS (BX), Y0
 	JMP          done94
 
 notBiased93:
@@ -1868,149 +1891,152 @@ done94:
 	VMOVAPS Y0, Y1
 
 done92:
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop95:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Y2
-	VBROADCASTSS (DX)(SI*4), Y3
+	MOVLQSX      (AX)(BX*4), DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VBROADCASTSS (DX)(BX*4), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VMOVUPS      (CX)(DI*4), Y2
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $+1, SI
+	ADDQ         $+1, BX
 	JNE          loop95
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000008, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed96
-	MOVQ         m+0(FP), SI
-	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
-	LEAQ         (SI)(DI*4), SI
-	VBROADCASTSS (SI), Y2
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS (BX), Y2
 	VSUBPS       Y2, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(BX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         m+0(FP), SI
-	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
+	LEAQ         (DI)(BX*4), BX
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (BX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
 notNormed96:
-	MOVQ   m+0(FP), SI
-	MOVQ   112(SI), SI
-	TESTQ  $0x00000004, SI
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU98
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
 notReLU98:
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y0, (SI)
-	MOVQ    32(SP), SI
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Y0, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Y1, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop90
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop89
 	VZEROUPPER
 	RET
 
 // func mac1x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac1x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop100:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop101:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased102
-	MOVQ         m+0(FP), SI
-	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS (SI), Y0
+	LEAQ         (DI)(BX*4), BX
+	VBROADCASTSS (BX), Y0
 	JMP          done103
 
 notBiased102:
@@ -2018,48 +2044,48 @@ notBiased102:
 
 done103:
 	VMOVAPS Y0, Y1
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop104:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Y2
-	VBROADCASTSS (DX)(SI*4), Y3
+	MOVLQSX      (AX)(BX*4), DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VBROADCASTSS (DX)(BX*4), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VMOVUPS      (CX)(DI*4), Y2
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $+1, SI
+	ADDQ         $+1, BX
 	JNE          loop104
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000008, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed105
-	MOVQ         m+0(FP), SI
-	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
-	LEAQ         (SI)(DI*4), SI
-	VBROADCASTSS (SI), Y2
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS (BX), Y2
 	VSUBPS       Y2, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(BX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         m+0(FP), SI
-	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
+	LEAQ         (DI)(BX*4), BX
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (BX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
@@ -2068,106 +2094,108 @@ notNormed105:
 	VCMPPS $0x03, Y1, Y0, Y2
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y2, Y0, Y0
-	MOVQ   m+0(FP), SI
-	MOVQ   112(SI), SI
-	TESTQ  $0x00000004, SI
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU107
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
 notReLU107:
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Y0, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Y0, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop101
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop100
 	VZEROUPPER
 	RET
 
 // func mac2x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac2x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop109:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop110:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
 	JEQ     notResume111
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Y0
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Y2
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX 4(R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Y1
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Y3
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(DI*4), Y2
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX 4(R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS (R8), Y1
+	VMOVUPS (R8)(DI*4), Y3
 	JMP     done112
 
 notResume111:
@@ -2177,7 +2205,7 @@ notResume111:
 	JEQ          notBiased113
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -2201,12 +2229,12 @@ done112:
 
 loop115:
 	MOVLQSX      (AX)(DI*4), R8
-	VMOVUPS      (BX)(R8*4), Y4
+	VMOVUPS      (SI)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VMOVUPS      (CX)(R8*4), Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(DI*4), Y5
+	VBROADCASTSS (BX)(DI*4), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
@@ -2217,7 +2245,7 @@ loop115:
 	JEQ          notNormed116
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Y4
@@ -2234,13 +2262,13 @@ loop115:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2265,86 +2293,87 @@ notNormed116:
 	VMAXPS Y3, Y4, Y3
 
 notReLU118:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Y0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Y2, (DI)
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX 4(R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Y1, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Y3, (DI)
-	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, DX
-	ADDQ    DI, SI
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y2, (R8)(DI*4)
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX 4(R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Y1, (R8)
+	VMOVUPS Y3, (R8)(DI*4)
+	MOVQ    24(SP), DI
+	ADDQ    DI, DX
+	ADDQ    DI, BX
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop110
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop109
 	VZEROUPPER
 	RET
 
 // func mac2x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac2x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop120:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop121:
 	MOVQ         m+0(FP), DI
@@ -2353,7 +2382,7 @@ loop121:
 	JEQ          notBiased122
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -2375,12 +2404,12 @@ done123:
 
 loop124:
 	MOVLQSX      (AX)(DI*4), R8
-	VMOVUPS      (BX)(R8*4), Y4
+	VMOVUPS      (SI)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VMOVUPS      (CX)(R8*4), Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(DI*4), Y5
+	VBROADCASTSS (BX)(DI*4), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
@@ -2391,7 +2420,7 @@ loop124:
 	JEQ          notNormed125
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Y4
@@ -2408,13 +2437,13 @@ loop124:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2443,105 +2472,106 @@ notNormed125:
 	VMAXPS Y1, Y2, Y1
 
 notReLU127:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Y0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Y1, (DI)
-	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, DX
-	ADDQ    DI, SI
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, (R8)(DI*4)
+	MOVQ    24(SP), DI
+	ADDQ    DI, DX
+	ADDQ    DI, BX
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop121
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop120
 	VZEROUPPER
 	RET
 
 // func mac3x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac3x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop129:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop130:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
 	JEQ     notResume131
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y0
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y2
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y4
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y1
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Y3
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(R8*4), Y2
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS (R10), Y4
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y1
+	VMOVUPS (R10)(R8*4), Y3
+	LEAQ    (R10)(R9*4), R8
 	VMOVUPS (R8), Y5
 	JMP     done132
 
@@ -2552,7 +2582,7 @@ notResume131:
 	JEQ          notBiased133
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2579,7 +2609,7 @@ done132:
 
 loop135:
 	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Y6
+	VMOVUPS      (SI)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VMOVUPS      (CX)(R9*4), Y8
@@ -2587,7 +2617,7 @@ loop135:
 	VBROADCASTSS (DI)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(R8*4), Y7
+	VBROADCASTSS (BX)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
@@ -2598,7 +2628,7 @@ loop135:
 	JEQ          notNormed136
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Y6
@@ -2621,13 +2651,13 @@ loop135:
 	VMULPS       Y6, Y5, Y5
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -2658,92 +2688,93 @@ notNormed136:
 	VMAXPS Y5, Y6, Y5
 
 notReLU138:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y4, (R8)
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y5, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, DX
-	ADDQ    R8, DI
-	ADDQ    R8, SI
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y2, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS Y4, (R10)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y3, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R8
+	VMOVUPS Y5, (R8)
+	MOVQ    24(SP), R8
+	ADDQ    R8, DX
+	ADDQ    R8, DI
+	ADDQ    R8, BX
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop130
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop129
 	VZEROUPPER
 	RET
 
 // func mac3x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac3x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop140:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop141:
 	MOVQ         m+0(FP), R8
@@ -2752,7 +2783,7 @@ loop141:
 	JEQ          notBiased142
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2777,7 +2808,7 @@ done143:
 
 loop144:
 	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Y6
+	VMOVUPS      (SI)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VMOVUPS      (CX)(R9*4), Y8
@@ -2785,7 +2816,7 @@ loop144:
 	VBROADCASTSS (DI)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(R8*4), Y7
+	VBROADCASTSS (BX)(R8*4), Y7
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
@@ -2796,7 +2827,7 @@ loop144:
 	JEQ          notNormed145
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Y6
@@ -2819,13 +2850,13 @@ loop144:
 	VMULPS       Y6, Y5, Y5
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -2862,114 +2893,113 @@ notNormed145:
 	VMAXPS Y2, Y3, Y2
 
 notReLU147:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Y2, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, DX
-	ADDQ    R8, DI
-	ADDQ    R8, SI
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R8
+	VMOVUPS Y2, (R8)
+	MOVQ    24(SP), R8
+	ADDQ    R8, DX
+	ADDQ    R8, DI
+	ADDQ    R8, BX
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop141
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop140
 	VZEROUPPER
 	RET
 
 // func mac4x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac4x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop149:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop150:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume151
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y4
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y6
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y3
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y5
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y7
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R9*4), Y2
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R11)(R9*4), Y6
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Y1
+	VMOVUPS (R11)(R9*4), Y3
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS (R10), Y5
+	VMOVUPS (R10)(R9*4), Y7
 	JMP     done152
 
 notResume151:
@@ -2979,7 +3009,7 @@ notResume151:
 	JEQ          notBiased153
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -3009,7 +3039,7 @@ done152:
 
 loop155:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Y8
+	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y0
 	VMOVUPS      (CX)(R10*4), Y10
@@ -3020,7 +3050,7 @@ loop155:
 	VBROADCASTSS (R8)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (SI)(R9*4), Y9
+	VBROADCASTSS (BX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
@@ -3031,7 +3061,7 @@ loop155:
 	JEQ          notNormed156
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Y8
@@ -3060,13 +3090,13 @@ loop155:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3103,98 +3133,97 @@ notNormed156:
 	VMAXPS Y7, Y8, Y7
 
 notReLU158:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y4, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y6, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y5, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y7, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+16, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Y0, (R11)
+	VMOVUPS Y2, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS Y4, (R11)
+	VMOVUPS Y6, (R11)(R9*4)
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y3, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y7, (R10)(R9*4)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, DI
 	ADDQ    R9, R8
-	ADDQ    R9, SI
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+16, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop150
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop149
 	VZEROUPPER
 	RET
 
 // func mac4x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac4x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop160:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop161:
 	MOVQ         m+0(FP), R9
@@ -3203,7 +3232,7 @@ loop161:
 	JEQ          notBiased162
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -3231,7 +3260,7 @@ done163:
 
 loop164:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Y8
+	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y0
 	VMOVUPS      (CX)(R10*4), Y10
@@ -3242,7 +3271,7 @@ loop164:
 	VBROADCASTSS (R8)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (SI)(R9*4), Y9
+	VBROADCASTSS (BX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
@@ -3253,7 +3282,7 @@ loop164:
 	JEQ          notNormed165
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Y8
@@ -3282,13 +3311,13 @@ loop164:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3333,121 +3362,119 @@ notNormed165:
 	VMAXPS Y3, Y4, Y3
 
 notReLU167:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y3, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+16, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Y0, (R11)
+	VMOVUPS Y1, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, (R10)(R9*4)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, DI
 	ADDQ    R9, R8
-	ADDQ    R9, SI
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+16, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop161
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop160
 	VZEROUPPER
 	RET
 
 // func mac5x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac5x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop169:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop170:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume171
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y6
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y8
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y5
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y7
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y0
+	VMOVUPS (R12)(R10*4), Y2
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y4
+	VMOVUPS (R12)(R10*4), Y6
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y8
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y1
+	VMOVUPS (R12)(R10*4), Y3
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y5
+	VMOVUPS (R12)(R10*4), Y7
+	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Y9
 	JMP     done172
 
@@ -3458,7 +3485,7 @@ notResume171:
 	JEQ          notBiased173
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3491,7 +3518,7 @@ done172:
 
 loop175:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Y10
+	VMOVUPS      (SI)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y0
 	VMOVUPS      (CX)(R11*4), Y12
@@ -3505,7 +3532,7 @@ loop175:
 	VBROADCASTSS (R9)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (SI)(R10*4), Y11
+	VBROADCASTSS (BX)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
@@ -3516,7 +3543,7 @@ loop175:
 	JEQ          notNormed176
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Y10
@@ -3551,13 +3578,13 @@ loop175:
 	VMULPS       Y10, Y9, Y9
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -3600,104 +3627,103 @@ notNormed176:
 	VMAXPS Y9, Y10, Y9
 
 notReLU178:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y6, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y8, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y5, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y7, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y9, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+20, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y2, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y4, (R12)
+	VMOVUPS Y6, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y8, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y1, (R12)
+	VMOVUPS Y3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y5, (R12)
+	VMOVUPS Y7, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Y9, (R10)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
-	ADDQ    R10, SI
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+20, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop170
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop169
 	VZEROUPPER
 	RET
 
 // func mac5x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac5x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop180:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop181:
 	MOVQ         m+0(FP), R10
@@ -3706,7 +3732,7 @@ loop181:
 	JEQ          notBiased182
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3737,7 +3763,7 @@ done183:
 
 loop184:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Y10
+	VMOVUPS      (SI)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y0
 	VMOVUPS      (CX)(R11*4), Y12
@@ -3751,7 +3777,7 @@ loop184:
 	VBROADCASTSS (R9)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (SI)(R10*4), Y11
+	VBROADCASTSS (BX)(R10*4), Y11
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
@@ -3762,7 +3788,7 @@ loop184:
 	JEQ          notNormed185
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Y10
@@ -3797,13 +3823,13 @@ loop184:
 	VMULPS       Y10, Y9, Y9
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -3856,130 +3882,126 @@ notNormed185:
 	VMAXPS Y4, Y5, Y4
 
 notReLU187:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y4, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+20, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y2, (R12)
+	VMOVUPS Y3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Y4, (R10)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
-	ADDQ    R10, SI
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+20, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop181
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop180
 	VZEROUPPER
 	RET
 
 // func mac6x2AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac6x2AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x2AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop189:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop190:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
 	JEQ     notResume191
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Y0
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y2
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y4
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y6
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y8
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y10
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Y1
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y3
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y5
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y7
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y9
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Y11
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Y0
+	VMOVUPS (R13)(R11*4), Y2
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Y4
+	VMOVUPS (R13)(R11*4), Y6
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Y8
+	VMOVUPS (R13)(R11*4), Y10
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Y1
+	VMOVUPS (R13)(R11*4), Y3
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Y5
+	VMOVUPS (R13)(R11*4), Y7
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS (R12), Y9
+	VMOVUPS (R12)(R11*4), Y11
 	JMP     done192
 
 notResume191:
@@ -3989,7 +4011,7 @@ notResume191:
 	JEQ          notBiased193
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -4025,7 +4047,7 @@ done192:
 
 loop195:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Y12
+	VMOVUPS      (SI)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y0
 	VMOVUPS      (CX)(R12*4), Y14
@@ -4042,7 +4064,7 @@ loop195:
 	VBROADCASTSS (R10)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (SI)(R11*4), Y13
+	VBROADCASTSS (BX)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
@@ -4053,7 +4075,7 @@ loop195:
 	JEQ          notNormed196
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Y12
@@ -4094,13 +4116,13 @@ loop195:
 	VMULPS       Y12, Y11, Y11
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4149,110 +4171,107 @@ notNormed196:
 	VMAXPS Y11, Y12, Y11
 
 notReLU198:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Y0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y6, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y8, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y10, (R11)
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Y1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y5, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y7, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y9, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y11, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+24, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Y0, (R13)
+	VMOVUPS Y2, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y4, (R13)
+	VMOVUPS Y6, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y8, (R13)
+	VMOVUPS Y10, (R13)(R11*4)
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Y1, (R13)
+	VMOVUPS Y3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y5, (R13)
+	VMOVUPS Y7, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Y9, (R12)
+	VMOVUPS Y11, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, DI
 	ADDQ    R11, R8
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, SI
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+24, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop190
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop189
 	VZEROUPPER
 	RET
 
 // func mac6x2PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac6x2PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x2PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop200:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop201:
 	MOVQ         m+0(FP), R11
@@ -4261,7 +4280,7 @@ loop201:
 	JEQ          notBiased202
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -4295,7 +4314,7 @@ done203:
 
 loop204:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Y12
+	VMOVUPS      (SI)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y0
 	VMOVUPS      (CX)(R12*4), Y14
@@ -4312,7 +4331,7 @@ loop204:
 	VBROADCASTSS (R10)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (SI)(R11*4), Y13
+	VBROADCASTSS (BX)(R11*4), Y13
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
@@ -4323,7 +4342,7 @@ loop204:
 	JEQ          notNormed205
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Y12
@@ -4364,13 +4383,13 @@ loop204:
 	VMULPS       Y12, Y11, Y11
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4431,140 +4450,137 @@ notNormed205:
 	VMAXPS Y5, Y6, Y5
 
 notReLU207:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Y0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Y5, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+24, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Y0, (R13)
+	VMOVUPS Y1, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Y2, (R13)
+	VMOVUPS Y3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Y4, (R12)
+	VMOVUPS Y5, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, DI
 	ADDQ    R11, R8
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, SI
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+24, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop201
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop200
 	VZEROUPPER
 	RET
 
 // func mac1x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac1x4AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x4AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop209:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
-	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
-	MOVQ    m+0(FP), R8
-	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop210:
-	MOVQ    m+0(FP), R8
-	MOVQ    112(R8), R8
-	TESTQ   $0x00000002, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    112(BX), BX
+	TESTQ   $0x00000002, BX
 	JEQ     notResume211
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y0
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Y0
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y1
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Y1
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 8(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y2
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Y2
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 12(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Y3
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Y3
 	JMP     done212
 
 notResume211:
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000001, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased213
-	MOVQ         m+0(FP), R8
-	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
-	VBROADCASTSS (R8), Y0
+	LEAQ         (R9)(BX*4), BX
+	VBROADCASTSS (BX), Y0
 	JMP          done214
 
 notBiased213:
@@ -4576,56 +4592,56 @@ done214:
 	VMOVAPS Y0, Y3
 
 done212:
-	MOVQ    m+0(FP), R8
-	MOVQ    8(R8), R8
-	IMUL3Q  $-1, R8, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop215:
-	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Y4
-	VBROADCASTSS (DX)(R8*4), Y5
-	VFMADD231PS  Y4, Y5, Y0
+	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Y4
-	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*4), Y5
+	VFMADD231PS  Y4, Y5, Y0
 	VMOVUPS      (DI)(R9*4), Y4
+	VFMADD231PS  Y4, Y5, Y1
+	VMOVUPS      (R8)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y2
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $+1, R8
+	ADDQ         $+1, BX
 	JNE          loop215
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000008, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed216
-	MOVQ         m+0(FP), R8
-	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS (R8), Y4
+	LEAQ         (BX)(R9*4), BX
+	VBROADCASTSS (BX), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
 	VSUBPS       Y4, Y2, Y2
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS 4(R8), Y4
+	VBROADCASTSS 4(BX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         m+0(FP), R8
-	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
+	LEAQ         (R9)(BX*4), BX
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
-	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (BX), Y4
 	VBROADCASTSS (R9), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
@@ -4633,9 +4649,9 @@ loop215:
 	VFMADD213PS  Y5, Y4, Y3
 
 notNormed216:
-	MOVQ   m+0(FP), R8
-	MOVQ   112(R8), R8
-	TESTQ  $0x00000004, R8
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU218
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
@@ -4644,111 +4660,110 @@ notNormed216:
 	VMAXPS Y3, Y4, Y3
 
 notReLU218:
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y0, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Y0, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y1, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Y1, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 8(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y2, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Y2, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 12(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y3, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, DX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Y3, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop210
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop209
 	VZEROUPPER
 	RET
 
 // func mac1x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac1x4PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x4PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop220:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
-	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
-	MOVQ    m+0(FP), R8
-	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop221:
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000001, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased222
-	MOVQ         m+0(FP), R8
-	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
-	VBROADCASTSS (R8), Y0
+	LEAQ         (R9)(BX*4), BX
+	VBROADCASTSS (BX), Y0
 	JMP          done223
 
 notBiased222:
@@ -4758,56 +4773,56 @@ done223:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
-	MOVQ    m+0(FP), R8
-	MOVQ    8(R8), R8
-	IMUL3Q  $-1, R8, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop224:
-	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Y4
-	VBROADCASTSS (DX)(R8*4), Y5
-	VFMADD231PS  Y4, Y5, Y0
+	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Y4
-	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*4), Y5
+	VFMADD231PS  Y4, Y5, Y0
 	VMOVUPS      (DI)(R9*4), Y4
+	VFMADD231PS  Y4, Y5, Y1
+	VMOVUPS      (R8)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y2
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $+1, R8
+	ADDQ         $+1, BX
 	JNE          loop224
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000008, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed225
-	MOVQ         m+0(FP), R8
-	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS (R8), Y4
+	LEAQ         (BX)(R9*4), BX
+	VBROADCASTSS (BX), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
 	VSUBPS       Y4, Y2, Y2
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS 4(R8), Y4
+	VBROADCASTSS 4(BX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         m+0(FP), R8
-	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
+	LEAQ         (R9)(BX*4), BX
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
-	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (BX), Y4
 	VBROADCASTSS (R9), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
@@ -4822,128 +4837,124 @@ notNormed225:
 	VORPS  Y5, Y4, Y2
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y2, Y0, Y0
-	MOVQ   m+0(FP), R8
-	MOVQ   112(R8), R8
-	TESTQ  $0x00000004, R8
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU227
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
 notReLU227:
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Y0, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, DX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Y0, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop221
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop220
 	VZEROUPPER
 	RET
 
 // func mac2x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac2x4AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x4AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop229:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop230:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume231
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y4
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y5
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 8(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y6
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 12(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Y3
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Y7
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(R9*4), Y4
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y1
+	VMOVUPS (R10)(R9*4), Y5
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 8(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y2
+	VMOVUPS (R10)(R9*4), Y6
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 12(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y3
+	VMOVUPS (R10)(R9*4), Y7
 	JMP     done232
 
 notResume231:
@@ -4953,7 +4964,7 @@ notResume231:
 	JEQ          notBiased233
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -4981,15 +4992,15 @@ done232:
 
 loop235:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Y8
+	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VBROADCASTSS (R8)(R9*4), Y10
+	VBROADCASTSS (BX)(R9*4), Y10
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      (SI)(R10*4), Y8
+	VMOVUPS      (DI)(R10*4), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      (DI)(R10*4), Y8
+	VMOVUPS      (R8)(R10*4), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
 	VMOVUPS      (CX)(R10*4), Y8
@@ -5003,7 +5014,7 @@ loop235:
 	JEQ          notNormed236
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Y8
@@ -5028,13 +5039,13 @@ loop235:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -5067,108 +5078,103 @@ notNormed236:
 	VMAXPS Y7, Y8, Y7
 
 notReLU238:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y4, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y5, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 8(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y6, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 12(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y7, (R9)
-	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, DX
-	ADDQ    R9, R8
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y4, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y5, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 8(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y6, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 12(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y7, (R10)(R9*4)
+	MOVQ    24(SP), R9
+	ADDQ    R9, DX
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop230
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop229
 	VZEROUPPER
 	RET
 
 // func mac2x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac2x4PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x4PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop240:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop241:
 	MOVQ         m+0(FP), R9
@@ -5177,7 +5183,7 @@ loop241:
 	JEQ          notBiased242
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -5203,15 +5209,15 @@ done243:
 
 loop244:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Y8
+	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VBROADCASTSS (R8)(R9*4), Y10
+	VBROADCASTSS (BX)(R9*4), Y10
 	VFMADD231PS  Y8, Y10, Y4
-	VMOVUPS      (SI)(R10*4), Y8
+	VMOVUPS      (DI)(R10*4), Y8
 	VFMADD231PS  Y8, Y9, Y1
 	VFMADD231PS  Y8, Y10, Y5
-	VMOVUPS      (DI)(R10*4), Y8
+	VMOVUPS      (R8)(R10*4), Y8
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y8, Y10, Y6
 	VMOVUPS      (CX)(R10*4), Y8
@@ -5225,7 +5231,7 @@ loop244:
 	JEQ          notNormed245
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Y8
@@ -5250,13 +5256,13 @@ loop244:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -5297,131 +5303,126 @@ notNormed245:
 	VMAXPS Y1, Y2, Y1
 
 notReLU247:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Y0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Y1, (R9)
-	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, DX
-	ADDQ    R9, R8
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, (R10)(R9*4)
+	MOVQ    24(SP), R9
+	ADDQ    R9, DX
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop241
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop240
 	VZEROUPPER
 	RET
 
 // func mac3x4AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac3x4AVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x4AVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop249:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop250:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume251
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y8
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y5
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y9
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 8(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y6
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y10
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 12(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Y3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Y7
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y0
+	VMOVUPS (R12)(R10*4), Y4
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y8
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y1
+	VMOVUPS (R12)(R10*4), Y5
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y9
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 8(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS (R12)(R10*4), Y6
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Y10
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 12(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Y3
+	VMOVUPS (R12)(R10*4), Y7
+	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Y11
 	JMP     done252
 
@@ -5432,7 +5433,7 @@ notResume251:
 	JEQ          notBiased253
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -5465,18 +5466,18 @@ done252:
 
 loop255:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Y12
+	VMOVUPS      (SI)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
 	VFMADD231PS  Y12, Y13, Y0
 	VBROADCASTSS (R9)(R10*4), Y14
 	VFMADD231PS  Y12, Y14, Y4
-	VBROADCASTSS (R8)(R10*4), Y15
+	VBROADCASTSS (BX)(R10*4), Y15
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      (SI)(R11*4), Y12
+	VMOVUPS      (DI)(R11*4), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      (DI)(R11*4), Y12
+	VMOVUPS      (R8)(R11*4), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
@@ -5492,7 +5493,7 @@ loop255:
 	JEQ          notNormed256
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Y12
@@ -5527,13 +5528,13 @@ loop255:
 	VMULPS       Y12, Y11, Y11
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -5576,118 +5577,113 @@ notNormed256:
 	VMAXPS Y11, Y12, Y11
 
 notReLU258:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y8, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y5, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y9, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 8(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y6, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y10, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 12(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y7, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y11, (R10)
-	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, DX
-	ADDQ    R10, R9
-	ADDQ    R10, R8
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y4, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y8, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y1, (R12)
+	VMOVUPS Y5, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y9, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 8(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y2, (R12)
+	VMOVUPS Y6, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Y10, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 12(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y3, (R12)
+	VMOVUPS Y7, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Y11, (R10)
+	MOVQ    24(SP), R10
+	ADDQ    R10, DX
+	ADDQ    R10, R9
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop250
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop249
 	VZEROUPPER
 	RET
 
 // func mac3x4PooledAVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
-TEXT ·mac3x4PooledAVX2(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x4PooledAVX2(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop260:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop261:
 	MOVQ         m+0(FP), R10
@@ -5696,7 +5692,7 @@ loop261:
 	JEQ          notBiased262
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -5727,18 +5723,18 @@ done263:
 
 loop264:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Y12
+	VMOVUPS      (SI)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
 	VFMADD231PS  Y12, Y13, Y0
 	VBROADCASTSS (R9)(R10*4), Y14
 	VFMADD231PS  Y12, Y14, Y4
-	VBROADCASTSS (R8)(R10*4), Y15
+	VBROADCASTSS (BX)(R10*4), Y15
 	VFMADD231PS  Y12, Y15, Y8
-	VMOVUPS      (SI)(R11*4), Y12
+	VMOVUPS      (DI)(R11*4), Y12
 	VFMADD231PS  Y12, Y13, Y1
 	VFMADD231PS  Y12, Y14, Y5
 	VFMADD231PS  Y12, Y15, Y9
-	VMOVUPS      (DI)(R11*4), Y12
+	VMOVUPS      (R8)(R11*4), Y12
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y12, Y15, Y10
@@ -5754,7 +5750,7 @@ loop264:
 	JEQ          notNormed265
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Y12
@@ -5789,13 +5785,13 @@ loop264:
 	VMULPS       Y12, Y11, Y11
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -5850,34 +5846,1401 @@ notNormed265:
 	VMAXPS Y2, Y3, Y2
 
 notReLU267:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Y0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Y2, (R10)
-	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, DX
-	ADDQ    R10, R9
-	ADDQ    R10, R8
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Y2, (R10)
+	MOVQ    24(SP), R10
+	ADDQ    R10, DX
+	ADDQ    R10, R9
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop261
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop260
+	VZEROUPPER
+	RET
+
+// func macBytes1AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·macBytes1AVX2(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	MOVQ    out_base+8(FP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    $+0, DX
+	MOVQ    DX, 16(SP)
+	MOVQ    m+0(FP), DX
+	MOVQ    112(DX), DX
+	TESTQ   $0x00000002, DX
+	JEQ     notResume269
+	MOVQ    m+0(FP), DX
+	MOVQ    96(DX), DX
+	IMUL3Q  $+2, DX, DX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (DX)(SI*4), DX
+	VMOVUPS (DX), Y0
+	MOVQ    8(SP), DX
+	MOVQ    (SP), SI
+	MOVLQSX 4(SI), SI
+	LEAQ    (DX)(SI*4), DX
+	VMOVUPS (DX), Y1
+	JMP     done270
+
+notResume269:
+	MOVQ         m+0(FP), DX
+	MOVQ         112(DX), DX
+	TESTQ        $0x00000001, DX
+	JEQ          notBiased271
+	MOVQ         m+0(FP), DX
+	MOVQ         88(DX), DX
+	MOVQ         16(SP), SI
+	ADDQ         SI, DX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(DX*4), DX
+	VBROADCASTSS (DX), Y0
+	JMP          done272
+
+notBiased271:
+	VXORPS Y0, Y0, Y0
+
+done272:
+	VMOVAPS Y0, Y1
+
+done270:
+	MOVQ         first_base+80(FP), DX
+	MOVQ         second_base+104(FP), SI
+	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS mean+128(FP), Y3
+	VBROADCASTSS scale+132(FP), Y4
+	MOVQ         m+0(FP), DI
+	MOVQ         8(DI), DI
+	IMUL3Q       $-1, DI, DI
+	PCALIGN      $0x20
+
+loop273:
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (SI), Y6
+	VANDPS       Y2, Y5, Y5
+	VANDPS       Y2, Y6, Y6
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y6, Y6
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y6
+	VMOVUPS      Y5, (BX)
+	VMOVUPS      Y6, (AX)
+	VBROADCASTSS (CX)(DI*4), Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y7, Y1
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (SI), Y6
+	VPSRLD       $0x08, Y5, Y5
+	VPSRLD       $0x08, Y6, Y6
+	VANDPS       Y2, Y5, Y5
+	VANDPS       Y2, Y6, Y6
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y6, Y6
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y6
+	VMOVUPS      Y5, 32(BX)
+	VMOVUPS      Y6, 32(AX)
+	VBROADCASTSS 4(CX)(DI*4), Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y7, Y1
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (SI), Y6
+	VPSRLD       $0x10, Y5, Y5
+	VPSRLD       $0x10, Y6, Y6
+	VANDPS       Y2, Y5, Y5
+	VANDPS       Y2, Y6, Y6
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y6, Y6
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y6
+	VMOVUPS      Y5, 64(BX)
+	VMOVUPS      Y6, 64(AX)
+	VBROADCASTSS 8(CX)(DI*4), Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y7, Y1
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (SI), Y6
+	VPSRLD       $0x18, Y5, Y5
+	VPSRLD       $0x18, Y6, Y6
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y6, Y6
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y6
+	VMOVUPS      Y5, 96(BX)
+	VMOVUPS      Y6, 96(AX)
+	VBROADCASTSS 12(CX)(DI*4), Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y7, Y1
+	PREFETCHT1   2048(DX)
+	PREFETCHT1   2048(SI)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+128, BX
+	ADDQ         $+128, AX
+	ADDQ         $+4, DI
+	JNE          loop273
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed274
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS 4(AX), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (CX), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+notNormed274:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU276
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+
+notReLU276:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, AX
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y1, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes2AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·macBytes2AVX2(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), DX
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 8(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 16(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    112(SI), SI
+	TESTQ   $0x00000002, SI
+	JEQ     notResume278
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+2, SI, DI
+	MOVQ    8(SP), DI
+	MOVQ    (SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(SI*4), Y2
+	MOVQ    8(SP), DI
+	MOVQ    (SP), R8
+	MOVLQSX 4(R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Y1
+	VMOVUPS (DI)(SI*4), Y3
+	JMP     done279
+
+notResume278:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased280
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         16(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y2
+	JMP          done281
+
+notBiased280:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y2, Y2, Y2
+
+done281:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y2, Y3
+
+done279:
+	MOVQ         first_base+80(FP), SI
+	MOVQ         second_base+104(FP), DI
+	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS mean+128(FP), Y5
+	VBROADCASTSS scale+132(FP), Y6
+	MOVQ         m+0(FP), R8
+	MOVQ         8(R8), R8
+	IMUL3Q       $-1, R8, R8
+	PCALIGN      $0x20
+
+loop282:
+	VMOVUPS      (SI), Y7
+	VMOVUPS      (DI), Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VMOVUPS      Y7, (BX)
+	VMOVUPS      Y8, (AX)
+	VBROADCASTSS (CX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (DX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (SI), Y7
+	VMOVUPS      (DI), Y8
+	VPSRLD       $0x08, Y7, Y7
+	VPSRLD       $0x08, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 32(BX)
+	VMOVUPS      Y8, 32(AX)
+	VBROADCASTSS 4(CX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 4(DX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (SI), Y7
+	VMOVUPS      (DI), Y8
+	VPSRLD       $0x10, Y7, Y7
+	VPSRLD       $0x10, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 64(BX)
+	VMOVUPS      Y8, 64(AX)
+	VBROADCASTSS 8(CX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 8(DX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (SI), Y7
+	VMOVUPS      (DI), Y8
+	VPSRLD       $0x18, Y7, Y7
+	VPSRLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 96(BX)
+	VMOVUPS      Y8, 96(AX)
+	VBROADCASTSS 12(CX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 12(DX)(R8*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	PREFETCHT1   2048(SI)
+	PREFETCHT1   2048(DI)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+128, BX
+	ADDQ         $+128, AX
+	ADDQ         $+4, R8
+	JNE          loop282
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed283
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VBROADCASTSS 4(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS 8(AX), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 12(AX), Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(CX), Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+notNormed283:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU285
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU285:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX (DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y2, (CX)(AX*4)
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y3, (CX)(AX*4)
+	VZEROUPPER
+	RET
+
+// func macBytes3AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·macBytes3AVX2(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DX
+	MOVQ    out_base+8(FP), DI
+	MOVQ    DI, 8(SP)
+	MOVQ    $+0, DI
+	MOVQ    DI, 16(SP)
+	MOVQ    m+0(FP), DI
+	MOVQ    112(DI), DI
+	TESTQ   $0x00000002, DI
+	JEQ     notResume287
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    8(SP), R9
+	MOVQ    (SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Y0
+	VMOVUPS (R9)(DI*4), Y2
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS (R9), Y4
+	MOVQ    8(SP), R9
+	MOVQ    (SP), R10
+	MOVLQSX 4(R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Y1
+	VMOVUPS (R9)(DI*4), Y3
+	LEAQ    (R9)(R8*4), DI
+	VMOVUPS (DI), Y5
+	JMP     done288
+
+notResume287:
+	MOVQ         m+0(FP), DI
+	MOVQ         112(DI), DI
+	TESTQ        $0x00000001, DI
+	JEQ          notBiased289
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         16(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (DI), Y0
+	VBROADCASTSS 4(DI), Y2
+	VBROADCASTSS 8(DI), Y4
+	JMP          done290
+
+notBiased289:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VXORPS Y4, Y4, Y4
+
+done290:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y2, Y3
+	VMOVAPS Y4, Y5
+
+done288:
+	MOVQ         first_base+80(FP), DI
+	MOVQ         second_base+104(FP), R8
+	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS mean+128(FP), Y7
+	VBROADCASTSS scale+132(FP), Y8
+	MOVQ         m+0(FP), R9
+	MOVQ         8(R9), R9
+	IMUL3Q       $-1, R9, R9
+	PCALIGN      $0x20
+
+loop291:
+	VMOVUPS      (DI), Y9
+	VMOVUPS      (R8), Y10
+	VANDPS       Y6, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VSUBPS       Y7, Y9, Y9
+	VSUBPS       Y7, Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      Y10, (AX)
+	VBROADCASTSS (CX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y0
+	VFMADD231PS  Y10, Y11, Y1
+	VBROADCASTSS (SI)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y3
+	VBROADCASTSS (DX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y5
+	VMOVUPS      (DI), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLD       $0x08, Y9, Y9
+	VPSRLD       $0x08, Y10, Y10
+	VANDPS       Y6, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VSUBPS       Y7, Y9, Y9
+	VSUBPS       Y7, Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 32(BX)
+	VMOVUPS      Y10, 32(AX)
+	VBROADCASTSS 4(CX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y0
+	VFMADD231PS  Y10, Y11, Y1
+	VBROADCASTSS 4(SI)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y3
+	VBROADCASTSS 4(DX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y5
+	VMOVUPS      (DI), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLD       $0x10, Y9, Y9
+	VPSRLD       $0x10, Y10, Y10
+	VANDPS       Y6, Y9, Y9
+	VANDPS       Y6, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VSUBPS       Y7, Y9, Y9
+	VSUBPS       Y7, Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 64(BX)
+	VMOVUPS      Y10, 64(AX)
+	VBROADCASTSS 8(CX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y0
+	VFMADD231PS  Y10, Y11, Y1
+	VBROADCASTSS 8(SI)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y3
+	VBROADCASTSS 8(DX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y5
+	VMOVUPS      (DI), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLD       $0x18, Y9, Y9
+	VPSRLD       $0x18, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VSUBPS       Y7, Y9, Y9
+	VSUBPS       Y7, Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 96(BX)
+	VMOVUPS      Y10, 96(AX)
+	VBROADCASTSS 12(CX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y0
+	VFMADD231PS  Y10, Y11, Y1
+	VBROADCASTSS 12(SI)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y3
+	VBROADCASTSS 12(DX)(R9*4), Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y5
+	PREFETCHT1   2048(DI)
+	PREFETCHT1   2048(R8)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+128, BX
+	ADDQ         $+128, AX
+	ADDQ         $+4, R9
+	JNE          loop291
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed292
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y6
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS 4(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS 8(AX), Y6
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS 12(AX), Y6
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS 16(AX), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS 20(AX), Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y6
+	VBROADCASTSS (CX), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(CX), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VBROADCASTSS 8(AX), Y6
+	VBROADCASTSS 8(CX), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+notNormed292:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU294
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+
+notReLU294:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y4, (DX)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), AX
+	VMOVUPS Y5, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes4AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·macBytes4AVX2(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), DX
+	MOVQ    out_base+8(FP), R8
+	MOVQ    R8, 8(SP)
+	MOVQ    $+0, R8
+	MOVQ    R8, 16(SP)
+	MOVQ    m+0(FP), R8
+	MOVQ    112(R8), R8
+	TESTQ   $0x00000002, R8
+	JEQ     notResume296
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    8(SP), R10
+	MOVQ    (SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(R8*4), Y2
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS (R10), Y4
+	VMOVUPS (R10)(R8*4), Y6
+	MOVQ    8(SP), R10
+	MOVQ    (SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Y1
+	VMOVUPS (R10)(R8*4), Y3
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS (R9), Y5
+	VMOVUPS (R9)(R8*4), Y7
+	JMP     done297
+
+notResume296:
+	MOVQ         m+0(FP), R8
+	MOVQ         112(R8), R8
+	TESTQ        $0x00000001, R8
+	JEQ          notBiased298
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         16(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (R8), Y0
+	VBROADCASTSS 4(R8), Y2
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y6
+	JMP          done299
+
+notBiased298:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VXORPS Y4, Y4, Y4
+	VXORPS Y6, Y6, Y6
+
+done299:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y2, Y3
+	VMOVAPS Y4, Y5
+	VMOVAPS Y6, Y7
+
+done297:
+	MOVQ         first_base+80(FP), R8
+	MOVQ         second_base+104(FP), R9
+	VBROADCASTSS constants<>+64(SB), Y8
+	VBROADCASTSS mean+128(FP), Y9
+	VBROADCASTSS scale+132(FP), Y10
+	MOVQ         m+0(FP), R10
+	MOVQ         8(R10), R10
+	IMUL3Q       $-1, R10, R10
+	PCALIGN      $0x20
+
+loop300:
+	VMOVUPS      (R8), Y11
+	VMOVUPS      (R9), Y12
+	VANDPS       Y8, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VSUBPS       Y9, Y11, Y11
+	VSUBPS       Y9, Y12, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMOVUPS      Y11, (BX)
+	VMOVUPS      Y12, (AX)
+	VBROADCASTSS (CX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y0
+	VFMADD231PS  Y12, Y13, Y1
+	VBROADCASTSS (SI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y2
+	VFMADD231PS  Y12, Y13, Y3
+	VBROADCASTSS (DI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y4
+	VFMADD231PS  Y12, Y13, Y5
+	VBROADCASTSS (DX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y6
+	VFMADD231PS  Y12, Y13, Y7
+	VMOVUPS      (R8), Y11
+	VMOVUPS      (R9), Y12
+	VPSRLD       $0x08, Y11, Y11
+	VPSRLD       $0x08, Y12, Y12
+	VANDPS       Y8, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VSUBPS       Y9, Y11, Y11
+	VSUBPS       Y9, Y12, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMOVUPS      Y11, 32(BX)
+	VMOVUPS      Y12, 32(AX)
+	VBROADCASTSS 4(CX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y0
+	VFMADD231PS  Y12, Y13, Y1
+	VBROADCASTSS 4(SI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y2
+	VFMADD231PS  Y12, Y13, Y3
+	VBROADCASTSS 4(DI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y4
+	VFMADD231PS  Y12, Y13, Y5
+	VBROADCASTSS 4(DX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y6
+	VFMADD231PS  Y12, Y13, Y7
+	VMOVUPS      (R8), Y11
+	VMOVUPS      (R9), Y12
+	VPSRLD       $0x10, Y11, Y11
+	VPSRLD       $0x10, Y12, Y12
+	VANDPS       Y8, Y11, Y11
+	VANDPS       Y8, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VSUBPS       Y9, Y11, Y11
+	VSUBPS       Y9, Y12, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMOVUPS      Y11, 64(BX)
+	VMOVUPS      Y12, 64(AX)
+	VBROADCASTSS 8(CX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y0
+	VFMADD231PS  Y12, Y13, Y1
+	VBROADCASTSS 8(SI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y2
+	VFMADD231PS  Y12, Y13, Y3
+	VBROADCASTSS 8(DI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y4
+	VFMADD231PS  Y12, Y13, Y5
+	VBROADCASTSS 8(DX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y6
+	VFMADD231PS  Y12, Y13, Y7
+	VMOVUPS      (R8), Y11
+	VMOVUPS      (R9), Y12
+	VPSRLD       $0x18, Y11, Y11
+	VPSRLD       $0x18, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VSUBPS       Y9, Y11, Y11
+	VSUBPS       Y9, Y12, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMOVUPS      Y11, 96(BX)
+	VMOVUPS      Y12, 96(AX)
+	VBROADCASTSS 12(CX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y0
+	VFMADD231PS  Y12, Y13, Y1
+	VBROADCASTSS 12(SI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y2
+	VFMADD231PS  Y12, Y13, Y3
+	VBROADCASTSS 12(DI)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y4
+	VFMADD231PS  Y12, Y13, Y5
+	VBROADCASTSS 12(DX)(R10*4), Y13
+	VFMADD231PS  Y11, Y13, Y6
+	VFMADD231PS  Y12, Y13, Y7
+	PREFETCHT1   2048(R8)
+	PREFETCHT1   2048(R9)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	ADDQ         $+128, BX
+	ADDQ         $+128, AX
+	ADDQ         $+4, R10
+	JNE          loop300
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed301
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VBROADCASTSS 4(AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS 8(AX), Y8
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS 12(AX), Y8
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS 16(AX), Y8
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VBROADCASTSS 20(AX), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS 24(AX), Y8
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS 28(AX), Y8
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS (CX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VBROADCASTSS 4(AX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS 8(AX), Y8
+	VBROADCASTSS 8(CX), Y9
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VBROADCASTSS 12(AX), Y8
+	VBROADCASTSS 12(CX), Y9
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+notNormed301:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU303
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+
+notReLU303:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y6, (DX)(AX*4)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS Y5, (CX)
+	VMOVUPS Y7, (CX)(AX*4)
+	VZEROUPPER
+	RET
+
+// func macBytes5AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·macBytes5AVX2(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), R8
+	LEAQ    (R8)(DX*4), DX
+	MOVQ    out_base+8(FP), R9
+	MOVQ    R9, 8(SP)
+	MOVQ    $+0, R9
+	MOVQ    R9, 16(SP)
+	MOVQ    m+0(FP), R9
+	MOVQ    112(R9), R9
+	TESTQ   $0x00000002, R9
+	JEQ     notResume305
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    8(SP), R11
+	MOVQ    (SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R9*4), Y2
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R11)(R9*4), Y6
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Y8
+	MOVQ    8(SP), R11
+	MOVQ    (SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Y1
+	VMOVUPS (R11)(R9*4), Y3
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Y5
+	VMOVUPS (R11)(R9*4), Y7
+	LEAQ    (R11)(R10*4), R9
+	VMOVUPS (R9), Y9
+	JMP     done306
+
+notResume305:
+	MOVQ         m+0(FP), R9
+	MOVQ         112(R9), R9
+	TESTQ        $0x00000001, R9
+	JEQ          notBiased307
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         16(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R9), Y0
+	VBROADCASTSS 4(R9), Y2
+	VBROADCASTSS 8(R9), Y4
+	VBROADCASTSS 12(R9), Y6
+	VBROADCASTSS 16(R9), Y8
+	JMP          done308
+
+notBiased307:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VXORPS Y4, Y4, Y4
+	VXORPS Y6, Y6, Y6
+	VXORPS Y8, Y8, Y8
+
+done308:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y2, Y3
+	VMOVAPS Y4, Y5
+	VMOVAPS Y6, Y7
+	VMOVAPS Y8, Y9
+
+done306:
+	MOVQ         first_base+80(FP), R9
+	MOVQ         second_base+104(FP), R10
+	VBROADCASTSS constants<>+64(SB), Y10
+	VBROADCASTSS mean+128(FP), Y11
+	VBROADCASTSS scale+132(FP), Y12
+	MOVQ         m+0(FP), R11
+	MOVQ         8(R11), R11
+	IMUL3Q       $-1, R11, R11
+	PCALIGN      $0x20
+
+loop309:
+	VMOVUPS      (R9), Y13
+	VMOVUPS      (R10), Y14
+	VANDPS       Y10, Y13, Y13
+	VANDPS       Y10, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VSUBPS       Y11, Y13, Y13
+	VSUBPS       Y11, Y14, Y14
+	VMULPS       Y12, Y13, Y13
+	VMULPS       Y12, Y14, Y14
+	VMOVUPS      Y13, (BX)
+	VMOVUPS      Y14, (AX)
+	VBROADCASTSS (CX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y0
+	VFMADD231PS  Y14, Y15, Y1
+	VBROADCASTSS (SI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y2
+	VFMADD231PS  Y14, Y15, Y3
+	VBROADCASTSS (DI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R8)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y7
+	VBROADCASTSS (DX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y8
+	VFMADD231PS  Y14, Y15, Y9
+	VMOVUPS      (R9), Y13
+	VMOVUPS      (R10), Y14
+	VPSRLD       $0x08, Y13, Y13
+	VPSRLD       $0x08, Y14, Y14
+	VANDPS       Y10, Y13, Y13
+	VANDPS       Y10, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VSUBPS       Y11, Y13, Y13
+	VSUBPS       Y11, Y14, Y14
+	VMULPS       Y12, Y13, Y13
+	VMULPS       Y12, Y14, Y14
+	VMOVUPS      Y13, 32(BX)
+	VMOVUPS      Y14, 32(AX)
+	VBROADCASTSS 4(CX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y0
+	VFMADD231PS  Y14, Y15, Y1
+	VBROADCASTSS 4(SI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y2
+	VFMADD231PS  Y14, Y15, Y3
+	VBROADCASTSS 4(DI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS 4(R8)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y7
+	VBROADCASTSS 4(DX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y8
+	VFMADD231PS  Y14, Y15, Y9
+	VMOVUPS      (R9), Y13
+	VMOVUPS      (R10), Y14
+	VPSRLD       $0x10, Y13, Y13
+	VPSRLD       $0x10, Y14, Y14
+	VANDPS       Y10, Y13, Y13
+	VANDPS       Y10, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VSUBPS       Y11, Y13, Y13
+	VSUBPS       Y11, Y14, Y14
+	VMULPS       Y12, Y13, Y13
+	VMULPS       Y12, Y14, Y14
+	VMOVUPS      Y13, 64(BX)
+	VMOVUPS      Y14, 64(AX)
+	VBROADCASTSS 8(CX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y0
+	VFMADD231PS  Y14, Y15, Y1
+	VBROADCASTSS 8(SI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y2
+	VFMADD231PS  Y14, Y15, Y3
+	VBROADCASTSS 8(DI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS 8(R8)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y7
+	VBROADCASTSS 8(DX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y8
+	VFMADD231PS  Y14, Y15, Y9
+	VMOVUPS      (R9), Y13
+	VMOVUPS      (R10), Y14
+	VPSRLD       $0x18, Y13, Y13
+	VPSRLD       $0x18, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VSUBPS       Y11, Y13, Y13
+	VSUBPS       Y11, Y14, Y14
+	VMULPS       Y12, Y13, Y13
+	VMULPS       Y12, Y14, Y14
+	VMOVUPS      Y13, 96(BX)
+	VMOVUPS      Y14, 96(AX)
+	VBROADCASTSS 12(CX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y0
+	VFMADD231PS  Y14, Y15, Y1
+	VBROADCASTSS 12(SI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y2
+	VFMADD231PS  Y14, Y15, Y3
+	VBROADCASTSS 12(DI)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS 12(R8)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y7
+	VBROADCASTSS 12(DX)(R11*4), Y15
+	VFMADD231PS  Y13, Y15, Y8
+	VFMADD231PS  Y14, Y15, Y9
+	PREFETCHT1   2048(R9)
+	PREFETCHT1   2048(R10)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
+	ADDQ         $+128, BX
+	ADDQ         $+128, AX
+	ADDQ         $+4, R11
+	JNE          loop309
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed310
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y10
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y10, Y1, Y1
+	VBROADCASTSS 4(AX), Y10
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VBROADCASTSS 8(AX), Y10
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y10, Y3, Y3
+	VBROADCASTSS 12(AX), Y10
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y10, Y3, Y3
+	VBROADCASTSS 16(AX), Y10
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y10, Y5, Y5
+	VBROADCASTSS 20(AX), Y10
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y10, Y5, Y5
+	VBROADCASTSS 24(AX), Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y10, Y7, Y7
+	VBROADCASTSS 28(AX), Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VBROADCASTSS 32(AX), Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS 36(AX), Y10
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y10
+	VBROADCASTSS (CX), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VBROADCASTSS 4(AX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VBROADCASTSS 8(AX), Y10
+	VBROADCASTSS 8(CX), Y11
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VBROADCASTSS 12(AX), Y10
+	VBROADCASTSS 12(CX), Y11
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VBROADCASTSS 16(AX), Y10
+	VBROADCASTSS 16(CX), Y11
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
+
+notNormed310:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU312
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y0, Y10, Y0
+	VMAXPS Y1, Y10, Y1
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+	VMAXPS Y8, Y10, Y8
+	VMAXPS Y9, Y10, Y9
+
+notReLU312:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y6, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y8, (DX)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y5, (DX)
+	VMOVUPS Y7, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), AX
+	VMOVUPS Y9, (AX)
 	VZEROUPPER
 	RET
 
@@ -5892,7 +7255,7 @@ TEXT ·dotAVX2(SB), NOSPLIT, $8-96
 	MOVQ rows_len+80(FP), BX
 	MOVQ BX, (SP)
 
-loop269:
+loop314:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -5923,7 +7286,7 @@ loop269:
 	MOVQ    x_len+56(FP), R13
 	IMUL3Q  $-1, R13, R13
 
-loop270:
+loop315:
 	VMOVUPS     (DX)(R13*4), Y8
 	VMOVUPS     (SI)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -5942,7 +7305,7 @@ loop270:
 	VMOVUPS     (BX)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $+8, R13
-	JNE         loop270
+	JNE         loop315
 	VHADDPS     Y1, Y0, Y0
 	VHADDPS     Y3, Y2, Y1
 	VHADDPS     Y5, Y4, Y2
@@ -5958,7 +7321,7 @@ loop270:
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $-8, (SP)
-	JNE         loop269
+	JNE         loop314
 	VZEROUPPER
 	RET
 
@@ -5972,9 +7335,9 @@ TEXT ·bandAVX2(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while271:
+while316:
 	CMPQ    BX, $+3
-	JLT     done272
+	JLT     done317
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -5995,9 +7358,9 @@ while271:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while273:
+while318:
 	CMPQ         R8, $+1
-	JLT          done274
+	JLT          done319
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Y12
@@ -6033,9 +7396,9 @@ while273:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while273
+	JMP          while318
 
-done274:
+done319:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -6052,9 +7415,9 @@ done274:
 	ADDQ    $+384, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while271
+	JMP     while316
 
-done272:
+done317:
 	VZEROUPPER
 	RET
 
@@ -6065,31 +7428,43 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while275:
-	CMPQ    DX, $+32
-	JLT     done276
+while320:
+	CMPQ    DX, $+64
+	JLT     done321
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	VXORPS  Y4, Y4, Y4
-	VMAXPS  Y0, Y4, Y0
-	VMAXPS  Y1, Y4, Y1
-	VMAXPS  Y2, Y4, Y2
-	VMAXPS  Y3, Y4, Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	VXORPS  Y8, Y8, Y8
+	VMAXPS  Y0, Y8, Y0
+	VMAXPS  Y1, Y8, Y1
+	VMAXPS  Y2, Y8, Y2
+	VMAXPS  Y3, Y8, Y3
+	VMAXPS  Y4, Y8, Y4
+	VMAXPS  Y5, Y8, Y5
+	VMAXPS  Y6, Y8, Y6
+	VMAXPS  Y7, Y8, Y7
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
 	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, DX
-	JMP     while275
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	JMP     while320
 
-done276:
-while277:
+done321:
+while322:
 	CMPQ    DX, $+8
-	JLT     done278
+	JLT     done323
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -6097,9 +7472,9 @@ while277:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while277
+	JMP     while322
 
-done278:
+done323:
 	VZEROUPPER
 	RET
 
@@ -6110,14 +7485,14 @@ TEXT ·leakyreluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while279:
+while324:
 	CMPQ         DX, $+32
-	JLT          done280
+	JLT          done325
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -6133,23 +7508,23 @@ while279:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while279
+	JMP          while324
 
-done280:
-while281:
+done325:
+while326:
 	CMPQ         DX, $+8
-	JLT          done282
+	JLT          done327
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+64(SB), Y1
+	VBROADCASTSS constants<>+68(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while281
+	JMP          while326
 
-done282:
+done327:
 	VZEROUPPER
 	RET
 
@@ -6160,9 +7535,9 @@ TEXT ·eluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while283:
+while328:
 	CMPQ         DX, $+24
-	JLT          done284
+	JLT          done329
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -6170,42 +7545,38 @@ while283:
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+80(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
 	VBROADCASTSS constants<>+84(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
@@ -6218,13 +7589,17 @@ while283:
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
 	VPSLLD       $0x17, Y10, Y8
 	VMULPS       Y4, Y11, Y4
 	VMULPS       Y5, Y12, Y5
 	VMULPS       Y3, Y13, Y3
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+112(SB), Y9
 	VSUBPS       Y9, Y6, Y10
 	VSUBPS       Y9, Y7, Y11
 	VSUBPS       Y9, Y8, Y9
@@ -6244,42 +7619,42 @@ while283:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while283
+	JMP          while328
 
-done284:
-while285:
+done329:
+while330:
 	CMPQ         DX, $+8
-	JLT          done286
+	JLT          done331
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+96(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+100(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+104(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+108(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+112(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+112(SB), Y3
 	VSUBPS       Y3, Y2, Y3
 	VFMADD213PS  Y3, Y2, Y1
 	VXORPS       Y2, Y2, Y2
@@ -6289,9 +7664,9 @@ while285:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while285
+	JMP          while330
 
-done286:
+done331:
 	VZEROUPPER
 	RET
 
@@ -6302,49 +7677,46 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while287:
+while332:
 	CMPQ         DX, $+16
-	JLT          done288
+	JLT          done333
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+112(SB), Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+80(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
 	VBROADCASTSS constants<>+84(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
@@ -6352,6 +7724,9 @@ while287:
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
 	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
 	VPSLLD       $0x17, Y8, Y6
@@ -6362,24 +7737,21 @@ while287:
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+124(SB), Y7
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+128(SB), Y6
-	VBROADCASTSS constants<>+132(SB), Y7
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+136(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -6393,6 +7765,9 @@ while287:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -6409,60 +7784,58 @@ while287:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while287
+	JMP          while332
 
-done288:
-while289:
+done333:
+while334:
 	CMPQ         DX, $+8
-	JLT          done290
+	JLT          done335
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+112(SB), Y1
-	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+116(SB), Y1
+	VBROADCASTSS constants<>+120(SB), Y2
 	VANDPS       Y2, Y0, Y2
 	VMINPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+124(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
-	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
 	VBROADCASTSS constants<>+84(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+96(SB), Y4
 	VMOVAPS      Y2, Y6
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+96(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+100(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+104(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+108(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
+	VBROADCASTSS constants<>+112(SB), Y3
+	VFMADD213PS  Y3, Y2, Y6
 	VPSLLD       $0x17, Y5, Y3
 	VMULPS       Y2, Y6, Y2
 	VFMADD213PS  Y3, Y3, Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
-	VBROADCASTSS constants<>+124(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
 	VMOVAPS      Y1, Y1
 	VFMADD213PS  Y5, Y4, Y1
 	VDIVPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+132(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+136(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+144(SB), Y3
@@ -6473,6 +7846,8 @@ while289:
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+156(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y1, Y5, Y1
@@ -6482,9 +7857,9 @@ while289:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while289
+	JMP          while334
 
-done290:
+done335:
 	VZEROUPPER
 	RET
 
@@ -6495,52 +7870,48 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while291:
+while336:
 	CMPQ         DX, $+24
-	JLT          done292
+	JLT          done337
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+160(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+80(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
 	VBROADCASTSS constants<>+84(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
@@ -6553,6 +7924,10 @@ while291:
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
 	VPSLLD       $0x17, Y10, Y8
@@ -6562,7 +7937,7 @@ while291:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x11, Y7, Y0, Y8
 	VCMPPS       $0x11, Y7, Y1, Y9
@@ -6585,43 +7960,43 @@ while291:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while291
+	JMP          while336
 
-done292:
-while293:
+done337:
+while338:
 	CMPQ         DX, $+8
-	JLT          done294
+	JLT          done339
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+160(SB), Y1
+	VBROADCASTSS constants<>+164(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+96(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+100(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+104(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+108(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+112(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
 	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y3
@@ -6632,9 +8007,9 @@ while293:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while293
+	JMP          while338
 
-done294:
+done339:
 	VZEROUPPER
 	RET
 
@@ -6645,52 +8020,48 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while295:
+while340:
 	CMPQ         DX, $+24
-	JLT          done296
+	JLT          done341
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+160(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+80(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
 	VBROADCASTSS constants<>+84(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
@@ -6703,6 +8074,10 @@ while295:
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
 	VPSLLD       $0x17, Y10, Y8
@@ -6712,7 +8087,7 @@ while295:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x11, Y7, Y0, Y0
 	VCMPPS       $0x11, Y7, Y1, Y1
@@ -6732,43 +8107,43 @@ while295:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while295
+	JMP          while340
 
-done296:
-while297:
+done341:
+while342:
 	CMPQ         DX, $+8
-	JLT          done298
+	JLT          done343
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+160(SB), Y1
+	VBROADCASTSS constants<>+164(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+96(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+100(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+104(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+108(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+112(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
 	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y0, Y0
 	VBLENDVPS    Y0, Y1, Y2, Y0
@@ -6778,9 +8153,9 @@ while297:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while297
+	JMP          while342
 
-done298:
+done343:
 	VZEROUPPER
 	RET
 
@@ -6791,52 +8166,48 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while299:
+while344:
 	CMPQ         DX, $+24
-	JLT          done300
+	JLT          done345
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+160(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+80(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
 	VBROADCASTSS constants<>+84(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
@@ -6849,6 +8220,10 @@ while299:
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
 	VPSLLD       $0x17, Y10, Y8
@@ -6858,7 +8233,7 @@ while299:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+168(SB), Y6
 	VADDPS       Y6, Y4, Y7
 	VADDPS       Y6, Y5, Y8
 	VADDPS       Y6, Y3, Y6
@@ -6868,18 +8243,14 @@ while299:
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y5, Y5, Y7
 	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+168(SB), Y9
-	VBROADCASTSS constants<>+172(SB), Y10
+	VBROADCASTSS constants<>+172(SB), Y9
+	VBROADCASTSS constants<>+176(SB), Y10
 	VMOVAPS      Y6, Y11
 	VMOVAPS      Y7, Y12
 	VMOVAPS      Y8, Y13
 	VFMADD213PS  Y10, Y9, Y11
 	VFMADD213PS  Y10, Y9, Y12
 	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+176(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
 	VBROADCASTSS constants<>+180(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
@@ -6888,7 +8259,11 @@ while299:
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+164(SB), Y9
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
@@ -6908,57 +8283,57 @@ while299:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while299
+	JMP          while344
 
-done300:
-while301:
+done345:
+while346:
 	CMPQ         DX, $+8
-	JLT          done302
+	JLT          done347
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+160(SB), Y1
+	VBROADCASTSS constants<>+164(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+96(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+100(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+104(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+108(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+112(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
 	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+164(SB), Y2
+	VBROADCASTSS constants<>+168(SB), Y2
 	VADDPS       Y2, Y1, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+176(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+176(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+180(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+184(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VMULPS       Y5, Y1, Y1
 	VXORPS       Y2, Y2, Y2
@@ -6968,9 +8343,9 @@ while301:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while301
+	JMP          while346
 
-done302:
+done347:
 	VZEROUPPER
 	RET
 
@@ -6981,15 +8356,15 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while303:
+while348:
 	CMPQ         DX, $+32
-	JLT          done304
+	JLT          done349
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+188(SB), Y4
-	VBROADCASTSS constants<>+192(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y5
 	VMAXPS       Y0, Y5, Y0
 	VMAXPS       Y1, Y5, Y1
 	VMAXPS       Y2, Y5, Y2
@@ -7002,8 +8377,8 @@ while303:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+196(SB), Y8
-	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -7012,17 +8387,17 @@ while303:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+204(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
 	VBROADCASTSS constants<>+208(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -7031,8 +8406,8 @@ while303:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+212(SB), Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -7041,17 +8416,17 @@ while303:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+220(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
 	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -7067,47 +8442,47 @@ while303:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while303
+	JMP          while348
 
-done304:
-while305:
+done349:
+while350:
 	CMPQ         DX, $+8
-	JLT          done306
+	JLT          done351
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+188(SB), Y1
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y1, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+196(SB), Y2
-	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+204(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+208(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+112(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VMULPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+212(SB), Y2
-	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+216(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+220(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+224(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+228(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+112(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VDIVPS       Y4, Y0, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while305
+	JMP          while350
 
-done306:
+done351:
 	VZEROUPPER
 	RET
 
@@ -7118,41 +8493,41 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while307:
+while352:
 	CMPQ         DX, $+24
-	JLT          done308
+	JLT          done353
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+228(SB), Y3
-	VBROADCASTSS constants<>+232(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VSUBPS       Y3, Y5, Y4
 	VSUBPS       Y3, Y6, Y8
 	VSUBPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+236(SB), Y9
+	VBROADCASTSS constants<>+240(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y8, Y11
 	VMOVAPS      Y3, Y12
 	VFMADD213PS  Y0, Y9, Y10
 	VFMADD213PS  Y1, Y9, Y11
 	VFMADD213PS  Y2, Y9, Y12
-	VBROADCASTSS constants<>+240(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
 	VBROADCASTSS constants<>+244(SB), Y0
 	VFMADD231PS  Y0, Y4, Y10
 	VFMADD231PS  Y0, Y8, Y11
 	VFMADD231PS  Y0, Y3, Y12
 	VBROADCASTSS constants<>+248(SB), Y0
-	VBROADCASTSS constants<>+252(SB), Y1
+	VFMADD231PS  Y0, Y4, Y10
+	VFMADD231PS  Y0, Y8, Y11
+	VFMADD231PS  Y0, Y3, Y12
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
 	VMAXPS       Y10, Y1, Y2
 	VMAXPS       Y11, Y1, Y3
 	VMAXPS       Y12, Y1, Y1
@@ -7162,18 +8537,14 @@ while307:
 	VMULPS       Y2, Y2, Y1
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y0, Y0, Y8
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+260(SB), Y10
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMOVAPS      Y1, Y11
 	VMOVAPS      Y4, Y12
 	VMOVAPS      Y8, Y13
 	VFMADD213PS  Y10, Y9, Y11
 	VFMADD213PS  Y10, Y9, Y12
 	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+264(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
 	VBROADCASTSS constants<>+268(SB), Y9
 	VFMADD213PS  Y9, Y1, Y11
 	VFMADD213PS  Y9, Y4, Y12
@@ -7182,7 +8553,11 @@ while307:
 	VFMADD213PS  Y9, Y1, Y11
 	VFMADD213PS  Y9, Y4, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+276(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+112(SB), Y9
 	VFMADD213PS  Y9, Y1, Y11
 	VFMADD213PS  Y9, Y4, Y12
 	VFMADD213PS  Y9, Y8, Y13
@@ -7201,42 +8576,42 @@ while307:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while307
+	JMP          while352
 
-done308:
-while309:
+done353:
+while354:
 	CMPQ         DX, $+8
-	JLT          done310
+	JLT          done355
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+228(SB), Y1
-	VBROADCASTSS constants<>+232(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y1
+	VBROADCASTSS constants<>+236(SB), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+232(SB), Y1
+	VBROADCASTSS constants<>+236(SB), Y1
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+236(SB), Y2
+	VBROADCASTSS constants<>+240(SB), Y2
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y0, Y2, Y4
-	VBROADCASTSS constants<>+240(SB), Y0
-	VFMADD231PS  Y0, Y1, Y4
 	VBROADCASTSS constants<>+244(SB), Y0
 	VFMADD231PS  Y0, Y1, Y4
 	VBROADCASTSS constants<>+248(SB), Y0
-	VBROADCASTSS constants<>+252(SB), Y1
+	VFMADD231PS  Y0, Y1, Y4
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
 	VMAXPS       Y4, Y1, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+256(SB), Y2
-	VBROADCASTSS constants<>+260(SB), Y4
+	VBROADCASTSS constants<>+260(SB), Y2
+	VBROADCASTSS constants<>+264(SB), Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y2, Y5
-	VBROADCASTSS constants<>+264(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+268(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+272(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+112(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VPSLLD       $0x1f, Y3, Y1
@@ -7245,9 +8620,9 @@ while309:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while309
+	JMP          while354
 
-done310:
+done355:
 	VZEROUPPER
 	RET
 
@@ -7258,9 +8633,9 @@ TEXT ·stepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while311:
+while356:
 	CMPQ         DX, $+32
-	JLT          done312
+	JLT          done357
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7270,7 +8645,7 @@ while311:
 	VCMPPS       $0x11, Y1, Y4, Y6
 	VCMPPS       $0x11, Y2, Y4, Y7
 	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+112(SB), Y9
 	VBLENDVPS    Y5, Y9, Y4, Y5
 	VBLENDVPS    Y6, Y9, Y4, Y6
 	VBLENDVPS    Y7, Y9, Y4, Y7
@@ -7290,16 +8665,16 @@ while311:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while311
+	JMP          while356
 
-done312:
-while313:
+done357:
+while358:
 	CMPQ         DX, $+8
-	JLT          done314
+	JLT          done359
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+112(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y0
 	VORPS        Y0, Y1, Y0
@@ -7307,9 +8682,2688 @@ while313:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while313
+	JMP          while358
 
-done314:
+done359:
+	VZEROUPPER
+	RET
+
+// func densereluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·densereluAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop360:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop361:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop362:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop362
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop361
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop360
+	VZEROUPPER
+	RET
+
+// func denseleakyreluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·denseleakyreluAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop363:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop364:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop365:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop365
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVUPS      32(R8)(DI*4), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop364
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop363
+	VZEROUPPER
+	RET
+
+// func denseeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·denseeluAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop366:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop367:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop368:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop368
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VBROADCASTSS constants<>+112(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VBROADCASTSS constants<>+112(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VMINPS       Y0, Y2, Y3
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VBROADCASTSS constants<>+112(SB), Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y6, Y5, Y6
+	VFMADD213PS  Y7, Y4, Y3
+	VFMADD213PS  Y6, Y5, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop367
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop366
+	VZEROUPPER
+	RET
+
+// func densegeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·densegeluAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop369:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop370:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop371:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop371
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+84(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+144(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      (R8), Y0
+	VMOVUPS      (R8)(DI*4), Y1
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+84(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+144(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+84(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+144(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+84(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+144(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop370
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop369
+	VZEROUPPER
+	RET
+
+// func densesiluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·densesiluAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop372:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop373:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop374:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop374
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+112(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+112(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+164(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+112(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBLENDVPS    Y6, Y3, Y4, Y6
+	VBLENDVPS    Y5, Y2, Y4, Y5
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y2, Y5, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop373
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop372
+	VZEROUPPER
+	RET
+
+// func densesigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·densesigmoidAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop375:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop376:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop377:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop377
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+112(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+112(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+164(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+112(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop376
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop375
+	VZEROUPPER
+	RET
+
+// func densesoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·densesoftplusAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop378:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop379:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop380:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop380
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+168(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+172(SB), Y9
+	VBROADCASTSS constants<>+176(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+180(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+184(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+88(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+168(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+172(SB), Y9
+	VBROADCASTSS constants<>+176(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+180(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+184(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+164(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+84(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+168(SB), Y4
+	VADDPS       Y4, Y3, Y5
+	VADDPS       Y4, Y2, Y4
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y4, Y2, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+188(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop379
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop378
+	VZEROUPPER
+	RET
+
+// func densetanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·densetanhAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop381:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop382:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop383:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop383
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+224(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+228(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVUPS      32(R8)(DI*4), Y3
+	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+224(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+228(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop382
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop381
+	VZEROUPPER
+	RET
+
+// func densesinAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·densesinAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop384:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop385:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop386:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop386
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+236(SB), Y3
+	VSUBPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y6, Y8
+	VSUBPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+240(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y8, Y11
+	VMOVAPS      Y3, Y12
+	VFMADD213PS  Y0, Y9, Y10
+	VFMADD213PS  Y1, Y9, Y11
+	VFMADD213PS  Y2, Y9, Y12
+	VBROADCASTSS constants<>+244(SB), Y0
+	VFMADD231PS  Y0, Y4, Y10
+	VFMADD231PS  Y0, Y8, Y11
+	VFMADD231PS  Y0, Y3, Y12
+	VBROADCASTSS constants<>+248(SB), Y0
+	VFMADD231PS  Y0, Y4, Y10
+	VFMADD231PS  Y0, Y8, Y11
+	VFMADD231PS  Y0, Y3, Y12
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
+	VMAXPS       Y10, Y1, Y2
+	VMAXPS       Y11, Y1, Y3
+	VMAXPS       Y12, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y0, Y0, Y8
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y4, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+268(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+272(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+276(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y2, Y1
+	VMULPS       Y12, Y3, Y2
+	VMULPS       Y13, Y0, Y0
+	VPSLLD       $0x1f, Y5, Y3
+	VPSLLD       $0x1f, Y6, Y4
+	VPSLLD       $0x1f, Y7, Y5
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y5, Y0, Y0
+	VMOVUPS      Y1, (SI)
+	VMOVUPS      Y2, (SI)(DI*4)
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+236(SB), Y3
+	VSUBPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y6, Y8
+	VSUBPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+240(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y8, Y11
+	VMOVAPS      Y3, Y12
+	VFMADD213PS  Y0, Y9, Y10
+	VFMADD213PS  Y1, Y9, Y11
+	VFMADD213PS  Y2, Y9, Y12
+	VBROADCASTSS constants<>+244(SB), Y0
+	VFMADD231PS  Y0, Y4, Y10
+	VFMADD231PS  Y0, Y8, Y11
+	VFMADD231PS  Y0, Y3, Y12
+	VBROADCASTSS constants<>+248(SB), Y0
+	VFMADD231PS  Y0, Y4, Y10
+	VFMADD231PS  Y0, Y8, Y11
+	VFMADD231PS  Y0, Y3, Y12
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
+	VMAXPS       Y10, Y1, Y2
+	VMAXPS       Y11, Y1, Y3
+	VMAXPS       Y12, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y0, Y0, Y8
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y4, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+268(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+272(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+276(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y1, Y11
+	VFMADD213PS  Y9, Y4, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y2, Y1
+	VMULPS       Y12, Y3, Y2
+	VMULPS       Y13, Y0, Y0
+	VPSLLD       $0x1f, Y5, Y3
+	VPSLLD       $0x1f, Y6, Y4
+	VPSLLD       $0x1f, Y7, Y5
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y5, Y0, Y0
+	VMOVUPS      Y1, (R8)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y0, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+232(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+236(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+240(SB), Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y2, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+244(SB), Y0
+	VFMADD231PS  Y0, Y3, Y7
+	VFMADD231PS  Y0, Y2, Y8
+	VBROADCASTSS constants<>+248(SB), Y0
+	VFMADD231PS  Y0, Y3, Y7
+	VFMADD231PS  Y0, Y2, Y8
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
+	VMAXPS       Y7, Y1, Y2
+	VMAXPS       Y8, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y3, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VMULPS       Y8, Y2, Y1
+	VMULPS       Y9, Y0, Y0
+	VPSLLD       $0x1f, Y4, Y2
+	VPSLLD       $0x1f, Y5, Y3
+	VXORPS       Y2, Y1, Y1
+	VXORPS       Y3, Y0, Y0
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y0, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop385
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop384
+	VZEROUPPER
+	RET
+
+// func densestepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·densestepAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop387:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop388:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop389:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop389
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+112(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVUPS      32(R8)(DI*4), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+112(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop388
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop387
+	VZEROUPPER
+	RET
+
+// func denseidentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·denseidentityAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop390:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop391:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop392:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop392
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop391
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop390
 	VZEROUPPER
 	RET
 
@@ -7322,7 +11376,7 @@ TEXT ·kickreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop315:
+loop393:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7332,11 +11386,11 @@ loop315:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop316:
+loop394:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop317:
+loop395:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7346,14 +11400,14 @@ loop317:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop318:
+loop396:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      (R13)(DX*4), Y5
@@ -7361,7 +11415,7 @@ loop318:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop318
+	JNE          loop396
 	VXORPS       Y4, Y4, Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
@@ -7379,16 +11433,16 @@ loop318:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop319:
+loop397:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
 	VMOVUPS      Y5, (R10)
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVUPS      Y5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMOVUPS      Y5, (R13)
@@ -7398,19 +11452,19 @@ loop319:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop319
+	JNE          loop397
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop317
+	JNE          loop395
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop316
+	JNE          loop394
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop315
+	JNE          loop393
 	VZEROUPPER
 	RET
 
@@ -7423,7 +11477,7 @@ TEXT ·kickleakyreluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop320:
+loop398:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7433,11 +11487,11 @@ loop320:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop321:
+loop399:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop322:
+loop400:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -7447,14 +11501,14 @@ loop322:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop323:
+loop401:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      (R13)(DX*4), Y5
@@ -7462,8 +11516,8 @@ loop323:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop323
-	VBROADCASTSS constants<>+64(SB), Y4
+	JNE          loop401
+	VBROADCASTSS constants<>+68(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -7484,16 +11538,16 @@ loop323:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop324:
+loop402:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
 	VMOVUPS      Y5, (R10)
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVUPS      Y5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMOVUPS      Y5, (R13)
@@ -7503,19 +11557,19 @@ loop324:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop324
+	JNE          loop402
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop322
+	JNE          loop400
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop321
+	JNE          loop399
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop320
+	JNE          loop398
 	VZEROUPPER
 	RET
 
@@ -7528,7 +11582,7 @@ TEXT ·kickeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop325:
+loop403:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7538,11 +11592,11 @@ loop325:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop326:
+loop404:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop327:
+loop405:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7550,7 +11604,7 @@ loop327:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop328:
+loop406:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7559,37 +11613,34 @@ loop328:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop328
+	JNE          loop406
 	VXORPS       Y2, Y2, Y2
 	VMINPS       Y0, Y2, Y3
 	VMINPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y6, Y5
 	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+80(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
 	VBROADCASTSS constants<>+84(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
 	VBROADCASTSS constants<>+100(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
@@ -7599,11 +11650,14 @@ loop328:
 	VBROADCASTSS constants<>+108(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y2, Y9, Y2
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VSUBPS       Y6, Y4, Y7
 	VSUBPS       Y6, Y5, Y6
 	VFMADD213PS  Y7, Y4, Y3
@@ -7623,7 +11677,7 @@ loop328:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop329:
+loop407:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7634,19 +11688,19 @@ loop329:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop329
+	JNE          loop407
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop327
+	JNE          loop405
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop326
+	JNE          loop404
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop325
+	JNE          loop403
 	VZEROUPPER
 	RET
 
@@ -7659,7 +11713,7 @@ TEXT ·kickgeluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop330:
+loop408:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7669,11 +11723,11 @@ loop330:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop331:
+loop409:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop332:
+loop410:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7681,7 +11735,7 @@ loop332:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop333:
+loop411:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7690,45 +11744,42 @@ loop333:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop333
-	VBROADCASTSS constants<>+112(SB), Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	JNE          loop411
+	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+80(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
 	VBROADCASTSS constants<>+84(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
@@ -7736,6 +11787,9 @@ loop333:
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
 	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
 	VPSLLD       $0x17, Y8, Y6
@@ -7746,24 +11800,21 @@ loop333:
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+124(SB), Y7
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+128(SB), Y6
-	VBROADCASTSS constants<>+132(SB), Y7
+	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+136(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -7777,6 +11828,9 @@ loop333:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -7798,7 +11852,7 @@ loop333:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop334:
+loop412:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7809,19 +11863,19 @@ loop334:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop334
+	JNE          loop412
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop332
+	JNE          loop410
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop331
+	JNE          loop409
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop330
+	JNE          loop408
 	VZEROUPPER
 	RET
 
@@ -7834,7 +11888,7 @@ TEXT ·kicksiluAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop335:
+loop413:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7844,11 +11898,11 @@ loop335:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop336:
+loop414:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop337:
+loop415:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7856,7 +11910,7 @@ loop337:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop338:
+loop416:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -7865,37 +11919,34 @@ loop338:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop338
-	VBROADCASTSS constants<>+160(SB), Y2
+	JNE          loop416
+	VBROADCASTSS constants<>+164(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y6, Y5
 	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+80(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
 	VBROADCASTSS constants<>+84(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
 	VBROADCASTSS constants<>+100(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
@@ -7905,13 +11956,16 @@ loop338:
 	VBROADCASTSS constants<>+108(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y2, Y9, Y2
 	VFMADD213PS  Y4, Y4, Y3
 	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y0, Y6
 	VCMPPS       $0x11, Y5, Y1, Y5
@@ -7933,7 +11987,7 @@ loop338:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop339:
+loop417:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -7944,19 +11998,19 @@ loop339:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop339
+	JNE          loop417
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop337
+	JNE          loop415
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop336
+	JNE          loop414
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop335
+	JNE          loop413
 	VZEROUPPER
 	RET
 
@@ -7969,7 +12023,7 @@ TEXT ·kicksigmoidAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop340:
+loop418:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -7979,11 +12033,11 @@ loop340:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop341:
+loop419:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop342:
+loop420:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -7991,7 +12045,7 @@ loop342:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop343:
+loop421:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8000,37 +12054,34 @@ loop343:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop343
-	VBROADCASTSS constants<>+160(SB), Y2
+	JNE          loop421
+	VBROADCASTSS constants<>+164(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y6, Y5
 	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+80(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
 	VBROADCASTSS constants<>+84(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
 	VBROADCASTSS constants<>+100(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
@@ -8040,13 +12091,16 @@ loop343:
 	VBROADCASTSS constants<>+108(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y2, Y9, Y2
 	VFMADD213PS  Y4, Y4, Y3
 	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y0, Y0
 	VCMPPS       $0x11, Y5, Y1, Y1
@@ -8066,7 +12120,7 @@ loop343:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop344:
+loop422:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -8077,19 +12131,19 @@ loop344:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop344
+	JNE          loop422
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop342
+	JNE          loop420
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop341
+	JNE          loop419
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop340
+	JNE          loop418
 	VZEROUPPER
 	RET
 
@@ -8102,7 +12156,7 @@ TEXT ·kicksoftplusAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop345:
+loop423:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8112,11 +12166,11 @@ loop345:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop346:
+loop424:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop347:
+loop425:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -8124,7 +12178,7 @@ loop347:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop348:
+loop426:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8133,37 +12187,34 @@ loop348:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop348
-	VBROADCASTSS constants<>+160(SB), Y2
+	JNE          loop426
+	VBROADCASTSS constants<>+164(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y6, Y5
 	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+80(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
 	VBROADCASTSS constants<>+84(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
 	VBROADCASTSS constants<>+100(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
@@ -8173,35 +12224,38 @@ loop348:
 	VBROADCASTSS constants<>+108(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y2, Y9, Y2
 	VFMADD213PS  Y4, Y4, Y3
 	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VADDPS       Y4, Y3, Y5
 	VADDPS       Y4, Y2, Y4
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y4, Y2, Y2
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+176(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+180(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+184(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+188(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+168(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y3, Y3
@@ -8221,7 +12275,7 @@ loop348:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop349:
+loop427:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y0, Y2, Y3
@@ -8232,19 +12286,19 @@ loop349:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop349
+	JNE          loop427
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop347
+	JNE          loop425
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop346
+	JNE          loop424
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop345
+	JNE          loop423
 	VZEROUPPER
 	RET
 
@@ -8257,7 +12311,7 @@ TEXT ·kicktanhAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop350:
+loop428:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8267,11 +12321,11 @@ loop350:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop351:
+loop429:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop352:
+loop430:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8281,14 +12335,14 @@ loop352:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop353:
+loop431:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      (R13)(DX*4), Y5
@@ -8296,9 +12350,9 @@ loop353:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop353
-	VBROADCASTSS constants<>+188(SB), Y4
-	VBROADCASTSS constants<>+192(SB), Y5
+	JNE          loop431
+	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y5
 	VMAXPS       Y0, Y5, Y0
 	VMAXPS       Y1, Y5, Y1
 	VMAXPS       Y2, Y5, Y2
@@ -8311,8 +12365,8 @@ loop353:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+196(SB), Y8
-	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -8321,17 +12375,17 @@ loop353:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+204(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
 	VBROADCASTSS constants<>+208(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -8340,8 +12394,8 @@ loop353:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+212(SB), Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -8350,17 +12404,17 @@ loop353:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+220(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
 	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+112(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -8381,16 +12435,16 @@ loop353:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop354:
+loop432:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
 	VMOVUPS      Y5, (R10)
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVUPS      Y5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMOVUPS      Y5, (R13)
@@ -8400,19 +12454,19 @@ loop354:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop354
+	JNE          loop432
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop352
+	JNE          loop430
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop351
+	JNE          loop429
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop350
+	JNE          loop428
 	VZEROUPPER
 	RET
 
@@ -8425,7 +12479,7 @@ TEXT ·kicksinAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop355:
+loop433:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8435,11 +12489,11 @@ loop355:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop356:
+loop434:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop357:
+loop435:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	MOVLQSX      (AX), R10
@@ -8447,7 +12501,7 @@ loop357:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop358:
+loop436:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -8456,51 +12510,51 @@ loop358:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop358
-	VBROADCASTSS constants<>+228(SB), Y2
-	VBROADCASTSS constants<>+232(SB), Y3
+	JNE          loop436
+	VBROADCASTSS constants<>+232(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+232(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+236(SB), Y6
+	VBROADCASTSS constants<>+240(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+240(SB), Y0
-	VFMADD231PS  Y0, Y3, Y7
-	VFMADD231PS  Y0, Y2, Y8
 	VBROADCASTSS constants<>+244(SB), Y0
 	VFMADD231PS  Y0, Y3, Y7
 	VFMADD231PS  Y0, Y2, Y8
 	VBROADCASTSS constants<>+248(SB), Y0
-	VBROADCASTSS constants<>+252(SB), Y1
+	VFMADD231PS  Y0, Y3, Y7
+	VFMADD231PS  Y0, Y2, Y8
+	VBROADCASTSS constants<>+252(SB), Y0
+	VBROADCASTSS constants<>+256(SB), Y1
 	VMAXPS       Y7, Y1, Y2
 	VMAXPS       Y8, Y1, Y1
 	VMINPS       Y2, Y0, Y2
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y2, Y2, Y1
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
 	VMOVAPS      Y1, Y8
 	VMOVAPS      Y3, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+264(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
 	VBROADCASTSS constants<>+268(SB), Y6
 	VFMADD213PS  Y6, Y1, Y8
 	VFMADD213PS  Y6, Y3, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y1, Y8
 	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y1, Y8
 	VFMADD213PS  Y6, Y3, Y9
 	VMULPS       Y8, Y2, Y1
@@ -8519,7 +12573,7 @@ loop358:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop359:
+loop437:
 	VBROADCASTSS (R11), Y2
 	VMOVUPS      (R10), Y3
 	VFMADD231PS  Y1, Y2, Y3
@@ -8530,19 +12584,19 @@ loop359:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop359
+	JNE          loop437
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop357
+	JNE          loop435
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop356
+	JNE          loop434
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop355
+	JNE          loop433
 	VZEROUPPER
 	RET
 
@@ -8555,7 +12609,7 @@ TEXT ·kickstepAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop360:
+loop438:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8565,11 +12619,11 @@ loop360:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop361:
+loop439:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop362:
+loop440:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8579,14 +12633,14 @@ loop362:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop363:
+loop441:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      (R13)(DX*4), Y5
@@ -8594,13 +12648,13 @@ loop363:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop363
+	JNE          loop441
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y0, Y4, Y5
 	VCMPPS       $0x11, Y1, Y4, Y6
 	VCMPPS       $0x11, Y2, Y4, Y7
 	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+112(SB), Y9
 	VBLENDVPS    Y5, Y9, Y4, Y5
 	VBLENDVPS    Y6, Y9, Y4, Y6
 	VBLENDVPS    Y7, Y9, Y4, Y7
@@ -8625,16 +12679,16 @@ loop363:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop364:
+loop442:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
 	VMOVUPS      Y5, (R10)
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVUPS      Y5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMOVUPS      Y5, (R13)
@@ -8644,19 +12698,19 @@ loop364:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop364
+	JNE          loop442
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop362
+	JNE          loop440
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop361
+	JNE          loop439
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop360
+	JNE          loop438
 	VZEROUPPER
 	RET
 
@@ -8669,7 +12723,7 @@ TEXT ·kickidentityAVX2(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop365:
+loop443:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -8679,11 +12733,11 @@ loop365:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop366:
+loop444:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop367:
+loop445:
 	VBROADCASTSS (DI)(SI*4), Y0
 	VBROADCASTSS (DI)(SI*4), Y1
 	VBROADCASTSS (DI)(SI*4), Y2
@@ -8693,14 +12747,14 @@ loop367:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop368:
+loop446:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y5, Y4, Y2
 	VMOVUPS      (R13)(DX*4), Y5
@@ -8708,7 +12762,7 @@ loop368:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop368
+	JNE          loop446
 	VBROADCASTSS 16(AX), Y4
 	VBROADCASTSS (DI), Y5
 	VMULPS       Y5, Y4, Y4
@@ -8721,16 +12775,16 @@ loop368:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop369:
+loop447:
 	VBROADCASTSS (R11), Y4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y0, Y4, Y5
 	VMOVUPS      Y5, (R10)
 	VMOVUPS      (R10)(DX*4), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVUPS      Y5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMOVUPS      Y5, (R13)
@@ -8740,19 +12794,19 @@ loop369:
 	ADDQ         $+32, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop369
+	JNE          loop447
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop367
+	JNE          loop445
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop366
+	JNE          loop444
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop365
+	JNE          loop443
 	VZEROUPPER
 	RET
 
@@ -8765,18 +12819,18 @@ TEXT ·mseAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while370:
+while448:
 	CMPQ   SI, $+8
-	JLT    done371
+	JLT    done449
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop372:
+loop450:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop373:
+loop451:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8789,19 +12843,19 @@ loop373:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop373
+	JNE          loop451
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop372
+	JNE          loop450
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while370
+	JMP          while448
 
-done371:
+done449:
 	VZEROUPPER
 	RET
 
@@ -8814,23 +12868,23 @@ TEXT ·maeAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while374:
+while452:
 	CMPQ   SI, $+8
-	JLT    done375
+	JLT    done453
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop376:
+loop454:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop377:
+loop455:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VANDPS       Y3, Y2, Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8839,19 +12893,19 @@ loop377:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop377
+	JNE          loop455
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop376
+	JNE          loop454
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while374
+	JMP          while452
 
-done375:
+done453:
 	VZEROUPPER
 	RET
 
@@ -8864,27 +12918,27 @@ TEXT ·huberAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while378:
+while456:
 	CMPQ   SI, $+8
-	JLT    done379
+	JLT    done457
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop380:
+loop458:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop381:
+loop459:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VANDPS       Y3, Y2, Y2
 	VBROADCASTSS delta+88(FP), Y3
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+124(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD213PS  Y2, Y4, Y5
 	VMULPS       Y5, Y3, Y2
@@ -8895,19 +12949,19 @@ loop381:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop381
+	JNE          loop459
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop380
+	JNE          loop458
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while378
+	JMP          while456
 
-done379:
+done457:
 	VZEROUPPER
 	RET
 
@@ -8920,18 +12974,18 @@ TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while382:
+while460:
 	CMPQ   SI, $+8
-	JLT    done383
+	JLT    done461
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop384:
+loop462:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop385:
+loop463:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (CX), Y3
 	ADDQ         $+32, CX
@@ -8939,50 +12993,50 @@ loop385:
 	VMAXPS       Y2, Y4, Y4
 	VMULPS       Y3, Y2, Y3
 	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+160(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VORPS        Y4, Y2, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
-	VMAXPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y2, Y6
 	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VFMADD231PS  Y5, Y4, Y2
 	VBROADCASTSS constants<>+84(SB), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y4, Y2, Y7
 	VBROADCASTSS constants<>+100(SB), Y4
 	VFMADD213PS  Y4, Y2, Y7
 	VBROADCASTSS constants<>+104(SB), Y4
 	VFMADD213PS  Y4, Y2, Y7
 	VBROADCASTSS constants<>+108(SB), Y4
 	VFMADD213PS  Y4, Y2, Y7
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y7
 	VPSLLD       $0x17, Y6, Y4
 	VMULPS       Y2, Y7, Y2
 	VFMADD213PS  Y4, Y4, Y2
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VADDPS       Y4, Y2, Y4
 	VDIVPS       Y4, Y2, Y2
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+168(SB), Y5
-	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+172(SB), Y5
+	VBROADCASTSS constants<>+176(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS constants<>+176(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
 	VBROADCASTSS constants<>+180(SB), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VBROADCASTSS constants<>+184(SB), Y5
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+164(SB), Y5
+	VBROADCASTSS constants<>+188(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+168(SB), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VMULPS       Y7, Y2, Y2
 	VADDPS       Y2, Y3, Y2
@@ -8993,19 +13047,19 @@ loop385:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop385
+	JNE          loop463
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop384
+	JNE          loop462
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while382
+	JMP          while460
 
-done383:
+done461:
 	VZEROUPPER
 	RET
 
@@ -9018,76 +13072,76 @@ TEXT ·crossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while386:
+while464:
 	CMPQ   SI, $+8
-	JLT    done387
+	JLT    done465
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop388:
+loop466:
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VXORPS       Y5, Y5, Y5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop389:
+loop467:
 	VMOVUPS      (R8), Y6
 	VCMPPS       $0x00, Y5, Y2, Y7
 	VBLENDVPS    Y7, Y6, Y3, Y3
 	VSUBPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop389
-	VBROADCASTSS constants<>+276(SB), Y2
+	JNE          loop467
+	VBROADCASTSS constants<>+280(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop390:
+loop468:
 	VMOVUPS      (R8), Y4
 	VMAXPS       Y4, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop390
+	JNE          loop468
 	VXORPS       Y4, Y4, Y4
-	VBROADCASTSS constants<>+280(SB), Y5
+	VBROADCASTSS constants<>+284(SB), Y5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop391:
+loop469:
 	VMOVUPS      (R8), Y6
 	VSUBPS       Y2, Y6, Y6
-	VBROADCASTSS constants<>+68(SB), Y7
-	VMAXPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VMAXPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y6, Y9
 	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VSUBPS       Y7, Y9, Y7
-	VBROADCASTSS constants<>+80(SB), Y8
-	VFMADD231PS  Y8, Y7, Y6
 	VBROADCASTSS constants<>+84(SB), Y8
 	VFMADD231PS  Y8, Y7, Y6
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+88(SB), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y8
 	VMOVAPS      Y6, Y10
 	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+96(SB), Y7
-	VFMADD213PS  Y7, Y6, Y10
 	VBROADCASTSS constants<>+100(SB), Y7
 	VFMADD213PS  Y7, Y6, Y10
 	VBROADCASTSS constants<>+104(SB), Y7
 	VFMADD213PS  Y7, Y6, Y10
 	VBROADCASTSS constants<>+108(SB), Y7
 	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+112(SB), Y7
+	VFMADD213PS  Y7, Y6, Y10
 	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y6, Y10, Y6
 	VFMADD213PS  Y7, Y7, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y7
 	VCMPPS       $0x00, Y7, Y6, Y8
 	VXORPS       Y9, Y9, Y9
 	VBLENDVPS    Y8, Y7, Y9, Y7
@@ -9096,54 +13150,54 @@ loop391:
 	VADDPS       Y6, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop391
+	JNE          loop469
 	VADDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VADDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+284(SB), Y6
+	VBROADCASTSS constants<>+288(SB), Y6
 	VPSUBD       Y6, Y5, Y6
 	VPSRAD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y6, Y7
 	VPSUBD       Y7, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y7
 	VSUBPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+168(SB), Y7
 	VADDPS       Y7, Y5, Y7
 	VDIVPS       Y7, Y5, Y5
 	VMULPS       Y5, Y5, Y7
-	VBROADCASTSS constants<>+168(SB), Y8
-	VBROADCASTSS constants<>+172(SB), Y9
+	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+176(SB), Y9
 	VMOVAPS      Y7, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+176(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
 	VBROADCASTSS constants<>+180(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
 	VBROADCASTSS constants<>+184(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+164(SB), Y8
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+168(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
 	VMULPS       Y10, Y5, Y5
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+288(SB), Y7
+	VBROADCASTSS constants<>+292(SB), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VCMPPS       $0x11, Y4, Y6, Y6
-	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+168(SB), Y7
 	VADDPS       Y7, Y4, Y7
 	VDIVPS       Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y8
-	VBROADCASTSS constants<>+172(SB), Y9
+	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+176(SB), Y9
 	VMOVAPS      Y7, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+176(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
 	VBROADCASTSS constants<>+180(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
 	VBROADCASTSS constants<>+184(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+164(SB), Y8
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y7, Y10
+	VBROADCASTSS constants<>+168(SB), Y8
 	VFMADD213PS  Y8, Y7, Y10
 	VMULPS       Y10, Y4, Y4
 	VBLENDVPS    Y6, Y5, Y4, Y4
@@ -9158,14 +13212,14 @@ loop391:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop388
+	JNE          loop466
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while386
+	JMP          while464
 
-done387:
+done465:
 	VZEROUPPER
 	RET
 
@@ -9178,60 +13232,60 @@ TEXT ·softcrossentropyAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while392:
+while470:
 	CMPQ   SI, $+8
-	JLT    done393
+	JLT    done471
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop394:
-	VBROADCASTSS constants<>+276(SB), Y2
+loop472:
+	VBROADCASTSS constants<>+280(SB), Y2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop395:
+loop473:
 	VMOVUPS      (R8), Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop395
+	JNE          loop473
 	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+280(SB), Y4
+	VBROADCASTSS constants<>+284(SB), Y4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop396:
+loop474:
 	VMOVUPS      (R8), Y5
 	VSUBPS       Y2, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VMAXPS       Y5, Y6, Y5
 	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
 	VBROADCASTSS constants<>+84(SB), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+100(SB), Y6
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+104(SB), Y6
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+108(SB), Y6
 	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y5, Y9
 	VPSLLD       $0x17, Y8, Y6
 	VMULPS       Y5, Y9, Y5
 	VFMADD213PS  Y6, Y6, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VCMPPS       $0x00, Y6, Y5, Y7
 	VXORPS       Y8, Y8, Y8
 	VBLENDVPS    Y7, Y6, Y8, Y6
@@ -9240,61 +13294,61 @@ loop396:
 	VADDPS       Y5, Y3, Y3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop396
+	JNE          loop474
 	VADDPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VADDPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+284(SB), Y5
+	VBROADCASTSS constants<>+288(SB), Y5
 	VPSUBD       Y5, Y4, Y5
 	VPSRAD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y5, Y6
 	VPSUBD       Y6, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+168(SB), Y6
 	VADDPS       Y6, Y4, Y6
 	VDIVPS       Y6, Y4, Y4
 	VMULPS       Y4, Y4, Y6
-	VBROADCASTSS constants<>+168(SB), Y7
-	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+176(SB), Y8
 	VMOVAPS      Y6, Y9
 	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+176(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
 	VBROADCASTSS constants<>+180(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
 	VBROADCASTSS constants<>+184(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+168(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
 	VMULPS       Y9, Y4, Y4
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+288(SB), Y6
+	VBROADCASTSS constants<>+292(SB), Y6
 	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VCMPPS       $0x11, Y3, Y5, Y5
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+168(SB), Y6
 	VADDPS       Y6, Y3, Y6
 	VDIVPS       Y6, Y3, Y3
 	VMULPS       Y3, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y7
-	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+176(SB), Y8
 	VMOVAPS      Y6, Y9
 	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+176(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
 	VBROADCASTSS constants<>+180(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
 	VBROADCASTSS constants<>+184(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+168(SB), Y7
 	VFMADD213PS  Y7, Y6, Y9
 	VMULPS       Y9, Y3, Y3
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop397:
+loop475:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      (CX), Y5
 	ADDQ         $+32, CX
@@ -9308,19 +13362,19 @@ loop397:
 	VADDPD       Y4, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop397
+	JNE          loop475
 	MOVQ         width+80(FP), R8
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop394
+	JNE          loop472
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while392
+	JMP          while470
 
-done393:
+done471:
 	VZEROUPPER
 	RET
 
@@ -9333,23 +13387,23 @@ TEXT ·errorrateAVX2(SB), NOSPLIT, $0-92
 	MOVQ $+32, BX
 	MOVQ dst_len+8(FP), SI
 
-while398:
+while476:
 	CMPQ   SI, $+8
-	JLT    done399
+	JLT    done477
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   rows+72(FP), DI
 
-loop400:
-	VBROADCASTSS constants<>+276(SB), Y2
+loop478:
+	VBROADCASTSS constants<>+280(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VCMPPS       $0x03, Y5, Y5, Y6
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop401:
+loop479:
 	VMOVUPS      (R8), Y7
 	VCMPPS       $0x11, Y7, Y2, Y8
 	VBLENDVPS    Y8, Y4, Y3, Y3
@@ -9359,7 +13413,7 @@ loop401:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop401
+	JNE          loop479
 	VMOVUPS      (CX), Y2
 	ADDQ         $+32, CX
 	VCMPPS       $0x00, Y2, Y3, Y2
@@ -9375,14 +13429,14 @@ loop401:
 	IMUL3Q       $+32, R8, R8
 	ADDQ         R8, DX
 	ADDQ         $-1, DI
-	JNE          loop400
+	JNE          loop478
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-8, SI
-	JMP          while398
+	JMP          while476
 
-done399:
+done477:
 	VZEROUPPER
 	RET
 
@@ -9402,7 +13456,7 @@ TEXT ·maxAVX2(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop402:
+loop480:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9413,8 +13467,8 @@ loop402:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop403:
-	VBROADCASTSS constants<>+276(SB), Y0
+loop481:
+	VBROADCASTSS constants<>+280(SB), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	LEAQ         (SI), R10
 	MOVQ         s+0(FP), R11
@@ -9424,36 +13478,36 @@ loop403:
 	MOVQ         72(R12), R12
 	MOVQ         R12, 8(SP)
 
-loop404:
+loop482:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop405:
+loop483:
 	VMOVUPS (R12), Y2
 	VMAXPS  Y2, Y0, Y0
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VORPS   Y2, Y1, Y1
 	ADDQ    R11, R12
 	ADDQ    $-1, R13
-	JNE     loop405
+	JNE     loop483
 	MOVQ    s+0(FP), R12
 	MOVQ    88(R12), R12
 	IMUL3Q  $+4, R12, R12
 	ADDQ    R12, R10
 	ADDQ    $-1, 8(SP)
-	JNE     loop404
+	JNE     loop482
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
 	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop403
+	JNE     loop481
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop402
+	JNE     loop480
 	VZEROUPPER
 	RET
 
@@ -9473,7 +13527,7 @@ TEXT ·sumAVX2(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop406:
+loop484:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9484,7 +13538,7 @@ loop406:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop407:
+loop485:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	LEAQ   (SI), R10
@@ -9495,12 +13549,12 @@ loop407:
 	MOVQ   72(R12), R12
 	MOVQ   R12, 8(SP)
 
-loop408:
+loop486:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop409:
+loop487:
 	VMOVUPS      (R12), Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9509,13 +13563,13 @@ loop409:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         R11, R12
 	ADDQ         $-1, R13
-	JNE          loop409
+	JNE          loop487
 	MOVQ         s+0(FP), R12
 	MOVQ         88(R12), R12
 	IMUL3Q       $+4, R12, R12
 	ADDQ         R12, R10
 	ADDQ         $-1, 8(SP)
-	JNE          loop408
+	JNE          loop486
 	VCVTPD2PSY   Y0, X0
 	VCVTPD2PSY   Y1, X1
 	VINSERTF128  $0x01, X1, Y0, Y0
@@ -9527,11 +13581,11 @@ loop409:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop407
+	JNE          loop485
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop406
+	JNE          loop484
 	VZEROUPPER
 	RET
 
@@ -9551,7 +13605,7 @@ TEXT ·affineAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop410:
+loop488:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9562,7 +13616,7 @@ loop410:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop411:
+loop489:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -9576,11 +13630,11 @@ loop411:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop411
+	JNE          loop489
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop410
+	JNE          loop488
 	VZEROUPPER
 	RET
 
@@ -9600,7 +13654,7 @@ TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop412:
+loop490:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9611,7 +13665,7 @@ loop412:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop413:
+loop491:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -9634,11 +13688,11 @@ loop413:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop413
+	JNE          loop491
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop412
+	JNE          loop490
 	VZEROUPPER
 	RET
 
@@ -9658,56 +13712,56 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop414:
+loop492:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         out_base+8(FP), DI
 	MOVLQSX      (CX), R8
 	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS constants<>+276(SB), Y0
+	VBROADCASTSS constants<>+280(SB), Y0
 	LEAQ         (SI), R8
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop415:
+loop493:
 	VMOVUPS (R8), Y1
 	VMAXPS  Y1, Y0, Y0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop415
+	JNE     loop493
 	VXORPS  Y1, Y1, Y1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop416:
+loop494:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
-	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
 	VBROADCASTSS constants<>+84(SB), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+96(SB), Y4
 	VMOVAPS      Y2, Y6
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+96(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+100(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+104(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
 	VBROADCASTSS constants<>+108(SB), Y3
+	VFMADD213PS  Y3, Y2, Y6
+	VBROADCASTSS constants<>+112(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
 	VPSLLD       $0x17, Y5, Y3
 	VMULPS       Y2, Y6, Y2
@@ -9717,23 +13771,23 @@ loop416:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop416
+	JNE          loop494
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop417:
+loop495:
 	VMOVUPS (SI), Y0
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop417
+	JNE     loop495
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop414
+	JNE     loop492
 	VZEROUPPER
 	RET
 
@@ -9753,7 +13807,7 @@ TEXT ·layerNormAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop418:
+loop496:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9766,7 +13820,7 @@ loop418:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop419:
+loop497:
 	VMOVUPS      (R8), Y2
 	VCVTPS2PD    X2, Y3
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9775,7 +13829,7 @@ loop419:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DX, R8
 	ADDQ         $-1, R9
-	JNE          loop419
+	JNE          loop497
 	VCVTPD2PSY   Y0, X0
 	VCVTPD2PSY   Y1, X1
 	VINSERTF128  $0x01, X1, Y0, Y0
@@ -9788,7 +13842,7 @@ loop419:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop420:
+loop498:
 	VMOVUPS      (R8), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMULPS       Y3, Y3, Y3
@@ -9799,14 +13853,14 @@ loop420:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         DX, R8
 	ADDQ         $-1, R9
-	JNE          loop420
+	JNE          loop498
 	VCVTPD2PSY   Y1, X1
 	VCVTPD2PSY   Y2, X2
 	VINSERTF128  $0x01, X2, Y1, Y1
 	MOVQ         s+0(FP), R8
 	VBROADCASTSS 104(R8), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y2
 	MOVQ         s+0(FP), R8
 	VBROADCASTSS 152(R8), Y3
 	VADDPS       Y3, Y1, Y1
@@ -9817,7 +13871,7 @@ loop420:
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop421:
+loop499:
 	VMOVUPS      (SI), Y2
 	VSUBPS       Y0, Y2, Y2
 	VMULPS       Y1, Y2, Y2
@@ -9835,11 +13889,11 @@ loop421:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop421
+	JNE          loop499
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop418
+	JNE          loop496
 	VZEROUPPER
 	RET
 
@@ -9859,7 +13913,7 @@ TEXT ·copyAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop422:
+loop500:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9870,18 +13924,18 @@ loop422:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop423:
+loop501:
 	VMOVUPS (SI), Y0
 	VMOVUPS Y0, (DI)
 	ADDQ    BX, DI
 	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop423
+	JNE     loop501
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop422
+	JNE     loop500
 	VZEROUPPER
 	RET
 
@@ -9901,7 +13955,7 @@ TEXT ·addAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop424:
+loop502:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9922,7 +13976,7 @@ loop424:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop425:
+loop503:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VADDPS  Y1, Y0, Y0
@@ -9931,11 +13985,11 @@ loop425:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop425
+	JNE     loop503
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop424
+	JNE     loop502
 	VZEROUPPER
 	RET
 
@@ -9955,7 +14009,7 @@ TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop426:
+loop504:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -9976,7 +14030,7 @@ loop426:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop427:
+loop505:
 	VMOVUPS (SI), Y0
 	VMOVUPS (R8), Y1
 	VADDPS  Y1, Y0, Y0
@@ -9987,11 +14041,11 @@ loop427:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop427
+	JNE     loop505
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop426
+	JNE     loop504
 	VZEROUPPER
 	RET
 
@@ -10072,20 +14126,20 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while428:
+while506:
 	CMPQ    CX, $+16
-	JLT     done429
+	JLT     done507
 	VMOVUPS (AX), Y0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while428
+	JMP     while506
 
-done429:
+done507:
 	VZEROUPPER
 	RET
 
 // func loadFloatsAVX2(dst []float32, src []uint32, at []int32, mean float32, scale float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         at_base+48(FP), CX
@@ -10094,9 +14148,40 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while430:
+while508:
+	CMPQ       BX, $+4
+	JLT        done509
+	PREFETCHT1 2048(DX)
+	PREFETCHT1 2112(DX)
+	VMOVUPS    (DX), Y2
+	VMOVUPS    32(DX), Y3
+	VMOVUPS    64(DX), Y4
+	VMOVUPS    96(DX), Y5
+	VSUBPS     Y0, Y2, Y2
+	VSUBPS     Y0, Y3, Y3
+	VSUBPS     Y0, Y4, Y4
+	VSUBPS     Y0, Y5, Y5
+	VMULPS     Y1, Y2, Y2
+	VMULPS     Y1, Y3, Y3
+	VMULPS     Y1, Y4, Y4
+	VMULPS     Y1, Y5, Y5
+	MOVLQSX    (CX), SI
+	VMOVUPS    Y2, (AX)(SI*4)
+	MOVLQSX    4(CX), SI
+	VMOVUPS    Y3, (AX)(SI*4)
+	MOVLQSX    8(CX), SI
+	VMOVUPS    Y4, (AX)(SI*4)
+	MOVLQSX    12(CX), SI
+	VMOVUPS    Y5, (AX)(SI*4)
+	ADDQ       $+16, CX
+	ADDQ       $+128, DX
+	ADDQ       $-4, BX
+	JMP        while508
+
+done509:
+while510:
 	CMPQ    BX, $+1
-	JLT     done431
+	JLT     done511
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -10105,9 +14190,9 @@ while430:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while430
+	JMP     while510
 
-done431:
+done511:
 	VZEROUPPER
 	RET
 
@@ -10120,23 +14205,23 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	VBROADCASTSS scale+76(FP), Y1
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
-	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+64(SB), Y2
 
-while432:
+while512:
 	CMPQ       BX, $+4
-	JLT        done433
+	JLT        done513
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y3
 	ADDQ       $+32, DX
 	VANDPS     Y2, Y3, Y4
+	VCVTDQ2PS  Y4, Y4
 	VPSRLD     $0x08, Y3, Y5
 	VANDPS     Y2, Y5, Y5
+	VCVTDQ2PS  Y5, Y5
 	VPSRLD     $0x10, Y3, Y6
 	VANDPS     Y2, Y6, Y6
-	VPSRLD     $0x18, Y3, Y3
-	VCVTDQ2PS  Y4, Y4
-	VCVTDQ2PS  Y5, Y5
 	VCVTDQ2PS  Y6, Y6
+	VPSRLD     $0x18, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VSUBPS     Y0, Y4, Y4
 	VSUBPS     Y0, Y5, Y5
@@ -10156,15 +14241,15 @@ while432:
 	VMOVUPS    Y3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while432
+	JMP        while512
 
-done433:
+done513:
 	CMPQ    BX, $+1
-	JLT     done434
+	JLT     done514
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop435:
+loop515:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -10174,9 +14259,9 @@ loop435:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop435
+	JNE       loop515
 
-done434:
+done514:
 	VZEROUPPER
 	RET
 
@@ -10188,9 +14273,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while436:
+while516:
 	CMPQ    CX, $+32
-	JLT     done437
+	JLT     done517
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -10201,9 +14286,9 @@ while436:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while436
+	JMP     while516
 
-done437:
+done517:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -10225,12 +14310,12 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while438:
+while518:
 	CMPQ         CX, $+16
-	JLT          done439
+	JLT          done519
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+120(SB), Y9
 	VANDPS       Y9, Y8, Y8
 	VCVTPS2PD    X8, Y9
 	VEXTRACTF128 $0x01, Y8, X8
@@ -10241,7 +14326,7 @@ while438:
 	VFMADD231PD  Y8, Y8, Y5
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+120(SB), Y9
 	VANDPS       Y9, Y8, Y8
 	VCVTPS2PD    X8, Y9
 	VEXTRACTF128 $0x01, Y8, X8
@@ -10251,9 +14336,9 @@ while438:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while438
+	JMP          while518
 
-done439:
+done519:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -10284,9 +14369,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while440:
+while520:
 	CMPQ         BX, $+32
-	JLT          done441
+	JLT          done521
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10447,12 +14532,12 @@ while440:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while440
+	JMP          while520
 
-done441:
-while442:
+done521:
+while522:
 	CMPQ         CX, $+32
-	JLT          done443
+	JLT          done523
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10465,7 +14550,7 @@ while442:
 	VBROADCASTSS constants<>+304(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+284(SB), Y2
+	VBROADCASTSS constants<>+288(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -10474,39 +14559,39 @@ while442:
 	VPSLLD       $0x17, Y2, Y5
 	VPSUBD       Y4, Y0, Y0
 	VPSUBD       Y5, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+176(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+180(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+184(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+188(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+168(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
 	VBROADCASTSS constants<>+308(SB), Y2
@@ -10516,7 +14601,7 @@ while442:
 	VSQRTPS      Y1, Y1
 	VMOVUPS      64(AX), Y2
 	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+160(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VANDPS       Y4, Y2, Y5
 	VANDPS       Y4, Y3, Y4
 	VXORPS       Y5, Y0, Y0
@@ -10542,32 +14627,32 @@ while442:
 	VBROADCASTSS constants<>+328(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y6
 	VMULPS       Y9, Y1, Y7
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+264(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+268(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y2, Y2
@@ -10578,9 +14663,9 @@ while442:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while442
+	JMP          while522
 
-done443:
+done523:
 	VZEROUPPER
 	RET
 
@@ -10602,9 +14687,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while444:
+while524:
 	CMPQ         BX, $+32
-	JLT          done445
+	JLT          done525
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -10765,12 +14850,12 @@ while444:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while444
+	JMP          while524
 
-done445:
-while446:
+done525:
+while526:
 	CMPQ         CX, $+32
-	JLT          done447
+	JLT          done527
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -10783,7 +14868,7 @@ while446:
 	VBROADCASTSS constants<>+304(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+284(SB), Y2
+	VBROADCASTSS constants<>+288(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -10792,39 +14877,39 @@ while446:
 	VPSLLD       $0x17, Y2, Y5
 	VPSUBD       Y4, Y0, Y0
 	VPSUBD       Y5, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+176(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+180(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+184(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+188(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+168(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
 	VBROADCASTSS constants<>+308(SB), Y2
@@ -10834,7 +14919,7 @@ while446:
 	VSQRTPS      Y1, Y1
 	VMOVUPS      64(AX), Y2
 	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+160(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VANDPS       Y4, Y2, Y5
 	VANDPS       Y4, Y3, Y4
 	VXORPS       Y5, Y0, Y0
@@ -10860,32 +14945,32 @@ while446:
 	VBROADCASTSS constants<>+328(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y6
 	VMULPS       Y9, Y1, Y7
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+264(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+268(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+112(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y2, Y2
@@ -10896,9 +14981,9 @@ while446:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while446
+	JMP          while526
 
-done447:
+done527:
 	VZEROUPPER
 	RET
 
@@ -10911,9 +14996,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while448:
+while528:
 	CMPQ    BX, $+16
-	JLT     done449
+	JLT     done529
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10930,9 +15015,9 @@ while448:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while448
+	JMP     while528
 
-done449:
+done529:
 	VZEROUPPER
 	RET
 
@@ -10945,9 +15030,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while450:
+while530:
 	CMPQ    BX, $+16
-	JLT     done451
+	JLT     done531
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -10966,9 +15051,9 @@ while450:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while450
+	JMP     while530
 
-done451:
+done531:
 	VZEROUPPER
 	RET
 
@@ -10981,9 +15066,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while452:
+while532:
 	CMPQ    BX, $+16
-	JLT     done453
+	JLT     done533
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -11002,9 +15087,9 @@ while452:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while452
+	JMP     while532
 
-done453:
+done533:
 	VZEROUPPER
 	RET
 
@@ -11017,9 +15102,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while454:
+while534:
 	CMPQ    BX, $+16
-	JLT     done455
+	JLT     done535
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -11036,8 +15121,8 @@ while454:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while454
+	JMP     while534
 
-done455:
+done535:
 	VZEROUPPER
 	RET

@@ -44,6 +44,16 @@ func avx512() *Set {
 			{6, 4, false, mac6x4AVX512},
 			{6, 4, true, mac6x4PooledAVX512},
 		},
+		ByteBlocks: []ByteMACFunc{
+			macBytes1AVX512,
+			macBytes2AVX512,
+			macBytes3AVX512,
+			macBytes4AVX512,
+			macBytes5AVX512,
+			macBytes6AVX512,
+			macBytes7AVX512,
+			macBytes8AVX512,
+		},
 		Dot:  dotAVX2,
 		Band: bandAVX512,
 		Activate: map[string]MapFunc{
@@ -57,6 +67,19 @@ func avx512() *Set {
 			"tanh":       tanhAVX512,
 			"sin":        sinAVX512,
 			"step":       stepAVX512,
+		},
+		Dense: map[string]DenseFunc{
+			"relu":       densereluAVX512,
+			"leaky-relu": denseleakyreluAVX512,
+			"elu":        denseeluAVX512,
+			"gelu":       densegeluAVX512,
+			"silu":       densesiluAVX512,
+			"sigmoid":    densesigmoidAVX512,
+			"softplus":   densesoftplusAVX512,
+			"tanh":       densetanhAVX512,
+			"sin":        densesinAVX512,
+			"step":       densestepAVX512,
+			"identity":   denseidentityAVX512,
 		},
 		Kick: map[string]KickFunc{
 			"relu":       kickreluAVX512,
@@ -213,6 +236,30 @@ func mac6x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups 
 func mac6x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 
 //go:noescape
+func macBytes1AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes2AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes3AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes4AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes5AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes6AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes7AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes8AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
 func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 
 //go:noescape
@@ -244,6 +291,39 @@ func sinAVX512(dst []float32, src []float32)
 
 //go:noescape
 func stepAVX512(dst []float32, src []float32)
+
+//go:noescape
+func densereluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseleakyreluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densegeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesiluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densetanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesinAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densestepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseidentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func kickreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)

@@ -19,64 +19,64 @@ DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
 DATA constants<>+64(SB)/4, $0xffffffff
-DATA constants<>+68(SB)/4, $0x3c23d70a
-DATA constants<>+72(SB)/4, $0xc2b00000
-DATA constants<>+76(SB)/4, $0x3fb8aa3b
-DATA constants<>+80(SB)/4, $0x4b40007f
-DATA constants<>+84(SB)/4, $0xbf317218
-DATA constants<>+88(SB)/4, $0x3102e308
-DATA constants<>+92(SB)/4, $0x3ab5f603
-DATA constants<>+96(SB)/4, $0x3c0913b9
-DATA constants<>+100(SB)/4, $0x3d2aab3a
-DATA constants<>+104(SB)/4, $0x3e2aaa58
-DATA constants<>+108(SB)/4, $0x3effffff
-DATA constants<>+112(SB)/4, $0x3f800000
-DATA constants<>+116(SB)/4, $0x41600000
-DATA constants<>+120(SB)/4, $0x7fffffff
-DATA constants<>+124(SB)/4, $0xbf000000
-DATA constants<>+128(SB)/4, $0x3e99999a
-DATA constants<>+132(SB)/4, $0x3d152b18
-DATA constants<>+136(SB)/4, $0xbe23c8cb
-DATA constants<>+140(SB)/4, $0x3e576aba
-DATA constants<>+144(SB)/4, $0xbd67e266
-DATA constants<>+148(SB)/4, $0x3e04bf2d
-DATA constants<>+152(SB)/4, $0x3dcc4d19
-DATA constants<>+156(SB)/4, $0x3df74abe
-DATA constants<>+160(SB)/4, $0x3df50199
-DATA constants<>+164(SB)/4, $0x80000000
-DATA constants<>+168(SB)/4, $0x40000000
-DATA constants<>+172(SB)/4, $0x3e78d76f
-DATA constants<>+176(SB)/4, $0x3e5b6b52
-DATA constants<>+180(SB)/4, $0x3e9284b9
-DATA constants<>+184(SB)/4, $0x3ecccb54
-DATA constants<>+188(SB)/4, $0x3f2aaaac
-DATA constants<>+192(SB)/4, $0x41000000
-DATA constants<>+196(SB)/4, $0xc1000000
-DATA constants<>+200(SB)/4, $0x32835c77
-DATA constants<>+204(SB)/4, $0x37b809e7
-DATA constants<>+208(SB)/4, $0x3b6a3f06
-DATA constants<>+212(SB)/4, $0x3e09b1f7
-DATA constants<>+216(SB)/4, $0x3565734b
-DATA constants<>+220(SB)/4, $0x39b314fe
-DATA constants<>+224(SB)/4, $0x3cd66c8a
-DATA constants<>+228(SB)/4, $0x3eef83a5
-DATA constants<>+232(SB)/4, $0x3ea2f983
-DATA constants<>+236(SB)/4, $0x4b400000
-DATA constants<>+240(SB)/4, $0xc0490fdb
-DATA constants<>+244(SB)/4, $0x33bbbd2e
-DATA constants<>+248(SB)/4, $0x27772ced
-DATA constants<>+252(SB)/4, $0x3fe00000
-DATA constants<>+256(SB)/4, $0xbfe00000
-DATA constants<>+260(SB)/4, $0xb2cacd24
-DATA constants<>+264(SB)/4, $0x36389a4c
-DATA constants<>+268(SB)/4, $0xb9500aec
-DATA constants<>+272(SB)/4, $0x3c088883
-DATA constants<>+276(SB)/4, $0xbe2aaaab
-DATA constants<>+280(SB)/4, $0xff800000
-DATA constants<>+284(SB)/4, $0xbf800000
-DATA constants<>+288(SB)/4, $0x3f3504f3
-DATA constants<>+292(SB)/4, $0x3f317218
-DATA constants<>+296(SB)/4, $0x000000ff
+DATA constants<>+68(SB)/4, $0x000000ff
+DATA constants<>+72(SB)/4, $0x3c23d70a
+DATA constants<>+76(SB)/4, $0xc2b00000
+DATA constants<>+80(SB)/4, $0x3fb8aa3b
+DATA constants<>+84(SB)/4, $0x4b40007f
+DATA constants<>+88(SB)/4, $0xbf317218
+DATA constants<>+92(SB)/4, $0x3102e308
+DATA constants<>+96(SB)/4, $0x3ab5f603
+DATA constants<>+100(SB)/4, $0x3c0913b9
+DATA constants<>+104(SB)/4, $0x3d2aab3a
+DATA constants<>+108(SB)/4, $0x3e2aaa58
+DATA constants<>+112(SB)/4, $0x3effffff
+DATA constants<>+116(SB)/4, $0x3f800000
+DATA constants<>+120(SB)/4, $0x41600000
+DATA constants<>+124(SB)/4, $0x7fffffff
+DATA constants<>+128(SB)/4, $0xbf000000
+DATA constants<>+132(SB)/4, $0x3e99999a
+DATA constants<>+136(SB)/4, $0x3d152b18
+DATA constants<>+140(SB)/4, $0xbe23c8cb
+DATA constants<>+144(SB)/4, $0x3e576aba
+DATA constants<>+148(SB)/4, $0xbd67e266
+DATA constants<>+152(SB)/4, $0x3e04bf2d
+DATA constants<>+156(SB)/4, $0x3dcc4d19
+DATA constants<>+160(SB)/4, $0x3df74abe
+DATA constants<>+164(SB)/4, $0x3df50199
+DATA constants<>+168(SB)/4, $0x80000000
+DATA constants<>+172(SB)/4, $0x40000000
+DATA constants<>+176(SB)/4, $0x3e78d76f
+DATA constants<>+180(SB)/4, $0x3e5b6b52
+DATA constants<>+184(SB)/4, $0x3e9284b9
+DATA constants<>+188(SB)/4, $0x3ecccb54
+DATA constants<>+192(SB)/4, $0x3f2aaaac
+DATA constants<>+196(SB)/4, $0x41000000
+DATA constants<>+200(SB)/4, $0xc1000000
+DATA constants<>+204(SB)/4, $0x32835c77
+DATA constants<>+208(SB)/4, $0x37b809e7
+DATA constants<>+212(SB)/4, $0x3b6a3f06
+DATA constants<>+216(SB)/4, $0x3e09b1f7
+DATA constants<>+220(SB)/4, $0x3565734b
+DATA constants<>+224(SB)/4, $0x39b314fe
+DATA constants<>+228(SB)/4, $0x3cd66c8a
+DATA constants<>+232(SB)/4, $0x3eef83a5
+DATA constants<>+236(SB)/4, $0x3ea2f983
+DATA constants<>+240(SB)/4, $0x4b400000
+DATA constants<>+244(SB)/4, $0xc0490fdb
+DATA constants<>+248(SB)/4, $0x33bbbd2e
+DATA constants<>+252(SB)/4, $0x27772ced
+DATA constants<>+256(SB)/4, $0x3fe00000
+DATA constants<>+260(SB)/4, $0xbfe00000
+DATA constants<>+264(SB)/4, $0xb2cacd24
+DATA constants<>+268(SB)/4, $0x36389a4c
+DATA constants<>+272(SB)/4, $0xb9500aec
+DATA constants<>+276(SB)/4, $0x3c088883
+DATA constants<>+280(SB)/4, $0xbe2aaaab
+DATA constants<>+284(SB)/4, $0xff800000
+DATA constants<>+288(SB)/4, $0xbf800000
+DATA constants<>+292(SB)/4, $0x3f3504f3
+DATA constants<>+296(SB)/4, $0x3f317218
 DATA constants<>+300(SB)/4, $0x1bd11bda
 DATA constants<>+304(SB)/4, $0x00000010
 DATA constants<>+308(SB)/4, $0x30000000
@@ -90,56 +90,65 @@ GLOBL constants<>(SB), RODATA|NOPTR, $336
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop1:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	MOVQ    out_base+8(FP), BX
-	MOVQ    BX, 32(SP)
+	MOVQ    BX, 48(SP)
 	MOVQ    $+0, BX
-	MOVQ    BX, 40(SP)
+	MOVQ    BX, 56(SP)
 	MOVQ    m+0(FP), BX
 	MOVQ    104(BX), BX
-	MOVQ    BX, 48(SP)
+	MOVQ    BX, 64(SP)
 
 loop2:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
 	JEQ     notResume3
-	MOVQ    32(SP), BX
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
 	LEAQ    (BX)(SI*4), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
 	VMOVUPS (BX), Z0
 	JMP     done4
 
@@ -150,7 +159,7 @@ notResume3:
 	JEQ          notBiased5
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	ADDQ         SI, BX
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(BX*4), BX
@@ -180,7 +189,7 @@ loop7:
 	JEQ          notNormed8
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	IMUL3Q       $+2, SI, SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS (BX), Z1
@@ -189,13 +198,13 @@ loop7:
 	VMULPS       Z1, Z0, Z0
 	MOVQ         m+0(FP), BX
 	MOVQ         144(BX), BX
-	MOVQ         40(SP), SI
+	MOVQ         56(SP), SI
 	ADDQ         SI, BX
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(BX*4), BX
 	MOVQ         m+0(FP), SI
 	MOVQ         152(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
@@ -212,87 +221,92 @@ notNormed8:
 	VMAXPS Z0, Z1, Z0
 
 notReLU10:
-	MOVQ    32(SP), BX
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), SI
 	MOVLQSX (SI), SI
 	LEAQ    (BX)(SI*4), BX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
 	VMOVUPS Z0, (BX)
-	MOVQ    m+0(FP), BX
-	MOVQ    80(BX), BX
-	IMUL3Q  $+4, BX, BX
+	MOVQ    24(SP), BX
 	ADDQ    BX, DX
-	MOVQ    m+0(FP), BX
-	MOVQ    96(BX), BX
-	IMUL3Q  $+4, BX, BX
-	ADDQ    BX, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop2
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop1
 	VZEROUPPER
 	RET
 
 // func mac2x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop12:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
+	MOVQ    SI, 48(SP)
 	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
+	MOVQ    SI, 56(SP)
 	MOVQ    m+0(FP), SI
 	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    SI, 64(SP)
 
 loop13:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
 	JEQ     notResume14
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Z0
-	LEAQ    (SI)(DI*4), SI
-	VMOVUPS (SI), Z1
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+2, SI, DI
+	MOVQ    48(SP), DI
+	MOVQ    16(SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(SI*4), Z1
 	JMP     done15
 
 notResume14:
@@ -302,7 +316,7 @@ notResume14:
 	JEQ          notBiased16
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
@@ -336,7 +350,7 @@ loop18:
 	JEQ          notNormed19
 	MOVQ         m+0(FP), SI
 	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
 	LEAQ         (SI)(DI*4), SI
 	VBROADCASTSS (SI), Z2
@@ -349,13 +363,13 @@ loop18:
 	VMULPS       Z2, Z1, Z1
 	MOVQ         m+0(FP), SI
 	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         56(SP), DI
 	ADDQ         DI, SI
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(SI*4), SI
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -376,92 +390,96 @@ notNormed19:
 	VMAXPS Z1, Z2, Z1
 
 notReLU21:
-	MOVQ    32(SP), SI
-	MOVQ    16(SP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z0, (SI)
-	LEAQ    (SI)(DI*4), SI
-	VMOVUPS Z1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+8, SI, SI
-	ADDQ    SI, DX
-	ADDQ    SI, BX
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
-	IMUL3Q  $+8, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, SI, DI
+	MOVQ    48(SP), DI
+	MOVQ    16(SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, (DI)(SI*4)
+	MOVQ    24(SP), SI
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    32(SP), SI
+	ADDQ    SI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop13
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop12
 	VZEROUPPER
 	RET
 
 // func mac3x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac3x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop23:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
 	LEAQ    (SI)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop24:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
 	JEQ     notResume25
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Z0
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Z1
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R9
+	MOVQ    16(SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS (R9)(DI*4), Z1
+	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Z2
 	JMP     done26
 
@@ -472,7 +490,7 @@ notResume25:
 	JEQ          notBiased27
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -510,7 +528,7 @@ loop29:
 	JEQ          notNormed30
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Z3
@@ -527,13 +545,13 @@ loop29:
 	VMULPS       Z3, Z2, Z2
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -558,99 +576,102 @@ notNormed30:
 	VMAXPS Z2, Z3, Z2
 
 notReLU32:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Z0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Z1, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Z2, (DI)
 	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+12, DI, DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R9
+	MOVQ    16(SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, (R9)(DI*4)
+	LEAQ    (R9)(R8*4), DI
+	VMOVUPS Z2, (DI)
+	MOVQ    24(SP), DI
 	ADDQ    DI, DX
 	ADDQ    DI, SI
 	ADDQ    DI, BX
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	IMUL3Q  $+12, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop24
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop23
 	VZEROUPPER
 	RET
 
 // func mac4x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac4x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop34:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
 	LEAQ    (SI)(BX*4), DI
 	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop35:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
 	JEQ     notResume36
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z0
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z1
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z2
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z3
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(R8*4), Z1
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS (R9), Z2
+	VMOVUPS (R9)(R8*4), Z3
 	JMP     done37
 
 notResume36:
@@ -660,7 +681,7 @@ notResume36:
 	JEQ          notBiased38
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -702,7 +723,7 @@ loop40:
 	JEQ          notNormed41
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Z4
@@ -723,13 +744,13 @@ loop40:
 	VMULPS       Z4, Z3, Z3
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -758,71 +779,74 @@ notNormed41:
 	VMAXPS Z3, Z4, Z3
 
 notReLU43:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z3, (R8)
 	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+16, R8, R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, (R9)(R8*4)
+	MOVQ    24(SP), R8
 	ADDQ    R8, DX
 	ADDQ    R8, SI
 	ADDQ    R8, DI
 	ADDQ    R8, BX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+16, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop35
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop34
 	VZEROUPPER
 	RET
 
 // func mac5x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac5x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop45:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -830,32 +854,31 @@ loop45:
 	LEAQ    (DI)(BX*4), R8
 	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop46:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume47
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z3
-	LEAQ    (R9)(R10*4), R9
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R9*4), Z1
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Z2
+	VMOVUPS (R11)(R9*4), Z3
+	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Z4
 	JMP     done48
 
@@ -866,7 +889,7 @@ notResume47:
 	JEQ          notBiased49
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -912,7 +935,7 @@ loop51:
 	JEQ          notNormed52
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Z5
@@ -937,13 +960,13 @@ loop51:
 	VMULPS       Z5, Z4, Z4
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -976,74 +999,77 @@ notNormed52:
 	VMAXPS Z4, Z5, Z4
 
 notReLU54:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z4, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+20, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z1, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS Z2, (R11)
+	VMOVUPS Z3, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R9
+	VMOVUPS Z4, (R9)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, SI
 	ADDQ    R9, DI
 	ADDQ    R9, R8
 	ADDQ    R9, BX
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+20, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop46
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop45
 	VZEROUPPER
 	RET
 
 // func mac6x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac6x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop56:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1052,35 +1078,33 @@ loop56:
 	LEAQ    (R8)(BX*4), R9
 	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop57:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume58
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z5
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R10*4), Z1
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS (R12)(R10*4), Z3
+	LEAQ    (R12)(R11*4), R11
+	VMOVUPS (R11), Z4
+	VMOVUPS (R11)(R10*4), Z5
 	JMP     done59
 
 notResume58:
@@ -1090,7 +1114,7 @@ notResume58:
 	JEQ          notBiased60
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -1140,7 +1164,7 @@ loop62:
 	JEQ          notNormed63
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Z6
@@ -1169,13 +1193,13 @@ loop62:
 	VMULPS       Z6, Z5, Z5
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -1212,77 +1236,79 @@ notNormed63:
 	VMAXPS Z5, Z6, Z5
 
 notReLU65:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z5, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+24, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z2, (R12)
+	VMOVUPS Z3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, (R11)(R10*4)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, SI
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
 	ADDQ    R10, BX
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+24, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop57
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop56
 	VZEROUPPER
 	RET
 
 // func mac7x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac7x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac7x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop67:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1292,36 +1318,34 @@ loop67:
 	LEAQ    (R9)(BX*4), R10
 	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop68:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
 	JEQ     notResume69
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z0
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z1
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z2
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z3
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z4
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z5
-	LEAQ    (R11)(R12*4), R11
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z0
+	VMOVUPS (R13)(R11*4), Z1
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z2
+	VMOVUPS (R13)(R11*4), Z3
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z4
+	VMOVUPS (R13)(R11*4), Z5
+	LEAQ    (R13)(R12*4), R11
 	VMOVUPS (R11), Z6
 	JMP     done70
 
@@ -1332,7 +1356,7 @@ notResume69:
 	JEQ          notBiased71
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -1386,7 +1410,7 @@ loop73:
 	JEQ          notNormed74
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Z7
@@ -1419,13 +1443,13 @@ loop73:
 	VMULPS       Z7, Z6, Z6
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -1466,28 +1490,24 @@ notNormed74:
 	VMAXPS Z6, Z7, Z6
 
 notReLU76:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z5, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z6, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+28, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z0, (R13)
+	VMOVUPS Z1, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z2, (R13)
+	VMOVUPS Z3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z4, (R13)
+	VMOVUPS Z5, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R11
+	VMOVUPS Z6, (R11)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, SI
 	ADDQ    R11, DI
@@ -1495,51 +1515,57 @@ notReLU76:
 	ADDQ    R11, R9
 	ADDQ    R11, R10
 	ADDQ    R11, BX
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+28, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+7, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+7, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop68
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop67
 	VZEROUPPER
 	RET
 
 // func mac8x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac8x1AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac8x1AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop78:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), CX
+	LEAQ    (BX)(CX*4), CX
 	MOVQ    m+0(FP), BX
 	MOVQ    80(BX), BX
 	LEAQ    (DX)(BX*4), SI
@@ -1550,39 +1576,36 @@ loop78:
 	LEAQ    (R10)(BX*4), R11
 	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop79:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
 	JEQ     notResume80
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z0
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z1
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z2
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z3
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z4
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z5
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z6
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z7
+	MOVQ    m+0(FP), R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z0
+	VMOVUPS (R14)(R12*4), Z1
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z2
+	VMOVUPS (R14)(R12*4), Z3
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z4
+	VMOVUPS (R14)(R12*4), Z5
+	LEAQ    (R14)(R13*4), R13
+	VMOVUPS (R13), Z6
+	VMOVUPS (R13)(R12*4), Z7
 	JMP     done81
 
 notResume80:
@@ -1592,7 +1615,7 @@ notResume80:
 	JEQ          notBiased82
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -1650,7 +1673,7 @@ loop84:
 	JEQ          notNormed85
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Z8
@@ -1687,13 +1710,13 @@ loop84:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -1738,30 +1761,25 @@ notNormed85:
 	VMAXPS Z7, Z8, Z7
 
 notReLU87:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z4, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z5, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z6, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z7, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+32, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z0, (R14)
+	VMOVUPS Z1, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z2, (R14)
+	VMOVUPS Z3, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z4, (R14)
+	VMOVUPS Z5, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R13
+	VMOVUPS Z6, (R13)
+	VMOVUPS Z7, (R13)(R12*4)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, SI
 	ADDQ    R12, DI
@@ -1770,96 +1788,101 @@ notReLU87:
 	ADDQ    R12, R10
 	ADDQ    R12, R11
 	ADDQ    R12, BX
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+32, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+8, 40(SP)
-	ADDQ    $-1, 48(SP)
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+8, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop79
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop78
 	VZEROUPPER
 	RET
 
 // func mac1x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop89:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop90:
-	MOVQ    m+0(FP), SI
-	MOVQ    112(SI), SI
-	TESTQ   $0x00000002, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    112(BX), BX
+	TESTQ   $0x00000002, BX
 	JEQ     notResume91
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Z0
-	MOVQ    32(SP), SI
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS (BX), Z0
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS (SI), Z1
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS (BX), Z1
 	JMP     done92
 
 notResume91:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased93
-	MOVQ         m+0(FP), SI
-	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS (SI), Z0
+	LEAQ         (DI)(BX*4), BX
+	VBROADCASTSS (BX), Z0
 	JMP          done94
 
 notBiased93:
@@ -1869,149 +1892,152 @@ done94:
 	VMOVAPS Z0, Z1
 
 done92:
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop95:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Z2
-	VBROADCASTSS (DX)(SI*4), Z3
+	MOVLQSX      (AX)(BX*4), DI
+	VMOVUPS      (SI)(DI*4), Z2
+	VBROADCASTSS (DX)(BX*4), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VMOVUPS      (CX)(DI*4), Z2
 	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         $+1, SI
+	ADDQ         $+1, BX
 	JNE          loop95
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000008, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed96
-	MOVQ         m+0(FP), SI
-	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
-	LEAQ         (SI)(DI*4), SI
-	VBROADCASTSS (SI), Z2
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS (BX), Z2
 	VSUBPS       Z2, Z0, Z0
 	VSUBPS       Z2, Z1, Z1
-	VBROADCASTSS 4(SI), Z2
+	VBROADCASTSS 4(BX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	MOVQ         m+0(FP), SI
-	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
+	LEAQ         (DI)(BX*4), BX
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
-	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (BX), Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
 notNormed96:
-	MOVQ   m+0(FP), SI
-	MOVQ   112(SI), SI
-	TESTQ  $0x00000004, SI
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU98
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
 notReLU98:
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z0, (SI)
-	MOVQ    32(SP), SI
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Z0, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX 4(DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z1, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Z1, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop90
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop89
 	VZEROUPPER
 	RET
 
 // func mac1x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop100:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	MOVQ    out_base+8(FP), SI
-	MOVQ    SI, 32(SP)
-	MOVQ    $+0, SI
-	MOVQ    SI, 40(SP)
-	MOVQ    m+0(FP), SI
-	MOVQ    104(SI), SI
-	MOVQ    SI, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop101:
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000001, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased102
-	MOVQ         m+0(FP), SI
-	MOVQ         88(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS (SI), Z0
+	LEAQ         (DI)(BX*4), BX
+	VBROADCASTSS (BX), Z0
 	JMP          done103
 
 notBiased102:
@@ -2019,48 +2045,48 @@ notBiased102:
 
 done103:
 	VMOVAPS Z0, Z1
-	MOVQ    m+0(FP), SI
-	MOVQ    8(SI), SI
-	IMUL3Q  $-1, SI, SI
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop104:
-	MOVLQSX      (AX)(SI*4), DI
-	VMOVUPS      (BX)(DI*4), Z2
-	VBROADCASTSS (DX)(SI*4), Z3
+	MOVLQSX      (AX)(BX*4), DI
+	VMOVUPS      (SI)(DI*4), Z2
+	VBROADCASTSS (DX)(BX*4), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VMOVUPS      (CX)(DI*4), Z2
 	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         $+1, SI
+	ADDQ         $+1, BX
 	JNE          loop104
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000008, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed105
-	MOVQ         m+0(FP), SI
-	MOVQ         120(SI), SI
-	MOVQ         40(SP), DI
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), DI
 	IMUL3Q       $+2, DI, DI
-	LEAQ         (SI)(DI*4), SI
-	VBROADCASTSS (SI), Z2
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS (BX), Z2
 	VSUBPS       Z2, Z0, Z0
 	VSUBPS       Z2, Z1, Z1
-	VBROADCASTSS 4(SI), Z2
+	VBROADCASTSS 4(BX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	MOVQ         m+0(FP), SI
-	MOVQ         144(SI), SI
-	MOVQ         40(SP), DI
-	ADDQ         DI, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), DI
+	ADDQ         DI, BX
 	MOVQ         params_base+56(FP), DI
-	LEAQ         (DI)(SI*4), SI
+	LEAQ         (DI)(BX*4), BX
 	MOVQ         m+0(FP), DI
 	MOVQ         152(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
-	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (BX), Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
@@ -2070,106 +2096,108 @@ notNormed105:
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	MOVQ         m+0(FP), SI
-	MOVQ         112(SI), SI
-	TESTQ        $0x00000004, SI
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000004, BX
 	JEQ          notReLU107
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z0, Z1, Z0
 
 notReLU107:
-	MOVQ    32(SP), SI
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), DI
 	MOVLQSX (DI), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    m+0(FP), DI
-	MOVQ    96(DI), DI
-	VMOVUPS Z0, (SI)
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, DX
-	MOVQ    m+0(FP), SI
-	MOVQ    96(SI), SI
-	IMUL3Q  $+4, SI, SI
-	ADDQ    SI, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(DI*4), BX
+	VMOVUPS Z0, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop101
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop100
 	VZEROUPPER
 	RET
 
 // func mac2x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop109:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop110:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
 	JEQ     notResume111
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Z0
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Z2
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX 4(R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS (DI), Z1
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS (DI), Z3
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(DI*4), Z2
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX 4(R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS (R8), Z1
+	VMOVUPS (R8)(DI*4), Z3
 	JMP     done112
 
 notResume111:
@@ -2179,7 +2207,7 @@ notResume111:
 	JEQ          notBiased113
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -2203,12 +2231,12 @@ done112:
 
 loop115:
 	MOVLQSX      (AX)(DI*4), R8
-	VMOVUPS      (BX)(R8*4), Z4
+	VMOVUPS      (SI)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VMOVUPS      (CX)(R8*4), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (SI)(DI*4), Z5
+	VBROADCASTSS (BX)(DI*4), Z5
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
@@ -2219,7 +2247,7 @@ loop115:
 	JEQ          notNormed116
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Z4
@@ -2236,13 +2264,13 @@ loop115:
 	VMULPS       Z4, Z3, Z3
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2267,86 +2295,87 @@ notNormed116:
 	VMAXPS Z3, Z4, Z3
 
 notReLU118:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Z0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Z2, (DI)
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX 4(R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Z1, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Z3, (DI)
-	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, DX
-	ADDQ    DI, SI
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z2, (R8)(DI*4)
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX 4(R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Z1, (R8)
+	VMOVUPS Z3, (R8)(DI*4)
+	MOVQ    24(SP), DI
+	ADDQ    DI, DX
+	ADDQ    DI, BX
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop110
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop109
 	VZEROUPPER
 	RET
 
 // func mac2x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop120:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), DI
-	MOVQ    DI, 32(SP)
+	MOVQ    DI, 48(SP)
 	MOVQ    $+0, DI
-	MOVQ    DI, 40(SP)
+	MOVQ    DI, 56(SP)
 	MOVQ    m+0(FP), DI
 	MOVQ    104(DI), DI
-	MOVQ    DI, 48(SP)
+	MOVQ    DI, 64(SP)
 
 loop121:
 	MOVQ         m+0(FP), DI
@@ -2355,7 +2384,7 @@ loop121:
 	JEQ          notBiased122
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
@@ -2377,12 +2406,12 @@ done123:
 
 loop124:
 	MOVLQSX      (AX)(DI*4), R8
-	VMOVUPS      (BX)(R8*4), Z4
+	VMOVUPS      (SI)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VMOVUPS      (CX)(R8*4), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (SI)(DI*4), Z5
+	VBROADCASTSS (BX)(DI*4), Z5
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
@@ -2393,7 +2422,7 @@ loop124:
 	JEQ          notNormed125
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	IMUL3Q       $+2, R8, R8
 	LEAQ         (DI)(R8*4), DI
 	VBROADCASTSS (DI), Z4
@@ -2410,13 +2439,13 @@ loop124:
 	VMULPS       Z4, Z3, Z3
 	MOVQ         m+0(FP), DI
 	MOVQ         144(DI), DI
-	MOVQ         40(SP), R8
+	MOVQ         56(SP), R8
 	ADDQ         R8, DI
 	MOVQ         params_base+56(FP), R8
 	LEAQ         (R8)(DI*4), DI
 	MOVQ         m+0(FP), R8
 	MOVQ         152(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2447,105 +2476,106 @@ notNormed125:
 	VMAXPS       Z1, Z2, Z1
 
 notReLU127:
-	MOVQ    32(SP), DI
-	MOVQ    16(SP), R8
-	MOVLQSX (R8), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	VMOVUPS Z0, (DI)
-	LEAQ    (DI)(R8*4), DI
-	VMOVUPS Z1, (DI)
-	MOVQ    m+0(FP), DI
-	MOVQ    80(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, DX
-	ADDQ    DI, SI
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
-	IMUL3Q  $+8, DI, DI
-	ADDQ    DI, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, DI, R8
+	MOVQ    48(SP), R8
+	MOVQ    16(SP), R9
+	MOVLQSX (R9), R9
+	LEAQ    (R8)(R9*4), R8
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, (R8)(DI*4)
+	MOVQ    24(SP), DI
+	ADDQ    DI, DX
+	ADDQ    DI, BX
+	MOVQ    32(SP), DI
+	ADDQ    DI, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop121
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop120
 	VZEROUPPER
 	RET
 
 // func mac3x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac3x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop129:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop130:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
 	JEQ     notResume131
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z0
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z2
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z4
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z1
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS (R8), Z3
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(R8*4), Z2
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS (R10), Z4
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z1
+	VMOVUPS (R10)(R8*4), Z3
+	LEAQ    (R10)(R9*4), R8
 	VMOVUPS (R8), Z5
 	JMP     done132
 
@@ -2556,7 +2586,7 @@ notResume131:
 	JEQ          notBiased133
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2583,7 +2613,7 @@ done132:
 
 loop135:
 	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Z6
+	VMOVUPS      (SI)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VMOVUPS      (CX)(R9*4), Z8
@@ -2591,7 +2621,7 @@ loop135:
 	VBROADCASTSS (DI)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS (SI)(R8*4), Z7
+	VBROADCASTSS (BX)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
@@ -2602,7 +2632,7 @@ loop135:
 	JEQ          notNormed136
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Z6
@@ -2625,13 +2655,13 @@ loop135:
 	VMULPS       Z6, Z5, Z5
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -2662,92 +2692,93 @@ notNormed136:
 	VMAXPS Z5, Z6, Z5
 
 notReLU138:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z4, (R8)
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z5, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, DX
-	ADDQ    R8, DI
-	ADDQ    R8, SI
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z2, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS Z4, (R10)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z1, (R10)
+	VMOVUPS Z3, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R8
+	VMOVUPS Z5, (R8)
+	MOVQ    24(SP), R8
+	ADDQ    R8, DX
+	ADDQ    R8, DI
+	ADDQ    R8, BX
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop130
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop129
 	VZEROUPPER
 	RET
 
 // func mac3x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac3x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop140:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), BX
 	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
+	MOVQ    R8, 48(SP)
 	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
+	MOVQ    R8, 56(SP)
 	MOVQ    m+0(FP), R8
 	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    R8, 64(SP)
 
 loop141:
 	MOVQ         m+0(FP), R8
@@ -2756,7 +2787,7 @@ loop141:
 	JEQ          notBiased142
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
@@ -2781,7 +2812,7 @@ done143:
 
 loop144:
 	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Z6
+	VMOVUPS      (SI)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VMOVUPS      (CX)(R9*4), Z8
@@ -2789,7 +2820,7 @@ loop144:
 	VBROADCASTSS (DI)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS (SI)(R8*4), Z7
+	VBROADCASTSS (BX)(R8*4), Z7
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
@@ -2800,7 +2831,7 @@ loop144:
 	JEQ          notNormed145
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS (R8), Z6
@@ -2823,13 +2854,13 @@ loop144:
 	VMULPS       Z6, Z5, Z5
 	MOVQ         m+0(FP), R8
 	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         56(SP), R9
 	ADDQ         R9, R8
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(R8*4), R8
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -2869,114 +2900,113 @@ notNormed145:
 	VMAXPS       Z2, Z3, Z2
 
 notReLU147:
-	MOVQ    32(SP), R8
-	MOVQ    16(SP), R9
-	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(R9*4), R8
-	VMOVUPS Z2, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, DX
-	ADDQ    R8, DI
-	ADDQ    R8, SI
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
-	IMUL3Q  $+12, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R8, R9
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R8*4)
+	LEAQ    (R10)(R9*4), R8
+	VMOVUPS Z2, (R8)
+	MOVQ    24(SP), R8
+	ADDQ    R8, DX
+	ADDQ    R8, DI
+	ADDQ    R8, BX
+	MOVQ    32(SP), R8
+	ADDQ    R8, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop141
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop140
 	VZEROUPPER
 	RET
 
 // func mac4x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac4x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop149:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop150:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume151
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z4
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z6
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z3
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z5
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z7
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R9*4), Z2
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Z4
+	VMOVUPS (R11)(R9*4), Z6
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Z1
+	VMOVUPS (R11)(R9*4), Z3
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS (R10), Z5
+	VMOVUPS (R10)(R9*4), Z7
 	JMP     done152
 
 notResume151:
@@ -2986,7 +3016,7 @@ notResume151:
 	JEQ          notBiased153
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -3016,7 +3046,7 @@ done152:
 
 loop155:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Z8
+	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VMOVUPS      (CX)(R10*4), Z10
@@ -3027,7 +3057,7 @@ loop155:
 	VBROADCASTSS (R8)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS (SI)(R9*4), Z9
+	VBROADCASTSS (BX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
@@ -3038,7 +3068,7 @@ loop155:
 	JEQ          notNormed156
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Z8
@@ -3067,13 +3097,13 @@ loop155:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3110,98 +3140,97 @@ notNormed156:
 	VMAXPS Z7, Z8, Z7
 
 notReLU158:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z4, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z6, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z5, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z7, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+16, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z2, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z6, (R11)(R9*4)
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Z1, (R11)
+	VMOVUPS Z3, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS Z5, (R10)
+	VMOVUPS Z7, (R10)(R9*4)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, DI
 	ADDQ    R9, R8
-	ADDQ    R9, SI
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+16, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop150
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop149
 	VZEROUPPER
 	RET
 
 // func mac4x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac4x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop160:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop161:
 	MOVQ         m+0(FP), R9
@@ -3210,7 +3239,7 @@ loop161:
 	JEQ          notBiased162
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -3238,7 +3267,7 @@ done163:
 
 loop164:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Z8
+	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VMOVUPS      (CX)(R10*4), Z10
@@ -3249,7 +3278,7 @@ loop164:
 	VBROADCASTSS (R8)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS (SI)(R9*4), Z9
+	VBROADCASTSS (BX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
@@ -3260,7 +3289,7 @@ loop164:
 	JEQ          notNormed165
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Z8
@@ -3289,13 +3318,13 @@ loop164:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3344,121 +3373,119 @@ notNormed165:
 	VMAXPS       Z3, Z4, Z3
 
 notReLU167:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z3, (R9)
 	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+16, R9, R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R11
+	MOVQ    16(SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z1, (R11)(R9*4)
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, (R10)(R9*4)
+	MOVQ    24(SP), R9
 	ADDQ    R9, DX
 	ADDQ    R9, DI
 	ADDQ    R9, R8
-	ADDQ    R9, SI
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	IMUL3Q  $+16, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop161
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop160
 	VZEROUPPER
 	RET
 
 // func mac5x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac5x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop169:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop170:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume171
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z6
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z8
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z5
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z7
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R10*4), Z2
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS (R12)(R10*4), Z6
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z8
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z1
+	VMOVUPS (R12)(R10*4), Z3
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z5
+	VMOVUPS (R12)(R10*4), Z7
+	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Z9
 	JMP     done172
 
@@ -3469,7 +3496,7 @@ notResume171:
 	JEQ          notBiased173
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3502,7 +3529,7 @@ done172:
 
 loop175:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Z10
+	VMOVUPS      (SI)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z0
 	VMOVUPS      (CX)(R11*4), Z12
@@ -3516,7 +3543,7 @@ loop175:
 	VBROADCASTSS (R9)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z6
 	VFMADD231PS  Z12, Z11, Z7
-	VBROADCASTSS (SI)(R10*4), Z11
+	VBROADCASTSS (BX)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
@@ -3527,7 +3554,7 @@ loop175:
 	JEQ          notNormed176
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Z10
@@ -3562,13 +3589,13 @@ loop175:
 	VMULPS       Z10, Z9, Z9
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -3611,104 +3638,103 @@ notNormed176:
 	VMAXPS Z9, Z10, Z9
 
 notReLU178:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z6, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z8, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z5, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z7, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z9, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+20, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z2, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z4, (R12)
+	VMOVUPS Z6, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z8, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z1, (R12)
+	VMOVUPS Z3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z5, (R12)
+	VMOVUPS Z7, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Z9, (R10)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
-	ADDQ    R10, SI
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+20, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop170
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop169
 	VZEROUPPER
 	RET
 
 // func mac5x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac5x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop180:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop181:
 	MOVQ         m+0(FP), R10
@@ -3717,7 +3743,7 @@ loop181:
 	JEQ          notBiased182
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -3748,7 +3774,7 @@ done183:
 
 loop184:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Z10
+	VMOVUPS      (SI)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z0
 	VMOVUPS      (CX)(R11*4), Z12
@@ -3762,7 +3788,7 @@ loop184:
 	VBROADCASTSS (R9)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z6
 	VFMADD231PS  Z12, Z11, Z7
-	VBROADCASTSS (SI)(R10*4), Z11
+	VBROADCASTSS (BX)(R10*4), Z11
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
@@ -3773,7 +3799,7 @@ loop184:
 	JEQ          notNormed185
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Z10
@@ -3808,13 +3834,13 @@ loop184:
 	VMULPS       Z10, Z9, Z9
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -3872,130 +3898,126 @@ notNormed185:
 	VMAXPS       Z4, Z5, Z4
 
 notReLU187:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z4, (R10)
 	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+20, R10, R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z2, (R12)
+	VMOVUPS Z3, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Z4, (R10)
+	MOVQ    24(SP), R10
 	ADDQ    R10, DX
 	ADDQ    R10, DI
 	ADDQ    R10, R8
 	ADDQ    R10, R9
-	ADDQ    R10, SI
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	IMUL3Q  $+20, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop181
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop180
 	VZEROUPPER
 	RET
 
 // func mac6x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac6x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop189:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop190:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
 	JEQ     notResume191
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z0
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z2
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z4
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z6
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z8
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z10
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z1
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z3
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z5
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z7
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z9
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z11
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z0
+	VMOVUPS (R13)(R11*4), Z2
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z4
+	VMOVUPS (R13)(R11*4), Z6
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z8
+	VMOVUPS (R13)(R11*4), Z10
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z1
+	VMOVUPS (R13)(R11*4), Z3
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z5
+	VMOVUPS (R13)(R11*4), Z7
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS (R12), Z9
+	VMOVUPS (R12)(R11*4), Z11
 	JMP     done192
 
 notResume191:
@@ -4005,7 +4027,7 @@ notResume191:
 	JEQ          notBiased193
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -4041,7 +4063,7 @@ done192:
 
 loop195:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Z12
+	VMOVUPS      (SI)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VMOVUPS      (CX)(R12*4), Z14
@@ -4058,7 +4080,7 @@ loop195:
 	VBROADCASTSS (R10)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (SI)(R11*4), Z13
+	VBROADCASTSS (BX)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
@@ -4069,7 +4091,7 @@ loop195:
 	JEQ          notNormed196
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Z12
@@ -4110,13 +4132,13 @@ loop195:
 	VMULPS       Z12, Z11, Z11
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4165,110 +4187,107 @@ notNormed196:
 	VMAXPS Z11, Z12, Z11
 
 notReLU198:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z6, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z8, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z10, (R11)
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z5, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z7, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z9, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z11, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+24, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z0, (R13)
+	VMOVUPS Z2, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z4, (R13)
+	VMOVUPS Z6, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z8, (R13)
+	VMOVUPS Z10, (R13)(R11*4)
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z1, (R13)
+	VMOVUPS Z3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z5, (R13)
+	VMOVUPS Z7, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Z9, (R12)
+	VMOVUPS Z11, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, DI
 	ADDQ    R11, R8
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, SI
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+24, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop190
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop189
 	VZEROUPPER
 	RET
 
 // func mac6x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac6x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop200:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop201:
 	MOVQ         m+0(FP), R11
@@ -4277,7 +4296,7 @@ loop201:
 	JEQ          notBiased202
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -4311,7 +4330,7 @@ done203:
 
 loop204:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Z12
+	VMOVUPS      (SI)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VMOVUPS      (CX)(R12*4), Z14
@@ -4328,7 +4347,7 @@ loop204:
 	VBROADCASTSS (R10)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (SI)(R11*4), Z13
+	VBROADCASTSS (BX)(R11*4), Z13
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
@@ -4339,7 +4358,7 @@ loop204:
 	JEQ          notNormed205
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Z12
@@ -4380,13 +4399,13 @@ loop204:
 	VMULPS       Z12, Z11, Z11
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4453,137 +4472,132 @@ notNormed205:
 	VMAXPS       Z5, Z6, Z5
 
 notReLU207:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z5, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+24, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z0, (R13)
+	VMOVUPS Z1, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z2, (R13)
+	VMOVUPS Z3, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Z4, (R12)
+	VMOVUPS Z5, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, DI
 	ADDQ    R11, R8
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, SI
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+24, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop201
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop200
 	VZEROUPPER
 	RET
 
 // func mac7x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac7x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac7x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop209:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), R11
-	LEAQ    (R11)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop210:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
 	JEQ     notResume211
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z0
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z2
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z4
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z6
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z8
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z10
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z12
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 4(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z1
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z3
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z5
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z7
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z9
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z11
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    m+0(FP), R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z0
+	VMOVUPS (R14)(R12*4), Z2
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z4
+	VMOVUPS (R14)(R12*4), Z6
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z8
+	VMOVUPS (R14)(R12*4), Z10
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z12
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 4(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z1
+	VMOVUPS (R14)(R12*4), Z3
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z5
+	VMOVUPS (R14)(R12*4), Z7
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z9
+	VMOVUPS (R14)(R12*4), Z11
+	LEAQ    (R14)(R13*4), R12
 	VMOVUPS (R12), Z13
 	JMP     done212
 
@@ -4594,7 +4608,7 @@ notResume211:
 	JEQ          notBiased213
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4633,7 +4647,7 @@ done212:
 
 loop215:
 	MOVLQSX      (AX)(R12*4), R13
-	VMOVUPS      (BX)(R13*4), Z14
+	VMOVUPS      (SI)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z0
 	VMOVUPS      (CX)(R13*4), Z16
@@ -4653,7 +4667,7 @@ loop215:
 	VBROADCASTSS (R11)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z10
 	VFMADD231PS  Z16, Z15, Z11
-	VBROADCASTSS (SI)(R12*4), Z15
+	VBROADCASTSS (BX)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
@@ -4664,7 +4678,7 @@ loop215:
 	JEQ          notNormed216
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Z14
@@ -4711,13 +4725,13 @@ loop215:
 	VMULPS       Z14, Z13, Z13
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -4772,116 +4786,113 @@ notNormed216:
 	VMAXPS Z13, Z14, Z13
 
 notReLU218:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z4, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z6, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z8, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z10, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z12, (R12)
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 4(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z5, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z7, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z9, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z11, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z13, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+28, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z0, (R14)
+	VMOVUPS Z2, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z4, (R14)
+	VMOVUPS Z6, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z8, (R14)
+	VMOVUPS Z10, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z12, (R14)
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 4(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z1, (R14)
+	VMOVUPS Z3, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z5, (R14)
+	VMOVUPS Z7, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z9, (R14)
+	VMOVUPS Z11, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R12
+	VMOVUPS Z13, (R12)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, DI
 	ADDQ    R12, R8
 	ADDQ    R12, R9
 	ADDQ    R12, R10
 	ADDQ    R12, R11
-	ADDQ    R12, SI
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+28, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+7, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R12, BX
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+7, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop210
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop209
 	VZEROUPPER
 	RET
 
 // func mac7x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac7x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac7x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+28, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop220:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), R11
-	LEAQ    (R11)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop221:
 	MOVQ         m+0(FP), R12
@@ -4890,7 +4901,7 @@ loop221:
 	JEQ          notBiased222
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -4927,7 +4938,7 @@ done223:
 
 loop224:
 	MOVLQSX      (AX)(R12*4), R13
-	VMOVUPS      (BX)(R13*4), Z14
+	VMOVUPS      (SI)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z0
 	VMOVUPS      (CX)(R13*4), Z16
@@ -4947,7 +4958,7 @@ loop224:
 	VBROADCASTSS (R11)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z10
 	VFMADD231PS  Z16, Z15, Z11
-	VBROADCASTSS (SI)(R12*4), Z15
+	VBROADCASTSS (BX)(R12*4), Z15
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
@@ -4958,7 +4969,7 @@ loop224:
 	JEQ          notNormed225
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Z14
@@ -5005,13 +5016,13 @@ loop224:
 	VMULPS       Z14, Z13, Z13
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -5087,146 +5098,139 @@ notNormed225:
 	VMAXPS       Z6, Z7, Z6
 
 notReLU227:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z4, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z5, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z6, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+28, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z0, (R14)
+	VMOVUPS Z1, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z2, (R14)
+	VMOVUPS Z3, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z4, (R14)
+	VMOVUPS Z5, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R12
+	VMOVUPS Z6, (R12)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, DI
 	ADDQ    R12, R8
 	ADDQ    R12, R9
 	ADDQ    R12, R10
 	ADDQ    R12, R11
-	ADDQ    R12, SI
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+28, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+7, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R12, BX
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+7, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop221
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop220
 	VZEROUPPER
 	RET
 
 // func mac8x2AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac8x2AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac8x2AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop229:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), R11
-	LEAQ    (R11)(SI*4), R12
-	LEAQ    (R12)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), R12
+	LEAQ    (R12)(BX*4), BX
 	MOVQ    out_base+8(FP), R13
-	MOVQ    R13, 32(SP)
+	MOVQ    R13, 48(SP)
 	MOVQ    $+0, R13
-	MOVQ    R13, 40(SP)
+	MOVQ    R13, 56(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
-	MOVQ    R13, 48(SP)
+	MOVQ    R13, 64(SP)
 
 loop230:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
 	JEQ     notResume231
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z0
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z2
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z4
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z6
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z8
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z10
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z12
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z14
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 4(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z1
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z3
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z5
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z7
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z9
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z11
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z13
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z15
+	MOVQ    m+0(FP), R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z0
+	VMOVUPS (R15)(R13*4), Z2
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z4
+	VMOVUPS (R15)(R13*4), Z6
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z8
+	VMOVUPS (R15)(R13*4), Z10
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z12
+	VMOVUPS (R15)(R13*4), Z14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 4(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z1
+	VMOVUPS (R15)(R13*4), Z3
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z5
+	VMOVUPS (R15)(R13*4), Z7
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z9
+	VMOVUPS (R15)(R13*4), Z11
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS (R14), Z13
+	VMOVUPS (R14)(R13*4), Z15
 	JMP     done232
 
 notResume231:
@@ -5236,7 +5240,7 @@ notResume231:
 	JEQ          notBiased233
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -5278,7 +5282,7 @@ done232:
 
 loop235:
 	MOVLQSX      (AX)(R13*4), R14
-	VMOVUPS      (BX)(R14*4), Z16
+	VMOVUPS      (SI)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z0
 	VMOVUPS      (CX)(R14*4), Z18
@@ -5301,7 +5305,7 @@ loop235:
 	VBROADCASTSS (R12)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z12
 	VFMADD231PS  Z18, Z17, Z13
-	VBROADCASTSS (SI)(R13*4), Z17
+	VBROADCASTSS (BX)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
@@ -5312,7 +5316,7 @@ loop235:
 	JEQ          notNormed236
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	IMUL3Q       $+2, R14, R14
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS (R13), Z16
@@ -5365,13 +5369,13 @@ loop235:
 	VMULPS       Z16, Z15, Z15
 	MOVQ         m+0(FP), R13
 	MOVQ         144(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
 	MOVQ         m+0(FP), R14
 	MOVQ         152(R14), R14
-	MOVQ         40(SP), R15
+	MOVQ         56(SP), R15
 	ADDQ         R15, R14
 	MOVQ         params_base+56(FP), R15
 	LEAQ         (R15)(R14*4), R14
@@ -5432,51 +5436,40 @@ notNormed236:
 	VMAXPS Z15, Z16, Z15
 
 notReLU238:
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z0, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z2, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z4, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z6, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z8, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z10, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z12, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z14, (R13)
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 4(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z1, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z3, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z5, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z7, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z9, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z11, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z13, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z15, (R13)
 	MOVQ    m+0(FP), R13
-	MOVQ    80(R13), R13
-	IMUL3Q  $+32, R13, R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z0, (R15)
+	VMOVUPS Z2, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z4, (R15)
+	VMOVUPS Z6, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z8, (R15)
+	VMOVUPS Z10, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z12, (R15)
+	VMOVUPS Z14, (R15)(R13*4)
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 4(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z1, (R15)
+	VMOVUPS Z3, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z5, (R15)
+	VMOVUPS Z7, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z9, (R15)
+	VMOVUPS Z11, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS Z13, (R14)
+	VMOVUPS Z15, (R14)(R13*4)
+	MOVQ    24(SP), R13
 	ADDQ    R13, DX
 	ADDQ    R13, DI
 	ADDQ    R13, R8
@@ -5484,70 +5477,76 @@ notReLU238:
 	ADDQ    R13, R10
 	ADDQ    R13, R11
 	ADDQ    R13, R12
-	ADDQ    R13, SI
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	IMUL3Q  $+32, R13, R13
-	ADDQ    R13, 32(SP)
-	ADDQ    $+8, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R13, BX
+	MOVQ    32(SP), R13
+	ADDQ    R13, 48(SP)
+	ADDQ    $+8, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop230
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop229
 	VZEROUPPER
 	RET
 
 // func mac8x2PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac8x2PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac8x2PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+32, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop240:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), SI
-	MOVQ    80(SI), SI
-	LEAQ    (DX)(SI*4), DI
-	LEAQ    (DI)(SI*4), R8
-	LEAQ    (R8)(SI*4), R9
-	LEAQ    (R9)(SI*4), R10
-	LEAQ    (R10)(SI*4), R11
-	LEAQ    (R11)(SI*4), R12
-	LEAQ    (R12)(SI*4), SI
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), DI
+	LEAQ    (DI)(BX*4), R8
+	LEAQ    (R8)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), R12
+	LEAQ    (R12)(BX*4), BX
 	MOVQ    out_base+8(FP), R13
-	MOVQ    R13, 32(SP)
+	MOVQ    R13, 48(SP)
 	MOVQ    $+0, R13
-	MOVQ    R13, 40(SP)
+	MOVQ    R13, 56(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
-	MOVQ    R13, 48(SP)
+	MOVQ    R13, 64(SP)
 
 loop241:
 	MOVQ         m+0(FP), R13
@@ -5556,7 +5555,7 @@ loop241:
 	JEQ          notBiased242
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -5596,7 +5595,7 @@ done243:
 
 loop244:
 	MOVLQSX      (AX)(R13*4), R14
-	VMOVUPS      (BX)(R14*4), Z16
+	VMOVUPS      (SI)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z0
 	VMOVUPS      (CX)(R14*4), Z18
@@ -5619,7 +5618,7 @@ loop244:
 	VBROADCASTSS (R12)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z12
 	VFMADD231PS  Z18, Z17, Z13
-	VBROADCASTSS (SI)(R13*4), Z17
+	VBROADCASTSS (BX)(R13*4), Z17
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
@@ -5630,7 +5629,7 @@ loop244:
 	JEQ          notNormed245
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	IMUL3Q       $+2, R14, R14
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS (R13), Z16
@@ -5683,13 +5682,13 @@ loop244:
 	VMULPS       Z16, Z15, Z15
 	MOVQ         m+0(FP), R13
 	MOVQ         144(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
 	MOVQ         m+0(FP), R14
 	MOVQ         152(R14), R14
-	MOVQ         40(SP), R15
+	MOVQ         56(SP), R15
 	ADDQ         R15, R14
 	MOVQ         params_base+56(FP), R15
 	LEAQ         (R15)(R14*4), R14
@@ -5774,30 +5773,25 @@ notNormed245:
 	VMAXPS       Z7, Z8, Z7
 
 notReLU247:
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z0, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z1, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z2, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z3, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z4, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z5, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z6, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z7, (R13)
 	MOVQ    m+0(FP), R13
-	MOVQ    80(R13), R13
-	IMUL3Q  $+32, R13, R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z0, (R15)
+	VMOVUPS Z1, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z2, (R15)
+	VMOVUPS Z3, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z4, (R15)
+	VMOVUPS Z5, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS Z6, (R14)
+	VMOVUPS Z7, (R14)(R13*4)
+	MOVQ    24(SP), R13
 	ADDQ    R13, DX
 	ADDQ    R13, DI
 	ADDQ    R13, R8
@@ -5805,115 +5799,116 @@ notReLU247:
 	ADDQ    R13, R10
 	ADDQ    R13, R11
 	ADDQ    R13, R12
-	ADDQ    R13, SI
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	IMUL3Q  $+32, R13, R13
-	ADDQ    R13, 32(SP)
-	ADDQ    $+8, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R13, BX
+	MOVQ    32(SP), R13
+	ADDQ    R13, 48(SP)
+	ADDQ    $+8, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop241
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop240
 	VZEROUPPER
 	RET
 
 // func mac1x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop249:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
-	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
-	MOVQ    m+0(FP), R8
-	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop250:
-	MOVQ    m+0(FP), R8
-	MOVQ    112(R8), R8
-	TESTQ   $0x00000002, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    112(BX), BX
+	TESTQ   $0x00000002, BX
 	JEQ     notResume251
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z0
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Z0
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z1
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Z1
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 8(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z2
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Z2
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 12(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS (R8), Z3
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS (BX), Z3
 	JMP     done252
 
 notResume251:
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000001, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased253
-	MOVQ         m+0(FP), R8
-	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
-	VBROADCASTSS (R8), Z0
+	LEAQ         (R9)(BX*4), BX
+	VBROADCASTSS (BX), Z0
 	JMP          done254
 
 notBiased253:
@@ -5925,56 +5920,56 @@ done254:
 	VMOVAPS Z0, Z3
 
 done252:
-	MOVQ    m+0(FP), R8
-	MOVQ    8(R8), R8
-	IMUL3Q  $-1, R8, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop255:
-	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Z4
-	VBROADCASTSS (DX)(R8*4), Z5
-	VFMADD231PS  Z4, Z5, Z0
+	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Z4
-	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (DX)(BX*4), Z5
+	VFMADD231PS  Z4, Z5, Z0
 	VMOVUPS      (DI)(R9*4), Z4
+	VFMADD231PS  Z4, Z5, Z1
+	VMOVUPS      (R8)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z2
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         $+1, R8
+	ADDQ         $+1, BX
 	JNE          loop255
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000008, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed256
-	MOVQ         m+0(FP), R8
-	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS (R8), Z4
+	LEAQ         (BX)(R9*4), BX
+	VBROADCASTSS (BX), Z4
 	VSUBPS       Z4, Z0, Z0
 	VSUBPS       Z4, Z1, Z1
 	VSUBPS       Z4, Z2, Z2
 	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS 4(R8), Z4
+	VBROADCASTSS 4(BX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	MOVQ         m+0(FP), R8
-	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
+	LEAQ         (R9)(BX*4), BX
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
-	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (BX), Z4
 	VBROADCASTSS (R9), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
@@ -5982,9 +5977,9 @@ loop255:
 	VFMADD213PS  Z5, Z4, Z3
 
 notNormed256:
-	MOVQ   m+0(FP), R8
-	MOVQ   112(R8), R8
-	TESTQ  $0x00000004, R8
+	MOVQ   m+0(FP), BX
+	MOVQ   112(BX), BX
+	TESTQ  $0x00000004, BX
 	JEQ    notReLU258
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
@@ -5993,111 +5988,110 @@ notNormed256:
 	VMAXPS Z3, Z4, Z3
 
 notReLU258:
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z0, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Z0, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 4(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z1, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Z1, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 8(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z2, (R8)
-	MOVQ    32(SP), R8
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Z2, (BX)
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX 12(R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z3, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, DX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Z3, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop250
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop249
 	VZEROUPPER
 	RET
 
 // func mac1x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac1x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac1x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+4, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop260:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	MOVQ    out_base+8(FP), R8
-	MOVQ    R8, 32(SP)
-	MOVQ    $+0, R8
-	MOVQ    R8, 40(SP)
-	MOVQ    m+0(FP), R8
-	MOVQ    104(R8), R8
-	MOVQ    R8, 48(SP)
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	MOVQ    out_base+8(FP), BX
+	MOVQ    BX, 48(SP)
+	MOVQ    $+0, BX
+	MOVQ    BX, 56(SP)
+	MOVQ    m+0(FP), BX
+	MOVQ    104(BX), BX
+	MOVQ    BX, 64(SP)
 
 loop261:
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000001, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000001, BX
 	JEQ          notBiased262
-	MOVQ         m+0(FP), R8
-	MOVQ         88(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         88(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
-	VBROADCASTSS (R8), Z0
+	LEAQ         (R9)(BX*4), BX
+	VBROADCASTSS (BX), Z0
 	JMP          done263
 
 notBiased262:
@@ -6107,56 +6101,56 @@ done263:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
-	MOVQ    m+0(FP), R8
-	MOVQ    8(R8), R8
-	IMUL3Q  $-1, R8, R8
+	MOVQ    m+0(FP), BX
+	MOVQ    8(BX), BX
+	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
 loop264:
-	MOVLQSX      (AX)(R8*4), R9
-	VMOVUPS      (BX)(R9*4), Z4
-	VBROADCASTSS (DX)(R8*4), Z5
-	VFMADD231PS  Z4, Z5, Z0
+	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Z4
-	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (DX)(BX*4), Z5
+	VFMADD231PS  Z4, Z5, Z0
 	VMOVUPS      (DI)(R9*4), Z4
+	VFMADD231PS  Z4, Z5, Z1
+	VMOVUPS      (R8)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z2
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         $+1, R8
+	ADDQ         $+1, BX
 	JNE          loop264
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000008, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000008, BX
 	JEQ          notNormed265
-	MOVQ         m+0(FP), R8
-	MOVQ         120(R8), R8
-	MOVQ         40(SP), R9
+	MOVQ         m+0(FP), BX
+	MOVQ         120(BX), BX
+	MOVQ         56(SP), R9
 	IMUL3Q       $+2, R9, R9
-	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS (R8), Z4
+	LEAQ         (BX)(R9*4), BX
+	VBROADCASTSS (BX), Z4
 	VSUBPS       Z4, Z0, Z0
 	VSUBPS       Z4, Z1, Z1
 	VSUBPS       Z4, Z2, Z2
 	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS 4(R8), Z4
+	VBROADCASTSS 4(BX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	MOVQ         m+0(FP), R8
-	MOVQ         144(R8), R8
-	MOVQ         40(SP), R9
-	ADDQ         R9, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         144(BX), BX
+	MOVQ         56(SP), R9
+	ADDQ         R9, BX
 	MOVQ         params_base+56(FP), R9
-	LEAQ         (R9)(R8*4), R8
+	LEAQ         (R9)(BX*4), BX
 	MOVQ         m+0(FP), R9
 	MOVQ         152(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
-	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (BX), Z4
 	VBROADCASTSS (R9), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
@@ -6172,128 +6166,124 @@ notNormed265:
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	MOVQ         m+0(FP), R8
-	MOVQ         112(R8), R8
-	TESTQ        $0x00000004, R8
+	MOVQ         m+0(FP), BX
+	MOVQ         112(BX), BX
+	TESTQ        $0x00000004, BX
 	JEQ          notReLU267
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z0, Z1, Z0
 
 notReLU267:
-	MOVQ    32(SP), R8
+	MOVQ    m+0(FP), BX
+	MOVQ    96(BX), BX
+	IMUL3Q  $+2, BX, BX
+	MOVQ    48(SP), BX
 	MOVQ    16(SP), R9
 	MOVLQSX (R9), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    m+0(FP), R9
-	MOVQ    96(R9), R9
-	VMOVUPS Z0, (R8)
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, DX
-	MOVQ    m+0(FP), R8
-	MOVQ    96(R8), R8
-	IMUL3Q  $+4, R8, R8
-	ADDQ    R8, 32(SP)
-	ADDQ    $+1, 40(SP)
-	ADDQ    $-1, 48(SP)
+	LEAQ    (BX)(R9*4), BX
+	VMOVUPS Z0, (BX)
+	MOVQ    24(SP), BX
+	ADDQ    BX, DX
+	MOVQ    32(SP), BX
+	ADDQ    BX, 48(SP)
+	ADDQ    $+1, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop261
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop260
 	VZEROUPPER
 	RET
 
 // func mac2x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop269:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop270:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
 	JEQ     notResume271
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z0
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z4
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z1
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z5
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 8(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z2
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z6
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 12(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS (R9), Z3
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS (R9), Z7
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(R9*4), Z4
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z1
+	VMOVUPS (R10)(R9*4), Z5
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 8(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z2
+	VMOVUPS (R10)(R9*4), Z6
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 12(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z3
+	VMOVUPS (R10)(R9*4), Z7
 	JMP     done272
 
 notResume271:
@@ -6303,7 +6293,7 @@ notResume271:
 	JEQ          notBiased273
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -6331,15 +6321,15 @@ done272:
 
 loop275:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Z8
+	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (R8)(R9*4), Z10
+	VBROADCASTSS (BX)(R9*4), Z10
 	VFMADD231PS  Z8, Z10, Z4
-	VMOVUPS      (SI)(R10*4), Z8
+	VMOVUPS      (DI)(R10*4), Z8
 	VFMADD231PS  Z8, Z9, Z1
 	VFMADD231PS  Z8, Z10, Z5
-	VMOVUPS      (DI)(R10*4), Z8
+	VMOVUPS      (R8)(R10*4), Z8
 	VFMADD231PS  Z8, Z9, Z2
 	VFMADD231PS  Z8, Z10, Z6
 	VMOVUPS      (CX)(R10*4), Z8
@@ -6353,7 +6343,7 @@ loop275:
 	JEQ          notNormed276
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Z8
@@ -6378,13 +6368,13 @@ loop275:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -6417,108 +6407,103 @@ notNormed276:
 	VMAXPS Z7, Z8, Z7
 
 notReLU278:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z4, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 4(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z1, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z5, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 8(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z2, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z6, (R9)
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX 12(R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z3, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z7, (R9)
-	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, DX
-	ADDQ    R9, R8
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z4, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z1, (R10)
+	VMOVUPS Z5, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 8(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z6, (R10)(R9*4)
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX 12(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z3, (R10)
+	VMOVUPS Z7, (R10)(R9*4)
+	MOVQ    24(SP), R9
+	ADDQ    R9, DX
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop270
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop269
 	VZEROUPPER
 	RET
 
 // func mac2x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac2x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac2x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+8, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop280:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), BX
 	MOVQ    out_base+8(FP), R9
-	MOVQ    R9, 32(SP)
+	MOVQ    R9, 48(SP)
 	MOVQ    $+0, R9
-	MOVQ    R9, 40(SP)
+	MOVQ    R9, 56(SP)
 	MOVQ    m+0(FP), R9
 	MOVQ    104(R9), R9
-	MOVQ    R9, 48(SP)
+	MOVQ    R9, 64(SP)
 
 loop281:
 	MOVQ         m+0(FP), R9
@@ -6527,7 +6512,7 @@ loop281:
 	JEQ          notBiased282
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
@@ -6553,15 +6538,15 @@ done283:
 
 loop284:
 	MOVLQSX      (AX)(R9*4), R10
-	VMOVUPS      (BX)(R10*4), Z8
+	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (R8)(R9*4), Z10
+	VBROADCASTSS (BX)(R9*4), Z10
 	VFMADD231PS  Z8, Z10, Z4
-	VMOVUPS      (SI)(R10*4), Z8
+	VMOVUPS      (DI)(R10*4), Z8
 	VFMADD231PS  Z8, Z9, Z1
 	VFMADD231PS  Z8, Z10, Z5
-	VMOVUPS      (DI)(R10*4), Z8
+	VMOVUPS      (R8)(R10*4), Z8
 	VFMADD231PS  Z8, Z9, Z2
 	VFMADD231PS  Z8, Z10, Z6
 	VMOVUPS      (CX)(R10*4), Z8
@@ -6575,7 +6560,7 @@ loop284:
 	JEQ          notNormed285
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	IMUL3Q       $+2, R10, R10
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS (R9), Z8
@@ -6600,13 +6585,13 @@ loop284:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         m+0(FP), R9
 	MOVQ         144(R9), R9
-	MOVQ         40(SP), R10
+	MOVQ         56(SP), R10
 	ADDQ         R10, R9
 	MOVQ         params_base+56(FP), R10
 	LEAQ         (R10)(R9*4), R9
 	MOVQ         m+0(FP), R10
 	MOVQ         152(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -6649,131 +6634,126 @@ notNormed285:
 	VMAXPS       Z1, Z2, Z1
 
 notReLU287:
-	MOVQ    32(SP), R9
-	MOVQ    16(SP), R10
-	MOVLQSX (R10), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    m+0(FP), R10
-	MOVQ    96(R10), R10
-	VMOVUPS Z0, (R9)
-	LEAQ    (R9)(R10*4), R9
-	VMOVUPS Z1, (R9)
-	MOVQ    m+0(FP), R9
-	MOVQ    80(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, DX
-	ADDQ    R9, R8
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
-	IMUL3Q  $+8, R9, R9
-	ADDQ    R9, 32(SP)
-	ADDQ    $+2, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R9, R10
+	MOVQ    48(SP), R10
+	MOVQ    16(SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R9*4)
+	MOVQ    24(SP), R9
+	ADDQ    R9, DX
+	ADDQ    R9, BX
+	MOVQ    32(SP), R9
+	ADDQ    R9, 48(SP)
+	ADDQ    $+2, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop281
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop280
 	VZEROUPPER
 	RET
 
 // func mac3x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac3x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop289:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop290:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
 	JEQ     notResume291
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z0
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z4
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z8
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z1
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z5
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z9
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 8(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z2
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z6
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z10
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 12(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS (R10), Z3
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS (R10), Z7
-	LEAQ    (R10)(R11*4), R10
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R10*4), Z4
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z8
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z1
+	VMOVUPS (R12)(R10*4), Z5
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z9
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 8(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS (R12)(R10*4), Z6
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z10
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 12(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z3
+	VMOVUPS (R12)(R10*4), Z7
+	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Z11
 	JMP     done292
 
@@ -6784,7 +6764,7 @@ notResume291:
 	JEQ          notBiased293
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -6817,18 +6797,18 @@ done292:
 
 loop295:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Z12
+	VMOVUPS      (SI)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (R9)(R10*4), Z14
 	VFMADD231PS  Z12, Z14, Z4
-	VBROADCASTSS (R8)(R10*4), Z15
+	VBROADCASTSS (BX)(R10*4), Z15
 	VFMADD231PS  Z12, Z15, Z8
-	VMOVUPS      (SI)(R11*4), Z12
+	VMOVUPS      (DI)(R11*4), Z12
 	VFMADD231PS  Z12, Z13, Z1
 	VFMADD231PS  Z12, Z14, Z5
 	VFMADD231PS  Z12, Z15, Z9
-	VMOVUPS      (DI)(R11*4), Z12
+	VMOVUPS      (R8)(R11*4), Z12
 	VFMADD231PS  Z12, Z13, Z2
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z12, Z15, Z10
@@ -6844,7 +6824,7 @@ loop295:
 	JEQ          notNormed296
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Z12
@@ -6879,13 +6859,13 @@ loop295:
 	VMULPS       Z12, Z11, Z11
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -6928,118 +6908,113 @@ notNormed296:
 	VMAXPS Z11, Z12, Z11
 
 notReLU298:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z4, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z8, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 4(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z5, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z9, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 8(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z2, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z6, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z10, (R10)
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX 12(R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z3, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z7, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z11, (R10)
-	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, DX
-	ADDQ    R10, R9
-	ADDQ    R10, R8
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z4, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z8, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z1, (R12)
+	VMOVUPS Z5, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z9, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 8(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z2, (R12)
+	VMOVUPS Z6, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS Z10, (R12)
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX 12(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z3, (R12)
+	VMOVUPS Z7, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Z11, (R10)
+	MOVQ    24(SP), R10
+	ADDQ    R10, DX
+	ADDQ    R10, R9
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop290
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop289
 	VZEROUPPER
 	RET
 
 // func mac3x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac3x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac3x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+12, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop300:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), BX
 	MOVQ    out_base+8(FP), R10
-	MOVQ    R10, 32(SP)
+	MOVQ    R10, 48(SP)
 	MOVQ    $+0, R10
-	MOVQ    R10, 40(SP)
+	MOVQ    R10, 56(SP)
 	MOVQ    m+0(FP), R10
 	MOVQ    104(R10), R10
-	MOVQ    R10, 48(SP)
+	MOVQ    R10, 64(SP)
 
 loop301:
 	MOVQ         m+0(FP), R10
@@ -7048,7 +7023,7 @@ loop301:
 	JEQ          notBiased302
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
@@ -7079,18 +7054,18 @@ done303:
 
 loop304:
 	MOVLQSX      (AX)(R10*4), R11
-	VMOVUPS      (BX)(R11*4), Z12
+	VMOVUPS      (SI)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (R9)(R10*4), Z14
 	VFMADD231PS  Z12, Z14, Z4
-	VBROADCASTSS (R8)(R10*4), Z15
+	VBROADCASTSS (BX)(R10*4), Z15
 	VFMADD231PS  Z12, Z15, Z8
-	VMOVUPS      (SI)(R11*4), Z12
+	VMOVUPS      (DI)(R11*4), Z12
 	VFMADD231PS  Z12, Z13, Z1
 	VFMADD231PS  Z12, Z14, Z5
 	VFMADD231PS  Z12, Z15, Z9
-	VMOVUPS      (DI)(R11*4), Z12
+	VMOVUPS      (R8)(R11*4), Z12
 	VFMADD231PS  Z12, Z13, Z2
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z12, Z15, Z10
@@ -7106,7 +7081,7 @@ loop304:
 	JEQ          notNormed305
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	IMUL3Q       $+2, R11, R11
 	LEAQ         (R10)(R11*4), R10
 	VBROADCASTSS (R10), Z12
@@ -7141,13 +7116,13 @@ loop304:
 	VMULPS       Z12, Z11, Z11
 	MOVQ         m+0(FP), R10
 	MOVQ         144(R10), R10
-	MOVQ         40(SP), R11
+	MOVQ         56(SP), R11
 	ADDQ         R11, R10
 	MOVQ         params_base+56(FP), R11
 	LEAQ         (R11)(R10*4), R10
 	MOVQ         m+0(FP), R11
 	MOVQ         152(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -7205,144 +7180,135 @@ notNormed305:
 	VMAXPS       Z2, Z3, Z2
 
 notReLU307:
-	MOVQ    32(SP), R10
-	MOVQ    16(SP), R11
-	MOVLQSX (R11), R11
-	LEAQ    (R10)(R11*4), R10
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	VMOVUPS Z0, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z1, (R10)
-	LEAQ    (R10)(R11*4), R10
-	VMOVUPS Z2, (R10)
-	MOVQ    m+0(FP), R10
-	MOVQ    80(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, DX
-	ADDQ    R10, R9
-	ADDQ    R10, R8
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
-	IMUL3Q  $+12, R10, R10
-	ADDQ    R10, 32(SP)
-	ADDQ    $+3, 40(SP)
-	ADDQ    $-1, 48(SP)
+	IMUL3Q  $+2, R10, R11
+	MOVQ    48(SP), R12
+	MOVQ    16(SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z1, (R12)(R10*4)
+	LEAQ    (R12)(R11*4), R10
+	VMOVUPS Z2, (R10)
+	MOVQ    24(SP), R10
+	ADDQ    R10, DX
+	ADDQ    R10, R9
+	ADDQ    R10, BX
+	MOVQ    32(SP), R10
+	ADDQ    R10, 48(SP)
+	ADDQ    $+3, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop301
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop300
 	VZEROUPPER
 	RET
 
 // func mac4x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac4x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop309:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop310:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
 	JEQ     notResume311
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z0
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z4
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z8
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z12
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z1
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z5
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z9
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z13
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 8(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z2
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z6
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z10
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z14
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 12(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS (R11), Z3
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z7
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z11
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS (R11), Z15
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z0
+	VMOVUPS (R13)(R11*4), Z4
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z8
+	VMOVUPS (R13)(R11*4), Z12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z1
+	VMOVUPS (R13)(R11*4), Z5
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z9
+	VMOVUPS (R13)(R11*4), Z13
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 8(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z2
+	VMOVUPS (R13)(R11*4), Z6
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z10
+	VMOVUPS (R13)(R11*4), Z14
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 12(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z3
+	VMOVUPS (R13)(R11*4), Z7
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS (R12), Z11
+	VMOVUPS (R12)(R11*4), Z15
 	JMP     done312
 
 notResume311:
@@ -7352,7 +7318,7 @@ notResume311:
 	JEQ          notBiased313
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -7390,12 +7356,12 @@ done312:
 
 loop315:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Z16
+	VMOVUPS      (SI)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
 	VFMADD231PS  Z16, Z17, Z0
-	VMOVUPS      (SI)(R12*4), Z18
+	VMOVUPS      (DI)(R12*4), Z18
 	VFMADD231PS  Z18, Z17, Z1
-	VMOVUPS      (DI)(R12*4), Z19
+	VMOVUPS      (R8)(R12*4), Z19
 	VFMADD231PS  Z19, Z17, Z2
 	VMOVUPS      (CX)(R12*4), Z20
 	VFMADD231PS  Z20, Z17, Z3
@@ -7409,7 +7375,7 @@ loop315:
 	VFMADD231PS  Z18, Z17, Z9
 	VFMADD231PS  Z19, Z17, Z10
 	VFMADD231PS  Z20, Z17, Z11
-	VBROADCASTSS (R8)(R11*4), Z17
+	VBROADCASTSS (BX)(R11*4), Z17
 	VFMADD231PS  Z16, Z17, Z12
 	VFMADD231PS  Z18, Z17, Z13
 	VFMADD231PS  Z19, Z17, Z14
@@ -7422,7 +7388,7 @@ loop315:
 	JEQ          notNormed316
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Z16
@@ -7467,13 +7433,13 @@ loop315:
 	VMULPS       Z16, Z15, Z15
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -7526,128 +7492,119 @@ notNormed316:
 	VMAXPS Z15, Z16, Z15
 
 notReLU318:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z4, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z8, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z12, (R11)
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 4(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z5, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z9, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z13, (R11)
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 8(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z6, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z10, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z14, (R11)
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX 12(R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z3, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z7, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z11, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z15, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+16, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z0, (R13)
+	VMOVUPS Z4, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z8, (R13)
+	VMOVUPS Z12, (R13)(R11*4)
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z1, (R13)
+	VMOVUPS Z5, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z9, (R13)
+	VMOVUPS Z13, (R13)(R11*4)
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 8(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z2, (R13)
+	VMOVUPS Z6, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS Z10, (R13)
+	VMOVUPS Z14, (R13)(R11*4)
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX 12(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z3, (R13)
+	VMOVUPS Z7, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Z11, (R12)
+	VMOVUPS Z15, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, R8
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+16, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop310
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop309
 	VZEROUPPER
 	RET
 
 // func mac4x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac4x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac4x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+16, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop320:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), BX
 	MOVQ    out_base+8(FP), R11
-	MOVQ    R11, 32(SP)
+	MOVQ    R11, 48(SP)
 	MOVQ    $+0, R11
-	MOVQ    R11, 40(SP)
+	MOVQ    R11, 56(SP)
 	MOVQ    m+0(FP), R11
 	MOVQ    104(R11), R11
-	MOVQ    R11, 48(SP)
+	MOVQ    R11, 64(SP)
 
 loop321:
 	MOVQ         m+0(FP), R11
@@ -7656,7 +7613,7 @@ loop321:
 	JEQ          notBiased322
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
@@ -7692,12 +7649,12 @@ done323:
 
 loop324:
 	MOVLQSX      (AX)(R11*4), R12
-	VMOVUPS      (BX)(R12*4), Z16
+	VMOVUPS      (SI)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
 	VFMADD231PS  Z16, Z17, Z0
-	VMOVUPS      (SI)(R12*4), Z18
+	VMOVUPS      (DI)(R12*4), Z18
 	VFMADD231PS  Z18, Z17, Z1
-	VMOVUPS      (DI)(R12*4), Z19
+	VMOVUPS      (R8)(R12*4), Z19
 	VFMADD231PS  Z19, Z17, Z2
 	VMOVUPS      (CX)(R12*4), Z20
 	VFMADD231PS  Z20, Z17, Z3
@@ -7711,7 +7668,7 @@ loop324:
 	VFMADD231PS  Z18, Z17, Z9
 	VFMADD231PS  Z19, Z17, Z10
 	VFMADD231PS  Z20, Z17, Z11
-	VBROADCASTSS (R8)(R11*4), Z17
+	VBROADCASTSS (BX)(R11*4), Z17
 	VFMADD231PS  Z16, Z17, Z12
 	VFMADD231PS  Z18, Z17, Z13
 	VFMADD231PS  Z19, Z17, Z14
@@ -7724,7 +7681,7 @@ loop324:
 	JEQ          notNormed325
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	IMUL3Q       $+2, R12, R12
 	LEAQ         (R11)(R12*4), R11
 	VBROADCASTSS (R11), Z16
@@ -7769,13 +7726,13 @@ loop324:
 	VMULPS       Z16, Z15, Z15
 	MOVQ         m+0(FP), R11
 	MOVQ         144(R11), R11
-	MOVQ         40(SP), R12
+	MOVQ         56(SP), R12
 	ADDQ         R12, R11
 	MOVQ         params_base+56(FP), R12
 	LEAQ         (R12)(R11*4), R11
 	MOVQ         m+0(FP), R12
 	MOVQ         152(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -7848,155 +7805,145 @@ notNormed325:
 	VMAXPS       Z3, Z4, Z3
 
 notReLU327:
-	MOVQ    32(SP), R11
-	MOVQ    16(SP), R12
-	MOVLQSX (R12), R12
-	LEAQ    (R11)(R12*4), R11
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	VMOVUPS Z0, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z1, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z2, (R11)
-	LEAQ    (R11)(R12*4), R11
-	VMOVUPS Z3, (R11)
 	MOVQ    m+0(FP), R11
-	MOVQ    80(R11), R11
-	IMUL3Q  $+16, R11, R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    48(SP), R13
+	MOVQ    16(SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS Z0, (R13)
+	VMOVUPS Z1, (R13)(R11*4)
+	LEAQ    (R13)(R12*4), R12
+	VMOVUPS Z2, (R12)
+	VMOVUPS Z3, (R12)(R11*4)
+	MOVQ    24(SP), R11
 	ADDQ    R11, DX
 	ADDQ    R11, R9
 	ADDQ    R11, R10
-	ADDQ    R11, R8
-	MOVQ    m+0(FP), R11
-	MOVQ    96(R11), R11
-	IMUL3Q  $+16, R11, R11
-	ADDQ    R11, 32(SP)
-	ADDQ    $+4, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R11, BX
+	MOVQ    32(SP), R11
+	ADDQ    R11, 48(SP)
+	ADDQ    $+4, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop321
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop320
 	VZEROUPPER
 	RET
 
 // func mac5x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac5x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop329:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R11
-	LEAQ    (R11)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop330:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
 	JEQ     notResume331
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z0
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z4
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z8
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z12
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z16
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 4(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z1
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z5
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z9
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z13
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z17
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 8(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z2
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z6
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z10
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z14
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z18
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 12(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS (R12), Z3
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z7
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z11
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS (R12), Z15
-	LEAQ    (R12)(R13*4), R12
+	MOVQ    m+0(FP), R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z0
+	VMOVUPS (R14)(R12*4), Z4
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z8
+	VMOVUPS (R14)(R12*4), Z12
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z16
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 4(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z1
+	VMOVUPS (R14)(R12*4), Z5
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z9
+	VMOVUPS (R14)(R12*4), Z13
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z17
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 8(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z2
+	VMOVUPS (R14)(R12*4), Z6
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z10
+	VMOVUPS (R14)(R12*4), Z14
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z18
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 12(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z3
+	VMOVUPS (R14)(R12*4), Z7
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z11
+	VMOVUPS (R14)(R12*4), Z15
+	LEAQ    (R14)(R13*4), R12
 	VMOVUPS (R12), Z19
 	JMP     done332
 
@@ -8007,7 +7954,7 @@ notResume331:
 	JEQ          notBiased333
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -8050,12 +7997,12 @@ done332:
 
 loop335:
 	MOVLQSX      (AX)(R12*4), R13
-	VMOVUPS      (BX)(R13*4), Z20
+	VMOVUPS      (SI)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
 	VFMADD231PS  Z20, Z21, Z0
-	VMOVUPS      (SI)(R13*4), Z22
+	VMOVUPS      (DI)(R13*4), Z22
 	VFMADD231PS  Z22, Z21, Z1
-	VMOVUPS      (DI)(R13*4), Z23
+	VMOVUPS      (R8)(R13*4), Z23
 	VFMADD231PS  Z23, Z21, Z2
 	VMOVUPS      (CX)(R13*4), Z24
 	VFMADD231PS  Z24, Z21, Z3
@@ -8074,7 +8021,7 @@ loop335:
 	VFMADD231PS  Z22, Z21, Z13
 	VFMADD231PS  Z23, Z21, Z14
 	VFMADD231PS  Z24, Z21, Z15
-	VBROADCASTSS (R8)(R12*4), Z21
+	VBROADCASTSS (BX)(R12*4), Z21
 	VFMADD231PS  Z20, Z21, Z16
 	VFMADD231PS  Z22, Z21, Z17
 	VFMADD231PS  Z23, Z21, Z18
@@ -8087,7 +8034,7 @@ loop335:
 	JEQ          notNormed336
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Z20
@@ -8142,13 +8089,13 @@ loop335:
 	VMULPS       Z20, Z19, Z19
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -8211,138 +8158,129 @@ notNormed336:
 	VMAXPS Z19, Z20, Z19
 
 notReLU338:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z4, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z8, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z12, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z16, (R12)
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 4(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z5, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z9, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z13, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z17, (R12)
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 8(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z6, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z10, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z14, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z18, (R12)
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX 12(R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z7, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z11, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z15, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z19, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+20, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z0, (R14)
+	VMOVUPS Z4, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z8, (R14)
+	VMOVUPS Z12, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z16, (R14)
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 4(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z1, (R14)
+	VMOVUPS Z5, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z9, (R14)
+	VMOVUPS Z13, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z17, (R14)
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 8(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z2, (R14)
+	VMOVUPS Z6, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z10, (R14)
+	VMOVUPS Z14, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z18, (R14)
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX 12(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z3, (R14)
+	VMOVUPS Z7, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z11, (R14)
+	VMOVUPS Z15, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R12
+	VMOVUPS Z19, (R12)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, R9
 	ADDQ    R12, R10
 	ADDQ    R12, R11
-	ADDQ    R12, R8
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+20, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R12, BX
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop330
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop329
 	VZEROUPPER
 	RET
 
 // func mac5x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac5x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac5x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+20, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop340:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R11
-	LEAQ    (R11)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), BX
 	MOVQ    out_base+8(FP), R12
-	MOVQ    R12, 32(SP)
+	MOVQ    R12, 48(SP)
 	MOVQ    $+0, R12
-	MOVQ    R12, 40(SP)
+	MOVQ    R12, 56(SP)
 	MOVQ    m+0(FP), R12
 	MOVQ    104(R12), R12
-	MOVQ    R12, 48(SP)
+	MOVQ    R12, 64(SP)
 
 loop341:
 	MOVQ         m+0(FP), R12
@@ -8351,7 +8289,7 @@ loop341:
 	JEQ          notBiased342
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
@@ -8392,12 +8330,12 @@ done343:
 
 loop344:
 	MOVLQSX      (AX)(R12*4), R13
-	VMOVUPS      (BX)(R13*4), Z20
+	VMOVUPS      (SI)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
 	VFMADD231PS  Z20, Z21, Z0
-	VMOVUPS      (SI)(R13*4), Z22
+	VMOVUPS      (DI)(R13*4), Z22
 	VFMADD231PS  Z22, Z21, Z1
-	VMOVUPS      (DI)(R13*4), Z23
+	VMOVUPS      (R8)(R13*4), Z23
 	VFMADD231PS  Z23, Z21, Z2
 	VMOVUPS      (CX)(R13*4), Z24
 	VFMADD231PS  Z24, Z21, Z3
@@ -8416,7 +8354,7 @@ loop344:
 	VFMADD231PS  Z22, Z21, Z13
 	VFMADD231PS  Z23, Z21, Z14
 	VFMADD231PS  Z24, Z21, Z15
-	VBROADCASTSS (R8)(R12*4), Z21
+	VBROADCASTSS (BX)(R12*4), Z21
 	VFMADD231PS  Z20, Z21, Z16
 	VFMADD231PS  Z22, Z21, Z17
 	VFMADD231PS  Z23, Z21, Z18
@@ -8429,7 +8367,7 @@ loop344:
 	JEQ          notNormed345
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	IMUL3Q       $+2, R13, R13
 	LEAQ         (R12)(R13*4), R12
 	VBROADCASTSS (R12), Z20
@@ -8484,13 +8422,13 @@ loop344:
 	VMULPS       Z20, Z19, Z19
 	MOVQ         m+0(FP), R12
 	MOVQ         144(R12), R12
-	MOVQ         40(SP), R13
+	MOVQ         56(SP), R13
 	ADDQ         R13, R12
 	MOVQ         params_base+56(FP), R13
 	LEAQ         (R13)(R12*4), R12
 	MOVQ         m+0(FP), R13
 	MOVQ         152(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -8578,168 +8516,154 @@ notNormed345:
 	VMAXPS       Z4, Z5, Z4
 
 notReLU347:
-	MOVQ    32(SP), R12
-	MOVQ    16(SP), R13
-	MOVLQSX (R13), R13
-	LEAQ    (R12)(R13*4), R12
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	VMOVUPS Z0, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z1, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z2, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z3, (R12)
-	LEAQ    (R12)(R13*4), R12
-	VMOVUPS Z4, (R12)
 	MOVQ    m+0(FP), R12
-	MOVQ    80(R12), R12
-	IMUL3Q  $+20, R12, R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    48(SP), R14
+	MOVQ    16(SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS Z0, (R14)
+	VMOVUPS Z1, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS Z2, (R14)
+	VMOVUPS Z3, (R14)(R12*4)
+	LEAQ    (R14)(R13*4), R12
+	VMOVUPS Z4, (R12)
+	MOVQ    24(SP), R12
 	ADDQ    R12, DX
 	ADDQ    R12, R9
 	ADDQ    R12, R10
 	ADDQ    R12, R11
-	ADDQ    R12, R8
-	MOVQ    m+0(FP), R12
-	MOVQ    96(R12), R12
-	IMUL3Q  $+20, R12, R12
-	ADDQ    R12, 32(SP)
-	ADDQ    $+5, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R12, BX
+	MOVQ    32(SP), R12
+	ADDQ    R12, 48(SP)
+	ADDQ    $+5, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop341
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop340
 	VZEROUPPER
 	RET
 
 // func mac6x4AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac6x4AVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x4AVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop349:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R11
-	LEAQ    (R11)(R8*4), R12
-	LEAQ    (R12)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), R12
+	LEAQ    (R12)(BX*4), BX
 	MOVQ    out_base+8(FP), R13
-	MOVQ    R13, 32(SP)
+	MOVQ    R13, 48(SP)
 	MOVQ    $+0, R13
-	MOVQ    R13, 40(SP)
+	MOVQ    R13, 56(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
-	MOVQ    R13, 48(SP)
+	MOVQ    R13, 64(SP)
 
 loop350:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
 	JEQ     notResume351
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z0
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z4
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z8
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z12
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z16
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z20
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 4(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z1
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z5
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z9
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z13
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z17
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z21
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 8(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z2
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z6
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z10
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z14
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z18
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z22
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 12(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS (R13), Z3
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z7
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z11
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z15
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z19
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS (R13), Z23
+	MOVQ    m+0(FP), R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z0
+	VMOVUPS (R15)(R13*4), Z4
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z8
+	VMOVUPS (R15)(R13*4), Z12
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z16
+	VMOVUPS (R15)(R13*4), Z20
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 4(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z1
+	VMOVUPS (R15)(R13*4), Z5
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z9
+	VMOVUPS (R15)(R13*4), Z13
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z17
+	VMOVUPS (R15)(R13*4), Z21
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 8(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z2
+	VMOVUPS (R15)(R13*4), Z6
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z10
+	VMOVUPS (R15)(R13*4), Z14
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z18
+	VMOVUPS (R15)(R13*4), Z22
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 12(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS (R15), Z3
+	VMOVUPS (R15)(R13*4), Z7
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS (R15), Z11
+	VMOVUPS (R15)(R13*4), Z15
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS (R14), Z19
+	VMOVUPS (R14)(R13*4), Z23
 	JMP     done352
 
 notResume351:
@@ -8749,7 +8673,7 @@ notResume351:
 	JEQ          notBiased353
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -8797,12 +8721,12 @@ done352:
 
 loop355:
 	MOVLQSX      (AX)(R13*4), R14
-	VMOVUPS      (BX)(R14*4), Z24
+	VMOVUPS      (SI)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
 	VFMADD231PS  Z24, Z25, Z0
-	VMOVUPS      (SI)(R14*4), Z26
+	VMOVUPS      (DI)(R14*4), Z26
 	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS      (DI)(R14*4), Z27
+	VMOVUPS      (R8)(R14*4), Z27
 	VFMADD231PS  Z27, Z25, Z2
 	VMOVUPS      (CX)(R14*4), Z28
 	VFMADD231PS  Z28, Z25, Z3
@@ -8826,7 +8750,7 @@ loop355:
 	VFMADD231PS  Z26, Z25, Z17
 	VFMADD231PS  Z27, Z25, Z18
 	VFMADD231PS  Z28, Z25, Z19
-	VBROADCASTSS (R8)(R13*4), Z25
+	VBROADCASTSS (BX)(R13*4), Z25
 	VFMADD231PS  Z24, Z25, Z20
 	VFMADD231PS  Z26, Z25, Z21
 	VFMADD231PS  Z27, Z25, Z22
@@ -8839,7 +8763,7 @@ loop355:
 	JEQ          notNormed356
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	IMUL3Q       $+2, R14, R14
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS (R13), Z24
@@ -8904,13 +8828,13 @@ loop355:
 	VMULPS       Z24, Z23, Z23
 	MOVQ         m+0(FP), R13
 	MOVQ         144(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
 	MOVQ         m+0(FP), R14
 	MOVQ         152(R14), R14
-	MOVQ         40(SP), R15
+	MOVQ         56(SP), R15
 	ADDQ         R15, R14
 	MOVQ         params_base+56(FP), R15
 	LEAQ         (R15)(R14*4), R14
@@ -8983,148 +8907,135 @@ notNormed356:
 	VMAXPS Z23, Z24, Z23
 
 notReLU358:
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z0, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z4, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z8, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z12, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z16, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z20, (R13)
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 4(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z1, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z5, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z9, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z13, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z17, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z21, (R13)
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 8(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z2, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z6, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z10, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z14, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z18, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z22, (R13)
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX 12(R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z3, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z7, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z11, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z15, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z19, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z23, (R13)
 	MOVQ    m+0(FP), R13
-	MOVQ    80(R13), R13
-	IMUL3Q  $+24, R13, R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z0, (R15)
+	VMOVUPS Z4, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z8, (R15)
+	VMOVUPS Z12, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z16, (R15)
+	VMOVUPS Z20, (R15)(R13*4)
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 4(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z1, (R15)
+	VMOVUPS Z5, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z9, (R15)
+	VMOVUPS Z13, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z17, (R15)
+	VMOVUPS Z21, (R15)(R13*4)
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 8(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z2, (R15)
+	VMOVUPS Z6, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z10, (R15)
+	VMOVUPS Z14, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z18, (R15)
+	VMOVUPS Z22, (R15)(R13*4)
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX 12(BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z3, (R15)
+	VMOVUPS Z7, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z11, (R15)
+	VMOVUPS Z15, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS Z19, (R14)
+	VMOVUPS Z23, (R14)(R13*4)
+	MOVQ    24(SP), R13
 	ADDQ    R13, DX
 	ADDQ    R13, R9
 	ADDQ    R13, R10
 	ADDQ    R13, R11
 	ADDQ    R13, R12
-	ADDQ    R13, R8
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	IMUL3Q  $+24, R13, R13
-	ADDQ    R13, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R13, BX
+	MOVQ    32(SP), R13
+	ADDQ    R13, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop350
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop349
 	VZEROUPPER
 	RET
 
 // func mac6x4PooledAVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mac6x4PooledAVX512(SB), NOSPLIT, $56-88
-	MOVQ m+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ m+0(FP), CX
-	MOVQ 8(CX), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ params_base+56(FP), CX
-	MOVQ m+0(FP), DX
-	MOVQ 72(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ m+0(FP), DX
-	MOVQ 8(DX), DX
-	LEAQ (CX)(DX*4), CX
-	MOVQ CX, (SP)
-	MOVQ m+0(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ CX, 8(SP)
-	MOVQ m+0(FP), CX
-	MOVQ 48(CX), CX
-	MOVQ CX, 16(SP)
-	MOVQ groups+80(FP), CX
-	MOVQ CX, 24(SP)
+TEXT ·mac6x4PooledAVX512(SB), NOSPLIT, $72-88
+	MOVQ   m+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   m+0(FP), CX
+	MOVQ   8(CX), CX
+	LEAQ   (AX)(CX*4), AX
+	MOVQ   params_base+56(FP), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   72(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   m+0(FP), DX
+	MOVQ   8(DX), DX
+	LEAQ   (CX)(DX*4), CX
+	MOVQ   CX, (SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   CX, 8(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   48(CX), CX
+	MOVQ   CX, 16(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   80(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 24(SP)
+	MOVQ   m+0(FP), CX
+	MOVQ   96(CX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   CX, 32(SP)
+	MOVQ   groups+80(FP), CX
+	MOVQ   CX, 40(SP)
 
 loop360:
-	MOVQ    in_base+32(FP), CX
-	MOVQ    8(SP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), CX
+	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
-	MOVQ    m+0(FP), R8
-	MOVQ    80(R8), R8
-	LEAQ    (DX)(R8*4), R9
-	LEAQ    (R9)(R8*4), R10
-	LEAQ    (R10)(R8*4), R11
-	LEAQ    (R11)(R8*4), R12
-	LEAQ    (R12)(R8*4), R8
+	MOVQ    in_base+32(FP), BX
+	MOVLQSX (CX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(CX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(CX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(CX), CX
+	LEAQ    (BX)(CX*4), CX
+	MOVQ    m+0(FP), BX
+	MOVQ    80(BX), BX
+	LEAQ    (DX)(BX*4), R9
+	LEAQ    (R9)(BX*4), R10
+	LEAQ    (R10)(BX*4), R11
+	LEAQ    (R11)(BX*4), R12
+	LEAQ    (R12)(BX*4), BX
 	MOVQ    out_base+8(FP), R13
-	MOVQ    R13, 32(SP)
+	MOVQ    R13, 48(SP)
 	MOVQ    $+0, R13
-	MOVQ    R13, 40(SP)
+	MOVQ    R13, 56(SP)
 	MOVQ    m+0(FP), R13
 	MOVQ    104(R13), R13
-	MOVQ    R13, 48(SP)
+	MOVQ    R13, 64(SP)
 
 loop361:
 	MOVQ         m+0(FP), R13
@@ -9133,7 +9044,7 @@ loop361:
 	JEQ          notBiased362
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
@@ -9179,12 +9090,12 @@ done363:
 
 loop364:
 	MOVLQSX      (AX)(R13*4), R14
-	VMOVUPS      (BX)(R14*4), Z24
+	VMOVUPS      (SI)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
 	VFMADD231PS  Z24, Z25, Z0
-	VMOVUPS      (SI)(R14*4), Z26
+	VMOVUPS      (DI)(R14*4), Z26
 	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS      (DI)(R14*4), Z27
+	VMOVUPS      (R8)(R14*4), Z27
 	VFMADD231PS  Z27, Z25, Z2
 	VMOVUPS      (CX)(R14*4), Z28
 	VFMADD231PS  Z28, Z25, Z3
@@ -9208,7 +9119,7 @@ loop364:
 	VFMADD231PS  Z26, Z25, Z17
 	VFMADD231PS  Z27, Z25, Z18
 	VFMADD231PS  Z28, Z25, Z19
-	VBROADCASTSS (R8)(R13*4), Z25
+	VBROADCASTSS (BX)(R13*4), Z25
 	VFMADD231PS  Z24, Z25, Z20
 	VFMADD231PS  Z26, Z25, Z21
 	VFMADD231PS  Z27, Z25, Z22
@@ -9221,7 +9132,7 @@ loop364:
 	JEQ          notNormed365
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	IMUL3Q       $+2, R14, R14
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS (R13), Z24
@@ -9286,13 +9197,13 @@ loop364:
 	VMULPS       Z24, Z23, Z23
 	MOVQ         m+0(FP), R13
 	MOVQ         144(R13), R13
-	MOVQ         40(SP), R14
+	MOVQ         56(SP), R14
 	ADDQ         R14, R13
 	MOVQ         params_base+56(FP), R14
 	LEAQ         (R14)(R13*4), R13
 	MOVQ         m+0(FP), R14
 	MOVQ         152(R14), R14
-	MOVQ         40(SP), R15
+	MOVQ         56(SP), R15
 	ADDQ         R15, R14
 	MOVQ         params_base+56(FP), R15
 	LEAQ         (R15)(R14*4), R14
@@ -9395,43 +9306,2637 @@ notNormed365:
 	VMAXPS       Z5, Z6, Z5
 
 notReLU367:
-	MOVQ    32(SP), R13
-	MOVQ    16(SP), R14
-	MOVLQSX (R14), R14
-	LEAQ    (R13)(R14*4), R13
-	MOVQ    m+0(FP), R14
-	MOVQ    96(R14), R14
-	VMOVUPS Z0, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z1, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z2, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z3, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z4, (R13)
-	LEAQ    (R13)(R14*4), R13
-	VMOVUPS Z5, (R13)
 	MOVQ    m+0(FP), R13
-	MOVQ    80(R13), R13
-	IMUL3Q  $+24, R13, R13
+	MOVQ    96(R13), R13
+	IMUL3Q  $+2, R13, R14
+	MOVQ    48(SP), R15
+	MOVQ    16(SP), BP
+	MOVLQSX (BP), BP
+	LEAQ    (R15)(BP*4), R15
+	VMOVUPS Z0, (R15)
+	VMOVUPS Z1, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R15
+	VMOVUPS Z2, (R15)
+	VMOVUPS Z3, (R15)(R13*4)
+	LEAQ    (R15)(R14*4), R14
+	VMOVUPS Z4, (R14)
+	VMOVUPS Z5, (R14)(R13*4)
+	MOVQ    24(SP), R13
 	ADDQ    R13, DX
 	ADDQ    R13, R9
 	ADDQ    R13, R10
 	ADDQ    R13, R11
 	ADDQ    R13, R12
-	ADDQ    R13, R8
-	MOVQ    m+0(FP), R13
-	MOVQ    96(R13), R13
-	IMUL3Q  $+24, R13, R13
-	ADDQ    R13, 32(SP)
-	ADDQ    $+6, 40(SP)
-	ADDQ    $-1, 48(SP)
+	ADDQ    R13, BX
+	MOVQ    32(SP), R13
+	ADDQ    R13, 48(SP)
+	ADDQ    $+6, 56(SP)
+	ADDQ    $-1, 64(SP)
 	JNE     loop361
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
-	ADDQ    $-1, 24(SP)
+	ADDQ    $-1, 40(SP)
 	JNE     loop360
+	VZEROUPPER
+	RET
+
+// func macBytes1AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes1AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	MOVQ    out_base+8(FP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    $+0, DX
+	MOVQ    DX, 16(SP)
+	MOVQ    m+0(FP), DX
+	MOVQ    112(DX), DX
+	TESTQ   $0x00000002, DX
+	JEQ     notResume369
+	MOVQ    m+0(FP), DX
+	MOVQ    96(DX), DX
+	IMUL3Q  $+2, DX, DX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (DX)(SI*4), DX
+	VMOVUPS (DX), Z0
+	MOVQ    8(SP), DX
+	MOVQ    (SP), SI
+	MOVLQSX 4(SI), SI
+	LEAQ    (DX)(SI*4), DX
+	VMOVUPS (DX), Z1
+	JMP     done370
+
+notResume369:
+	MOVQ         m+0(FP), DX
+	MOVQ         112(DX), DX
+	TESTQ        $0x00000001, DX
+	JEQ          notBiased371
+	MOVQ         m+0(FP), DX
+	MOVQ         88(DX), DX
+	MOVQ         16(SP), SI
+	ADDQ         SI, DX
+	MOVQ         params_base+56(FP), SI
+	LEAQ         (SI)(DX*4), DX
+	VBROADCASTSS (DX), Z0
+	JMP          done372
+
+notBiased371:
+	VXORPS Z0, Z0, Z0
+
+done372:
+	VMOVAPS Z0, Z1
+
+done370:
+	MOVQ         first_base+80(FP), DX
+	MOVQ         second_base+104(FP), SI
+	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS mean+128(FP), Z3
+	VBROADCASTSS scale+132(FP), Z4
+	MOVQ         m+0(FP), DI
+	MOVQ         8(DI), DI
+	IMUL3Q       $-1, DI, DI
+	PCALIGN      $0x20
+
+loop373:
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (SI), Z6
+	VANDPS       Z2, Z5, Z5
+	VANDPS       Z2, Z6, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VSUBPS       Z3, Z5, Z5
+	VSUBPS       Z3, Z6, Z6
+	VMULPS       Z4, Z5, Z5
+	VMULPS       Z4, Z6, Z6
+	VMOVUPS      Z5, (BX)
+	VMOVUPS      Z6, (AX)
+	VBROADCASTSS (CX)(DI*4), Z7
+	VFMADD231PS  Z5, Z7, Z0
+	VFMADD231PS  Z6, Z7, Z1
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (SI), Z6
+	VPSRLD       $0x08, Z5, Z5
+	VPSRLD       $0x08, Z6, Z6
+	VANDPS       Z2, Z5, Z5
+	VANDPS       Z2, Z6, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VSUBPS       Z3, Z5, Z5
+	VSUBPS       Z3, Z6, Z6
+	VMULPS       Z4, Z5, Z5
+	VMULPS       Z4, Z6, Z6
+	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z6, 64(AX)
+	VBROADCASTSS 4(CX)(DI*4), Z7
+	VFMADD231PS  Z5, Z7, Z0
+	VFMADD231PS  Z6, Z7, Z1
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (SI), Z6
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VANDPS       Z2, Z5, Z5
+	VANDPS       Z2, Z6, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VSUBPS       Z3, Z5, Z5
+	VSUBPS       Z3, Z6, Z6
+	VMULPS       Z4, Z5, Z5
+	VMULPS       Z4, Z6, Z6
+	VMOVUPS      Z5, 128(BX)
+	VMOVUPS      Z6, 128(AX)
+	VBROADCASTSS 8(CX)(DI*4), Z7
+	VFMADD231PS  Z5, Z7, Z0
+	VFMADD231PS  Z6, Z7, Z1
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (SI), Z6
+	VPSRLD       $0x18, Z5, Z5
+	VPSRLD       $0x18, Z6, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VSUBPS       Z3, Z5, Z5
+	VSUBPS       Z3, Z6, Z6
+	VMULPS       Z4, Z5, Z5
+	VMULPS       Z4, Z6, Z6
+	VMOVUPS      Z5, 192(BX)
+	VMOVUPS      Z6, 192(AX)
+	VBROADCASTSS 12(CX)(DI*4), Z7
+	VFMADD231PS  Z5, Z7, Z0
+	VFMADD231PS  Z6, Z7, Z1
+	PREFETCHT1   2048(DX)
+	PREFETCHT1   2048(SI)
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, DI
+	JNE          loop373
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed374
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z2
+	VSUBPS       Z2, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS 4(AX), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (CX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+notNormed374:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU376
+	VXORPS Z2, Z2, Z2
+	VMAXPS Z0, Z2, Z0
+	VMAXPS Z1, Z2, Z1
+
+notReLU376:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, AX
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z1, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes2AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes2AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), DX
+	MOVQ    out_base+8(FP), SI
+	MOVQ    SI, 8(SP)
+	MOVQ    $+0, SI
+	MOVQ    SI, 16(SP)
+	MOVQ    m+0(FP), SI
+	MOVQ    112(SI), SI
+	TESTQ   $0x00000002, SI
+	JEQ     notResume378
+	MOVQ    m+0(FP), SI
+	MOVQ    96(SI), SI
+	IMUL3Q  $+2, SI, DI
+	MOVQ    8(SP), DI
+	MOVQ    (SP), R8
+	MOVLQSX (R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(SI*4), Z2
+	MOVQ    8(SP), DI
+	MOVQ    (SP), R8
+	MOVLQSX 4(R8), R8
+	LEAQ    (DI)(R8*4), DI
+	VMOVUPS (DI), Z1
+	VMOVUPS (DI)(SI*4), Z3
+	JMP     done379
+
+notResume378:
+	MOVQ         m+0(FP), SI
+	MOVQ         112(SI), SI
+	TESTQ        $0x00000001, SI
+	JEQ          notBiased380
+	MOVQ         m+0(FP), SI
+	MOVQ         88(SI), SI
+	MOVQ         16(SP), DI
+	ADDQ         DI, SI
+	MOVQ         params_base+56(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z2
+	JMP          done381
+
+notBiased380:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+
+done381:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+
+done379:
+	MOVQ         first_base+80(FP), SI
+	MOVQ         second_base+104(FP), DI
+	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS mean+128(FP), Z5
+	VBROADCASTSS scale+132(FP), Z6
+	MOVQ         m+0(FP), R8
+	MOVQ         8(R8), R8
+	IMUL3Q       $-1, R8, R8
+	PCALIGN      $0x20
+
+loop382:
+	VMOVUPS      (SI), Z7
+	VMOVUPS      (DI), Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VMOVUPS      Z7, (BX)
+	VMOVUPS      Z8, (AX)
+	VBROADCASTSS (CX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (DX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (SI), Z7
+	VMOVUPS      (DI), Z8
+	VPSRLD       $0x08, Z7, Z7
+	VPSRLD       $0x08, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z8, 64(AX)
+	VBROADCASTSS 4(CX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS 4(DX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (SI), Z7
+	VMOVUPS      (DI), Z8
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VMOVUPS      Z7, 128(BX)
+	VMOVUPS      Z8, 128(AX)
+	VBROADCASTSS 8(CX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS 8(DX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (SI), Z7
+	VMOVUPS      (DI), Z8
+	VPSRLD       $0x18, Z7, Z7
+	VPSRLD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VMOVUPS      Z7, 192(BX)
+	VMOVUPS      Z8, 192(AX)
+	VBROADCASTSS 12(CX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS 12(DX)(R8*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	PREFETCHT1   2048(SI)
+	PREFETCHT1   2048(DI)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R8
+	JNE          loop382
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed383
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VBROADCASTSS 4(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 8(AX), Z4
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 12(AX), Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z4
+	VBROADCASTSS (CX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+notNormed383:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU385
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+notReLU385:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX (DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z2, (CX)(AX*4)
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z1, (CX)
+	VMOVUPS Z3, (CX)(AX*4)
+	VZEROUPPER
+	RET
+
+// func macBytes3AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes3AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DX
+	MOVQ    out_base+8(FP), DI
+	MOVQ    DI, 8(SP)
+	MOVQ    $+0, DI
+	MOVQ    DI, 16(SP)
+	MOVQ    m+0(FP), DI
+	MOVQ    112(DI), DI
+	TESTQ   $0x00000002, DI
+	JEQ     notResume387
+	MOVQ    m+0(FP), DI
+	MOVQ    96(DI), DI
+	IMUL3Q  $+2, DI, R8
+	MOVQ    8(SP), R9
+	MOVQ    (SP), R10
+	MOVLQSX (R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS (R9)(DI*4), Z2
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS (R9), Z4
+	MOVQ    8(SP), R9
+	MOVQ    (SP), R10
+	MOVLQSX 4(R10), R10
+	LEAQ    (R9)(R10*4), R9
+	VMOVUPS (R9), Z1
+	VMOVUPS (R9)(DI*4), Z3
+	LEAQ    (R9)(R8*4), DI
+	VMOVUPS (DI), Z5
+	JMP     done388
+
+notResume387:
+	MOVQ         m+0(FP), DI
+	MOVQ         112(DI), DI
+	TESTQ        $0x00000001, DI
+	JEQ          notBiased389
+	MOVQ         m+0(FP), DI
+	MOVQ         88(DI), DI
+	MOVQ         16(SP), R8
+	ADDQ         R8, DI
+	MOVQ         params_base+56(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS 4(DI), Z2
+	VBROADCASTSS 8(DI), Z4
+	JMP          done390
+
+notBiased389:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+
+done390:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+
+done388:
+	MOVQ         first_base+80(FP), DI
+	MOVQ         second_base+104(FP), R8
+	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS mean+128(FP), Z7
+	VBROADCASTSS scale+132(FP), Z8
+	MOVQ         m+0(FP), R9
+	MOVQ         8(R9), R9
+	IMUL3Q       $-1, R9, R9
+	PCALIGN      $0x20
+
+loop391:
+	VMOVUPS      (DI), Z9
+	VMOVUPS      (R8), Z10
+	VANDPS       Z6, Z9, Z9
+	VANDPS       Z6, Z10, Z10
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VSUBPS       Z7, Z9, Z9
+	VSUBPS       Z7, Z10, Z10
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z8, Z10, Z10
+	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z10, (AX)
+	VBROADCASTSS (CX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z0
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS (SI)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z2
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS (DX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z4
+	VFMADD231PS  Z10, Z11, Z5
+	VMOVUPS      (DI), Z9
+	VMOVUPS      (R8), Z10
+	VPSRLD       $0x08, Z9, Z9
+	VPSRLD       $0x08, Z10, Z10
+	VANDPS       Z6, Z9, Z9
+	VANDPS       Z6, Z10, Z10
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VSUBPS       Z7, Z9, Z9
+	VSUBPS       Z7, Z10, Z10
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z8, Z10, Z10
+	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z10, 64(AX)
+	VBROADCASTSS 4(CX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z0
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS 4(SI)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z2
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS 4(DX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z4
+	VFMADD231PS  Z10, Z11, Z5
+	VMOVUPS      (DI), Z9
+	VMOVUPS      (R8), Z10
+	VPSRLD       $0x10, Z9, Z9
+	VPSRLD       $0x10, Z10, Z10
+	VANDPS       Z6, Z9, Z9
+	VANDPS       Z6, Z10, Z10
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VSUBPS       Z7, Z9, Z9
+	VSUBPS       Z7, Z10, Z10
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z8, Z10, Z10
+	VMOVUPS      Z9, 128(BX)
+	VMOVUPS      Z10, 128(AX)
+	VBROADCASTSS 8(CX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z0
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS 8(SI)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z2
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS 8(DX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z4
+	VFMADD231PS  Z10, Z11, Z5
+	VMOVUPS      (DI), Z9
+	VMOVUPS      (R8), Z10
+	VPSRLD       $0x18, Z9, Z9
+	VPSRLD       $0x18, Z10, Z10
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VSUBPS       Z7, Z9, Z9
+	VSUBPS       Z7, Z10, Z10
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z8, Z10, Z10
+	VMOVUPS      Z9, 192(BX)
+	VMOVUPS      Z10, 192(AX)
+	VBROADCASTSS 12(CX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z0
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS 12(SI)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z2
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS 12(DX)(R9*4), Z11
+	VFMADD231PS  Z9, Z11, Z4
+	VFMADD231PS  Z10, Z11, Z5
+	PREFETCHT1   2048(DI)
+	PREFETCHT1   2048(R8)
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R9
+	JNE          loop391
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed392
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z6
+	VSUBPS       Z6, Z0, Z0
+	VSUBPS       Z6, Z1, Z1
+	VBROADCASTSS 4(AX), Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 8(AX), Z6
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z6, Z3, Z3
+	VBROADCASTSS 12(AX), Z6
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 16(AX), Z6
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS 20(AX), Z6
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z6
+	VBROADCASTSS (CX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VBROADCASTSS 8(AX), Z6
+	VBROADCASTSS 8(CX), Z7
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+notNormed392:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU394
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z0, Z6, Z0
+	VMAXPS Z1, Z6, Z1
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+
+notReLU394:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), AX
+	VMOVUPS Z5, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes4AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes4AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), DX
+	MOVQ    out_base+8(FP), R8
+	MOVQ    R8, 8(SP)
+	MOVQ    $+0, R8
+	MOVQ    R8, 16(SP)
+	MOVQ    m+0(FP), R8
+	MOVQ    112(R8), R8
+	TESTQ   $0x00000002, R8
+	JEQ     notResume396
+	MOVQ    m+0(FP), R8
+	MOVQ    96(R8), R8
+	IMUL3Q  $+2, R8, R9
+	MOVQ    8(SP), R10
+	MOVQ    (SP), R11
+	MOVLQSX (R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(R8*4), Z2
+	LEAQ    (R10)(R9*4), R10
+	VMOVUPS (R10), Z4
+	VMOVUPS (R10)(R8*4), Z6
+	MOVQ    8(SP), R10
+	MOVQ    (SP), R11
+	MOVLQSX 4(R11), R11
+	LEAQ    (R10)(R11*4), R10
+	VMOVUPS (R10), Z1
+	VMOVUPS (R10)(R8*4), Z3
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS (R9), Z5
+	VMOVUPS (R9)(R8*4), Z7
+	JMP     done397
+
+notResume396:
+	MOVQ         m+0(FP), R8
+	MOVQ         112(R8), R8
+	TESTQ        $0x00000001, R8
+	JEQ          notBiased398
+	MOVQ         m+0(FP), R8
+	MOVQ         88(R8), R8
+	MOVQ         16(SP), R9
+	ADDQ         R9, R8
+	MOVQ         params_base+56(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z2
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z6
+	JMP          done399
+
+notBiased398:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+
+done399:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+	VMOVAPS Z6, Z7
+
+done397:
+	MOVQ         first_base+80(FP), R8
+	MOVQ         second_base+104(FP), R9
+	VBROADCASTSS constants<>+68(SB), Z8
+	VBROADCASTSS mean+128(FP), Z9
+	VBROADCASTSS scale+132(FP), Z10
+	MOVQ         m+0(FP), R10
+	MOVQ         8(R10), R10
+	IMUL3Q       $-1, R10, R10
+	PCALIGN      $0x20
+
+loop400:
+	VMOVUPS      (R8), Z11
+	VMOVUPS      (R9), Z12
+	VANDPS       Z8, Z11, Z11
+	VANDPS       Z8, Z12, Z12
+	VCVTDQ2PS    Z11, Z11
+	VCVTDQ2PS    Z12, Z12
+	VSUBPS       Z9, Z11, Z11
+	VSUBPS       Z9, Z12, Z12
+	VMULPS       Z10, Z11, Z11
+	VMULPS       Z10, Z12, Z12
+	VMOVUPS      Z11, (BX)
+	VMOVUPS      Z12, (AX)
+	VBROADCASTSS (CX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z0
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS (SI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z2
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS (DI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z4
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS (DX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z7
+	VMOVUPS      (R8), Z11
+	VMOVUPS      (R9), Z12
+	VPSRLD       $0x08, Z11, Z11
+	VPSRLD       $0x08, Z12, Z12
+	VANDPS       Z8, Z11, Z11
+	VANDPS       Z8, Z12, Z12
+	VCVTDQ2PS    Z11, Z11
+	VCVTDQ2PS    Z12, Z12
+	VSUBPS       Z9, Z11, Z11
+	VSUBPS       Z9, Z12, Z12
+	VMULPS       Z10, Z11, Z11
+	VMULPS       Z10, Z12, Z12
+	VMOVUPS      Z11, 64(BX)
+	VMOVUPS      Z12, 64(AX)
+	VBROADCASTSS 4(CX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z0
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 4(SI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z2
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS 4(DI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z4
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS 4(DX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z7
+	VMOVUPS      (R8), Z11
+	VMOVUPS      (R9), Z12
+	VPSRLD       $0x10, Z11, Z11
+	VPSRLD       $0x10, Z12, Z12
+	VANDPS       Z8, Z11, Z11
+	VANDPS       Z8, Z12, Z12
+	VCVTDQ2PS    Z11, Z11
+	VCVTDQ2PS    Z12, Z12
+	VSUBPS       Z9, Z11, Z11
+	VSUBPS       Z9, Z12, Z12
+	VMULPS       Z10, Z11, Z11
+	VMULPS       Z10, Z12, Z12
+	VMOVUPS      Z11, 128(BX)
+	VMOVUPS      Z12, 128(AX)
+	VBROADCASTSS 8(CX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z0
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 8(SI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z2
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS 8(DI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z4
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS 8(DX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z7
+	VMOVUPS      (R8), Z11
+	VMOVUPS      (R9), Z12
+	VPSRLD       $0x18, Z11, Z11
+	VPSRLD       $0x18, Z12, Z12
+	VCVTDQ2PS    Z11, Z11
+	VCVTDQ2PS    Z12, Z12
+	VSUBPS       Z9, Z11, Z11
+	VSUBPS       Z9, Z12, Z12
+	VMULPS       Z10, Z11, Z11
+	VMULPS       Z10, Z12, Z12
+	VMOVUPS      Z11, 192(BX)
+	VMOVUPS      Z12, 192(AX)
+	VBROADCASTSS 12(CX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z0
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 12(SI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z2
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS 12(DI)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z4
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS 12(DX)(R10*4), Z13
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z7
+	PREFETCHT1   2048(R8)
+	PREFETCHT1   2048(R9)
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R10
+	JNE          loop400
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed401
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VBROADCASTSS 4(AX), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VBROADCASTSS 8(AX), Z8
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VBROADCASTSS 12(AX), Z8
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 16(AX), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VBROADCASTSS 20(AX), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VBROADCASTSS 24(AX), Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS 28(AX), Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS (CX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VBROADCASTSS 4(AX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VBROADCASTSS 8(AX), Z8
+	VBROADCASTSS 8(CX), Z9
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VBROADCASTSS 12(AX), Z8
+	VBROADCASTSS 12(CX), Z9
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+notNormed401:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU403
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+
+notReLU403:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z6, (DX)(AX*4)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS Z5, (CX)
+	VMOVUPS Z7, (CX)(AX*4)
+	VZEROUPPER
+	RET
+
+// func macBytes5AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes5AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), R8
+	LEAQ    (R8)(DX*4), DX
+	MOVQ    out_base+8(FP), R9
+	MOVQ    R9, 8(SP)
+	MOVQ    $+0, R9
+	MOVQ    R9, 16(SP)
+	MOVQ    m+0(FP), R9
+	MOVQ    112(R9), R9
+	TESTQ   $0x00000002, R9
+	JEQ     notResume405
+	MOVQ    m+0(FP), R9
+	MOVQ    96(R9), R9
+	IMUL3Q  $+2, R9, R10
+	MOVQ    8(SP), R11
+	MOVQ    (SP), R12
+	MOVLQSX (R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R9*4), Z2
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Z4
+	VMOVUPS (R11)(R9*4), Z6
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Z8
+	MOVQ    8(SP), R11
+	MOVQ    (SP), R12
+	MOVLQSX 4(R12), R12
+	LEAQ    (R11)(R12*4), R11
+	VMOVUPS (R11), Z1
+	VMOVUPS (R11)(R9*4), Z3
+	LEAQ    (R11)(R10*4), R11
+	VMOVUPS (R11), Z5
+	VMOVUPS (R11)(R9*4), Z7
+	LEAQ    (R11)(R10*4), R9
+	VMOVUPS (R9), Z9
+	JMP     done406
+
+notResume405:
+	MOVQ         m+0(FP), R9
+	MOVQ         112(R9), R9
+	TESTQ        $0x00000001, R9
+	JEQ          notBiased407
+	MOVQ         m+0(FP), R9
+	MOVQ         88(R9), R9
+	MOVQ         16(SP), R10
+	ADDQ         R10, R9
+	MOVQ         params_base+56(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS (R9), Z0
+	VBROADCASTSS 4(R9), Z2
+	VBROADCASTSS 8(R9), Z4
+	VBROADCASTSS 12(R9), Z6
+	VBROADCASTSS 16(R9), Z8
+	JMP          done408
+
+notBiased407:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z8, Z8, Z8
+
+done408:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+	VMOVAPS Z6, Z7
+	VMOVAPS Z8, Z9
+
+done406:
+	MOVQ         first_base+80(FP), R9
+	MOVQ         second_base+104(FP), R10
+	VBROADCASTSS constants<>+68(SB), Z10
+	VBROADCASTSS mean+128(FP), Z11
+	VBROADCASTSS scale+132(FP), Z12
+	MOVQ         m+0(FP), R11
+	MOVQ         8(R11), R11
+	IMUL3Q       $-1, R11, R11
+	PCALIGN      $0x20
+
+loop409:
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VANDPS       Z10, Z13, Z13
+	VANDPS       Z10, Z14, Z14
+	VCVTDQ2PS    Z13, Z13
+	VCVTDQ2PS    Z14, Z14
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VMULPS       Z12, Z13, Z13
+	VMULPS       Z12, Z14, Z14
+	VMOVUPS      Z13, (BX)
+	VMOVUPS      Z14, (AX)
+	VBROADCASTSS (CX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z0
+	VFMADD231PS  Z14, Z15, Z1
+	VBROADCASTSS (SI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z2
+	VFMADD231PS  Z14, Z15, Z3
+	VBROADCASTSS (DI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z7
+	VBROADCASTSS (DX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z8
+	VFMADD231PS  Z14, Z15, Z9
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VPSRLD       $0x08, Z13, Z13
+	VPSRLD       $0x08, Z14, Z14
+	VANDPS       Z10, Z13, Z13
+	VANDPS       Z10, Z14, Z14
+	VCVTDQ2PS    Z13, Z13
+	VCVTDQ2PS    Z14, Z14
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VMULPS       Z12, Z13, Z13
+	VMULPS       Z12, Z14, Z14
+	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z14, 64(AX)
+	VBROADCASTSS 4(CX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z0
+	VFMADD231PS  Z14, Z15, Z1
+	VBROADCASTSS 4(SI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z2
+	VFMADD231PS  Z14, Z15, Z3
+	VBROADCASTSS 4(DI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS 4(R8)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z7
+	VBROADCASTSS 4(DX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z8
+	VFMADD231PS  Z14, Z15, Z9
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VPSRLD       $0x10, Z13, Z13
+	VPSRLD       $0x10, Z14, Z14
+	VANDPS       Z10, Z13, Z13
+	VANDPS       Z10, Z14, Z14
+	VCVTDQ2PS    Z13, Z13
+	VCVTDQ2PS    Z14, Z14
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VMULPS       Z12, Z13, Z13
+	VMULPS       Z12, Z14, Z14
+	VMOVUPS      Z13, 128(BX)
+	VMOVUPS      Z14, 128(AX)
+	VBROADCASTSS 8(CX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z0
+	VFMADD231PS  Z14, Z15, Z1
+	VBROADCASTSS 8(SI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z2
+	VFMADD231PS  Z14, Z15, Z3
+	VBROADCASTSS 8(DI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS 8(R8)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z7
+	VBROADCASTSS 8(DX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z8
+	VFMADD231PS  Z14, Z15, Z9
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VPSRLD       $0x18, Z13, Z13
+	VPSRLD       $0x18, Z14, Z14
+	VCVTDQ2PS    Z13, Z13
+	VCVTDQ2PS    Z14, Z14
+	VSUBPS       Z11, Z13, Z13
+	VSUBPS       Z11, Z14, Z14
+	VMULPS       Z12, Z13, Z13
+	VMULPS       Z12, Z14, Z14
+	VMOVUPS      Z13, 192(BX)
+	VMOVUPS      Z14, 192(AX)
+	VBROADCASTSS 12(CX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z0
+	VFMADD231PS  Z14, Z15, Z1
+	VBROADCASTSS 12(SI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z2
+	VFMADD231PS  Z14, Z15, Z3
+	VBROADCASTSS 12(DI)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS 12(R8)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z6
+	VFMADD231PS  Z14, Z15, Z7
+	VBROADCASTSS 12(DX)(R11*4), Z15
+	VFMADD231PS  Z13, Z15, Z8
+	VFMADD231PS  Z14, Z15, Z9
+	PREFETCHT1   2048(R9)
+	PREFETCHT1   2048(R10)
+	ADDQ         $+64, R9
+	ADDQ         $+64, R10
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R11
+	JNE          loop409
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed410
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z10
+	VSUBPS       Z10, Z0, Z0
+	VSUBPS       Z10, Z1, Z1
+	VBROADCASTSS 4(AX), Z10
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z10, Z1, Z1
+	VBROADCASTSS 8(AX), Z10
+	VSUBPS       Z10, Z2, Z2
+	VSUBPS       Z10, Z3, Z3
+	VBROADCASTSS 12(AX), Z10
+	VMULPS       Z10, Z2, Z2
+	VMULPS       Z10, Z3, Z3
+	VBROADCASTSS 16(AX), Z10
+	VSUBPS       Z10, Z4, Z4
+	VSUBPS       Z10, Z5, Z5
+	VBROADCASTSS 20(AX), Z10
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z10, Z5, Z5
+	VBROADCASTSS 24(AX), Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z10, Z7, Z7
+	VBROADCASTSS 28(AX), Z10
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VBROADCASTSS 32(AX), Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VBROADCASTSS 36(AX), Z10
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z10
+	VBROADCASTSS (CX), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VBROADCASTSS 4(AX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VBROADCASTSS 8(AX), Z10
+	VBROADCASTSS 8(CX), Z11
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VBROADCASTSS 12(AX), Z10
+	VBROADCASTSS 12(CX), Z11
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VBROADCASTSS 16(AX), Z10
+	VBROADCASTSS 16(CX), Z11
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+notNormed410:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU412
+	VXORPS Z10, Z10, Z10
+	VMAXPS Z0, Z10, Z0
+	VMAXPS Z1, Z10, Z1
+	VMAXPS Z2, Z10, Z2
+	VMAXPS Z3, Z10, Z3
+	VMAXPS Z4, Z10, Z4
+	VMAXPS Z5, Z10, Z5
+	VMAXPS Z6, Z10, Z6
+	VMAXPS Z7, Z10, Z7
+	VMAXPS Z8, Z10, Z8
+	VMAXPS Z9, Z10, Z9
+
+notReLU412:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z6, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z8, (DX)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z5, (DX)
+	VMOVUPS Z7, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), AX
+	VMOVUPS Z9, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes6AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes6AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), R8
+	LEAQ    (R8)(DX*4), R9
+	LEAQ    (R9)(DX*4), DX
+	MOVQ    out_base+8(FP), R10
+	MOVQ    R10, 8(SP)
+	MOVQ    $+0, R10
+	MOVQ    R10, 16(SP)
+	MOVQ    m+0(FP), R10
+	MOVQ    112(R10), R10
+	TESTQ   $0x00000002, R10
+	JEQ     notResume414
+	MOVQ    m+0(FP), R10
+	MOVQ    96(R10), R10
+	IMUL3Q  $+2, R10, R11
+	MOVQ    8(SP), R12
+	MOVQ    (SP), R13
+	MOVLQSX (R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R10*4), Z2
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS (R12)(R10*4), Z6
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z8
+	VMOVUPS (R12)(R10*4), Z10
+	MOVQ    8(SP), R12
+	MOVQ    (SP), R13
+	MOVLQSX 4(R13), R13
+	LEAQ    (R12)(R13*4), R12
+	VMOVUPS (R12), Z1
+	VMOVUPS (R12)(R10*4), Z3
+	LEAQ    (R12)(R11*4), R12
+	VMOVUPS (R12), Z5
+	VMOVUPS (R12)(R10*4), Z7
+	LEAQ    (R12)(R11*4), R11
+	VMOVUPS (R11), Z9
+	VMOVUPS (R11)(R10*4), Z11
+	JMP     done415
+
+notResume414:
+	MOVQ         m+0(FP), R10
+	MOVQ         112(R10), R10
+	TESTQ        $0x00000001, R10
+	JEQ          notBiased416
+	MOVQ         m+0(FP), R10
+	MOVQ         88(R10), R10
+	MOVQ         16(SP), R11
+	ADDQ         R11, R10
+	MOVQ         params_base+56(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS (R10), Z0
+	VBROADCASTSS 4(R10), Z2
+	VBROADCASTSS 8(R10), Z4
+	VBROADCASTSS 12(R10), Z6
+	VBROADCASTSS 16(R10), Z8
+	VBROADCASTSS 20(R10), Z10
+	JMP          done417
+
+notBiased416:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z8, Z8, Z8
+	VXORPS Z10, Z10, Z10
+
+done417:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+	VMOVAPS Z6, Z7
+	VMOVAPS Z8, Z9
+	VMOVAPS Z10, Z11
+
+done415:
+	MOVQ         first_base+80(FP), R10
+	MOVQ         second_base+104(FP), R11
+	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS mean+128(FP), Z13
+	VBROADCASTSS scale+132(FP), Z14
+	MOVQ         m+0(FP), R12
+	MOVQ         8(R12), R12
+	IMUL3Q       $-1, R12, R12
+	PCALIGN      $0x20
+
+loop418:
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R11), Z16
+	VANDPS       Z12, Z15, Z15
+	VANDPS       Z12, Z16, Z16
+	VCVTDQ2PS    Z15, Z15
+	VCVTDQ2PS    Z16, Z16
+	VSUBPS       Z13, Z15, Z15
+	VSUBPS       Z13, Z16, Z16
+	VMULPS       Z14, Z15, Z15
+	VMULPS       Z14, Z16, Z16
+	VMOVUPS      Z15, (BX)
+	VMOVUPS      Z16, (AX)
+	VBROADCASTSS (CX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z0
+	VFMADD231PS  Z16, Z17, Z1
+	VBROADCASTSS (SI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z2
+	VFMADD231PS  Z16, Z17, Z3
+	VBROADCASTSS (DI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z4
+	VFMADD231PS  Z16, Z17, Z5
+	VBROADCASTSS (R8)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z6
+	VFMADD231PS  Z16, Z17, Z7
+	VBROADCASTSS (R9)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z8
+	VFMADD231PS  Z16, Z17, Z9
+	VBROADCASTSS (DX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z10
+	VFMADD231PS  Z16, Z17, Z11
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R11), Z16
+	VPSRLD       $0x08, Z15, Z15
+	VPSRLD       $0x08, Z16, Z16
+	VANDPS       Z12, Z15, Z15
+	VANDPS       Z12, Z16, Z16
+	VCVTDQ2PS    Z15, Z15
+	VCVTDQ2PS    Z16, Z16
+	VSUBPS       Z13, Z15, Z15
+	VSUBPS       Z13, Z16, Z16
+	VMULPS       Z14, Z15, Z15
+	VMULPS       Z14, Z16, Z16
+	VMOVUPS      Z15, 64(BX)
+	VMOVUPS      Z16, 64(AX)
+	VBROADCASTSS 4(CX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z0
+	VFMADD231PS  Z16, Z17, Z1
+	VBROADCASTSS 4(SI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z2
+	VFMADD231PS  Z16, Z17, Z3
+	VBROADCASTSS 4(DI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z4
+	VFMADD231PS  Z16, Z17, Z5
+	VBROADCASTSS 4(R8)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z6
+	VFMADD231PS  Z16, Z17, Z7
+	VBROADCASTSS 4(R9)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z8
+	VFMADD231PS  Z16, Z17, Z9
+	VBROADCASTSS 4(DX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z10
+	VFMADD231PS  Z16, Z17, Z11
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R11), Z16
+	VPSRLD       $0x10, Z15, Z15
+	VPSRLD       $0x10, Z16, Z16
+	VANDPS       Z12, Z15, Z15
+	VANDPS       Z12, Z16, Z16
+	VCVTDQ2PS    Z15, Z15
+	VCVTDQ2PS    Z16, Z16
+	VSUBPS       Z13, Z15, Z15
+	VSUBPS       Z13, Z16, Z16
+	VMULPS       Z14, Z15, Z15
+	VMULPS       Z14, Z16, Z16
+	VMOVUPS      Z15, 128(BX)
+	VMOVUPS      Z16, 128(AX)
+	VBROADCASTSS 8(CX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z0
+	VFMADD231PS  Z16, Z17, Z1
+	VBROADCASTSS 8(SI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z2
+	VFMADD231PS  Z16, Z17, Z3
+	VBROADCASTSS 8(DI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z4
+	VFMADD231PS  Z16, Z17, Z5
+	VBROADCASTSS 8(R8)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z6
+	VFMADD231PS  Z16, Z17, Z7
+	VBROADCASTSS 8(R9)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z8
+	VFMADD231PS  Z16, Z17, Z9
+	VBROADCASTSS 8(DX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z10
+	VFMADD231PS  Z16, Z17, Z11
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R11), Z16
+	VPSRLD       $0x18, Z15, Z15
+	VPSRLD       $0x18, Z16, Z16
+	VCVTDQ2PS    Z15, Z15
+	VCVTDQ2PS    Z16, Z16
+	VSUBPS       Z13, Z15, Z15
+	VSUBPS       Z13, Z16, Z16
+	VMULPS       Z14, Z15, Z15
+	VMULPS       Z14, Z16, Z16
+	VMOVUPS      Z15, 192(BX)
+	VMOVUPS      Z16, 192(AX)
+	VBROADCASTSS 12(CX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z0
+	VFMADD231PS  Z16, Z17, Z1
+	VBROADCASTSS 12(SI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z2
+	VFMADD231PS  Z16, Z17, Z3
+	VBROADCASTSS 12(DI)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z4
+	VFMADD231PS  Z16, Z17, Z5
+	VBROADCASTSS 12(R8)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z6
+	VFMADD231PS  Z16, Z17, Z7
+	VBROADCASTSS 12(R9)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z8
+	VFMADD231PS  Z16, Z17, Z9
+	VBROADCASTSS 12(DX)(R12*4), Z17
+	VFMADD231PS  Z15, Z17, Z10
+	VFMADD231PS  Z16, Z17, Z11
+	PREFETCHT1   2048(R10)
+	PREFETCHT1   2048(R11)
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R12
+	JNE          loop418
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed419
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z12
+	VSUBPS       Z12, Z0, Z0
+	VSUBPS       Z12, Z1, Z1
+	VBROADCASTSS 4(AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VBROADCASTSS 8(AX), Z12
+	VSUBPS       Z12, Z2, Z2
+	VSUBPS       Z12, Z3, Z3
+	VBROADCASTSS 12(AX), Z12
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 16(AX), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z5, Z5
+	VBROADCASTSS 20(AX), Z12
+	VMULPS       Z12, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS 24(AX), Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VBROADCASTSS 28(AX), Z12
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 32(AX), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VBROADCASTSS 36(AX), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VBROADCASTSS 40(AX), Z12
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS 44(AX), Z12
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z12
+	VBROADCASTSS (CX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VBROADCASTSS 4(AX), Z12
+	VBROADCASTSS 4(CX), Z13
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VBROADCASTSS 8(AX), Z12
+	VBROADCASTSS 8(CX), Z13
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VBROADCASTSS 12(AX), Z12
+	VBROADCASTSS 12(CX), Z13
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VBROADCASTSS 16(AX), Z12
+	VBROADCASTSS 16(CX), Z13
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VBROADCASTSS 20(AX), Z12
+	VBROADCASTSS 20(CX), Z13
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+notNormed419:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU421
+	VXORPS Z12, Z12, Z12
+	VMAXPS Z0, Z12, Z0
+	VMAXPS Z1, Z12, Z1
+	VMAXPS Z2, Z12, Z2
+	VMAXPS Z3, Z12, Z3
+	VMAXPS Z4, Z12, Z4
+	VMAXPS Z5, Z12, Z5
+	VMAXPS Z6, Z12, Z6
+	VMAXPS Z7, Z12, Z7
+	VMAXPS Z8, Z12, Z8
+	VMAXPS Z9, Z12, Z9
+	VMAXPS Z10, Z12, Z10
+	VMAXPS Z11, Z12, Z11
+
+notReLU421:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z6, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z10, (DX)(AX*4)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z5, (DX)
+	VMOVUPS Z7, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS Z9, (CX)
+	VMOVUPS Z11, (CX)(AX*4)
+	VZEROUPPER
+	RET
+
+// func macBytes7AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes7AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), R8
+	LEAQ    (R8)(DX*4), R9
+	LEAQ    (R9)(DX*4), R10
+	LEAQ    (R10)(DX*4), DX
+	MOVQ    out_base+8(FP), R11
+	MOVQ    R11, 8(SP)
+	MOVQ    $+0, R11
+	MOVQ    R11, 16(SP)
+	MOVQ    m+0(FP), R11
+	MOVQ    112(R11), R11
+	TESTQ   $0x00000002, R11
+	JEQ     notResume423
+	MOVQ    m+0(FP), R11
+	MOVQ    96(R11), R11
+	IMUL3Q  $+2, R11, R12
+	MOVQ    8(SP), R13
+	MOVQ    (SP), R14
+	MOVLQSX (R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z0
+	VMOVUPS (R13)(R11*4), Z2
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z4
+	VMOVUPS (R13)(R11*4), Z6
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z8
+	VMOVUPS (R13)(R11*4), Z10
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z12
+	MOVQ    8(SP), R13
+	MOVQ    (SP), R14
+	MOVLQSX 4(R14), R14
+	LEAQ    (R13)(R14*4), R13
+	VMOVUPS (R13), Z1
+	VMOVUPS (R13)(R11*4), Z3
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z5
+	VMOVUPS (R13)(R11*4), Z7
+	LEAQ    (R13)(R12*4), R13
+	VMOVUPS (R13), Z9
+	VMOVUPS (R13)(R11*4), Z11
+	LEAQ    (R13)(R12*4), R11
+	VMOVUPS (R11), Z13
+	JMP     done424
+
+notResume423:
+	MOVQ         m+0(FP), R11
+	MOVQ         112(R11), R11
+	TESTQ        $0x00000001, R11
+	JEQ          notBiased425
+	MOVQ         m+0(FP), R11
+	MOVQ         88(R11), R11
+	MOVQ         16(SP), R12
+	ADDQ         R12, R11
+	MOVQ         params_base+56(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS (R11), Z0
+	VBROADCASTSS 4(R11), Z2
+	VBROADCASTSS 8(R11), Z4
+	VBROADCASTSS 12(R11), Z6
+	VBROADCASTSS 16(R11), Z8
+	VBROADCASTSS 20(R11), Z10
+	VBROADCASTSS 24(R11), Z12
+	JMP          done426
+
+notBiased425:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z8, Z8, Z8
+	VXORPS Z10, Z10, Z10
+	VXORPS Z12, Z12, Z12
+
+done426:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+	VMOVAPS Z6, Z7
+	VMOVAPS Z8, Z9
+	VMOVAPS Z10, Z11
+	VMOVAPS Z12, Z13
+
+done424:
+	MOVQ         first_base+80(FP), R11
+	MOVQ         second_base+104(FP), R12
+	VBROADCASTSS constants<>+68(SB), Z14
+	VBROADCASTSS mean+128(FP), Z15
+	VBROADCASTSS scale+132(FP), Z16
+	MOVQ         m+0(FP), R13
+	MOVQ         8(R13), R13
+	IMUL3Q       $-1, R13, R13
+	PCALIGN      $0x20
+
+loop427:
+	VMOVUPS      (R11), Z17
+	VMOVUPS      (R12), Z18
+	VANDPS       Z14, Z17, Z17
+	VANDPS       Z14, Z18, Z18
+	VCVTDQ2PS    Z17, Z17
+	VCVTDQ2PS    Z18, Z18
+	VSUBPS       Z15, Z17, Z17
+	VSUBPS       Z15, Z18, Z18
+	VMULPS       Z16, Z17, Z17
+	VMULPS       Z16, Z18, Z18
+	VMOVUPS      Z17, (BX)
+	VMOVUPS      Z18, (AX)
+	VBROADCASTSS (CX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z0
+	VFMADD231PS  Z18, Z19, Z1
+	VBROADCASTSS (SI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z2
+	VFMADD231PS  Z18, Z19, Z3
+	VBROADCASTSS (DI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z4
+	VFMADD231PS  Z18, Z19, Z5
+	VBROADCASTSS (R8)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z6
+	VFMADD231PS  Z18, Z19, Z7
+	VBROADCASTSS (R9)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z8
+	VFMADD231PS  Z18, Z19, Z9
+	VBROADCASTSS (R10)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z11
+	VBROADCASTSS (DX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z12
+	VFMADD231PS  Z18, Z19, Z13
+	VMOVUPS      (R11), Z17
+	VMOVUPS      (R12), Z18
+	VPSRLD       $0x08, Z17, Z17
+	VPSRLD       $0x08, Z18, Z18
+	VANDPS       Z14, Z17, Z17
+	VANDPS       Z14, Z18, Z18
+	VCVTDQ2PS    Z17, Z17
+	VCVTDQ2PS    Z18, Z18
+	VSUBPS       Z15, Z17, Z17
+	VSUBPS       Z15, Z18, Z18
+	VMULPS       Z16, Z17, Z17
+	VMULPS       Z16, Z18, Z18
+	VMOVUPS      Z17, 64(BX)
+	VMOVUPS      Z18, 64(AX)
+	VBROADCASTSS 4(CX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z0
+	VFMADD231PS  Z18, Z19, Z1
+	VBROADCASTSS 4(SI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z2
+	VFMADD231PS  Z18, Z19, Z3
+	VBROADCASTSS 4(DI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z4
+	VFMADD231PS  Z18, Z19, Z5
+	VBROADCASTSS 4(R8)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z6
+	VFMADD231PS  Z18, Z19, Z7
+	VBROADCASTSS 4(R9)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z8
+	VFMADD231PS  Z18, Z19, Z9
+	VBROADCASTSS 4(R10)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z11
+	VBROADCASTSS 4(DX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z12
+	VFMADD231PS  Z18, Z19, Z13
+	VMOVUPS      (R11), Z17
+	VMOVUPS      (R12), Z18
+	VPSRLD       $0x10, Z17, Z17
+	VPSRLD       $0x10, Z18, Z18
+	VANDPS       Z14, Z17, Z17
+	VANDPS       Z14, Z18, Z18
+	VCVTDQ2PS    Z17, Z17
+	VCVTDQ2PS    Z18, Z18
+	VSUBPS       Z15, Z17, Z17
+	VSUBPS       Z15, Z18, Z18
+	VMULPS       Z16, Z17, Z17
+	VMULPS       Z16, Z18, Z18
+	VMOVUPS      Z17, 128(BX)
+	VMOVUPS      Z18, 128(AX)
+	VBROADCASTSS 8(CX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z0
+	VFMADD231PS  Z18, Z19, Z1
+	VBROADCASTSS 8(SI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z2
+	VFMADD231PS  Z18, Z19, Z3
+	VBROADCASTSS 8(DI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z4
+	VFMADD231PS  Z18, Z19, Z5
+	VBROADCASTSS 8(R8)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z6
+	VFMADD231PS  Z18, Z19, Z7
+	VBROADCASTSS 8(R9)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z8
+	VFMADD231PS  Z18, Z19, Z9
+	VBROADCASTSS 8(R10)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z11
+	VBROADCASTSS 8(DX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z12
+	VFMADD231PS  Z18, Z19, Z13
+	VMOVUPS      (R11), Z17
+	VMOVUPS      (R12), Z18
+	VPSRLD       $0x18, Z17, Z17
+	VPSRLD       $0x18, Z18, Z18
+	VCVTDQ2PS    Z17, Z17
+	VCVTDQ2PS    Z18, Z18
+	VSUBPS       Z15, Z17, Z17
+	VSUBPS       Z15, Z18, Z18
+	VMULPS       Z16, Z17, Z17
+	VMULPS       Z16, Z18, Z18
+	VMOVUPS      Z17, 192(BX)
+	VMOVUPS      Z18, 192(AX)
+	VBROADCASTSS 12(CX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z0
+	VFMADD231PS  Z18, Z19, Z1
+	VBROADCASTSS 12(SI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z2
+	VFMADD231PS  Z18, Z19, Z3
+	VBROADCASTSS 12(DI)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z4
+	VFMADD231PS  Z18, Z19, Z5
+	VBROADCASTSS 12(R8)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z6
+	VFMADD231PS  Z18, Z19, Z7
+	VBROADCASTSS 12(R9)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z8
+	VFMADD231PS  Z18, Z19, Z9
+	VBROADCASTSS 12(R10)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z11
+	VBROADCASTSS 12(DX)(R13*4), Z19
+	VFMADD231PS  Z17, Z19, Z12
+	VFMADD231PS  Z18, Z19, Z13
+	PREFETCHT1   2048(R11)
+	PREFETCHT1   2048(R12)
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R13
+	JNE          loop427
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed428
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z14
+	VSUBPS       Z14, Z0, Z0
+	VSUBPS       Z14, Z1, Z1
+	VBROADCASTSS 4(AX), Z14
+	VMULPS       Z14, Z0, Z0
+	VMULPS       Z14, Z1, Z1
+	VBROADCASTSS 8(AX), Z14
+	VSUBPS       Z14, Z2, Z2
+	VSUBPS       Z14, Z3, Z3
+	VBROADCASTSS 12(AX), Z14
+	VMULPS       Z14, Z2, Z2
+	VMULPS       Z14, Z3, Z3
+	VBROADCASTSS 16(AX), Z14
+	VSUBPS       Z14, Z4, Z4
+	VSUBPS       Z14, Z5, Z5
+	VBROADCASTSS 20(AX), Z14
+	VMULPS       Z14, Z4, Z4
+	VMULPS       Z14, Z5, Z5
+	VBROADCASTSS 24(AX), Z14
+	VSUBPS       Z14, Z6, Z6
+	VSUBPS       Z14, Z7, Z7
+	VBROADCASTSS 28(AX), Z14
+	VMULPS       Z14, Z6, Z6
+	VMULPS       Z14, Z7, Z7
+	VBROADCASTSS 32(AX), Z14
+	VSUBPS       Z14, Z8, Z8
+	VSUBPS       Z14, Z9, Z9
+	VBROADCASTSS 36(AX), Z14
+	VMULPS       Z14, Z8, Z8
+	VMULPS       Z14, Z9, Z9
+	VBROADCASTSS 40(AX), Z14
+	VSUBPS       Z14, Z10, Z10
+	VSUBPS       Z14, Z11, Z11
+	VBROADCASTSS 44(AX), Z14
+	VMULPS       Z14, Z10, Z10
+	VMULPS       Z14, Z11, Z11
+	VBROADCASTSS 48(AX), Z14
+	VSUBPS       Z14, Z12, Z12
+	VSUBPS       Z14, Z13, Z13
+	VBROADCASTSS 52(AX), Z14
+	VMULPS       Z14, Z12, Z12
+	VMULPS       Z14, Z13, Z13
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z14
+	VBROADCASTSS (CX), Z15
+	VFMADD213PS  Z15, Z14, Z0
+	VFMADD213PS  Z15, Z14, Z1
+	VBROADCASTSS 4(AX), Z14
+	VBROADCASTSS 4(CX), Z15
+	VFMADD213PS  Z15, Z14, Z2
+	VFMADD213PS  Z15, Z14, Z3
+	VBROADCASTSS 8(AX), Z14
+	VBROADCASTSS 8(CX), Z15
+	VFMADD213PS  Z15, Z14, Z4
+	VFMADD213PS  Z15, Z14, Z5
+	VBROADCASTSS 12(AX), Z14
+	VBROADCASTSS 12(CX), Z15
+	VFMADD213PS  Z15, Z14, Z6
+	VFMADD213PS  Z15, Z14, Z7
+	VBROADCASTSS 16(AX), Z14
+	VBROADCASTSS 16(CX), Z15
+	VFMADD213PS  Z15, Z14, Z8
+	VFMADD213PS  Z15, Z14, Z9
+	VBROADCASTSS 20(AX), Z14
+	VBROADCASTSS 20(CX), Z15
+	VFMADD213PS  Z15, Z14, Z10
+	VFMADD213PS  Z15, Z14, Z11
+	VBROADCASTSS 24(AX), Z14
+	VBROADCASTSS 24(CX), Z15
+	VFMADD213PS  Z15, Z14, Z12
+	VFMADD213PS  Z15, Z14, Z13
+
+notNormed428:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU430
+	VXORPS Z14, Z14, Z14
+	VMAXPS Z0, Z14, Z0
+	VMAXPS Z1, Z14, Z1
+	VMAXPS Z2, Z14, Z2
+	VMAXPS Z3, Z14, Z3
+	VMAXPS Z4, Z14, Z4
+	VMAXPS Z5, Z14, Z5
+	VMAXPS Z6, Z14, Z6
+	VMAXPS Z7, Z14, Z7
+	VMAXPS Z8, Z14, Z8
+	VMAXPS Z9, Z14, Z9
+	VMAXPS Z10, Z14, Z10
+	VMAXPS Z11, Z14, Z11
+	VMAXPS Z12, Z14, Z12
+	VMAXPS Z13, Z14, Z13
+
+notReLU430:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z6, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z10, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z12, (DX)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z5, (DX)
+	VMOVUPS Z7, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z11, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), AX
+	VMOVUPS Z13, (AX)
+	VZEROUPPER
+	RET
+
+// func macBytes8AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·macBytes8AVX512(SB), NOSPLIT, $24-136
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    m+0(FP), AX
+	MOVQ    24(AX), AX
+	MOVQ    params_base+56(FP), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    72(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    m+0(FP), DX
+	MOVQ    8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    in_base+32(FP), DX
+	MOVLQSX (AX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*4), AX
+	MOVQ    m+0(FP), DX
+	MOVQ    80(DX), DX
+	LEAQ    (CX)(DX*4), SI
+	LEAQ    (SI)(DX*4), DI
+	LEAQ    (DI)(DX*4), R8
+	LEAQ    (R8)(DX*4), R9
+	LEAQ    (R9)(DX*4), R10
+	LEAQ    (R10)(DX*4), R11
+	LEAQ    (R11)(DX*4), DX
+	MOVQ    out_base+8(FP), R12
+	MOVQ    R12, 8(SP)
+	MOVQ    $+0, R12
+	MOVQ    R12, 16(SP)
+	MOVQ    m+0(FP), R12
+	MOVQ    112(R12), R12
+	TESTQ   $0x00000002, R12
+	JEQ     notResume432
+	MOVQ    m+0(FP), R12
+	MOVQ    96(R12), R12
+	IMUL3Q  $+2, R12, R13
+	MOVQ    8(SP), R14
+	MOVQ    (SP), R15
+	MOVLQSX (R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z0
+	VMOVUPS (R14)(R12*4), Z2
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z4
+	VMOVUPS (R14)(R12*4), Z6
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z8
+	VMOVUPS (R14)(R12*4), Z10
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z12
+	VMOVUPS (R14)(R12*4), Z14
+	MOVQ    8(SP), R14
+	MOVQ    (SP), R15
+	MOVLQSX 4(R15), R15
+	LEAQ    (R14)(R15*4), R14
+	VMOVUPS (R14), Z1
+	VMOVUPS (R14)(R12*4), Z3
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z5
+	VMOVUPS (R14)(R12*4), Z7
+	LEAQ    (R14)(R13*4), R14
+	VMOVUPS (R14), Z9
+	VMOVUPS (R14)(R12*4), Z11
+	LEAQ    (R14)(R13*4), R13
+	VMOVUPS (R13), Z13
+	VMOVUPS (R13)(R12*4), Z15
+	JMP     done433
+
+notResume432:
+	MOVQ         m+0(FP), R12
+	MOVQ         112(R12), R12
+	TESTQ        $0x00000001, R12
+	JEQ          notBiased434
+	MOVQ         m+0(FP), R12
+	MOVQ         88(R12), R12
+	MOVQ         16(SP), R13
+	ADDQ         R13, R12
+	MOVQ         params_base+56(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS (R12), Z0
+	VBROADCASTSS 4(R12), Z2
+	VBROADCASTSS 8(R12), Z4
+	VBROADCASTSS 12(R12), Z6
+	VBROADCASTSS 16(R12), Z8
+	VBROADCASTSS 20(R12), Z10
+	VBROADCASTSS 24(R12), Z12
+	VBROADCASTSS 28(R12), Z14
+	JMP          done435
+
+notBiased434:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z2, Z2, Z2
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z8, Z8, Z8
+	VXORPS Z10, Z10, Z10
+	VXORPS Z12, Z12, Z12
+	VXORPS Z14, Z14, Z14
+
+done435:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z4, Z5
+	VMOVAPS Z6, Z7
+	VMOVAPS Z8, Z9
+	VMOVAPS Z10, Z11
+	VMOVAPS Z12, Z13
+	VMOVAPS Z14, Z15
+
+done433:
+	MOVQ         first_base+80(FP), R12
+	MOVQ         second_base+104(FP), R13
+	VBROADCASTSS constants<>+68(SB), Z16
+	VBROADCASTSS mean+128(FP), Z17
+	VBROADCASTSS scale+132(FP), Z18
+	MOVQ         m+0(FP), R14
+	MOVQ         8(R14), R14
+	IMUL3Q       $-1, R14, R14
+	PCALIGN      $0x20
+
+loop436:
+	VMOVUPS      (R12), Z19
+	VMOVUPS      (R13), Z20
+	VANDPS       Z16, Z19, Z19
+	VANDPS       Z16, Z20, Z20
+	VCVTDQ2PS    Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VSUBPS       Z17, Z19, Z19
+	VSUBPS       Z17, Z20, Z20
+	VMULPS       Z18, Z19, Z19
+	VMULPS       Z18, Z20, Z20
+	VMOVUPS      Z19, (BX)
+	VMOVUPS      Z20, (AX)
+	VBROADCASTSS (CX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z0
+	VFMADD231PS  Z20, Z21, Z1
+	VBROADCASTSS (SI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z2
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS (DI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R8)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z6
+	VFMADD231PS  Z20, Z21, Z7
+	VBROADCASTSS (R9)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z8
+	VFMADD231PS  Z20, Z21, Z9
+	VBROADCASTSS (R10)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R11)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z12
+	VFMADD231PS  Z20, Z21, Z13
+	VBROADCASTSS (DX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z14
+	VFMADD231PS  Z20, Z21, Z15
+	VMOVUPS      (R12), Z19
+	VMOVUPS      (R13), Z20
+	VPSRLD       $0x08, Z19, Z19
+	VPSRLD       $0x08, Z20, Z20
+	VANDPS       Z16, Z19, Z19
+	VANDPS       Z16, Z20, Z20
+	VCVTDQ2PS    Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VSUBPS       Z17, Z19, Z19
+	VSUBPS       Z17, Z20, Z20
+	VMULPS       Z18, Z19, Z19
+	VMULPS       Z18, Z20, Z20
+	VMOVUPS      Z19, 64(BX)
+	VMOVUPS      Z20, 64(AX)
+	VBROADCASTSS 4(CX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z0
+	VFMADD231PS  Z20, Z21, Z1
+	VBROADCASTSS 4(SI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z2
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS 4(DI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS 4(R8)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z6
+	VFMADD231PS  Z20, Z21, Z7
+	VBROADCASTSS 4(R9)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z8
+	VFMADD231PS  Z20, Z21, Z9
+	VBROADCASTSS 4(R10)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS 4(R11)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z12
+	VFMADD231PS  Z20, Z21, Z13
+	VBROADCASTSS 4(DX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z14
+	VFMADD231PS  Z20, Z21, Z15
+	VMOVUPS      (R12), Z19
+	VMOVUPS      (R13), Z20
+	VPSRLD       $0x10, Z19, Z19
+	VPSRLD       $0x10, Z20, Z20
+	VANDPS       Z16, Z19, Z19
+	VANDPS       Z16, Z20, Z20
+	VCVTDQ2PS    Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VSUBPS       Z17, Z19, Z19
+	VSUBPS       Z17, Z20, Z20
+	VMULPS       Z18, Z19, Z19
+	VMULPS       Z18, Z20, Z20
+	VMOVUPS      Z19, 128(BX)
+	VMOVUPS      Z20, 128(AX)
+	VBROADCASTSS 8(CX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z0
+	VFMADD231PS  Z20, Z21, Z1
+	VBROADCASTSS 8(SI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z2
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS 8(DI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS 8(R8)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z6
+	VFMADD231PS  Z20, Z21, Z7
+	VBROADCASTSS 8(R9)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z8
+	VFMADD231PS  Z20, Z21, Z9
+	VBROADCASTSS 8(R10)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS 8(R11)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z12
+	VFMADD231PS  Z20, Z21, Z13
+	VBROADCASTSS 8(DX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z14
+	VFMADD231PS  Z20, Z21, Z15
+	VMOVUPS      (R12), Z19
+	VMOVUPS      (R13), Z20
+	VPSRLD       $0x18, Z19, Z19
+	VPSRLD       $0x18, Z20, Z20
+	VCVTDQ2PS    Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VSUBPS       Z17, Z19, Z19
+	VSUBPS       Z17, Z20, Z20
+	VMULPS       Z18, Z19, Z19
+	VMULPS       Z18, Z20, Z20
+	VMOVUPS      Z19, 192(BX)
+	VMOVUPS      Z20, 192(AX)
+	VBROADCASTSS 12(CX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z0
+	VFMADD231PS  Z20, Z21, Z1
+	VBROADCASTSS 12(SI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z2
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS 12(DI)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS 12(R8)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z6
+	VFMADD231PS  Z20, Z21, Z7
+	VBROADCASTSS 12(R9)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z8
+	VFMADD231PS  Z20, Z21, Z9
+	VBROADCASTSS 12(R10)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS 12(R11)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z12
+	VFMADD231PS  Z20, Z21, Z13
+	VBROADCASTSS 12(DX)(R14*4), Z21
+	VFMADD231PS  Z19, Z21, Z14
+	VFMADD231PS  Z20, Z21, Z15
+	PREFETCHT1   2048(R12)
+	PREFETCHT1   2048(R13)
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	ADDQ         $+4, R14
+	JNE          loop436
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed437
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z16
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z16, Z1, Z1
+	VBROADCASTSS 4(AX), Z16
+	VMULPS       Z16, Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VBROADCASTSS 8(AX), Z16
+	VSUBPS       Z16, Z2, Z2
+	VSUBPS       Z16, Z3, Z3
+	VBROADCASTSS 12(AX), Z16
+	VMULPS       Z16, Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 16(AX), Z16
+	VSUBPS       Z16, Z4, Z4
+	VSUBPS       Z16, Z5, Z5
+	VBROADCASTSS 20(AX), Z16
+	VMULPS       Z16, Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VBROADCASTSS 24(AX), Z16
+	VSUBPS       Z16, Z6, Z6
+	VSUBPS       Z16, Z7, Z7
+	VBROADCASTSS 28(AX), Z16
+	VMULPS       Z16, Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 32(AX), Z16
+	VSUBPS       Z16, Z8, Z8
+	VSUBPS       Z16, Z9, Z9
+	VBROADCASTSS 36(AX), Z16
+	VMULPS       Z16, Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VBROADCASTSS 40(AX), Z16
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VBROADCASTSS 44(AX), Z16
+	VMULPS       Z16, Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 48(AX), Z16
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VBROADCASTSS 52(AX), Z16
+	VMULPS       Z16, Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VBROADCASTSS 56(AX), Z16
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	VBROADCASTSS 60(AX), Z16
+	VMULPS       Z16, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+56(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+56(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z16
+	VBROADCASTSS (CX), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VBROADCASTSS 4(AX), Z16
+	VBROADCASTSS 4(CX), Z17
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VBROADCASTSS 8(AX), Z16
+	VBROADCASTSS 8(CX), Z17
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VBROADCASTSS 12(AX), Z16
+	VBROADCASTSS 12(CX), Z17
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VBROADCASTSS 16(AX), Z16
+	VBROADCASTSS 16(CX), Z17
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VBROADCASTSS 20(AX), Z16
+	VBROADCASTSS 20(CX), Z17
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VBROADCASTSS 24(AX), Z16
+	VBROADCASTSS 24(CX), Z17
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VBROADCASTSS 28(AX), Z16
+	VBROADCASTSS 28(CX), Z17
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+notNormed437:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU439
+	VXORPS Z16, Z16, Z16
+	VMAXPS Z0, Z16, Z0
+	VMAXPS Z1, Z16, Z1
+	VMAXPS Z2, Z16, Z2
+	VMAXPS Z3, Z16, Z3
+	VMAXPS Z4, Z16, Z4
+	VMAXPS Z5, Z16, Z5
+	VMAXPS Z6, Z16, Z6
+	VMAXPS Z7, Z16, Z7
+	VMAXPS Z8, Z16, Z8
+	VMAXPS Z9, Z16, Z9
+	VMAXPS Z10, Z16, Z10
+	VMAXPS Z11, Z16, Z11
+	VMAXPS Z12, Z16, Z12
+	VMAXPS Z13, Z16, Z13
+	VMAXPS Z14, Z16, Z14
+	VMAXPS Z15, Z16, Z15
+
+notReLU439:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, CX
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX (BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z2, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z6, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z10, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z14, (DX)(AX*4)
+	MOVQ    8(SP), DX
+	MOVQ    (SP), BX
+	MOVLQSX 4(BX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z3, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z5, (DX)
+	VMOVUPS Z7, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z11, (DX)(AX*4)
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS Z13, (CX)
+	VMOVUPS Z15, (CX)(AX*4)
 	VZEROUPPER
 	RET
 
@@ -9445,9 +11950,9 @@ TEXT ·bandAVX512(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while369:
+while441:
 	CMPQ    BX, $+3
-	JLT     done370
+	JLT     done442
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 128(AX), Z2
@@ -9468,9 +11973,9 @@ while369:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while371:
+while443:
 	CMPQ         R8, $+1
-	JLT          done372
+	JLT          done444
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Z12
@@ -9506,9 +12011,9 @@ while371:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while371
+	JMP          while443
 
-done372:
+done444:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
@@ -9525,9 +12030,9 @@ done372:
 	ADDQ    $+768, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while369
+	JMP     while441
 
-done370:
+done442:
 	VZEROUPPER
 	RET
 
@@ -9538,31 +12043,43 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while373:
-	CMPQ    DX, $+64
-	JLT     done374
+while445:
+	CMPQ    DX, $+128
+	JLT     done446
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	VXORPS  Z4, Z4, Z4
-	VMAXPS  Z0, Z4, Z0
-	VMAXPS  Z1, Z4, Z1
-	VMAXPS  Z2, Z4, Z2
-	VMAXPS  Z3, Z4, Z3
+	VMOVUPS 256(CX), Z4
+	VMOVUPS 320(CX), Z5
+	VMOVUPS 384(CX), Z6
+	VMOVUPS 448(CX), Z7
+	VXORPS  Z8, Z8, Z8
+	VMAXPS  Z0, Z8, Z0
+	VMAXPS  Z1, Z8, Z1
+	VMAXPS  Z2, Z8, Z2
+	VMAXPS  Z3, Z8, Z3
+	VMAXPS  Z4, Z8, Z4
+	VMAXPS  Z5, Z8, Z5
+	VMAXPS  Z6, Z8, Z6
+	VMAXPS  Z7, Z8, Z7
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, DX
-	JMP     while373
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $+512, AX
+	ADDQ    $+512, CX
+	ADDQ    $-128, DX
+	JMP     while445
 
-done374:
-while375:
+done446:
+while447:
 	CMPQ    DX, $+16
-	JLT     done376
+	JLT     done448
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -9570,9 +12087,9 @@ while375:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while375
+	JMP     while447
 
-done376:
+done448:
 	VZEROUPPER
 	RET
 
@@ -9583,14 +12100,14 @@ TEXT ·leakyreluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while377:
+while449:
 	CMPQ         DX, $+64
-	JLT          done378
+	JLT          done450
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS constants<>+72(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -9606,23 +12123,23 @@ while377:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while377
+	JMP          while449
 
-done378:
-while379:
+done450:
+while451:
 	CMPQ         DX, $+16
-	JLT          done380
+	JLT          done452
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+68(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while379
+	JMP          while451
 
-done380:
+done452:
 	VZEROUPPER
 	RET
 
@@ -9633,9 +12150,9 @@ TEXT ·eluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while381:
+while453:
 	CMPQ         DX, $+48
-	JLT          done382
+	JLT          done454
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -9643,42 +12160,38 @@ while381:
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+84(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
 	VBROADCASTSS constants<>+88(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
@@ -9691,13 +12204,17 @@ while381:
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
 	VPSLLD       $0x17, Z8, Z6
 	VPSLLD       $0x17, Z9, Z7
 	VPSLLD       $0x17, Z10, Z8
 	VMULPS       Z4, Z11, Z4
 	VMULPS       Z5, Z12, Z5
 	VMULPS       Z3, Z13, Z3
-	VBROADCASTSS constants<>+112(SB), Z9
+	VBROADCASTSS constants<>+116(SB), Z9
 	VSUBPS       Z9, Z6, Z10
 	VSUBPS       Z9, Z7, Z11
 	VSUBPS       Z9, Z8, Z9
@@ -9717,42 +12234,42 @@ while381:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while381
+	JMP          while453
 
-done382:
-while383:
+done454:
+while455:
 	CMPQ         DX, $+16
-	JLT          done384
+	JLT          done456
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+88(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+104(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+108(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+112(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+116(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
 	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	VXORPS       Z2, Z2, Z2
@@ -9762,9 +12279,9 @@ while383:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while383
+	JMP          while455
 
-done384:
+done456:
 	VZEROUPPER
 	RET
 
@@ -9775,49 +12292,46 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while385:
+while457:
 	CMPQ         DX, $+32
-	JLT          done386
+	JLT          done458
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+116(SB), Z2
-	VBROADCASTSS constants<>+120(SB), Z3
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+84(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
 	VBROADCASTSS constants<>+88(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
@@ -9825,6 +12339,9 @@ while385:
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
 	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
 	VPSLLD       $0x17, Z8, Z6
@@ -9835,24 +12352,21 @@ while385:
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
-	VBROADCASTSS constants<>+128(SB), Z7
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+132(SB), Z6
-	VBROADCASTSS constants<>+136(SB), Z7
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+140(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+144(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -9866,6 +12380,9 @@ while385:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -9882,60 +12399,58 @@ while385:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while385
+	JMP          while457
 
-done386:
-while387:
+done458:
+while459:
 	CMPQ         DX, $+16
-	JLT          done388
+	JLT          done460
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+116(SB), Z1
-	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+120(SB), Z1
+	VBROADCASTSS constants<>+124(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+128(SB), Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
 	VBROADCASTSS constants<>+88(SB), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+92(SB), Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+100(SB), Z4
 	VMOVAPS      Z2, Z6
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+100(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+104(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+108(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+112(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
+	VBROADCASTSS constants<>+116(SB), Z3
+	VFMADD213PS  Z3, Z2, Z6
 	VPSLLD       $0x17, Z5, Z3
 	VMULPS       Z2, Z6, Z2
 	VFMADD213PS  Z3, Z3, Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+112(SB), Z3
-	VBROADCASTSS constants<>+128(SB), Z4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
 	VMOVAPS      Z1, Z1
 	VFMADD213PS  Z5, Z4, Z1
 	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+140(SB), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+140(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+148(SB), Z3
@@ -9946,6 +12461,8 @@ while387:
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+160(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z1, Z5, Z1
@@ -9955,9 +12472,9 @@ while387:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while387
+	JMP          while459
 
-done388:
+done460:
 	VZEROUPPER
 	RET
 
@@ -9968,52 +12485,48 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while389:
+while461:
 	CMPQ         DX, $+48
-	JLT          done390
+	JLT          done462
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+84(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
 	VBROADCASTSS constants<>+88(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
@@ -10026,6 +12539,10 @@ while389:
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
 	VPSLLD       $0x17, Z8, Z6
 	VPSLLD       $0x17, Z9, Z7
 	VPSLLD       $0x17, Z10, Z8
@@ -10035,7 +12552,7 @@ while389:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VCMPPS       $0x11, Z7, Z0, K1
 	VCMPPS       $0x11, Z7, Z1, K2
@@ -10058,43 +12575,43 @@ while389:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while389
+	JMP          while461
 
-done390:
-while391:
+done462:
+while463:
 	CMPQ         DX, $+16
-	JLT          done392
+	JLT          done464
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+164(SB), Z1
+	VBROADCASTSS constants<>+168(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+88(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+104(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+108(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+112(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+116(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
 	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
 	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VBLENDMPS    Z1, Z2, K1, Z3
@@ -10105,9 +12622,9 @@ while391:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while391
+	JMP          while463
 
-done392:
+done464:
 	VZEROUPPER
 	RET
 
@@ -10118,52 +12635,48 @@ TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while393:
+while465:
 	CMPQ         DX, $+48
-	JLT          done394
+	JLT          done466
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+84(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
 	VBROADCASTSS constants<>+88(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
@@ -10176,6 +12689,10 @@ while393:
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
 	VPSLLD       $0x17, Z8, Z6
 	VPSLLD       $0x17, Z9, Z7
 	VPSLLD       $0x17, Z10, Z8
@@ -10185,7 +12702,7 @@ while393:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VCMPPS       $0x11, Z7, Z0, K1
 	VCMPPS       $0x11, Z7, Z1, K2
@@ -10205,43 +12722,43 @@ while393:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while393
+	JMP          while465
 
-done394:
-while395:
+done466:
+while467:
 	CMPQ         DX, $+16
-	JLT          done396
+	JLT          done468
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+164(SB), Z1
+	VBROADCASTSS constants<>+168(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+88(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+104(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+108(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+112(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+116(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
 	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
 	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VBLENDMPS    Z1, Z2, K1, Z0
@@ -10251,9 +12768,9 @@ while395:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while395
+	JMP          while467
 
-done396:
+done468:
 	VZEROUPPER
 	RET
 
@@ -10264,52 +12781,48 @@ TEXT ·softplusAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while397:
+while469:
 	CMPQ         DX, $+48
-	JLT          done398
+	JLT          done470
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+84(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
 	VBROADCASTSS constants<>+88(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
@@ -10322,6 +12835,10 @@ while397:
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
 	VPSLLD       $0x17, Z8, Z6
 	VPSLLD       $0x17, Z9, Z7
 	VPSLLD       $0x17, Z10, Z8
@@ -10331,7 +12848,7 @@ while397:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+168(SB), Z6
+	VBROADCASTSS constants<>+172(SB), Z6
 	VADDPS       Z6, Z4, Z7
 	VADDPS       Z6, Z5, Z8
 	VADDPS       Z6, Z3, Z6
@@ -10341,18 +12858,14 @@ while397:
 	VMULPS       Z4, Z4, Z6
 	VMULPS       Z5, Z5, Z7
 	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+172(SB), Z9
-	VBROADCASTSS constants<>+176(SB), Z10
+	VBROADCASTSS constants<>+176(SB), Z9
+	VBROADCASTSS constants<>+180(SB), Z10
 	VMOVAPS      Z6, Z11
 	VMOVAPS      Z7, Z12
 	VMOVAPS      Z8, Z13
 	VFMADD213PS  Z10, Z9, Z11
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+180(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
 	VBROADCASTSS constants<>+184(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
@@ -10361,7 +12874,11 @@ while397:
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+168(SB), Z9
+	VBROADCASTSS constants<>+192(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
@@ -10381,57 +12898,57 @@ while397:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while397
+	JMP          while469
 
-done398:
-while399:
+done470:
+while471:
 	CMPQ         DX, $+16
-	JLT          done400
+	JLT          done472
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+164(SB), Z1
+	VBROADCASTSS constants<>+168(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+88(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+104(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+108(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+112(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+116(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
 	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
 	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z2
 	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+172(SB), Z3
-	VBROADCASTSS constants<>+176(SB), Z4
+	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+180(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+184(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+188(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -10441,9 +12958,9 @@ while399:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while399
+	JMP          while471
 
-done400:
+done472:
 	VZEROUPPER
 	RET
 
@@ -10454,15 +12971,15 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while401:
+while473:
 	CMPQ         DX, $+64
-	JLT          done402
+	JLT          done474
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+192(SB), Z4
-	VBROADCASTSS constants<>+196(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
 	VMAXPS       Z2, Z5, Z2
@@ -10475,8 +12992,8 @@ while401:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+200(SB), Z8
-	VBROADCASTSS constants<>+204(SB), Z9
+	VBROADCASTSS constants<>+204(SB), Z8
+	VBROADCASTSS constants<>+208(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -10485,17 +13002,17 @@ while401:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+208(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
 	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+216(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -10504,8 +13021,8 @@ while401:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+216(SB), Z8
-	VBROADCASTSS constants<>+220(SB), Z9
+	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -10514,17 +13031,17 @@ while401:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+224(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
 	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -10540,47 +13057,47 @@ while401:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while401
+	JMP          while473
 
-done402:
-while403:
+done474:
+while475:
 	CMPQ         DX, $+16
-	JLT          done404
+	JLT          done476
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+192(SB), Z1
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+200(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+200(SB), Z2
-	VBROADCASTSS constants<>+204(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z2
+	VBROADCASTSS constants<>+208(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+208(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+216(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+116(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+216(SB), Z2
-	VBROADCASTSS constants<>+220(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+224(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+228(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+232(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+116(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VDIVPS       Z4, Z0, Z0
 	VMOVUPS      Z0, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while403
+	JMP          while475
 
-done404:
+done476:
 	VZEROUPPER
 	RET
 
@@ -10591,41 +13108,41 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while405:
+while477:
 	CMPQ         DX, $+48
-	JLT          done406
+	JLT          done478
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+232(SB), Z3
-	VBROADCASTSS constants<>+236(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z3
 	VSUBPS       Z3, Z5, Z4
 	VSUBPS       Z3, Z6, Z8
 	VSUBPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+240(SB), Z9
+	VBROADCASTSS constants<>+244(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z8, Z11
 	VMOVAPS      Z3, Z12
 	VFMADD213PS  Z0, Z9, Z10
 	VFMADD213PS  Z1, Z9, Z11
 	VFMADD213PS  Z2, Z9, Z12
-	VBROADCASTSS constants<>+244(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
 	VBROADCASTSS constants<>+248(SB), Z0
 	VFMADD231PS  Z0, Z4, Z10
 	VFMADD231PS  Z0, Z8, Z11
 	VFMADD231PS  Z0, Z3, Z12
 	VBROADCASTSS constants<>+252(SB), Z0
-	VBROADCASTSS constants<>+256(SB), Z1
+	VFMADD231PS  Z0, Z4, Z10
+	VFMADD231PS  Z0, Z8, Z11
+	VFMADD231PS  Z0, Z3, Z12
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
 	VMAXPS       Z10, Z1, Z2
 	VMAXPS       Z11, Z1, Z3
 	VMAXPS       Z12, Z1, Z1
@@ -10635,18 +13152,14 @@ while405:
 	VMULPS       Z2, Z2, Z1
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z0, Z0, Z8
-	VBROADCASTSS constants<>+260(SB), Z9
-	VBROADCASTSS constants<>+264(SB), Z10
+	VBROADCASTSS constants<>+264(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z10
 	VMOVAPS      Z1, Z11
 	VMOVAPS      Z4, Z12
 	VMOVAPS      Z8, Z13
 	VFMADD213PS  Z10, Z9, Z11
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+268(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
 	VBROADCASTSS constants<>+272(SB), Z9
 	VFMADD213PS  Z9, Z1, Z11
 	VFMADD213PS  Z9, Z4, Z12
@@ -10655,7 +13168,11 @@ while405:
 	VFMADD213PS  Z9, Z1, Z11
 	VFMADD213PS  Z9, Z4, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+112(SB), Z9
+	VBROADCASTSS constants<>+280(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+116(SB), Z9
 	VFMADD213PS  Z9, Z1, Z11
 	VFMADD213PS  Z9, Z4, Z12
 	VFMADD213PS  Z9, Z8, Z13
@@ -10674,42 +13191,42 @@ while405:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while405
+	JMP          while477
 
-done406:
-while407:
+done478:
+while479:
 	CMPQ         DX, $+16
-	JLT          done408
+	JLT          done480
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+232(SB), Z1
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z1
+	VBROADCASTSS constants<>+240(SB), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+236(SB), Z1
+	VBROADCASTSS constants<>+240(SB), Z1
 	VSUBPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+240(SB), Z2
+	VBROADCASTSS constants<>+244(SB), Z2
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
-	VBROADCASTSS constants<>+244(SB), Z0
-	VFMADD231PS  Z0, Z1, Z4
 	VBROADCASTSS constants<>+248(SB), Z0
 	VFMADD231PS  Z0, Z1, Z4
 	VBROADCASTSS constants<>+252(SB), Z0
-	VBROADCASTSS constants<>+256(SB), Z1
+	VFMADD231PS  Z0, Z1, Z4
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
 	VMAXPS       Z4, Z1, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+260(SB), Z2
-	VBROADCASTSS constants<>+264(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z2
+	VBROADCASTSS constants<>+268(SB), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+268(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+272(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+276(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+280(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+116(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VPSLLD       $0x1f, Z3, Z1
@@ -10718,9 +13235,9 @@ while407:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while407
+	JMP          while479
 
-done408:
+done480:
 	VZEROUPPER
 	RET
 
@@ -10731,9 +13248,9 @@ TEXT ·stepAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while409:
+while481:
 	CMPQ         DX, $+64
-	JLT          done410
+	JLT          done482
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -10743,7 +13260,7 @@ while409:
 	VCMPPS       $0x11, Z1, Z4, K2
 	VCMPPS       $0x11, Z2, Z4, K3
 	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+116(SB), Z5
 	VBLENDMPS    Z5, Z4, K1, Z6
 	VBLENDMPS    Z5, Z4, K2, Z7
 	VBLENDMPS    Z5, Z4, K3, Z8
@@ -10767,16 +13284,16 @@ while409:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while409
+	JMP          while481
 
-done410:
-while411:
+done482:
+while483:
 	CMPQ         DX, $+16
-	JLT          done412
+	JLT          done484
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VCMPPS       $0x03, Z0, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
@@ -10785,9 +13302,2696 @@ while411:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while411
+	JMP          while483
 
-done412:
+done484:
+	VZEROUPPER
+	RET
+
+// func densereluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densereluAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop485:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop486:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop487:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop487
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop486
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop485
+	VZEROUPPER
+	RET
+
+// func denseleakyreluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512F
+TEXT ·denseleakyreluAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop488:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop489:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop490:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop490
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      64(R8)(DI*4), Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop489
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop488
+	VZEROUPPER
+	RET
+
+// func denseeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·denseeluAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop491:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop492:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop493:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop493
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VBROADCASTSS constants<>+116(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VBROADCASTSS constants<>+116(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VMINPS       Z0, Z2, Z3
+	VMINPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VBROADCASTSS constants<>+116(SB), Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z6, Z5, Z6
+	VFMADD213PS  Z7, Z4, Z3
+	VFMADD213PS  Z6, Z5, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop492
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop491
+	VZEROUPPER
+	RET
+
+// func densegeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densegeluAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop494:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop495:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop496:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop496
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+128(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+88(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      (R8), Z0
+	VMOVUPS      (R8)(DI*4), Z1
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+128(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+88(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+128(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+88(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+128(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+88(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop495
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop494
+	VZEROUPPER
+	RET
+
+// func densesiluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densesiluAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop497:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop498:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop499:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop499
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+116(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+116(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+116(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z5
+	VBLENDMPS    Z2, Z4, K2, Z6
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z6, Z2
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop498
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop497
+	VZEROUPPER
+	RET
+
+// func densesigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densesigmoidAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop500:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop501:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop502:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop502
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+116(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+116(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+116(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z0
+	VBLENDMPS    Z2, Z4, K2, Z1
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop501
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop500
+	VZEROUPPER
+	RET
+
+// func densesoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densesoftplusAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop503:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop504:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop505:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop505
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+172(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+176(SB), Z9
+	VBROADCASTSS constants<>+180(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+184(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+188(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+192(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+88(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+92(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+172(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+176(SB), Z9
+	VBROADCASTSS constants<>+180(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+184(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+188(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+192(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+88(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+112(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+172(SB), Z4
+	VADDPS       Z4, Z3, Z5
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+176(SB), Z6
+	VBROADCASTSS constants<>+180(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+184(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+188(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+192(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+172(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop504
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop503
+	VZEROUPPER
+	RET
+
+// func densetanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512F
+TEXT ·densetanhAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop506:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop507:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop508:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop508
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+204(SB), Z8
+	VBROADCASTSS constants<>+208(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+212(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+216(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+228(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+232(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      64(R8)(DI*4), Z3
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+204(SB), Z8
+	VBROADCASTSS constants<>+208(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+212(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+216(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+228(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+232(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop507
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop506
+	VZEROUPPER
+	RET
+
+// func densesinAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densesinAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop509:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop510:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop511:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop511
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z4, Z3, Z5
+	VFMADD213PS  Z4, Z3, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+240(SB), Z3
+	VSUBPS       Z3, Z5, Z4
+	VSUBPS       Z3, Z6, Z8
+	VSUBPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+244(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z3, Z12
+	VFMADD213PS  Z0, Z9, Z10
+	VFMADD213PS  Z1, Z9, Z11
+	VFMADD213PS  Z2, Z9, Z12
+	VBROADCASTSS constants<>+248(SB), Z0
+	VFMADD231PS  Z0, Z4, Z10
+	VFMADD231PS  Z0, Z8, Z11
+	VFMADD231PS  Z0, Z3, Z12
+	VBROADCASTSS constants<>+252(SB), Z0
+	VFMADD231PS  Z0, Z4, Z10
+	VFMADD231PS  Z0, Z8, Z11
+	VFMADD231PS  Z0, Z3, Z12
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
+	VMAXPS       Z10, Z1, Z2
+	VMAXPS       Z11, Z1, Z3
+	VMAXPS       Z12, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z3, Z0, Z3
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z0, Z0, Z8
+	VBROADCASTSS constants<>+264(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z10
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z4, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+272(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+276(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+280(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+116(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z2, Z1
+	VMULPS       Z12, Z3, Z2
+	VMULPS       Z13, Z0, Z0
+	VPSLLD       $0x1f, Z5, Z3
+	VPSLLD       $0x1f, Z6, Z4
+	VPSLLD       $0x1f, Z7, Z5
+	VXORPS       Z3, Z1, Z1
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z5, Z0, Z0
+	VMOVUPS      Z1, (SI)
+	VMOVUPS      Z2, (SI)(DI*4)
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z4, Z3, Z5
+	VFMADD213PS  Z4, Z3, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+240(SB), Z3
+	VSUBPS       Z3, Z5, Z4
+	VSUBPS       Z3, Z6, Z8
+	VSUBPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+244(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z3, Z12
+	VFMADD213PS  Z0, Z9, Z10
+	VFMADD213PS  Z1, Z9, Z11
+	VFMADD213PS  Z2, Z9, Z12
+	VBROADCASTSS constants<>+248(SB), Z0
+	VFMADD231PS  Z0, Z4, Z10
+	VFMADD231PS  Z0, Z8, Z11
+	VFMADD231PS  Z0, Z3, Z12
+	VBROADCASTSS constants<>+252(SB), Z0
+	VFMADD231PS  Z0, Z4, Z10
+	VFMADD231PS  Z0, Z8, Z11
+	VFMADD231PS  Z0, Z3, Z12
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
+	VMAXPS       Z10, Z1, Z2
+	VMAXPS       Z11, Z1, Z3
+	VMAXPS       Z12, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z3, Z0, Z3
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z0, Z0, Z8
+	VBROADCASTSS constants<>+264(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z10
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z4, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+272(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+276(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+280(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+116(SB), Z9
+	VFMADD213PS  Z9, Z1, Z11
+	VFMADD213PS  Z9, Z4, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z2, Z1
+	VMULPS       Z12, Z3, Z2
+	VMULPS       Z13, Z0, Z0
+	VPSLLD       $0x1f, Z5, Z3
+	VPSLLD       $0x1f, Z6, Z4
+	VPSLLD       $0x1f, Z7, Z5
+	VXORPS       Z3, Z1, Z1
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z5, Z0, Z0
+	VMOVUPS      Z1, (R8)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z0, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+240(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+240(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+244(SB), Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+248(SB), Z0
+	VFMADD231PS  Z0, Z3, Z7
+	VFMADD231PS  Z0, Z2, Z8
+	VBROADCASTSS constants<>+252(SB), Z0
+	VFMADD231PS  Z0, Z3, Z7
+	VFMADD231PS  Z0, Z2, Z8
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
+	VMAXPS       Z7, Z1, Z2
+	VMAXPS       Z8, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z3, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VMULPS       Z8, Z2, Z1
+	VMULPS       Z9, Z0, Z0
+	VPSLLD       $0x1f, Z4, Z2
+	VPSLLD       $0x1f, Z5, Z3
+	VXORPS       Z2, Z1, Z1
+	VXORPS       Z3, Z0, Z0
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z0, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop510
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop509
+	VZEROUPPER
+	RET
+
+// func densestepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·densestepAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop512:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop513:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop514:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop514
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      64(R8)(DI*4), Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop513
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop512
+	VZEROUPPER
+	RET
+
+// func denseidentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512F
+TEXT ·denseidentityAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop515:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop516:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop517:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop517
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop516
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop515
 	VZEROUPPER
 	RET
 
@@ -10800,7 +16004,7 @@ TEXT ·kickreluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop413:
+loop518:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -10810,11 +16014,11 @@ loop413:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop414:
+loop519:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop415:
+loop520:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -10824,14 +16028,14 @@ loop415:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop416:
+loop521:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z5, Z4, Z2
 	VMOVUPS      (R13)(DX*4), Z5
@@ -10839,7 +16043,7 @@ loop416:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop416
+	JNE          loop521
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
@@ -10857,16 +16061,16 @@ loop416:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop417:
+loop522:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMOVUPS      Z5, (R10)
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z1, Z4, Z5
 	VMOVUPS      Z5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMOVUPS      Z5, (R13)
@@ -10876,19 +16080,19 @@ loop417:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop417
+	JNE          loop522
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop415
+	JNE          loop520
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop414
+	JNE          loop519
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop413
+	JNE          loop518
 	VZEROUPPER
 	RET
 
@@ -10901,7 +16105,7 @@ TEXT ·kickleakyreluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop418:
+loop523:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -10911,11 +16115,11 @@ loop418:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop419:
+loop524:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop420:
+loop525:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -10925,14 +16129,14 @@ loop420:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop421:
+loop526:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z5, Z4, Z2
 	VMOVUPS      (R13)(DX*4), Z5
@@ -10940,8 +16144,8 @@ loop421:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop421
-	VBROADCASTSS constants<>+68(SB), Z4
+	JNE          loop526
+	VBROADCASTSS constants<>+72(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -10962,16 +16166,16 @@ loop421:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop422:
+loop527:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMOVUPS      Z5, (R10)
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z1, Z4, Z5
 	VMOVUPS      Z5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMOVUPS      Z5, (R13)
@@ -10981,19 +16185,19 @@ loop422:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop422
+	JNE          loop527
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop420
+	JNE          loop525
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop419
+	JNE          loop524
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop418
+	JNE          loop523
 	VZEROUPPER
 	RET
 
@@ -11006,7 +16210,7 @@ TEXT ·kickeluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop423:
+loop528:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11016,11 +16220,11 @@ loop423:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop424:
+loop529:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop425:
+loop530:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11028,7 +16232,7 @@ loop425:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop426:
+loop531:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11037,37 +16241,34 @@ loop426:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop426
+	JNE          loop531
 	VXORPS       Z2, Z2, Z2
 	VMINPS       Z0, Z2, Z3
 	VMINPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VSUBPS       Z4, Z6, Z5
 	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+84(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
 	VBROADCASTSS constants<>+88(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z5, Z4, Z8
 	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
 	VBROADCASTSS constants<>+104(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
@@ -11077,11 +16278,14 @@ loop426:
 	VBROADCASTSS constants<>+112(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
 	VPSLLD       $0x17, Z6, Z4
 	VPSLLD       $0x17, Z7, Z5
 	VMULPS       Z3, Z8, Z3
 	VMULPS       Z2, Z9, Z2
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z6
 	VSUBPS       Z6, Z4, Z7
 	VSUBPS       Z6, Z5, Z6
 	VFMADD213PS  Z7, Z4, Z3
@@ -11101,7 +16305,7 @@ loop426:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop427:
+loop532:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11112,19 +16316,19 @@ loop427:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop427
+	JNE          loop532
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop425
+	JNE          loop530
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop424
+	JNE          loop529
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop423
+	JNE          loop528
 	VZEROUPPER
 	RET
 
@@ -11137,7 +16341,7 @@ TEXT ·kickgeluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop428:
+loop533:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11147,11 +16351,11 @@ loop428:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop429:
+loop534:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop430:
+loop535:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11159,7 +16363,7 @@ loop430:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop431:
+loop536:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11168,45 +16372,42 @@ loop431:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop431
-	VBROADCASTSS constants<>+116(SB), Z2
-	VBROADCASTSS constants<>+120(SB), Z3
+	JNE          loop536
+	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+84(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
 	VBROADCASTSS constants<>+88(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
@@ -11214,6 +16415,9 @@ loop431:
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
 	VBROADCASTSS constants<>+112(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+116(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
 	VPSLLD       $0x17, Z8, Z6
@@ -11224,24 +16428,21 @@ loop431:
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
-	VBROADCASTSS constants<>+128(SB), Z7
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+116(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+132(SB), Z6
-	VBROADCASTSS constants<>+136(SB), Z7
+	VBROADCASTSS constants<>+136(SB), Z6
+	VBROADCASTSS constants<>+140(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+140(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+144(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -11255,6 +16456,9 @@ loop431:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -11276,7 +16480,7 @@ loop431:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop432:
+loop537:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11287,19 +16491,19 @@ loop432:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop432
+	JNE          loop537
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop430
+	JNE          loop535
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop429
+	JNE          loop534
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop428
+	JNE          loop533
 	VZEROUPPER
 	RET
 
@@ -11312,7 +16516,7 @@ TEXT ·kicksiluAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop433:
+loop538:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11322,11 +16526,11 @@ loop433:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop434:
+loop539:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop435:
+loop540:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11334,7 +16538,7 @@ loop435:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop436:
+loop541:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11343,37 +16547,34 @@ loop436:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop436
-	VBROADCASTSS constants<>+164(SB), Z2
+	JNE          loop541
+	VBROADCASTSS constants<>+168(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VSUBPS       Z4, Z6, Z5
 	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+84(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
 	VBROADCASTSS constants<>+88(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z5, Z4, Z8
 	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
 	VBROADCASTSS constants<>+104(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
@@ -11383,13 +16584,16 @@ loop436:
 	VBROADCASTSS constants<>+112(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
 	VPSLLD       $0x17, Z6, Z4
 	VPSLLD       $0x17, Z7, Z5
 	VMULPS       Z3, Z8, Z3
 	VMULPS       Z2, Z9, Z2
 	VFMADD213PS  Z4, Z4, Z3
 	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z4
 	VXORPS       Z5, Z5, Z5
 	VCMPPS       $0x11, Z5, Z0, K1
 	VCMPPS       $0x11, Z5, Z1, K2
@@ -11411,7 +16615,7 @@ loop436:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop437:
+loop542:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11422,19 +16626,19 @@ loop437:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop437
+	JNE          loop542
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop435
+	JNE          loop540
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop434
+	JNE          loop539
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop433
+	JNE          loop538
 	VZEROUPPER
 	RET
 
@@ -11447,7 +16651,7 @@ TEXT ·kicksigmoidAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop438:
+loop543:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11457,11 +16661,11 @@ loop438:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop439:
+loop544:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop440:
+loop545:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11469,7 +16673,7 @@ loop440:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop441:
+loop546:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11478,37 +16682,34 @@ loop441:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop441
-	VBROADCASTSS constants<>+164(SB), Z2
+	JNE          loop546
+	VBROADCASTSS constants<>+168(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VSUBPS       Z4, Z6, Z5
 	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+84(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
 	VBROADCASTSS constants<>+88(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z5, Z4, Z8
 	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
 	VBROADCASTSS constants<>+104(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
@@ -11518,13 +16719,16 @@ loop441:
 	VBROADCASTSS constants<>+112(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
 	VPSLLD       $0x17, Z6, Z4
 	VPSLLD       $0x17, Z7, Z5
 	VMULPS       Z3, Z8, Z3
 	VMULPS       Z2, Z9, Z2
 	VFMADD213PS  Z4, Z4, Z3
 	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z4
 	VXORPS       Z5, Z5, Z5
 	VCMPPS       $0x11, Z5, Z0, K1
 	VCMPPS       $0x11, Z5, Z1, K2
@@ -11544,7 +16748,7 @@ loop441:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop442:
+loop547:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11555,19 +16759,19 @@ loop442:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop442
+	JNE          loop547
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop440
+	JNE          loop545
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop439
+	JNE          loop544
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop438
+	JNE          loop543
 	VZEROUPPER
 	RET
 
@@ -11580,7 +16784,7 @@ TEXT ·kicksoftplusAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop443:
+loop548:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11590,11 +16794,11 @@ loop443:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop444:
+loop549:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop445:
+loop550:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11602,7 +16806,7 @@ loop445:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop446:
+loop551:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11611,37 +16815,34 @@ loop446:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop446
-	VBROADCASTSS constants<>+164(SB), Z2
+	JNE          loop551
+	VBROADCASTSS constants<>+168(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VSUBPS       Z4, Z6, Z5
 	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+84(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
 	VBROADCASTSS constants<>+88(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z5, Z4, Z8
 	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
 	VBROADCASTSS constants<>+104(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
@@ -11651,35 +16852,38 @@ loop446:
 	VBROADCASTSS constants<>+112(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+116(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
 	VPSLLD       $0x17, Z6, Z4
 	VPSLLD       $0x17, Z7, Z5
 	VMULPS       Z3, Z8, Z3
 	VMULPS       Z2, Z9, Z2
 	VFMADD213PS  Z4, Z4, Z3
 	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+168(SB), Z4
+	VBROADCASTSS constants<>+172(SB), Z4
 	VADDPS       Z4, Z3, Z5
 	VADDPS       Z4, Z2, Z4
 	VDIVPS       Z5, Z3, Z3
 	VDIVPS       Z4, Z2, Z2
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z6
-	VBROADCASTSS constants<>+176(SB), Z7
+	VBROADCASTSS constants<>+176(SB), Z6
+	VBROADCASTSS constants<>+180(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+180(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+184(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+188(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+168(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+172(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VMULPS       Z8, Z3, Z3
@@ -11699,7 +16903,7 @@ loop446:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop447:
+loop552:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -11710,19 +16914,19 @@ loop447:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop447
+	JNE          loop552
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop445
+	JNE          loop550
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop444
+	JNE          loop549
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop443
+	JNE          loop548
 	VZEROUPPER
 	RET
 
@@ -11735,7 +16939,7 @@ TEXT ·kicktanhAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop448:
+loop553:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11745,11 +16949,11 @@ loop448:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop449:
+loop554:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop450:
+loop555:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -11759,14 +16963,14 @@ loop450:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop451:
+loop556:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z5, Z4, Z2
 	VMOVUPS      (R13)(DX*4), Z5
@@ -11774,9 +16978,9 @@ loop451:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop451
-	VBROADCASTSS constants<>+192(SB), Z4
-	VBROADCASTSS constants<>+196(SB), Z5
+	JNE          loop556
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
 	VMAXPS       Z2, Z5, Z2
@@ -11789,8 +16993,8 @@ loop451:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+200(SB), Z8
-	VBROADCASTSS constants<>+204(SB), Z9
+	VBROADCASTSS constants<>+204(SB), Z8
+	VBROADCASTSS constants<>+208(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -11799,17 +17003,17 @@ loop451:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+208(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
 	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+216(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -11818,8 +17022,8 @@ loop451:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+216(SB), Z8
-	VBROADCASTSS constants<>+220(SB), Z9
+	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -11828,17 +17032,17 @@ loop451:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+224(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
 	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+116(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -11859,16 +17063,16 @@ loop451:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop452:
+loop557:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMOVUPS      Z5, (R10)
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z1, Z4, Z5
 	VMOVUPS      Z5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMOVUPS      Z5, (R13)
@@ -11878,19 +17082,19 @@ loop452:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop452
+	JNE          loop557
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop450
+	JNE          loop555
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop449
+	JNE          loop554
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop448
+	JNE          loop553
 	VZEROUPPER
 	RET
 
@@ -11903,7 +17107,7 @@ TEXT ·kicksinAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop453:
+loop558:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -11913,11 +17117,11 @@ loop453:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop454:
+loop559:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop455:
+loop560:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	MOVLQSX      (AX), R10
@@ -11925,7 +17129,7 @@ loop455:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop456:
+loop561:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -11934,51 +17138,51 @@ loop456:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop456
-	VBROADCASTSS constants<>+232(SB), Z2
-	VBROADCASTSS constants<>+236(SB), Z3
+	JNE          loop561
+	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+240(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+240(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+240(SB), Z6
+	VBROADCASTSS constants<>+244(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+244(SB), Z0
-	VFMADD231PS  Z0, Z3, Z7
-	VFMADD231PS  Z0, Z2, Z8
 	VBROADCASTSS constants<>+248(SB), Z0
 	VFMADD231PS  Z0, Z3, Z7
 	VFMADD231PS  Z0, Z2, Z8
 	VBROADCASTSS constants<>+252(SB), Z0
-	VBROADCASTSS constants<>+256(SB), Z1
+	VFMADD231PS  Z0, Z3, Z7
+	VFMADD231PS  Z0, Z2, Z8
+	VBROADCASTSS constants<>+256(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z1
 	VMAXPS       Z7, Z1, Z2
 	VMAXPS       Z8, Z1, Z1
 	VMINPS       Z2, Z0, Z2
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z2, Z2, Z1
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z7
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z3, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+268(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
 	VBROADCASTSS constants<>+272(SB), Z6
 	VFMADD213PS  Z6, Z1, Z8
 	VFMADD213PS  Z6, Z3, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z1, Z8
 	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z1, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VBROADCASTSS constants<>+116(SB), Z6
 	VFMADD213PS  Z6, Z1, Z8
 	VFMADD213PS  Z6, Z3, Z9
 	VMULPS       Z8, Z2, Z1
@@ -11997,7 +17201,7 @@ loop456:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop457:
+loop562:
 	VBROADCASTSS (R11), Z2
 	VMOVUPS      (R10), Z3
 	VFMADD231PS  Z1, Z2, Z3
@@ -12008,19 +17212,19 @@ loop457:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop457
+	JNE          loop562
 	IMUL3Q       $+8, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-2, R9
-	JNE          loop455
+	JNE          loop560
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop454
+	JNE          loop559
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop453
+	JNE          loop558
 	VZEROUPPER
 	RET
 
@@ -12033,7 +17237,7 @@ TEXT ·kickstepAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop458:
+loop563:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -12043,11 +17247,11 @@ loop458:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop459:
+loop564:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop460:
+loop565:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -12057,14 +17261,14 @@ loop460:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop461:
+loop566:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z5, Z4, Z2
 	VMOVUPS      (R13)(DX*4), Z5
@@ -12072,13 +17276,13 @@ loop461:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop461
+	JNE          loop566
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z0, Z4, K1
 	VCMPPS       $0x11, Z1, Z4, K2
 	VCMPPS       $0x11, Z2, Z4, K3
 	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+116(SB), Z5
 	VBLENDMPS    Z5, Z4, K1, Z6
 	VBLENDMPS    Z5, Z4, K2, Z7
 	VBLENDMPS    Z5, Z4, K3, Z8
@@ -12107,16 +17311,16 @@ loop461:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop462:
+loop567:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMOVUPS      Z5, (R10)
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z1, Z4, Z5
 	VMOVUPS      Z5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMOVUPS      Z5, (R13)
@@ -12126,19 +17330,19 @@ loop462:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop462
+	JNE          loop567
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop460
+	JNE          loop565
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop459
+	JNE          loop564
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop458
+	JNE          loop563
 	VZEROUPPER
 	RET
 
@@ -12151,7 +17355,7 @@ TEXT ·kickidentityAVX512(SB), NOSPLIT, $16-96
 	MOVQ table_len+56(FP), BX
 	MOVQ BX, (SP)
 
-loop463:
+loop568:
 	MOVQ    params_base+24(FP), BX
 	MOVLQSX 8(AX), SI
 	LEAQ    (BX)(SI*4), BX
@@ -12161,11 +17365,11 @@ loop463:
 	LEAQ    (BX)(DI*4), DI
 	MOVQ    SI, 8(SP)
 
-loop464:
+loop569:
 	MOVQ state_base+0(FP), R8
 	MOVQ vectors+80(FP), R9
 
-loop465:
+loop570:
 	VBROADCASTSS (DI)(SI*4), Z0
 	VBROADCASTSS (DI)(SI*4), Z1
 	VBROADCASTSS (DI)(SI*4), Z2
@@ -12175,14 +17379,14 @@ loop465:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop466:
+loop571:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z5, Z4, Z2
 	VMOVUPS      (R13)(DX*4), Z5
@@ -12190,7 +17394,7 @@ loop466:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop466
+	JNE          loop571
 	VBROADCASTSS 16(AX), Z4
 	VBROADCASTSS (DI), Z5
 	VMULPS       Z5, Z4, Z4
@@ -12203,16 +17407,16 @@ loop466:
 	LEAQ         (BX), R11
 	LEAQ         (CX), R12
 
-loop467:
+loop572:
 	VBROADCASTSS (R11), Z4
+	LEAQ         (R10)(DX*4), R13
+	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R10), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMOVUPS      Z5, (R10)
 	VMOVUPS      (R10)(DX*4), Z5
 	VFMADD231PS  Z1, Z4, Z5
 	VMOVUPS      Z5, (R10)(DX*4)
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
 	VMOVUPS      (R13), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMOVUPS      Z5, (R13)
@@ -12222,19 +17426,19 @@ loop467:
 	ADDQ         $+64, R10
 	ADDQ         $+4, R11
 	ADDQ         $-1, R12
-	JNE          loop467
+	JNE          loop572
 	IMUL3Q       $+16, DX, R10
 	ADDQ         R10, R8
 	ADDQ         $-4, R9
-	JNE          loop465
+	JNE          loop570
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, BX
 	ADDQ         $+4, DI
 	ADDQ         $-1, 8(SP)
-	JNE          loop464
+	JNE          loop569
 	ADDQ         $+20, AX
 	ADDQ         $-5, (SP)
-	JNE          loop463
+	JNE          loop568
 	VZEROUPPER
 	RET
 
@@ -12247,18 +17451,18 @@ TEXT ·mseAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while468:
+while573:
 	CMPQ   SI, $+16
-	JLT    done469
+	JLT    done574
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop470:
+loop575:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop471:
+loop576:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -12271,19 +17475,19 @@ loop471:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop471
+	JNE           loop576
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop470
+	JNE           loop575
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while468
+	JMP           while573
 
-done469:
+done574:
 	VZEROUPPER
 	RET
 
@@ -12296,23 +17500,23 @@ TEXT ·maeAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while472:
+while577:
 	CMPQ   SI, $+16
-	JLT    done473
+	JLT    done578
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop474:
+loop579:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop475:
+loop580:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
 	VSUBPS        Z3, Z2, Z2
-	VBROADCASTSS  constants<>+120(SB), Z3
+	VBROADCASTSS  constants<>+124(SB), Z3
 	VANDPS        Z3, Z2, Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
@@ -12321,19 +17525,19 @@ loop475:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop475
+	JNE           loop580
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop474
+	JNE           loop579
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while472
+	JMP           while577
 
-done473:
+done578:
 	VZEROUPPER
 	RET
 
@@ -12346,27 +17550,27 @@ TEXT ·huberAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while476:
+while581:
 	CMPQ   SI, $+16
-	JLT    done477
+	JLT    done582
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop478:
+loop583:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop479:
+loop584:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
 	VSUBPS        Z3, Z2, Z2
-	VBROADCASTSS  constants<>+120(SB), Z3
+	VBROADCASTSS  constants<>+124(SB), Z3
 	VANDPS        Z3, Z2, Z2
 	VBROADCASTSS  delta+88(FP), Z3
 	VMINPS        Z2, Z3, Z3
-	VBROADCASTSS  constants<>+124(SB), Z4
+	VBROADCASTSS  constants<>+128(SB), Z4
 	VMOVAPS       Z3, Z5
 	VFMADD213PS   Z2, Z4, Z5
 	VMULPS        Z5, Z3, Z2
@@ -12377,19 +17581,19 @@ loop479:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop479
+	JNE           loop584
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop478
+	JNE           loop583
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while476
+	JMP           while581
 
-done477:
+done582:
 	VZEROUPPER
 	RET
 
@@ -12402,18 +17606,18 @@ TEXT ·binarycrossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while480:
+while585:
 	CMPQ   SI, $+16
-	JLT    done481
+	JLT    done586
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop482:
+loop587:
 	LEAQ (DX), R8
 	MOVQ width+80(FP), R9
 
-loop483:
+loop588:
 	VMOVUPS       (R8), Z2
 	VMOVUPS       (CX), Z3
 	ADDQ          $+64, CX
@@ -12421,50 +17625,50 @@ loop483:
 	VMAXPS        Z2, Z4, Z4
 	VMULPS        Z3, Z2, Z3
 	VSUBPS        Z3, Z4, Z3
-	VBROADCASTSS  constants<>+164(SB), Z4
+	VBROADCASTSS  constants<>+168(SB), Z4
 	VORPS         Z4, Z2, Z2
-	VBROADCASTSS  constants<>+72(SB), Z4
-	VMAXPS        Z2, Z4, Z2
 	VBROADCASTSS  constants<>+76(SB), Z4
-	VBROADCASTSS  constants<>+80(SB), Z5
+	VMAXPS        Z2, Z4, Z2
+	VBROADCASTSS  constants<>+80(SB), Z4
+	VBROADCASTSS  constants<>+84(SB), Z5
 	VMOVAPS       Z2, Z6
 	VFMADD213PS   Z5, Z4, Z6
-	VBROADCASTSS  constants<>+80(SB), Z4
+	VBROADCASTSS  constants<>+84(SB), Z4
 	VSUBPS        Z4, Z6, Z4
-	VBROADCASTSS  constants<>+84(SB), Z5
-	VFMADD231PS   Z5, Z4, Z2
 	VBROADCASTSS  constants<>+88(SB), Z5
 	VFMADD231PS   Z5, Z4, Z2
-	VBROADCASTSS  constants<>+92(SB), Z4
-	VBROADCASTSS  constants<>+96(SB), Z5
+	VBROADCASTSS  constants<>+92(SB), Z5
+	VFMADD231PS   Z5, Z4, Z2
+	VBROADCASTSS  constants<>+96(SB), Z4
+	VBROADCASTSS  constants<>+100(SB), Z5
 	VMOVAPS       Z2, Z7
 	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+100(SB), Z4
-	VFMADD213PS   Z4, Z2, Z7
 	VBROADCASTSS  constants<>+104(SB), Z4
 	VFMADD213PS   Z4, Z2, Z7
 	VBROADCASTSS  constants<>+108(SB), Z4
 	VFMADD213PS   Z4, Z2, Z7
 	VBROADCASTSS  constants<>+112(SB), Z4
 	VFMADD213PS   Z4, Z2, Z7
+	VBROADCASTSS  constants<>+116(SB), Z4
+	VFMADD213PS   Z4, Z2, Z7
 	VPSLLD        $0x17, Z6, Z4
 	VMULPS        Z2, Z7, Z2
 	VFMADD213PS   Z4, Z4, Z2
-	VBROADCASTSS  constants<>+168(SB), Z4
+	VBROADCASTSS  constants<>+172(SB), Z4
 	VADDPS        Z4, Z2, Z4
 	VDIVPS        Z4, Z2, Z2
 	VMULPS        Z2, Z2, Z4
-	VBROADCASTSS  constants<>+172(SB), Z5
-	VBROADCASTSS  constants<>+176(SB), Z6
+	VBROADCASTSS  constants<>+176(SB), Z5
+	VBROADCASTSS  constants<>+180(SB), Z6
 	VMOVAPS       Z4, Z7
 	VFMADD213PS   Z6, Z5, Z7
-	VBROADCASTSS  constants<>+180(SB), Z5
-	VFMADD213PS   Z5, Z4, Z7
 	VBROADCASTSS  constants<>+184(SB), Z5
 	VFMADD213PS   Z5, Z4, Z7
 	VBROADCASTSS  constants<>+188(SB), Z5
 	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+168(SB), Z5
+	VBROADCASTSS  constants<>+192(SB), Z5
+	VFMADD213PS   Z5, Z4, Z7
+	VBROADCASTSS  constants<>+172(SB), Z5
 	VFMADD213PS   Z5, Z4, Z7
 	VMULPS        Z7, Z2, Z2
 	VADDPS        Z2, Z3, Z2
@@ -12475,19 +17679,19 @@ loop483:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop483
+	JNE           loop588
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop482
+	JNE           loop587
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while480
+	JMP           while585
 
-done481:
+done586:
 	VZEROUPPER
 	RET
 
@@ -12500,76 +17704,76 @@ TEXT ·crossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while484:
+while589:
 	CMPQ   SI, $+16
-	JLT    done485
+	JLT    done590
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop486:
+loop591:
 	VMOVUPS      (CX), Z2
 	ADDQ         $+64, CX
 	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z4
 	VXORPS       Z5, Z5, Z5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop487:
+loop592:
 	VMOVUPS      (R8), Z6
 	VCMPPS       $0x00, Z5, Z2, K1
 	VBLENDMPS    Z6, Z3, K1, Z3
 	VSUBPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop487
-	VBROADCASTSS constants<>+280(SB), Z2
+	JNE          loop592
+	VBROADCASTSS constants<>+284(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop488:
+loop593:
 	VMOVUPS      (R8), Z4
 	VMAXPS       Z4, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop488
+	JNE          loop593
 	VXORPS       Z4, Z4, Z4
-	VBROADCASTSS constants<>+284(SB), Z5
+	VBROADCASTSS constants<>+288(SB), Z5
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop489:
+loop594:
 	VMOVUPS       (R8), Z6
 	VSUBPS        Z2, Z6, Z6
-	VBROADCASTSS  constants<>+72(SB), Z7
-	VMAXPS        Z6, Z7, Z6
 	VBROADCASTSS  constants<>+76(SB), Z7
-	VBROADCASTSS  constants<>+80(SB), Z8
+	VMAXPS        Z6, Z7, Z6
+	VBROADCASTSS  constants<>+80(SB), Z7
+	VBROADCASTSS  constants<>+84(SB), Z8
 	VMOVAPS       Z6, Z9
 	VFMADD213PS   Z8, Z7, Z9
-	VBROADCASTSS  constants<>+80(SB), Z7
+	VBROADCASTSS  constants<>+84(SB), Z7
 	VSUBPS        Z7, Z9, Z7
-	VBROADCASTSS  constants<>+84(SB), Z8
-	VFMADD231PS   Z8, Z7, Z6
 	VBROADCASTSS  constants<>+88(SB), Z8
 	VFMADD231PS   Z8, Z7, Z6
-	VBROADCASTSS  constants<>+92(SB), Z7
-	VBROADCASTSS  constants<>+96(SB), Z8
+	VBROADCASTSS  constants<>+92(SB), Z8
+	VFMADD231PS   Z8, Z7, Z6
+	VBROADCASTSS  constants<>+96(SB), Z7
+	VBROADCASTSS  constants<>+100(SB), Z8
 	VMOVAPS       Z6, Z10
 	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+100(SB), Z7
-	VFMADD213PS   Z7, Z6, Z10
 	VBROADCASTSS  constants<>+104(SB), Z7
 	VFMADD213PS   Z7, Z6, Z10
 	VBROADCASTSS  constants<>+108(SB), Z7
 	VFMADD213PS   Z7, Z6, Z10
 	VBROADCASTSS  constants<>+112(SB), Z7
 	VFMADD213PS   Z7, Z6, Z10
+	VBROADCASTSS  constants<>+116(SB), Z7
+	VFMADD213PS   Z7, Z6, Z10
 	VPSLLD        $0x17, Z9, Z7
 	VMULPS        Z6, Z10, Z6
 	VFMADD213PS   Z7, Z7, Z6
-	VBROADCASTSS  constants<>+112(SB), Z7
+	VBROADCASTSS  constants<>+116(SB), Z7
 	VCMPPS        $0x00, Z7, Z6, K1
 	VXORPS        Z8, Z8, Z8
 	VBLENDMPS     Z7, Z8, K1, Z7
@@ -12578,54 +17782,54 @@ loop489:
 	VADDPS        Z6, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop489
+	JNE           loop594
 	VADDPS        Z5, Z4, Z4
-	VBROADCASTSS  constants<>+112(SB), Z5
+	VBROADCASTSS  constants<>+116(SB), Z5
 	VADDPS        Z5, Z4, Z5
-	VBROADCASTSS  constants<>+288(SB), Z6
+	VBROADCASTSS  constants<>+292(SB), Z6
 	VPSUBD        Z6, Z5, Z6
 	VPSRAD        $0x17, Z6, Z6
 	VPSLLD        $0x17, Z6, Z7
 	VPSUBD        Z7, Z5, Z5
-	VBROADCASTSS  constants<>+112(SB), Z7
+	VBROADCASTSS  constants<>+116(SB), Z7
 	VSUBPS        Z7, Z5, Z5
-	VBROADCASTSS  constants<>+168(SB), Z7
+	VBROADCASTSS  constants<>+172(SB), Z7
 	VADDPS        Z7, Z5, Z7
 	VDIVPS        Z7, Z5, Z5
 	VMULPS        Z5, Z5, Z7
-	VBROADCASTSS  constants<>+172(SB), Z8
-	VBROADCASTSS  constants<>+176(SB), Z9
+	VBROADCASTSS  constants<>+176(SB), Z8
+	VBROADCASTSS  constants<>+180(SB), Z9
 	VMOVAPS       Z7, Z10
 	VFMADD213PS   Z9, Z8, Z10
-	VBROADCASTSS  constants<>+180(SB), Z8
-	VFMADD213PS   Z8, Z7, Z10
 	VBROADCASTSS  constants<>+184(SB), Z8
 	VFMADD213PS   Z8, Z7, Z10
 	VBROADCASTSS  constants<>+188(SB), Z8
 	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+168(SB), Z8
+	VBROADCASTSS  constants<>+192(SB), Z8
+	VFMADD213PS   Z8, Z7, Z10
+	VBROADCASTSS  constants<>+172(SB), Z8
 	VFMADD213PS   Z8, Z7, Z10
 	VMULPS        Z10, Z5, Z5
 	VCVTDQ2PS     Z6, Z6
-	VBROADCASTSS  constants<>+292(SB), Z7
+	VBROADCASTSS  constants<>+296(SB), Z7
 	VFMADD231PS   Z7, Z6, Z5
-	VBROADCASTSS  constants<>+112(SB), Z6
+	VBROADCASTSS  constants<>+116(SB), Z6
 	VCMPPS        $0x11, Z4, Z6, K1
-	VBROADCASTSS  constants<>+168(SB), Z6
+	VBROADCASTSS  constants<>+172(SB), Z6
 	VADDPS        Z6, Z4, Z6
 	VDIVPS        Z6, Z4, Z4
 	VMULPS        Z4, Z4, Z6
-	VBROADCASTSS  constants<>+172(SB), Z7
-	VBROADCASTSS  constants<>+176(SB), Z8
+	VBROADCASTSS  constants<>+176(SB), Z7
+	VBROADCASTSS  constants<>+180(SB), Z8
 	VMOVAPS       Z6, Z9
 	VFMADD213PS   Z8, Z7, Z9
-	VBROADCASTSS  constants<>+180(SB), Z7
-	VFMADD213PS   Z7, Z6, Z9
 	VBROADCASTSS  constants<>+184(SB), Z7
 	VFMADD213PS   Z7, Z6, Z9
 	VBROADCASTSS  constants<>+188(SB), Z7
 	VFMADD213PS   Z7, Z6, Z9
-	VBROADCASTSS  constants<>+168(SB), Z7
+	VBROADCASTSS  constants<>+192(SB), Z7
+	VFMADD213PS   Z7, Z6, Z9
+	VBROADCASTSS  constants<>+172(SB), Z7
 	VFMADD213PS   Z7, Z6, Z9
 	VMULPS        Z9, Z4, Z4
 	VBLENDMPS     Z5, Z4, K1, Z4
@@ -12640,14 +17844,14 @@ loop489:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop486
+	JNE           loop591
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while484
+	JMP           while589
 
-done485:
+done590:
 	VZEROUPPER
 	RET
 
@@ -12660,60 +17864,60 @@ TEXT ·softcrossentropyAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while490:
+while595:
 	CMPQ   SI, $+16
-	JLT    done491
+	JLT    done596
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop492:
-	VBROADCASTSS constants<>+280(SB), Z2
+loop597:
+	VBROADCASTSS constants<>+284(SB), Z2
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop493:
+loop598:
 	VMOVUPS      (R8), Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop493
+	JNE          loop598
 	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+284(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z4
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop494:
+loop599:
 	VMOVUPS      (R8), Z5
 	VSUBPS       Z2, Z5, Z5
-	VBROADCASTSS constants<>+72(SB), Z6
-	VMAXPS       Z5, Z6, Z5
 	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z8, Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VFMADD231PS  Z7, Z6, Z5
 	VBROADCASTSS constants<>+88(SB), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+100(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+104(SB), Z6
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+108(SB), Z6
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+112(SB), Z6
 	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+116(SB), Z6
+	VFMADD213PS  Z6, Z5, Z9
 	VPSLLD       $0x17, Z8, Z6
 	VMULPS       Z5, Z9, Z5
 	VFMADD213PS  Z6, Z6, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z6
 	VCMPPS       $0x00, Z6, Z5, K1
 	VXORPS       Z7, Z7, Z7
 	VBLENDMPS    Z6, Z7, K1, Z6
@@ -12722,61 +17926,61 @@ loop494:
 	VADDPS       Z5, Z3, Z3
 	ADDQ         BX, R8
 	ADDQ         $-1, R9
-	JNE          loop494
+	JNE          loop599
 	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z4
 	VADDPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+288(SB), Z5
+	VBROADCASTSS constants<>+292(SB), Z5
 	VPSUBD       Z5, Z4, Z5
 	VPSRAD       $0x17, Z5, Z5
 	VPSLLD       $0x17, Z5, Z6
 	VPSUBD       Z6, Z4, Z4
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z6
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+168(SB), Z6
+	VBROADCASTSS constants<>+172(SB), Z6
 	VADDPS       Z6, Z4, Z6
 	VDIVPS       Z6, Z4, Z4
 	VMULPS       Z4, Z4, Z6
-	VBROADCASTSS constants<>+172(SB), Z7
-	VBROADCASTSS constants<>+176(SB), Z8
+	VBROADCASTSS constants<>+176(SB), Z7
+	VBROADCASTSS constants<>+180(SB), Z8
 	VMOVAPS      Z6, Z9
 	VFMADD213PS  Z8, Z7, Z9
-	VBROADCASTSS constants<>+180(SB), Z7
-	VFMADD213PS  Z7, Z6, Z9
 	VBROADCASTSS constants<>+184(SB), Z7
 	VFMADD213PS  Z7, Z6, Z9
 	VBROADCASTSS constants<>+188(SB), Z7
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+168(SB), Z7
+	VBROADCASTSS constants<>+192(SB), Z7
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+172(SB), Z7
 	VFMADD213PS  Z7, Z6, Z9
 	VMULPS       Z9, Z4, Z4
 	VCVTDQ2PS    Z5, Z5
-	VBROADCASTSS constants<>+292(SB), Z6
+	VBROADCASTSS constants<>+296(SB), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+116(SB), Z5
 	VCMPPS       $0x11, Z3, Z5, K1
-	VBROADCASTSS constants<>+168(SB), Z5
+	VBROADCASTSS constants<>+172(SB), Z5
 	VADDPS       Z5, Z3, Z5
 	VDIVPS       Z5, Z3, Z3
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+172(SB), Z6
-	VBROADCASTSS constants<>+176(SB), Z7
+	VBROADCASTSS constants<>+176(SB), Z6
+	VBROADCASTSS constants<>+180(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+180(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+184(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+188(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+168(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+172(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z8, Z3, Z3
 	VBLENDMPS    Z4, Z3, K1, Z3
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop495:
+loop600:
 	VMOVUPS       (R8), Z4
 	VMOVUPS       (CX), Z5
 	ADDQ          $+64, CX
@@ -12790,19 +17994,19 @@ loop495:
 	VADDPD        Z4, Z1, Z1
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop495
+	JNE           loop600
 	MOVQ          width+80(FP), R8
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop492
+	JNE           loop597
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while490
+	JMP           while595
 
-done491:
+done596:
 	VZEROUPPER
 	RET
 
@@ -12815,23 +18019,23 @@ TEXT ·errorrateAVX512(SB), NOSPLIT, $0-92
 	MOVQ $+64, BX
 	MOVQ dst_len+8(FP), SI
 
-while496:
+while601:
 	CMPQ   SI, $+16
-	JLT    done497
+	JLT    done602
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   rows+72(FP), DI
 
-loop498:
-	VBROADCASTSS constants<>+280(SB), Z2
+loop603:
+	VBROADCASTSS constants<>+284(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+116(SB), Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	LEAQ         (DX), R8
 	MOVQ         width+80(FP), R9
 
-loop499:
+loop604:
 	VMOVUPS       (R8), Z6
 	VCMPPS        $0x11, Z6, Z2, K2
 	VBLENDMPS     Z4, Z3, K2, Z3
@@ -12841,7 +18045,7 @@ loop499:
 	VADDPS        Z5, Z4, Z4
 	ADDQ          BX, R8
 	ADDQ          $-1, R9
-	JNE           loop499
+	JNE           loop604
 	VMOVUPS       (CX), Z2
 	ADDQ          $+64, CX
 	VCMPPS        $0x00, Z2, Z3, K2
@@ -12858,14 +18062,14 @@ loop499:
 	IMUL3Q        $+64, R8, R8
 	ADDQ          R8, DX
 	ADDQ          $-1, DI
-	JNE           loop498
+	JNE           loop603
 	VMOVUPS       Z0, (AX)
 	VMOVUPS       Z1, 64(AX)
 	ADDQ          $+128, AX
 	ADDQ          $-16, SI
-	JMP           while496
+	JMP           while601
 
-done497:
+done602:
 	VZEROUPPER
 	RET
 
@@ -12885,7 +18089,7 @@ TEXT ·maxAVX512(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop500:
+loop605:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -12896,8 +18100,8 @@ loop500:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop501:
-	VBROADCASTSS constants<>+280(SB), Z0
+loop606:
+	VBROADCASTSS constants<>+284(SB), Z0
 	VCMPPS       $0x03, Z0, Z0, K1
 	LEAQ         (SI), R10
 	MOVQ         s+0(FP), R11
@@ -12907,25 +18111,25 @@ loop501:
 	MOVQ         72(R12), R12
 	MOVQ         R12, 8(SP)
 
-loop502:
+loop607:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop503:
+loop608:
 	VMOVUPS      (R12), Z1
 	VMAXPS       Z1, Z0, Z0
 	VCMPPS       $0x03, Z1, Z1, K2
 	KORW         K2, K1, K1
 	ADDQ         R11, R12
 	ADDQ         $-1, R13
-	JNE          loop503
+	JNE          loop608
 	MOVQ         s+0(FP), R12
 	MOVQ         88(R12), R12
 	IMUL3Q       $+4, R12, R12
 	ADDQ         R12, R10
 	ADDQ         $-1, 8(SP)
-	JNE          loop502
+	JNE          loop607
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
@@ -12933,11 +18137,11 @@ loop503:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop501
+	JNE          loop606
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop500
+	JNE          loop605
 	VZEROUPPER
 	RET
 
@@ -12957,7 +18161,7 @@ TEXT ·sumAVX512(SB), NOSPLIT, $16-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop504:
+loop609:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -12968,7 +18172,7 @@ loop504:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop505:
+loop610:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	LEAQ   (SI), R10
@@ -12979,12 +18183,12 @@ loop505:
 	MOVQ   72(R12), R12
 	MOVQ   R12, 8(SP)
 
-loop506:
+loop611:
 	LEAQ (R10), R12
 	MOVQ s+0(FP), R13
 	MOVQ 80(R13), R13
 
-loop507:
+loop612:
 	VMOVUPS       (R12), Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
@@ -12993,13 +18197,13 @@ loop507:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          R11, R12
 	ADDQ          $-1, R13
-	JNE           loop507
+	JNE           loop612
 	MOVQ          s+0(FP), R12
 	MOVQ          88(R12), R12
 	IMUL3Q        $+4, R12, R12
 	ADDQ          R12, R10
 	ADDQ          $-1, 8(SP)
-	JNE           loop506
+	JNE           loop611
 	VCVTPD2PS     Z0, Y0
 	VCVTPD2PS     Z1, Y1
 	VINSERTF32X8  $0x01, Y1, Z0, Z0
@@ -13011,11 +18215,11 @@ loop507:
 	ADDQ          $+1, R8
 	ADDQ          DX, SI
 	ADDQ          $-1, R9
-	JNE           loop505
+	JNE           loop610
 	ADDQ          $+4, AX
 	ADDQ          $+4, CX
 	ADDQ          $-1, (SP)
-	JNE           loop504
+	JNE           loop609
 	VZEROUPPER
 	RET
 
@@ -13035,7 +18239,7 @@ TEXT ·affineAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop508:
+loop613:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13046,7 +18250,7 @@ loop508:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop509:
+loop614:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -13060,11 +18264,11 @@ loop509:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop509
+	JNE          loop614
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop508
+	JNE          loop613
 	VZEROUPPER
 	RET
 
@@ -13084,7 +18288,7 @@ TEXT ·batchNormAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop510:
+loop615:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13095,7 +18299,7 @@ loop510:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop511:
+loop616:
 	MOVQ         s+0(FP), R10
 	MOVQ         112(R10), R10
 	IMUL3Q       $+2, R8, R11
@@ -13118,11 +18322,11 @@ loop511:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop511
+	JNE          loop616
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop510
+	JNE          loop615
 	VZEROUPPER
 	RET
 
@@ -13142,56 +18346,56 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop512:
+loop617:
 	MOVQ         in_base+32(FP), SI
 	MOVLQSX      (AX), DI
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         out_base+8(FP), DI
 	MOVLQSX      (CX), R8
 	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS constants<>+280(SB), Z0
+	VBROADCASTSS constants<>+284(SB), Z0
 	LEAQ         (SI), R8
 	MOVQ         s+0(FP), R9
 	MOVQ         48(R9), R9
 
-loop513:
+loop618:
 	VMOVUPS (R8), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    DX, R8
 	ADDQ    $-1, R9
-	JNE     loop513
+	JNE     loop618
 	VXORPS  Z1, Z1, Z1
 	LEAQ    (DI), R8
 	LEAQ    (SI), SI
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop514:
+loop619:
 	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
 	VBROADCASTSS constants<>+88(SB), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+92(SB), Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+100(SB), Z4
 	VMOVAPS      Z2, Z6
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+100(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+104(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+108(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
 	VBROADCASTSS constants<>+112(SB), Z3
+	VFMADD213PS  Z3, Z2, Z6
+	VBROADCASTSS constants<>+116(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
 	VPSLLD       $0x17, Z5, Z3
 	VMULPS       Z2, Z6, Z2
@@ -13201,23 +18405,23 @@ loop514:
 	ADDQ         BX, DI
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop514
+	JNE          loop619
 	LEAQ         (R8), SI
 	MOVQ         s+0(FP), DI
 	MOVQ         48(DI), DI
 
-loop515:
+loop620:
 	VMOVUPS (SI), Z0
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (R8)
 	ADDQ    BX, R8
 	ADDQ    BX, SI
 	ADDQ    $-1, DI
-	JNE     loop515
+	JNE     loop620
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop512
+	JNE     loop617
 	VZEROUPPER
 	RET
 
@@ -13237,7 +18441,7 @@ TEXT ·layerNormAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop516:
+loop621:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13250,7 +18454,7 @@ loop516:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop517:
+loop622:
 	VMOVUPS       (R8), Z2
 	VCVTPS2PD     Y2, Z3
 	VEXTRACTF32X8 $0x01, Z2, Y2
@@ -13259,7 +18463,7 @@ loop517:
 	VADDPD        Z2, Z1, Z1
 	ADDQ          DX, R8
 	ADDQ          $-1, R9
-	JNE           loop517
+	JNE           loop622
 	VCVTPD2PS     Z0, Y0
 	VCVTPD2PS     Z1, Y1
 	VINSERTF32X8  $0x01, Y1, Z0, Z0
@@ -13272,7 +18476,7 @@ loop517:
 	MOVQ          s+0(FP), R9
 	MOVQ          48(R9), R9
 
-loop518:
+loop623:
 	VMOVUPS       (R8), Z3
 	VSUBPS        Z0, Z3, Z3
 	VMULPS        Z3, Z3, Z3
@@ -13283,14 +18487,14 @@ loop518:
 	VADDPD        Z3, Z2, Z2
 	ADDQ          DX, R8
 	ADDQ          $-1, R9
-	JNE           loop518
+	JNE           loop623
 	VCVTPD2PS     Z1, Y1
 	VCVTPD2PS     Z2, Y2
 	VINSERTF32X8  $0x01, Y2, Z1, Z1
 	MOVQ          s+0(FP), R8
 	VBROADCASTSS  104(R8), Z2
 	VMULPS        Z2, Z1, Z1
-	VBROADCASTSS  constants<>+112(SB), Z2
+	VBROADCASTSS  constants<>+116(SB), Z2
 	MOVQ          s+0(FP), R8
 	VBROADCASTSS  152(R8), Z3
 	VADDPS        Z3, Z1, Z1
@@ -13301,7 +18505,7 @@ loop518:
 	MOVQ          s+0(FP), R9
 	MOVQ          48(R9), R9
 
-loop519:
+loop624:
 	VMOVUPS      (SI), Z2
 	VSUBPS       Z0, Z2, Z2
 	VMULPS       Z1, Z2, Z2
@@ -13319,11 +18523,11 @@ loop519:
 	ADDQ         $+1, R8
 	ADDQ         DX, SI
 	ADDQ         $-1, R9
-	JNE          loop519
+	JNE          loop624
 	ADDQ         $+4, AX
 	ADDQ         $+4, CX
 	ADDQ         $-1, (SP)
-	JNE          loop516
+	JNE          loop621
 	VZEROUPPER
 	RET
 
@@ -13343,7 +18547,7 @@ TEXT ·copyAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop520:
+loop625:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13354,18 +18558,18 @@ loop520:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop521:
+loop626:
 	VMOVUPS (SI), Z0
 	VMOVUPS Z0, (DI)
 	ADDQ    BX, DI
 	ADDQ    $+1, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop521
+	JNE     loop626
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop520
+	JNE     loop625
 	VZEROUPPER
 	RET
 
@@ -13385,7 +18589,7 @@ TEXT ·addAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop522:
+loop627:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13406,7 +18610,7 @@ loop522:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop523:
+loop628:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VADDPS  Z1, Z0, Z0
@@ -13415,11 +18619,11 @@ loop523:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop523
+	JNE     loop628
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop522
+	JNE     loop627
 	VZEROUPPER
 	RET
 
@@ -13439,7 +18643,7 @@ TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
 	MOVQ   rows+80(FP), SI
 	MOVQ   SI, (SP)
 
-loop524:
+loop629:
 	MOVQ    in_base+32(FP), SI
 	MOVLQSX (AX), DI
 	LEAQ    (SI)(DI*4), SI
@@ -13460,7 +18664,7 @@ loop524:
 	MOVQ    s+0(FP), R9
 	MOVQ    48(R9), R9
 
-loop525:
+loop630:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R8), Z1
 	VADDPS  Z1, Z0, Z0
@@ -13471,11 +18675,11 @@ loop525:
 	ADDQ    DX, R8
 	ADDQ    DX, SI
 	ADDQ    $-1, R9
-	JNE     loop525
+	JNE     loop630
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, (SP)
-	JNE     loop524
+	JNE     loop629
 	VZEROUPPER
 	RET
 
@@ -13556,20 +18760,20 @@ TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while526:
+while631:
 	CMPQ    CX, $+16
-	JLT     done527
+	JLT     done632
 	VMOVUPS (AX), Z0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while526
+	JMP     while631
 
-done527:
+done632:
 	VZEROUPPER
 	RET
 
 // func loadFloatsAVX512(dst []float32, src []uint32, at []int32, mean float32, scale float32)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         at_base+48(FP), CX
@@ -13578,9 +18782,42 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while528:
+while633:
+	CMPQ       BX, $+4
+	JLT        done634
+	PREFETCHT1 2048(DX)
+	PREFETCHT1 2112(DX)
+	PREFETCHT1 2176(DX)
+	PREFETCHT1 2240(DX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	VSUBPS     Z0, Z2, Z2
+	VSUBPS     Z0, Z3, Z3
+	VSUBPS     Z0, Z4, Z4
+	VSUBPS     Z0, Z5, Z5
+	VMULPS     Z1, Z2, Z2
+	VMULPS     Z1, Z3, Z3
+	VMULPS     Z1, Z4, Z4
+	VMULPS     Z1, Z5, Z5
+	MOVLQSX    (CX), SI
+	VMOVUPS    Z2, (AX)(SI*4)
+	MOVLQSX    4(CX), SI
+	VMOVUPS    Z3, (AX)(SI*4)
+	MOVLQSX    8(CX), SI
+	VMOVUPS    Z4, (AX)(SI*4)
+	MOVLQSX    12(CX), SI
+	VMOVUPS    Z5, (AX)(SI*4)
+	ADDQ       $+16, CX
+	ADDQ       $+256, DX
+	ADDQ       $-4, BX
+	JMP        while633
+
+done634:
+while635:
 	CMPQ    BX, $+1
-	JLT     done529
+	JLT     done636
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -13589,9 +18826,9 @@ while528:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while528
+	JMP     while635
 
-done529:
+done636:
 	VZEROUPPER
 	RET
 
@@ -13604,23 +18841,23 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	VBROADCASTSS scale+76(FP), Z1
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
-	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+68(SB), Z2
 
-while530:
+while637:
 	CMPQ       BX, $+4
-	JLT        done531
+	JLT        done638
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z3
 	ADDQ       $+64, DX
 	VANDPS     Z2, Z3, Z4
+	VCVTDQ2PS  Z4, Z4
 	VPSRLD     $0x08, Z3, Z5
 	VANDPS     Z2, Z5, Z5
+	VCVTDQ2PS  Z5, Z5
 	VPSRLD     $0x10, Z3, Z6
 	VANDPS     Z2, Z6, Z6
-	VPSRLD     $0x18, Z3, Z3
-	VCVTDQ2PS  Z4, Z4
-	VCVTDQ2PS  Z5, Z5
 	VCVTDQ2PS  Z6, Z6
+	VPSRLD     $0x18, Z3, Z3
 	VCVTDQ2PS  Z3, Z3
 	VSUBPS     Z0, Z4, Z4
 	VSUBPS     Z0, Z5, Z5
@@ -13640,15 +18877,15 @@ while530:
 	VMOVUPS    Z3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while530
+	JMP        while637
 
-done531:
+done638:
 	CMPQ    BX, $+1
-	JLT     done532
+	JLT     done639
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop533:
+loop640:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -13658,9 +18895,9 @@ loop533:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop533
+	JNE       loop640
 
-done532:
+done639:
 	VZEROUPPER
 	RET
 
@@ -13672,18 +18909,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while534:
+while641:
 	CMPQ    CX, $+32
-	JLT     done535
+	JLT     done642
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while534
+	JMP     while641
 
-done535:
+done642:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -13701,12 +18938,12 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while536:
+while643:
 	CMPQ          CX, $+16
-	JLT           done537
+	JLT           done644
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
-	VBROADCASTSS  constants<>+120(SB), Z5
+	VBROADCASTSS  constants<>+124(SB), Z5
 	VANDPS        Z5, Z4, Z4
 	VCVTPS2PD     Y4, Z5
 	VEXTRACTF32X8 $0x01, Z4, Y4
@@ -13716,9 +18953,9 @@ while536:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while536
+	JMP           while643
 
-done537:
+done644:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -13743,9 +18980,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while538:
+while645:
 	CMPQ         BX, $+32
-	JLT          done539
+	JLT          done646
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13808,12 +19045,12 @@ while538:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while538
+	JMP          while645
 
-done539:
-while540:
+done646:
+while647:
 	CMPQ         CX, $+32
-	JLT          done541
+	JLT          done648
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -13821,38 +19058,38 @@ while540:
 	VCVTDQ2PS    Z0, Z0
 	VBROADCASTSS constants<>+308(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+288(SB), Z1
+	VBROADCASTSS constants<>+292(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+172(SB), Z3
-	VBROADCASTSS constants<>+176(SB), Z4
+	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+180(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+184(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+188(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+292(SB), Z2
+	VBROADCASTSS constants<>+296(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+312(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+164(SB), Z2
+	VBROADCASTSS constants<>+168(SB), Z2
 	VANDPS       Z2, Z1, Z2
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
@@ -13868,32 +19105,32 @@ while540:
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+128(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+260(SB), Z3
-	VBROADCASTSS constants<>+264(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+268(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+272(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while540
+	JMP          while647
 
-done541:
+done648:
 	VZEROUPPER
 	RET
 
@@ -13913,9 +19150,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while542:
+while649:
 	CMPQ         BX, $+32
-	JLT          done543
+	JLT          done650
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -13978,12 +19215,12 @@ while542:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while542
+	JMP          while649
 
-done543:
-while544:
+done650:
+while651:
 	CMPQ         CX, $+32
-	JLT          done545
+	JLT          done652
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -13991,38 +19228,38 @@ while544:
 	VCVTDQ2PS    Z0, Z0
 	VBROADCASTSS constants<>+308(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+288(SB), Z1
+	VBROADCASTSS constants<>+292(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+172(SB), Z3
-	VBROADCASTSS constants<>+176(SB), Z4
+	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+180(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+184(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+188(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+292(SB), Z2
+	VBROADCASTSS constants<>+296(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+312(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+164(SB), Z2
+	VBROADCASTSS constants<>+168(SB), Z2
 	VANDPS       Z2, Z1, Z2
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
@@ -14038,32 +19275,32 @@ while544:
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+128(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+260(SB), Z3
-	VBROADCASTSS constants<>+264(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+268(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+272(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+116(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while544
+	JMP          while651
 
-done545:
+done652:
 	VZEROUPPER
 	RET
 
@@ -14076,9 +19313,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while546:
+while653:
 	CMPQ    BX, $+16
-	JLT     done547
+	JLT     done654
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -14089,9 +19326,9 @@ while546:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while546
+	JMP     while653
 
-done547:
+done654:
 	VZEROUPPER
 	RET
 
@@ -14104,9 +19341,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while548:
+while655:
 	CMPQ    BX, $+16
-	JLT     done549
+	JLT     done656
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -14118,9 +19355,9 @@ while548:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while548
+	JMP     while655
 
-done549:
+done656:
 	VZEROUPPER
 	RET
 
@@ -14133,9 +19370,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while550:
+while657:
 	CMPQ    BX, $+16
-	JLT     done551
+	JLT     done658
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -14147,9 +19384,9 @@ while550:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while550
+	JMP     while657
 
-done551:
+done658:
 	VZEROUPPER
 	RET
 
@@ -14162,9 +19399,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while552:
+while659:
 	CMPQ    BX, $+16
-	JLT     done553
+	JLT     done660
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -14175,8 +19412,8 @@ while552:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while552
+	JMP     while659
 
-done553:
+done660:
 	VZEROUPPER
 	RET

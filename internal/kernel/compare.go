@@ -3,6 +3,7 @@ package kernel
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // trial is the input on which two sets are compared. The check at start-up
@@ -17,8 +18,10 @@ type trial struct {
 func compare(s, twin *Set, t trial) error {
 	c := comparison{trial: t, sets: [2]*Set{s, twin}, lanes: s.Lanes}
 	c.blocks()
+	c.byteBlocks()
 	c.sweeps()
 	c.activations()
+	c.denses()
 	c.kicks()
 	c.band()
 	c.dot()
@@ -85,6 +88,22 @@ func (c *comparison) blocks() {
 	}
 }
 
+func (c *comparison) byteBlocks() {
+	taps := 4 * c.size
+	first, second := Words(c.random(c.size*c.lanes)), Words(c.random(c.size*c.lanes))
+	for i := range c.sets[0].ByteBlocks {
+		channels := i + 1
+		m := &MAC{Taps: c.offsets(taps, c.lanes), In: c.offsets(2, taps*c.lanes), Out: c.offsets(2, channels*c.lanes)}
+		slices.Reverse(m.Taps)
+		m.Blocks, m.Weights, m.RowStride, m.OutStride, m.Flags = 1, channels, taps, c.lanes, (i+c.size)%16
+		params, sums := c.random(channels*(taps+1)), 2*channels*c.lanes
+		m.Norm = c.random(2 * channels)
+		c.check("byte multiply-accumulate", sums+2*taps*c.lanes, func(s *Set, out []float32) {
+			s.ByteBlocks[i](m, out, out[sums:], params, first, second, 100, 0x1p-9)
+		})
+	}
+}
+
 func (c *comparison) sweeps() {
 	rows, width := c.size, c.size+1
 	w := &Sweep{
@@ -111,6 +130,16 @@ func (c *comparison) activations() {
 	in := c.random((c.size + 3) * c.lanes)
 	for name := range activations {
 		c.check(name, len(in), func(s *Set, out []float32) { s.Activate[name](out, in) })
+	}
+}
+
+func (c *comparison) denses() {
+	inputs, outputs, vectors := c.size+1, DenseOutputs*(1+c.size/3), DenseVectors*(1+c.size/9)
+	in, weights, biases := c.random(vectors*inputs*c.lanes), c.random(inputs*outputs), c.random(outputs)
+	for name := range c.sets[1].Dense {
+		c.check("dense "+name, vectors*outputs*c.lanes, func(s *Set, out []float32) {
+			s.Dense[name](out, in, weights, biases, inputs, vectors, inputs*c.lanes, outputs*c.lanes)
+		})
 	}
 }
 

@@ -23,3 +23,6 @@ func Aligned[T float32 | uint32](n int) []T {
 	}
 	return x[toNext(line):][:n:n]
 }
+
+// Floats is the inverse of [Words].
+func Floats(x []uint32) []float32 { return reinterpret[float32](x) }

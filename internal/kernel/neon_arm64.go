@@ -34,6 +34,13 @@ func neon() *Set {
 			{3, 4, false, mac3x4NEON},
 			{3, 4, true, mac3x4PooledNEON},
 		},
+		ByteBlocks: []ByteMACFunc{
+			macBytes1NEON,
+			macBytes2NEON,
+			macBytes3NEON,
+			macBytes4NEON,
+			macBytes5NEON,
+		},
 		Dot:  dotNEON,
 		Band: bandNEON,
 		Activate: map[string]MapFunc{
@@ -47,6 +54,19 @@ func neon() *Set {
 			"tanh":       tanhNEON,
 			"sin":        sinNEON,
 			"step":       stepNEON,
+		},
+		Dense: map[string]DenseFunc{
+			"relu":       densereluNEON,
+			"leaky-relu": denseleakyreluNEON,
+			"elu":        denseeluNEON,
+			"gelu":       densegeluNEON,
+			"silu":       densesiluNEON,
+			"sigmoid":    densesigmoidNEON,
+			"softplus":   densesoftplusNEON,
+			"tanh":       densetanhNEON,
+			"sin":        densesinNEON,
+			"step":       densestepNEON,
+			"identity":   denseidentityNEON,
 		},
 		Kick: map[string]KickFunc{
 			"relu":       kickreluNEON,
@@ -173,6 +193,21 @@ func mac3x4NEON(m *MAC, out []float32, in []float32, params []float32, groups in
 func mac3x4PooledNEON(m *MAC, out []float32, in []float32, params []float32, groups int)
 
 //go:noescape
+func macBytes1NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes2NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes3NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes4NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func macBytes5NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
 func dotNEON(dst []float32, weights []float32, x []float32, rows []int32)
 
 //go:noescape
@@ -207,6 +242,39 @@ func sinNEON(dst []float32, src []float32)
 
 //go:noescape
 func stepNEON(dst []float32, src []float32)
+
+//go:noescape
+func densereluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseleakyreluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseeluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densegeluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesiluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densetanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densesinNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func densestepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+
+//go:noescape
+func denseidentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func kickreluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)

@@ -12,10 +12,12 @@ type Set struct {
 	Name  string
 	Lanes int
 
-	Blocks []Block
-	// Activate, Kick and Loss go by the names in the model file. The additional loss
+	Blocks     []Block
+	ByteBlocks []ByteMACFunc // for one channel, two, and so on
+	// Activate, Dense, Kick and Loss go by the names in the model file. The additional loss
 	// "soft-cross-entropy" takes probabilities where "cross-entropy" takes classes.
 	Activate map[string]MapFunc
+	Dense    map[string]DenseFunc
 	Kick     map[string]KickFunc
 	Loss     map[string]LossFunc
 

@@ -32,6 +32,19 @@ const (
 // MACFunc computes m for the given number of groups of positions, at least one.
 type MACFunc func(m *MAC, out, in, params []float32, groups int)
 
+// ByteMACFunc is a [MACFunc] for one register block and one group of two positions,
+// whose inputs are still bytes. It stores them in in as a [LoadFunc] would, in time
+// that the multiplications leave idle. The taps are a multiple of four, and adjoin from zero on.
+type ByteMACFunc func(m *MAC, out, in, params []float32, first, second []uint32, mean, scale float32)
+
+// DenseFunc computes a dense layer and its activation, with the bits of a [MACFunc]
+// and then a [MapFunc], for a multiple of [DenseVectors] vectors of samples that
+// lie the strides apart. There is a bias for each output, and those are a multiple of [DenseOutputs].
+type DenseFunc func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int)
+
+// The register block of a [DenseFunc].
+const DenseOutputs, DenseVectors = 2, 4
+
 // Sweep describes a pass over rows of Width vectors each.
 type Sweep struct {
 	In, Out             []int32 // offset of each row

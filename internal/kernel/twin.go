@@ -17,6 +17,7 @@ func Plain(lanes int) *Set {
 		Max: t.max, Sum: t.sum, Affine: t.affine, Softmax: t.softmax,
 		BatchNorm: t.batchNorm, LayerNorm: t.layerNorm, Add: t.adder(identity), AddReLU: t.adder(activations["relu"]),
 		Kick:       map[string]KickFunc{"identity": t.kicker(identity)},
+		Dense:      map[string]DenseFunc{"identity": t.dense(identity)},
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
 		Dot: dotGo, Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
@@ -24,7 +25,7 @@ func Plain(lanes int) *Set {
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
 	}
 	for name, f := range activations {
-		s.Kick[name] = t.kicker(f)
+		s.Kick[name], s.Dense[name] = t.kicker(f), t.dense(f)
 		s.Activate[name] = func(dst, src []float32) {
 			for i := range dst {
 				dst[i] = float32(f(float64(src[i])))
@@ -39,7 +40,19 @@ func Plain(lanes int) *Set {
 			}
 		}
 	}
+	for channels := 1; channels <= 8; channels++ {
+		s.ByteBlocks = append(s.ByteBlocks, t.byteBlock(channels))
+	}
 	return s
+}
+
+func (t twin) byteBlock(channels int) ByteMACFunc {
+	run := t.block(channels, 2, false).Run
+	return func(m *MAC, out, in, params []float32, first, second []uint32, mean, scale float32) {
+		t.loadBytes(in[m.In[0]:], first, m.Taps, mean, scale)
+		t.loadBytes(in[m.In[1]:], second, m.Taps, mean, scale)
+		run(m, out, in, params, 1)
+	}
 }
 
 func (t twin) block(channels, positions int, pooled bool) Block {

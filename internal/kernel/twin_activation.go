@@ -26,6 +26,27 @@ func softplus(x float64) float64 { return max(0, x) + math.Log1p(math.Exp(-math.
 
 func identity(x float64) float64 { return x }
 
+func (t twin) dense(act func(float64) float64) DenseFunc {
+	return func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int) {
+		for v := range vectors {
+			for c, bias := range biases {
+				sums := out[v*outStride+c*int(t):][:t]
+				for lane := range sums {
+					sums[lane] = bias
+				}
+				for k, w := range weights[c*inputs:][:inputs] {
+					for lane, x := range in[v*inStride+k*int(t):][:t] {
+						sums[lane] += w * x
+					}
+				}
+				for lane, sum := range sums {
+					sums[lane] = float32(act(float64(sum)))
+				}
+			}
+		}
+	}
+}
+
 func (t twin) kicker(act func(float64) float64) KickFunc {
 	return func(state, params []float32, table []int32, dim, vectors, stride int) {
 		for ; len(table) > 0; table = table[5:] {

@@ -1,6 +1,10 @@
 package main
 
-import "math"
+import (
+	"fmt"
+	"math"
+	"strings"
+)
 
 // The polynomials are minimax fits in relative error on the ranges given.
 
@@ -105,7 +109,7 @@ type activation struct {
 
 func (m *machine) activationTable() []activation {
 	return []activation{
-		{"relu", 4, m.relu},
+		{"relu", 8, m.relu},
 		{"leaky-relu", 4, func(x vec) vec { return m.apply(opMax, m.mul(x, m.num(0.01)), x) }},
 		{"elu", 3, m.elu},
 		{"gelu", 2, m.gelu},
@@ -130,6 +134,15 @@ func (m *machine) activations() string {
 				})
 			}
 		})
+	}
+	return lines + "},\n"
+}
+
+// perActivation emits a kernel for each activation and for none, and returns the Set's field of that name.
+func (m *machine) perActivation(field string, body func(activation)) string {
+	lines := fmt.Sprintf("%s: map[string]%[1]sFunc{\n", field)
+	for _, a := range append(m.activationTable(), activation{"identity", 8, func(x vec) vec { return x }}) {
+		lines += fmt.Sprintf("%q: %s,\n", a.name, m.kernel(strings.ToLower(field)+a.name, field+"Func", func() { body(a) }))
 	}
 	return lines + "},\n"
 }

@@ -1,14 +1,5 @@
 package main
 
-func (m *machine) kicks() string {
-	lines := "Kick: map[string]KickFunc{\n"
-	for _, a := range append(m.activationTable(), activation{"identity", 4, func(x vec) vec { return x }}) {
-		name := m.kernel("kick"+a.name, "KickFunc", func() { m.kick(a) })
-		lines += `"` + a.name + `": ` + name + ",\n"
-	}
-	return lines + "},\n"
-}
-
 // kick takes one hidden unit through all vectors before the next, so that
 // neighbouring instructions never wait for each other.
 func (m *machine) kick(a activation) {
@@ -22,12 +13,9 @@ func (m *machine) kick(a activation) {
 		part, weight := m.lookup(state, table, half), m.address(at(weights))
 		m.repeat(m.address(at(dim)), -1, func() {
 			visit(func(use func(int, addr)) {
-				for p, i := part, 0; i < ways; i += 2 {
-					if i > 0 {
-						p = m.address(addr{base: m.address(addr{base: p, index: stride}), index: stride})
-					}
-					use(i, at(p))
-					use(i+1, addr{base: p, index: stride})
+				places, _ := m.strided(part, stride, ways)
+				for i, a := range places {
+					use(i, a)
 				}
 			}, m.broadcast(at(weight)))
 			m.advance(1, part)

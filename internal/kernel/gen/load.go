@@ -13,29 +13,45 @@ func (m *machine) loads() string {
 			})
 		}) +
 		m.loader("LoadFloats", func(src, n gpr, put func(vec)) {
+			m.while(n, 4, func() {
+				for line := 0; line < 4*m.bytes(); line += 64 {
+					m.prefetch(at(src).plus(bytesAhead + line))
+				}
+				put(m.loadN(at(src), 4))
+				m.advance(4, src)
+			})
 			m.while(n, 1, func() { put(m.next(src)) })
 		}) +
 		m.loader("LoadBytes", func(src, n gpr, put func(vec)) {
 			low := m.bits(0xff)
 			m.while(n, 4, func() {
 				m.prefetch(at(src).plus(bytesAhead))
-				word := m.next(src)
-				put(m.apply(opToFloat, vec{
-					m.apply(opAnd, word, low)[0],
-					m.apply(opAnd, m.shifted(opShiftRight, word, 8), low)[0],
-					m.apply(opAnd, m.shifted(opShiftRight, word, 16), low)[0],
-					m.shifted(opShiftRight, word, 24)[0],
-				}))
+				word, values := m.next(src), vec(nil)
+				for i := range 4 {
+					values = append(values, m.byteOf(word, i, low)...)
+				}
+				put(values)
 			})
 			done := m.newLabel("done")
 			m.jumpIfBelow(n, 1, done)
 			word := m.next(src)
 			m.repeat(n, -1, func() {
-				put(m.apply(opToFloat, m.apply(opAnd, word, low)))
+				put(m.byteOf(word, 0, low))
 				m.shift(opShiftRight, word[0], word[0], 8)
 			})
 			m.label(done)
 		})
+}
+
+// byteOf returns byte i of each word as a float. low holds 0xff.
+func (m *machine) byteOf(words vec, i int, low vec) vec {
+	if i > 0 {
+		words = m.shifted(opShiftRight, words, 8*i)
+	}
+	if i < 3 {
+		words = m.apply(opAnd, words, low)
+	}
+	return m.apply(opToFloat, words)
 }
 
 // loader emits a kernel from a function that reads n values and calls put with each.

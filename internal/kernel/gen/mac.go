@@ -42,38 +42,47 @@ type block struct {
 
 func (b *block) body() {
 	b.taps = b.address(addr{base: b.arg("m.Taps"), index: b.length("m.Taps")})
-	first := b.address(addr{base: b.arg("params"), index: b.arg("m.Weights")})
-	weights := b.spill(b.address(addr{base: first, index: b.length("m.Taps")}))
-	inAt := b.spill(b.arg("m.In"))
+	weights, inAt := b.spill(b.firstRow()), b.spill(b.arg("m.In"))
 	b.outAt = b.spill(b.arg("m.Out"))
+	rowStep, outStep := b.spill(b.scale(b.arg("m.RowStride"), 4*b.channels)), b.spill(b.scale(b.arg("m.OutStride"), 4*b.channels))
 
 	b.repeat(b.spill(b.arg("groups")), -1, func() {
-		in, table := b.arg("in"), b.fetch(inAt)
-		for p := range b.positions {
-			b.inputs = append(b.inputs, b.lookup(in, table, p))
-		}
-		b.rows = []gpr{b.fetch(weights)}
-		stride := b.arg("m.RowStride")
-		for c := 1; c < b.channels; c++ {
-			b.rows = append(b.rows, b.address(addr{base: b.rows[c-1], index: stride}))
-		}
-		b.out = b.spill(b.arg("out"))
-		b.channel = b.spill(b.integer(0))
-
+		b.beginGroup(b.fetch(inAt), b.fetch(weights))
 		b.repeat(b.spill(b.arg("m.Blocks")), -1, func() {
 			b.start()
 			b.accumulate()
 			b.finish()
-			step := b.scale(b.arg("m.RowStride"), 4*b.channels)
+			step := b.fetch(rowStep)
 			for _, row := range b.rows {
 				b.addRegister(row, step)
 			}
-			b.addToSlot(b.out, b.scale(b.arg("m.OutStride"), 4*b.channels))
+			b.addToSlot(b.out, b.fetch(outStep))
 			b.advanceSlot(b.channel, b.channels)
 		})
 		b.advanceSlot(inAt, 4*b.positions)
 		b.advanceSlot(b.outAt, 4*len(b.sums[0]))
 	})
+}
+
+// firstRow returns the end of the first channel's weights.
+func (b *block) firstRow() gpr {
+	first := b.address(addr{base: b.arg("params"), index: b.arg("m.Weights")})
+	return b.address(addr{base: first, index: b.length("m.Taps")})
+}
+
+// beginGroup takes the group's entries in m.In, and the result of firstRow.
+func (b *block) beginGroup(table, row gpr) {
+	in := b.arg("in")
+	for p := range b.positions {
+		b.inputs = append(b.inputs, b.lookup(in, table, p))
+	}
+	b.rows = []gpr{row}
+	stride := b.arg("m.RowStride")
+	for c := 1; c < b.channels; c++ {
+		b.rows = append(b.rows, b.address(addr{base: b.rows[c-1], index: stride}))
+	}
+	b.out = b.spill(b.arg("out"))
+	b.channel = b.spill(b.integer(0))
 }
 
 func (b *block) start() {
@@ -164,14 +173,20 @@ func (b *block) finish() {
 }
 
 func (b *block) eachOutput(visit func(addr, vreg)) {
+	stride := b.arg("m.OutStride")
+	twice := b.scale(stride, 2)
 	for p := range b.sums[0] {
 		out := b.lookup(b.fetch(b.out), b.fetch(b.outAt), p)
-		stride := b.arg("m.OutStride")
 		for c, sums := range b.sums {
-			if c > 0 {
-				out = b.address(addr{base: out, index: stride})
+			switch {
+			case c%2 == 1:
+				visit(addr{base: out, index: stride}, sums[p])
+			case c > 0:
+				out = b.address(addr{base: out, index: twice})
+				fallthrough
+			default:
+				visit(at(out), sums[p])
 			}
-			visit(at(out), sums[p])
 		}
 	}
 }
@@ -186,55 +201,4 @@ func (m *machine) largest(v vec) vec {
 		most = m.apply(opMax, most[:1], most[1:])
 	}
 	return m.apply(opPoison, most, unordered)
-}
-
-func (m *machine) band() {
-	width, rows, out, runs := m.goConstant("BandWidth"), m.goConstant("BandRows"), m.arg("out"), m.arg("runs")
-	in := m.address(addr{base: m.arg("in"), index: m.arg("origin")})
-	m.while(m.length("runs"), 3, func() {
-		sums, taps, weights := m.loadN(at(out), width*rows), m.lookup(m.arg("taps"), runs, 0), m.lookup(m.arg("weights"), runs, 2)
-		m.while(m.loadInt32(at(runs).plus(4)), 1, func() {
-			x := at(m.lookup(in, taps, 0))
-			for i := range width {
-				m.update(sums[i*rows:][:rows], opAccumulate, m.broadcast(at(weights).plus(4*i)), m.loadN(x.plus(i*rows*m.bytes()), rows))
-			}
-			m.addImmediate(taps, 4)
-			m.addImmediate(weights, 4*width)
-		})
-		m.storeN(at(out), sums)
-		m.advance(width*rows, in, out)
-		m.addImmediate(runs, 12)
-	})
-}
-
-// dot has eight lanes everywhere, since its sums depend on their number. So AVX-512 borrows it.
-func (m *machine) dot() string {
-	width := m.goConstant("DotWidth")
-	if m.lanes() != width {
-		return "Dot: dotAVX2,\n"
-	}
-	return m.field("Dot", "DotFunc", func() {
-		dst, table, x := m.arg("dst"), m.arg("rows"), m.address(addr{base: m.arg("x"), index: m.length("x")})
-		m.repeat(m.spill(m.length("rows")), -width, func() {
-			sums, rows, ends := m.zeros(width), []gpr(nil), m.address(addr{base: m.arg("weights"), index: m.length("x")})
-			for i := range sums {
-				rows = append(rows, m.lookup(ends, table, i))
-			}
-			k := m.scale(m.length("x"), -1)
-			m.repeat(k, width, func() {
-				values := m.get(addr{base: x, index: k})
-				for i, row := range rows {
-					m.update(sums[i:i+1], opAccumulate, m.get(addr{base: row, index: k}), values)
-				}
-			})
-			for _, o := range []op{opPairs, opPairs, opFold} {
-				for i := 0; i < len(sums); i += 2 {
-					sums[i/2] = m.apply(o, sums[i:i+1], sums[i+1:i+2])[0]
-				}
-				sums = sums[:len(sums)/2]
-			}
-			m.storeN(at(dst), m.add(m.get(at(dst)), sums))
-			m.advance(1, dst, table)
-		})
-	})
 }

@@ -42,7 +42,8 @@ func generate(dir string, set isa) error {
 		return err
 	}
 	m := &machine{isa: set, pkg: pkg}
-	fields := m.macs() + m.dot() + m.field("Band", "BandFunc", m.band) + m.activations() + m.kicks() + m.losses() + m.sweeps() + m.loads() + m.params()
+	fields := m.macs() + m.byteMACs() + m.dot() + m.field("Band", "BandFunc", m.band) + m.activations() +
+		m.perActivation("Dense", m.dense) + m.perActivation("Kick", m.kick) + m.losses() + m.sweeps() + m.loads() + m.params()
 	source := fmt.Sprintf("%s\npackage kernel\n\nfunc %s() *Set {\nreturn &Set{\nName: %[2]q,\nLanes: %d,\n%s}\n}\n%s",
 		header, set.name(), set.lanes(), fields, m.stubs.String())
 	stubs, err := format.Source([]byte(source))

@@ -56,6 +56,16 @@ func (x *x86) assemble() ([]byte, error) {
 	if err := pass.Compile.Execute(file); err != nil {
 		return nil, fmt.Errorf("%s: %w", x.set, err)
 	}
+	// avo also hands out the upper sixteen registers, which only AVX-512 has.
+	for _, f := range file.Functions() {
+		for _, in := range f.Instructions() {
+			for _, r := range in.Registers() {
+				if r.Kind() == reg.KindVector && int(reg.ToPhysical(r).PhysicalIndex()) >= x.registers() {
+					return nil, fmt.Errorf("%s: out of registers", f.Name)
+				}
+			}
+		}
+	}
 	return printer.NewGoAsm(printer.Config{Name: "gen"}).Print(file)
 }
 
