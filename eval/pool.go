@@ -60,8 +60,8 @@ func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 		if problem, err = problem.within(memory); err != nil {
 			return nil, err
 		}
-		size = int(min(int64(size), memory/problem.workerBytes()))
-		spare = memory - int64(size)*problem.workerBytes()
+		size = int(min(int64(size), memory/problem.program.WorkerBytes()))
+		spare = memory - int64(size)*problem.program.WorkerBytes()
 	}
 	c := crew.New(size)
 	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size)}
@@ -74,19 +74,14 @@ func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 	return p, nil
 }
 
-func (p *Problem) workerBytes() int64 { return int64(p.program.ArenaBytes()) + 4*int64(p.model.Len()) }
-
 // within returns the problem, compiled so that at least one worker fits the budget.
 func (p *Problem) within(memory int64) (_ *Problem, err error) {
-	if p.workerBytes() <= memory {
-		return p, nil
-	}
 	narrow := *p
-	if narrow.program, err = p.program.Narrowest(); err != nil {
-		return nil, err
+	if narrow.program, err = p.program.Within(memory); err != nil || narrow.program == p.program {
+		return p, err
 	}
-	if narrow.workerBytes() > memory {
-		return nil, fmt.Errorf("the memory budget is %d bytes, but one worker needs %d", memory, narrow.workerBytes())
+	if need := narrow.program.WorkerBytes(); need > memory {
+		return nil, fmt.Errorf("the memory budget is %d bytes, but one worker needs %d", memory, need)
 	}
 	if p.dataLoss != nil {
 		narrow.dataLoss = narrow.program.NewLoss(p.loss)

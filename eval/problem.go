@@ -105,12 +105,16 @@ func (p *Problem) Model() *flat.Model { return p.model }
 func (p *Problem) Data() *dataset.Set { return p.data }
 
 // WorkspaceBytes returns the memory that one [Workspace] or [Network] of the model reserves on this CPU.
-func WorkspaceBytes(model *flat.Model) (int, error) {
+func WorkspaceBytes(model *flat.Model) (int64, error) {
 	set, err := kernel.Chosen()
 	if err != nil {
 		return 0, err
 	}
-	return cpu.ArenaBytes(plan.New(model), set)
+	program, err := cpu.Measure(plan.New(model), set)
+	if err != nil {
+		return 0, err
+	}
+	return int64(program.ArenaBytes()), nil
 }
 
 // choose makes s the listed samples of all, and returns it. A nil list is all itself.

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // An entry is a key and its value in a YAML mapping.
@@ -36,7 +38,7 @@ func (m *mapping) merge(n *yaml.Node, taken map[string]bool) error {
 		if strings.Contains(word, ":") {
 			return errorAt(key, "%s is read as one word; put a space after the colon", quote(word))
 		}
-		folded := fold(word)
+		folded := spelling.Fold(word)
 		if first, twice := lines[folded]; twice {
 			return errorAt(key, "duplicate key %s; it is first set on line %d", quote(word), first)
 		}
@@ -65,7 +67,7 @@ func (m *mapping) merge(n *yaml.Node, taken map[string]bool) error {
 // get returns the value of a key, or nil.
 func (m mapping) get(key string) *yaml.Node {
 	for _, e := range m {
-		if fold(e.word) == fold(key) {
+		if spelling.Fold(e.word) == spelling.Fold(key) {
 			return e.value
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // Load reads a model file, which is YAML or JSON. A fault in the file is
@@ -155,7 +157,7 @@ func decodeTyped(n *yaml.Node, noun string, kinds []string) (t typed, err error)
 		return t, err
 	}
 	for _, e := range t.entries {
-		if _, ok := nearest(e.word, []string{"type"}); ok {
+		if _, ok := spelling.Nearest(e.word, []string{"type"}); ok {
 			return t, &lineError{e.key.Line, unknown("key", e.word, []string{"type"})}
 		}
 	}

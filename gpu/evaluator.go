@@ -81,7 +81,7 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 func (e *Evaluator) Name() string { return e.name }
 
 // Bytes returns the device memory that is reserved.
-func (e *Evaluator) Bytes() int { return e.bytes }
+func (e *Evaluator) Bytes() int64 { return int64(e.bytes) }
 
 // Dim returns the number of the model's parameters.
 func (e *Evaluator) Dim() int { return e.problem.Model().Len() }

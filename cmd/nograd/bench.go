@@ -50,7 +50,7 @@ type benchReport struct {
 	GFLOPS         float64    `json:"gflops"`
 	Allocs         uint64     `json:"allocs_per_eval"`
 	Bytes          uint64     `json:"bytes_per_eval"`
-	WorkspaceBytes int        `json:"workspace_bytes"`
+	WorkspaceBytes int64      `json:"workspace_bytes"`
 	Pool           poolReport `json:"pool"`
 }
 

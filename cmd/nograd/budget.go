@@ -3,14 +3,13 @@ package main
 import (
 	"fmt"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/cpu"
 	"github.com/nograd-go/nograd/internal/kernel"
 	"github.com/nograd-go/nograd/internal/plan"
 )
 
-// A poolSize is what [eval.NewPoolWithin] reserves: a workspace and a vector for each worker.
+// A poolSize is what eval.NewPoolWithin reserves: a workspace and a vector for each worker.
 type poolSize struct {
 	Workers     int   `json:"workers"`
 	WorkerBytes int64 `json:"worker_bytes"`
@@ -21,24 +20,16 @@ func (p poolSize) bytes() int64 { return int64(p.Workers) * p.WorkerBytes }
 // sizePool returns the pool that a budget allows, where zero is none. It has no
 // workers if not even one with the smallest tile fits.
 func sizePool(model *flat.Model, workers int, memory int64) (poolSize, error) {
-	workspace, err := eval.WorkspaceBytes(model)
+	program, err := cpu.Measure(plan.New(model), kernel.Must())
+	if err == nil && memory != 0 {
+		program, err = program.Within(memory)
+	}
 	if err != nil {
 		return poolSize{}, err
 	}
-	vector := 4 * int64(model.Len())
-	size := poolSize{workers, int64(workspace) + vector}
+	size := poolSize{workers, program.WorkerBytes()}
 	if memory == 0 {
 		return size, nil
-	}
-	if size.WorkerBytes > memory {
-		program, err := cpu.Compile(plan.New(model), kernel.Must())
-		if err == nil {
-			program, err = program.Narrowest()
-		}
-		if err != nil {
-			return poolSize{}, err
-		}
-		size.WorkerBytes = int64(program.ArenaBytes()) + vector
 	}
 	size.Workers = int(min(int64(workers), memory/size.WorkerBytes))
 	return size, nil

@@ -7,13 +7,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/alecthomas/kong"
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // constraintFlags say where parameters may go.
@@ -75,7 +74,11 @@ func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
 	for _, name := range f.Freeze {
 		chosen, ok := tensors[name]
 		if !ok {
-			return nil, fmt.Errorf("--freeze: %s has no layer or tensor %q; the nearest is %q (nograd inspect lists them)", model.name, name, nearest(name, names))
+			advice := "nograd inspect lists them"
+			if nearest, ok := spelling.Nearest(name, names); ok {
+				advice = fmt.Sprintf("did you mean %q?", nearest)
+			}
+			return nil, fmt.Errorf("--freeze: %s has no layer or tensor %q; %s", model.name, name, advice)
 		} else if len(chosen) == 0 {
 			return nil, fmt.Errorf("--freeze: the layer %s of %s has no parameters; expected one that has", name, model.name)
 		}
@@ -95,11 +98,4 @@ func tensorsWithin(node flat.Node) []flat.Tensor {
 		tensors = append(tensors, tensorsWithin(inner)...)
 	}
 	return tensors
-}
-
-// nearest returns the first of the names that the fewest edits make of word, in any letter case.
-func nearest(word string, names []string) string {
-	word = strings.ToLower(fmt.Sprintf("%.100s", word))
-	distance := func(name string) int { return levenshtein.ComputeDistance(word, strings.ToLower(name)) }
-	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
 }

@@ -75,7 +75,7 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 	}
 	err = out.writeOutput(ctx, func(_ context.Context, w io.Writer) error {
 		if tensors {
-			return weights.Write(w, model, rows.Row(0), names, strings.ToUpper(c.Dtype))
+			return weights.Write(w, model, rows.Row(0), names, weights.DType(strings.ToUpper(c.Dtype)))
 		}
 		return c.writeVectors(w, model, rows)
 	})

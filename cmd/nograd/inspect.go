@@ -32,7 +32,7 @@ type modelReport struct {
 	Parameters     int        `json:"parameters"`
 	MultiplyAdds   int64      `json:"multiply_adds"`
 	Executed       int64      `json:"multiply_adds_executed"`
-	WorkspaceBytes int        `json:"workspace_bytes"`
+	WorkspaceBytes int64      `json:"workspace_bytes"`
 	poolSize
 	PoolBytes int64         `json:"pool_bytes"`
 	Kernels   string        `json:"kernels"`

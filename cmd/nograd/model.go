@@ -55,7 +55,7 @@ func (m namedModel) problem(data *dataset.Set, loss flat.Loss) (*eval.Problem, e
 	return problem, nil
 }
 
-func (m namedModel) workspaceBytes() (int, error) {
+func (m namedModel) workspaceBytes() (int64, error) {
 	n, err := eval.WorkspaceBytes(m.Model)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", m.name, err)

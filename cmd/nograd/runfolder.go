@@ -70,8 +70,9 @@ type runFolder struct {
 	made []string // what abandon removes, in the order of its making
 }
 
-// claimFolder makes the folder for a new run, and locks it. The files are those that only this kind of run starts with.
-func (f runFlags) claimFolder(con *console, files ...string) (*runFolder, error) {
+// claimFolder makes the folder for a new run, locks it, and stores the model and
+// the first checkpoint. The files are those that only this kind of run starts with.
+func (f runFlags) claimFolder(con *console, modelText []byte, saveCheckpoint func(path string) error, files ...string) (*runFolder, error) {
 	r := &runFolder{path: filepath.Clean(f.Out)}
 	err := r.makeFolders(r.path)
 	if err == nil { // Of two runs that name one folder, only one creates this file.
@@ -90,6 +91,10 @@ func (f runFlags) claimFolder(con *console, files ...string) (*runFolder, error)
 	}
 	for _, name := range slices.Concat([]string{modelFile, checkpointFile}, files, []string{settingsFile}) {
 		r.made = append(r.made, r.file(name))
+	}
+	if err := cmp.Or(r.saveBytes(modelFile, modelText), saveCheckpoint(r.file(checkpointFile))); err != nil {
+		r.abandon()
+		return nil, err
 	}
 	return r, nil
 }

@@ -87,15 +87,11 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	folder, err := c.claimFolder(con, spoolName(drawsFile), spoolName(lossFile))
+	folder, err := c.claimFolder(con, modelText, sampler.Save, spoolName(drawsFile), spoolName(lossFile))
 	if err != nil {
 		return err
 	}
 	defer folder.close()
-	if err := cmp.Or(folder.saveBytes(modelFile, modelText), sampler.Save(folder.file(checkpointFile))); err != nil {
-		folder.abandon()
-		return err
-	}
 	return sampleRun{folder, settings, sampler}.run(ctx, con, evaluators)
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/nograd-go/nograd/search"
@@ -96,15 +95,11 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	folder, err := c.claimFolder(con, historyFile)
+	folder, err := c.claimFolder(con, modelText, strategy.Save, historyFile)
 	if err != nil {
 		return err
 	}
 	defer folder.close()
-	if err := cmp.Or(folder.saveBytes(modelFile, modelText), strategy.Save(folder.file(checkpointFile))); err != nil {
-		folder.abandon()
-		return err
-	}
 	return searchRun{folder, settings, strategy}.run(ctx, con, evaluators)
 }
 

@@ -143,10 +143,20 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 	return changed.WithLoss(model.Loss())
 }
 
-// Write writes a safetensors file of the type "F32", "F64", "F16" or "BF16"; ""
-// means the first. Tensors that names leaves out keep the model's names. Each
-// batch norm's statistics are written too, as running_mean and running_var.
-func Write(w io.Writer, model *flat.Model, params []float32, names Names, dtype string) error {
+// A DType is how a file stores its numbers. The zero value means F32.
+type DType string
+
+// The types, by their names in a safetensors file.
+const (
+	F32  DType = "F32"
+	F64  DType = "F64"
+	F16  DType = "F16"
+	BF16 DType = "BF16"
+)
+
+// Write writes a safetensors file. Tensors that names leaves out keep the model's
+// names. Each batch norm's statistics are written too, as running_mean and running_var.
+func Write(w io.Writer, model *flat.Model, params []float32, names Names, dtype DType) error {
 	check.Length("params", len(params), model.Len())
 	if err := names.check(model); err != nil {
 		return err
@@ -171,7 +181,7 @@ func Write(w io.Writer, model *flat.Model, params []float32, names Names, dtype 
 			tensors[name] = t
 		}
 	}
-	return writeSafetensors(w, tensors, cmp.Or(dtype, "F32"))
+	return writeSafetensors(w, tensors, string(cmp.Or(dtype, F32)))
 }
 
 func narrow(x []float64) tensor {

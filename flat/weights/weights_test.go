@@ -19,7 +19,7 @@ import (
 
 func parse(t cases.T, text string) *flat.Model { return cases.Must(flat.Parse([]byte(text)))(t) }
 
-func encode(t cases.T, model *flat.Model, params []float32, names Names, dtype string) []byte {
+func encode(t cases.T, model *flat.Model, params []float32, names Names, dtype DType) []byte {
 	var file bytes.Buffer
 	cases.Must(0, Write(&file, model, params, names, dtype))(t)
 	return file.Bytes()
@@ -39,10 +39,10 @@ func TestRandomModelsRoundTrip(t *testing.T) {
 				numbered[node.Name] = fmt.Sprint("net.", 7+i)
 			}
 		}
-		for dtype, tolerance := range map[string]float64{"F32": 0, "F64": 0, "F16": 1e-3, "BF16": 1e-2} {
+		for dtype, tolerance := range map[DType]float64{F32: 0, F64: 0, F16: 1e-3, BF16: 1e-2} {
 			for _, names := range []Names{nil, numbered} {
 				dict := cases.Must(decode(encode(t, model, params, names, dtype), model, nil))(t)
-				cases.Close(t, dtype, dict.Params, params, tolerance)
+				cases.Close(t, string(dtype), dict.Params, params, tolerance)
 				if names != nil && !maps.Equal(dict.Names, names) || tolerance == 0 && dict.Model != model {
 					t.Fatalf("the names are %v, or the model has changed", dict.Names)
 				}

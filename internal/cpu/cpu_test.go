@@ -109,7 +109,7 @@ func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n i
 		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
 		got := forward(a, params, &inputs)
 		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
-		narrow := cases.Must(g.Narrowest())(t)
+		narrow := cases.Must(g.Within(0))(t)
 		cases.Close(t, "the smallest tile", forward(narrow.NewArena(), params, &inputs), got, 0)
 		if solo := g.NewSolo(); solo != nil {
 			one := make([]float32, g.OutputSize())

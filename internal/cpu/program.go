@@ -49,14 +49,8 @@ type Program struct {
 // op does a part of one step for the tile in a.
 type op func(a *Arena)
 
-// ArenaBytes returns the size of a plan's arena, without compiling it.
-func ArenaBytes(p *plan.Plan, set *kernel.Set) (int, error) {
-	g, err := measure(p, set, 0, false)
-	if err != nil {
-		return 0, err
-	}
-	return g.ArenaBytes(), nil
-}
+// Measure returns a program that gives its sizes but cannot run, which is quicker than [Compile].
+func Measure(p *plan.Plan, set *kernel.Set) (*Program, error) { return measure(p, set, 0, false) }
 
 // measure lays out the values of a plan, and refuses one that is past a limit.
 // It chooses the vectors in a tile if that is zero. A program that is to retain its values streams none.
@@ -87,10 +81,17 @@ func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program,
 	return g, nil
 }
 
-// Narrowest returns the program with the smallest tile, which is slower but needs less memory.
-func (g *Program) Narrowest() (*Program, error) {
+// WorkerBytes returns the size of an arena and a parameter vector.
+func (g *Program) WorkerBytes() int64 { return int64(g.ArenaBytes()) + 4*int64(g.plan.Params) }
+
+// Within returns g if one worker fits that many bytes. If not, it returns the
+// program with the smallest tile, which is slower and may still not fit.
+func (g *Program) Within(memory int64) (*Program, error) {
+	if g.WorkerBytes() <= memory {
+		return g, nil
+	}
 	narrow, err := measure(g.plan, g.set, g.leastVectors(), false)
-	if err == nil {
+	if err == nil && g.ops != nil {
 		narrow.compile()
 	}
 	return narrow, err
@@ -98,7 +99,7 @@ func (g *Program) Narrowest() (*Program, error) {
 
 // Compile works out every call of a kernel for a plan.
 func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
-	g, err := measure(p, set, 0, false)
+	g, err := Measure(p, set)
 	if err != nil {
 		return nil, err
 	}
