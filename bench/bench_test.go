@@ -17,6 +17,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/conformance"
 	"github.com/nograd-go/nograd/internal/naive"
 )
 
@@ -29,16 +30,8 @@ func randomProblem(t cases.T, model *flat.Model, samples int) *eval.Problem {
 func newPool(t testing.TB, problem *eval.Problem) *eval.Pool {
 	t.Helper()
 	pool := cases.Must(eval.NewPool(problem, 0))(t)
-	closeLater(t, pool)
+	conformance.Closing(t, pool)
 	return pool
-}
-
-func closeLater(t testing.TB, evaluator eval.Evaluator) {
-	t.Cleanup(func() {
-		if err := evaluator.Close(); err != nil {
-			t.Error(err)
-		}
-	})
 }
 
 func gaussian(model *flat.Model, size int) *eval.Gaussian {
@@ -98,7 +91,7 @@ func TestMeasurementCountsAllocations(t *testing.T) {
 			return float64(len(garbage)), nil
 		}, nil
 	}))(t)
-	closeLater(t, evaluator)
+	conformance.Closing(t, evaluator)
 	m, err := bench.MeasurePopulation(t.Context(), randomProblem(t, model, 1), evaluator, gaussian(model, 6), 5*time.Millisecond)
 	if err != nil || m.Allocs != 6 || m.Bytes != 6*1024 {
 		t.Errorf("got %+v and error %v, want 6 allocations of 1024 bytes", m, err)

@@ -65,7 +65,7 @@ func TestCacheOnEveryCase(t *testing.T) {
 		pool := cases.Must(eval.NewPool(problem, 2))(t)
 		cache := cases.Must(pool.NewCache())(t)
 		var err error
-		if n := testing.AllocsPerRun(5, func() {
+		if n := cases.Allocs(5, func() {
 			c.Row(0)[0]++
 			_, err = cache.Propose(t.Context(), c.Row(0))
 			cache.Accept()

@@ -32,7 +32,7 @@ func TestConformance(t *testing.T) {
 func TestLossAndOutputsMatchPyTorch(t *testing.T) {
 	cases.Each(t, func(t *testing.T, c cases.Case) {
 		e, loss, got := open(t, problemOf(t, c.Model, c.Data), small), make([]float64, 1), make([]float32, len(c.Output))
-		if n := testing.AllocsPerRun(2, func() {
+		if n := cases.Allocs(2, func() {
 			var err error
 			loss[0], err = e.Loss(c.Row(0))
 			if err := errors.Join(err, e.Outputs(t.Context(), got, c.Row(0))); err != nil {
@@ -206,7 +206,7 @@ func TestTheBudgetChangesNoBit(t *testing.T) {
 				e := open(t, problem, budget)
 				cases.Close(t, fmt.Sprint("losses in ", budget), results(e), want, 0)
 				cases.Close(t, fmt.Sprint("outputs in ", budget), outputs(t, e, population.Mean), wantOutputs, 0)
-				if int64(e.Bytes()) > budget {
+				if e.Bytes() > budget {
 					t.Errorf("%d bytes of a budget of %d", e.Bytes(), budget)
 				}
 			}

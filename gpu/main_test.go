@@ -15,6 +15,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
 	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/conformance"
 )
 
 // small is a budget whose chunks are quick to emulate.
@@ -32,13 +33,7 @@ func TestMain(m *testing.M) {
 
 func open(t testing.TB, problem *eval.Problem, memory int64) *Evaluator {
 	t.Helper()
-	e := cases.Must(New(problem, Options{Memory: memory}))(t)
-	t.Cleanup(func() {
-		if err := e.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return e
+	return conformance.Closing(t, cases.Must(New(problem, Options{Memory: memory}))(t))
 }
 
 func problemOf(t testing.TB, model *flat.Model, data *dataset.Set) *eval.Problem {

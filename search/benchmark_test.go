@@ -9,6 +9,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/conformance"
 )
 
 // timed adds up the time that an evaluator takes.
@@ -33,7 +34,7 @@ func BenchmarkGeneration(b *testing.B) {
 			continue // too large for cmaes
 		}
 		b.Run(name, func(b *testing.B) {
-			evaluator := &timed{Evaluator: closing(b, cases.Must(eval.NewPool(problem, 0))(b))}
+			evaluator := &timed{Evaluator: conformance.Closing(b, cases.Must(eval.NewPool(problem, 0))(b))}
 			r := cases.Must(newRunner(evaluator, strategy, Options{Evals: 1e9, Batch: 64}))(b)
 			defer r.close()
 			b.ReportAllocs()

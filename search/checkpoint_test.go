@@ -11,6 +11,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/cases"
 	"github.com/nograd-go/nograd/internal/checkpoint"
+	"github.com/nograd-go/nograd/internal/conformance"
 )
 
 func TestAResumedSearchHasTheSameBits(t *testing.T) {
@@ -27,7 +28,7 @@ func TestAResumedSearchHasTheSameBits(t *testing.T) {
 			}
 			return nil
 		}
-		strategy, evaluator := cases.Must(New(start, c))(t), function(t, 3, rastrigin)
+		strategy, evaluator := cases.Must(New(start, c))(t), conformance.Function(t, 3, rastrigin)
 		got, err := Run(t.Context(), evaluator, strategy, o)
 		for errors.Is(err, pause) {
 			got, err = Run(t.Context(), evaluator, cases.Must(Load(o.Checkpoint))(t), o)
@@ -48,7 +49,7 @@ func TestAFailedCheckpointEndsTheSearch(t *testing.T) {
 	if _, err := os.Stat("/dev/full"); err != nil {
 		t.Skip("no /dev/full")
 	}
-	_, err := Run(t.Context(), function(t, 1, sphere(1)), cases.Must(New([]float32{0}, Config{}))(t), Options{Evals: 1000, Checkpoint: "/dev/full"})
+	_, err := Run(t.Context(), conformance.Function(t, 1, sphere(1)), cases.Must(New([]float32{0}, Config{}))(t), Options{Evals: 1000, Checkpoint: "/dev/full"})
 	if err == nil || !strings.Contains(err.Error(), "no space") {
 		t.Errorf("got %v", err)
 	}

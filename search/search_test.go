@@ -1,7 +1,6 @@
 package search
 
 import (
-	"context"
 	"errors"
 	"math"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/conformance"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -34,28 +34,13 @@ func sphere(centre float64) func([]float32) float64 {
 	}
 }
 
-func closing[E eval.Evaluator](t testing.TB, e E) E {
-	t.Cleanup(func() {
-		if err := e.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return e
-}
-
-func function(t testing.TB, dim int, f func([]float32) float64) eval.Evaluator {
-	return closing(t, cases.Must(eval.Func(dim, 1, func() (eval.Objective, error) {
-		return func(_ context.Context, x []float32, _ eval.Trial) (float64, error) { return f(x), nil }, nil
-	}))(t))
-}
-
 func pool(t testing.TB, c cases.Case, workers int) eval.Evaluator {
-	return closing(t, cases.Must(eval.NewPool(cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t), workers))(t))
+	return conformance.Closing(t, cases.Must(eval.NewPool(cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t), workers))(t))
 }
 
 func minimize(t *testing.T, f func([]float32) float64, start []float32, c Config, o Options) Result {
 	t.Helper()
-	return cases.Must(Run(t.Context(), function(t, len(start), f), cases.Must(New(start, c))(t), o))(t)
+	return cases.Must(Run(t.Context(), conformance.Function(t, len(start), f), cases.Must(New(start, c))(t), o))(t)
 }
 
 func TestSphere(t *testing.T) {
@@ -171,7 +156,7 @@ func generationAllocations(t *testing.T, problem cases.Case, c Config) float64 {
 	o := Options{Evals: 1e6, Batch: 5, OnGeneration: func(Progress) error { return nil }, Patience: 100}
 	r := cases.Must(newRunner(pool(t, problem, 2), cases.Must(New(problem.Row(0), c))(t), o))(t)
 	defer r.close()
-	return testing.AllocsPerRun(3, func() {
+	return cases.Allocs(3, func() {
 		if err := errors.Join(r.generation(t.Context()), r.check(t.Context())); err != nil || r.reason() != "" {
 			t.Fatal(err, r.reason())
 		}

@@ -1,4 +1,5 @@
-// Package conformance is the test suite that every [eval.Evaluator] passes.
+// Package conformance is the test suite that every [eval.Evaluator] passes,
+// and the evaluators that other tests run on.
 package conformance
 
 import (
@@ -53,13 +54,7 @@ type subject struct {
 
 func (b Backend) open(t *testing.T, c cases.Case) *subject {
 	problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
-	s := &subject{t, b, b.New(t, problem), c, problem}
-	t.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return s
+	return &subject{t, b, Closing(t, b.New(t, problem)), c, problem}
 }
 
 func (s *subject) gaussian(size int) *eval.Gaussian {
@@ -102,7 +97,7 @@ func (s *subject) matchesPyTorch() {
 	}
 	if s.Allocates {
 		evaluate()
-	} else if n := testing.AllocsPerRun(3, evaluate); n != 0 {
+	} else if n := cases.Allocs(3, evaluate); n != 0 {
 		s.Errorf("%v allocations", n)
 	}
 	cases.Close(s, "losses", losses, s.Losses, 2e-5)

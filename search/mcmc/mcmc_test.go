@@ -33,25 +33,10 @@ func eachAlgorithm(t *testing.T, test func(t *testing.T, c Config)) {
 	}
 }
 
-func closing[E eval.Evaluator](t testing.TB, e E) E {
-	t.Cleanup(func() {
-		if err := e.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return e
-}
-
-func function(t testing.TB, dim int, f func([]float32) float64) eval.Evaluator {
-	return closing(t, cases.Must(eval.Func(dim, 1, func() (eval.Objective, error) {
-		return func(_ context.Context, x []float32, _ eval.Trial) (float64, error) { return f(x), nil }, nil
-	}))(t))
-}
-
 func pool(t testing.TB, name string, samples, workers int) *eval.Pool {
 	model := cases.Load(t, name).Model
 	problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, samples, 1))(t), flat.Loss{}))(t)
-	return closing(t, cases.Must(eval.NewPool(problem, workers))(t))
+	return conformance.Closing(t, cases.Must(eval.NewPool(problem, workers))(t))
 }
 
 // sample calls visit with every draw.
@@ -83,7 +68,7 @@ func TestAGaussianPosteriorIsExact(t *testing.T) {
 		const steps = 80_000
 		moments := make([]float64, 5)
 		const meanA, meanB = 4.0 / 19, -14.0 / 19
-		s := sample(t, function(t, 2, ridge), []float32{3, 3}, c, steps, func(x []float32, loss float64) {
+		s := sample(t, conformance.Function(t, 2, ridge), []float32{3, 3}, c, steps, func(x []float32, loss float64) {
 			a, b := float64(x[0])-meanA, float64(x[1])-meanB
 			for i, v := range []float64{a, b, a * a, a * b, b * b} {
 				moments[i] += v / (8 * steps)
@@ -101,7 +86,7 @@ func TestAGaussianPosteriorIsExact(t *testing.T) {
 
 func TestATrajectoryHasTheClosedFormLoss(t *testing.T) {
 	const beta, sigma, steps = 3, 0.7, 40_000
-	bowl := function(t, 2, func(x []float32) float64 { return float64(x[0]*x[0])/2 + float64(x[1]*x[1]) })
+	bowl := conformance.Function(t, 2, func(x []float32) float64 { return float64(x[0]*x[0])/2 + float64(x[1]*x[1]) })
 	for length := 1; length <= 8; length++ {
 		var got, want float64
 		for k := range length {
@@ -116,7 +101,7 @@ func TestATrajectoryHasTheClosedFormLoss(t *testing.T) {
 }
 
 func TestTemperingVisitsBothModes(t *testing.T) {
-	mixture := function(t, 2, func(x []float32) float64 {
+	mixture := conformance.Function(t, 2, func(x []float32) float64 {
 		a, b := float64(x[0]), float64(x[1])
 		return -math.Log(0.75*math.Exp(-((a-3)*(a-3)+(b-3)*(b-3))*8) + 0.25*math.Exp(-((a+3)*(a+3)+(b+3)*(b+3))*8))
 	})
@@ -136,7 +121,7 @@ func TestTemperingVisitsBothModes(t *testing.T) {
 
 func TestDEMCSpreadsOutChainsThatStartTogether(t *testing.T) {
 	s := cases.Must(New([][]float32{{0, 0}}, Config{Algorithm: "demc", Warmup: 1, Beta: 1e9}))(t)
-	if err := Run(t.Context(), function(t, 2, ridge), s, Options{}); err != nil {
+	if err := Run(t.Context(), conformance.Function(t, 2, ridge), s, Options{}); err != nil {
 		t.Fatal(err)
 	}
 	if values := slices.Compact(slices.Sorted(slices.Values(s.walkers.data))); len(values) != 8 {
@@ -147,7 +132,7 @@ func TestDEMCSpreadsOutChainsThatStartTogether(t *testing.T) {
 func TestLossesThatAreNotFinite(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, c Config) {
 		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
-			spike := function(t, 2, func(x []float32) float64 {
+			spike := conformance.Function(t, 2, func(x []float32) float64 {
 				if x[0] == 1 && x[1] == 2 {
 					return 5
 				}
@@ -173,7 +158,7 @@ func state(t *testing.T, s *Sampler) []byte {
 }
 
 func TestAResumedRunHasTheSameBits(t *testing.T) {
-	e := function(t, 2, ridge)
+	e := conformance.Function(t, 2, ridge)
 	eachAlgorithm(t, func(t *testing.T, c Config) {
 		c.Warmup = 25
 		want := sample(t, e, []float32{1, 1}, c, 20, func([]float32, float64) {})
@@ -209,7 +194,7 @@ func TestCachesAndWorkersChangeNoBitAndAStepAllocatesNothing(t *testing.T) {
 		s = cases.Must(New([][]float32{start}, c))(t)
 		err := s.walkers.attach(t.Context(), e)
 		defer s.walkers.dropCaches()
-		if n := testing.AllocsPerRun(15, func() { err = errors.Join(err, s.step(t.Context())) }); n != 0 || err != nil {
+		if n := cases.Allocs(15, func() { err = errors.Join(err, s.step(t.Context())) }); n != 0 || err != nil {
 			t.Errorf("%v allocations, error %v", n, err)
 		}
 		if (s.walkers.caches != nil) != (c.Coords > 0) {
@@ -249,7 +234,7 @@ func FuzzUnmarshal(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Sampler
-		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.walkers.attach(t.Context(), function(t, 2, ridge)) != nil {
+		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.walkers.attach(t.Context(), conformance.Function(t, 2, ridge)) != nil {
 			return
 		}
 		if err := errors.Join(s.step(t.Context()), s.UnmarshalBinary(cases.Must(s.MarshalBinary())(t))); err != nil {
