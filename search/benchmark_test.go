@@ -52,3 +52,18 @@ func BenchmarkGeneration(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkTell is the default strategy's update on one core, for each member and parameter.
+func BenchmarkTell(b *testing.B) {
+	const dim = 44_426 // of lenet5
+	strategy := cases.Must(New(make([]float32, dim), Config{Population: 1000}))(b)
+	losses := make([]float64, strategy.Ask().Len())
+	for i := range losses {
+		losses[i] = float64(i)
+	}
+	for b.Loop() {
+		strategy.Ask()
+		strategy.Tell(losses, 0)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(losses)*dim), "ns/value")
+}

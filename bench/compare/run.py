@@ -127,8 +127,8 @@ def chart(rows: list[Row]) -> str:
     left, width, step, top = 110, 470, 28, 44
     scale, height = width / max(1.0, *(row.lead() for row in rows)), top + step * len(rows) + 28
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="13">',
-        f'<rect width="640" height="{height}" fill="white"/>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{height}" font-family="sans-serif" font-size="13">',
+        f'<rect width="660" height="{height}" fill="white"/>',
         '<text x="12" y="24" font-size="15">Speed against the fastest of PyTorch, ONNX Runtime and JAX, on one core</text>',
     ]
     for i, row in enumerate(sorted(rows, key=Row.lead, reverse=True)):
