@@ -11,7 +11,8 @@ import (
 // defaultCacheBytes is what the caches of a pool with no memory budget may take together.
 const defaultCacheBytes = 2 << 30
 
-// A Cacher is an [Evaluator] that can re-evaluate a vector cheaply after a small change. A [Pool] is one.
+// A Cacher is an [Evaluator] that can re-evaluate a vector cheaply after a small
+// change. Only a [Pool] makes caches, so a Cacher is a pool, or a type that wraps one.
 type Cacher interface {
 	Evaluator
 

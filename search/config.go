@@ -16,7 +16,7 @@ type Config struct {
 	Population   int     `json:"population"` // rounded up to an even number where members come in mirrored pairs
 	Sigma        float64 `json:"sigma"`      // the first size of the noise
 	LearningRate float64 `json:"lr"`         // of openes, pgpe and snes
-	Seed         uint64  `json:"seed"`
+	Seed         uint64  `json:"seed"`       // zero is a seed like any other; the command's default is 1
 
 	// Noiseless promises that a vector always has the same loss, so that de need
 	// not evaluate its parents again, and ga can trust its best member.

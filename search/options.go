@@ -11,7 +11,8 @@ const smallData, defaultBatch = 1024, 64
 // Options say how long a search runs, and on what. Its limits count from the
 // strategy's creation, so a resumed search takes the same Options.
 type Options struct {
-	// Evals is the budget. Only the final evaluation of the result lies outside it.
+	// Evals is the budget, which is required: schedules follow the share of it
+	// that is spent. Only the final evaluation of the result lies outside it.
 	Evals int64
 
 	// Batch is the number of samples drawn afresh for each generation, or

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nograd-go/nograd/bench"
@@ -101,6 +102,13 @@ func (c *benchCommand) workloads() ([]bench.Workload, error) {
 		return standard[i : i+1], nil
 	}
 	model, err := flat.Load(c.Model)
+	if errors.Is(err, fs.ErrNotExist) {
+		var names []string
+		for _, w := range standard {
+			names = append(names, w.Name)
+		}
+		err = fmt.Errorf("%s: no such file; expected a model file, or one of %s", c.Model, strings.Join(names, ", "))
+	}
 	return []bench.Workload{{Name: c.Model, Model: model, Samples: benchSamples}}, err
 }
 

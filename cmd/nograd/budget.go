@@ -13,9 +13,14 @@ import (
 type poolSize struct {
 	Workers     int   `json:"workers"`
 	WorkerBytes int64 `json:"worker_bytes"`
+	workspace   int64
 }
 
 func (p poolSize) bytes() int64 { return int64(p.Workers) * p.WorkerBytes }
+
+func (p poolSize) tooLarge(memory byteSize) error {
+	return fmt.Errorf("--memory is %s bytes, but one worker needs %s", grouped(int64(memory)), grouped(p.WorkerBytes))
+}
 
 // sizePool returns the pool that a budget allows, where zero is none. It has no
 // workers if not even one with the smallest tile fits.
@@ -27,7 +32,7 @@ func sizePool(model *flat.Model, workers int, memory int64) (poolSize, error) {
 	if err != nil {
 		return poolSize{}, err
 	}
-	size := poolSize{workers, program.WorkerBytes()}
+	size := poolSize{workers, program.WorkerBytes(), int64(program.ArenaBytes())}
 	if memory == 0 {
 		return size, nil
 	}

@@ -56,6 +56,9 @@ func (f computeFlags) newEvaluator(con *console, problem *eval.Problem) (backEnd
 	if f.Device.cuda {
 		return f.newCard(problem)
 	}
+	if size, err := sizePool(problem.Model(), f.workers(), int64(f.Memory)); err == nil && size.Workers == 0 {
+		return nil, size.tooLarge(f.Memory)
+	}
 	pool, err := eval.NewPoolWithin(problem, f.workers(), int64(f.Memory))
 	if err == nil && pool.Workers() < f.workers() {
 		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
@@ -84,7 +87,10 @@ func asBackEnd(b backEnd, err error) (backEnd, error) {
 }
 
 // evaluators has an evaluator for each problem of a [task], and nil where that has none.
-type evaluators struct{ train, test, testError eval.Evaluator }
+type evaluators struct {
+	train, test, testError eval.Evaluator
+	testClasses            float64 // the labels that testError counts
+}
 
 func (f computeFlags) newEvaluators(con *console, t task) (e evaluators, err error) {
 	var pools int64
@@ -121,6 +127,10 @@ func (f computeFlags) heldOutEvaluators(t task, each byteSize) (e evaluators, er
 	if err != nil {
 		e.close()
 		return evaluators{}, err
+	}
+	if t.testError != nil {
+		labels := t.testError.Data().Labels()
+		e.testClasses = float64(labels.Len() * labels.Width())
 	}
 	return e, nil
 }

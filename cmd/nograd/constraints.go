@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -19,7 +20,7 @@ import (
 type constraintFlags struct {
 	Lower  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
 	Upper  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
-	Freeze []string `group:"Constraints" placeholder:"LAYER" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated."`
+	Freeze []string `group:"Constraints" placeholder:"LAYER" sep:"none" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated, or be a list with commas."`
 }
 
 // A bound is a number, or the name of a file of them.
@@ -61,18 +62,33 @@ func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
 		return nil, nil
 	}
 	var names []string
-	tensors := map[string][]flat.Tensor{}
-	for _, node := range model.AllNodes() {
-		if tensors[node.Name] = tensorsWithin(node); len(tensors[node.Name]) > 0 {
-			names = append(names, node.Name)
+	tensors, twice := map[string][]flat.Tensor{}, map[string]bool{}
+	add := func(name string, within []flat.Tensor) {
+		_, twice[name] = tensors[name]
+		if tensors[name] = within; len(within) > 0 {
+			names = append(names, name)
 		}
+	}
+	for _, node := range model.AllNodes() {
+		add(node.Name, tensorsWithin(node))
 		for _, t := range node.Tensors {
-			names, tensors[t.Name] = append(names, t.Name), []flat.Tensor{t}
+			add(t.Name, []flat.Tensor{t})
+		}
+	}
+	var wanted []string
+	for _, list := range f.Freeze {
+		if _, ok := tensors[list]; ok { // A name may hold a comma.
+			wanted = append(wanted, list)
+		} else {
+			wanted = append(wanted, strings.Split(list, ",")...)
 		}
 	}
 	mask := make([]bool, model.Len())
-	for _, name := range f.Freeze {
+	for _, name := range wanted {
 		chosen, ok := tensors[name]
+		if twice[name] {
+			return nil, fmt.Errorf("--freeze: %s is both a layer and a tensor of %s; rename the layer", name, model.name)
+		}
 		if !ok {
 			advice := "nograd inspect lists them"
 			if nearest, ok := spelling.Nearest(name, names); ok {

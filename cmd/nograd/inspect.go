@@ -77,20 +77,16 @@ func describe(model namedModel, compute computeFlags) (modelReport, error) {
 	if err := compute.checkWorkers(); err != nil {
 		return modelReport{}, err
 	}
-	workspace, err := model.workspaceBytes()
-	if err != nil {
-		return modelReport{}, err
-	}
 	pool, err := sizePool(model.Model, compute.workers(), int64(compute.Memory))
 	if err != nil {
-		return modelReport{}, err
+		return modelReport{}, fmt.Errorf("%s: %w", model.name, err)
 	} else if pool.Workers == 0 {
-		return modelReport{}, fmt.Errorf("%s: --memory is %s bytes, but one worker needs %s", model.name, grouped(int64(compute.Memory)), grouped(pool.WorkerBytes))
+		return modelReport{}, fmt.Errorf("%s: %w", model.name, pool.tooLarge(compute.Memory))
 	}
 	r := modelReport{
 		poolSize: pool, PoolBytes: pool.bytes(),
 		Input: model.Input(), Output: model.Output(), Parameters: model.Len(),
-		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: workspace, Kernels: kernel.Must().Name,
+		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: pool.workspace, Kernels: kernel.Must().Name,
 	}
 	if kind := model.Loss().Kind; kind != 0 {
 		r.Loss = kind.String()

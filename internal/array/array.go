@@ -11,6 +11,8 @@ import "github.com/nograd-go/nograd/internal/kernel"
 
 // An Array is a dense array in C order: the last axis varies fastest.
 // Exactly one of Floats and Bytes is set, except in the zero Array.
+//
+// It is public as dataset.Array, so what it exports is kept in every release.
 type Array struct {
 	Name   string // what messages call the array, usually its file
 	Shape  []int

@@ -18,7 +18,7 @@ type Config struct {
 	Chains    int    `json:"chains"`    // 4 by default
 	Warmup    int64  `json:"warmup"`    // steps in which proposals adapt, and nothing is drawn; none by default
 	Thin      int64  `json:"thin"`      // steps for each draw; 1 by default
-	Seed      uint64 `json:"seed"`
+	Seed      uint64 `json:"seed"`      // zero is a seed like any other; the command's default is 1
 
 	Beta     float64 `json:"beta"`      // 1 by default
 	PriorStd float64 `json:"prior_std"` // no prior by default
@@ -26,8 +26,9 @@ type Config struct {
 	// AnnealFrom is β at the first step. It moves geometrically to Beta, which it reaches after three quarters of the warm-up.
 	AnnealFrom float64 `json:"anneal_from"`
 
-	// Step fixes the size of proposals, which by default adapts. For adaptive and
-	// demc it is the size of the first ones, since they still learn the target's shape.
+	// Step fixes the size of proposals, which by default adapts during Warmup: set
+	// one of the two. For adaptive and demc it is the size of the first proposals,
+	// since they still learn the target's shape.
 	Step float64 `json:"step"`
 
 	// Coords is the number of random coordinates that a move changes; all by default.
