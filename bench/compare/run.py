@@ -57,7 +57,7 @@ def measure(command: list[Any]) -> tuple[Any, float]:
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
-        return None if child.returncode else json.load(out), usage.ru_maxrss / 1000
+        return None if child.returncode else json.load(out), usage.ru_maxrss * 1024 / 1e6
 
 
 def model_file(model: str) -> pathlib.Path:
