@@ -234,7 +234,8 @@ func FuzzUnmarshal(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Sampler
-		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.walkers.attach(t.Context(), conformance.Function(t, 2, ridge)) != nil {
+		// Run, which this bypasses, takes no step past the limit.
+		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.Steps() == maxSteps || s.walkers.attach(t.Context(), conformance.Function(t, 2, ridge)) != nil {
 			return
 		}
 		if err := errors.Join(s.step(t.Context()), s.UnmarshalBinary(cases.Must(s.MarshalBinary())(t))); err != nil {
