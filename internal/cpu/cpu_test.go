@@ -136,6 +136,7 @@ func TestRandomModelsMatchANaivePass(test *testing.T) {
 func TestLayersThatAreCutIntoPieces(t *testing.T) {
 	for _, model := range []*flat.Model{
 		cases.Must(flat.New(flat.Shape{2, 933}, flat.Flatten{}, flat.Dense{Out: 41, Act: flat.Tanh}, flat.Dense{Out: 19, NoBias: true}))(t),
+		cases.Must(flat.New(flat.Shape{131}, flat.Dense{Out: 5, Act: flat.Tanh}))(t),
 		cases.Must(flat.New(flat.Shape{515}, flat.Dense{Out: 7}, flat.BatchNorm{Mean: []float64{1}, Act: flat.ReLU}))(t),
 		cases.Must(flat.New(flat.Shape{3, 531}, flat.Diagonal{Out: 700, Sparsity: 0.9}, flat.Diagonal{Out: 77, Sparsity: 0.5}))(t),
 		cases.Must(flat.New(flat.Shape{1501}, flat.Dense{Out: 307, Act: flat.ReLU}))(t),

@@ -93,15 +93,7 @@ func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float
 			sum[i] = params[m.Bias+channel]
 		}
 	}
-	// Named sums stay in registers, where an array would not.
-	a, b, c, d, e, f, g, h := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
-	at := m.In[position]
-	for k, w := range params[m.Weights+channel*m.RowStride:][:len(m.Taps)] {
-		x := (*[8]float32)(in[at+m.Taps[k]:])
-		a, b, c, d = a+w*x[0], b+w*x[1], c+w*x[2], d+w*x[3]
-		e, f, g, h = e+w*x[4], f+w*x[5], g+w*x[6], h+w*x[7]
-	}
-	sum = [8]float32{a, b, c, d, e, f, g, h}
+	accumulate(&sum, params[m.Weights+channel*m.RowStride:], in[m.In[position]:], m.Taps)
 	if m.Flags&Normed != 0 {
 		for i, v := range sum {
 			sum[i] = (v-m.Norm[2*channel])*m.Norm[2*channel+1]*params[m.Gamma+channel] + params[m.Beta+channel]
@@ -113,6 +105,18 @@ func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float
 		}
 	}
 	return sum
+}
+
+// accumulate adds to eight lanes a weight times an input for each tap, in order.
+func accumulate(sum *[8]float32, weights, in []float32, taps []int32) {
+	// Named sums stay in registers, where an array would not.
+	a, b, c, d, e, f, g, h := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
+	for k, w := range weights[:len(taps)] {
+		x := (*[8]float32)(in[taps[k]:])
+		a, b, c, d = a+w*x[0], b+w*x[1], c+w*x[2], d+w*x[3]
+		e, f, g, h = e+w*x[4], f+w*x[5], g+w*x[6], h+w*x[7]
+	}
+	*sum = [8]float32{a, b, c, d, e, f, g, h}
 }
 
 func (t twin) band(out, in, weights []float32, taps, runs []int32, origin int) {

@@ -27,20 +27,20 @@ func softplus(x float64) float64 { return max(0, x) + math.Log1p(math.Exp(-math.
 func identity(x float64) float64 { return x }
 
 func (t twin) dense(act func(float64) float64) DenseFunc {
+	taps := make([]int32, 64) // A longer row goes in pieces.
+	for k := range taps {
+		taps[k] = int32(k * int(t))
+	}
 	return func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int) {
-		for v := range vectors {
-			for c, bias := range biases {
-				sums := out[v*outStride+c*int(t):][:t]
-				for lane := range sums {
-					sums[lane] = bias
+		for sample := 0; sample < vectors*int(t); sample += 8 {
+			v, lane := sample/int(t), sample%int(t)
+			for c, b := range biases {
+				sums := [8]float32{b, b, b, b, b, b, b, b}
+				for k := 0; k < inputs; k += len(taps) {
+					accumulate(&sums, weights[c*inputs+k:], in[v*inStride+k*int(t)+lane:], taps[:min(len(taps), inputs-k)])
 				}
-				for k, w := range weights[c*inputs:][:inputs] {
-					for lane, x := range in[v*inStride+k*int(t):][:t] {
-						sums[lane] += w * x
-					}
-				}
-				for lane, sum := range sums {
-					sums[lane] = float32(act(float64(sum)))
+				for i, sum := range sums {
+					out[v*outStride+c*int(t)+lane+i] = float32(act(float64(sum)))
 				}
 			}
 		}
