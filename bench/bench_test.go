@@ -29,9 +29,7 @@ func randomProblem(t cases.T, model *flat.Model, samples int) *eval.Problem {
 
 func newPool(t testing.TB, problem *eval.Problem) *eval.Pool {
 	t.Helper()
-	pool := cases.Must(eval.NewPool(problem, 0))(t)
-	conformance.Closing(t, pool)
-	return pool
+	return conformance.Closing(t, cases.Must(eval.NewPool(problem, 0))(t))
 }
 
 func gaussian(model *flat.Model, size int) *eval.Gaussian {

@@ -56,14 +56,17 @@ func (f computeFlags) newEvaluator(con *console, problem *eval.Problem) (backEnd
 	if f.Device.cuda {
 		return f.newCard(problem)
 	}
-	if size, err := sizePool(problem.Model(), f.workers(), int64(f.Memory)); err == nil && size.Workers == 0 {
-		return nil, size.tooLarge(f.Memory)
-	}
 	pool, err := eval.NewPoolWithin(problem, f.workers(), int64(f.Memory))
-	if err == nil && pool.Workers() < f.workers() {
+	if err != nil {
+		if size, sizeErr := sizePool(problem.Model(), f.workers(), int64(f.Memory)); sizeErr == nil && size.Workers == 0 {
+			err = size.tooLarge(f.Memory) // which names the flag
+		}
+		return nil, err
+	}
+	if pool.Workers() < f.workers() {
 		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
 	}
-	return asBackEnd(pool, err)
+	return pool, nil
 }
 
 func (f computeFlags) newCard(problem *eval.Problem) (backEnd, error) {
@@ -89,7 +92,7 @@ func asBackEnd(b backEnd, err error) (backEnd, error) {
 // evaluators has an evaluator for each problem of a [task], and nil where that has none.
 type evaluators struct {
 	train, test, testError eval.Evaluator
-	testClasses            float64 // the labels that testError counts
+	testLabels             float64 // the labels that testError counts
 }
 
 func (f computeFlags) newEvaluators(con *console, t task) (e evaluators, err error) {
@@ -130,7 +133,7 @@ func (f computeFlags) heldOutEvaluators(t task, each byteSize) (e evaluators, er
 	}
 	if t.testError != nil {
 		labels := t.testError.Data().Labels()
-		e.testClasses = float64(labels.Len() * labels.Width())
+		e.testLabels = float64(labels.Len() * labels.Width())
 	}
 	return e, nil
 }

@@ -78,7 +78,7 @@ func (e evaluators) appendAccuracies(ctx context.Context, dst []float64, rows *e
 	first := len(dst)
 	dst, err := appendLosses(ctx, dst, e.testError, rows)
 	for i := first; i < len(dst); i++ {
-		dst[i] = math.Round((1-dst[i])*e.testClasses) / e.testClasses // so that 4 of 100 is 0.04
+		dst[i] = math.Round((1-dst[i])*e.testLabels) / e.testLabels // so that 4 of 100 is 0.04
 	}
 	return dst, err
 }

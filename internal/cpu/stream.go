@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/kernel"
 	"github.com/nograd-go/nograd/internal/plan"
@@ -45,19 +47,16 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 	}
 	p.out = fillGroup(g.pixels(out, out.Dims), streamPositions)
 	lead := min(len(g.set.ByteBlocks), g.split(p.channels, streamPositions)[1].channels)
+	runs := []run{{1, lead}}
+	if lead < p.channels {
+		rest := g.split(p.channels-lead, streamPositions)
+		runs = append(runs, slices.DeleteFunc(rest[:], func(r run) bool { return r.blocks == 0 })...)
+	}
 	for first := 0; first < taps; first += g.piece {
 		for v := 0; v < g.vectors; v += streamPositions {
 			pass := &streamPass{from: in, to: out, vector: v, first: first, mean: load.Mean[0], scale: load.Scale[0]}
 			channel := 0
-			runs := []run{{1, lead}}
-			if lead < p.channels {
-				rest := g.split(p.channels-lead, streamPositions)
-				runs = append(runs, rest[:]...)
-			}
 			for _, r := range runs {
-				if r.blocks == 0 {
-					continue
-				}
 				m := p.piece(s, channel, first, min(taps, first+g.piece))
 				m.In, m.Out, m.Blocks = p.in, p.out[v:], r.blocks
 				if v+1 == g.vectors { // Both positions are the one vector.

@@ -1,7 +1,5 @@
 package main
 
-import "slices"
-
 // dense has no tables and no flags, so a block costs little more than its
 // arithmetic, and the start of one overlaps the activation of the last.
 func (m *machine) dense(a activation) {
@@ -24,7 +22,7 @@ func (m *machine) dense(a activation) {
 				m.addImmediate(row, 4)
 			})
 			m.addRegister(row, m.scale(inputs, 4))
-			m.activateAndStore(a, sums, slices.Concat(outs, shifted(outs, m.bytes())))
+			m.activateAndStore(a, sums, func(i int) addr { return outs[i%vectors].plus(i / vectors * m.bytes()) })
 			m.advance(outputs, outPointers...)
 			m.addImmediate(biases, 4*outputs)
 		})
@@ -45,25 +43,18 @@ func (m *machine) strided(first, stride gpr, n int) (places []addr, pointers []g
 	return places, pointers
 }
 
-func shifted(places []addr, bytes int) (moved []addr) {
-	for _, a := range places {
-		moved = append(moved, a.plus(bytes))
-	}
-	return moved
-}
-
 // activateAndStore takes as many sums at a time as the registers allow. The others wait in their places.
-func (m *machine) activateAndStore(a activation, sums vec, places []addr) {
+func (m *machine) activateAndStore(a activation, sums vec, place func(i int) addr) {
 	for i := a.ways; i < len(sums); i++ {
-		m.store(places[i], sums[i])
+		m.store(place(i), sums[i])
 	}
 	for first := 0; first < len(sums); first += a.ways {
 		x := sums[first:min(len(sums), first+a.ways)]
 		if first > 0 {
-			x = m.fresh(len(x), func(i int, dst vreg) { m.load(dst, places[first+i]) })
+			x = m.fresh(len(x), func(i int, dst vreg) { m.load(dst, place(first+i)) })
 		}
 		for i, y := range a.f(x) {
-			m.store(places[first+i], y)
+			m.store(place(first+i), y)
 		}
 	}
 }

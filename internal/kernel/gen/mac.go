@@ -178,15 +178,10 @@ func (b *block) eachOutput(visit func(addr, vreg)) {
 	for p := range b.sums[0] {
 		out := b.lookup(b.fetch(b.out), b.fetch(b.outAt), p)
 		for c, sums := range b.sums {
-			switch {
-			case c%2 == 1:
-				visit(addr{base: out, index: stride}, sums[p])
-			case c > 0:
+			if c > 0 && c%2 == 0 {
 				out = b.address(addr{base: out, index: twice})
-				fallthrough
-			default:
-				visit(at(out), sums[p])
 			}
+			visit([2]addr{at(out), {base: out, index: stride}}[c%2], sums[p])
 		}
 	}
 }
