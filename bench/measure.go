@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // Calls are timed in rounds, so that a disturbance spoils a round and not the result.

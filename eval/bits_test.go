@@ -12,8 +12,8 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 var record = flag.Bool("record", false, "rewrite testdata/bits.txt")

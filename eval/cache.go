@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/cpu"
+	"github.com/nograd-go/nograd/internal/engine/cpu"
 )
 
 // defaultCacheBytes is what the caches of a pool with no memory budget may take together.

@@ -13,9 +13,9 @@ import (
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/conformance"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/conformance"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 // walk proposes, accepts, rejects and cancels at random, and compares every loss with a full evaluation's.

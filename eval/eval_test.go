@@ -17,9 +17,9 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/conformance"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/conformance"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -3,7 +3,7 @@ package eval
 import (
 	"context"
 
-	"github.com/nograd-go/nograd/internal/crew"
+	"github.com/nograd-go/nograd/internal/engine/crew"
 )
 
 // An Evaluator computes the losses of populations. It is safe for concurrent

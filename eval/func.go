@@ -6,8 +6,8 @@ import (
 	"reflect"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/crew"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // An Objective returns the loss of one vector, which it may change but not

@@ -13,8 +13,8 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 // A map is symplectic if its Jacobian J keeps Ω: JᵀΩJ = Ω.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/cpu"
-	"github.com/nograd-go/nograd/internal/kernel"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/cpu"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // A Network runs a model on inputs as they come, such as a policy's

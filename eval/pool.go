@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/crew"
+	"github.com/nograd-go/nograd/internal/engine/crew"
 )
 
 // Thresholds for sharing out work, in estimated nanoseconds.

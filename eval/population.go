@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // A Population is a list of parameter vectors, which are made on demand.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/cpu"
+	"github.com/nograd-go/nograd/internal/engine/cpu"
 )
 
 // A Workspace is the memory for one goroutine's evaluations of a problem. Its

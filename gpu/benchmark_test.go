@@ -8,7 +8,7 @@ import (
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 // BenchmarkCard gives the time of one loss on all samples: alone, among many goroutines' calls, and in a population.

@@ -14,9 +14,9 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/kernel"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 var randomModels = flag.Int("models", 16, "the number of random models to compile and test")

@@ -14,8 +14,8 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/conformance"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/conformance"
 )
 
 // small is a budget whose chunks are quick to emulate.

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/crew"
+	"github.com/nograd-go/nograd/internal/engine/crew"
 )
 
 // makerFloats is enough members at a time that waking the maker costs little beside making them.

@@ -3,7 +3,7 @@ package gpu
 import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // place puts the members of a request that this round takes on the card, from that slot on.

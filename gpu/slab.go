@@ -2,7 +2,7 @@ package gpu
 
 import (
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // slab is the members of a round on a run of its samples: what one launch covers.

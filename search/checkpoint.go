@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/atomicfile"
-	"github.com/nograd-go/nograd/internal/checkpoint"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/checkpoint"
 )
 
 const checkpointKind = "search"

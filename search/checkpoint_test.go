@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/checkpoint"
-	"github.com/nograd-go/nograd/internal/conformance"
+	"github.com/nograd-go/nograd/internal/files/checkpoint"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/conformance"
 )
 
 func TestAResumedSearchHasTheSameBits(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/internal/crew"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // Run searches until there is a [Reason] to stop. If it fails in mid-run, as when

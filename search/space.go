@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/crew"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // space is what all algorithms share: where the search may go, and how far it has got.

@@ -15,7 +15,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cpu"
-	"github.com/nograd-go/nograd/internal/kernel"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/cpu"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // A poolSize is what eval.NewPoolWithin reserves: a workspace and a vector for each worker.

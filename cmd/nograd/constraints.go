@@ -12,7 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/onnx"
 	"github.com/nograd-go/nograd/flat/weights"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
 )
 
 type convertCommand struct {

@@ -10,8 +10,8 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // tableFlags say how to read a table.

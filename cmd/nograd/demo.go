@@ -8,7 +8,7 @@ import (
 
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/search"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 var testColumns = []string{"evals", "loss"}

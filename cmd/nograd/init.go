@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 type initCommand struct {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/kernel"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 type inspectCommand struct {

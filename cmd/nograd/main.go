@@ -16,7 +16,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
 )

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nograd-go/nograd/internal/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
 )
 
 // outputFlags name a file to write.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // paramsFlags name parameter vectors. Each command sets its own help text.

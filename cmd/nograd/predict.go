@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // maxOutputs keeps the outputs, which are all in memory at once, within 4 GiB.

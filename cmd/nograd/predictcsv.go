@@ -12,7 +12,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // separatorOf returns the separator that a file's name asks for, or 0 for an array.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
 )
 
 // The files of every run folder. The settings are the last to be written at the

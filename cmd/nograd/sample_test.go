@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search/mcmc"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/atomicfile"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 func TestMain(m *testing.M) {

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // A series is a .npy file in a run's folder, of chains × draws × each.

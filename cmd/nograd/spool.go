@@ -11,7 +11,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 const (

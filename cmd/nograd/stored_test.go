@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
 )

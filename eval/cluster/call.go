@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/crew"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 const (

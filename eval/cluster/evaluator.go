@@ -13,7 +13,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // An Evaluator is an [eval.Evaluator] whose work is done by a cluster. A call

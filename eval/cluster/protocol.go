@@ -15,7 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // A message is a line of JSON, and then raw little-endian numbers. Every version

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 func TestAssemble(t *testing.T) {

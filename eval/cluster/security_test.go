@@ -18,7 +18,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 // Every secret in these tests holds this.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
 )
 
 // shelved is how many problems, and how many calls' shared vectors, a worker keeps.

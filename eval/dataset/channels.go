@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // ChannelsFirst returns a copy of a set whose samples have their channels

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // sumTolerance admits probabilities that were stored as float16, or a few that

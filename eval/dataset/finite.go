@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // firstNonFinite returns the index of the first NaN or Inf, or -1.

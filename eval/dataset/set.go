@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // An Array is a dense array in C order, with samples along the first axis:

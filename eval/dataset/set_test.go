@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // must is for steps of a test's set-up that cannot fail.

@@ -3,7 +3,7 @@ package dataset
 import (
 	"fmt"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 type number interface {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 func exports(t testing.TB) []string { return cases.Must(filepath.Glob("testdata/*-*.onnx"))(t) }

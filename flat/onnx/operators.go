@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/floats"
+	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 var activations = map[string]flat.Activation{

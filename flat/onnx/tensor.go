@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/floats"
+	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 // maxValues is the most parameters that a model may have.

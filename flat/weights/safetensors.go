@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/floats"
+	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 // A file is a little-endian uint64, a JSON header of that many bytes, and the tensors' bytes.

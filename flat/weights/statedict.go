@@ -11,7 +11,7 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/floats"
+	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 // The names of what a batch norm keeps beside its parameters.

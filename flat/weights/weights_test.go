@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
-	"github.com/nograd-go/nograd/internal/naive"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
 func parse(t cases.T, text string) *flat.Model { return cases.Must(flat.Parse([]byte(text)))(t) }

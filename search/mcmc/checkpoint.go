@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/nograd-go/nograd/internal/atomicfile"
-	"github.com/nograd-go/nograd/internal/checkpoint"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/checkpoint"
 )
 
 const checkpointKind = "mcmc"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // algorithm is the part of a sampler that differs.

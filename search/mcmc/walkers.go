@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/kernel"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
 // walkers is the state that all algorithms share: the vectors of every chain,

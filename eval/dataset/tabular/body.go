@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // maxValues keeps a table within 4 GiB.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // Options say how to read a table. With none, every column is an input.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // parseNumber reads a decimal number, and returns its decimal mark, or 0. The

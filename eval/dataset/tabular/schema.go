@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nograd-go/nograd/internal/array"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // A Schema says how a table became numbers. It can be stored as JSON.

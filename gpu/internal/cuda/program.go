@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // Sizes that the kernels are written for.

@@ -10,7 +10,7 @@ import (
 	"gorgonia.org/cu/nvrtc"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 var spills = regexp.MustCompile(`Function properties for (\w+)\n.* (\d+) bytes spill stores, (\d+) bytes spill loads`)

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/array"
-	"github.com/nograd-go/nograd/internal/plan"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 func (g *Program) step(s *plan.Step, inputs array.Array) Kernel {

@@ -13,7 +13,7 @@ import (
 	"gorgonia.org/cu/nvrtc"
 
 	"github.com/nograd-go/nograd/gpu/internal/standin"
-	"github.com/nograd-go/nograd/internal/cases"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 const source = `

@@ -1,0 +1,131 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+)
+
+// layout places a value in the arena as [vector of samples][y][x][c][lane].
+// Channels lie together, so that a convolution reads short, dense runs. The
+// zero padding that later convolutions read is part of the buffer.
+type layout struct {
+	plan.Dims
+	top, left  int // padding before the value
+	rows, cols int // with all padding
+	lanes      int
+	pixel      int // distance between columns
+	size       int // of one vector of samples
+	id         int // the value's number; the labels come after the last
+}
+
+// at returns where an element lies, from the start of its vector of samples.
+func (l *layout) at(c, y, x int) int { return ((y+l.top)*l.cols+x+l.left)*l.pixel + c*l.lanes }
+
+// elements returns where each element lies, in row-major order.
+func (l *layout) elements() []int32 {
+	at := make([]int32, 0, l.Size())
+	for c := range l.C {
+		for y := range l.H {
+			for x := range l.W {
+				at = append(at, int32(l.at(c, y, x)))
+			}
+		}
+	}
+	return at
+}
+
+// border returns the spans of padding in one vector of samples.
+func (l *layout) border() (spans [][2]int) {
+	start := 0
+	for y := range l.H + 1 {
+		end := l.size
+		if y < l.H {
+			end = l.at(0, y, 0)
+		}
+		if end > start {
+			spans = append(spans, [2]int{start, end})
+		}
+		start = l.at(0, y, l.W)
+	}
+	return spans
+}
+
+// Addresses that are a multiple of wayBytes apart compete for one set of the first
+// cache. Pixels that would be so are moved apart by skewBytes, an odd number of lines.
+const wayBytes, skewBytes = 4096, 9 * 64
+
+// layOut pads each value for its readers, chooses the tile, and packs the arena.
+func (g *Program) layOut() {
+	steps := g.plan.Steps
+	g.values = make([]layout, len(steps))
+	for i, s := range steps {
+		g.values[i] = layout{id: i, Dims: s.Dims, rows: s.Dims.H, cols: s.Dims.W, lanes: g.set.Lanes, pixel: s.Dims.C * g.set.Lanes}
+		if s.Op == plan.Conv {
+			in := &g.values[s.In[0]]
+			h, w := s.Reach()
+			in.top, in.left = max(in.top, s.Y.Pad), max(in.left, s.X.Pad)
+			in.rows, in.cols = max(in.rows, h), max(in.cols, w)
+		}
+	}
+	sizes := make([]int, len(steps))
+	for i := range g.values {
+		l := &g.values[i]
+		l.rows, l.cols = l.rows+l.top, l.cols+l.left
+		if l.pixel%(wayBytes/4/8) == 0 && l.pixel >= wayBytes/4/2 && l.rows*l.cols > 1 && i < len(steps)-1 {
+			l.pixel += skewBytes / 4
+		}
+		l.size = l.rows * l.cols * l.pixel
+		sizes[i] = l.size
+	}
+	if g.piece > 0 {
+		sizes[0] = 0
+	}
+	offsets, total := g.plan.Place(sizes)
+	g.target = g.values[len(steps)-1]
+	g.target.id = len(steps)
+	if g.vectors == 0 {
+		g.vectors = g.tileVectors(total + g.target.size)
+	}
+	for _, offset := range append(offsets, total) {
+		g.offsets = append(g.offsets, offset*g.vectors)
+	}
+	g.size = (total + g.target.size) * g.vectors
+	if g.piece > 0 {
+		g.offsets[0], g.size = g.size, g.size+streamPositions*g.piece*g.set.Lanes
+	}
+}
+
+func (g *Program) leastVectors() int {
+	if slices.ContainsFunc(g.plan.Steps, func(s plan.Step) bool { return s.Op == plan.Symplectic }) {
+		return kernel.KickVectors
+	}
+	return 1
+}
+
+// tileVectors returns as many vectors of that size as fit in the first cache,
+// which spreads the cost of each call. Where dense layers matter it returns at
+// least two, so that each weight that is loaded serves two products.
+func (g *Program) tileVectors(size int) int {
+	var dense int64
+	vectors := g.leastVectors()
+	for i := range g.plan.Steps {
+		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Diagonal && s.Dims.Size() == s.Width() {
+			dense += g.plan.StepMultiplyAdds(s)
+		}
+	}
+	if 20*dense > g.plan.MultiplyAdds() {
+		vectors = max(vectors, 2)
+	}
+	if g.piece > 0 && 4*g.plan.Steps[1].Tensors[0].Shape.Size() <= l2Bytes {
+		return max(vectors, streamPositions) // The weights stay in cache, so the data is read in order.
+	}
+	if g.piece > 0 && 4*size*streamVectors <= l2Bytes {
+		return streamVectors
+	}
+	for vectors < 8 && 4*size*2*vectors <= l1Bytes {
+		vectors *= 2
+	}
+	return vectors
+}

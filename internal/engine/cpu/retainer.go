@@ -1,0 +1,169 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+)
+
+// channelPositions is the register block of a single channel, whose sums must hide each other's latency.
+const channelPositions = 4
+
+// Retainer is a program whose values keep their room, for a [Cache].
+type Retainer struct {
+	*Program
+	second  []int   // each value's second bank
+	ordered []int32 // the offsets of consecutive vectors
+	singles []single
+}
+
+// single is the tables for one channel of a product. It is computed into
+// consecutive vectors, where the activation can reach it, and then put in place.
+type single struct {
+	in        []int32
+	positions int
+	perVector int // outputs
+}
+
+// Retainer lays out the program for a cache. Compile must follow before it is used, but not before it is measured.
+func (g *Program) Retainer() (*Retainer, error) {
+	// A tile has enough vectors for a dense channel's register block, unless convolutions make it too large for the cache.
+	vectors := channelPositions
+	if g.piece == 0 && 4*g.size/g.vectors > l2Bytes/2 {
+		vectors = g.vectors
+	}
+	g, err := measure(g.plan, g.set, vectors, true)
+	if err != nil {
+		return nil, err
+	}
+	r := &Retainer{Program: g}
+	g.size = 0
+	for i, l := range append(g.values, g.target) {
+		g.offsets[i] = g.size
+		if i > 0 && i < len(g.values) { // inputs and labels never change
+			g.size += l.size * g.vectors
+		}
+		r.second = append(r.second, g.size)
+		g.size += l.size * g.vectors
+	}
+	return r, nil
+}
+
+// Compile works out the calls of kernels, unless it has done so before.
+func (r *Retainer) Compile() {
+	if r.ops != nil {
+		return
+	}
+	r.compile()
+	r.singles = make([]single, len(r.products))
+	for i, p := range r.products {
+		if p.channels == 0 {
+			continue
+		}
+		positions := r.plan.Steps[i].Window()
+		if positions == 1 {
+			positions = channelPositions
+		}
+		r.singles[i] = single{fillGroup(p.in, positions), positions, len(p.out) / r.vectors}
+		for len(r.ordered) < len(p.out)+channelPositions {
+			r.ordered = append(r.ordered, int32(len(r.ordered)*r.set.Lanes))
+		}
+	}
+}
+
+// CacheBytes returns the size of a cache for that many samples.
+func (r *Retainer) CacheBytes(samples int) int64 {
+	return 4 * (int64(ceilDiv(samples, r.Tile()))*int64(r.size) + 2*int64(r.plan.Params))
+}
+
+// A channel alone takes about this many times its share of a whole step.
+const channelPenalty = 3
+
+// mostChannels returns how many of a step's channels are worth computing singly.
+func (r *Retainer) mostChannels(i int) int {
+	s := &r.plan.Steps[i]
+	if r.plan.Taps(s) == 0 || r.plan.Taps(s) > callWork/channelPositions {
+		return 0
+	}
+	return s.Tensors[0].Shape[0] / channelPenalty
+}
+
+func (r *Retainer) channelWork(i int) int {
+	s := &r.plan.Steps[i]
+	return int(r.plan.Work(s)) * channelPenalty / s.Tensors[0].Shape[0]
+}
+
+// Share estimates the part of a full pass that a change of so many random parameters costs.
+func (r *Retainer) Share(changed int) float64 {
+	k, total := float64(changed), float64(r.plan.Params)
+	untouched, work := 1.0, 0.0 // the share of the parameters that lie after the steps so far
+	for i := range r.plan.Steps {
+		s, size := &r.plan.Steps[i], 0.0
+		for _, tensor := range s.Tensors {
+			size += float64(tensor.Shape.Size()) / total
+		}
+		whole, clean := float64(r.plan.Work(s)), math.Pow(max(0, untouched), k)
+		hits := k * size / max(size, untouched, 1e-9) // in this step, if none came before it
+		own := whole * min(1, hits)
+		if r.mostChannels(i) > 0 {
+			own = min(whole, hits*float64(r.channelWork(i)))
+		}
+		work, untouched = work+(1-clean)*whole+clean*own, untouched-size
+	}
+	return work / float64(r.cost)
+}
+
+// Editor is one goroutine's memory for working on caches.
+type Editor struct {
+	Arena
+	ordered []int32
+	singles []single
+	channel []float32
+	mac     kernel.MAC
+	sweep   kernel.Sweep
+}
+
+// EditorBytes returns the size of an editor.
+func (r *Retainer) EditorBytes() int {
+	positions := 0
+	for i := range r.plan.Steps {
+		if s := &r.plan.Steps[i]; r.plan.Taps(s) > 0 {
+			positions = max(positions, s.Dims.Size()/s.Tensors[0].Shape[0])
+		}
+	}
+	return r.ArenaBytes() - 4*r.size + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
+}
+
+// NewEditor reserves an editor.
+func (r *Retainer) NewEditor() *Editor {
+	return &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: kernel.Aligned[float32](len(r.ordered) * r.set.Lanes)}
+}
+
+// move copies the tile's vectors of one channel between two places, each with its table of offsets.
+func (e *Editor) move(i int, dst, src []float32, to, from []int32) {
+	e.sweep = kernel.Sweep{In: from, Out: to, Width: 1}
+	e.set.Copy(&e.sweep, dst, src, nil, e.vectors*e.singles[i].perVector)
+}
+
+func (e *Editor) copyChannel(i, channel int, dst, src []float32) {
+	p := &e.products[i]
+	e.move(i, dst[channel*p.outStride:], src[channel*p.outStride:], p.out, p.out)
+}
+
+func (e *Editor) computeChannel(i, channel int) {
+	a := &e.Arena
+	s, p, one := &a.plan.Steps[i], &a.products[i], &e.singles[i]
+	in := a.value(&a.values[s.In[0]])[channel/(p.channels/p.groups)*p.inGroup:]
+	run, outputs := a.set.Block(1, one.positions, s.Window() > 1), a.vectors*one.perVector
+	groups, most := ceilDiv(outputs*s.Window(), one.positions), callWork/(len(p.taps)*one.positions)
+	e.mac = p.piece(s, channel, 0, len(p.taps))
+	for first := 0; first < groups; first += most {
+		e.mac.In, e.mac.Out, e.mac.Blocks = one.in[first*one.positions:], e.ordered[first*one.positions/s.Window():], 1
+		run(&e.mac, e.channel, in, a.params, min(most, groups-first))
+	}
+	if s.Act != flat.Identity && s.Act != flat.ReLU {
+		a.set.Activate[s.Act.String()](e.channel[:outputs*a.set.Lanes], e.channel)
+	}
+	e.move(i, a.value(&a.values[i])[channel*p.outStride:], e.channel, p.out, e.ordered)
+}
