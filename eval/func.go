@@ -8,6 +8,7 @@ import (
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/crew"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // An Objective returns the loss of one vector, which it may change but not
@@ -42,7 +43,7 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 		if f.objectives[i], err = newObjective(); err != nil {
 			return nil, err
 		}
-		f.buffers[i] = kernel.Aligned[float32](dim)
+		f.buffers[i] = memory.Aligned[float32](dim)
 	}
 	f.crew, f.cancel = crew.New(size), func() {}
 	f.crew.OnFailure = func() { f.cancel() }

@@ -1,13 +1,11 @@
 package gpu
 
 import (
-	"unsafe"
-
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // engine runs requests on a card. Only the card's own thread uses it.
@@ -58,7 +56,7 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 		return nil, err
 	}
 	e.arena, e.stream = e.demand.layOut(most, base), stream{driver: card, pinned: pinned}
-	e.upload(e.table, kernel.Bytes(e.program.Table))
+	e.upload(e.table, memory.Bytes(e.program.Table))
 	if most.resident {
 		e.upload(e.rows[0], e.data[0])
 		e.upload(e.rows[1], e.data[1])
@@ -144,10 +142,4 @@ func (e *engine) run(members int) {
 	if outputs == nil {
 		e.fetchLosses(members, n)
 	}
-}
-
-// view reinterprets a slice.
-func view[To, From any](x []From) []To {
-	size := uintptr(len(x)) * unsafe.Sizeof(x[0])
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(x))), size/unsafe.Sizeof(*new(To)))
 }

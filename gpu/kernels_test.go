@@ -15,6 +15,7 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
@@ -154,7 +155,7 @@ func TestGaussianMembersHaveTheCPUsBits(t *testing.T) {
 			g.Lower, g.Upper = slices.Repeat([]float32{-1}, dim), slices.Repeat([]float32{0.5}, dim)
 		}
 		e.generate(e.members, g, &request{id: 1 + variant, done: first, taken: members})
-		got, want := view[float32](e.download(e.members, 4*dim*members)), make([]float32, dim)
+		got, want := memory.As[float32](e.download(e.members, 4*dim*members)), make([]float32, dim)
 		if err := e.finish(); err != nil {
 			t.Fatal(err)
 		}

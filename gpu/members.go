@@ -3,7 +3,7 @@ package gpu
 import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // place puts the members of a request that this round takes on the card, from that slot on.
@@ -12,18 +12,18 @@ func (e *engine) place(r *request, slot int) {
 	dst := e.members + uint64(slot)*size
 	switch population := r.population.(type) {
 	case nil:
-		e.upload(dst, kernel.Bytes(r.vector))
+		e.upload(dst, memory.Bytes(r.vector))
 	case *eval.Gaussian:
 		e.generate(dst, population, r)
 	case *eval.Rows:
 		for i := range r.taken {
-			e.upload(dst+uint64(i)*size, kernel.Bytes(population.Row(r.done+i)))
+			e.upload(dst+uint64(i)*size, memory.Bytes(population.Row(r.done+i)))
 		}
 	default:
 		for i := 0; i < r.taken && r.err == nil; i += e.maker.most {
 			var members []float32
 			members, r.err = e.maker.members(population, r.done+i, min(e.maker.most, r.taken-i))
-			e.upload(dst+uint64(i)*size, kernel.Bytes(members))
+			e.upload(dst+uint64(i)*size, memory.Bytes(members))
 		}
 	}
 }
@@ -35,7 +35,7 @@ func (e *engine) generate(dst uint64, g *eval.Gaussian, r *request) {
 	}
 	if e.sent != r.id {
 		for i, vector := range [...][]float32{g.Mean, g.Sigma, g.Lower, g.Upper} {
-			e.upload(e.gaussian+uint64(4*e.plan.Params*i), kernel.Bytes(vector))
+			e.upload(e.gaussian+uint64(4*e.plan.Params*i), memory.Bytes(vector))
 		}
 		e.sent = r.id
 	}

@@ -3,6 +3,7 @@ package gpu
 import (
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // slab is the members of a round on a run of its samples: what one launch covers.
@@ -47,7 +48,7 @@ func (e *engine) load(c slab, batch []int) {
 		args.First = uint64(c.first)
 	default:
 		args.Other = e.index
-		e.upload(e.index, view[byte](batch[c.first:][:c.samples]))
+		e.upload(e.index, memory.As[byte](batch[c.first:][:c.samples]))
 	}
 	args.Out, args.In, args.Table = e.inputs, e.rows[0], e.constants(e.program.Steps[0])
 	e.launch(e.program.Steps[0], c.tiles(), 1, args)
@@ -96,7 +97,7 @@ func (e *engine) addLosses(c slab) {
 }
 
 func (e *engine) fetchLosses(members, samples int) {
-	totals := view[struct{ sum, l1, l2 float64 }](e.download(e.totals, 8*3*members))
+	totals := memory.As[struct{ sum, l1, l2 float64 }](e.download(e.totals, 8*3*members))
 	for _, r := range e.requests {
 		if r.err != nil || e.err != nil {
 			continue
@@ -113,7 +114,7 @@ func (e *engine) fetchOutputs(c slab, dst []float32) {
 	src, _ := e.value(c, len(e.plan.Steps)-1)
 	size := e.plan.Output().Size()
 	for vector, end := 0, c.tiles()*size; vector < end && e.err == nil; {
-		for _, lanes := range view[[cuda.Lanes]float32](e.download(src+uint64(4*cuda.Lanes*vector), 4*cuda.Lanes*(end-vector))) {
+		for _, lanes := range memory.As[[cuda.Lanes]float32](e.download(src+uint64(4*cuda.Lanes*vector), 4*cuda.Lanes*(end-vector))) {
 			first := vector / size * cuda.Lanes
 			for lane, v := range lanes[:min(cuda.Lanes, c.samples-first)] {
 				dst[(c.first+first+lane)*size+vector%size] = v

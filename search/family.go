@@ -6,7 +6,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/seed"
 )
 
 // family is the base of the algorithms that keep parents. It is also their
@@ -48,7 +48,7 @@ func (f *family) fields() []any          { return []any{f.parents, f.recommended
 
 // random returns a number below n that depends on the generation, the member and the draw.
 func (f *family) random(member, draw, n int) int {
-	return int(kernel.Derive(f.seed(), uint64(draw)<<32|uint64(member)) % uint64(n))
+	return int(seed.Derive(f.seed(), uint64(draw)<<32|uint64(member)) % uint64(n))
 }
 
 // mutate sets dst to a parent plus noise of that size.

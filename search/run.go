@@ -12,7 +12,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/internal/engine/crew"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/seed"
 )
 
 // Run searches until there is a [Reason] to stop. If it fails in mid-run, as when
@@ -73,7 +73,7 @@ func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner
 		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
 	r := &runner{
-		Options: o, Strategy: strategy, evaluator: evaluator, seed: kernel.Derive(strategy.Config().Seed, math.MaxUint64),
+		Options: o, Strategy: strategy, evaluator: evaluator, seed: seed.Derive(strategy.Config().Seed, math.MaxUint64),
 		best: eval.NewRows(1, evaluator.Dim(), nil), start: time.Now().Add(-time.Duration(strategy.tally.Nanoseconds)),
 	}
 	if n := o.BatchSize(samples); n < samples {
@@ -139,7 +139,7 @@ func (r *runner) save() error {
 }
 
 func (r *runner) generation(ctx context.Context) error {
-	r.batch.Seed = kernel.Derive(r.seed, uint64(r.Generations()))
+	r.batch.Seed = seed.Derive(r.seed, uint64(r.Generations()))
 	if r.sampler != nil {
 		r.sampler.Draw(r.batch.Samples, r.batch.Seed)
 	}

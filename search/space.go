@@ -8,6 +8,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/crew"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/seed"
 )
 
 // space is what all algorithms share: where the search may go, and how far it has got.
@@ -66,7 +67,7 @@ func at[T any](values []T, i int, otherwise T) T {
 }
 
 // seed returns the seed of the current generation's random numbers.
-func (s *space) seed() uint64 { return kernel.Derive(s.config.Seed, uint64(s.generation)) }
+func (s *space) seed() uint64 { return seed.Derive(s.config.Seed, uint64(s.generation)) }
 
 // clamp moves x into the bounds.
 func (s *space) clamp(x []float32) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/engine/crew"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 const (
@@ -187,7 +187,7 @@ func (c *call) rows(first, count int) (data []byte, err error) {
 	for i := range count {
 		c.population.Member(first+i, rows[i*c.Dim():][:c.Dim():c.Dim()])
 	}
-	return kernel.Bytes(rows), nil
+	return memory.Bytes(rows), nil
 }
 
 func (c *call) accept(r reply) error {

@@ -15,7 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // A message is a line of JSON, and then raw little-endian numbers. Every version
@@ -171,7 +171,7 @@ func packShared(batch []int, g *eval.Gaussian) (shared []byte) {
 	}
 	if g != nil {
 		for _, vector := range [][]float32{g.Mean, g.Sigma, g.Lower, g.Upper} {
-			shared = append(shared, kernel.Bytes(vector)...)
+			shared = append(shared, memory.Bytes(vector)...)
 		}
 	}
 	return shared
@@ -208,7 +208,7 @@ func (t task) unpack(dim int, shared, rows []byte) (eval.Population, eval.Batch,
 func floats(data []byte) []float32 {
 	if uintptr(unsafe.Pointer(unsafe.SliceData(data)))%4 != 0 {
 		x := make([]float32, len(data)/4)
-		copy(kernel.Bytes(x), data)
+		copy(memory.Bytes(x), data)
 		return x
 	}
 	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/4)

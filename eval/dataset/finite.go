@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // firstNonFinite returns the index of the first NaN or Inf, or -1.
@@ -14,7 +14,7 @@ func firstNonFinite(values []float32) int {
 	// A word tests two values at once, and a block needs one branch.
 	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
 	carries := func(b []byte) uint64 { return binary.NativeEndian.Uint64(b)&exponents + ones }
-	b := kernel.Bytes(values)
+	b := memory.Bytes(values)
 	for len(b) >= 64 && (carries(b)|carries(b[8:])|carries(b[16:])|carries(b[24:])|
 		carries(b[32:])|carries(b[40:])|carries(b[48:])|carries(b[56:]))&signs == 0 {
 		b = b[64:]

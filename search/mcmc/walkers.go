@@ -6,6 +6,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/seed"
 )
 
 // walkers is the state that all algorithms share: the vectors of every chain,
@@ -49,7 +50,7 @@ func (w *walkers) moved() int {
 
 func (w *walkers) begin() {
 	step := w.tally.Steps
-	w.seed, w.betaNow = kernel.Derive(w.Seed, uint64(step)), w.beta(step)
+	w.seed, w.betaNow = seed.Derive(w.Seed, uint64(step)), w.beta(step)
 	if w.adapting = step < w.Warmup; w.adapting {
 		w.gain = min(1, 3*math.Pow(float64(step+1), -0.6))
 	}

@@ -1,8 +1,8 @@
 package cpu
 
 import (
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // Arena is all the memory that one goroutine needs to run a program.
@@ -25,13 +25,13 @@ type Arena struct {
 // NewArena reserves an arena.
 func (g *Program) NewArena() *Arena {
 	a := g.emptyArena()
-	a.memory, a.offsets = kernel.Aligned[float32](g.size), g.offsets
+	a.memory, a.offsets = memory.Aligned[float32](g.size), g.offsets
 	return &a
 }
 
 // emptyArena has no room for values.
 func (g *Program) emptyArena() Arena {
-	a := Arena{Program: g, few: g.newFew(), staging: kernel.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
+	a := Arena{Program: g, few: g.newFew(), staging: memory.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
 			a.selections = append(a.selections, g.newSelection(s))

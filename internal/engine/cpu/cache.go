@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // Cache holds every value of every sample for one vector, so that another vector
@@ -38,7 +38,7 @@ func (c change) any() bool { return c.whole || len(c.channels) > 0 }
 // NewCache reserves a cache for that many samples.
 func (r *Retainer) NewCache(samples int) *Cache {
 	c := &Cache{
-		Retainer: r, memory: kernel.Aligned[float32](ceilDiv(samples, r.Tile()) * r.size), samples: samples,
+		Retainer: r, memory: memory.Aligned[float32](ceilDiv(samples, r.Tile()) * r.size), samples: samples,
 		params: make([]float32, r.plan.Params), proposed: make([]float32, r.plan.Params),
 		current: slices.Clone(r.offsets), offsets: slices.Clone(r.offsets),
 	}
@@ -80,7 +80,7 @@ func (c *Cache) Propose(params []float32) (cost int) {
 // compare notes the channels of a tensor that differ, or that there are too many for that to help.
 func (c *Cache) compare(change *change, tensor flat.Tensor, params []float32) {
 	same := func(from, n int) bool {
-		return bytes.Equal(kernel.Bytes(params[tensor.Offset+from:][:n]), kernel.Bytes(c.params[tensor.Offset+from:][:n]))
+		return bytes.Equal(memory.Bytes(params[tensor.Offset+from:][:n]), memory.Bytes(c.params[tensor.Offset+from:][:n]))
 	}
 	if change.whole || same(0, tensor.Shape.Size()) {
 		return

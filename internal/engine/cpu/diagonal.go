@@ -6,6 +6,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // selection is the diagonals that one vector selects, packed for the band kernel.
@@ -52,7 +53,7 @@ func (g *Program) newSelection(s *plan.Step) selection {
 	return selection{
 		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count),
 		runs: make([]int32, 3*b.blocks*b.pieces), weights: make([]float32, b.blocks*band*(b.inputs+band)),
-		in: kernel.Aligned[float32]((b.inputs + 2*band) * b.stride), out: kernel.Aligned[float32](b.blocks * band * b.stride),
+		in: memory.Aligned[float32]((b.inputs + 2*band) * b.stride), out: memory.Aligned[float32](b.blocks * band * b.stride),
 	}
 }
 

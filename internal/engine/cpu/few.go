@@ -4,6 +4,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // A large convolution on so few samples that most lanes would idle puts its
@@ -50,7 +51,7 @@ func (g *Program) fewSizes() (inputs, weights, sums, turned int) {
 
 func (g *Program) newFew() few {
 	inputs, weights, sums, turned := g.fewSizes()
-	lanes, aligned := int32(g.set.Lanes), kernel.Aligned[float32]
+	lanes, aligned := int32(g.set.Lanes), memory.Aligned[float32]
 	return few{
 		inputs: aligned(inputs), weights: aligned(weights), sums: aligned(sums), turned: aligned(turned),
 		in: [fewVectors]int32{0, fewPiece * lanes}, out: [fewVectors]int32{0, lanes},
@@ -122,7 +123,7 @@ func (f *fewPass) accumulate(a *Arena, weights []float32, taps, rows int) {
 			for lane := range lanes {
 				starts[lane] = 4 * min(channel+v*lanes+lane, f.width-1) * len(f.taps)
 			}
-			f.set.Transpose(kernel.Words(w.weights[at:]), kernel.Bytes(weights), &starts, 4*taps)
+			f.set.Transpose(memory.Words(w.weights[at:]), memory.Bytes(weights), &starts, 4*taps)
 		}
 		for row, most := 0, len(f.runs)-1; row < rows; {
 			size := min(most, rows-row)
@@ -141,7 +142,7 @@ func (f *fewPass) store(a *Arena, sums []float32, channel, first, rows int) {
 		starts[lane] = 4 * min(lane, rows-1) * f.stride
 	}
 	turned := w.turned[:f.width*lanes]
-	f.set.Transpose(kernel.Words(turned), kernel.Bytes(sums), &starts, 4*f.width)
+	f.set.Transpose(memory.Words(turned), memory.Bytes(sums), &starts, 4*f.width)
 	if s.Normed {
 		w.sweep = kernel.Sweep{
 			In: f.ordered, Out: f.ordered, Width: f.width, InStride: lanes, OutStride: lanes,

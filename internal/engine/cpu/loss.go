@@ -5,6 +5,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // Loss is a data loss compiled for a program's output.
@@ -33,7 +34,7 @@ func (a *Arena) Losses(l *Loss, labels *Table) []float64 {
 	out := &a.values[len(a.values)-1]
 	target := a.value(&l.target)
 	if l.inOrder && len(labels.tiles) > 0 && !labels.bytes {
-		target = kernel.Floats(labels.tiles[a.first*l.target.size:])
+		target = memory.Floats(labels.tiles[a.first*l.target.size:])
 	} else {
 		a.load(labels, &l.target, l.at, 0, 1)
 	}

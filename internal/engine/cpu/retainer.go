@@ -5,6 +5,7 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // channelPositions is the register block of a single channel, whose sums must hide each other's latency.
@@ -137,7 +138,7 @@ func (r *Retainer) EditorBytes() int {
 
 // NewEditor reserves an editor.
 func (r *Retainer) NewEditor() *Editor {
-	return &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: kernel.Aligned[float32](len(r.ordered) * r.set.Lanes)}
+	return &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: memory.Aligned[float32](len(r.ordered) * r.set.Lanes)}
 }
 
 // move copies the tile's vectors of one channel between two places, each with its table of offsets.

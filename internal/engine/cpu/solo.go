@@ -4,6 +4,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // Solo runs a stack of dense layers on one sample, which would leave all lanes
@@ -41,7 +42,7 @@ func (g *Program) NewSolo() *Solo {
 		s.layers, widest = append(s.layers, l), max(widest, l.outputs)
 	}
 	for i := range s.values {
-		s.values[i] = kernel.Aligned[float32](widest + kernel.MaxLanes)
+		s.values[i] = memory.Aligned[float32](widest + kernel.MaxLanes)
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // maxTiledBytes is the largest table that is worth a second copy, with its samples in the lanes.
@@ -27,7 +28,7 @@ func (g *Program) NewTable(x array.Array) Table {
 
 // FloatTable returns a table of the n samples in x, which it does not copy.
 func (g *Program) FloatTable(x []float32, n int) Table {
-	return Table{set: g.set, data: kernel.Bytes(x), size: 4 * len(x) / max(1, n), count: n}
+	return Table{set: g.set, data: memory.Bytes(x), size: 4 * len(x) / max(1, n), count: n}
 }
 
 // Len returns the number of samples.
@@ -47,7 +48,7 @@ func (t *Table) Tile() {
 		return
 	}
 	if cap(t.tiles) < each*vectors {
-		t.tiles = kernel.Aligned[uint32](each * vectors)
+		t.tiles = memory.Aligned[uint32](each * vectors)
 	}
 	t.tiles = t.tiles[:each*vectors]
 	for v := range vectors {

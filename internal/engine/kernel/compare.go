@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // trial is the input on which two sets are compared. The check at start-up
@@ -50,7 +52,7 @@ func (c *comparison) random(n int) []float32 {
 
 // offsets returns n multiples of step, in descending order.
 func (c *comparison) offsets(n, step int) []int32 {
-	at := reinterpret[int32](c.floats(n))
+	at := memory.As[int32](c.floats(n))
 	for i := range at {
 		at[i] = int32((n - 1 - i) * step)
 	}
@@ -90,7 +92,7 @@ func (c *comparison) blocks() {
 
 func (c *comparison) byteBlocks() {
 	taps := 4 * c.size
-	first, second := Words(c.random(c.size*c.lanes)), Words(c.random(c.size*c.lanes))
+	first, second := memory.Words(c.random(c.size*c.lanes)), memory.Words(c.random(c.size*c.lanes))
 	for i := range c.sets[0].ByteBlocks {
 		channels := i + 1
 		m := &MAC{Taps: c.offsets(taps, c.lanes), In: c.offsets(2, taps*c.lanes), Out: c.offsets(2, channels*c.lanes)}
@@ -145,7 +147,7 @@ func (c *comparison) denses() {
 
 func (c *comparison) kicks() {
 	dim, width, vectors := 1+c.size/6, 1+c.size%3/2, KickVectors*(1+c.size/9)
-	half, table, params := int32(dim*c.lanes), reinterpret[int32](c.floats(10)), c.random(width*(dim+2)+1)
+	half, table, params := int32(dim*c.lanes), memory.As[int32](c.floats(10)), c.random(width*(dim+2)+1)
 	h := int32(math.Float32bits(0.05))
 	copy(table, []int32{0, half, 1, int32(width), h, half, 0, 0, 1, h})
 	for name := range c.sets[1].Kick {
@@ -160,7 +162,7 @@ func (c *comparison) dot() {
 }
 
 func (c *comparison) band() {
-	n, runs := c.size, reinterpret[int32](c.floats(9))
+	n, runs := c.size, memory.As[int32](c.floats(9))
 	copy(runs, []int32{0, int32(n), 1, 0, 0, 0, int32(n - 1), 1, 0})
 	taps, in, weights := c.offsets(n, BandRows*c.lanes), c.random(max(n-1+BandWidth, 3*BandWidth)*BandRows*c.lanes), c.random(n*BandWidth+1)
 	c.check("band", 3*BandWidth*BandRows*c.lanes, func(s *Set, out []float32) {
@@ -175,7 +177,7 @@ func (c *comparison) losses() {
 	for i := range classes {
 		classes[i] = float32(i % width)
 	}
-	sums := reinterpret[float64](c.floats(2 * samples))
+	sums := memory.As[float64](c.floats(2 * samples))
 	for name := range c.sets[1].Loss {
 		target := y
 		if name == "cross-entropy" || name == "error-rate" {
@@ -192,10 +194,10 @@ func (c *comparison) losses() {
 
 func (c *comparison) loads() {
 	n := 32 + c.size
-	at, tile := c.offsets(n, c.lanes), reinterpret[uint32](c.floats(n*c.lanes))
+	at, tile := c.offsets(n, c.lanes), memory.As[uint32](c.floats(n*c.lanes))
 	load := func(s *Set, f LoadFunc, out []float32, size int) {
 		c.state = 1
-		src := Bytes(c.random(size * c.lanes / 4))
+		src := memory.Bytes(c.random(size * c.lanes / 4))
 		var rows [MaxLanes]int
 		for r := range c.lanes {
 			rows[r] = (c.lanes - 1 - r) * size

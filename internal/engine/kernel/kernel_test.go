@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/testkit/guard"
 )
 
@@ -131,18 +132,6 @@ func TestHasNaNFindsEveryPosition(t *testing.T) {
 	})
 }
 
-// The known answers are those that Random123 publishes.
-func TestThreefry(t *testing.T) {
-	for _, c := range [][6]uint32{
-		{0, 0, 0, 0, 0x9d1c5ec6, 0x8bd50731},
-		{0x13198a2e, 0x03707344, 0x243f6a88, 0x85a308d3, 0xba3e4725, 0xf27d669e},
-	} {
-		if x, y := threefry(c[0], c[1], c[2], c[3]); x != c[4] || y != c[5] {
-			t.Errorf("threefry(%x) = %x, %x", c[:4], x, y)
-		}
-	}
-}
-
 func TestNoiseIsStandardNormal(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		const n = 1<<19 + 5
@@ -221,7 +210,7 @@ func BenchmarkChoice(b *testing.B) {
 }
 
 func BenchmarkVector(b *testing.B) {
-	s, x, y := Must(), Aligned[float32](2048), Aligned[float32](2048)
+	s, x, y := Must(), memory.Aligned[float32](2048), memory.Aligned[float32](2048)
 	s.Normal(x, 1, 0, 0)
 	kernels := map[string]MapFunc{"noise": func(dst, _ []float32) { s.Normal(dst, 1, 0, 0) }}
 	for name, f := range s.Activate {

@@ -2,7 +2,8 @@ package kernel
 
 import (
 	"math"
-	"math/bits"
+
+	"github.com/nograd-go/nograd/internal/seed"
 )
 
 func hasNaNGo(x []float32) bool {
@@ -56,7 +57,7 @@ func normalGo(dst []float32, key0, key1, stream, counter uint32) {
 // normalBlockGo turns each of sixteen counters into two values, by the Box–Muller transform.
 func normalBlockGo(key0, key1, stream, counter uint32) (block [stripe]float32) {
 	for i := range uint32(stripe / 2) {
-		x, y := threefry(key0, key1, counter+i, stream)
+		x, y := seed.Threefry(key0, key1, counter+i, stream)
 		radius := math.Sqrt(-2 * math.Log(float64(float32(x>>1|1))*0x1p-31))
 		if int32(y) < 0 {
 			radius = -radius
@@ -65,26 +66,4 @@ func normalBlockGo(key0, key1, stream, counter uint32) (block [stripe]float32) {
 		block[i], block[stripe/2+i] = float32(radius*cos), float32(radius*sin)
 	}
 	return block
-}
-
-// threefry is Threefry-2x32 with 13 rounds, from Salmon, Moraes, Dror and
-// Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
-func threefry(key0, key1, x, y uint32) (uint32, uint32) {
-	keys := [3]uint32{key0, key1, key0 ^ key1 ^ 0x1bd11bda}
-	rotations := [8]int{13, 15, 26, 6, 17, 29, 16, 24}
-	for round := range uint32(13) {
-		if n := round / 4; round%4 == 0 {
-			x += keys[n%3]
-			y += keys[(n+1)%3] + n
-		}
-		x += y
-		y = bits.RotateLeft32(y, rotations[round%8]) ^ x
-	}
-	return x, y
-}
-
-// Derive returns the n'th seed that descends from seed. Distinct n give distinct seeds.
-func Derive(seed, n uint64) uint64 {
-	x, y := threefry(uint32(seed), uint32(seed>>32), uint32(n), ^uint32(n>>32))
-	return uint64(y)<<32 | uint64(x)
 }

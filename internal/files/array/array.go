@@ -7,7 +7,7 @@
 // error is one line that starts with the file's name.
 package array
 
-import "github.com/nograd-go/nograd/internal/engine/kernel"
+import "github.com/nograd-go/nograd/internal/memory"
 
 // An Array is a dense array in C order: the last axis varies fastest.
 // Exactly one of Floats and Bytes is set, except in the zero Array.
@@ -62,5 +62,5 @@ func Memory(a Array) []byte {
 	if a.Bytes != nil {
 		return a.Bytes
 	}
-	return kernel.Bytes(a.Floats)
+	return memory.Bytes(a.Floats)
 }

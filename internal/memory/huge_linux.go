@@ -1,4 +1,4 @@
-package kernel
+package memory
 
 import "golang.org/x/sys/unix"
 

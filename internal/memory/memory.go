@@ -1,15 +1,17 @@
-package kernel
+// Package memory views slices as other types, and reserves aligned ones.
+package memory
 
 import "unsafe"
 
 // Bytes returns the memory of x.
-func Bytes[T float32 | uint32](x []T) []byte { return reinterpret[byte](x) }
+func Bytes[T float32 | uint32](x []T) []byte { return As[byte](x) }
 
 // Words returns the memory of x as 32-bit words.
-func Words(x []float32) []uint32 { return reinterpret[uint32](x) }
+func Words(x []float32) []uint32 { return As[uint32](x) }
 
-func reinterpret[To any, From float32 | uint32](x []From) []To {
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(x))), 4*len(x)/int(unsafe.Sizeof(*new(To))))
+// As returns the memory of x as values of another type.
+func As[To, From any](x []From) []To {
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(x))), uintptr(len(x))*unsafe.Sizeof(x[0])/unsafe.Sizeof(*new(To)))
 }
 
 // Aligned returns n zeros that start on a cache line and share none with other memory.
@@ -25,4 +27,4 @@ func Aligned[T float32 | uint32](n int) []T {
 }
 
 // Floats is the inverse of [Words].
-func Floats(x []uint32) []float32 { return reinterpret[float32](x) }
+func Floats(x []uint32) []float32 { return As[float32](x) }
