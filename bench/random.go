@@ -7,7 +7,6 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // maxValues keeps random data within 4 GiB.
@@ -21,7 +20,7 @@ func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, erro
 	if model.Loss().Kind == 0 {
 		return nil, errors.New("the model names no loss, such as mse or cross-entropy")
 	}
-	if most := maxValues / (model.Input().Size() + model.Output().Size()); samples < 1 || samples > most {
+	if most := maxValues / (model.Input().Size() + max(model.Output().Size(), model.Labels().Size())); samples < 1 || samples > most {
 		return nil, fmt.Errorf("cannot make %d random samples; expected 1 to %d for this model", samples, most)
 	}
 	r := rand.New(rand.NewPCG(seed, 0))
@@ -36,14 +35,15 @@ func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, erro
 }
 
 func randomLabels(r *rand.Rand, model *flat.Model, samples int) []float32 {
-	output := model.Output()
-	switch kind := model.Loss().Kind; {
-	case plan.Classifies(kind):
-		return fill(samples*output.Size()/output[0], func() float32 { return float32(r.IntN(output[0])) })
-	case kind == flat.BinaryCrossEntropy:
-		return fill(samples*output.Size(), func() float32 { return float32(r.IntN(2)) })
+	n := samples * model.Labels().Size()
+	switch axis, classifies := model.ClassAxis(); {
+	case classifies:
+		classes := model.Output()[axis]
+		return fill(n, func() float32 { return float32(r.IntN(classes)) })
+	case model.Loss().Kind == flat.BinaryCrossEntropy:
+		return fill(n, func() float32 { return float32(r.IntN(2)) })
 	default:
-		return normal(r, samples*output.Size())
+		return normal(r, n)
 	}
 }
 

@@ -45,7 +45,7 @@ type caching struct {
 
 // cacheBytes needs the crew reserved.
 func (p *Pool) cacheBytes() (bytes int64, err error) {
-	if p.problem.dataLoss == nil {
+	if !p.problem.data.HasLabels() {
 		return 0, check.ErrNoLabels
 	}
 	if p.retainer == nil {
@@ -123,9 +123,28 @@ func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) 
 		return 0, err
 	}
 	c.proposed = true
-	var sum orderedSum
-	sum.add(c.losses)
-	return p.problem.loss.Total(sum.total(), len(c.losses), p.problem.loss.Penalty(p.problem.set, params)), nil
+	return c.total(p.problem.loss.Penalty(p.problem.set, params)), nil
+}
+
+// total follows the workers. It finishes a loss with averages alone, from the outputs that they have left.
+func (c *Cache) total(penalty float64) float64 {
+	problem, editor, size := c.pool.problem, c.pool.editors[0], c.cache.Tile()
+	if problem.loss.Averages {
+		for tile := range ceilDiv(len(c.losses), size) {
+			c.cache.Open(editor, tile)
+			editor.Observe(&problem.all.labels)
+		}
+		if editor.Settle(len(c.losses)); problem.loss.OfAverages {
+			return problem.loss.Total(editor.CommonLoss(), 1, penalty)
+		}
+		for tile := range ceilDiv(len(c.losses), size) {
+			c.cache.Open(editor, tile)
+			copy(c.losses[tile*size:], editor.Losses(&problem.all.labels))
+		}
+	}
+	var sum cpu.Sum
+	sum.Add(c.losses)
+	return problem.loss.Total(sum.Total(), len(c.losses), penalty)
 }
 
 type cacheJob Cache
@@ -133,8 +152,9 @@ type cacheJob Cache
 func (j *cacheJob) Do(worker, item int) error {
 	problem, editor, size := j.pool.problem, j.pool.editors[worker], j.cache.Tile()
 	for tile := item * j.part; tile < (item+1)*j.part && tile*size < len(j.losses) && !j.pool.failed(); tile++ {
-		j.cache.Run(editor, &problem.all.inputs, tile)
-		copy(j.losses[tile*size:], editor.Losses(problem.dataLoss, &problem.all.labels))
+		if j.cache.Run(editor, &problem.all.inputs, tile); !problem.loss.Averages {
+			copy(j.losses[tile*size:], editor.Losses(&problem.all.labels))
+		}
 	}
 	return nil
 }

@@ -22,14 +22,36 @@ type Objective func(ctx context.Context, params []float32, trial Trial) (float64
 type Trial struct {
 	Member int
 	Seed   uint64
+
+	samples *[]int // nil for all; a slice would make trials incomparable
+}
+
+// Samples lists the samples that an objective of [BatchFunc] is to use, or is
+// nil for all. The objective must neither change the list nor keep it.
+func (t Trial) Samples() []int {
+	if t.samples == nil {
+		return nil
+	}
+	return *t.samples
 }
 
 // Func returns an Evaluator of any function of dim parameters. It calls
 // newObjective once for each worker, and no objective is ever called twice at
 // once, so each can own a simulator or buffers. Zero workers means one for each core.
+//
+// It has no samples, so a search draws no minibatches for it; see [BatchFunc].
 func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, error) {
+	return BatchFunc(dim, 0, workers, newObjective)
+}
+
+// BatchFunc is [Func] for a function of so many samples. A search can then draw
+// minibatches, which an objective gets from [Trial.Samples], and can pass to [Workspace.BatchOutputs].
+func BatchFunc(dim, samples, workers int, newObjective func() (Objective, error)) (Evaluator, error) {
 	if dim < 0 {
 		return nil, fmt.Errorf("a vector cannot have %d parameters", dim)
+	}
+	if samples < 0 {
+		return nil, fmt.Errorf("a function cannot have %d samples", samples)
 	}
 	if _, err := kernel.Chosen(); err != nil {
 		return nil, err
@@ -38,7 +60,7 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 	if err != nil {
 		return nil, err
 	}
-	f := &function{dim: dim, objectives: make([]Objective, size), buffers: make([][]float32, size)}
+	f := &function{dim: dim, samples: samples, objectives: make([]Objective, size), buffers: make([][]float32, size)}
 	for i := range size {
 		if f.objectives[i], err = newObjective(); err != nil {
 			return nil, err
@@ -51,10 +73,10 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 }
 
 type function struct {
-	dim        int
-	crew       *crew.Crew
-	objectives []Objective
-	buffers    [][]float32
+	dim, samples int
+	crew         *crew.Crew
+	objectives   []Objective
+	buffers      [][]float32
 
 	// The objectives' context is kept from call to call, since making one allocates.
 	parent, ctx context.Context
@@ -62,12 +84,12 @@ type function struct {
 
 	// The call in progress.
 	population Population
-	seed       uint64
+	batch      Batch
 	losses     []float64
 }
 
 func (f *function) Dim() int     { return f.dim }
-func (f *function) Samples() int { return 0 }
+func (f *function) Samples() int { return f.samples }
 
 func (f *function) Close() error {
 	err := f.crew.Close()
@@ -78,7 +100,7 @@ func (f *function) Close() error {
 func (f *function) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
 	check.Length("a member", population.Dim(), f.dim)
 	check.Length("losses", len(losses), population.Len())
-	if err := check.Batch(batch.Samples, 0); err != nil {
+	if err := check.Batch(batch.Samples, f.samples); err != nil {
 		return err
 	}
 	if err := f.crew.Reserve(ctx); err != nil {
@@ -91,13 +113,17 @@ func (f *function) Evaluate(ctx context.Context, population Population, batch Ba
 		f.parent = ctx
 		f.ctx, f.cancel = context.WithCancel(ctx)
 	}
-	f.population, f.seed, f.losses = population, batch.Seed, losses
+	f.population, f.batch, f.losses = population, batch, losses
 	return f.crew.Run(ctx, f, len(losses), len(f.objectives))
 }
 
 func (f *function) Do(worker, i int) (err error) {
 	f.population.Member(i, f.buffers[worker])
-	if f.losses[i], err = f.objectives[worker](f.ctx, f.buffers[worker], Trial{i, f.seed}); err != nil {
+	trial := Trial{Member: i, Seed: f.batch.Seed}
+	if f.batch.Samples != nil {
+		trial.samples = &f.batch.Samples
+	}
+	if f.losses[i], err = f.objectives[worker](f.ctx, f.buffers[worker], trial); err != nil {
 		return fmt.Errorf("member %d: %w", i, err)
 	}
 	return f.parent.Err() // An objective may have cut its work short.

@@ -19,7 +19,7 @@ const itemsPerWorker = 16
 
 // A Pool is an [Evaluator] that runs a problem on long-lived workers. A large
 // population is shared out by member and a small one by sample, so that one
-// vector uses every core too. Concurrent calls take turns.
+// vector uses every core too, unless the loss has averages. Concurrent calls take turns.
 //
 // A call allocates nothing, unless its batch is larger than any before it.
 type Pool struct {
@@ -83,9 +83,6 @@ func (p *Problem) within(memory int64) (_ *Problem, err error) {
 	if need := narrow.program.WorkerBytes(); need > memory {
 		return nil, fmt.Errorf("the memory budget is %d bytes, but one worker needs %d", memory, need)
 	}
-	if p.dataLoss != nil {
-		narrow.dataLoss = narrow.program.NewLoss(p.loss)
-	}
 	return &narrow, nil
 }
 
@@ -124,7 +121,7 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 	n := p.samples.inputs.Len()
 	cost := p.problem.program.Cost(n) + p.Dim()/8
 	workers := p.workersFor(cost * len(losses))
-	if workers > 1 && len(losses) < p.bySample.maxMembers() && cost > 2*worthAWorker && n > p.problem.program.Lanes() {
+	if workers > 1 && !p.problem.loss.Averages && len(losses) < p.bySample.maxMembers() && cost > 2*worthAWorker && n > p.problem.program.Lanes() {
 		return p.bySample.run(ctx, losses, workers)
 	}
 	return p.byMember.run(ctx, losses, cost, workers)

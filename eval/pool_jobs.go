@@ -1,6 +1,10 @@
 package eval
 
-import "context"
+import (
+	"context"
+
+	"github.com/nograd-go/nograd/internal/engine/cpu"
+)
 
 // memberJob gives each worker whole members.
 type memberJob struct {
@@ -26,7 +30,7 @@ func (j *memberJob) Do(worker, item int) error {
 type sampleJob struct {
 	*Pool
 	perSample []float64 // by member, then sample
-	sums      []orderedSum
+	sums      []cpu.Sum
 	penalties []float64
 
 	first, size int // the window
@@ -37,7 +41,7 @@ func newSampleJob(p *Pool) sampleJob {
 	j := sampleJob{Pool: p}
 	if len(p.workers) > 1 {
 		j.perSample = make([]float64, max(1<<16, j.maxMembers()*p.problem.program.Tile()))
-		j.sums, j.penalties = make([]orderedSum, j.maxMembers()), make([]float64, j.maxMembers())
+		j.sums, j.penalties = make([]cpu.Sum, j.maxMembers()), make([]float64, j.maxMembers())
 	}
 	return j
 }
@@ -57,11 +61,11 @@ func (j *sampleJob) run(ctx context.Context, losses []float64, workers int) erro
 			return err
 		}
 		for i := range losses {
-			j.sums[i].add(j.perSample[i*j.size:][:j.size])
+			j.sums[i].Add(j.perSample[i*j.size:][:j.size])
 		}
 	}
 	for i := range losses {
-		losses[i] = j.problem.loss.Total(j.sums[i].total(), n, j.penalties[i])
+		losses[i] = j.problem.loss.Total(j.sums[i].Total(), n, j.penalties[i])
 	}
 	return nil
 }

@@ -1,9 +1,6 @@
 package eval
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/cpu"
@@ -17,11 +14,10 @@ type Problem struct {
 	model *flat.Model
 	data  *dataset.Set
 
-	set      *kernel.Set
-	program  *cpu.Program
-	loss     plan.Loss
-	dataLoss *cpu.Loss // nil without labels
-	all      samples
+	set     *kernel.Set
+	program *cpu.Program
+	loss    plan.Loss // zero without labels
+	all     samples
 }
 
 // samples is inputs with their labels.
@@ -43,59 +39,25 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 			return nil, err
 		}
 	}
-	p, steps := &Problem{model: model, data: data, set: set}, plan.New(model)
+	var steps *plan.Plan
+	if !data.HasLabels() {
+		steps = plan.New(model)
+	} else if model, data, err = matchLabels(model, data); err != nil {
+		return nil, err
+	} else {
+		steps = plan.WithLoss(model, data.Labels().Width())
+	}
+	p := &Problem{model: model, data: data, set: set, loss: steps.Loss}
 	if p.program, err = cpu.Compile(steps, set); err != nil {
 		return nil, err
 	}
 	if data.HasLabels() {
-		if p.data, err = withLabelsFor(model, data); err != nil {
-			return nil, err
-		}
-		p.loss = steps.NewLoss(model.Loss(), p.data.Labels())
-		p.dataLoss, p.all.labels = p.program.NewLoss(p.loss), p.program.NewTable(p.data.Labels())
+		p.all.labels = p.program.NewTable(data.Labels())
 		p.all.labels.Tile()
 	}
 	p.all.inputs = p.program.NewTable(data.Inputs())
 	p.all.inputs.Tile()
 	return p, nil
-}
-
-// withLabelsFor returns the data with its labels in the form that the model's loss reads.
-func withLabelsFor(model *flat.Model, data *dataset.Set) (*dataset.Set, error) {
-	kind := model.Loss().Kind
-	if kind == 0 {
-		return nil, errors.New("the model names no loss, such as mse or cross-entropy")
-	}
-	if !plan.Classifies(kind) {
-		labels, err := data.Targets(model.Output())
-		if err == nil && kind == flat.BinaryCrossEntropy {
-			err = checkProbabilities(labels)
-		}
-		return data, err
-	}
-	if model.Output()[0] < 2 {
-		return nil, fmt.Errorf("%s needs an output for each of two or more classes, but the model's is %s; for one logit use binary-cross-entropy", kind, model.Output())
-	}
-	labels, soft, err := data.Classes(model.Output())
-	if err != nil {
-		return nil, err
-	}
-	if soft && kind == flat.ErrorRate {
-		return nil, fmt.Errorf("%s: holds class probabilities, but error-rate needs one class for each sample", labels.Name)
-	}
-	if labels.Width() == data.Labels().Width() {
-		return data, nil
-	}
-	return dataset.FromArrays(data.Inputs(), labels)
-}
-
-func checkProbabilities(labels dataset.Array) error {
-	for i := range labels.Len() * labels.Width() {
-		if v := labels.At(i); v < 0 || v > 1 {
-			return fmt.Errorf("%s: sample %d has the label %g; binary-cross-entropy expects 0 to 1", labels.Name, i/labels.Width(), v)
-		}
-	}
-	return nil
 }
 
 // Model returns the model, with the problem's loss.
@@ -104,13 +66,13 @@ func (p *Problem) Model() *flat.Model { return p.model }
 // Data returns the data. One-hot labels have become class numbers.
 func (p *Problem) Data() *dataset.Set { return p.data }
 
-// WorkspaceBytes returns the memory that one [Workspace] or [Network] of the model reserves on this CPU.
+// WorkspaceBytes returns the memory that one [Workspace] of the model reserves on this CPU. A [Network] takes no more.
 func WorkspaceBytes(model *flat.Model) (int64, error) {
 	set, err := kernel.Chosen()
 	if err != nil {
 		return 0, err
 	}
-	program, err := cpu.Measure(plan.New(model), set)
+	program, err := cpu.Measure(plan.WithLoss(model, 0), set)
 	if err != nil {
 		return 0, err
 	}

@@ -32,10 +32,11 @@ func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
 }
 
 // SampleLosses stores each sample's own loss in dst, without scale or penalties.
+// The averages in a formula are over all samples.
 func (w *Workspace) SampleLosses(dst []float64, params []float32) {
 	w.checkLoss(params, nil)
 	check.Length("dst", len(dst), w.problem.data.Len())
-	w.arena.NewVector()
+	w.begin(params, &w.problem.all, never)
 	w.sampleSums(dst, params, &w.problem.all, 0, never)
 	terms := float64(w.problem.loss.Terms)
 	if w.problem.set.HasNaN(params) {
@@ -47,12 +48,19 @@ func (w *Workspace) SampleLosses(dst []float64, params []float32) {
 }
 
 // Outputs stores the model's output for each sample in dst, one after another.
-func (w *Workspace) Outputs(dst, params []float32) {
-	n := w.problem.data.Len()
+func (w *Workspace) Outputs(dst, params []float32) { w.BatchOutputs(dst, params, nil) }
+
+// BatchOutputs is Outputs for the listed samples, or for all if the list is nil.
+// It panics if the list is empty or names a sample that does not exist.
+func (w *Workspace) BatchOutputs(dst, params []float32, batch []int) {
+	if err := check.Batch(batch, w.problem.data.Len()); err != nil {
+		panic("nograd: " + err.Error())
+	}
+	inputs := &w.batch.choose(&w.problem.all, batch).inputs
 	check.Length("params", len(params), w.dim)
-	check.Length("dst", len(dst), n*w.arena.OutputSize())
+	check.Length("dst", len(dst), inputs.Len()*w.arena.OutputSize())
 	w.arena.NewVector()
-	outputs(w.arena, dst, params, &w.problem.all.inputs, 0, n, never)
+	outputs(w.arena, dst, params, inputs, 0, inputs.Len(), never)
 }
 
 func (w *Workspace) checkLoss(params []float32, batch []int) {
@@ -63,7 +71,7 @@ func (w *Workspace) checkLoss(params []float32, batch []int) {
 }
 
 func (p *Problem) checkBatch(batch []int) error {
-	if p.dataLoss == nil {
+	if !p.data.HasLabels() {
 		return check.ErrNoLabels
 	}
 	return check.Batch(batch, p.data.Len())
@@ -78,20 +86,35 @@ func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64
 	if math.IsNaN(penalty) {
 		return penalty
 	}
-	var sum orderedSum
-	w.arena.NewVector()
+	if w.begin(params, s, stop); p.loss.OfAverages {
+		return p.loss.Total(w.arena.CommonLoss(), 1, penalty)
+	}
+	var sum cpu.Sum
 	for first := 0; first < n && !stop(); {
 		first += w.arena.Forward(params, &s.inputs, first, n)
-		sum.add(w.arena.Losses(p.dataLoss, &s.labels))
+		sum.Add(w.arena.Losses(&s.labels))
 	}
-	return p.loss.Total(sum.total(), n, penalty)
+	return p.loss.Total(sum.Total(), n, penalty)
+}
+
+// begin readies the arena for a vector. If the loss has averages, that takes a pass over the samples.
+func (w *Workspace) begin(params []float32, s *samples, stop func() bool) {
+	if w.arena.NewVector(); !w.problem.loss.Averages {
+		return
+	}
+	n := s.inputs.Len()
+	for first := 0; first < n && (first == 0 || !stop()); {
+		first += w.arena.Forward(params, &s.inputs, first, n)
+		w.arena.Observe(&s.labels)
+	}
+	w.arena.Settle(n)
 }
 
 // sampleSums fills dst with the summed terms of each sample from first on.
 func (w *Workspace) sampleSums(dst []float64, params []float32, s *samples, first int, stop func() bool) {
 	for end := first + len(dst); first < end && !stop(); {
 		first += w.arena.Forward(params, &s.inputs, first, end)
-		dst = dst[copy(dst, w.arena.Losses(w.problem.dataLoss, &s.labels)):]
+		dst = dst[copy(dst, w.arena.Losses(&s.labels)):]
 	}
 }
 
@@ -102,25 +125,4 @@ func outputs(a *cpu.Arena, dst, params []float32, inputs *cpu.Table, first, end 
 		a.Outputs(dst[first*a.OutputSize():])
 		first += n
 	}
-}
-
-// orderedSum adds the losses of samples in an order that no tile size or
-// division of work changes: sample i goes to partial sum i mod 8.
-type orderedSum [8]float64
-
-// add takes the next losses. Only the last call may bring a number that is not a multiple of 8.
-func (s *orderedSum) add(losses []float64) {
-	a, b, c, d, e, f, g, h := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
-	for ; len(losses) >= 8; losses = losses[8:] {
-		a, b, c, d = a+losses[0], b+losses[1], c+losses[2], d+losses[3]
-		e, f, g, h = e+losses[4], f+losses[5], g+losses[6], h+losses[7]
-	}
-	*s = orderedSum{a, b, c, d, e, f, g, h}
-	for i, v := range losses {
-		s[i] += v
-	}
-}
-
-func (s *orderedSum) total() float64 {
-	return (s[0] + s[1] + (s[2] + s[3])) + (s[4] + s[5] + (s[6] + s[7]))
 }

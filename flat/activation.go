@@ -1,6 +1,10 @@
 package flat
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
 
 // An Activation is a function that is applied to each output of a layer.
 type Activation int
@@ -32,6 +36,11 @@ var activationNames = []string{
 	Tanh:      "tanh",
 	Sin:       "sin",
 	Step:      "step",
+}
+
+var activationFuncs = []scalar.Func{
+	Identity: scalar.Identity, ReLU: scalar.ReLU, LeakyReLU: scalar.LeakyReLU, ELU: scalar.ELU, GELU: scalar.GELU, SiLU: scalar.SiLU,
+	Sigmoid: scalar.Sigmoid, Softplus: scalar.Softplus, Tanh: scalar.Tanh, Sin: scalar.Sin, Step: scalar.Step,
 }
 
 // String returns the activation's name in a model file, such as "leaky-relu".

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // Repeat applies its layers Times over, each time with parameters of their own.
@@ -15,10 +17,11 @@ type Repeat struct {
 	Layers []Layer
 	Act    Activation
 	Name   string
+	From   string
 }
 
 func (l Repeat) form() form {
-	return form{kind: "repeat", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "repeat", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "times", value: countValue{&l.Times, 0}, required: true},
 		{key: "layers", value: layersValue{&l.Layers}, required: true},
 	}}
@@ -31,22 +34,26 @@ func (l Repeat) resolve(Shape) (Node, error) {
 	return Node{Layer: l}, checkRange("times", l.Times, 1)
 }
 
-func (l Repeat) expand(b *builder, n *Node) error {
+func (l Repeat) build(s site) (*graph.Node, error) {
+	b := s.chain
 	outer := b.suffix
 	defer func() { b.suffix = outer }()
 	for i := range l.Times {
 		if l.Times > 1 {
 			b.suffix = fmt.Sprintf("%s-%d", outer, i+1)
 		}
-		nodes, err := b.chain(l.Layers)
-		if n.Body = append(n.Body, nodes...); err != nil {
-			return err
+		nodes, err := b.extend(l.Layers)
+		if s.node.Body = append(s.node.Body, nodes...); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return b.last, nil
 }
 
-func (l Repeat) around(body, _ []Layer) Layer { return Repeat{1, body, l.Act, l.Name} }
+func (l Repeat) around(body, _ []Layer) Layer {
+	l.Times, l.Layers = 1, body
+	return l
+}
 
 // Residual adds the output of its Layers to that of its Shortcut, or to its own
 // input if there is no Shortcut. The tensors of Layers come first.
@@ -55,10 +62,11 @@ type Residual struct {
 	Shortcut []Layer
 	Act      Activation
 	Name     string
+	From     string
 }
 
 func (l Residual) form() form {
-	return form{kind: "residual", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "residual", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "layers", value: layersValue{&l.Layers}, required: true},
 		{key: "shortcut", value: layersValue{&l.Shortcut}, nullable: true},
 	}}
@@ -71,29 +79,31 @@ func (l Residual) resolve(Shape) (Node, error) {
 	return Node{Layer: l}, nil
 }
 
-func (l Residual) expand(b *builder, n *Node) (err error) {
-	if n.Body, err = b.chain(l.Layers); err != nil {
-		return err
+func (l Residual) build(s site) (_ *graph.Node, err error) {
+	b := s.chain
+	if s.node.Body, err = b.extend(l.Layers); err != nil {
+		return nil, err
 	}
-	out := b.shape
-	b.shape = n.In
-	if n.Shortcut, err = b.chain(l.Shortcut); err == nil && !slices.Equal(out, b.shape) {
-		return fmt.Errorf("its layers give %v, but its shortcut gives %v; expected the same shape", out, b.shape)
+	body := b.last
+	b.last = s.x
+	if s.node.Shortcut, err = b.extend(l.Shortcut); err != nil {
+		return nil, err
 	}
-	return err
+	if !slices.Equal(body.Shape, b.last.Shape) {
+		return nil, fmt.Errorf("its layers give %v, but its shortcut gives %v; expected the same shape", Shape(body.Shape), Shape(b.last.Shape))
+	}
+	return s.Add(b.last, body), nil
 }
 
 func (l Residual) around(body, shortcut []Layer) Layer {
-	return Residual{body, shortcut, l.Act, l.Name}
+	l.Layers, l.Shortcut = body, shortcut
+	return l
 }
 
 var errNoLayers = settingError{"layers", errors.New("layers is empty; expected at least one")}
 
-// A block is a layer made of others.
+// A block is a layer made of others. Its build sets the node's Body and Shortcut.
 type block interface {
-	// expand sets the node's Body and Shortcut, and leaves the builder at its output.
-	expand(b *builder, n *Node) error
-
 	// around returns the resolved block, given its resolved layers.
 	around(body, shortcut []Layer) Layer
 }

@@ -3,39 +3,52 @@ package flat
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // A builder chains layers into a Model. It checks the limits after each, so
 // that no input can run up much time or memory before it is refused.
 type builder struct {
 	model      Model
-	shape      Shape // of the next layer's input
+	graph      graph.Builder
+	last       *graph.Node       // the next layer's input
+	outputs    map[string]output // by every name that reads one
 	namer      namer
 	numbers    map[string]int // each layer's position from 1, by name
 	statistics int
+	codeBytes  int
 	depth      int
 	suffix     string // of the names within repeats
 }
+
+// An output is that of a layer, which later ones can read.
+type output struct {
+	layer string // its name in the model, which in a repeat has a suffix
+	value *graph.Node
+}
+
+// inputName always means the model's input, whatever a layer is called.
+const inputName = "input"
 
 func newBuilder(input Shape) (*builder, error) {
 	if err := input.check("input"); err != nil {
 		return nil, err
 	}
-	return &builder{
-		model:   Model{tensors: map[string]Tensor{}},
-		shape:   slices.Clone(input),
-		namer:   namer{},
-		numbers: map[string]int{},
-	}, nil
+	b := &builder{model: Model{tensors: map[string]Tensor{}, input: slices.Clone(input)}, namer: namer{}, numbers: map[string]int{}}
+	b.last = b.graph.Input(input)
+	b.outputs = map[string]output{inputName: {inputName, b.last}}
+	return b, nil
 }
 
-// chain places layers one after another.
-func (b *builder) chain(layers []Layer) (nodes []Node, err error) {
+// extend places layers one after another.
+func (b *builder) extend(layers []Layer) (nodes []Node, err error) {
 	if b.depth++; b.depth > maxDepth {
 		return nil, fmt.Errorf("its blocks are nested too deep; the limit is %d", maxDepth-1)
 	}
@@ -67,6 +80,7 @@ func (b *builder) add(layer Layer) (Node, error) {
 		return Node{}, fmt.Errorf("layer %d is nil", number)
 	}
 	f := layer.form()
+	given := *f.name
 	if name := b.namer.next(f.kind); *f.name == "" {
 		*f.name = name
 	} else {
@@ -80,7 +94,21 @@ func (b *builder) add(layer Layer) (Node, error) {
 	if _, ok := err.(blamed); err != nil && !ok {
 		err = fmt.Errorf("layer %d (%s): %w", number, *f.name, err)
 	}
+	for _, name := range []string{given, *f.name} {
+		if name != "" && name != inputName {
+			b.outputs[name] = output{*f.name, b.last}
+		}
+	}
 	return n, err
+}
+
+// find returns the latest output of that name, for a setting.
+func (b *builder) find(key, name string) (output, error) {
+	o, ok := b.outputs[name]
+	if !ok {
+		return o, settingError{key, fmt.Errorf("%s must name the input or an earlier layer: %w", key, unknown("name", name, slices.Sorted(maps.Keys(b.outputs))))}
+	}
+	return o, nil
 }
 
 func (b *builder) checkName(name string) error {
@@ -103,45 +131,67 @@ func (b *builder) place(f form) (Node, error) {
 	if !act.valid() {
 		return Node{}, fmt.Errorf("act is %v; expected one of %s", act, strings.Join(activationNames, ", "))
 	}
-	n, err := f.layer.resolve(b.shape)
+	if *f.from != "" {
+		from, err := b.find("from", *f.from)
+		if err != nil {
+			return Node{}, err
+		}
+		*f.from, b.last = from.layer, from.value
+	}
+	n, err := f.layer.resolve(b.last.Shape)
 	if err != nil {
 		return n, err
 	}
-	n.Name, n.Act, n.In = *f.name, act, b.shape
-	if l, ok := n.Layer.(block); ok {
-		err := l.expand(b, &n)
-		n.Layer, n.Out = l.around(layersOf(n.Body), layersOf(n.Shortcut)), b.shape
+	n.Name, n.From, n.Act, n.In = *f.name, *f.from, act, b.last.Shape
+	s := site{Builder: &b.graph, x: b.last, node: &n, chain: b}
+	if s.tensors, err = b.reserve(&n); err != nil {
 		return n, err
 	}
-	if err := n.Out.check("its output"); err != nil {
+	out, err := n.Layer.build(s)
+	if err != nil {
 		return n, err
+	}
+	if l, ok := n.Layer.(block); ok {
+		n.Layer = l.around(layersOf(n.Body), layersOf(n.Shortcut))
+	}
+	b.last, n.Out = s.Map(activationFuncs[act], out), out.Shape
+	return n, nil
+}
+
+// reserve checks a node against the model's limits, and gives its tensors their places.
+func (b *builder) reserve(n *Node) (tensors []*graph.Node, err error) {
+	if n.Out != nil {
+		if err := n.Out.check("its output"); err != nil {
+			return nil, err
+		}
 	}
 	if l, ok := n.Layer.(calibrated); ok {
 		if b.statistics += l.statistics(); b.statistics > maxStatistics {
-			return n, fmt.Errorf("too many means and deviations; the limit is %d in a model", maxStatistics)
+			return nil, fmt.Errorf("too many means and deviations; the limit is %d in a model", maxStatistics)
 		}
 	}
 	m := &b.model
 	for i := range n.Tensors {
 		t := &n.Tensors[i]
-		if t.Shape.exceeds(maxParameters - m.length) {
-			return n, fmt.Errorf("its %s %v takes the model past the limit of %d parameters", t.Name, t.Shape, maxParameters)
+		if graph.Exceeds(t.Shape, maxParameters-m.length) {
+			return nil, fmt.Errorf("its %s %v takes the model past the limit of %d parameters", t.Name, t.Shape, maxParameters)
 		}
 		t.Name, t.Offset = n.Name+"."+t.Name, m.length
 		m.tensors[t.Name] = *t
 		m.length += t.Shape.Size()
+		tensors = append(tensors, b.graph.Parameter(t.Shape, t.Offset))
 	}
-	b.shape = n.Out
-	return n, nil
+	return tensors, nil
 }
 
 func (b *builder) build(layers []Layer) (model *Model, err error) {
 	if len(layers) == 0 {
 		return nil, errors.New("the model has no layers; expected at least one")
 	}
-	if b.model.nodes, err = b.chain(layers); err != nil {
+	if b.model.nodes, err = b.extend(layers); err != nil {
 		return nil, err
 	}
+	b.model.holder = graph.Hold(graph.Graph{Params: b.model.length, Output: b.graph.ForEachSample(b.last)})
 	return new(b.model), nil
 }
 

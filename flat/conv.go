@@ -1,6 +1,10 @@
 package flat
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
 
 // Conv is a convolution with zero padding, like torch.nn.Conv1d for an input
 // [channels, length] and torch.nn.Conv2d for [channels, height, width]. Its
@@ -16,10 +20,11 @@ type Conv struct {
 	NoBias   bool
 	Act      Activation
 	Name     string
+	From     string
 }
 
 func (l Conv) form() form {
-	return form{kind: "conv", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "conv", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "out", value: countValue{&l.Out, 0}, required: true},
 		{key: "kernel", value: axisValue{kernelField, &l.Kernel, &l.Axes, 0}, required: true},
 		{key: "stride", value: axisValue{strideField, &l.Stride, &l.Axes, 1}},
@@ -53,8 +58,12 @@ func (l Conv) resolve(in Shape) (Node, error) {
 		return Node{}, err
 	}
 	out[0] = l.Out
-	l = Conv{Out: l.Out, Groups: groups, Axes: axes, NoBias: l.NoBias, Act: l.Act, Name: l.Name}
+	l = Conv{Out: l.Out, Groups: groups, Axes: axes, NoBias: l.NoBias, Act: l.Act, Name: l.Name, From: l.From}
 	return Node{Layer: l, Out: out, Tensors: affineTensors(weight, l.NoBias)}, nil
+}
+
+func (l Conv) build(s site) (*graph.Node, error) {
+	return s.Convolve(s.x, s.tensors[0], s.bias(), graphWindows(l.Axes), l.Groups), nil
 }
 
 func (Conv) initialize(n Node, params []float32, s sampler) { s.weights(n.Tensors[0], params) }

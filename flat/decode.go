@@ -61,8 +61,8 @@ func isNull(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
 }
 
-// scalar returns the text of n, if it is a single value.
-func scalar(n *yaml.Node) (text string, ok bool) {
+// textOf returns the text of n, if it is a single value.
+func textOf(n *yaml.Node) (text string, ok bool) {
 	if n = target(n); n.Kind != yaml.ScalarNode || isNull(n) {
 		return "", false
 	}
@@ -71,7 +71,7 @@ func scalar(n *yaml.Node) (text string, ok bool) {
 
 // decodeName returns the index of the name that n spells.
 func decodeName(key string, n *yaml.Node, noun string, names []string) (int, error) {
-	word, ok := scalar(n)
+	word, ok := textOf(n)
 	if !ok {
 		return 0, mismatch(key, n, "one of "+strings.Join(names, ", "))
 	}
@@ -89,7 +89,7 @@ var (
 )
 
 func decodeNumber(key string, n *yaml.Node) (float64, error) {
-	text, _ := scalar(n)
+	text, _ := textOf(n)
 	if !decimal.MatchString(text) {
 		return 0, mismatch(key, n, "a number such as 3 or 0.5")
 	}

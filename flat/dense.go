@@ -1,6 +1,10 @@
 package flat
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
 
 // Dense is a fully connected layer, like torch.nn.Linear. It acts on the last
 // axis of its input. Its tensors are weight [Out, inputs] and bias [Out].
@@ -9,10 +13,11 @@ type Dense struct {
 	NoBias bool
 	Act    Activation
 	Name   string
+	From   string
 }
 
 func (l Dense) form() form {
-	return form{kind: "dense", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "dense", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "out", value: countValue{&l.Out, 0}, required: true},
 		{key: "bias", value: negatedValue{&l.NoBias}},
 	}}
@@ -28,6 +33,8 @@ func (l Dense) resolve(in Shape) (Node, error) {
 	return Node{Layer: l, Out: out, Tensors: affineTensors(Shape{l.Out, in[last]}, l.NoBias)}, nil
 }
 
+func (Dense) build(s site) (*graph.Node, error) { return s.Contract(s.x, s.tensors[0], s.bias()), nil }
+
 func (Dense) initialize(n Node, params []float32, s sampler) { s.weights(n.Tensors[0], params) }
 
 func (Dense) multiplyAdds(n Node) int64 { return affineMultiplyAdds(n) }
@@ -39,6 +46,14 @@ func affineTensors(weight Shape, noBias bool) []Tensor {
 		tensors = append(tensors, Tensor{Name: "bias", Shape: Shape{weight[0]}})
 	}
 	return tensors
+}
+
+// bias returns the second of the affine tensors, or nil.
+func (s site) bias() *graph.Node {
+	if len(s.tensors) < 2 {
+		return nil
+	}
+	return s.tensors[1]
 }
 
 // affineMultiplyAdds counts one row of the weight for each output.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 const defaultSoftness = 0.01
@@ -21,6 +23,7 @@ type Diagonal struct {
 	Softness float64 // zero means 0.01
 	Act      Activation
 	Name     string
+	From     string
 }
 
 // Kept returns the total weight of the diagonals, for that many inputs.
@@ -30,7 +33,7 @@ func (l Diagonal) Kept(inputs int) int {
 }
 
 func (l Diagonal) form() form {
-	return form{kind: "diagonal", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "diagonal", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "out", value: countValue{&l.Out, 0}, required: true},
 		{key: "sparsity", value: numberValue{&l.Sparsity}, required: true},
 		{key: "softness", value: factor{"softness", &l.Softness, defaultSoftness}},
@@ -49,6 +52,10 @@ func (l Diagonal) resolve(in Shape) (Node, error) {
 	out[len(out)-1] = l.Out
 	count, length := max(inputs, l.Out), min(inputs, l.Out)
 	return Node{Layer: l, Out: out, Tensors: []Tensor{{Name: "V", Shape: Shape{count, length}}, {Name: "alpha", Shape: Shape{count}}}}, nil
+}
+
+func (l Diagonal) build(s site) (*graph.Node, error) {
+	return s.Diagonals(s.x, s.tensors[0], s.tensors[1], l.Out, l.Kept(s.x.Shape[len(s.x.Shape)-1]), l.Softness), nil
 }
 
 // initialize keeps the variance of the inputs, and lets the scores decide on all but a few diagonals.

@@ -64,7 +64,10 @@ func encodeTyped(kind string, settings []setting) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
 	put(mapping, "type", encodePlain(kind))
 	for _, s := range settings {
-		put(mapping, s.key, s.value.encode())
+		value := s.value.encode()
+		if put(mapping, s.key, value); value != nil && value.Style == yaml.LiteralStyle {
+			mapping.Style = 0
+		}
 	}
 	return mapping
 }

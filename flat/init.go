@@ -1,6 +1,7 @@
 package flat
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -16,6 +17,10 @@ const (
 	He Scheme = iota + 1
 	// Glorot is uniform, with variance 2/(fan-in + fan-out) (Glorot and Bengio, 2010).
 	Glorot
+	// Normal has variance 1. It is only for a [Param].
+	Normal
+	// Constant gives every entry one value. It is only for a [Param].
+	Constant
 )
 
 // Init returns a new parameter vector with random weights and zero biases.
@@ -24,26 +29,21 @@ const (
 // A layer gets [He] weights if its outputs next meet [ReLU], [LeakyReLU],
 // [ELU], [GELU], [SiLU] or [Softplus], either as its own activation or after
 // only pooling, reshaping and norms. Other layers get [Glorot] weights. The
-// weights of norms are ones.
+// weights of norms are ones. Each [Param] of a formula says how it starts.
 func (m *Model) Init(seed uint64) []float32 {
-	return m.initialize(seed, func(next Activation) Scheme {
-		if next.rectifies() {
-			return He
-		}
-		return Glorot
-	})
+	return m.initialize(seed, 0)
 }
 
-// InitWith is like [Model.Init], but uses one scheme for all layers.
+// InitWith is like [Model.Init], but uses one scheme wherever that would use He or Glorot.
 // It panics unless that is [He] or [Glorot].
 func (m *Model) InitWith(seed uint64, scheme Scheme) []float32 {
 	if scheme != He && scheme != Glorot {
 		panic(fmt.Sprintf("flat: unknown scheme %d", scheme))
 	}
-	return m.initialize(seed, func(Activation) Scheme { return scheme })
+	return m.initialize(seed, scheme)
 }
 
-func (m *Model) initialize(seed uint64, schemeOf func(next Activation) Scheme) []float32 {
+func (m *Model) initialize(seed uint64, forced Scheme) []float32 {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
 	source := rand.NewChaCha8(key)
@@ -52,7 +52,12 @@ func (m *Model) initialize(seed uint64, schemeOf func(next Activation) Scheme) [
 	fill = func(nodes []Node, after Activation) {
 		for i, n := range nodes {
 			if l, ok := n.Layer.(trainable); ok {
-				l.initialize(n, params, sampler{source, schemeOf(nextActivation(nodes[i:], after))})
+				s := sampler{source: source, forced: forced}
+				if nextActivation(nodes[i:], after).rectifies() {
+					l.initialize(n, params, s.with(He))
+				} else {
+					l.initialize(n, params, s.with(Glorot))
+				}
 			} else if n.Body != nil {
 				fill(n.Body, nextActivation(nodes[i:], after))
 				fill(n.Shortcut, nextActivation(nodes[i:], after))
@@ -67,7 +72,7 @@ func (m *Model) initialize(seed uint64, schemeOf func(next Activation) Scheme) [
 // meet before anything but a transparent layer changes them. One comes after the last node.
 func nextActivation(nodes []Node, after Activation) Activation {
 	for i, n := range nodes {
-		if i > 0 && !n.Layer.form().transparent {
+		if i > 0 && (!n.Layer.form().transparent || n.From != "" && n.From != nodes[i-1].Name) {
 			return Identity
 		}
 		if n.Act != Identity {
@@ -83,6 +88,13 @@ func nextActivation(nodes []Node, after Activation) Activation {
 type sampler struct {
 	source *rand.ChaCha8
 	scheme Scheme
+	forced Scheme // or zero
+}
+
+// with returns a sampler of He or Glorot weights.
+func (s sampler) with(scheme Scheme) sampler {
+	s.scheme = cmp.Or(s.forced, scheme)
+	return s
 }
 
 // weights fills a tensor of shape [outputs, inputs, kernel...].
@@ -102,6 +114,12 @@ func (s sampler) weights(t Tensor, params []float32) {
 func (s sampler) normals(t Tensor, params []float32, deviation float64) {
 	for i := range t.in(params) {
 		params[t.Offset+i] = float32(deviation * s.normal())
+	}
+}
+
+func fill(t Tensor, params []float32, value float32) {
+	for i := range t.in(params) {
+		params[t.Offset+i] = value
 	}
 }
 

@@ -1,14 +1,19 @@
 package flat
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
 
 // A Layer is one of [Dense], [Conv], [MaxPool], [AvgPool], [GlobalAvgPool],
 // [Flatten], [Reshape], [Activate], [Softmax], [Normalize], [BatchNorm],
-// [LayerNorm], [SympNet], [Diagonal], and the blocks [Repeat] and [Residual].
+// [LayerNorm], [SympNet], [Diagonal], [Formula], and the blocks [Repeat] and [Residual].
 //
-// Every layer has two optional fields. Name replaces the default name, which
+// Every layer has three optional fields. Name replaces the default name, which
 // is the layer's type and its number among layers of that type: conv1, conv2,
-// dense1. Act is applied to the layer's outputs, except in a SympNet.
+// dense1. Act is applied to the layer's outputs, except in a SympNet. From
+// names an earlier layer, or "input", to read in place of the layer before.
 type Layer interface {
 	// form describes a copy of the layer.
 	form() form
@@ -16,7 +21,20 @@ type Layer interface {
 	// resolve checks the layer against its input. It returns a Node with
 	// Layer, Out and the Tensors' own names and shapes set. The Node shares no
 	// memory with the receiver, and resolving its Layer changes nothing more.
+	// Out is nil where only build can tell it.
 	resolve(in Shape) (Node, error)
+
+	// build adds a resolved layer to the graph, and returns its output before Act.
+	build(s site) (*graph.Node, error)
+}
+
+// A site is a layer's place in the graph.
+type site struct {
+	*graph.Builder
+	x       *graph.Node   // its input
+	tensors []*graph.Node // in the order of the node's
+	node    *Node
+	chain   *builder // for blocks and formulas, which reach other layers
 }
 
 // layerTypes holds one layer of each type. All else that this package knows
@@ -24,16 +42,16 @@ type Layer interface {
 var layerTypes = []Layer{
 	Dense{}, Conv{}, MaxPool{}, AvgPool{}, GlobalAvgPool{},
 	Flatten{}, Reshape{}, Activate{}, Softmax{}, Normalize{},
-	BatchNorm{}, LayerNorm{}, SympNet{}, Diagonal{}, Repeat{}, Residual{},
+	BatchNorm{}, LayerNorm{}, SympNet{}, Diagonal{}, Formula{}, Repeat{}, Residual{},
 }
 
 // A form gives code that handles all types of layer access to the fields of one.
 type form struct {
-	kind     string // the type's name in a model file
-	layer    Layer  // points to the copy that the fields below point into
-	name     *string
-	act      *Activation // nil if none follows the layer
-	settings []setting   // but for name and act
+	kind       string // the type's name in a model file
+	layer      Layer  // points to the copy that the fields below point into
+	name, from *string
+	act        *Activation // nil if none follows the layer
+	settings   []setting   // but for name and act
 
 	// transparent is set if the layer only selects, averages, rescales or moves values,
 	// so that an activation after it counts as that of the layer before.

@@ -2,6 +2,7 @@ package flat
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -19,6 +20,7 @@ const (
 	CrossEntropy                           // of logits, against a class or class probabilities
 	BinaryCrossEntropy                     // of each logit, against a probability
 	ErrorRate                              // 1 where the largest output is not the class
+	FormulaLoss                            // the user's own Code
 )
 
 var lossNames = []string{
@@ -29,6 +31,7 @@ var lossNames = []string{
 	CrossEntropy:       "cross-entropy",
 	BinaryCrossEntropy: "binary-cross-entropy",
 	ErrorRate:          "error-rate",
+	FormulaLoss:        "formula",
 }
 
 // String returns the kind's name in a model file, such as "cross-entropy".
@@ -45,12 +48,21 @@ type Loss struct {
 	Scale  float64 // zero means 1
 	L1, L2 float64
 	Delta  float64 // where Huber turns linear; zero means 1
+
+	// Code is a formula of one sample's out and y, described in docs/formulas.md.
+	// With Code, Kind may be left out. y has the shape of out, unless Targets is set.
+	Code    string
+	Classes bool // the labels are classes, and y is one-hot along the last axis of out
+	Targets int  // y is a vector of so many values
 }
 
 // resolve returns the loss with its defaults filled in. It is an error if
 // there is no Kind, if a number is negative or not finite, or if a loss other
 // than [Huber] has a Delta other than the default.
 func (l Loss) resolve() (Loss, error) {
+	if l.Code != "" {
+		l.Kind = cmp.Or(l.Kind, FormulaLoss)
+	}
 	if l.Kind < MSE || int(l.Kind) >= len(lossNames) {
 		return Loss{}, fmt.Errorf("the loss is %v; expected one of %s", l.Kind, strings.Join(lossNames[MSE:], ", "))
 	}
@@ -66,7 +78,21 @@ func (l Loss) resolve() (Loss, error) {
 	if l.Kind != Huber && l.Delta != 1 {
 		return Loss{}, settingErrorf("delta", "delta is %v, but %v has none; only huber does", l.Delta, l.Kind)
 	}
-	return l, nil
+	return l, l.checkFormula()
+}
+
+func (l Loss) checkFormula() error {
+	switch own := l.Kind == FormulaLoss; {
+	case own && l.Code == "":
+		return errors.New("a formula loss needs code, such as mean(abs(out - y))")
+	case !own && l.Code != "":
+		return settingErrorf("code", "%v takes no code; only the type formula does", l.Kind)
+	case !own && (l.Classes || l.Targets != 0):
+		return settingErrorf("targets", "%v takes no targets; only the type formula does", l.Kind)
+	case l.Classes && l.Targets != 0:
+		return errors.New("the loss has both Classes and Targets; expected one of the two")
+	}
+	return checkRange("targets", l.Targets, 0)
 }
 
 // A factor is one of the numbers in a Loss.

@@ -19,26 +19,34 @@ type entry struct {
 type mapping []entry
 
 // decodeMapping reads n, which must be a YAML mapping.
-func decodeMapping(n *yaml.Node) (mapping, error) {
-	var m mapping
-	err := m.merge(n, map[string]bool{})
+func decodeMapping(n *yaml.Node) (m mapping, err error) {
+	err = m.merge(n, map[string]bool{}, spelling.Fold)
+	return m, err
+}
+
+// decodeNames reads a mapping whose keys are users' own names, in which every letter counts.
+func decodeNames(key string, n *yaml.Node, example string) (m mapping, err error) {
+	if !isMapping(n) {
+		return nil, mismatch(key, n, "a mapping such as "+example)
+	}
+	err = m.merge(n, map[string]bool{}, func(name string) string { return name })
 	return m, err
 }
 
 // merge adds the entries of n whose keys are not yet taken.
-func (m *mapping) merge(n *yaml.Node, taken map[string]bool) error {
+func (m *mapping) merge(n *yaml.Node, taken map[string]bool, fold func(string) string) error {
 	var sources []*yaml.Node
 	lines := map[string]int{}
 	for content := target(n).Content; len(content) >= 2; content = content[2:] {
 		key, value := content[0], content[1]
-		word, ok := scalar(key)
+		word, ok := textOf(key)
 		if !ok {
 			return mismatch("a key", key, "a word")
 		}
 		if strings.Contains(word, ":") {
 			return errorAt(key, "%s is read as one word; put a space after the colon", quote(word))
 		}
-		folded := spelling.Fold(word)
+		folded := fold(word)
 		if first, twice := lines[folded]; twice {
 			return errorAt(key, "duplicate key %s; it is first set on line %d", quote(word), first)
 		}
@@ -57,7 +65,7 @@ func (m *mapping) merge(n *yaml.Node, taken map[string]bool) error {
 		if !isMapping(source) {
 			return mismatch("<<", source, "a mapping to merge in")
 		}
-		if err := m.merge(source, taken); err != nil {
+		if err := m.merge(source, taken, fold); err != nil {
 			return err
 		}
 	}

@@ -3,21 +3,29 @@ package flat
 import (
 	"fmt"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // A Model is a chain of layers and the layout of their parameters in one
 // vector. It is immutable: it keeps no slice that it is given, returns only
 // copies of its own, and is safe for concurrent use.
 type Model struct {
+	holder // of the graph, for the back ends
+
+	input   Shape
 	nodes   []Node // at least one
 	tensors map[string]Tensor
 	length  int
 	loss    Loss
 }
 
+type holder = graph.Holder
+
 // A Node is a layer in its place in a model.
 type Node struct {
 	Name string
+	From string // the earlier layer that it reads, or "input"; empty for the one before
 
 	// Layer is a value, never a pointer, with its name and all defaults filled
 	// in. A convolution or pool has its windows in Axes alone, and a
@@ -30,6 +38,8 @@ type Node struct {
 
 	// The layers of a [Residual], or those of a [Repeat], unrolled: its Layer has Times 1.
 	Body, Shortcut []Node
+
+	products int64 // the multiply-adds of a formula
 }
 
 // A Tensor is a row-major array within the parameter vector.
@@ -50,7 +60,7 @@ func New(input Shape, layers ...Layer) (*Model, error) {
 }
 
 // Input returns the shape of one sample.
-func (m *Model) Input() Shape { return slices.Clone(m.nodes[0].In) }
+func (m *Model) Input() Shape { return slices.Clone(m.input) }
 
 // Output returns the shape of the output for one sample.
 func (m *Model) Output() Shape { return slices.Clone(m.nodes[len(m.nodes)-1].Out) }
@@ -110,8 +120,8 @@ func (m *Model) View(params []float32, name string) []float32 {
 // if it has none.
 func (m *Model) Loss() Loss { return m.loss }
 
-// WithLoss returns the same model with another loss. It checks
-// that its numbers are finite and not negative, and that only Huber has a Delta.
+// WithLoss returns the same model with another loss. It checks that its numbers are
+// finite and not negative, that only Huber has a Delta, and that a formula suits the output.
 func (m *Model) WithLoss(loss Loss) (*Model, error) {
 	loss, err := loss.resolve()
 	if err != nil {
@@ -119,6 +129,11 @@ func (m *Model) WithLoss(loss Loss) (*Model, error) {
 	}
 	changed := *m
 	changed.loss = loss
+	g, err := changed.lossGraph()
+	if err != nil {
+		return nil, err
+	}
+	changed.holder = graph.Hold(g)
 	return &changed, nil
 }
 
@@ -143,7 +158,7 @@ func (n Node) clone() Node {
 	if err != nil {
 		panic("flat: a resolved layer does not resolve: " + err.Error())
 	}
-	n.Layer, n.In, n.Out, n.Tensors = fresh.Layer, slices.Clone(n.In), fresh.Out, cloneTensors(n.Tensors)
+	n.Layer, n.In, n.Out, n.Tensors = fresh.Layer, slices.Clone(n.In), slices.Clone(n.Out), cloneTensors(n.Tensors)
 	return n
 }
 

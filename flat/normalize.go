@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // Normalize computes (x − Mean)/Std with fixed numbers, which are not
@@ -15,13 +17,14 @@ type Normalize struct {
 	Std  []float64 // positive; 1 by default
 	Act  Activation
 	Name string
+	From string
 }
 
 // minStd is the least normal float32. Its reciprocal is finite too.
 const minStd = 0x1p-126
 
 func (l Normalize) form() form {
-	return form{kind: "normalize", layer: &l, name: &l.Name, act: &l.Act, settings: []setting{
+	return form{kind: "normalize", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
 		{key: "mean", value: numbersValue{&l.Mean, 0}},
 		{key: "std", value: numbersValue{&l.Std, 1}},
 	}}
@@ -45,6 +48,27 @@ func (l Normalize) resolve(in Shape) (Node, error) {
 	std, stdErr := perChannel("std", l.Std, 1, in)
 	l.Mean, l.Std = mean, std
 	return Node{Layer: l, Out: slices.Clone(in)}, cmp.Or(meanErr, stdErr)
+}
+
+func (l Normalize) build(s site) (*graph.Node, error) {
+	constant := func(values []float32) *graph.Node {
+		if slices.Min(values) == slices.Max(values) {
+			return s.Number(values[0])
+		}
+		return s.AlongFirst(s.Constant(values), s.x)
+	}
+	means := narrowed(l.Mean, func(mean float64) float64 { return mean })
+	scales := narrowed(l.Std, func(std float64) float64 { return 1 / std })
+	return s.Mul(s.Sub(s.x, constant(means)), constant(scales)), nil
+}
+
+// narrowed returns f of each value, rounded once.
+func narrowed(values []float64, f func(float64) float64) []float32 {
+	results := make([]float32, len(values))
+	for i, x := range values {
+		results[i] = float32(f(x))
+	}
+	return results
 }
 
 func (l Normalize) statistics() int { return len(l.Mean) + len(l.Std) }

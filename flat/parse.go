@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/nograd-go/nograd/internal/engine/formula"
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
@@ -62,12 +63,10 @@ func Parse(data []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if loss != nil {
-		if model.loss, err = decodeLoss(loss); err != nil {
-			return nil, err
-		}
+	if loss == nil {
+		return model, nil
 	}
-	return model, nil
+	return decodeLoss(model, loss)
 }
 
 func decodeModel(input, layers *yaml.Node) (*Model, error) {
@@ -120,19 +119,20 @@ func decodeLayers(key string, list *yaml.Node) (layers []Layer, err error) {
 	return layers, nil
 }
 
-func decodeLoss(n *yaml.Node) (Loss, error) {
+// decodeLoss returns the model with the loss.
+func decodeLoss(model *Model, n *yaml.Node) (*Model, error) {
 	t, err := decodeTyped(n, "loss", lossNames[MSE:])
 	if err != nil {
-		return Loss{}, err
+		return nil, err
 	}
 	loss := Loss{Kind: MSE + LossKind(t.kind)}
 	if err := t.decode("loss", loss.fileSettings()); err != nil {
-		return Loss{}, err
+		return nil, err
 	}
-	if loss, err = loss.resolve(); err != nil {
-		return Loss{}, t.locate(err)
+	if model, err = model.WithLoss(loss); err != nil {
+		return nil, t.locate(err)
 	}
-	return loss, nil
+	return model, nil
 }
 
 // A typed is a layer or a loss in a file: a mapping with a type and its
@@ -171,6 +171,9 @@ func (t typed) decode(owner string, settings []setting) error {
 		keys = append(keys, s.key)
 	}
 	if err := t.entries.allow(owner+" key", keys...); err != nil {
+		if code := t.entries.get("code"); code != nil && target(t.node).Style == yaml.FlowStyle && strings.Count(code.Value, "(") > strings.Count(code.Value, ")") {
+			return errorAt(code, "YAML ends the code at its first comma, after %s; put quotes around it", quote(code.Value))
+		}
 		return err
 	}
 	for _, s := range settings {
@@ -193,6 +196,9 @@ func (t typed) decode(owner string, settings []setting) error {
 func (t typed) locate(err error) error {
 	if e, ok := errors.AsType[*lineError](err); ok {
 		return e
+	}
+	if e, ok := errors.AsType[*formula.Error](err); ok && t.entries.get("code") != nil {
+		return &lineError{codeLine(t.entries.get("code"), e.Line), err}
 	}
 	line := t.node.Line
 	if e, ok := errors.AsType[settingError](err); ok {

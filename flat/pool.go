@@ -3,6 +3,9 @@ package flat
 import (
 	"cmp"
 	"fmt"
+	"math"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // MaxPool takes the largest value in each window of each channel, like
@@ -14,6 +17,7 @@ type MaxPool struct {
 	Axes   []Window // for settings that differ between the spatial axes; no dilation
 	Act    Activation
 	Name   string
+	From   string
 }
 
 func (l MaxPool) form() form { return (*pool)(&l).formOf("maxpool", &l) }
@@ -21,6 +25,10 @@ func (l MaxPool) form() form { return (*pool)(&l).formOf("maxpool", &l) }
 func (l MaxPool) resolve(in Shape) (Node, error) {
 	p, out, err := pool(l).fit(in)
 	return Node{Layer: MaxPool(p), Out: out}, err
+}
+
+func (l MaxPool) build(s site) (*graph.Node, error) {
+	return s.Reduce(graph.Max, len(l.Axes), s.Windows(s.x, graphWindows(l.Axes), float32(math.Inf(-1)))), nil
 }
 
 // AvgPool takes the mean of each window of each channel, like
@@ -32,6 +40,7 @@ type AvgPool struct {
 	Axes   []Window // for settings that differ between the spatial axes; no dilation
 	Act    Activation
 	Name   string
+	From   string
 }
 
 func (l AvgPool) form() form { return (*pool)(&l).formOf("avgpool", &l) }
@@ -41,11 +50,21 @@ func (l AvgPool) resolve(in Shape) (Node, error) {
 	return Node{Layer: AvgPool(p), Out: out}, err
 }
 
+func (l AvgPool) build(s site) (*graph.Node, error) {
+	return s.mean(s.Windows(s.x, graphWindows(l.Axes), 0), len(l.Axes)), nil
+}
+
+// mean is over the last so many axes.
+func (s site) mean(x *graph.Node, axes int) *graph.Node {
+	sum := s.Reduce(graph.WideSum, axes, x)
+	return s.Mul(sum, s.Number(1/float32(graph.Size(sum.Taps()))))
+}
+
 // A pool is a MaxPool or an AvgPool.
 type pool MaxPool
 
 func (p *pool) formOf(kind string, layer Layer) form {
-	return form{kind: kind, layer: layer, name: &p.Name, act: &p.Act, transparent: true, settings: []setting{
+	return form{kind: kind, layer: layer, name: &p.Name, from: &p.From, act: &p.Act, transparent: true, settings: []setting{
 		{key: "kernel", value: axisValue{kernelField, &p.Kernel, &p.Axes, 0}, required: true},
 		{key: "stride", value: axisValue{strideField, &p.Stride, &p.Axes, 0}, nullable: true},
 		{key: "pad", value: axisValue{padField, &p.Pad, &p.Axes, 0}},
@@ -69,17 +88,18 @@ func (p pool) fit(in Shape) (pool, Shape, error) {
 		axes[i].Stride = cmp.Or(w.Stride, w.Kernel)
 	}
 	out, err := slide(axes, in)
-	return pool{Axes: axes, Act: p.Act, Name: p.Name}, out, err
+	return pool{Axes: axes, Act: p.Act, Name: p.Name, From: p.From}, out, err
 }
 
 // GlobalAvgPool takes the mean of each channel: [channels, ...] becomes [channels].
 type GlobalAvgPool struct {
 	Act  Activation
 	Name string
+	From string
 }
 
 func (l GlobalAvgPool) form() form {
-	return form{kind: "globalavgpool", layer: &l, name: &l.Name, act: &l.Act, transparent: true}
+	return form{kind: "globalavgpool", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, transparent: true}
 }
 
 func (l GlobalAvgPool) resolve(in Shape) (Node, error) {
@@ -88,3 +108,5 @@ func (l GlobalAvgPool) resolve(in Shape) (Node, error) {
 	}
 	return Node{Layer: l, Out: Shape{in[0]}}, nil
 }
+
+func (GlobalAvgPool) build(s site) (*graph.Node, error) { return s.mean(s.x, len(s.x.Shape)-1), nil }

@@ -1,30 +1,38 @@
 package flat
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
 
 // Flatten joins all axes of its input into one.
 type Flatten struct {
 	Act  Activation
 	Name string
+	From string
 }
 
 func (l Flatten) form() form {
-	return form{kind: "flatten", layer: &l, name: &l.Name, act: &l.Act, transparent: true}
+	return form{kind: "flatten", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, transparent: true}
 }
 
 func (l Flatten) resolve(in Shape) (Node, error) {
 	return Node{Layer: l, Out: Shape{in.Size()}}, nil
 }
 
+func (Flatten) build(s site) (*graph.Node, error) { return s.Reshape(s.x, s.node.Out), nil }
+
 // Reshape gives its input another shape of the same size, in row-major order.
 type Reshape struct {
 	Shape Shape
 	Act   Activation
 	Name  string
+	From  string
 }
 
 func (l Reshape) form() form {
-	return form{kind: "reshape", layer: &l, name: &l.Name, act: &l.Act, transparent: true, settings: []setting{
+	return form{kind: "reshape", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, transparent: true, settings: []setting{
 		{key: "shape", value: shapeValue{&l.Shape}, required: true},
 	}}
 }
@@ -40,3 +48,5 @@ func (l Reshape) resolve(in Shape) (Node, error) {
 	l.Shape = slices.Clone(l.Shape)
 	return Node{Layer: l, Out: slices.Clone(l.Shape)}, nil
 }
+
+func (l Reshape) build(s site) (*graph.Node, error) { return s.Reshape(s.x, l.Shape), nil }

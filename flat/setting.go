@@ -32,7 +32,7 @@ func (f form) fileSettings() []setting {
 	if f.act != nil {
 		settings = append(settings, setting{key: "act", value: activationValue{f.act}})
 	}
-	return append(settings, setting{key: "name", value: textValue{f.name}})
+	return append(settings, setting{key: "name", value: textValue{f.name}}, setting{key: "from", value: textValue{f.from}})
 }
 
 // fileSettings returns all keys that a loss may have, but for its type.
@@ -41,7 +41,7 @@ func (l *Loss) fileSettings() []setting {
 	for _, f := range l.factors() {
 		settings = append(settings, setting{key: f.key, value: f})
 	}
-	return settings
+	return append(settings, setting{key: "targets", value: targetsValue{l}}, setting{key: "code", value: codeValue{&l.Code}})
 }
 
 // A countValue is a positive integer. Zero asks for the default in Go, but in
@@ -154,7 +154,7 @@ func (f factor) encode() *yaml.Node {
 type negatedValue struct{ off *bool }
 
 func (v negatedValue) decode(key string, n *yaml.Node) error {
-	text, _ := scalar(n)
+	text, _ := textOf(n)
 	switch strings.ToLower(text) {
 	case "true", "yes", "on":
 		*v.off = false
@@ -191,7 +191,7 @@ func (v activationValue) encode() *yaml.Node {
 type textValue struct{ text *string }
 
 func (v textValue) decode(key string, n *yaml.Node) error {
-	text, ok := scalar(n)
+	text, ok := textOf(n)
 	if !ok {
 		return mismatch(key, n, "a word")
 	}

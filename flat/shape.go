@@ -4,19 +4,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // A Shape is the length of each axis of a row-major array.
 type Shape []int
 
 // Size returns the number of values in an array of this shape.
-func (s Shape) Size() int {
-	size := 1
-	for _, n := range s {
-		size *= n
-	}
-	return size
-}
+func (s Shape) Size() int { return graph.Size(s) }
 
 // String returns the shape as a model file has it, such as "[1, 28, 28]".
 func (s Shape) String() string {
@@ -25,15 +21,6 @@ func (s Shape) String() string {
 		lengths[i] = strconv.Itoa(n)
 	}
 	return "[" + strings.Join(lengths, ", ") + "]"
-}
-
-// exceeds reports whether Size is above limit, even where Size would overflow.
-// Every length must be positive.
-func (s Shape) exceeds(limit int) bool {
-	for _, n := range s {
-		limit /= n
-	}
-	return limit < 1
 }
 
 // check returns an error unless a sample may have this shape.
@@ -47,7 +34,7 @@ func (s Shape) check(noun string) error {
 			return fmt.Errorf("%s %v has an axis of length %d; expected at least 1", noun, s, n)
 		}
 	}
-	if s.exceeds(maxValues) {
+	if graph.Exceeds(s, maxValues) {
 		return fmt.Errorf("%s %v is too large; the limit is %d values a sample", noun, s, maxValues)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // SympNet is a gradient module of Jin et al., "SympNets" (2020), which is a
@@ -23,6 +25,7 @@ type SympNet struct {
 	Act    Activation // inside the sum, not after the layer; zero means Tanh
 	Linear bool       // asks for no activation
 	Name   string
+	From   string
 }
 
 // A Variable is one of the two halves of a point in phase space.
@@ -37,7 +40,7 @@ const (
 var halfNames = []string{"q", "p"}
 
 func (l SympNet) form() form {
-	return form{kind: "sympnet", layer: &l, name: &l.Name, settings: []setting{
+	return form{kind: "sympnet", layer: &l, name: &l.Name, from: &l.From, settings: []setting{
 		{key: "update", value: halfValue{&l.Update}, required: true},
 		{key: "h", value: numberValue{&l.H}, required: true},
 		{key: "width", value: countValue{&l.Width, 0}},
@@ -61,6 +64,17 @@ func (l SympNet) resolve(in Shape) (Node, error) {
 	}
 	tensors := []Tensor{{Name: "K", Shape: Shape{l.Width, in[0] / 2}}, {Name: "a", Shape: Shape{l.Width}}, {Name: "b", Shape: Shape{l.Width}}}
 	return Node{Layer: l, Out: slices.Clone(in), Tensors: tensors}, checkRange("width", l.Width, 1)
+}
+
+func (l SympNet) build(s site) (*graph.Node, error) {
+	k, a, b, d := s.tensors[0], s.tensors[1], s.tensors[2], s.x.Size()/2
+	halves, changed, h := []*graph.Node{s.Slice(s.x, 0, 0, d), s.Slice(s.x, 0, d, d)}, 0, float32(l.H)
+	if l.Update == P {
+		changed, h = 1, -h
+	}
+	force := s.Mul(s.Map(activationFuncs[l.Act], s.Contract(halves[1-changed], k, b)), s.Mul(s.Number(h), a))
+	halves[changed] = s.Contract(force, s.Transpose(k), halves[changed])
+	return s.Concat(0, halves...), nil
 }
 
 func (SympNet) initialize(n Node, params []float32, s sampler) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // A Window is how a convolution or a pool slides along one spatial axis.
@@ -80,4 +82,11 @@ func slide(axes []Window, in Shape) (Shape, error) {
 		padded[i+1], out[i+1] = length, (length-int(span))/w.Stride+1
 	}
 	return out, padded.check("the padded input")
+}
+
+func graphWindows(axes []Window) (windows []graph.Window) {
+	for _, w := range axes {
+		windows = append(windows, graph.Window(w))
+	}
+	return windows
 }

@@ -20,13 +20,12 @@ const (
 
 // demand is the bytes that a problem needs for each unit of work. A cell is one member on one tile.
 type demand struct {
-	params, table   int // floats
-	parts           int
-	scratch         int    // words of one member
-	values          int    // floats of one sample, for all steps but the load
-	inputs, targets int    // floats of one sample, once loaded
-	rows            [2]int // bytes of one sample's inputs and labels
-	samples         int
+	params, table  int // floats
+	parts          int
+	scratch        int    // words of one member
+	values, shared int    // floats of one sample: for each member, and for all
+	rows           [2]int // bytes of one sample's inputs and labels
+	samples        int
 }
 
 // capacity is the most work that goes through at once.
@@ -42,8 +41,7 @@ type arena struct {
 	members, norms, partials, totals uint64
 	scratch                          uint64
 	rows                             [2]uint64 // inputs and labels: all of them, or a chunk's
-	index, inputs, targets           uint64
-	values, losses                   uint64
+	index, shared, values            uint64
 	size                             int
 }
 
@@ -63,8 +61,7 @@ func (d demand) layOut(c capacity, base uint64) arena {
 	a.partials, a.totals = take(8*cuda.Threads*c.members), take(8*3*c.members)
 	a.scratch = take(4 * d.scratch * c.members)
 	a.rows = [2]uint64{take(d.rows[0] * stored), take(d.rows[1] * stored)}
-	a.index, a.inputs, a.targets = take(8*samples), take(4*d.inputs*samples), take(4*d.targets*samples)
-	a.values, a.losses = take(4*d.values*cuda.Lanes*c.cells), take(8*cuda.Lanes*c.cells)
+	a.index, a.shared, a.values = take(8*samples), take(4*d.shared*samples), take(4*d.values*cuda.Lanes*c.cells)
 	return a
 }
 
@@ -102,7 +99,7 @@ func (d demand) fit(budget, free int) (capacity, error) {
 	}
 	grow(&c.tiles, ceilDiv(d.samples, cuda.Lanes), 4)
 	grow(&c.members, maxMembers, 4)
-	grow(&c.cells, min(c.members*c.tiles, maxCellBytes/(4*cuda.Lanes*(d.values+2))), 1)
+	grow(&c.cells, min(c.members*c.tiles, maxCellBytes/(4*cuda.Lanes*max(1, d.values))), 1)
 	return c, nil
 }
 

@@ -13,7 +13,7 @@ import (
 
 var (
 	oneCell = capacity{members: 1, tiles: 1, cells: 1}
-	images  = demand{params: 2306, table: 5, parts: 1, values: 2400, inputs: 784, targets: 1, rows: [2]int{784, 1}, samples: 2048}
+	images  = demand{params: 2306, table: 5, parts: 1, values: 2400, shared: 785, rows: [2]int{784, 1}, samples: 2048}
 )
 
 func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
@@ -21,9 +21,9 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		d := demand{
 			params: draw("params", 0, 1<<24), table: draw("table", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
-			inputs: draw("inputs", 1, 1<<18), targets: draw("targets", 0, 999), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16),
+			shared: draw("shared", 0, 1<<18), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16),
 		}
-		d.rows = [2]int{d.inputs << draw("wide", 0, 2), 4 * d.targets}
+		d.rows = [2]int{draw("inputs", 1, 1<<20), draw("labels", 0, 3999)}
 		budget := d.size(oneCell) + draw("spare", 0, 1<<37)
 		c := cases.Must(d.fit(budget, 1<<40))(t)
 		if min(c.members, c.tiles, c.cells) < 1 || c.members > maxMembers || (c.tiles-1)*cuda.Lanes >= d.samples || c.cells > c.members*c.tiles {
@@ -42,8 +42,8 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 			{a.table, 4 * d.table}, {a.gaussian, 16 * d.params}, {a.members, 4 * d.params * c.members},
 			{a.norms, 16 * d.parts * c.members}, {a.partials, 8 * cuda.Threads * c.members}, {a.totals, 24 * c.members},
 			{a.scratch, 4 * d.scratch * c.members}, {a.rows[0], d.rows[0] * stored}, {a.rows[1], d.rows[1] * stored},
-			{a.index, 8 * lanes}, {a.inputs, 4 * d.inputs * lanes}, {a.targets, 4 * d.targets * lanes},
-			{a.values, 4 * d.values * cuda.Lanes * c.cells}, {a.losses, 8 * cuda.Lanes * c.cells},
+			{a.index, 8 * lanes}, {a.shared, 4 * d.shared * lanes},
+			{a.values, 4 * d.values * cuda.Lanes * c.cells},
 		} {
 			if b.start < end || b.start%alignment != 0 {
 				t.Fatalf("buffer %d starts at %#x, and the one before ends at %#x", i, b.start, end)

@@ -15,30 +15,27 @@ type engine struct {
 	demand  demand
 	plan    *plan.Plan
 	program *cuda.Program
-	loss    plan.Loss
-	offsets []int     // of each value, in floats of one sample
 	data    [2][]byte // inputs and labels
 
 	requests []*request // of the round in progress
 	maker    *maker
 	sent     uint64 // the request whose Gaussian is on the card
-	loaded   bool   // inputs and targets hold all the samples, in order
+	loaded   bool   // the shared values are those of all the samples, in order
 }
 
 func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) {
 	inputs, labels := problem.Data().Inputs(), problem.Data().Labels()
-	e := &engine{plan: plan.New(problem.Model()), data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}
-	e.loss = e.plan.NewLoss(problem.Model().Loss(), labels)
-	e.program = cuda.New(e.plan, e.loss, inputs, labels)
+	e := &engine{data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}
+	if problem.Data().HasLabels() {
+		e.plan = plan.WithLoss(problem.Model(), labels.Width())
+	} else {
+		e.plan = plan.New(problem.Model())
+	}
+	e.program = cuda.New(e.plan, inputs, labels)
 	e.demand = demand{
 		params: e.plan.Params, table: len(e.program.Table), parts: e.program.Parts, scratch: e.program.Scratch, samples: inputs.Len(),
-		inputs: inputs.Width(), targets: labels.Width(), rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()},
+		values: e.program.OwnSize, shared: e.program.SharedSize, rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()},
 	}
-	sizes := make([]int, len(e.plan.Steps)) // the loaded input has room of its own, which all members share
-	for i := 1; i < len(sizes); i++ {
-		sizes[i] = e.plan.Steps[i].Dims.Size()
-	}
-	e.offsets, e.demand.values = e.plan.Place(sizes)
 
 	free, err := card.freeMemory()
 	if err != nil {
@@ -118,28 +115,48 @@ func (e *engine) cancelled() bool {
 }
 
 func (e *engine) run(members int) {
-	batch, outputs := e.requests[0].batch, e.requests[0].outputs
-	n, chunk := e.count(batch), min(e.most.tiles, e.most.cells/members)*cuda.Lanes
-	if outputs == nil {
-		e.launch(e.program.Norms, 1, members, cuda.Args{Out: e.norms, Params: e.members})
+	p, outputs, n := e.plan, e.requests[0].outputs, e.count(e.requests[0].batch)
+	e.prepare(members)
+	if outputs != nil {
+		e.pass(members, func(c slab) {
+			e.steps(c, 0, p.Forward, false)
+			e.fetchOutputs(c, outputs)
+		})
+		return
 	}
-	e.selectDiagonals(members)
+	e.launch(e.program.Norms, 1, members, cuda.Args{Out: e.norms, Params: e.members})
+	if p.Loss.Averages {
+		if !e.pass(members, func(c slab) { e.steps(c, 0, p.Final, true) }) {
+			return
+		}
+		e.settle(members, n)
+	}
+	finished := e.pass(members, func(c slab) {
+		if p.Loss.OfAverages || p.Loss.Averages && c.samples == n { // The earlier values are not needed, or are still there.
+			e.steps(c, p.Final, len(p.Steps), false)
+		} else {
+			e.steps(c, 0, len(p.Steps), false)
+		}
+		e.addLosses(c)
+	})
+	if finished {
+		e.fetchLosses(members, n)
+	}
+}
+
+// pass loads each slab of the round's samples in turn, and works on it. It reports whether it came to the end.
+func (e *engine) pass(members int, work func(slab)) bool {
+	batch := e.requests[0].batch
+	n, chunk := e.count(batch), min(e.most.tiles, e.most.cells/members)*cuda.Lanes
 	for first := 0; first < n; first += chunk {
 		if first > 0 {
 			if e.wait(); e.err != nil || e.cancelled() {
-				return
+				return false
 			}
 		}
 		c := slab{members: members, first: first, samples: min(chunk, n-first)}
 		e.load(c, batch)
-		e.forward(c)
-		if outputs != nil {
-			e.fetchOutputs(c, outputs)
-		} else {
-			e.addLosses(c)
-		}
+		work(c)
 	}
-	if outputs == nil {
-		e.fetchLosses(members, n)
-	}
+	return true
 }

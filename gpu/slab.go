@@ -13,48 +13,79 @@ func (c slab) tiles() int { return ceilDiv(c.samples, cuda.Lanes) }
 
 // value returns where value i lies, and its tiles for each member.
 func (e *engine) value(c slab, i int) (address, tiles uint64) {
-	if i == 0 {
-		return e.inputs, 0
+	v := e.program.Values[i]
+	offset := uint64(4 * v.Offset * cuda.Lanes * c.tiles())
+	if v.Shared {
+		return e.shared + offset, 0
 	}
-	return e.values + uint64(4*e.offsets[i]*cuda.Lanes*c.tiles()*c.members), uint64(c.tiles())
+	return e.values + offset*uint64(c.members), uint64(c.tiles())
 }
 
-func (e *engine) constants(k cuda.Kernel) uint64 { return e.table + uint64(4*k.Table) }
+// args returns the arguments that do not depend on a step.
+func (e *engine) args(k cuda.Kernel) cuda.Args {
+	return cuda.Args{Params: e.members, Table: e.table + uint64(4*k.Table), Constants: e.table, Scratch: e.scratch}
+}
 
-// selection returns where a kernel's selections lie, one for each member.
-func (e *engine) selection(k cuda.Kernel) uint64 {
+// scratchOf returns where a kernel's selections or sums lie, for one member after another.
+func (e *engine) scratchOf(k cuda.Kernel) uint64 {
 	return e.scratch + uint64(4*k.Scratch*e.most.members)
 }
 
-// selectDiagonals prepares the members for all slabs of the round.
-func (e *engine) selectDiagonals(members int) {
-	for _, s := range e.program.Selections {
-		e.launch(s.Kernel, 1, members, cuda.Args{Out: e.selection(s.Kernel), Params: e.members, Table: e.constants(s.Kernel), Bias: uint64(s.Scores)})
+// prepare computes what the members need for all slabs of the round.
+func (e *engine) prepare(members int) {
+	for _, k := range e.program.PerMember {
+		e.launch(k, 1, members, e.args(k))
+	}
+	for _, k := range e.program.Selections {
+		args := e.args(k.Kernel)
+		args.Out, args.Bias = e.scratchOf(k.Kernel), uint64(k.Step.Bias)
+		e.launch(k.Kernel, 1, members, args)
 	}
 }
 
-// load puts the slab's inputs and labels in the lanes.
+// settle takes the averages over so many samples, and computes what follows from them.
+func (e *engine) settle(members, samples int) {
+	for _, k := range e.program.Averages {
+		args := e.args(k.Kernel)
+		args.In, args.Weight, args.Samples = e.scratchOf(k.Kernel), uint64(k.Step.Offset), uint64(samples)
+		e.launch(k.Kernel, 1, members, args)
+	}
+	for _, k := range e.program.PerBatch {
+		e.launch(k, 1, members, e.args(k))
+	}
+}
+
+// load puts the slab's inputs and labels in the lanes, and computes the other values that all members share.
 func (e *engine) load(c slab, batch []int) {
 	whole := batch == nil && c.samples == e.demand.samples
 	if whole && e.loaded {
 		return
 	}
 	e.loaded = whole
-	args := cuda.Args{Tiles: uint64(c.tiles()), Samples: uint64(c.samples)}
+	var index, first uint64
 	switch {
 	case !e.most.resident:
 		e.gather(c, batch)
 	case batch == nil:
-		args.First = uint64(c.first)
+		first = uint64(c.first)
 	default:
-		args.Other = e.index
+		index = e.index
 		e.upload(e.index, memory.As[byte](batch[c.first:][:c.samples]))
 	}
-	args.Out, args.In, args.Table = e.inputs, e.rows[0], e.constants(e.program.Steps[0])
-	e.launch(e.program.Steps[0], c.tiles(), 1, args)
-	if e.demand.targets > 0 {
-		args.Out, args.In, args.Table = e.targets, e.rows[1], e.constants(e.program.Labels)
-		e.launch(e.program.Labels, c.tiles(), 1, args)
+	c.members = 1
+	for i := range e.plan.Steps {
+		if s := &e.plan.Steps[i]; s.Op == plan.Load {
+			k := e.program.Steps[i][0]
+			args := e.args(k)
+			if args.In = e.rows[0]; s.Labels {
+				args.In = e.rows[1]
+			}
+			args.Out, _ = e.value(c, s.Out[0])
+			args.Other, args.Tiles, args.Samples, args.First = index, uint64(c.tiles()), uint64(c.samples), first
+			e.launch(k, c.tiles(), 1, args)
+		} else if e.program.Shares(s) {
+			e.step(c, i)
+		}
 	}
 }
 
@@ -71,28 +102,41 @@ func (e *engine) gather(c slab, batch []int) {
 	}
 }
 
-func (e *engine) forward(c slab) {
-	for i := 1; i < len(e.plan.Steps); i++ {
-		s, k := &e.plan.Steps[i], e.program.Steps[i]
-		args := cuda.Args{Params: e.members, Table: e.constants(k), Weight: uint64(s.Weight), Bias: uint64(s.Bias)}
-		args.Gamma, args.Beta = uint64(s.Gamma), uint64(s.Beta)
-		args.Out, args.Tiles = e.value(c, i)
-		args.In, args.InTiles = e.value(c, s.In[0])
-		args.Other, args.OtherTiles = e.value(c, s.In[len(s.In)-1])
-		if s.Op == plan.Diagonal {
-			args.Other = e.selection(k)
+// steps runs those from first to end that are not shared. Unless it is observing, it leaves the averages alone.
+func (e *engine) steps(c slab, first, end int, observing bool) {
+	for i := first; i < end; i++ {
+		if s := &e.plan.Steps[i]; !e.program.Shares(s) && (observing || s.Op != plan.Average) {
+			e.step(c, i)
 		}
-		e.launch(k, c.tiles(), c.members, args)
+	}
+}
+
+func (e *engine) step(c slab, i int) {
+	s := &e.plan.Steps[i]
+	for _, k := range e.program.Steps[i] {
+		args, tiles := e.args(k), c.tiles()
+		switch args.Tiles = uint64(tiles); s.Op {
+		case plan.Contract, plan.Bands:
+			args.Weight, args.Bias, args.Gamma, args.Beta = uint64(s.Weight), uint64(s.Bias), uint64(s.Gamma), uint64(s.Beta)
+			args.Out, _ = e.value(c, s.Out[0])
+			args.In, args.InTiles = e.value(c, s.In[0])
+			if args.Other, args.OtherTiles = e.value(c, s.In[len(s.In)-1]); s.Op == plan.Bands {
+				args.Other = e.scratchOf(k)
+			}
+		case plan.Average:
+			args.In, args.InTiles = e.value(c, s.In[0])
+			args.Out, args.Samples, args.First, tiles = e.scratchOf(k), uint64(c.samples), uint64(c.first), 1
+		default:
+			args.Out, args.In = e.values, e.shared
+		}
+		e.launch(k, tiles, c.members, args)
 	}
 }
 
 func (e *engine) addLosses(c slab) {
-	tiles := uint64(c.tiles())
-	args := cuda.Args{Out: e.losses, Other: e.targets, Table: e.constants(e.program.Loss), Tiles: tiles}
-	args.In, args.InTiles = e.value(c, len(e.plan.Steps)-1)
-	e.launch(e.program.Loss, c.tiles(), c.members, args)
+	losses, tiles := e.value(c, e.plan.Loss.Value)
 	e.launch(e.program.Reduce, 1, c.members, cuda.Args{
-		Out: e.totals, In: e.losses, Other: e.norms, Table: e.partials, Tiles: tiles, Samples: uint64(c.samples), First: uint64(c.first),
+		Out: e.totals, In: losses, Other: e.norms, Table: e.partials, Tiles: tiles, Samples: uint64(c.samples), First: uint64(c.first),
 	})
 }
 
@@ -103,7 +147,7 @@ func (e *engine) fetchLosses(members, samples int) {
 			continue
 		}
 		for i, t := range totals[:r.taken] {
-			r.losses[r.done+i] = e.loss.Total(t.sum, samples, e.loss.PenaltyOf(t.l1, t.l2))
+			r.losses[r.done+i] = e.plan.Loss.Total(t.sum, samples, e.plan.Loss.PenaltyOf(t.l1, t.l2))
 		}
 		totals = totals[r.taken:]
 	}
@@ -111,8 +155,8 @@ func (e *engine) fetchLosses(members, samples int) {
 
 // fetchOutputs takes the outputs of the slab's one member out of the lanes.
 func (e *engine) fetchOutputs(c slab, dst []float32) {
-	src, _ := e.value(c, len(e.plan.Steps)-1)
-	size := e.plan.Output().Size()
+	src, _ := e.value(c, e.plan.Output)
+	size := e.plan.Values[e.plan.Output].Size()
 	for vector, end := 0, c.tiles()*size; vector < end && e.err == nil; {
 		for _, lanes := range memory.As[[cuda.Lanes]float32](e.download(src+uint64(4*cuda.Lanes*vector), 4*cuda.Lanes*(end-vector))) {
 			first := vector / size * cuda.Lanes

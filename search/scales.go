@@ -14,7 +14,8 @@ func Scales(model *flat.Model) []float32 {
 	const narrow = 144
 	scales := make([]float32, 0, model.Len())
 	for _, tensor := range model.Tensors() {
-		scale := min(1, math.Sqrt(narrow/float64(tensor.Shape[1:].Size())))
+		terms := tensor.Shape[min(1, len(tensor.Shape)):].Size()
+		scale := min(1, math.Sqrt(narrow/float64(terms)))
 		scales = append(scales, slices.Repeat([]float32{float32(scale)}, tensor.Shape.Size())...)
 	}
 	return scales

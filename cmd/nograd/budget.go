@@ -25,7 +25,7 @@ func (p poolSize) tooLarge(memory byteSize) error {
 // sizePool returns the pool that a budget allows, where zero is none. It has no
 // workers if not even one with the smallest tile fits.
 func sizePool(model *flat.Model, workers int, memory int64) (poolSize, error) {
-	program, err := cpu.Measure(plan.New(model), kernel.Must())
+	program, err := cpu.Measure(plan.WithLoss(model, 0), kernel.Must())
 	if err == nil && memory != 0 {
 		program, err = program.Within(memory)
 	}

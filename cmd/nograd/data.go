@@ -7,7 +7,6 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // inputFlags name samples, and say how to read them.
@@ -103,12 +102,14 @@ func newTask(model namedModel, train, test *dataset.Set) (t task, err error) {
 	if t.train, err = model.problem(train, flat.Loss{}); err != nil || test == nil {
 		return t, err
 	}
-	if t.test, err = model.problem(test, flat.Loss{}); err != nil || !plan.Classifies(model.Loss().Kind) {
-		return t, err
+	axis, classifies := model.ClassAxis()
+	if t.test, err = model.problem(test, flat.Loss{}); err != nil || !classifies || t.test.Data().Labels().Width() != model.Labels().Size() {
+		return t, err // Only class numbers have an error rate.
 	}
-	if _, soft, err := t.test.Data().Classes(model.Output()); err != nil || soft {
-		return t, err
+	errorRate := flat.Loss{Kind: flat.ErrorRate}
+	if axis > 0 {
+		errorRate = flat.Loss{Classes: true, Code: "abs(sign(argmax(out, -1) - argmax(y, -1)))"}
 	}
-	t.testError, err = model.problem(t.test.Data(), flat.Loss{Kind: flat.ErrorRate})
+	t.testError, err = model.problem(t.test.Data(), errorRate)
 	return t, err
 }

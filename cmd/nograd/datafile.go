@@ -10,7 +10,6 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
@@ -108,13 +107,18 @@ func (f inputFlags) openTable(model namedModel, p *preparation, labels string, l
 // checkClasses wants an output for each class. Names that were not known
 // before must also fill the outputs, or an absent one would shift the others.
 func checkClasses(path string, names []string, known bool, model namedModel) error {
-	kind, outputs := model.Loss().Kind, model.Output()[0]
+	axis, classifies := model.ClassAxis()
+	kind, outputs := model.Loss().Kind, model.Output()[axis]
 	switch {
 	case names == nil, isBinary(model) && len(names) == 2:
 		return nil
 	case isBinary(model):
 		return fmt.Errorf("%s: has the classes %s; expected two, for the one logit of %s", path, array.List(names), model.name)
-	case kind != 0 && !plan.Classifies(kind):
+	case kind == flat.FormulaLoss && !classifies && len(names) == 2 && model.Output().Size() == 1:
+		return nil
+	case kind == flat.FormulaLoss && !classifies:
+		return fmt.Errorf("%s: has text for labels (%s); expected numbers, or else targets: classes in the loss of %s", path, array.List(names), model.name)
+	case kind != 0 && !classifies:
 		return fmt.Errorf("%s: has text for labels (%s); expected numbers for the loss %s of %s, or else cross-entropy", path, array.List(names), kind, model.name)
 	case len(names) > outputs:
 		return fmt.Errorf("%s: has %d classes (%s); expected at most %d, the outputs of %s", path, len(names), array.List(names), outputs, model.name)

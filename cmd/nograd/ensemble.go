@@ -12,19 +12,21 @@ import (
 )
 
 // An ensemble makes one prediction of many vectors' outputs. Classes lie along
-// the first axis of a sample's output, and its other axes are positions.
+// one axis of a sample's output, and the axes after that are positions.
 type ensemble struct {
 	kind               flat.LossKind
 	vote               bool
 	classes, positions int
+	outputs            int        // of one sample
 	shape              flat.Shape // of one sample's prediction
 }
 
 func newEnsemble(model namedModel, vote bool) (ensemble, error) {
 	output := model.Output()
-	e := ensemble{kind: model.Loss().Kind, vote: vote, classes: output[0], positions: output[1:].Size(), shape: output}
+	axis, _ := model.ClassAxis()
+	e := ensemble{kind: model.Loss().Kind, vote: vote, classes: output[axis], positions: output[axis+1:].Size(), outputs: output.Size(), shape: output}
 	if e.elects() {
-		if e.shape = output[1:]; e.classes < 2 {
+		if e.shape = slices.Concat(output[:axis], output[axis+1:]); e.classes < 2 {
 			return e, fmt.Errorf("--vote: %s has the output %v; expected two or more classes along its first axis, or the loss binary-cross-entropy", model.name, output)
 		}
 	}
@@ -46,7 +48,7 @@ func (e ensemble) meaning() string {
 }
 
 func (e ensemble) predict(ctx context.Context, evaluator backEnd, vectors *eval.Rows) ([]float32, error) {
-	size := evaluator.Samples() * e.classes * e.positions
+	size := evaluator.Samples() * e.outputs
 	outputs, sums := make([]float32, size), make([]float64, size)
 	for first, end := 0, 1; first < vectors.Len(); first, end = end, end+1 {
 		for end < vectors.Len() && slices.Equal(vectors.Row(end), vectors.Row(first)) { // A rejected move repeats a draw.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
 // separatorOf returns the separator that a file's name asks for, or 0 for an array.
@@ -43,6 +42,7 @@ func newPredictionTable(separator byte, model namedModel, e ensemble, alone bool
 			value, threshold = "probability", 0.5
 		}
 	}
+	_, classifies := model.ClassAxis()
 	classColumn := "class"
 	if len(names) == 1 {
 		classColumn = cmp.Or(names[0], classColumn)
@@ -55,7 +55,7 @@ func newPredictionTable(separator byte, model namedModel, e ensemble, alone bool
 	case isBinary(model):
 		t.class = func(values []float32) float64 { return above(float64(values[0]), threshold) }
 		names = schema.Classes[min(1, len(schema.Classes)):]
-	case e.positions == 1 && (plan.Classifies(e.kind) || schema.Classes != nil):
+	case e.classes == t.width && (classifies || schema.Classes != nil && (t.width > 1 || e.kind != flat.FormulaLoss)):
 		t.class = func(values []float32) float64 { return float64(largest(values, len(values), 1)) }
 		if schema.Classes != nil || len(names) != t.width {
 			names = schema.Classes

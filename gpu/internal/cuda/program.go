@@ -1,5 +1,5 @@
 // Package cuda turns a plan into CUDA C, and says how to launch each kernel.
-// It needs no driver: the kernels are templates, and it writes their sizes.
+// It needs no driver: it prints the plan's loops, and writes the sizes of a few templates.
 package cuda
 
 import (
@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
@@ -32,9 +32,10 @@ var Options = []string{"-std=c++17", "--fmad=false"}
 //go:embed kernels/*.cuh
 var templates embed.FS
 
-// Args are the arguments of every kernel, eight bytes each. The first five are device addresses.
+// Args are the arguments of every kernel, eight bytes each. The first seven are device addresses.
 type Args struct {
 	Out, In, Other, Params, Table uint64
+	Constants, Scratch            uint64 // the program's Table; the members' hoisted numbers
 
 	Weight, Bias        uint64 // offsets in a member
 	Gamma, Beta         uint64 // likewise
@@ -47,7 +48,7 @@ type Args struct {
 type Kernel struct {
 	Entry   int // index in Program.Entries
 	Table   int // index of its constants in Program.Table
-	Scratch int // index of its selection in a member's scratch
+	Scratch int // index of its selection or its sums in a member's scratch
 
 	// Each run of tiles takes that many warps, and the grid is repeated so many times.
 	tiles, warps, repeats int
@@ -58,51 +59,63 @@ func (k Kernel) Blocks(tiles int) int {
 	return ceilDiv(ceilDiv(tiles, k.tiles)*k.warps, warps) * k.repeats
 }
 
-// Selection finds the diagonals that a member selects in one step. It is launched as for one tile.
-type Selection struct {
+// Addition is a kernel that serves a step of the plan, and is launched as for one tile.
+type Addition struct {
 	Kernel
-	Scores int // offset in a member
+	Step *plan.Step
 }
 
 // Program is the kernels of one problem.
 type Program struct {
 	Entries []string
-	Table   []float32 // constants, for the device's memory
+	Table   []float32 // constants, for the device's memory; the plan's come first
 	Parts   int       // into which Norms divides a member
-	Scratch int       // words that each member needs for its selections
+	Scratch int       // words that each member needs: its hoisted numbers, then selections and sums
 
-	Steps                   []Kernel
-	Selections              []Selection
-	Labels, Loss            Kernel // only with labels
-	Gaussian, Norms, Reduce Kernel // launched as for one tile
+	Values              []Value
+	OwnSize, SharedSize int // floats of one sample, in the two kinds of value
+
+	Steps      [][]Kernel // by step of the plan
+	Selections []Addition // find the diagonals that a member selects
+	Averages   []Addition // turn sums into averages
+
+	// These are launched as for one tile. The last three exist only with a loss.
+	PerMember, PerBatch     []Kernel
+	Gaussian, Norms, Reduce Kernel
 
 	plan   *plan.Plan
 	bodies []string
 	index  map[string]int
 }
 
-// New writes the kernels for a plan and its data. labels may be the zero Array.
-func New(p *plan.Plan, loss plan.Loss, inputs, labels array.Array) *Program {
-	g := &Program{plan: p, index: map[string]int{}, Parts: min(256, 1+p.Params/(64*Threads))}
+// New writes the kernels for a plan and its data. labels may be the zero Array if the plan has no loss.
+func New(p *plan.Plan, inputs, labels array.Array) *Program {
+	g := &Program{plan: p, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
+	g.reserve(p.HoistedSize)
+	g.placeValues()
 	for i := range p.Steps {
-		g.Steps = append(g.Steps, g.step(&p.Steps[i], inputs))
+		g.Steps = append(g.Steps, g.step(&p.Steps[i], inputs, labels))
 	}
-	if labels.Len() == 0 {
-		return g
+	g.PerMember, g.PerBatch = g.loops(slices.Concat(p.Once, p.PerMember), true), g.loops(p.PerBatch, true)
+	if p.Loss.Terms > 0 {
+		g.Gaussian = g.kernel("gaussian", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", p.Params/(2*Lanes)+1)
+		g.Norms = g.kernel("norms", sizes{"PARTS": g.Parts}, "", g.Parts*warps)
+		g.Reduce = g.kernel("reduce", sizes{"PARTS": g.Parts}, "", 1)
 	}
-	g.Labels = g.load(labels, 0, 1, flat.Identity)
-	function := fmt.Sprintf("__device__ static double loss(const float *z, const float *y, float delta) { return loss::%s<S>(z, y, delta); }", identifier(loss.Name()))
-	g.Loss = g.kernel("sampleLosses", sizes{"IN": p.Output().Size(), "C": p.Output().C, "LABELS": labels.Width()}, function, 1, float32(loss.Delta))
-	g.Gaussian = g.kernel("gaussian", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", p.Params/(2*Lanes)+1)
-	g.Norms = g.kernel("norms", sizes{"PARTS": g.Parts}, "", g.Parts*warps)
-	g.Reduce = g.kernel("reduce", sizes{"PARTS": g.Parts}, "", 1)
 	return g
+}
+
+// reserve returns the index of so many words of scratch, which can hold doubles.
+func (g *Program) reserve(words int) int {
+	start := g.Scratch
+	g.Scratch += words + words%2
+	return start
 }
 
 // sizes are the constants of a kernel.
 type sizes map[string]int
 
-// kernel adds an instance of a template, unless the same one exists, that takes so many warps for each tile.
+// kernel adds an instance of a template that takes so many warps for each tile.
 func (g *Program) kernel(template string, s sizes, functions string, warps int, table ...float32) Kernel {
 	var fields []string
 	for name, value := range s {
@@ -111,9 +124,14 @@ func (g *Program) kernel(template string, s sizes, functions string, warps int, 
 	slices.Sort(fields)
 	body := fmt.Sprintf("struct S {\n  static constexpr int %s;\n  %s\n};\n__device__ inline void run(const Args &a) { %s<S>(a); }\n",
 		strings.Join(fields, ", "), functions, template)
+	return g.add(template, body, warps, table)
+}
+
+// add gives the body an entry point, unless the same body has one.
+func (g *Program) add(name, body string, warps int, table []float32) Kernel {
 	if _, ok := g.index[body]; !ok {
 		g.index[body] = len(g.bodies)
-		g.Entries, g.bodies = append(g.Entries, fmt.Sprintf("%s_%d", template, len(g.bodies))), append(g.bodies, body)
+		g.Entries, g.bodies = append(g.Entries, fmt.Sprintf("%s_%d", name, len(g.bodies))), append(g.bodies, body)
 	}
 	k := Kernel{Entry: g.index[body], Table: len(g.Table), tiles: 1, warps: warps, repeats: 1}
 	g.Table = append(g.Table, table...)
@@ -124,16 +142,17 @@ const entry = `
 namespace k%[1]d {
 %[2]s}
 extern "C" __global__ void __launch_bounds__(THREADS) %[3]s(float *out, const float *in, const float *other, const float *params,
-    const float *table, i64 weight, i64 bias, i64 gamma, i64 beta, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
-  k%[1]d::run({out, in, other, params, table, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
+    const float *table, const float *constants, float *scratch,
+    i64 weight, i64 bias, i64 gamma, i64 beta, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
+  k%[1]d::run({out, in, other, params, table, constants, scratch, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
 }
 `
 
 // Source returns the CUDA C. It holds numbers and our own names, and no text from a model file.
 func (g *Program) Source() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "constexpr int THREADS = %d;\nconstexpr long long PARAMS = %d;\n", Threads, g.plan.Params)
-	for _, name := range []string{"base", "conv", "sweep", "loss", "symplectic", "diagonal", "noise"} {
+	fmt.Fprintf(&b, "constexpr int THREADS = %d;\nconstexpr long long PARAMS = %d, HOISTED = %d;\n", Threads, g.plan.Params, g.plan.HoistedSize)
+	for _, name := range []string{"base", "functions", "load", "conv", "sums", "diagonal", "noise"} {
 		text, err := templates.ReadFile("kernels/" + name + ".cuh")
 		if err != nil {
 			panic(err)
@@ -146,10 +165,8 @@ func (g *Program) Source() string {
 	return b.String()
 }
 
-func identifier(name string) string { return strings.ReplaceAll(name, "-", "_") }
-
-func activation(act flat.Activation) string {
-	return fmt.Sprintf("__device__ static float act(float x) { return act::%s(x); }", identifier(act.String()))
+func activation(f scalar.Func) string {
+	return fmt.Sprintf("__device__ static float act(float x) { return fn::%s(x); }", f)
 }
 
 func flag(b bool) int {

@@ -18,19 +18,19 @@ import (
 
 func unlabelled(model *flat.Model) *Program {
 	size := model.Input().Size()
-	return New(plan.New(model), plan.Loss{}, array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{})
+	return New(plan.New(model), array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{})
 }
 
 func programOf(t *testing.T, c cases.Case) *Program {
-	data, p := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t).Data(), plan.New(c.Model)
-	return New(p, p.NewLoss(c.Model.Loss(), data.Labels()), data.Inputs(), data.Labels())
+	data := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t).Data()
+	return New(plan.WithLoss(c.Model, data.Labels().Width()), data.Inputs(), data.Labels())
 }
 
 func TestIdenticalStepsShareAKernel(t *testing.T) {
 	layers := append(slices.Repeat([]flat.Layer{flat.Dense{Out: 8, Act: flat.Tanh}}, 50), flat.Dense{Out: 8, Act: flat.ReLU})
 	g := unlabelled(cases.Must(flat.New(flat.Shape{8}, layers...))(t))
 	var entries []int
-	for _, k := range g.Steps {
+	for _, k := range slices.Concat(g.Steps...) {
 		entries = append(entries, k.Entry)
 	}
 	if want := slices.Concat([]int{0}, slices.Repeat([]int{1}, 50), []int{2}); !slices.Equal(entries, want) {
@@ -54,7 +54,7 @@ func TestEveryStepHasAKernelAndAGrid(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := unlabelled(naive.Model(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))))
 		source, tiles := g.Source(), rapid.IntRange(1, 1000).Draw(t, "tiles")
-		for i, k := range g.Steps {
+		for i, k := range slices.Concat(g.Steps...) {
 			if !strings.Contains(source, " "+g.Entries[k.Entry]+"(") || k.Blocks(tiles) < 1 || k.Blocks(tiles+1) < k.Blocks(tiles) {
 				t.Fatalf("step %d has the kernel %+v", i, k)
 			}

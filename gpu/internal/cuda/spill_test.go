@@ -27,7 +27,7 @@ func TestTheLargestRegisterBlocksDoNotSpill(t *testing.T) {
 	checkSpills(t, unlabelled(cases.Must(flat.New(flat.Shape{32, 16, 16},
 		flat.Conv{Out: 64, Kernel: 3, Pad: 1}, flat.BatchNorm{Act: flat.ReLU}, flat.MaxPool{Kernel: 2},
 		flat.Diagonal{Out: 300, Sparsity: 0.9}, flat.Diagonal{Out: 100, Sparsity: 0.9}, flat.GlobalAvgPool{},
-		kicks, flat.Dense{Out: maxStateRegisters}, kicks))(t)))
+		kicks, flat.Dense{Out: 32}, kicks))(t)))
 }
 
 func checkSpills(t *testing.T, g *Program) {

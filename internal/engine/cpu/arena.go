@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
 )
@@ -9,15 +10,18 @@ import (
 type Arena struct {
 	*Program
 	memory     []float32
-	offsets    []int // where each value lies in memory
+	offsets    []int       // where each value lies in memory
+	spaces     [][]float32 // for the interpreter
 	staging    []uint32
-	losses     []float64
 	few        few
-	selections []selection // one for each Diagonal step
+	selections []selection // one for each step of Bands
+	sums       []Sum       // for each element of each average
+	stale      bool        // the hoisted numbers are another vector's
+	observing  bool
 
 	// The tile in progress.
 	params         []float32
-	inputs         *Table
+	inputs, labels *Table
 	first, vectors int // in vectors of samples
 	samples        int
 }
@@ -25,27 +29,42 @@ type Arena struct {
 // NewArena reserves an arena.
 func (g *Program) NewArena() *Arena {
 	a := g.emptyArena()
-	a.memory, a.offsets = memory.Aligned[float32](g.size), g.offsets
+	a.bind(memory.Aligned[float32](g.size), g.offsets)
 	return &a
 }
 
 // emptyArena has no room for values.
 func (g *Program) emptyArena() Arena {
-	a := Arena{Program: g, few: g.newFew(), staging: memory.Aligned[uint32](stagingWords * g.set.Lanes), losses: make([]float64, g.Tile())}
+	a := Arena{
+		Program: g, few: g.newFew(), staging: memory.Aligned[uint32](stagingWords * g.set.Lanes),
+		spaces: make([][]float32, valueSpaces+len(g.values)), sums: make([]Sum, g.plan.Averaged()),
+	}
+	a.spaces[slotSpace], a.spaces[hoistedSpace] = memory.Aligned[float32](g.slots*kernel.Ways*g.set.Lanes), memory.Aligned[float32](g.plan.HoistedSize)
+	a.spaces[constantSpace] = g.plan.Constants
+	a.interpret(g.once, 1)
 	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
+		if s := &g.plan.Steps[i]; s.Op == plan.Bands {
 			a.selections = append(a.selections, g.newSelection(s))
 		}
 	}
 	return a
 }
 
+// bind says where the values lie.
+func (a *Arena) bind(memory []float32, offsets []int) {
+	a.memory, a.offsets = memory, offsets
+	for v, offset := range offsets {
+		a.spaces[valueSpaces+v] = memory[offset:]
+	}
+}
+
 // ArenaBytes returns the size of an arena.
 func (g *Program) ArenaBytes() int {
 	inputs, weights, sums, turned := g.fewSizes()
-	bytes := 4*(g.size+inputs+weights+sums+turned+stagingWords*g.set.Lanes) + 8*g.Tile()
+	bytes := 4*(g.size+inputs+weights+sums+turned+(stagingWords+g.slots*kernel.Ways)*g.set.Lanes+g.plan.HoistedSize) +
+		8*len(Sum{})*g.plan.Averaged() + 24*len(g.values)
 	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Op == plan.Diagonal {
+		if s := &g.plan.Steps[i]; s.Op == plan.Bands {
 			bytes += g.selectionBytes(s)
 		}
 	}
@@ -57,36 +76,45 @@ func (a *Arena) NewVector() {
 	for i := range a.selections {
 		a.selections[i].valid = false
 	}
+	clear(a.sums)
+	a.stale = len(a.perMember) > 0
 }
 
 // Forward runs the model on a tile of samples that starts at first, a multiple
 // of the lanes, and ends at end or before. It returns the number of samples.
 func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
 	a.begin(params, inputs, first, end)
-	for i := range a.ops {
-		a.step(i)
-	}
-	a.params, a.inputs = nil, nil
+	a.steps(0, a.plan.Forward)
+	a.inputs = nil
 	return a.samples
 }
 
 func (a *Arena) begin(params []float32, inputs *Table, first, end int) {
 	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
 	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)
+	if a.spaces[paramSpace] = params; a.stale {
+		a.interpret(a.perMember, 1)
+		a.stale = false
+	}
 }
 
-func (a *Arena) step(i int) {
-	for _, run := range a.ops[i] {
-		run(a)
+func (a *Arena) steps(first, end int) {
+	for _, ops := range a.ops[first:end] {
+		for _, run := range ops {
+			run(a)
+		}
 	}
 }
 
 // value returns the memory from a value's start on.
-func (a *Arena) value(l *layout) []float32 { return a.memory[a.offsets[l.id]:] }
+func (a *Arena) value(l *layout) []float32 { return a.spaces[valueSpaces+l.id] }
+
+// weights returns the space of a contraction's weights and bias.
+func (a *Arena) weights(s *plan.Step) []float32 { return a.spaces[spaceOf(s.Weights)] }
 
 // Outputs copies the tile's outputs to dst, one sample after another.
 func (a *Arena) Outputs(dst []float32) {
-	out := &a.values[len(a.values)-1]
+	out := &a.values[a.plan.Output]
 	for i := range a.samples {
 		src := a.value(out)[i/out.lanes*out.size+i%out.lanes:]
 		row := dst[i*len(a.output):][:len(a.output)]

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
@@ -42,7 +42,7 @@ func (r *Retainer) NewCache(samples int) *Cache {
 		params: make([]float32, r.plan.Params), proposed: make([]float32, r.plan.Params),
 		current: slices.Clone(r.offsets), offsets: slices.Clone(r.offsets),
 	}
-	for i := range r.values {
+	for i := range r.plan.Forward {
 		c.changes = append(c.changes, change{channels: make([]int, 0, r.mostChannels(i))})
 		c.undo = append(c.undo, change{channels: make([]int, 0, r.mostChannels(i))})
 	}
@@ -61,31 +61,41 @@ func (c *Cache) Propose(params []float32) (cost int) {
 		s, change := &c.plan.Steps[i], &c.changes[i]
 		change.whole, change.channels = !c.valid, change.channels[:0]
 		for _, in := range s.In {
-			change.whole = change.whole || c.changes[in].any()
+			change.whole = change.whole || c.changed(in)
 		}
-		for _, tensor := range s.Tensors {
-			c.compare(change, tensor, params)
+		for _, span := range s.Reads {
+			c.compare(change, span, s.Width(), params)
 		}
-		if c.offsets[i] = c.current[i]; change.whole {
-			c.offsets[i], change.channels = c.spare(i), change.channels[:0]
+		for _, v := range s.Out {
+			if c.offsets[v] = c.current[v]; change.whole {
+				c.offsets[v] = c.spare(v)
+			}
+		}
+		if change.whole {
+			change.channels = change.channels[:0]
 			work += int(c.plan.Work(s))
 		} else if n := len(change.channels); n > 0 {
 			work += n * c.channelWork(i)
 		}
 	}
 	copy(c.proposed, params)
-	return nanoseconds(work, ceilDiv(c.samples, c.set.Lanes))
+	return c.nanoseconds(work, c.samples)
 }
 
-// compare notes the channels of a tensor that differ, or that there are too many for that to help.
-func (c *Cache) compare(change *change, tensor flat.Tensor, params []float32) {
+func (c *Cache) changed(value int) bool { return c.changes[c.plan.Values[value].Step].any() }
+
+// compare notes the channels of a span that differ, or that there are too many for that to help.
+func (c *Cache) compare(change *change, span plan.Span, channels int, params []float32) {
 	same := func(from, n int) bool {
-		return bytes.Equal(memory.Bytes(params[tensor.Offset+from:][:n]), memory.Bytes(c.params[tensor.Offset+from:][:n]))
+		return bytes.Equal(memory.Bytes(params[span.Offset+from:][:n]), memory.Bytes(c.params[span.Offset+from:][:n]))
 	}
-	if change.whole || same(0, tensor.Shape.Size()) {
+	if change.whole || same(0, span.Size) {
 		return
 	}
-	for channel, n := 0, tensor.Shape[1:].Size(); channel < tensor.Shape[0]; channel++ {
+	if change.whole = cap(change.channels) == 0; change.whole {
+		return
+	}
+	for channel, n := 0, span.Size/channels; channel < channels; channel++ {
 		if same(channel*n, n) || slices.Contains(change.channels, channel) {
 			continue
 		}
@@ -96,12 +106,19 @@ func (c *Cache) compare(change *change, tensor flat.Tensor, params []float32) {
 	}
 }
 
+// Open puts a tile in the editor as it is.
+func (c *Cache) Open(e *Editor, tile int) {
+	e.begin(c.proposed, nil, tile*c.Tile(), c.samples)
+	e.bind(c.memory[tile*c.size:][:c.size], c.offsets)
+}
+
 // Run brings one tile up to the proposal, and leaves it in the editor for [Arena.Losses].
 func (c *Cache) Run(e *Editor, inputs *Table, tile int) {
-	e.begin(c.proposed, inputs, tile*c.Tile(), c.samples)
-	e.memory, e.offsets = c.memory[tile*c.size:][:c.size], c.offsets
+	c.Open(e, tile)
+	e.inputs = inputs
 	for i, change := range c.changes {
-		current, spare := e.memory[c.current[i]:], e.memory[c.spare(i):]
+		v := c.plan.Steps[i].Out[0]
+		current, spare := e.memory[c.current[v]:], e.memory[c.spare(v):]
 		for _, channel := range c.undo[i].channels {
 			e.copyChannel(i, channel, current, spare)
 		}
@@ -109,7 +126,7 @@ func (c *Cache) Run(e *Editor, inputs *Table, tile int) {
 			c.fetch(e, i)
 		}
 		if change.whole {
-			e.step(i)
+			e.steps(i, i+1)
 		}
 		for _, channel := range change.channels {
 			e.copyChannel(i, channel, spare, current)
@@ -127,12 +144,12 @@ func (c *Cache) fetch(e *Editor, i int) {
 		}
 	}
 	for _, in := range c.plan.Steps[i].In {
-		if !c.changes[in].any() {
+		if !c.changed(in) {
 			ahead(&c.values[in])
 		}
 	}
 	if !c.changes[i].whole {
-		ahead(&c.values[i])
+		ahead(&c.values[c.plan.Steps[i].Out[0]])
 	}
 }
 

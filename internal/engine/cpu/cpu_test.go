@@ -31,9 +31,33 @@ func forward(a *Arena, params []float32, inputs *Table) []float32 {
 	return out
 }
 
+func loss(a *Arena, params []float32, inputs, labels *Table) float64 {
+	l, n := a.plan.Loss, inputs.Len()
+	if a.NewVector(); l.Averages {
+		for first := 0; first < n; a.Observe(labels) {
+			first += a.Forward(params, inputs, first, n)
+		}
+		a.Settle(n)
+	}
+	var sum Sum
+	for first := 0; first < n; sum.Add(a.Losses(labels)) {
+		first += a.Forward(params, inputs, first, n)
+	}
+	return l.Total(sum.Total(), n, l.Penalty(a.set, params))
+}
+
+// guard moves the arena's buffers beside guard pages.
+func (a *Arena) guard(t *testing.T, side guard.Side) {
+	a.bind(guarded(t, a.memory, side), a.offsets)
+	a.staging = guarded(t, a.staging, side)
+	for space := range paramSpace {
+		a.spaces[space] = guarded(t, a.spaces[space], side)
+	}
+}
+
 func guarded[T any](t *testing.T, x []T, side guard.Side) []T {
-	if x == nil {
-		return nil
+	if len(x) == 0 {
+		return x
 	}
 	return append(guard.Slice[T](t, len(x), side)[:0], x...)
 }
@@ -52,38 +76,30 @@ func cycled(t *testing.T, x array.Array, n int, side guard.Side) array.Array {
 
 func TestCasesMatchPyTorchOnEverySet(t *testing.T) {
 	cases.Each(t, func(t *testing.T, c cases.Case) {
-		p, n := plan.New(c.Model), c.Data.Len()
-		loss := p.NewLoss(c.Model.Loss(), c.Data.Labels())
+		p := plan.WithLoss(c.Model, c.Data.Labels().Width())
 		for _, set := range sets {
 			g := cases.Must(Compile(p, set))(t)
-			a, l, inputs, labels := g.NewArena(), g.NewLoss(loss), g.NewTable(c.Data.Inputs()), g.NewTable(c.Data.Labels())
+			a, inputs, labels := g.NewArena(), g.NewTable(c.Data.Inputs()), g.NewTable(c.Data.Labels())
 			cases.Close(t, set.Name+" outputs", forward(a, c.Row(0), &inputs), c.Output, 2e-5)
-			sum := 0.0
-			for first := 0; first < n; {
-				first += a.Forward(c.Row(0), &inputs, first, n)
-				for _, v := range a.Losses(l, &labels) {
-					sum += v
-				}
-			}
-			cases.Close(t, set.Name+" loss", []float64{loss.Total(sum, n, loss.Penalty(set, c.Row(0)))}, c.Losses[:1], 1e-5)
+			cases.Close(t, set.Name+" loss", []float64{loss(a, c.Row(0), &inputs, &labels)}, c.Losses[:1], 1e-5)
 		}
 	})
 }
 
 func TestNothingIsTouchedOutsideTheBuffers(t *testing.T) {
 	cases.Each(t, func(t *testing.T, c cases.Case) {
-		p := plan.New(c.Model)
+		p := plan.WithLoss(c.Model, c.Data.Labels().Width())
 		for _, set := range sets[:len(sets)-2] {
 			g := cases.Must(Compile(p, set))(t)
-			l, want := g.NewLoss(p.NewLoss(c.Model.Loss(), c.Data.Labels())), slices.Repeat(c.Output, 8*kernel.MaxLanes)
+			want := slices.Repeat(c.Output, 8*kernel.MaxLanes)
 			for _, side := range []guard.Side{guard.Before, guard.After} {
 				a, params := g.NewArena(), guarded(t, c.Row(0), side)
-				a.memory, a.staging, a.losses = guarded(t, a.memory, side), guarded(t, a.staging, side), guarded(t, a.losses, side)
+				a.guard(t, side)
 				for _, n := range []int{1, set.Lanes - 1, set.Lanes, set.Lanes + 1, g.Tile() - 1, g.Tile(), g.Tile() + 1, 2*g.Tile() + 1} {
 					inputs, labels := g.NewTable(cycled(t, c.Data.Inputs(), n, side)), g.NewTable(cycled(t, c.Data.Labels(), n, side))
 					for range 2 {
 						got := forward(a, params, &inputs)
-						a.Losses(l, &labels)
+						loss(a, params, &inputs, &labels)
 						cases.Close(t, set.Name, got, want[:len(got)], 1e-3)
 						for _, table := range []*Table{&inputs, &labels} {
 							table.Tile()
@@ -105,7 +121,7 @@ func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n i
 	for _, set := range sets {
 		g := cases.Must(Compile(plan.New(model), set))(t)
 		a, inputs := g.NewArena(), g.FloatTable(x, n)
-		a.memory = guarded(test, a.memory, guard.Side(n%2))
+		a.guard(test, guard.Side(n%2))
 		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
 		got := forward(a, params, &inputs)
 		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
@@ -165,7 +181,7 @@ func TestBytesHaveTheBitsOfFloats(t *testing.T) {
 					t.Fatal("the model does not take the path under test")
 				}
 				a, wide := g.NewArena(), g.FloatTable(floats, n)
-				a.memory, a.staging = guarded(t, a.memory, guard.After), guarded(t, a.staging, guard.After)
+				a.guard(t, guard.After)
 				want, narrow := forward(a, params, &wide), g.NewTable(array.Array{Shape: []int{n, shape[0]}, Bytes: guarded(t, x, guard.After)})
 				cases.Close(t, set.Name, forward(a, params, &narrow), want, 0)
 				narrow.Tile()
@@ -178,7 +194,7 @@ func TestBytesHaveTheBitsOfFloats(t *testing.T) {
 func TestSmallDenseLayersHaveTheBitsOfTheMainKernel(t *testing.T) {
 	for act := flat.Identity; act <= flat.Step; act++ {
 		model := cases.Must(flat.New(flat.Shape{3}, flat.Dense{Out: 9, Act: act}, flat.Dense{Out: 2, Act: act, NoBias: true}))(t)
-		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); !g.suitsDense(&g.plan.Steps[1], &g.values[1]) {
+		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); !g.suitsDense(&g.plan.Steps[1]) {
 			t.Fatal("the model does not take the path under test")
 		}
 		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 190) // Its smallest tile uses the main kernel.
@@ -197,7 +213,8 @@ func TestFewSamplesHaveTheBitsOfMany(t *testing.T) {
 			t.Fatal("the model does not take the path under test")
 		}
 		a, many := g.NewArena(), g.FloatTable(x, 9)
-		for _, buffer := range []*[]float32{&a.memory, &a.few.inputs, &a.few.weights, &a.few.sums, &a.few.turned} {
+		a.guard(t, guard.After)
+		for _, buffer := range []*[]float32{&a.few.inputs, &a.few.weights, &a.few.sums, &a.few.turned} {
 			*buffer = guarded(t, *buffer, guard.After)
 		}
 		want := forward(a, params, &many)

@@ -32,24 +32,27 @@ type shift struct {
 	weight       float32
 }
 
-// bands is the shape of a Diagonal step's work. The inputs are taken in pieces
+// bands is the shape of a Bands step's work. The inputs are taken in pieces
 // that fit the first cache, unless a piece would then hold too few taps.
 type bands struct {
 	inputs, stride        int // and the distance between them in the kernel's buffers
 	blocks, piece, pieces int
+	diagonals             int
 }
 
 func (g *Program) bands(s *plan.Step) bands {
 	const leastTaps = 16
-	b := bands{inputs: g.plan.Input(s).Size() / (s.Dims.Size() / s.Width()), stride: kernel.BandRows * g.set.Lanes, blocks: ceilDiv(s.Width(), band)}
-	b.pieces = max(1, (b.inputs+band)/max(l1Bytes*2/3/(4*b.stride), leastTaps*s.Tensors[1].Shape[0]/s.Kept))
+	count, _ := g.plan.Diagonals(s)
+	b := bands{diagonals: count, inputs: g.plan.Input(s).Size() / (s.Dims.Size() / s.Width()), stride: kernel.BandRows * g.set.Lanes, blocks: ceilDiv(s.Width(), band)}
+	b.pieces = max(1, (b.inputs+band)/max(l1Bytes*2/3/(4*b.stride), leastTaps*count/s.Kept))
 	b.piece = ceilDiv(b.inputs+band, b.pieces)
 	return b
 }
 
 // newSelection allows for the worst case, in which all scores tie. Pages that are never touched cost nothing.
 func (g *Program) newSelection(s *plan.Step) selection {
-	b, count := g.bands(s), s.Tensors[1].Shape[0]
+	b := g.bands(s)
+	count := b.diagonals
 	return selection{
 		scores: make([]float64, count), shifts: make([]shift, 0, 2*count), taps: make([]int32, 2*count),
 		runs: make([]int32, 3*b.blocks*b.pieces), weights: make([]float32, b.blocks*band*(b.inputs+band)),
@@ -59,7 +62,7 @@ func (g *Program) newSelection(s *plan.Step) selection {
 
 func (g *Program) selectionBytes(s *plan.Step) int {
 	b := g.bands(s)
-	return 40*s.Tensors[1].Shape[0] + 4*(b.blocks*(3*b.pieces+band*(b.inputs+band+b.stride))+(b.inputs+2*band)*b.stride)
+	return 40*b.diagonals + 4*(b.blocks*(3*b.pieces+band*(b.inputs+band+b.stride))+(b.inputs+2*band)*b.stride)
 }
 
 // threshold returns the t for which Σ clamp(score − t, 0, 1) is kept. The scores must be in ascending order.
@@ -147,9 +150,9 @@ func (sel *selection) pack(s *plan.Step, v []float32, b bands) {
 }
 
 func (g *Program) diagonal(s *plan.Step, in, out *layout) {
-	rows, b, index := g.lastAxis(s, in, out), g.bands(s), g.diagonals
+	from, to, b, index := g.starts(in, s.AlongW), g.starts(out, s.AlongW), g.bands(s), g.diagonals
 	g.diagonals++
-	perVector, interleaved := len(rows.In)/g.vectors, []int32{0, int32(g.set.Lanes)}
+	perVector, interleaved := len(from)/g.vectors, []int32{0, int32(g.set.Lanes)}
 	most := max(1, callWork/(kernel.BandRows*band*b.piece)) // blocks in a call
 	g.add(func(a *Arena) {
 		sel := &a.selections[index]
@@ -160,8 +163,8 @@ func (g *Program) diagonal(s *plan.Step, in, out *layout) {
 		}
 		for row := 0; row < a.vectors*perVector; row += kernel.BandRows {
 			n := min(kernel.BandRows, a.vectors*perVector-row)
-			sel.sweep = kernel.Sweep{In: rows.In[row:], Out: interleaved, Width: b.inputs, InStride: rows.InStride, OutStride: b.stride}
-			g.set.Copy(&sel.sweep, sel.in[band*b.stride:], a.value(in), nil, n)
+			sel.sweep = kernel.Sweep{In: from[row:], Out: interleaved, Width: b.inputs, InStride: in.stride(s.AlongW), OutStride: b.stride}
+			g.set.Copy(&sel.sweep, sel.in[band*b.stride:], a.value(in), n)
 			clear(sel.out)
 			for piece := range b.pieces {
 				runs := sel.runs[3*piece*b.blocks:][:3*b.blocks]
@@ -169,8 +172,8 @@ func (g *Program) diagonal(s *plan.Step, in, out *layout) {
 					g.set.Band(sel.out[block*band*b.stride:], sel.in, sel.weights, sel.taps, runs[3*block:3*min(b.blocks, block+most)], (1+block)*band*b.stride)
 				}
 			}
-			sel.sweep = kernel.Sweep{In: interleaved, Out: rows.Out[row:], Width: rows.Width, InStride: b.stride, OutStride: rows.OutStride}
-			g.set.Copy(&sel.sweep, a.value(out), sel.out, nil, n)
+			sel.sweep = kernel.Sweep{In: interleaved, Out: to[row:], Width: s.Width(), InStride: b.stride, OutStride: out.stride(s.AlongW)}
+			g.set.Copy(&sel.sweep, a.value(out), sel.out, n)
 		}
 	})
 }

@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
@@ -29,11 +29,10 @@ type few struct {
 	turned  []float32 // by channel, then row
 	in, out [fewVectors]int32
 	mac     kernel.MAC
-	sweep   kernel.Sweep
 }
 
 func (g *Program) suitsFew(s *plan.Step) bool {
-	return s.Op == plan.Conv && s.Window() == 1 && s.Dims.H*s.Dims.W >= 16 && s.Dims.C/s.Groups >= fewVectors*g.set.Lanes &&
+	return s.Windowed() && s.Weights == plan.Params && s.Window() == 1 && s.Dims.H*s.Dims.W >= 16 && s.Dims.C/s.Groups >= fewVectors*g.set.Lanes &&
 		g.plan.Taps(s) >= 32 && g.plan.StepMultiplyAdds(s) >= leastFewWork
 }
 
@@ -68,11 +67,11 @@ type fewPass struct {
 	stride   int // between rows of sums
 	ordered  []int32
 	runs     []kernel.MACFunc // by rows in a block
-	relu     kernel.MapFunc
+	finish   kernel.MACFunc
 }
 
 func (g *Program) newFewPass(s *plan.Step, p product, in, out *layout) *fewPass {
-	f := &fewPass{Program: g, product: p, step: s, from: in, to: out, width: p.channels / p.groups, relu: g.set.Activate["relu"]}
+	f := &fewPass{Program: g, product: p, step: s, from: in, to: out, width: p.channels / p.groups, finish: g.set.Block(1, 1, false)}
 	f.stride = ceilDiv(f.width, fewVectors*g.set.Lanes) * fewVectors * g.set.Lanes
 	for k := range fewPiece {
 		f.ordered = append(f.ordered, int32(k*g.set.Lanes))
@@ -143,15 +142,10 @@ func (f *fewPass) store(a *Arena, sums []float32, channel, first, rows int) {
 	}
 	turned := w.turned[:f.width*lanes]
 	f.set.Transpose(memory.Words(turned), memory.Bytes(sums), &starts, 4*f.width)
-	if s.Normed {
-		w.sweep = kernel.Sweep{
-			In: f.ordered, Out: f.ordered, Width: f.width, InStride: lanes, OutStride: lanes,
-			Affine: f.norm[2*channel:], Gamma: s.Gamma + channel, Beta: s.Beta + channel,
-		}
-		f.set.BatchNorm(&w.sweep, turned, turned, a.params, 1)
-	}
-	if s.Act == flat.ReLU {
-		f.relu(turned, turned)
+	if s.Normed || s.Act == scalar.ReLU { // The main kernel does both, with no taps.
+		w.mac = f.product.piece(s, channel, len(f.taps), len(f.taps))
+		w.mac.In, w.mac.Out, w.mac.Blocks = f.ordered, f.ordered, f.width
+		f.finish(&w.mac, turned, turned, a.params, 1)
 	}
 	for r := range rows {
 		to := a.value(f.to)[int(f.out[(first+r)/a.samples])+(first+r)%a.samples+channel*lanes:]

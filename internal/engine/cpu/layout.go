@@ -1,9 +1,6 @@
 package cpu
 
 import (
-	"slices"
-
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
@@ -17,11 +14,14 @@ type layout struct {
 	lanes      int
 	pixel      int // distance between columns
 	size       int // of one vector of samples
-	id         int // the value's number; the labels come after the last
+	id         int // the value's number
 }
 
 // at returns where an element lies, from the start of its vector of samples.
 func (l *layout) at(c, y, x int) int { return ((y+l.top)*l.cols+x+l.left)*l.pixel + c*l.lanes }
+
+// element is at for the i'th element in row-major order.
+func (l *layout) element(i int) int { return l.at(i/(l.H*l.W), i/l.W%l.H, i%l.W) }
 
 // elements returns where each element lies, in row-major order.
 func (l *layout) elements() []int32 {
@@ -58,22 +58,22 @@ const wayBytes, skewBytes = 4096, 9 * 64
 
 // layOut pads each value for its readers, chooses the tile, and packs the arena.
 func (g *Program) layOut() {
-	steps := g.plan.Steps
-	g.values = make([]layout, len(steps))
-	for i, s := range steps {
-		g.values[i] = layout{id: i, Dims: s.Dims, rows: s.Dims.H, cols: s.Dims.W, lanes: g.set.Lanes, pixel: s.Dims.C * g.set.Lanes}
-		if s.Op == plan.Conv {
+	for i, v := range g.plan.Values {
+		g.values = append(g.values, layout{id: i, Dims: v.Dims, rows: v.H, cols: v.W, lanes: g.set.Lanes, pixel: v.C * g.set.Lanes})
+	}
+	for i := range g.plan.Steps {
+		if s := &g.plan.Steps[i]; s.Windowed() {
 			in := &g.values[s.In[0]]
 			h, w := s.Reach()
 			in.top, in.left = max(in.top, s.Y.Pad), max(in.left, s.X.Pad)
 			in.rows, in.cols = max(in.rows, h), max(in.cols, w)
 		}
 	}
-	sizes := make([]int, len(steps))
+	sizes := make([]int, len(g.values))
 	for i := range g.values {
 		l := &g.values[i]
 		l.rows, l.cols = l.rows+l.top, l.cols+l.left
-		if l.pixel%(wayBytes/4/8) == 0 && l.pixel >= wayBytes/4/2 && l.rows*l.cols > 1 && i < len(steps)-1 {
+		if l.pixel%(wayBytes/4/8) == 0 && l.pixel >= wayBytes/4/2 && l.rows*l.cols > 1 {
 			l.pixel += skewBytes / 4
 		}
 		l.size = l.rows * l.cols * l.pixel
@@ -82,43 +82,32 @@ func (g *Program) layOut() {
 	if g.piece > 0 {
 		sizes[0] = 0
 	}
-	offsets, total := g.plan.Place(sizes)
-	g.target = g.values[len(steps)-1]
-	g.target.id = len(steps)
+	offsets, total := g.plan.Place(sizes, g.plan.LastReaders())
 	if g.vectors == 0 {
-		g.vectors = g.tileVectors(total + g.target.size)
+		g.vectors = g.tileVectors(total)
 	}
-	for _, offset := range append(offsets, total) {
+	for _, offset := range offsets {
 		g.offsets = append(g.offsets, offset*g.vectors)
 	}
-	g.size = (total + g.target.size) * g.vectors
-	if g.piece > 0 {
+	if g.size = total * g.vectors; g.piece > 0 {
 		g.offsets[0], g.size = g.size, g.size+streamPositions*g.piece*g.set.Lanes
 	}
-}
-
-func (g *Program) leastVectors() int {
-	if slices.ContainsFunc(g.plan.Steps, func(s plan.Step) bool { return s.Op == plan.Symplectic }) {
-		return kernel.KickVectors
-	}
-	return 1
 }
 
 // tileVectors returns as many vectors of that size as fit in the first cache,
 // which spreads the cost of each call. Where dense layers matter it returns at
 // least two, so that each weight that is loaded serves two products.
 func (g *Program) tileVectors(size int) int {
-	var dense int64
-	vectors := g.leastVectors()
-	for i := range g.plan.Steps {
-		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Diagonal && s.Dims.Size() == s.Width() {
+	dense, vectors := int64(0), 1
+	for i := range g.plan.Forward {
+		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Bands && s.Dims.Size() == s.Width() {
 			dense += g.plan.StepMultiplyAdds(s)
 		}
 	}
 	if 20*dense > g.plan.MultiplyAdds() {
 		vectors = max(vectors, 2)
 	}
-	if g.piece > 0 && 4*g.plan.Steps[1].Tensors[0].Shape.Size() <= l2Bytes {
+	if g.piece > 0 && 4*g.plan.StepMultiplyAdds(&g.plan.Steps[1]) <= l2Bytes {
 		return max(vectors, streamPositions) // The weights stay in cache, so the data is read in order.
 	}
 	if g.piece > 0 && 4*size*streamVectors <= l2Bytes {
@@ -128,4 +117,34 @@ func (g *Program) tileVectors(size int) int {
 		vectors *= 2
 	}
 	return vectors
+}
+
+// tiled repeats offsets within one vector of samples for each vector of a tile.
+func (g *Program) tiled(offsets []int32, l *layout) []int32 {
+	all := make([]int32, 0, g.vectors*len(offsets))
+	for v := range g.vectors {
+		for _, at := range offsets {
+			all = append(all, at+int32(v*l.size))
+		}
+	}
+	return all
+}
+
+// starts returns where each run along W starts, or else each run of channels, in a tile.
+func (g *Program) starts(l *layout, alongW bool) []int32 {
+	part := *l
+	if alongW {
+		part.W = 1
+	} else {
+		part.C = 1
+	}
+	return g.tiled(part.elements(), l)
+}
+
+// stride returns the distance between the elements of such a run.
+func (l *layout) stride(alongW bool) int {
+	if alongW {
+		return l.pixel
+	}
+	return l.lanes
 }

@@ -1,43 +1,87 @@
 package cpu
 
 import (
-	"slices"
-
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
-// Loss is a data loss compiled for a program's output.
-type Loss struct {
-	run    kernel.LossFunc
-	delta  float32
-	target layout
-	at     []int32
-
-	inOrder bool // the target has the layout of a tiled table
+// Losses returns the summed terms of the loss for each sample of the tile. They
+// last until the next tile. If the loss has averages, [Arena.Settle] must have come first.
+func (a *Arena) Losses(labels *Table) []float64 {
+	a.labels = labels
+	a.steps(a.plan.Forward, len(a.ops))
+	a.labels = nil
+	return a.losses()[:a.samples]
 }
 
-// NewLoss compiles a data loss.
-func (g *Program) NewLoss(loss plan.Loss) *Loss {
-	l := &Loss{run: g.set.Loss[loss.Name()], delta: float32(loss.Delta), target: g.target}
-	if loss.Classes() {
-		l.target.C, l.target.pixel, l.target.size = 1, g.set.Lanes, g.target.size/g.target.C
-	}
-	l.at = tiled(l.target.elements(), &l.target, max(g.vectors, channelPositions)) // It serves a Retainer's tiles too.
-	l.inOrder = slices.IsSorted(l.at)
-	return l
+func (a *Arena) losses() []float64 {
+	return memory.As[float64](a.value(&a.values[a.plan.Loss.Value]))
 }
 
-// Losses returns the summed terms of the loss for each sample of the tile. They last until the next call.
-func (a *Arena) Losses(l *Loss, labels *Table) []float64 {
-	out := &a.values[len(a.values)-1]
-	target := a.value(&l.target)
-	if l.inOrder && len(labels.tiles) > 0 && !labels.bytes {
-		target = memory.Floats(labels.tiles[a.first*l.target.size:])
-	} else {
-		a.load(labels, &l.target, l.at, 0, 1)
+// Observe adds the tile to the averages, which start afresh with [Arena.NewVector].
+func (a *Arena) Observe(labels *Table) {
+	a.labels, a.observing = labels, true
+	a.steps(a.plan.Forward, a.plan.Final)
+	a.labels, a.observing = nil, false
+}
+
+// average compiles a step that collects one.
+func (g *Program) average(s *plan.Step) {
+	in := &g.values[s.In[0]]
+	elements, first := in.elements(), g.averaged
+	g.averaged += len(elements)
+	g.add(func(a *Arena) {
+		for v := 0; a.observing && v < a.vectors; v++ {
+			samples := min(in.lanes, a.samples-v*in.lanes)
+			for i, at := range elements {
+				sum := &a.sums[first+i]
+				for lane, x := range a.value(in)[v*in.size+int(at):][:samples] {
+					sum[lane%len(sum)] += float64(x)
+				}
+			}
+		}
+	})
+}
+
+// Settle takes the averages, once all of that many samples have been observed.
+func (a *Arena) Settle(samples int) {
+	sums := a.sums
+	for i := a.plan.Forward; i < a.plan.Final; i++ {
+		if s := &a.plan.Steps[i]; s.Op == plan.Average {
+			for k := range s.Dims.Size() {
+				a.spaces[hoistedSpace][s.Offset+k] = float32(sums[k].Total() / float64(samples))
+			}
+			sums = sums[s.Dims.Size():]
+		}
 	}
-	l.run(a.losses[:a.vectors*out.lanes], a.value(out), target, out.H*out.W, out.C, l.delta)
-	return a.losses[:a.samples]
+	a.interpret(a.perBatch, 1)
+}
+
+// CommonLoss follows [Arena.Settle], for a loss of averages alone. It returns the summed terms that every sample has.
+func (a *Arena) CommonLoss() float64 {
+	a.vectors = 1
+	a.steps(a.plan.Final, len(a.ops))
+	return a.losses()[0]
+}
+
+// Sum adds numbers of samples in an order that no tile size or division of work
+// changes: sample i goes to partial sum i mod 8.
+type Sum [8]float64
+
+// Add takes the next numbers. Only the last call may bring a count that is not a multiple of 8.
+func (s *Sum) Add(x []float64) {
+	a, b, c, d, e, f, g, h := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
+	for ; len(x) >= 8; x = x[8:] {
+		a, b, c, d = a+x[0], b+x[1], c+x[2], d+x[3]
+		e, f, g, h = e+x[4], f+x[5], g+x[6], h+x[7]
+	}
+	*s = Sum{a, b, c, d, e, f, g, h}
+	for i, v := range x {
+		s[i] += v
+	}
+}
+
+// Total joins the partial sums.
+func (s *Sum) Total() float64 {
+	return (s[0] + s[1] + (s[2] + s[3])) + (s[4] + s[5] + (s[6] + s[7]))
 }

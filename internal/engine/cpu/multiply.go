@@ -5,12 +5,12 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
-// product is a Conv or Dense step as tables: out[c][p] = Σₖ w[c][k] · in[at[p] + taps[k]].
+// product is a Contract step as tables: out[c][p] = Σₖ w[c][k] · in[at[p] + taps[k]].
 type product struct {
 	taps, in, out []int32 // in has a whole pooling window for each entry of out
 	channels      int
@@ -44,7 +44,7 @@ func (g *Program) convolution(s *plan.Step, in, out *layout) product {
 }
 
 func (g *Program) denseAlongW(in, out *layout) product {
-	p := product{channels: out.W, groups: 1, outStride: out.pixel, in: g.rowStarts(in), out: g.rowStarts(out)}
+	p := product{channels: out.W, groups: 1, outStride: out.pixel, in: g.starts(in, true), out: g.starts(out, true)}
 	for x := range in.W {
 		p.taps = append(p.taps, int32(x*in.pixel))
 	}
@@ -54,7 +54,7 @@ func (g *Program) denseAlongW(in, out *layout) product {
 // piece describes the taps from first to end of the sums from one channel on, all but their positions.
 func (p *product) piece(s *plan.Step, channel, first, end int) kernel.MAC {
 	m := kernel.MAC{Taps: p.taps[first:end], Weights: s.Weight + channel*len(p.taps) + first, RowStride: len(p.taps), OutStride: p.outStride}
-	if first > 0 {
+	if first > 0 || s.Resumes() {
 		m.Flags = kernel.Resume
 	} else if s.Bias != plan.None {
 		m.Bias, m.Flags = s.Bias+channel, kernel.Biased
@@ -63,7 +63,7 @@ func (p *product) piece(s *plan.Step, channel, first, end int) kernel.MAC {
 		m.Norm, m.Gamma, m.Beta = p.norm[2*channel:], s.Gamma+channel, s.Beta+channel
 		m.Flags |= kernel.Normed
 	}
-	if s.Act == flat.ReLU && end == len(p.taps) {
+	if s.Act == scalar.ReLU && end == len(p.taps) {
 		m.Flags |= kernel.ReLU
 	}
 	return m
@@ -85,14 +85,15 @@ type macCall struct {
 	first, count int
 }
 
-func (g *Program) multiply(s *plan.Step, in, out *layout) {
+func (g *Program) multiply(i int, in, out *layout) {
+	s := &g.plan.Steps[i]
 	var p product
-	if s.Op == plan.Dense {
+	if s.AlongW {
 		p = g.denseAlongW(in, out)
 	} else {
 		p = g.convolution(s, in, out)
 	}
-	g.products[out.id] = p
+	g.products[i] = p
 	perVector, positions := len(p.in)/g.vectors, s.Window()
 	if positions == 1 {
 		positions = g.bestPositions(p.channels/p.groups, len(p.in))
@@ -109,10 +110,10 @@ func (g *Program) multiply(s *plan.Step, in, out *layout) {
 			return
 		}
 		groups := (a.vectors*perVector + positions - 1) >> shift
-		src, dst := a.value(in), a.value(out)
+		src, dst, weights := a.value(in), a.value(out), a.weights(s)
 		for i := range calls {
 			if c := &calls[i]; c.first < groups {
-				c.run(&c.MAC, dst[c.out:], src[c.in:], a.params, min(c.count, groups-c.first))
+				c.run(&c.MAC, dst[c.out:], src[c.in:], weights, min(c.count, groups-c.first))
 			}
 		}
 	})

@@ -7,9 +7,9 @@ package cpu
 import (
 	"fmt"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
 // Limits on a program. Kernels address the arena with 32-bit offsets.
@@ -35,15 +35,21 @@ type Program struct {
 	vectors int // in a full tile
 	piece   int // of a streamed input; else zero
 	values  []layout
-	target  layout // the labels, laid out like the output
-	offsets []int  // of the values and the labels
-	size    int    // of the arena
+	offsets []int // of the values
+	size    int   // of the arena
 
-	ops       [][]op    // by step
-	products  []product // by step, for those that multiply
-	output    []int32   // where each element lies, in row-major order
-	diagonals int       // compiled so far
-	cost      int
+	loops                     [][]routine // by step
+	once, perMember, perBatch []routine
+	tables                    tables
+	slots                     int
+
+	ops      [][]op    // by step
+	products []product // by step, for those that multiply
+	output   []int32   // where each element lies, in row-major order
+
+	diagonals, averaged int // selections and sums that have been given out
+
+	work, hoistedWork int // for a vector of samples, and for a parameter vector
 }
 
 // op does a part of one step for the tile in a.
@@ -55,29 +61,32 @@ func Measure(p *plan.Plan, set *kernel.Set) (*Program, error) { return measure(p
 // measure lays out the values of a plan, and refuses one that is past a limit.
 // It chooses the vectors in a tile if that is zero. A program that is to retain its values streams none.
 func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program, error) {
-	g := &Program{plan: p, set: set, vectors: vectors}
+	g := &Program{plan: p, set: set, vectors: vectors, tables: tables{starts: map[string]int{}}}
 	if !retain {
 		g.piece = g.streamPiece()
 	}
 	g.layOut()
-	var work, tables int64
+	work, tables := p.HoistedWork(), int64(0)
 	for i := range p.Steps {
 		s := &p.Steps[i]
-		positions := s.Dims.Size()
-		if s.Op == plan.Conv || s.Op == plan.MaxPool || s.Op == plan.AvgPool || s.Op == plan.Add || s.Op == plan.Affine {
-			positions = s.Dims.H * s.Dims.W * s.Window()
-		}
-		if work, tables = work+p.Work(s), tables+8*int64(g.vectors)*int64(positions); work > maxWork {
+		if work += p.Work(s); work > maxWork {
 			return nil, fmt.Errorf("the model takes over %d operations a sample, which is the limit", int64(maxWork))
 		}
+		if s.Windowed() {
+			tables += 8 * int64(g.vectors) * int64(s.Dims.H*s.Dims.W*s.Window())
+		} else if s.Op != plan.Loops {
+			tables += 8 * int64(g.vectors) * int64(s.Dims.Size())
+		}
+		g.loops = append(g.loops, g.routines(s.Loops, false))
 	}
+	g.once, g.perMember, g.perBatch = g.routines(p.Once, true), g.routines(p.PerMember, true), g.routines(p.PerBatch, true)
 	if bytes := int64(g.ArenaBytes()); bytes > maxArenaBytes {
 		return nil, fmt.Errorf("the model needs a workspace of %d bytes; the limit is %d", bytes, int64(maxArenaBytes))
 	}
-	if tables > maxTableBytes {
+	if tables += 4 * int64(g.tables.size); tables > maxTableBytes {
 		return nil, fmt.Errorf("the model needs %d bytes of tables for its layers' positions; the limit is %d", tables, maxTableBytes)
 	}
-	g.cost = int(work)
+	g.work, g.hoistedWork = int(work-p.HoistedWork()), int(p.HoistedWork())
 	return g, nil
 }
 
@@ -90,7 +99,7 @@ func (g *Program) Within(memory int64) (*Program, error) {
 	if g.WorkerBytes() <= memory {
 		return g, nil
 	}
-	narrow, err := measure(g.plan, g.set, g.leastVectors(), false)
+	narrow, err := measure(g.plan, g.set, 1, false)
 	if err == nil && g.ops != nil {
 		narrow.compile()
 	}
@@ -108,43 +117,68 @@ func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
 }
 
 func (g *Program) compile() {
-	g.output = g.target.elements()
-	g.products = make([]product, len(g.values))
-	for i := range g.values {
+	g.tables.fill()
+	g.output = g.values[g.plan.Output].elements()
+	g.products = make([]product, len(g.plan.Steps))
+	for i := range g.plan.Steps {
 		g.ops = append(g.ops, nil)
-		g.compileStep(&g.plan.Steps[i], &g.values[i])
+		g.compileStep(i)
 	}
 }
 
-func (g *Program) compileStep(s *plan.Step, out *layout) {
-	act := s.Act
-	switch {
-	case g.piece > 0 && out.id == 0:
-		return
-	case g.piece > 0 && out.id == 1:
-		g.stream(s, &g.values[0], out)
+func (g *Program) compileStep(i int) {
+	switch s := &g.plan.Steps[i]; {
+	case g.piece > 0 && i == 0:
 	case s.Op == plan.Load:
-		at := g.tiled(out.elements(), out)
-		g.add(func(a *Arena) { a.load(a.inputs, out, at, s.Mean[0], s.Scale[0]) })
-	case s.Op == plan.Conv || s.Op == plan.Dense:
-		g.multiply(s, &g.values[s.In[0]], out)
-	case s.Op == plan.Diagonal:
-		g.diagonal(s, &g.values[s.In[0]], out)
-	case s.Op == plan.Symplectic:
-		g.sweep(s, &g.values[s.In[0]], out)
-		g.kicks(s, out)
+		g.load(s, &g.values[s.Out[0]])
+	case s.Op == plan.Contract:
+		g.contract(i, &g.values[s.In[0]], &g.values[s.Out[0]])
+	case s.Op == plan.Bands:
+		g.diagonal(s, &g.values[s.In[0]], &g.values[s.Out[0]])
+		g.activate(s.Act, &g.values[s.Out[0]])
+	case s.Op == plan.Reshape:
+		g.copy(&g.values[s.Out[0]], &g.values[s.In[0]])
+	case s.Op == plan.Loops:
+		g.add(func(a *Arena) { a.interpret(g.loops[i], a.vectors) })
+	case s.Op == plan.Average:
+		g.average(s)
 	default:
-		g.sweep(s, &g.values[s.In[0]], out)
+		panic(fmt.Sprintf("cpu: step %d is of the unknown kind %d", i, s.Op))
 	}
-	if act == flat.ReLU && (s.Op == plan.Conv || s.Op == plan.Dense || s.Op == plan.Add) {
-		act = flat.Identity // their kernels have applied it
+	for _, v := range g.plan.Steps[i].Out {
+		g.clearBorder(&g.values[v])
 	}
-	if act != flat.Identity {
-		g.activate(g.set.Activate[act.String()], out)
+}
+
+func (g *Program) contract(i int, in, out *layout) {
+	s := &g.plan.Steps[i]
+	if s.Resumes() {
+		g.copy(out, &g.values[s.In[1]])
 	}
-	g.clearBorder(out)
-	if g.suitsDense(s, out) {
-		g.dense(s, &g.values[s.In[0]], out)
+	if g.piece > 0 && i == 1 {
+		g.stream(s, in, out)
+	} else {
+		g.multiply(i, in, out)
+	}
+	if s.Act != scalar.ReLU { // which the kernels have applied
+		g.activate(s.Act, out)
+	}
+	if g.suitsDense(s) {
+		g.dense(i, in, out)
+	}
+}
+
+// copy moves the elements in row-major order.
+func (g *Program) copy(to, from *layout) {
+	const most = callWork / 16
+	in, out := g.tiled(from.elements(), from), g.tiled(to.elements(), to)
+	for first := 0; first < len(in); first += most {
+		part := kernel.Sweep{In: in[first:], Out: out[first:], Width: 1}
+		g.add(func(a *Arena) {
+			if rows := min(most, a.vectors*to.Size()-first); rows > 0 {
+				g.set.Copy(&part, a.value(to), a.value(from), rows)
+			}
+		})
 	}
 }
 
@@ -152,7 +186,11 @@ func (g *Program) compileStep(s *plan.Step, out *layout) {
 func (g *Program) add(o op) { g.ops[len(g.ops)-1] = append(g.ops[len(g.ops)-1], o) }
 
 // activate takes the whole buffer in place, border and all.
-func (g *Program) activate(f kernel.MapFunc, out *layout) {
+func (g *Program) activate(act scalar.Func, out *layout) {
+	if act == scalar.Identity {
+		return
+	}
+	f := g.set.Apply[act]
 	g.add(func(a *Arena) {
 		const most = callWork / 16
 		for x := a.value(out)[:a.vectors*out.size]; len(x) > 0; x = x[min(most, len(x)):] {
@@ -187,8 +225,10 @@ func (g *Program) Tile() int { return g.vectors * g.set.Lanes }
 func (g *Program) OutputSize() int { return len(g.output) }
 
 // Cost estimates the nanoseconds that n samples take, well enough to share out work.
-func (g *Program) Cost(n int) int { return nanoseconds(g.cost, ceilDiv(n, g.set.Lanes)) }
+func (g *Program) Cost(n int) int { return g.nanoseconds(g.work, n) }
 
-func nanoseconds(work, vectors int) int { return 100 + (work+100)*vectors/5 }
+func (g *Program) nanoseconds(work, samples int) int {
+	return 100 + (g.hoistedWork/4+(work+100)*ceilDiv(samples, g.set.Lanes))/5
+}
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

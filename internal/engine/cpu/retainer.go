@@ -3,8 +3,9 @@ package cpu
 import (
 	"math"
 
-	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
@@ -40,9 +41,9 @@ func (g *Program) Retainer() (*Retainer, error) {
 	}
 	r := &Retainer{Program: g}
 	g.size = 0
-	for i, l := range append(g.values, g.target) {
+	for i, l := range g.values {
 		g.offsets[i] = g.size
-		if i > 0 && i < len(g.values) { // inputs and labels never change
+		if step := g.plan.Values[i].Step; step < g.plan.Forward && g.plan.Steps[step].Varies&graph.Member != 0 { // Others never change, or are not kept.
 			g.size += l.size * g.vectors
 		}
 		r.second = append(r.second, g.size)
@@ -59,7 +60,7 @@ func (r *Retainer) Compile() {
 	r.compile()
 	r.singles = make([]single, len(r.products))
 	for i, p := range r.products {
-		if p.channels == 0 {
+		if !r.plan.Steps[i].ByChannel {
 			continue
 		}
 		positions := r.plan.Steps[i].Window()
@@ -84,15 +85,15 @@ const channelPenalty = 3
 // mostChannels returns how many of a step's channels are worth computing singly.
 func (r *Retainer) mostChannels(i int) int {
 	s := &r.plan.Steps[i]
-	if r.plan.Taps(s) == 0 || r.plan.Taps(s) > callWork/channelPositions {
+	if !s.ByChannel || r.plan.Taps(s) > callWork/channelPositions {
 		return 0
 	}
-	return s.Tensors[0].Shape[0] / channelPenalty
+	return s.Width() / channelPenalty
 }
 
 func (r *Retainer) channelWork(i int) int {
 	s := &r.plan.Steps[i]
-	return int(r.plan.Work(s)) * channelPenalty / s.Tensors[0].Shape[0]
+	return int(r.plan.Work(s)) * channelPenalty / s.Width()
 }
 
 // Share estimates the part of a full pass that a change of so many random parameters costs.
@@ -101,8 +102,8 @@ func (r *Retainer) Share(changed int) float64 {
 	untouched, work := 1.0, 0.0 // the share of the parameters that lie after the steps so far
 	for i := range r.plan.Steps {
 		s, size := &r.plan.Steps[i], 0.0
-		for _, tensor := range s.Tensors {
-			size += float64(tensor.Shape.Size()) / total
+		for _, span := range s.Reads {
+			size += float64(span.Size) / total
 		}
 		whole, clean := float64(r.plan.Work(s)), math.Pow(max(0, untouched), k)
 		hits := k * size / max(size, untouched, 1e-9) // in this step, if none came before it
@@ -112,7 +113,7 @@ func (r *Retainer) Share(changed int) float64 {
 		}
 		work, untouched = work+(1-clean)*whole+clean*own, untouched-size
 	}
-	return work / float64(r.cost)
+	return work / float64(r.work)
 }
 
 // Editor is one goroutine's memory for working on caches.
@@ -129,8 +130,8 @@ type Editor struct {
 func (r *Retainer) EditorBytes() int {
 	positions := 0
 	for i := range r.plan.Steps {
-		if s := &r.plan.Steps[i]; r.plan.Taps(s) > 0 {
-			positions = max(positions, s.Dims.Size()/s.Tensors[0].Shape[0])
+		if s := &r.plan.Steps[i]; s.ByChannel {
+			positions = max(positions, s.Dims.Size()/s.Width())
 		}
 	}
 	return r.ArenaBytes() - 4*r.size + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
@@ -144,7 +145,7 @@ func (r *Retainer) NewEditor() *Editor {
 // move copies the tile's vectors of one channel between two places, each with its table of offsets.
 func (e *Editor) move(i int, dst, src []float32, to, from []int32) {
 	e.sweep = kernel.Sweep{In: from, Out: to, Width: 1}
-	e.set.Copy(&e.sweep, dst, src, nil, e.vectors*e.singles[i].perVector)
+	e.set.Copy(&e.sweep, dst, src, e.vectors*e.singles[i].perVector)
 }
 
 func (e *Editor) copyChannel(i, channel int, dst, src []float32) {
@@ -163,8 +164,8 @@ func (e *Editor) computeChannel(i, channel int) {
 		e.mac.In, e.mac.Out, e.mac.Blocks = one.in[first*one.positions:], e.ordered[first*one.positions/s.Window():], 1
 		run(&e.mac, e.channel, in, a.params, min(most, groups-first))
 	}
-	if s.Act != flat.Identity && s.Act != flat.ReLU {
-		a.set.Activate[s.Act.String()](e.channel[:outputs*a.set.Lanes], e.channel)
+	if s.Act != scalar.Identity && s.Act != scalar.ReLU {
+		a.set.Apply[s.Act](e.channel[:outputs*a.set.Lanes], e.channel)
 	}
-	e.move(i, a.value(&a.values[i])[channel*p.outStride:], e.channel, p.out, e.ordered)
+	e.move(i, a.value(&a.values[s.Out[0]])[channel*p.outStride:], e.channel, p.out, e.ordered)
 }

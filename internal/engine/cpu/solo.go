@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
@@ -21,23 +21,27 @@ type soloLayer struct {
 	inputs, outputs int
 	weight, bias    int
 	rows            []int32 // where each output's weights start, in whole groups
-	act             kernel.MapFunc
+	act             kernel.ApplyFunc
 }
 
 // NewSolo returns nil if the program is not a stack of dense layers.
 func (g *Program) NewSolo() *Solo {
-	s, widest := &Solo{set: g.set, mean: g.plan.Steps[0].Mean[0], scale: g.plan.Steps[0].Scale[0]}, 0
-	for i := range g.plan.Steps {
+	load := &g.plan.Steps[0]
+	if load.Op != plan.Load || g.plan.Output != g.plan.Forward-1 {
+		return nil
+	}
+	s, widest := &Solo{set: g.set, mean: load.Mean[0], scale: load.Scale[0]}, 0
+	for i := range g.plan.Forward {
 		step := &g.plan.Steps[i]
 		l := soloLayer{inputs: g.plan.Taps(step), outputs: step.Dims.Size(), weight: step.Weight, bias: step.Bias}
-		if i > 0 && (!g.plan.Flat(step) || step.Normed || step.In[0] != i-1 || l.inputs > callWork) {
+		if i > 0 && (!g.plan.Flat(step) || step.Normed || !step.ByChannel || step.In[0] != i-1 || l.inputs > callWork) {
 			return nil
 		}
 		for row := 0; i > 0 && row < l.outputs; row++ {
 			l.rows = append(l.rows, int32(row*l.inputs))
 		}
-		if l.rows = fillGroup(l.rows, kernel.DotWidth); step.Act != flat.Identity {
-			l.act = g.set.Activate[step.Act.String()]
+		if l.rows = fillGroup(l.rows, kernel.DotWidth); step.Act != scalar.Identity {
+			l.act = g.set.Apply[step.Act]
 		}
 		s.layers, widest = append(s.layers, l), max(widest, l.outputs)
 	}

@@ -3,7 +3,6 @@ package cpu
 import (
 	"slices"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
@@ -19,13 +18,13 @@ const streamBytes = 50 << 10
 // zero if the model has none. Such an input is never whole in memory: each piece is
 // widened into the cache and used at once.
 func (g *Program) streamPiece() int {
-	if len(g.plan.Steps) < 2 || g.plan.LastReaders()[0] != 1 || g.plan.Steps[0].Act != flat.Identity {
+	if g.plan.Forward < 2 || g.plan.Steps[0].Op != plan.Load || g.plan.LastReaders()[0] != 1 {
 		return 0
 	}
 	s := &g.plan.Steps[1]
 	const unit = 32 // values, which is whole groups of eight words
 	taps, bytes := g.plan.Taps(s), 4*g.set.Lanes*streamPositions
-	if !g.plan.Flat(s) || taps*bytes <= l1Bytes*2/3 {
+	if !g.plan.Flat(s) || !s.ByChannel || taps*bytes <= l1Bytes*2/3 {
 		return 0
 	}
 	piece := ceilDiv(ceilDiv(taps, ceilDiv(taps*bytes, streamBytes)), unit) * unit
@@ -45,7 +44,7 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 	for k := range taps {
 		p.taps = append(p.taps, int32(k%g.piece*in.lanes))
 	}
-	p.out = fillGroup(g.pixels(out, out.Dims), streamPositions)
+	p.out = fillGroup(g.starts(out, false), streamPositions)
 	lead := min(len(g.set.ByteBlocks), g.split(p.channels, streamPositions)[1].channels)
 	runs := []run{{1, lead}}
 	if lead < p.channels {

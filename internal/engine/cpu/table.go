@@ -1,7 +1,10 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
 )
@@ -83,6 +86,24 @@ func (t *Table) inLanes(staging []uint32, vector, start, size int) []uint32 {
 
 // stagingWords is how much of each sample is transposed at a time. It holds the bytes of a streamed piece's two vectors.
 const stagingWords = 512
+
+// load compiles a step that reads a table. Labels that lie in theirs as the value would are read in place.
+func (g *Program) load(s *plan.Step, out *layout) {
+	at, mean, scale := g.tiled(out.elements(), out), s.Mean[0], s.Scale[0]
+	if !s.Labels {
+		g.add(func(a *Arena) { a.load(a.inputs, out, at, mean, scale) })
+		return
+	}
+	same := slices.IsSorted(at) && out.size == out.Size()*out.lanes && mean == 0 && scale == 1
+	g.add(func(a *Arena) {
+		if t := a.labels; same && !t.bytes && (a.first+g.vectors)*out.size <= len(t.tiles) { // Loops may read a full tile.
+			a.spaces[valueSpaces+out.id] = memory.Floats(t.tiles[a.first*out.size:])
+			return
+		}
+		a.spaces[valueSpaces+out.id] = a.memory[a.offsets[out.id]:]
+		a.load(a.labels, out, at, mean, scale)
+	})
+}
 
 // load widens the tile's samples from t into a value. at has the places of a full tile.
 func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {

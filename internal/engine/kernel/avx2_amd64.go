@@ -2,6 +2,8 @@
 
 package kernel
 
+import "github.com/nograd-go/nograd/internal/engine/scalar"
+
 func avx2() *Set {
 	return &Set{
 		Name:  "avx2",
@@ -43,74 +45,57 @@ func avx2() *Set {
 		},
 		Dot:  dotAVX2,
 		Band: bandAVX2,
-		Activate: map[string]MapFunc{
-			"relu":       reluAVX2,
-			"leaky-relu": leakyreluAVX2,
-			"elu":        eluAVX2,
-			"gelu":       geluAVX2,
-			"silu":       siluAVX2,
-			"sigmoid":    sigmoidAVX2,
-			"softplus":   softplusAVX2,
-			"tanh":       tanhAVX2,
-			"sin":        sinAVX2,
-			"step":       stepAVX2,
+		Apply: [scalar.Count]ApplyFunc{
+			scalar.Neg:       applyNegAVX2,
+			scalar.Abs:       applyAbsAVX2,
+			scalar.Square:    applySquareAVX2,
+			scalar.Sqrt:      applySqrtAVX2,
+			scalar.Floor:     applyFloorAVX2,
+			scalar.Round:     applyRoundAVX2,
+			scalar.Sign:      applySignAVX2,
+			scalar.Exp:       applyExpAVX2,
+			scalar.Decay:     applyDecayAVX2,
+			scalar.Log:       applyLogAVX2,
+			scalar.Log1p:     applyLog1pAVX2,
+			scalar.Sin:       applySinAVX2,
+			scalar.Cos:       applyCosAVX2,
+			scalar.Tanh:      applyTanhAVX2,
+			scalar.Sigmoid:   applySigmoidAVX2,
+			scalar.Softplus:  applySoftplusAVX2,
+			scalar.ReLU:      applyReLUAVX2,
+			scalar.LeakyReLU: applyLeakyReLUAVX2,
+			scalar.ELU:       applyELUAVX2,
+			scalar.GELU:      applyGELUAVX2,
+			scalar.SiLU:      applySiLUAVX2,
+			scalar.Step:      applyStepAVX2,
 		},
-		Dense: map[string]DenseFunc{
-			"relu":       densereluAVX2,
-			"leaky-relu": denseleakyreluAVX2,
-			"elu":        denseeluAVX2,
-			"gelu":       densegeluAVX2,
-			"silu":       densesiluAVX2,
-			"sigmoid":    densesigmoidAVX2,
-			"softplus":   densesoftplusAVX2,
-			"tanh":       densetanhAVX2,
-			"sin":        densesinAVX2,
-			"step":       densestepAVX2,
-			"identity":   denseidentityAVX2,
+		Dense: [scalar.Count]DenseFunc{
+			scalar.Identity:  denseIdentityAVX2,
+			scalar.Tanh:      denseTanhAVX2,
+			scalar.Sigmoid:   denseSigmoidAVX2,
+			scalar.Softplus:  denseSoftplusAVX2,
+			scalar.ReLU:      denseReLUAVX2,
+			scalar.LeakyReLU: denseLeakyReLUAVX2,
+			scalar.ELU:       denseELUAVX2,
+			scalar.GELU:      denseGELUAVX2,
+			scalar.SiLU:      denseSiLUAVX2,
+			scalar.Step:      denseStepAVX2,
 		},
-		Kick: map[string]KickFunc{
-			"relu":       kickreluAVX2,
-			"leaky-relu": kickleakyreluAVX2,
-			"elu":        kickeluAVX2,
-			"gelu":       kickgeluAVX2,
-			"silu":       kicksiluAVX2,
-			"sigmoid":    kicksigmoidAVX2,
-			"softplus":   kicksoftplusAVX2,
-			"tanh":       kicktanhAVX2,
-			"sin":        kicksinAVX2,
-			"step":       kickstepAVX2,
-			"identity":   kickidentityAVX2,
-		},
-		Loss: map[string]LossFunc{
-			"mse":                  mseAVX2,
-			"mae":                  maeAVX2,
-			"huber":                huberAVX2,
-			"binary-cross-entropy": binarycrossentropyAVX2,
-			"cross-entropy":        crossentropyAVX2,
-			"soft-cross-entropy":   softcrossentropyAVX2,
-			"error-rate":           errorrateAVX2,
-		},
-		Max:         maxAVX2,
-		Sum:         sumAVX2,
-		Affine:      affineAVX2,
-		BatchNorm:   batchNormAVX2,
-		Softmax:     softmaxAVX2,
-		LayerNorm:   layerNormAVX2,
-		Copy:        copyAVX2,
-		Add:         addAVX2,
-		AddReLU:     addReLUAVX2,
-		transpose:   transposeAVX2,
-		Prefetch:    prefetchAVX2,
-		LoadFloats:  loadFloatsAVX2,
-		LoadBytes:   loadBytesAVX2,
-		hasNaN:      hasNaNAVX2,
-		norms:       normsAVX2,
-		normal:      normalAVX2,
-		normalBlock: normalBlockAVX2,
-		addScaled:   addScaledAVX2,
-		addProduct:  addProductAVX2,
-		perturb:     perturbAVX2,
-		clamp:       clampAVX2,
+		transpose:    transposeAVX2,
+		Copy:         copyAVX2,
+		Prefetch:     prefetchAVX2,
+		LoadFloats:   loadFloatsAVX2,
+		LoadBytes:    loadBytesAVX2,
+		hasNaN:       hasNaNAVX2,
+		norms:        normsAVX2,
+		normal:       normalAVX2,
+		normalBlock:  normalBlockAVX2,
+		addScaled:    addScaledAVX2,
+		addProduct:   addProductAVX2,
+		perturb:      perturbAVX2,
+		clamp:        clampAVX2,
+		Interpret:    interpretAVX2,
+		InterpretFew: interpretFewAVX2,
 	}
 }
 
@@ -214,151 +199,106 @@ func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)
 func bandAVX2(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 
 //go:noescape
-func reluAVX2(dst []float32, src []float32)
+func applyNegAVX2(dst []float32, src []float32)
 
 //go:noescape
-func leakyreluAVX2(dst []float32, src []float32)
+func applyAbsAVX2(dst []float32, src []float32)
 
 //go:noescape
-func eluAVX2(dst []float32, src []float32)
+func applySquareAVX2(dst []float32, src []float32)
 
 //go:noescape
-func geluAVX2(dst []float32, src []float32)
+func applySqrtAVX2(dst []float32, src []float32)
 
 //go:noescape
-func siluAVX2(dst []float32, src []float32)
+func applyFloorAVX2(dst []float32, src []float32)
 
 //go:noescape
-func sigmoidAVX2(dst []float32, src []float32)
+func applyRoundAVX2(dst []float32, src []float32)
 
 //go:noescape
-func softplusAVX2(dst []float32, src []float32)
+func applySignAVX2(dst []float32, src []float32)
 
 //go:noescape
-func tanhAVX2(dst []float32, src []float32)
+func applyExpAVX2(dst []float32, src []float32)
 
 //go:noescape
-func sinAVX2(dst []float32, src []float32)
+func applyDecayAVX2(dst []float32, src []float32)
 
 //go:noescape
-func stepAVX2(dst []float32, src []float32)
+func applyLogAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densereluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLog1pAVX2(dst []float32, src []float32)
 
 //go:noescape
-func denseleakyreluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySinAVX2(dst []float32, src []float32)
 
 //go:noescape
-func denseeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyCosAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densegeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyTanhAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densesiluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySigmoidAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densesigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySoftplusAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densesoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyReLUAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densetanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLeakyReLUAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densesinAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyELUAVX2(dst []float32, src []float32)
 
 //go:noescape
-func densestepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyGELUAVX2(dst []float32, src []float32)
 
 //go:noescape
-func denseidentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySiLUAVX2(dst []float32, src []float32)
 
 //go:noescape
-func kickreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func applyStepAVX2(dst []float32, src []float32)
 
 //go:noescape
-func kickleakyreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseIdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseTanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickgeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksiluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksigmoidAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksoftplusAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseLeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicktanhAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksinAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseGELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickstepAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickidentityAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-
-//go:noescape
-func mseAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maeAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func huberAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func binarycrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func crossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func softcrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func errorrateAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func softmaxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func copyAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+func denseStepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func transposeAVX2(dst []uint32, src []byte, rows [8]int, words int, stride int)
+
+//go:noescape
+func copyAVX2(s *Sweep, out []float32, in []float32, rows int)
 
 //go:noescape
 func prefetchAVX2(x []float32)
@@ -392,3 +332,9 @@ func perturbAVX2(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX2(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func interpretAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+
+//go:noescape
+func interpretFewAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)

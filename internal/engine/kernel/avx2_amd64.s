@@ -19,73 +19,111 @@ DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
 DATA constants<>+64(SB)/4, $0x000000ff
-DATA constants<>+68(SB)/4, $0x3c23d70a
-DATA constants<>+72(SB)/4, $0xc2b00000
-DATA constants<>+76(SB)/4, $0x3fb8aa3b
-DATA constants<>+80(SB)/4, $0x4b40007f
-DATA constants<>+84(SB)/4, $0xbf317218
-DATA constants<>+88(SB)/4, $0x3102e308
-DATA constants<>+92(SB)/4, $0x3ab5f603
-DATA constants<>+96(SB)/4, $0x3c0913b9
-DATA constants<>+100(SB)/4, $0x3d2aab3a
-DATA constants<>+104(SB)/4, $0x3e2aaa58
-DATA constants<>+108(SB)/4, $0x3effffff
-DATA constants<>+112(SB)/4, $0x3f800000
-DATA constants<>+116(SB)/4, $0x41600000
-DATA constants<>+120(SB)/4, $0x7fffffff
-DATA constants<>+124(SB)/4, $0xbf000000
-DATA constants<>+128(SB)/4, $0x3e99999a
-DATA constants<>+132(SB)/4, $0x3d152b18
-DATA constants<>+136(SB)/4, $0xbe23c8cb
-DATA constants<>+140(SB)/4, $0x3e576aba
-DATA constants<>+144(SB)/4, $0xbd67e266
-DATA constants<>+148(SB)/4, $0x3e04bf2d
-DATA constants<>+152(SB)/4, $0x3dcc4d19
-DATA constants<>+156(SB)/4, $0x3df74abe
-DATA constants<>+160(SB)/4, $0x3df50199
-DATA constants<>+164(SB)/4, $0x80000000
-DATA constants<>+168(SB)/4, $0x40000000
-DATA constants<>+172(SB)/4, $0x3e78d76f
-DATA constants<>+176(SB)/4, $0x3e5b6b52
-DATA constants<>+180(SB)/4, $0x3e9284b9
-DATA constants<>+184(SB)/4, $0x3ecccb54
-DATA constants<>+188(SB)/4, $0x3f2aaaac
-DATA constants<>+192(SB)/4, $0x41000000
-DATA constants<>+196(SB)/4, $0xc1000000
-DATA constants<>+200(SB)/4, $0x32835c77
-DATA constants<>+204(SB)/4, $0x37b809e7
-DATA constants<>+208(SB)/4, $0x3b6a3f06
-DATA constants<>+212(SB)/4, $0x3e09b1f7
-DATA constants<>+216(SB)/4, $0x3565734b
-DATA constants<>+220(SB)/4, $0x39b314fe
-DATA constants<>+224(SB)/4, $0x3cd66c8a
-DATA constants<>+228(SB)/4, $0x3eef83a5
-DATA constants<>+232(SB)/4, $0x3ea2f983
-DATA constants<>+236(SB)/4, $0x4b400000
-DATA constants<>+240(SB)/4, $0xc0490fdb
-DATA constants<>+244(SB)/4, $0x33bbbd2e
-DATA constants<>+248(SB)/4, $0x27772ced
-DATA constants<>+252(SB)/4, $0x3fe00000
-DATA constants<>+256(SB)/4, $0xbfe00000
+DATA constants<>+68(SB)/4, $0x80000000
+DATA constants<>+72(SB)/4, $0x7fffffff
+DATA constants<>+76(SB)/4, $0xbf800000
+DATA constants<>+80(SB)/4, $0x3f800000
+DATA constants<>+84(SB)/4, $0x42b20000
+DATA constants<>+88(SB)/4, $0xc2d00000
+DATA constants<>+92(SB)/4, $0x3fb8aa3b
+DATA constants<>+96(SB)/4, $0x4b40007f
+DATA constants<>+100(SB)/4, $0xbf317218
+DATA constants<>+104(SB)/4, $0x3102e308
+DATA constants<>+108(SB)/4, $0x3ab5f603
+DATA constants<>+112(SB)/4, $0x3c0913b9
+DATA constants<>+116(SB)/4, $0x3d2aab3a
+DATA constants<>+120(SB)/4, $0x3e2aaa58
+DATA constants<>+124(SB)/4, $0x3effffff
+DATA constants<>+128(SB)/4, $0xc2b00000
+DATA constants<>+132(SB)/4, $0x00800000
+DATA constants<>+136(SB)/4, $0x4b000000
+DATA constants<>+140(SB)/4, $0x3f3504f3
+DATA constants<>+144(SB)/4, $0x41b80000
+DATA constants<>+148(SB)/4, $0x40000000
+DATA constants<>+152(SB)/4, $0x3e78d76f
+DATA constants<>+156(SB)/4, $0x3e5b6b52
+DATA constants<>+160(SB)/4, $0x3e9284b9
+DATA constants<>+164(SB)/4, $0x3ecccb54
+DATA constants<>+168(SB)/4, $0x3f2aaaac
+DATA constants<>+172(SB)/4, $0x3f317218
+DATA constants<>+176(SB)/4, $0x7f800000
+DATA constants<>+180(SB)/4, $0xff800000
+DATA constants<>+184(SB)/4, $0x3ea2f983
+DATA constants<>+188(SB)/4, $0x4b400000
+DATA constants<>+192(SB)/4, $0xc0490fdb
+DATA constants<>+196(SB)/4, $0x33bbbd2e
+DATA constants<>+200(SB)/4, $0x27772ced
+DATA constants<>+204(SB)/4, $0x49742400
+DATA constants<>+208(SB)/4, $0x1f800000
+DATA constants<>+212(SB)/4, $0x5ea2f982
+DATA constants<>+216(SB)/4, $0x3f000000
+DATA constants<>+220(SB)/4, $0xc0000000
+DATA constants<>+224(SB)/4, $0x53372722
+DATA constants<>+228(SB)/4, $0x45294fe0
+DATA constants<>+232(SB)/4, $0x399d5f40
+DATA constants<>+236(SB)/4, $0x2f7a9a6e
+DATA constants<>+240(SB)/4, $0x23606db1
+DATA constants<>+244(SB)/4, $0x1695993c
+DATA constants<>+248(SB)/4, $0x0a072080
+DATA constants<>+252(SB)/4, $0x40490fdb
+DATA constants<>+256(SB)/4, $0xb3bbbd2e
 DATA constants<>+260(SB)/4, $0xb2cacd24
 DATA constants<>+264(SB)/4, $0x36389a4c
 DATA constants<>+268(SB)/4, $0xb9500aec
 DATA constants<>+272(SB)/4, $0x3c088883
 DATA constants<>+276(SB)/4, $0xbe2aaaab
-DATA constants<>+280(SB)/4, $0xff800000
-DATA constants<>+284(SB)/4, $0xbf800000
-DATA constants<>+288(SB)/4, $0x3f3504f3
-DATA constants<>+292(SB)/4, $0x3f317218
-DATA constants<>+296(SB)/4, $0x1bd11bda
-DATA constants<>+300(SB)/4, $0x00000010
-DATA constants<>+304(SB)/4, $0x30000000
-DATA constants<>+308(SB)/4, $0xc0000000
-DATA constants<>+312(SB)/4, $0x30490fdb
-DATA constants<>+316(SB)/4, $0xb48c001a
-DATA constants<>+320(SB)/4, $0x37cfb7bf
-DATA constants<>+324(SB)/4, $0xbab609c0
-DATA constants<>+328(SB)/4, $0x3d2aaaa4
-GLOBL constants<>(SB), RODATA|NOPTR, $332
+DATA constants<>+280(SB)/4, $0x39800000
+DATA constants<>+284(SB)/4, $0x41000000
+DATA constants<>+288(SB)/4, $0xc1000000
+DATA constants<>+292(SB)/4, $0x32835c77
+DATA constants<>+296(SB)/4, $0x37b809e7
+DATA constants<>+300(SB)/4, $0x3b6a3f06
+DATA constants<>+304(SB)/4, $0x3e09b1f7
+DATA constants<>+308(SB)/4, $0x3565734b
+DATA constants<>+312(SB)/4, $0x39b314fe
+DATA constants<>+316(SB)/4, $0x3cd66c8a
+DATA constants<>+320(SB)/4, $0x3eef83a5
+DATA constants<>+324(SB)/4, $0x3c23d70a
+DATA constants<>+328(SB)/4, $0x41600000
+DATA constants<>+332(SB)/4, $0xbf000000
+DATA constants<>+336(SB)/4, $0x3e99999a
+DATA constants<>+340(SB)/4, $0x3d152b18
+DATA constants<>+344(SB)/4, $0xbe23c8cb
+DATA constants<>+348(SB)/4, $0x3e576aba
+DATA constants<>+352(SB)/4, $0xbd67e266
+DATA constants<>+356(SB)/4, $0x3e04bf2d
+DATA constants<>+360(SB)/4, $0x3dcc4d19
+DATA constants<>+364(SB)/4, $0x3df74abe
+DATA constants<>+368(SB)/4, $0x3df50199
+DATA constants<>+372(SB)/4, $0x1bd11bda
+DATA constants<>+376(SB)/4, $0x00000010
+DATA constants<>+380(SB)/4, $0x30000000
+DATA constants<>+384(SB)/4, $0x30490fdb
+DATA constants<>+388(SB)/4, $0xb48c001a
+DATA constants<>+392(SB)/4, $0x37cfb7bf
+DATA constants<>+396(SB)/4, $0xbab609c0
+DATA constants<>+400(SB)/4, $0x3d2aaaa4
+DATA constants<>+404(SB)/4, $0x4a800000
+DATA constants<>+408(SB)/4, $0x71800000
+DATA constants<>+412(SB)/4, $0x3e3a2e8c
+DATA constants<>+416(SB)/4, $0x3e638e39
+DATA constants<>+420(SB)/4, $0x3e924925
+DATA constants<>+424(SB)/4, $0x3ecccccd
+DATA constants<>+428(SB)/4, $0x3f2aaaab
+DATA constants<>+432(SB)/4, $0x35bfbe8e
+DATA constants<>+436(SB)/4, $0x3f317200
+DATA constants<>+440(SB)/4, $0x43480000
+DATA constants<>+444(SB)/4, $0xbaeb17e4
+DATA constants<>+448(SB)/4, $0x3c32d324
+DATA constants<>+452(SB)/4, $0xbcff68a7
+DATA constants<>+456(SB)/4, $0x3d6d64ee
+DATA constants<>+460(SB)/4, $0xbdac1a47
+DATA constants<>+464(SB)/4, $0x3de04cff
+DATA constants<>+468(SB)/4, $0xbe1210db
+DATA constants<>+472(SB)/4, $0x3e4cc8ff
+DATA constants<>+476(SB)/4, $0xbeaaaa9f
+DATA constants<>+480(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $484
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -173,19 +211,23 @@ done4:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
+	TESTQ   $0x7fffffff, BX
+	JEQ     none7
 	PCALIGN $0x20
 
-loop7:
+loop8:
 	MOVLQSX      (AX)(BX*4), SI
 	VMOVUPS      (CX)(SI*4), Y1
 	VBROADCASTSS (DX)(BX*4), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         $+1, BX
-	JNE          loop7
+	JNE          loop8
+
+none7:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed8
+	JEQ          notNormed9
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), SI
@@ -211,15 +253,15 @@ loop7:
 	VBROADCASTSS (SI), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
-notNormed8:
+notNormed9:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU10
+	JEQ    notReLU11
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-notReLU10:
+notReLU11:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -275,7 +317,7 @@ TEXT ·mac2x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop12:
+loop13:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -292,11 +334,11 @@ loop12:
 	MOVQ    104(SI), SI
 	MOVQ    SI, 64(SP)
 
-loop13:
+loop14:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume14
+	JEQ     notResume15
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -306,13 +348,13 @@ loop13:
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Y0
 	VMOVUPS (DI)(SI*4), Y1
-	JMP     done15
+	JMP     done16
 
-notResume14:
+notResume15:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased16
+	JEQ          notBiased17
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
 	MOVQ         56(SP), DI
@@ -321,20 +363,22 @@ notResume14:
 	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Y0
 	VBROADCASTSS 4(SI), Y1
-	JMP          done17
+	JMP          done18
 
-notBiased16:
+notBiased17:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 
-done17:
-done15:
+done18:
+done16:
 	MOVQ    m+0(FP), SI
 	MOVQ    8(SI), SI
 	IMUL3Q  $-1, SI, SI
+	TESTQ   $0x7fffffff, SI
+	JEQ     none19
 	PCALIGN $0x20
 
-loop18:
+loop20:
 	MOVLQSX      (AX)(SI*4), DI
 	VMOVUPS      (CX)(DI*4), Y2
 	VBROADCASTSS (DX)(SI*4), Y3
@@ -342,11 +386,13 @@ loop18:
 	VBROADCASTSS (BX)(SI*4), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         $+1, SI
-	JNE          loop18
+	JNE          loop20
+
+none19:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000008, SI
-	JEQ          notNormed19
+	JEQ          notNormed21
 	MOVQ         m+0(FP), SI
 	MOVQ         120(SI), SI
 	MOVQ         56(SP), DI
@@ -379,16 +425,16 @@ loop18:
 	VBROADCASTSS 4(DI), Y3
 	VFMADD213PS  Y3, Y2, Y1
 
-notNormed19:
+notNormed21:
 	MOVQ   m+0(FP), SI
 	MOVQ   112(SI), SI
 	TESTQ  $0x00000004, SI
-	JEQ    notReLU21
+	JEQ    notReLU23
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-notReLU21:
+notReLU23:
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -405,11 +451,11 @@ notReLU21:
 	ADDQ    SI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop13
+	JNE     loop14
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop12
+	JNE     loop13
 	VZEROUPPER
 	RET
 
@@ -446,7 +492,7 @@ TEXT ·mac3x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop23:
+loop25:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -464,11 +510,11 @@ loop23:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop24:
+loop26:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume25
+	JEQ     notResume27
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -480,13 +526,13 @@ loop24:
 	VMOVUPS (R9)(DI*4), Y1
 	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Y2
-	JMP     done26
+	JMP     done28
 
-notResume25:
+notResume27:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased27
+	JEQ          notBiased29
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -496,21 +542,23 @@ notResume25:
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y1
 	VBROADCASTSS 8(DI), Y2
-	JMP          done28
+	JMP          done30
 
-notBiased27:
+notBiased29:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 
+done30:
 done28:
-done26:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
+	TESTQ   $0x7fffffff, DI
+	JEQ     none31
 	PCALIGN $0x20
 
-loop29:
+loop32:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (CX)(R8*4), Y3
 	VBROADCASTSS (DX)(DI*4), Y4
@@ -520,11 +568,13 @@ loop29:
 	VBROADCASTSS (BX)(DI*4), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         $+1, DI
-	JNE          loop29
+	JNE          loop32
+
+none31:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed30
+	JEQ          notNormed33
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -564,17 +614,17 @@ loop29:
 	VBROADCASTSS 8(R8), Y4
 	VFMADD213PS  Y4, Y3, Y2
 
-notNormed30:
+notNormed33:
 	MOVQ   m+0(FP), DI
 	MOVQ   112(DI), DI
 	TESTQ  $0x00000004, DI
-	JEQ    notReLU32
+	JEQ    notReLU35
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-notReLU32:
+notReLU35:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -594,11 +644,11 @@ notReLU32:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop24
+	JNE     loop26
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop23
+	JNE     loop25
 	VZEROUPPER
 	RET
 
@@ -635,7 +685,7 @@ TEXT ·mac4x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop34:
+loop37:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -654,11 +704,11 @@ loop34:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop35:
+loop38:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume36
+	JEQ     notResume39
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -671,13 +721,13 @@ loop35:
 	LEAQ    (R10)(R9*4), R9
 	VMOVUPS (R9), Y2
 	VMOVUPS (R9)(R8*4), Y3
-	JMP     done37
+	JMP     done40
 
-notResume36:
+notResume39:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased38
+	JEQ          notBiased41
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -688,22 +738,24 @@ notResume36:
 	VBROADCASTSS 4(R8), Y1
 	VBROADCASTSS 8(R8), Y2
 	VBROADCASTSS 12(R8), Y3
-	JMP          done39
+	JMP          done42
 
-notBiased38:
+notBiased41:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 
-done39:
-done37:
+done42:
+done40:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
+	TESTQ   $0x7fffffff, R8
+	JEQ     none43
 	PCALIGN $0x20
 
-loop40:
+loop44:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (CX)(R9*4), Y4
 	VBROADCASTSS (DX)(R8*4), Y5
@@ -715,11 +767,13 @@ loop40:
 	VBROADCASTSS (BX)(R8*4), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, R8
-	JNE          loop40
+	JNE          loop44
+
+none43:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed41
+	JEQ          notNormed45
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -766,18 +820,18 @@ loop40:
 	VBROADCASTSS 12(R9), Y5
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed41:
+notNormed45:
 	MOVQ   m+0(FP), R8
 	MOVQ   112(R8), R8
 	TESTQ  $0x00000004, R8
-	JEQ    notReLU43
+	JEQ    notReLU47
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-notReLU43:
+notReLU47:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -799,11 +853,11 @@ notReLU43:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop35
+	JNE     loop38
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop34
+	JNE     loop37
 	VZEROUPPER
 	RET
 
@@ -840,7 +894,7 @@ TEXT ·mac5x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop45:
+loop49:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -860,11 +914,11 @@ loop45:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop46:
+loop50:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume47
+	JEQ     notResume51
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -879,13 +933,13 @@ loop46:
 	VMOVUPS (R11)(R9*4), Y3
 	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Y4
-	JMP     done48
+	JMP     done52
 
-notResume47:
+notResume51:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased49
+	JEQ          notBiased53
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -897,23 +951,25 @@ notResume47:
 	VBROADCASTSS 8(R9), Y2
 	VBROADCASTSS 12(R9), Y3
 	VBROADCASTSS 16(R9), Y4
-	JMP          done50
+	JMP          done54
 
-notBiased49:
+notBiased53:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 
-done50:
-done48:
+done54:
+done52:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
+	TESTQ   $0x7fffffff, R9
+	JEQ     none55
 	PCALIGN $0x20
 
-loop51:
+loop56:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (CX)(R10*4), Y5
 	VBROADCASTSS (DX)(R9*4), Y6
@@ -927,11 +983,13 @@ loop51:
 	VBROADCASTSS (BX)(R9*4), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         $+1, R9
-	JNE          loop51
+	JNE          loop56
+
+none55:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed52
+	JEQ          notNormed57
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -985,11 +1043,11 @@ loop51:
 	VBROADCASTSS 16(R10), Y6
 	VFMADD213PS  Y6, Y5, Y4
 
-notNormed52:
+notNormed57:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU54
+	JEQ    notReLU59
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -997,7 +1055,7 @@ notNormed52:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-notReLU54:
+notReLU59:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -1022,11 +1080,11 @@ notReLU54:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop46
+	JNE     loop50
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop45
+	JNE     loop49
 	VZEROUPPER
 	RET
 
@@ -1063,7 +1121,7 @@ TEXT ·mac6x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop56:
+loop61:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1084,11 +1142,11 @@ loop56:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop57:
+loop62:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume58
+	JEQ     notResume63
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -1104,13 +1162,13 @@ loop57:
 	LEAQ    (R12)(R11*4), R11
 	VMOVUPS (R11), Y4
 	VMOVUPS (R11)(R10*4), Y5
-	JMP     done59
+	JMP     done64
 
-notResume58:
+notResume63:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased60
+	JEQ          notBiased65
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -1123,9 +1181,9 @@ notResume58:
 	VBROADCASTSS 12(R10), Y3
 	VBROADCASTSS 16(R10), Y4
 	VBROADCASTSS 20(R10), Y5
-	JMP          done61
+	JMP          done66
 
-notBiased60:
+notBiased65:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1133,14 +1191,16 @@ notBiased60:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 
-done61:
-done59:
+done66:
+done64:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
+	TESTQ   $0x7fffffff, R10
+	JEQ     none67
 	PCALIGN $0x20
 
-loop62:
+loop68:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (CX)(R11*4), Y6
 	VBROADCASTSS (DX)(R10*4), Y7
@@ -1156,11 +1216,13 @@ loop62:
 	VBROADCASTSS (BX)(R10*4), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         $+1, R10
-	JNE          loop62
+	JNE          loop68
+
+none67:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed63
+	JEQ          notNormed69
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -1221,11 +1283,11 @@ loop62:
 	VBROADCASTSS 20(R11), Y7
 	VFMADD213PS  Y7, Y6, Y5
 
-notNormed63:
+notNormed69:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU65
+	JEQ    notReLU71
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -1234,7 +1296,7 @@ notNormed63:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-notReLU65:
+notReLU71:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -1261,11 +1323,11 @@ notReLU65:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop57
+	JNE     loop62
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop56
+	JNE     loop61
 	VZEROUPPER
 	RET
 
@@ -1302,7 +1364,7 @@ TEXT ·mac7x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop67:
+loop73:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1324,11 +1386,11 @@ loop67:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop68:
+loop74:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume69
+	JEQ     notResume75
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -1346,13 +1408,13 @@ loop68:
 	VMOVUPS (R13)(R11*4), Y5
 	LEAQ    (R13)(R12*4), R11
 	VMOVUPS (R11), Y6
-	JMP     done70
+	JMP     done76
 
-notResume69:
+notResume75:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased71
+	JEQ          notBiased77
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -1366,9 +1428,9 @@ notResume69:
 	VBROADCASTSS 16(R11), Y4
 	VBROADCASTSS 20(R11), Y5
 	VBROADCASTSS 24(R11), Y6
-	JMP          done72
+	JMP          done78
 
-notBiased71:
+notBiased77:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1377,14 +1439,16 @@ notBiased71:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 
-done72:
-done70:
+done78:
+done76:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
+	TESTQ   $0x7fffffff, R11
+	JEQ     none79
 	PCALIGN $0x20
 
-loop73:
+loop80:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (CX)(R12*4), Y7
 	VBROADCASTSS (DX)(R11*4), Y8
@@ -1402,11 +1466,13 @@ loop73:
 	VBROADCASTSS (BX)(R11*4), Y8
 	VFMADD231PS  Y7, Y8, Y6
 	ADDQ         $+1, R11
-	JNE          loop73
+	JNE          loop80
+
+none79:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed74
+	JEQ          notNormed81
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -1474,11 +1540,11 @@ loop73:
 	VBROADCASTSS 24(R12), Y8
 	VFMADD213PS  Y8, Y7, Y6
 
-notNormed74:
+notNormed81:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU76
+	JEQ    notReLU83
 	VXORPS Y7, Y7, Y7
 	VMAXPS Y0, Y7, Y0
 	VMAXPS Y1, Y7, Y1
@@ -1488,7 +1554,7 @@ notNormed74:
 	VMAXPS Y5, Y7, Y5
 	VMAXPS Y6, Y7, Y6
 
-notReLU76:
+notReLU83:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -1518,11 +1584,11 @@ notReLU76:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+7, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop68
+	JNE     loop74
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop67
+	JNE     loop73
 	VZEROUPPER
 	RET
 
@@ -1559,7 +1625,7 @@ TEXT ·mac8x1AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop78:
+loop85:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1582,11 +1648,11 @@ loop78:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop79:
+loop86:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume80
+	JEQ     notResume87
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -1605,13 +1671,13 @@ loop79:
 	LEAQ    (R14)(R13*4), R13
 	VMOVUPS (R13), Y6
 	VMOVUPS (R13)(R12*4), Y7
-	JMP     done81
+	JMP     done88
 
-notResume80:
+notResume87:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased82
+	JEQ          notBiased89
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -1626,9 +1692,9 @@ notResume80:
 	VBROADCASTSS 20(R12), Y5
 	VBROADCASTSS 24(R12), Y6
 	VBROADCASTSS 28(R12), Y7
-	JMP          done83
+	JMP          done90
 
-notBiased82:
+notBiased89:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1638,14 +1704,16 @@ notBiased82:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 
-done83:
-done81:
+done90:
+done88:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
+	TESTQ   $0x7fffffff, R12
+	JEQ     none91
 	PCALIGN $0x20
 
-loop84:
+loop92:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (CX)(R13*4), Y8
 	VBROADCASTSS (DX)(R12*4), Y9
@@ -1665,11 +1733,13 @@ loop84:
 	VBROADCASTSS (BX)(R12*4), Y9
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $+1, R12
-	JNE          loop84
+	JNE          loop92
+
+none91:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed85
+	JEQ          notNormed93
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -1744,11 +1814,11 @@ loop84:
 	VBROADCASTSS 28(R13), Y9
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed85:
+notNormed93:
 	MOVQ   m+0(FP), R12
 	MOVQ   112(R12), R12
 	TESTQ  $0x00000004, R12
-	JEQ    notReLU87
+	JEQ    notReLU95
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -1759,7 +1829,7 @@ notNormed85:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-notReLU87:
+notReLU95:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -1791,11 +1861,11 @@ notReLU87:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+8, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop79
+	JNE     loop86
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop78
+	JNE     loop85
 	VZEROUPPER
 	RET
 
@@ -1832,7 +1902,7 @@ TEXT ·mac1x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop89:
+loop97:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1850,11 +1920,11 @@ loop89:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop90:
+loop98:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
-	JEQ     notResume91
+	JEQ     notResume99
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -1868,13 +1938,13 @@ loop90:
 	MOVLQSX 4(DI), DI
 	LEAQ    (BX)(DI*4), BX
 	VMOVUPS (BX), Y1
-	JMP     done92
+	JMP     done100
 
-notResume91:
+notResume99:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased93
+	JEQ          notBiased101
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), DI
@@ -1882,21 +1952,21 @@ notResume91:
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(BX*4), BX
 	VBROADCASTSS (BX), Y0
-	JMP          done94
+	JMP          done102
 
-notBiased93:
+notBiased101:
 	VXORPS Y0, Y0, Y0
 
-done94:
+done102:
 	VMOVAPS Y0, Y1
 
-done92:
+done100:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop95:
+loop103:
 	MOVLQSX      (AX)(BX*4), DI
 	VMOVUPS      (SI)(DI*4), Y2
 	VBROADCASTSS (DX)(BX*4), Y3
@@ -1904,11 +1974,11 @@ loop95:
 	VMOVUPS      (CX)(DI*4), Y2
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         $+1, BX
-	JNE          loop95
+	JNE          loop103
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed96
+	JEQ          notNormed104
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), DI
@@ -1937,16 +2007,16 @@ loop95:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-notNormed96:
+notNormed104:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU98
+	JEQ    notReLU106
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-notReLU98:
+notReLU106:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -1966,11 +2036,11 @@ notReLU98:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop90
+	JNE     loop98
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop89
+	JNE     loop97
 	VZEROUPPER
 	RET
 
@@ -2007,7 +2077,7 @@ TEXT ·mac1x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop100:
+loop108:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2025,11 +2095,11 @@ loop100:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop101:
+loop109:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased102
+	JEQ          notBiased110
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), DI
@@ -2037,19 +2107,19 @@ loop101:
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(BX*4), BX
 	VBROADCASTSS (BX), Y0
-	JMP          done103
+	JMP          done111
 
-notBiased102:
+notBiased110:
 	VXORPS Y0, Y0, Y0
 
-done103:
+done111:
 	VMOVAPS Y0, Y1
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop104:
+loop112:
 	MOVLQSX      (AX)(BX*4), DI
 	VMOVUPS      (SI)(DI*4), Y2
 	VBROADCASTSS (DX)(BX*4), Y3
@@ -2057,11 +2127,11 @@ loop104:
 	VMOVUPS      (CX)(DI*4), Y2
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         $+1, BX
-	JNE          loop104
+	JNE          loop112
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed105
+	JEQ          notNormed113
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), DI
@@ -2090,18 +2160,18 @@ loop104:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-notNormed105:
+notNormed113:
 	VCMPPS $0x03, Y1, Y0, Y2
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y2, Y0, Y0
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU107
+	JEQ    notReLU115
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-notReLU107:
+notReLU115:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -2116,11 +2186,11 @@ notReLU107:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop101
+	JNE     loop109
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop100
+	JNE     loop108
 	VZEROUPPER
 	RET
 
@@ -2157,7 +2227,7 @@ TEXT ·mac2x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop109:
+loop117:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2176,11 +2246,11 @@ loop109:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop110:
+loop118:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume111
+	JEQ     notResume119
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2196,13 +2266,13 @@ loop110:
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Y1
 	VMOVUPS (R8)(DI*4), Y3
-	JMP     done112
+	JMP     done120
 
-notResume111:
+notResume119:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased113
+	JEQ          notBiased121
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -2211,23 +2281,23 @@ notResume111:
 	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y2
-	JMP          done114
+	JMP          done122
 
-notBiased113:
+notBiased121:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 
-done114:
+done122:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 
-done112:
+done120:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop115:
+loop123:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (SI)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
@@ -2238,11 +2308,11 @@ loop115:
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
-	JNE          loop115
+	JNE          loop123
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed116
+	JEQ          notNormed124
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -2281,18 +2351,18 @@ loop115:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed116:
+notNormed124:
 	MOVQ   m+0(FP), DI
 	MOVQ   112(DI), DI
 	TESTQ  $0x00000004, DI
-	JEQ    notReLU118
+	JEQ    notReLU126
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-notReLU118:
+notReLU126:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2315,11 +2385,11 @@ notReLU118:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop110
+	JNE     loop118
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop109
+	JNE     loop117
 	VZEROUPPER
 	RET
 
@@ -2356,7 +2426,7 @@ TEXT ·mac2x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop120:
+loop128:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2375,11 +2445,11 @@ loop120:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop121:
+loop129:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased122
+	JEQ          notBiased130
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -2388,13 +2458,13 @@ loop121:
 	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y2
-	JMP          done123
+	JMP          done131
 
-notBiased122:
+notBiased130:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 
-done123:
+done131:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	MOVQ    m+0(FP), DI
@@ -2402,7 +2472,7 @@ done123:
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop124:
+loop132:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (SI)(R8*4), Y4
 	VBROADCASTSS (DX)(DI*4), Y5
@@ -2413,11 +2483,11 @@ loop124:
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $+1, DI
-	JNE          loop124
+	JNE          loop132
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed125
+	JEQ          notNormed133
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -2456,7 +2526,7 @@ loop124:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed125:
+notNormed133:
 	VCMPPS $0x03, Y1, Y0, Y4
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y4, Y0, Y0
@@ -2466,12 +2536,12 @@ notNormed125:
 	MOVQ   m+0(FP), DI
 	MOVQ   112(DI), DI
 	TESTQ  $0x00000004, DI
-	JEQ    notReLU127
+	JEQ    notReLU135
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-notReLU127:
+notReLU135:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2488,11 +2558,11 @@ notReLU127:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop121
+	JNE     loop129
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop120
+	JNE     loop128
 	VZEROUPPER
 	RET
 
@@ -2529,7 +2599,7 @@ TEXT ·mac3x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop129:
+loop137:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2549,11 +2619,11 @@ loop129:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop130:
+loop138:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume131
+	JEQ     notResume139
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2573,13 +2643,13 @@ loop130:
 	VMOVUPS (R10)(R8*4), Y3
 	LEAQ    (R10)(R9*4), R8
 	VMOVUPS (R8), Y5
-	JMP     done132
+	JMP     done140
 
-notResume131:
+notResume139:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased133
+	JEQ          notBiased141
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -2589,25 +2659,25 @@ notResume131:
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS 4(R8), Y2
 	VBROADCASTSS 8(R8), Y4
-	JMP          done134
+	JMP          done142
 
-notBiased133:
+notBiased141:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 
-done134:
+done142:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 
-done132:
+done140:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop135:
+loop143:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (SI)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
@@ -2621,11 +2691,11 @@ loop135:
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
-	JNE          loop135
+	JNE          loop143
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed136
+	JEQ          notNormed144
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -2674,11 +2744,11 @@ loop135:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-notNormed136:
+notNormed144:
 	MOVQ   m+0(FP), R8
 	MOVQ   112(R8), R8
 	TESTQ  $0x00000004, R8
-	JEQ    notReLU138
+	JEQ    notReLU146
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -2687,7 +2757,7 @@ notNormed136:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-notReLU138:
+notReLU146:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2715,11 +2785,11 @@ notReLU138:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop130
+	JNE     loop138
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop129
+	JNE     loop137
 	VZEROUPPER
 	RET
 
@@ -2756,7 +2826,7 @@ TEXT ·mac3x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop140:
+loop148:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2776,11 +2846,11 @@ loop140:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop141:
+loop149:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased142
+	JEQ          notBiased150
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -2790,14 +2860,14 @@ loop141:
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS 4(R8), Y2
 	VBROADCASTSS 8(R8), Y4
-	JMP          done143
+	JMP          done151
 
-notBiased142:
+notBiased150:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 
-done143:
+done151:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -2806,7 +2876,7 @@ done143:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop144:
+loop152:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (SI)(R9*4), Y6
 	VBROADCASTSS (DX)(R8*4), Y7
@@ -2820,11 +2890,11 @@ loop144:
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $+1, R8
-	JNE          loop144
+	JNE          loop152
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed145
+	JEQ          notNormed153
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -2873,7 +2943,7 @@ loop144:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-notNormed145:
+notNormed153:
 	VCMPPS $0x03, Y1, Y0, Y6
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y6, Y0, Y0
@@ -2886,13 +2956,13 @@ notNormed145:
 	MOVQ   m+0(FP), R8
 	MOVQ   112(R8), R8
 	TESTQ  $0x00000004, R8
-	JEQ    notReLU147
+	JEQ    notReLU155
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-notReLU147:
+notReLU155:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2912,11 +2982,11 @@ notReLU147:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop141
+	JNE     loop149
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop140
+	JNE     loop148
 	VZEROUPPER
 	RET
 
@@ -2953,7 +3023,7 @@ TEXT ·mac4x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop149:
+loop157:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2974,11 +3044,11 @@ loop149:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop150:
+loop158:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume151
+	JEQ     notResume159
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3000,13 +3070,13 @@ loop150:
 	LEAQ    (R11)(R10*4), R10
 	VMOVUPS (R10), Y5
 	VMOVUPS (R10)(R9*4), Y7
-	JMP     done152
+	JMP     done160
 
-notResume151:
+notResume159:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased153
+	JEQ          notBiased161
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -3017,27 +3087,27 @@ notResume151:
 	VBROADCASTSS 4(R9), Y2
 	VBROADCASTSS 8(R9), Y4
 	VBROADCASTSS 12(R9), Y6
-	JMP          done154
+	JMP          done162
 
-notBiased153:
+notBiased161:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 
-done154:
+done162:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 
-done152:
+done160:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop155:
+loop163:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -3054,11 +3124,11 @@ loop155:
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
-	JNE          loop155
+	JNE          loop163
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed156
+	JEQ          notNormed164
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -3117,11 +3187,11 @@ loop155:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed156:
+notNormed164:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU158
+	JEQ    notReLU166
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -3132,7 +3202,7 @@ notNormed156:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-notReLU158:
+notReLU166:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3163,11 +3233,11 @@ notReLU158:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop150
+	JNE     loop158
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop149
+	JNE     loop157
 	VZEROUPPER
 	RET
 
@@ -3204,7 +3274,7 @@ TEXT ·mac4x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop160:
+loop168:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3225,11 +3295,11 @@ loop160:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop161:
+loop169:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased162
+	JEQ          notBiased170
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -3240,15 +3310,15 @@ loop161:
 	VBROADCASTSS 4(R9), Y2
 	VBROADCASTSS 8(R9), Y4
 	VBROADCASTSS 12(R9), Y6
-	JMP          done163
+	JMP          done171
 
-notBiased162:
+notBiased170:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 
-done163:
+done171:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -3258,7 +3328,7 @@ done163:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop164:
+loop172:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -3275,11 +3345,11 @@ loop164:
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $+1, R9
-	JNE          loop164
+	JNE          loop172
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed165
+	JEQ          notNormed173
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -3338,7 +3408,7 @@ loop164:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed165:
+notNormed173:
 	VCMPPS $0x03, Y1, Y0, Y8
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y8, Y0, Y0
@@ -3354,14 +3424,14 @@ notNormed165:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU167
+	JEQ    notReLU175
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-notReLU167:
+notReLU175:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3383,11 +3453,11 @@ notReLU167:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop161
+	JNE     loop169
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop160
+	JNE     loop168
 	VZEROUPPER
 	RET
 
@@ -3424,7 +3494,7 @@ TEXT ·mac5x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop169:
+loop177:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3446,11 +3516,11 @@ loop169:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop170:
+loop178:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume171
+	JEQ     notResume179
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3476,13 +3546,13 @@ loop170:
 	VMOVUPS (R12)(R10*4), Y7
 	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Y9
-	JMP     done172
+	JMP     done180
 
-notResume171:
+notResume179:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased173
+	JEQ          notBiased181
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -3494,29 +3564,29 @@ notResume171:
 	VBROADCASTSS 8(R10), Y4
 	VBROADCASTSS 12(R10), Y6
 	VBROADCASTSS 16(R10), Y8
-	JMP          done174
+	JMP          done182
 
-notBiased173:
+notBiased181:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 	VXORPS Y8, Y8, Y8
 
-done174:
+done182:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 	VMOVAPS Y8, Y9
 
-done172:
+done180:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop175:
+loop183:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
@@ -3536,11 +3606,11 @@ loop175:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
-	JNE          loop175
+	JNE          loop183
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed176
+	JEQ          notNormed184
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -3609,11 +3679,11 @@ loop175:
 	VFMADD213PS  Y11, Y10, Y8
 	VFMADD213PS  Y11, Y10, Y9
 
-notNormed176:
+notNormed184:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU178
+	JEQ    notReLU186
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -3626,7 +3696,7 @@ notNormed176:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-notReLU178:
+notReLU186:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3662,11 +3732,11 @@ notReLU178:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop170
+	JNE     loop178
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop169
+	JNE     loop177
 	VZEROUPPER
 	RET
 
@@ -3703,7 +3773,7 @@ TEXT ·mac5x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop180:
+loop188:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3725,11 +3795,11 @@ loop180:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop181:
+loop189:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased182
+	JEQ          notBiased190
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -3741,16 +3811,16 @@ loop181:
 	VBROADCASTSS 8(R10), Y4
 	VBROADCASTSS 12(R10), Y6
 	VBROADCASTSS 16(R10), Y8
-	JMP          done183
+	JMP          done191
 
-notBiased182:
+notBiased190:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 	VXORPS Y8, Y8, Y8
 
-done183:
+done191:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -3761,7 +3831,7 @@ done183:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop184:
+loop192:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Y10
 	VBROADCASTSS (DX)(R10*4), Y11
@@ -3781,11 +3851,11 @@ loop184:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $+1, R10
-	JNE          loop184
+	JNE          loop192
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed185
+	JEQ          notNormed193
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -3854,7 +3924,7 @@ loop184:
 	VFMADD213PS  Y11, Y10, Y8
 	VFMADD213PS  Y11, Y10, Y9
 
-notNormed185:
+notNormed193:
 	VCMPPS $0x03, Y1, Y0, Y10
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y10, Y0, Y0
@@ -3873,7 +3943,7 @@ notNormed185:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU187
+	JEQ    notReLU195
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
@@ -3881,7 +3951,7 @@ notNormed185:
 	VMAXPS Y3, Y5, Y3
 	VMAXPS Y4, Y5, Y4
 
-notReLU187:
+notReLU195:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3906,11 +3976,11 @@ notReLU187:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop181
+	JNE     loop189
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop180
+	JNE     loop188
 	VZEROUPPER
 	RET
 
@@ -3947,7 +4017,7 @@ TEXT ·mac6x2AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop189:
+loop197:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3970,11 +4040,11 @@ loop189:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop190:
+loop198:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume191
+	JEQ     notResume199
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4002,13 +4072,13 @@ loop190:
 	LEAQ    (R13)(R12*4), R12
 	VMOVUPS (R12), Y9
 	VMOVUPS (R12)(R11*4), Y11
-	JMP     done192
+	JMP     done200
 
-notResume191:
+notResume199:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased193
+	JEQ          notBiased201
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -4021,9 +4091,9 @@ notResume191:
 	VBROADCASTSS 12(R11), Y6
 	VBROADCASTSS 16(R11), Y8
 	VBROADCASTSS 20(R11), Y10
-	JMP          done194
+	JMP          done202
 
-notBiased193:
+notBiased201:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
@@ -4031,7 +4101,7 @@ notBiased193:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y10, Y10, Y10
 
-done194:
+done202:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -4039,13 +4109,13 @@ done194:
 	VMOVAPS Y8, Y9
 	VMOVAPS Y10, Y11
 
-done192:
+done200:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop195:
+loop203:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
@@ -4068,11 +4138,11 @@ loop195:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
-	JNE          loop195
+	JNE          loop203
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed196
+	JEQ          notNormed204
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -4151,11 +4221,11 @@ loop195:
 	VFMADD213PS  Y13, Y12, Y10
 	VFMADD213PS  Y13, Y12, Y11
 
-notNormed196:
+notNormed204:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU198
+	JEQ    notReLU206
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -4170,7 +4240,7 @@ notNormed196:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-notReLU198:
+notReLU206:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4209,11 +4279,11 @@ notReLU198:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop190
+	JNE     loop198
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop189
+	JNE     loop197
 	VZEROUPPER
 	RET
 
@@ -4250,7 +4320,7 @@ TEXT ·mac6x2PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop200:
+loop208:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4273,11 +4343,11 @@ loop200:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop201:
+loop209:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased202
+	JEQ          notBiased210
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -4290,9 +4360,9 @@ loop201:
 	VBROADCASTSS 12(R11), Y6
 	VBROADCASTSS 16(R11), Y8
 	VBROADCASTSS 20(R11), Y10
-	JMP          done203
+	JMP          done211
 
-notBiased202:
+notBiased210:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
@@ -4300,7 +4370,7 @@ notBiased202:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y10, Y10, Y10
 
-done203:
+done211:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
@@ -4312,7 +4382,7 @@ done203:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop204:
+loop212:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Y12
 	VBROADCASTSS (DX)(R11*4), Y13
@@ -4335,11 +4405,11 @@ loop204:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $+1, R11
-	JNE          loop204
+	JNE          loop212
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed205
+	JEQ          notNormed213
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -4418,7 +4488,7 @@ loop204:
 	VFMADD213PS  Y13, Y12, Y10
 	VFMADD213PS  Y13, Y12, Y11
 
-notNormed205:
+notNormed213:
 	VCMPPS $0x03, Y1, Y0, Y12
 	VMAXPS Y1, Y0, Y0
 	VORPS  Y12, Y0, Y0
@@ -4440,7 +4510,7 @@ notNormed205:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU207
+	JEQ    notReLU215
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -4449,7 +4519,7 @@ notNormed205:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-notReLU207:
+notReLU215:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4476,11 +4546,11 @@ notReLU207:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop201
+	JNE     loop209
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop200
+	JNE     loop208
 	VZEROUPPER
 	RET
 
@@ -4517,7 +4587,7 @@ TEXT ·mac1x4AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop209:
+loop217:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4539,11 +4609,11 @@ loop209:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop210:
+loop218:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
-	JEQ     notResume211
+	JEQ     notResume219
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -4567,13 +4637,13 @@ loop210:
 	MOVLQSX 12(R9), R9
 	LEAQ    (BX)(R9*4), BX
 	VMOVUPS (BX), Y3
-	JMP     done212
+	JMP     done220
 
-notResume211:
+notResume219:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased213
+	JEQ          notBiased221
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), R9
@@ -4581,23 +4651,23 @@ notResume211:
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(BX*4), BX
 	VBROADCASTSS (BX), Y0
-	JMP          done214
+	JMP          done222
 
-notBiased213:
+notBiased221:
 	VXORPS Y0, Y0, Y0
 
-done214:
+done222:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 
-done212:
+done220:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop215:
+loop223:
 	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Y4
 	VBROADCASTSS (DX)(BX*4), Y5
@@ -4609,11 +4679,11 @@ loop215:
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, BX
-	JNE          loop215
+	JNE          loop223
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed216
+	JEQ          notNormed224
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), R9
@@ -4648,18 +4718,18 @@ loop215:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed216:
+notNormed224:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU218
+	JEQ    notReLU226
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-notReLU218:
+notReLU226:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -4689,11 +4759,11 @@ notReLU218:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop210
+	JNE     loop218
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop209
+	JNE     loop217
 	VZEROUPPER
 	RET
 
@@ -4730,7 +4800,7 @@ TEXT ·mac1x4PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop220:
+loop228:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4752,11 +4822,11 @@ loop220:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop221:
+loop229:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased222
+	JEQ          notBiased230
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), R9
@@ -4764,12 +4834,12 @@ loop221:
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(BX*4), BX
 	VBROADCASTSS (BX), Y0
-	JMP          done223
+	JMP          done231
 
-notBiased222:
+notBiased230:
 	VXORPS Y0, Y0, Y0
 
-done223:
+done231:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -4778,7 +4848,7 @@ done223:
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop224:
+loop232:
 	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Y4
 	VBROADCASTSS (DX)(BX*4), Y5
@@ -4790,11 +4860,11 @@ loop224:
 	VMOVUPS      (CX)(R9*4), Y4
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         $+1, BX
-	JNE          loop224
+	JNE          loop232
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed225
+	JEQ          notNormed233
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), R9
@@ -4829,7 +4899,7 @@ loop224:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed225:
+notNormed233:
 	VCMPPS $0x03, Y2, Y0, Y4
 	VCMPPS $0x03, Y3, Y1, Y5
 	VMAXPS Y2, Y0, Y0
@@ -4840,11 +4910,11 @@ notNormed225:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU227
+	JEQ    notReLU235
 	VXORPS Y1, Y1, Y1
 	VMAXPS Y0, Y1, Y0
 
-notReLU227:
+notReLU235:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -4859,11 +4929,11 @@ notReLU227:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop221
+	JNE     loop229
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop220
+	JNE     loop228
 	VZEROUPPER
 	RET
 
@@ -4900,7 +4970,7 @@ TEXT ·mac2x4AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop229:
+loop237:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4923,11 +4993,11 @@ loop229:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop230:
+loop238:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume231
+	JEQ     notResume239
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -4955,13 +5025,13 @@ loop230:
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Y3
 	VMOVUPS (R10)(R9*4), Y7
-	JMP     done232
+	JMP     done240
 
-notResume231:
+notResume239:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased233
+	JEQ          notBiased241
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -4970,13 +5040,13 @@ notResume231:
 	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y4
-	JMP          done234
+	JMP          done242
 
-notBiased233:
+notBiased241:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 
-done234:
+done242:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -4984,13 +5054,13 @@ done234:
 	VMOVAPS Y4, Y6
 	VMOVAPS Y4, Y7
 
-done232:
+done240:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop235:
+loop243:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -5007,11 +5077,11 @@ loop235:
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $+1, R9
-	JNE          loop235
+	JNE          loop243
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed236
+	JEQ          notNormed244
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -5062,11 +5132,11 @@ loop235:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed236:
+notNormed244:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU238
+	JEQ    notReLU246
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -5077,7 +5147,7 @@ notNormed236:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-notReLU238:
+notReLU246:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -5112,11 +5182,11 @@ notReLU238:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop230
+	JNE     loop238
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop229
+	JNE     loop237
 	VZEROUPPER
 	RET
 
@@ -5153,7 +5223,7 @@ TEXT ·mac2x4PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop240:
+loop248:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5176,11 +5246,11 @@ loop240:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop241:
+loop249:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased242
+	JEQ          notBiased250
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -5189,13 +5259,13 @@ loop241:
 	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS 4(R9), Y4
-	JMP          done243
+	JMP          done251
 
-notBiased242:
+notBiased250:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 
-done243:
+done251:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -5207,7 +5277,7 @@ done243:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop244:
+loop252:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Y8
 	VBROADCASTSS (DX)(R9*4), Y9
@@ -5224,11 +5294,11 @@ loop244:
 	VFMADD231PS  Y8, Y9, Y3
 	VFMADD231PS  Y8, Y10, Y7
 	ADDQ         $+1, R9
-	JNE          loop244
+	JNE          loop252
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed245
+	JEQ          notNormed253
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -5279,7 +5349,7 @@ loop244:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed245:
+notNormed253:
 	VCMPPS $0x03, Y2, Y0, Y8
 	VCMPPS $0x03, Y3, Y1, Y9
 	VMAXPS Y2, Y0, Y0
@@ -5297,12 +5367,12 @@ notNormed245:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU247
+	JEQ    notReLU255
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-notReLU247:
+notReLU255:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -5319,11 +5389,11 @@ notReLU247:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop241
+	JNE     loop249
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop240
+	JNE     loop248
 	VZEROUPPER
 	RET
 
@@ -5360,7 +5430,7 @@ TEXT ·mac3x4AVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop249:
+loop257:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5384,11 +5454,11 @@ loop249:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop250:
+loop258:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume251
+	JEQ     notResume259
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -5424,13 +5494,13 @@ loop250:
 	VMOVUPS (R12)(R10*4), Y7
 	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Y11
-	JMP     done252
+	JMP     done260
 
-notResume251:
+notResume259:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased253
+	JEQ          notBiased261
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -5440,14 +5510,14 @@ notResume251:
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y4
 	VBROADCASTSS 8(R10), Y8
-	JMP          done254
+	JMP          done262
 
-notBiased253:
+notBiased261:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 	VXORPS Y8, Y8, Y8
 
-done254:
+done262:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -5458,13 +5528,13 @@ done254:
 	VMOVAPS Y8, Y10
 	VMOVAPS Y8, Y11
 
-done252:
+done260:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop255:
+loop263:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
@@ -5486,11 +5556,11 @@ loop255:
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $+1, R10
-	JNE          loop255
+	JNE          loop263
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed256
+	JEQ          notNormed264
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -5557,11 +5627,11 @@ loop255:
 	VFMADD213PS  Y13, Y12, Y10
 	VFMADD213PS  Y13, Y12, Y11
 
-notNormed256:
+notNormed264:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU258
+	JEQ    notReLU266
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
@@ -5576,7 +5646,7 @@ notNormed256:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-notReLU258:
+notReLU266:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -5620,11 +5690,11 @@ notReLU258:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop250
+	JNE     loop258
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop249
+	JNE     loop257
 	VZEROUPPER
 	RET
 
@@ -5661,7 +5731,7 @@ TEXT ·mac3x4PooledAVX2(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop260:
+loop268:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5685,11 +5755,11 @@ loop260:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop261:
+loop269:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased262
+	JEQ          notBiased270
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -5699,14 +5769,14 @@ loop261:
 	VBROADCASTSS (R10), Y0
 	VBROADCASTSS 4(R10), Y4
 	VBROADCASTSS 8(R10), Y8
-	JMP          done263
+	JMP          done271
 
-notBiased262:
+notBiased270:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y4, Y4, Y4
 	VXORPS Y8, Y8, Y8
 
-done263:
+done271:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
@@ -5721,7 +5791,7 @@ done263:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop264:
+loop272:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Y12
 	VBROADCASTSS (DX)(R10*4), Y13
@@ -5743,11 +5813,11 @@ loop264:
 	VFMADD231PS  Y12, Y14, Y7
 	VFMADD231PS  Y12, Y15, Y11
 	ADDQ         $+1, R10
-	JNE          loop264
+	JNE          loop272
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed265
+	JEQ          notNormed273
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -5814,7 +5884,7 @@ loop264:
 	VFMADD213PS  Y13, Y12, Y10
 	VFMADD213PS  Y13, Y12, Y11
 
-notNormed265:
+notNormed273:
 	VCMPPS $0x03, Y2, Y0, Y12
 	VCMPPS $0x03, Y3, Y1, Y13
 	VMAXPS Y2, Y0, Y0
@@ -5839,13 +5909,13 @@ notNormed265:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU267
+	JEQ    notReLU275
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMAXPS Y2, Y3, Y2
 
-notReLU267:
+notReLU275:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -5865,11 +5935,11 @@ notReLU267:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop261
+	JNE     loop269
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop260
+	JNE     loop268
 	VZEROUPPER
 	RET
 
@@ -5902,7 +5972,7 @@ TEXT ·macBytes1AVX2(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), DX
 	MOVQ    112(DX), DX
 	TESTQ   $0x00000002, DX
-	JEQ     notResume269
+	JEQ     notResume277
 	MOVQ    m+0(FP), DX
 	MOVQ    96(DX), DX
 	IMUL3Q  $+2, DX, DX
@@ -5916,13 +5986,13 @@ TEXT ·macBytes1AVX2(SB), NOSPLIT, $24-136
 	MOVLQSX 4(SI), SI
 	LEAQ    (DX)(SI*4), DX
 	VMOVUPS (DX), Y1
-	JMP     done270
+	JMP     done278
 
-notResume269:
+notResume277:
 	MOVQ         m+0(FP), DX
 	MOVQ         112(DX), DX
 	TESTQ        $0x00000001, DX
-	JEQ          notBiased271
+	JEQ          notBiased279
 	MOVQ         m+0(FP), DX
 	MOVQ         88(DX), DX
 	MOVQ         16(SP), SI
@@ -5930,15 +6000,15 @@ notResume269:
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(DX*4), DX
 	VBROADCASTSS (DX), Y0
-	JMP          done272
+	JMP          done280
 
-notBiased271:
+notBiased279:
 	VXORPS Y0, Y0, Y0
 
-done272:
+done280:
 	VMOVAPS Y0, Y1
 
-done270:
+done278:
 	MOVQ         first_base+80(FP), DX
 	MOVQ         second_base+104(FP), SI
 	VBROADCASTSS constants<>+64(SB), Y2
@@ -5949,7 +6019,7 @@ done270:
 	IMUL3Q       $-1, DI, DI
 	PCALIGN      $0x20
 
-loop273:
+loop281:
 	VMOVUPS      (DX), Y5
 	VMOVUPS      (SI), Y6
 	VANDPS       Y2, Y5, Y5
@@ -6021,11 +6091,11 @@ loop273:
 	ADDQ         $+128, BX
 	ADDQ         $+128, AX
 	ADDQ         $+4, DI
-	JNE          loop273
+	JNE          loop281
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed274
+	JEQ          notNormed282
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -6054,16 +6124,16 @@ loop273:
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-notNormed274:
+notNormed282:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU276
+	JEQ    notReLU284
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-notReLU276:
+notReLU284:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, AX
@@ -6110,7 +6180,7 @@ TEXT ·macBytes2AVX2(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume278
+	JEQ     notResume286
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -6126,13 +6196,13 @@ TEXT ·macBytes2AVX2(SB), NOSPLIT, $24-136
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Y1
 	VMOVUPS (DI)(SI*4), Y3
-	JMP     done279
+	JMP     done287
 
-notResume278:
+notResume286:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased280
+	JEQ          notBiased288
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
 	MOVQ         16(SP), DI
@@ -6141,17 +6211,17 @@ notResume278:
 	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Y0
 	VBROADCASTSS 4(SI), Y2
-	JMP          done281
+	JMP          done289
 
-notBiased280:
+notBiased288:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 
-done281:
+done289:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 
-done279:
+done287:
 	MOVQ         first_base+80(FP), SI
 	MOVQ         second_base+104(FP), DI
 	VBROADCASTSS constants<>+64(SB), Y4
@@ -6162,7 +6232,7 @@ done279:
 	IMUL3Q       $-1, R8, R8
 	PCALIGN      $0x20
 
-loop282:
+loop290:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      (DI), Y8
 	VANDPS       Y4, Y7, Y7
@@ -6246,11 +6316,11 @@ loop282:
 	ADDQ         $+128, BX
 	ADDQ         $+128, AX
 	ADDQ         $+4, R8
-	JNE          loop282
+	JNE          loop290
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed283
+	JEQ          notNormed291
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -6289,18 +6359,18 @@ loop282:
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
-notNormed283:
+notNormed291:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU285
+	JEQ    notReLU293
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-notReLU285:
+notReLU293:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -6350,7 +6420,7 @@ TEXT ·macBytes3AVX2(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume287
+	JEQ     notResume295
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -6370,13 +6440,13 @@ TEXT ·macBytes3AVX2(SB), NOSPLIT, $24-136
 	VMOVUPS (R9)(DI*4), Y3
 	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Y5
-	JMP     done288
+	JMP     done296
 
-notResume287:
+notResume295:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased289
+	JEQ          notBiased297
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         16(SP), R8
@@ -6386,19 +6456,19 @@ notResume287:
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS 4(DI), Y2
 	VBROADCASTSS 8(DI), Y4
-	JMP          done290
+	JMP          done298
 
-notBiased289:
+notBiased297:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 
-done290:
+done298:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 
-done288:
+done296:
 	MOVQ         first_base+80(FP), DI
 	MOVQ         second_base+104(FP), R8
 	VBROADCASTSS constants<>+64(SB), Y6
@@ -6409,7 +6479,7 @@ done288:
 	IMUL3Q       $-1, R9, R9
 	PCALIGN      $0x20
 
-loop291:
+loop299:
 	VMOVUPS      (DI), Y9
 	VMOVUPS      (R8), Y10
 	VANDPS       Y6, Y9, Y9
@@ -6505,11 +6575,11 @@ loop291:
 	ADDQ         $+128, BX
 	ADDQ         $+128, AX
 	ADDQ         $+4, R9
-	JNE          loop291
+	JNE          loop299
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed292
+	JEQ          notNormed300
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -6558,11 +6628,11 @@ loop291:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  Y7, Y6, Y5
 
-notNormed292:
+notNormed300:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU294
+	JEQ    notReLU302
 	VXORPS Y6, Y6, Y6
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
@@ -6571,7 +6641,7 @@ notNormed292:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-notReLU294:
+notReLU302:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -6626,7 +6696,7 @@ TEXT ·macBytes4AVX2(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume296
+	JEQ     notResume304
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -6648,13 +6718,13 @@ TEXT ·macBytes4AVX2(SB), NOSPLIT, $24-136
 	LEAQ    (R10)(R9*4), R9
 	VMOVUPS (R9), Y5
 	VMOVUPS (R9)(R8*4), Y7
-	JMP     done297
+	JMP     done305
 
-notResume296:
+notResume304:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased298
+	JEQ          notBiased306
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         16(SP), R9
@@ -6665,21 +6735,21 @@ notResume296:
 	VBROADCASTSS 4(R8), Y2
 	VBROADCASTSS 8(R8), Y4
 	VBROADCASTSS 12(R8), Y6
-	JMP          done299
+	JMP          done307
 
-notBiased298:
+notBiased306:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 
-done299:
+done307:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 
-done297:
+done305:
 	MOVQ         first_base+80(FP), R8
 	MOVQ         second_base+104(FP), R9
 	VBROADCASTSS constants<>+64(SB), Y8
@@ -6690,7 +6760,7 @@ done297:
 	IMUL3Q       $-1, R10, R10
 	PCALIGN      $0x20
 
-loop300:
+loop308:
 	VMOVUPS      (R8), Y11
 	VMOVUPS      (R9), Y12
 	VANDPS       Y8, Y11, Y11
@@ -6798,11 +6868,11 @@ loop300:
 	ADDQ         $+128, BX
 	ADDQ         $+128, AX
 	ADDQ         $+4, R10
-	JNE          loop300
+	JNE          loop308
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed301
+	JEQ          notNormed309
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -6861,11 +6931,11 @@ loop300:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-notNormed301:
+notNormed309:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU303
+	JEQ    notReLU311
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
@@ -6876,7 +6946,7 @@ notNormed301:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-notReLU303:
+notReLU311:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -6934,7 +7004,7 @@ TEXT ·macBytes5AVX2(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume305
+	JEQ     notResume313
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -6960,13 +7030,13 @@ TEXT ·macBytes5AVX2(SB), NOSPLIT, $24-136
 	VMOVUPS (R11)(R9*4), Y7
 	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Y9
-	JMP     done306
+	JMP     done314
 
-notResume305:
+notResume313:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased307
+	JEQ          notBiased315
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         16(SP), R10
@@ -6978,23 +7048,23 @@ notResume305:
 	VBROADCASTSS 8(R9), Y4
 	VBROADCASTSS 12(R9), Y6
 	VBROADCASTSS 16(R9), Y8
-	JMP          done308
+	JMP          done316
 
-notBiased307:
+notBiased315:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y2, Y2, Y2
 	VXORPS Y4, Y4, Y4
 	VXORPS Y6, Y6, Y6
 	VXORPS Y8, Y8, Y8
 
-done308:
+done316:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y2, Y3
 	VMOVAPS Y4, Y5
 	VMOVAPS Y6, Y7
 	VMOVAPS Y8, Y9
 
-done306:
+done314:
 	MOVQ         first_base+80(FP), R9
 	MOVQ         second_base+104(FP), R10
 	VBROADCASTSS constants<>+64(SB), Y10
@@ -7005,7 +7075,7 @@ done306:
 	IMUL3Q       $-1, R11, R11
 	PCALIGN      $0x20
 
-loop309:
+loop317:
 	VMOVUPS      (R9), Y13
 	VMOVUPS      (R10), Y14
 	VANDPS       Y10, Y13, Y13
@@ -7125,11 +7195,11 @@ loop309:
 	ADDQ         $+128, BX
 	ADDQ         $+128, AX
 	ADDQ         $+4, R11
-	JNE          loop309
+	JNE          loop317
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed310
+	JEQ          notNormed318
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -7198,11 +7268,11 @@ loop309:
 	VFMADD213PS  Y11, Y10, Y8
 	VFMADD213PS  Y11, Y10, Y9
 
-notNormed310:
+notNormed318:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU312
+	JEQ    notReLU320
 	VXORPS Y10, Y10, Y10
 	VMAXPS Y0, Y10, Y0
 	VMAXPS Y1, Y10, Y1
@@ -7215,7 +7285,7 @@ notNormed310:
 	VMAXPS Y8, Y10, Y8
 	VMAXPS Y9, Y10, Y9
 
-notReLU312:
+notReLU320:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -7255,7 +7325,7 @@ TEXT ·dotAVX2(SB), NOSPLIT, $8-96
 	MOVQ rows_len+80(FP), BX
 	MOVQ BX, (SP)
 
-loop314:
+loop322:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -7286,7 +7356,7 @@ loop314:
 	MOVQ    x_len+56(FP), R13
 	IMUL3Q  $-1, R13, R13
 
-loop315:
+loop323:
 	VMOVUPS     (DX)(R13*4), Y8
 	VMOVUPS     (SI)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -7305,7 +7375,7 @@ loop315:
 	VMOVUPS     (BX)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $+8, R13
-	JNE         loop315
+	JNE         loop323
 	VHADDPS     Y1, Y0, Y0
 	VHADDPS     Y3, Y2, Y1
 	VHADDPS     Y5, Y4, Y2
@@ -7321,7 +7391,7 @@ loop315:
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $-8, (SP)
-	JNE         loop314
+	JNE         loop322
 	VZEROUPPER
 	RET
 
@@ -7335,9 +7405,9 @@ TEXT ·bandAVX2(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while316:
+while324:
 	CMPQ    BX, $+3
-	JLT     done317
+	JLT     done325
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -7358,9 +7428,9 @@ while316:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while318:
+while326:
 	CMPQ         R8, $+1
-	JLT          done319
+	JLT          done327
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Y12
@@ -7396,9 +7466,9 @@ while318:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while318
+	JMP          while326
 
-done319:
+done327:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -7415,22 +7485,3831 @@ done319:
 	ADDQ    $+384, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while316
+	JMP     while324
 
-done317:
+done325:
 	VZEROUPPER
 	RET
 
-// func reluAVX2(dst []float32, src []float32)
+// func applyNegAVX2(dst []float32, src []float32)
 // Requires: AVX
-TEXT ·reluAVX2(SB), NOSPLIT, $0-48
+TEXT ·applyNegAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while320:
+while328:
+	CMPQ         DX, $+32
+	JLT          done329
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y0, Y0
+	VXORPS       Y4, Y1, Y1
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while328
+
+done329:
+while330:
+	CMPQ         DX, $+8
+	JLT          done331
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while330
+
+done331:
+	VZEROUPPER
+	RET
+
+// func applyAbsAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applyAbsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while332:
+	CMPQ         DX, $+32
+	JLT          done333
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while332
+
+done333:
+while334:
+	CMPQ         DX, $+8
+	JLT          done335
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while334
+
+done335:
+	VZEROUPPER
+	RET
+
+// func applySquareAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applySquareAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while336:
+	CMPQ    DX, $+32
+	JLT     done337
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	JMP     while336
+
+done337:
+while338:
+	CMPQ    DX, $+8
+	JLT     done339
+	VMOVUPS (CX), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	JMP     while338
+
+done339:
+	VZEROUPPER
+	RET
+
+// func applySqrtAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applySqrtAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while340:
 	CMPQ    DX, $+64
-	JLT     done321
+	JLT     done341
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VSQRTPS Y4, Y4
+	VSQRTPS Y5, Y5
+	VSQRTPS Y6, Y6
+	VSQRTPS Y7, Y7
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	JMP     while340
+
+done341:
+while342:
+	CMPQ    DX, $+8
+	JLT     done343
+	VMOVUPS (CX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	JMP     while342
+
+done343:
+	VZEROUPPER
+	RET
+
+// func applyFloorAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applyFloorAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while344:
+	CMPQ     DX, $+64
+	JLT      done345
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VMOVUPS  128(CX), Y4
+	VMOVUPS  160(CX), Y5
+	VMOVUPS  192(CX), Y6
+	VMOVUPS  224(CX), Y7
+	VROUNDPS $0x09, Y0, Y0
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	VMOVUPS  Y4, 128(AX)
+	VMOVUPS  Y5, 160(AX)
+	VMOVUPS  Y6, 192(AX)
+	VMOVUPS  Y7, 224(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, DX
+	JMP      while344
+
+done345:
+while346:
+	CMPQ     DX, $+8
+	JLT      done347
+	VMOVUPS  (CX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	JMP      while346
+
+done347:
+	VZEROUPPER
+	RET
+
+// func applyRoundAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applyRoundAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while348:
+	CMPQ     DX, $+64
+	JLT      done349
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VMOVUPS  128(CX), Y4
+	VMOVUPS  160(CX), Y5
+	VMOVUPS  192(CX), Y6
+	VMOVUPS  224(CX), Y7
+	VROUNDPS $0x08, Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	VROUNDPS $0x08, Y7, Y7
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	VMOVUPS  Y4, 128(AX)
+	VMOVUPS  Y5, 160(AX)
+	VMOVUPS  Y6, 192(AX)
+	VMOVUPS  Y7, 224(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	ADDQ     $-64, DX
+	JMP      while348
+
+done349:
+while350:
+	CMPQ     DX, $+8
+	JLT      done351
+	VMOVUPS  (CX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	JMP      while350
+
+done351:
+	VZEROUPPER
+	RET
+
+// func applySignAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applySignAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while352:
+	CMPQ         DX, $+16
+	JLT          done353
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y3
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y0, Y5, Y6
+	VCMPPS       $0x11, Y1, Y5, Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VBLENDVPS    Y6, Y8, Y5, Y6
+	VBLENDVPS    Y7, Y8, Y5, Y5
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y6, Y0
+	VORPS        Y1, Y5, Y1
+	VBLENDVPS    Y3, Y4, Y0, Y0
+	VBLENDVPS    Y2, Y4, Y1, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while352
+
+done353:
+while354:
+	CMPQ         DX, $+8
+	JLT          done355
+	VMOVUPS      (CX), Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y0, Y3, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while354
+
+done355:
+	VZEROUPPER
+	RET
+
+// func applyExpAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyExpAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while356:
+	CMPQ         DX, $+24
+	JLT          done357
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+96(SB), Y3
+	VSUBPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y6, Y8
+	VSUBPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y9, Y4, Y0
+	VFMADD231PS  Y9, Y8, Y1
+	VFMADD231PS  Y9, Y3, Y2
+	VBROADCASTSS constants<>+104(SB), Y9
+	VFMADD231PS  Y9, Y4, Y0
+	VFMADD231PS  Y9, Y8, Y1
+	VFMADD231PS  Y9, Y3, Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VPSUBD       Y3, Y5, Y4
+	VPSUBD       Y3, Y6, Y5
+	VPSUBD       Y3, Y7, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y0, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y2, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y0, Y8
+	VFMADD213PS  Y6, Y1, Y9
+	VFMADD213PS  Y6, Y2, Y10
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y0, Y8
+	VFMADD213PS  Y6, Y1, Y9
+	VFMADD213PS  Y6, Y2, Y10
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y0, Y8
+	VFMADD213PS  Y6, Y1, Y9
+	VFMADD213PS  Y6, Y2, Y10
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y0, Y8
+	VFMADD213PS  Y6, Y1, Y9
+	VFMADD213PS  Y6, Y2, Y10
+	VMULPS       Y0, Y8, Y0
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y2, Y10, Y2
+	VBROADCASTSS constants<>+80(SB), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VPSRAD       $0x01, Y4, Y6
+	VPSRAD       $0x01, Y5, Y7
+	VPSRAD       $0x01, Y3, Y8
+	VPSUBD       Y6, Y4, Y4
+	VPSUBD       Y7, Y5, Y5
+	VPSUBD       Y8, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y9
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y9, Y5, Y5
+	VPADDD       Y9, Y3, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VPSLLD       $0x17, Y6, Y3
+	VPSLLD       $0x17, Y7, Y4
+	VPSLLD       $0x17, Y8, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	JMP          while356
+
+done357:
+while358:
+	CMPQ         DX, $+8
+	JLT          done359
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+84(SB), Y1
+	VBROADCASTSS constants<>+88(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y3, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VMULPS       Y0, Y4, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VADDPS       Y2, Y0, Y0
+	VPSRAD       $0x01, Y1, Y2
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VPADDD       Y3, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y2, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while358
+
+done359:
+	VZEROUPPER
+	RET
+
+// func applyDecayAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyDecayAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while360:
+	CMPQ         DX, $+24
+	JLT          done361
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+96(SB), Y3
+	VSUBPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y6, Y8
+	VSUBPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y9, Y4, Y0
+	VFMADD231PS  Y9, Y8, Y1
+	VFMADD231PS  Y9, Y3, Y2
+	VBROADCASTSS constants<>+104(SB), Y9
+	VFMADD231PS  Y9, Y4, Y0
+	VFMADD231PS  Y9, Y8, Y1
+	VFMADD231PS  Y9, Y3, Y2
+	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VMOVAPS      Y0, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y2, Y10
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y3, Y9
+	VFMADD213PS  Y4, Y3, Y10
+	VBROADCASTSS constants<>+116(SB), Y3
+	VFMADD213PS  Y3, Y0, Y8
+	VFMADD213PS  Y3, Y1, Y9
+	VFMADD213PS  Y3, Y2, Y10
+	VBROADCASTSS constants<>+120(SB), Y3
+	VFMADD213PS  Y3, Y0, Y8
+	VFMADD213PS  Y3, Y1, Y9
+	VFMADD213PS  Y3, Y2, Y10
+	VBROADCASTSS constants<>+124(SB), Y3
+	VFMADD213PS  Y3, Y0, Y8
+	VFMADD213PS  Y3, Y1, Y9
+	VFMADD213PS  Y3, Y2, Y10
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFMADD213PS  Y3, Y0, Y8
+	VFMADD213PS  Y3, Y1, Y9
+	VFMADD213PS  Y3, Y2, Y10
+	VMULPS       Y0, Y8, Y0
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y2, Y10, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y3, Y3, Y0
+	VFMADD213PS  Y4, Y4, Y1
+	VFMADD213PS  Y5, Y5, Y2
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	JMP          while360
+
+done361:
+while362:
+	CMPQ         DX, $+8
+	JLT          done363
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS constants<>+108(SB), Y1
+	VBROADCASTSS constants<>+112(SB), Y2
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+116(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+120(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+124(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+80(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VMULPS       Y0, Y4, Y0
+	VPSLLD       $0x17, Y3, Y1
+	VFMADD213PS  Y1, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while362
+
+done363:
+	VZEROUPPER
+	RET
+
+// func applyLogAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLogAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while364:
+	CMPQ         DX, $+16
+	JLT          done365
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VBROADCASTSS constants<>+132(SB), Y2
+	VCMPPS       $0x11, Y2, Y0, Y3
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y4
+	VBLENDVPS    Y3, Y5, Y0, Y5
+	VBLENDVPS    Y2, Y4, Y1, Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VPSUBD       Y6, Y5, Y7
+	VPSUBD       Y6, Y4, Y6
+	VPSRAD       $0x17, Y7, Y7
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y8
+	VPSLLD       $0x17, Y6, Y9
+	VPSUBD       Y8, Y5, Y5
+	VPSUBD       Y9, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+144(SB), Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y8, Y6, Y8
+	VBLENDVPS    Y3, Y9, Y7, Y3
+	VBLENDVPS    Y2, Y8, Y6, Y2
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+148(SB), Y6
+	VADDPS       Y6, Y5, Y7
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y7, Y5, Y5
+	VDIVPS       Y6, Y4, Y4
+	VMULPS       Y5, Y5, Y6
+	VMULPS       Y4, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+156(SB), Y9
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y7, Y11
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+160(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+168(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+148(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y11, Y4, Y4
+	VBROADCASTSS constants<>+172(SB), Y6
+	VFMADD231PS  Y6, Y3, Y5
+	VFMADD231PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+176(SB), Y2
+	VCMPPS       $0x11, Y2, Y0, Y3
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBLENDVPS    Y3, Y5, Y0, Y3
+	VBLENDVPS    Y2, Y4, Y1, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y5
+	VCMPPS       $0x00, Y4, Y1, Y4
+	VBROADCASTSS constants<>+180(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VBLENDVPS    Y4, Y6, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VORPS        Y0, Y3, Y0
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while364
+
+done365:
+while366:
+	CMPQ         DX, $+8
+	JLT          done367
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while366
+
+done367:
+	VZEROUPPER
+	RET
+
+// func applyLog1pAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLog1pAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while368:
+	CMPQ         DX, $+16
+	JLT          done369
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VADDPS       Y2, Y0, Y3
+	VADDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y5
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VMULPS       Y6, Y3, Y7
+	VMULPS       Y6, Y2, Y6
+	VBLENDVPS    Y5, Y7, Y3, Y7
+	VBLENDVPS    Y4, Y6, Y2, Y6
+	VBROADCASTSS constants<>+140(SB), Y8
+	VPSUBD       Y8, Y7, Y9
+	VPSUBD       Y8, Y6, Y8
+	VPSRAD       $0x17, Y9, Y9
+	VPSRAD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y10
+	VPSLLD       $0x17, Y8, Y11
+	VPSUBD       Y10, Y7, Y7
+	VPSUBD       Y11, Y6, Y6
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+144(SB), Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y10, Y8, Y10
+	VBLENDVPS    Y5, Y11, Y9, Y5
+	VBLENDVPS    Y4, Y10, Y8, Y4
+	VBROADCASTSS constants<>+80(SB), Y8
+	VSUBPS       Y8, Y7, Y7
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+148(SB), Y8
+	VADDPS       Y8, Y7, Y9
+	VADDPS       Y8, Y6, Y8
+	VDIVPS       Y9, Y7, Y7
+	VDIVPS       Y8, Y6, Y6
+	VMULPS       Y7, Y7, Y8
+	VMULPS       Y6, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VMOVAPS      Y8, Y12
+	VMOVAPS      Y9, Y13
+	VFMADD213PS  Y11, Y10, Y12
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS constants<>+160(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+164(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+168(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+148(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y13, Y6, Y6
+	VBROADCASTSS constants<>+172(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VFMADD231PS  Y8, Y4, Y6
+	VBROADCASTSS constants<>+176(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y5
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VBLENDVPS    Y5, Y7, Y3, Y5
+	VBLENDVPS    Y4, Y6, Y2, Y4
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x00, Y6, Y3, Y7
+	VCMPPS       $0x00, Y6, Y2, Y6
+	VBROADCASTSS constants<>+180(SB), Y8
+	VBLENDVPS    Y7, Y8, Y5, Y5
+	VBLENDVPS    Y6, Y8, Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x11, Y6, Y3, Y3
+	VCMPPS       $0x11, Y6, Y2, Y2
+	VORPS        Y3, Y5, Y3
+	VORPS        Y2, Y4, Y2
+	VBROADCASTSS constants<>+148(SB), Y4
+	VADDPS       Y4, Y0, Y5
+	VADDPS       Y4, Y1, Y4
+	VDIVPS       Y5, Y0, Y5
+	VDIVPS       Y4, Y1, Y4
+	VMULPS       Y5, Y5, Y6
+	VMULPS       Y4, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+156(SB), Y9
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y7, Y11
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+160(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+168(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+148(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y11, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y6
+	VCMPPS       $0x11, Y0, Y6, Y0
+	VCMPPS       $0x11, Y1, Y6, Y1
+	VBLENDVPS    Y0, Y3, Y5, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while368
+
+done369:
+while370:
+	CMPQ         DX, $+8
+	JLT          done371
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+132(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+144(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBLENDVPS    Y2, Y5, Y4, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+164(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+148(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VMULPS       Y7, Y3, Y3
+	VBROADCASTSS constants<>+172(SB), Y4
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+176(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y2, Y0, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VCMPPS       $0x11, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while370
+
+done371:
+	VZEROUPPER
+	RET
+
+// func applySinAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySinAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while372:
+	CMPQ         DX, $+16
+	JLT          done373
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y2, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VPSLLD       $0x1f, Y4, Y2
+	VPSLLD       $0x1f, Y5, Y3
+	VXORPS       Y2, Y7, Y2
+	VXORPS       Y3, Y8, Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, BX
+	TESTL        BX, BX
+	JEQ          usual374
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+
+usual374:
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual375
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+
+usual375:
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y5
+	VCMPPS       $0x00, Y4, Y1, Y4
+	VBLENDVPS    Y5, Y0, Y2, Y0
+	VBLENDVPS    Y4, Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while372
+
+done373:
+while376:
+	CMPQ         DX, $+8
+	JLT          done377
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+188(SB), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+188(SB), Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+192(SB), Y2
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y0, Y2, Y4
+	VBROADCASTSS constants<>+196(SB), Y2
+	VFMADD231PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+200(SB), Y2
+	VFMADD231PS  Y2, Y1, Y4
+	VPSLLD       $0x1f, Y3, Y1
+	VXORPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VMOVMSKPS    Y2, BX
+	TESTL        BX, BX
+	JEQ          usual378
+	VBROADCASTSS constants<>+208(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+212(SB), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y6, Y9
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y7, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y6, Y7
+	VADDPS       Y7, Y4, Y6
+	VSUBPS       Y4, Y6, Y8
+	VSUBPS       Y8, Y6, Y10
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y9, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y5, Y9
+	VADDPS       Y9, Y6, Y5
+	VSUBPS       Y6, Y5, Y7
+	VSUBPS       Y7, Y5, Y8
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VROUNDPS     $0x08, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y2, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VADDPS       Y2, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VADDPS       Y2, Y4, Y2
+	VROUNDPS     $0x08, Y6, Y4
+	VADDPS       Y4, Y3, Y3
+	VSUBPS       Y4, Y6, Y4
+	VADDPS       Y2, Y4, Y5
+	VSUBPS       Y4, Y5, Y6
+	VSUBPS       Y6, Y5, Y7
+	VSUBPS       Y7, Y4, Y4
+	VSUBPS       Y6, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+252(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VMOVAPS      Y5, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y5, Y2
+	VFMADD213PS  Y7, Y4, Y2
+	VBROADCASTSS constants<>+188(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+
+usual378:
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+260(SB), Y3
+	VBROADCASTSS constants<>+264(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+268(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+272(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+276(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while376
+
+done377:
+	VZEROUPPER
+	RET
+
+// func applyCosAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyCosAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while379:
+	CMPQ         DX, $+16
+	JLT          done380
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+188(SB), Y4
+	VSUBPS       Y4, Y3, Y5
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VPSLLD       $0x1f, Y3, Y3
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y3, Y7, Y3
+	VXORPS       Y2, Y8, Y2
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, BX
+	TESTL        BX, BX
+	JEQ          usual381
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y3
+
+usual381:
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual382
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y2
+
+usual382:
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y3, Y4, Y3
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS constants<>+280(SB), Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y0, Y4, Y3, Y0
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while379
+
+done380:
+while383:
+	CMPQ         DX, $+8
+	JLT          done384
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+184(SB), Y1
+	VBROADCASTSS constants<>+216(SB), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+188(SB), Y1
+	VADDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+188(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VMOVAPS      Y2, Y4
+	VFMADD213PS  Y0, Y3, Y4
+	VBROADCASTSS constants<>+196(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+200(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
+	VPSLLD       $0x1f, Y1, Y1
+	VXORPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VMOVMSKPS    Y2, BX
+	TESTL        BX, BX
+	JEQ          usual385
+	VBROADCASTSS constants<>+208(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VMOVAPS      Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+212(SB), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y6, Y9
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y7, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y6, Y7
+	VADDPS       Y7, Y4, Y6
+	VSUBPS       Y4, Y6, Y8
+	VSUBPS       Y8, Y6, Y10
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y9, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y5, Y9
+	VADDPS       Y9, Y6, Y5
+	VSUBPS       Y6, Y5, Y7
+	VSUBPS       Y7, Y5, Y8
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VROUNDPS     $0x08, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+216(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMULPS       Y6, Y2, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VADDPS       Y2, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VADDPS       Y2, Y4, Y2
+	VROUNDPS     $0x08, Y6, Y4
+	VADDPS       Y4, Y3, Y3
+	VSUBPS       Y4, Y6, Y4
+	VADDPS       Y2, Y4, Y5
+	VSUBPS       Y4, Y5, Y6
+	VSUBPS       Y6, Y5, Y7
+	VSUBPS       Y7, Y4, Y4
+	VSUBPS       Y6, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+252(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VMOVAPS      Y5, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y5, Y2
+	VFMADD213PS  Y7, Y4, Y2
+	VBROADCASTSS constants<>+188(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+
+usual385:
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+260(SB), Y3
+	VBROADCASTSS constants<>+264(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+268(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+272(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+276(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+280(SB), Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while383
+
+done384:
+	VZEROUPPER
+	RET
+
+// func applyTanhAVX2(dst []float32, src []float32)
+// Requires: AVX, FMA3
+TEXT ·applyTanhAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while386:
+	CMPQ         DX, $+32
+	JLT          done387
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+292(SB), Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+300(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+316(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while386
+
+done387:
+while388:
+	CMPQ         DX, $+8
+	JLT          done389
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+284(SB), Y1
+	VBROADCASTSS constants<>+288(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+296(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+300(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+304(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+312(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+316(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+320(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VDIVPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while388
+
+done389:
+	VZEROUPPER
+	RET
+
+// func applySigmoidAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySigmoidAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while390:
+	CMPQ         DX, $+24
+	JLT          done391
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	JMP          while390
+
+done391:
+while392:
+	CMPQ         DX, $+8
+	JLT          done393
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VORPS        Y1, Y0, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while392
+
+done393:
+	VZEROUPPER
+	RET
+
+// func applySoftplusAVX2(dst []float32, src []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySoftplusAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while394:
+	CMPQ         DX, $+24
+	JLT          done395
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+148(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+152(SB), Y9
+	VBROADCASTSS constants<>+156(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+164(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+148(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	JMP          while394
+
+done395:
+while396:
+	CMPQ         DX, $+8
+	JLT          done397
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VORPS        Y1, Y0, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	JMP          while396
+
+done397:
+	VZEROUPPER
+	RET
+
+// func applyReLUAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·applyReLUAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while398:
+	CMPQ    DX, $+64
+	JLT     done399
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -7459,12 +11338,12 @@ while320:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while320
+	JMP     while398
 
-done321:
-while322:
+done399:
+while400:
 	CMPQ    DX, $+8
-	JLT     done323
+	JLT     done401
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -7472,27 +11351,27 @@ while322:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while322
+	JMP     while400
 
-done323:
+done401:
 	VZEROUPPER
 	RET
 
-// func leakyreluAVX2(dst []float32, src []float32)
+// func applyLeakyReLUAVX2(dst []float32, src []float32)
 // Requires: AVX
-TEXT ·leakyreluAVX2(SB), NOSPLIT, $0-48
+TEXT ·applyLeakyReLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while324:
+while402:
 	CMPQ         DX, $+32
-	JLT          done325
+	JLT          done403
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+324(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -7508,36 +11387,36 @@ while324:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while324
+	JMP          while402
 
-done325:
-while326:
+done403:
+while404:
 	CMPQ         DX, $+8
-	JLT          done327
+	JLT          done405
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+68(SB), Y1
+	VBROADCASTSS constants<>+324(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while326
+	JMP          while404
 
-done327:
+done405:
 	VZEROUPPER
 	RET
 
-// func eluAVX2(dst []float32, src []float32)
+// func applyELUAVX2(dst []float32, src []float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·eluAVX2(SB), NOSPLIT, $0-48
+TEXT ·applyELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while328:
+while406:
 	CMPQ         DX, $+24
-	JLT          done329
+	JLT          done407
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7545,61 +11424,61 @@ while328:
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
+	VBROADCASTSS constants<>+100(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
+	VBROADCASTSS constants<>+104(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
 	VMULPS       Y4, Y11, Y4
 	VMULPS       Y5, Y12, Y5
 	VMULPS       Y3, Y13, Y3
-	VBROADCASTSS constants<>+112(SB), Y9
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
 	VSUBPS       Y9, Y6, Y10
 	VSUBPS       Y9, Y7, Y11
 	VSUBPS       Y9, Y8, Y9
@@ -7619,42 +11498,42 @@ while328:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while328
+	JMP          while406
 
-done329:
-while330:
+done407:
+while408:
 	CMPQ         DX, $+8
-	JLT          done331
+	JLT          done409
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
+	VBROADCASTSS constants<>+116(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+104(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+124(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+112(SB), Y3
+	VPSLLD       $0x17, Y4, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y3
 	VFMADD213PS  Y3, Y2, Y1
 	VXORPS       Y2, Y2, Y2
@@ -7664,110 +11543,110 @@ while330:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while330
+	JMP          while408
 
-done331:
+done409:
 	VZEROUPPER
 	RET
 
-// func geluAVX2(dst []float32, src []float32)
+// func applyGELUAVX2(dst []float32, src []float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·geluAVX2(SB), NOSPLIT, $0-48
+TEXT ·applyGELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while332:
+while410:
 	CMPQ         DX, $+16
-	JLT          done333
+	JLT          done411
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+100(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+104(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y3, Y10, Y3
 	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
 	VFMADD213PS  Y6, Y6, Y3
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -7784,69 +11663,69 @@ while332:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while332
+	JMP          while410
 
-done333:
-while334:
+done411:
+while412:
 	CMPQ         DX, $+8
-	JLT          done335
+	JLT          done413
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+116(SB), Y1
-	VBROADCASTSS constants<>+120(SB), Y2
+	VBROADCASTSS constants<>+328(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y2
 	VMINPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+124(SB), Y3
+	VBROADCASTSS constants<>+332(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+84(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
 	VBROADCASTSS constants<>+92(SB), Y3
 	VBROADCASTSS constants<>+96(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+96(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+112(SB), Y4
 	VMOVAPS      Y2, Y6
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+116(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+124(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD213PS  Y3, Y2, Y6
-	VPSLLD       $0x17, Y5, Y3
 	VMULPS       Y2, Y6, Y2
+	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y3, Y3, Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
-	VBROADCASTSS constants<>+128(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y1, Y1
 	VFMADD213PS  Y5, Y4, Y1
 	VDIVPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+132(SB), Y3
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
+	VBROADCASTSS constants<>+364(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
+	VBROADCASTSS constants<>+368(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y0, Y3, Y0
@@ -7857,87 +11736,87 @@ while334:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while334
+	JMP          while412
 
-done335:
+done413:
 	VZEROUPPER
 	RET
 
-// func siluAVX2(dst []float32, src []float32)
+// func applySiLUAVX2(dst []float32, src []float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·siluAVX2(SB), NOSPLIT, $0-48
+TEXT ·applySiLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while336:
+while414:
 	CMPQ         DX, $+24
-	JLT          done337
+	JLT          done415
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
+	VBROADCASTSS constants<>+100(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
+	VBROADCASTSS constants<>+104(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
 	VMULPS       Y4, Y11, Y4
 	VMULPS       Y5, Y12, Y5
 	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x11, Y7, Y0, Y8
 	VCMPPS       $0x11, Y7, Y1, Y9
@@ -7960,43 +11839,43 @@ while336:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while336
+	JMP          while414
 
-done337:
-while338:
+done415:
+while416:
 	CMPQ         DX, $+8
-	JLT          done339
+	JLT          done417
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+164(SB), Y1
+	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
+	VBROADCASTSS constants<>+116(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+104(SB), Y2
+	VBROADCASTSS constants<>+120(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+124(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y5
-	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
 	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y3
@@ -8007,635 +11886,22 @@ while338:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while338
+	JMP          while416
 
-done339:
+done417:
 	VZEROUPPER
 	RET
 
-// func sigmoidAVX2(dst []float32, src []float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while340:
-	CMPQ         DX, $+24
-	JLT          done341
-	VMOVUPS      (CX), Y0
-	VMOVUPS      32(CX), Y1
-	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y0, Y0
-	VCMPPS       $0x11, Y7, Y1, Y1
-	VCMPPS       $0x11, Y7, Y2, Y2
-	VBLENDVPS    Y0, Y4, Y6, Y0
-	VBLENDVPS    Y1, Y5, Y6, Y1
-	VBLENDVPS    Y2, Y3, Y6, Y2
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y5, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y2, 64(AX)
-	ADDQ         $+96, AX
-	ADDQ         $+96, CX
-	ADDQ         $-24, DX
-	JMP          while340
-
-done341:
-while342:
-	CMPQ         DX, $+8
-	JLT          done343
-	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+164(SB), Y1
-	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+92(SB), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+104(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+112(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y1, Y5, Y1
-	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+112(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x11, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VADDPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while342
-
-done343:
-	VZEROUPPER
-	RET
-
-// func softplusAVX2(dst []float32, src []float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softplusAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while344:
-	CMPQ         DX, $+24
-	JLT          done345
-	VMOVUPS      (CX), Y0
-	VMOVUPS      32(CX), Y1
-	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+168(SB), Y6
-	VADDPS       Y6, Y4, Y7
-	VADDPS       Y6, Y5, Y8
-	VADDPS       Y6, Y3, Y6
-	VDIVPS       Y7, Y4, Y4
-	VDIVPS       Y8, Y5, Y5
-	VDIVPS       Y6, Y3, Y3
-	VMULPS       Y4, Y4, Y6
-	VMULPS       Y5, Y5, Y7
-	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+172(SB), Y9
-	VBROADCASTSS constants<>+176(SB), Y10
-	VMOVAPS      Y6, Y11
-	VMOVAPS      Y7, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+180(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+184(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+188(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y4, Y4
-	VMULPS       Y12, Y5, Y5
-	VMULPS       Y13, Y3, Y3
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y2, 64(AX)
-	ADDQ         $+96, AX
-	ADDQ         $+96, CX
-	ADDQ         $-24, DX
-	JMP          while344
-
-done345:
-while346:
-	CMPQ         DX, $+8
-	JLT          done347
-	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+164(SB), Y1
-	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS constants<>+92(SB), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+104(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+112(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y1, Y5, Y1
-	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+180(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+184(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y0, Y2, Y0
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while346
-
-done347:
-	VZEROUPPER
-	RET
-
-// func tanhAVX2(dst []float32, src []float32)
-// Requires: AVX, FMA3
-TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while348:
-	CMPQ         DX, $+32
-	JLT          done349
-	VMOVUPS      (CX), Y0
-	VMOVUPS      32(CX), Y1
-	VMOVUPS      64(CX), Y2
-	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+192(SB), Y4
-	VBROADCASTSS constants<>+196(SB), Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y0, Y4, Y0
-	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
-	VMINPS       Y3, Y4, Y3
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+200(SB), Y8
-	VBROADCASTSS constants<>+204(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+208(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+212(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VMULPS       Y10, Y0, Y0
-	VMULPS       Y11, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VDIVPS       Y10, Y0, Y0
-	VDIVPS       Y11, Y1, Y1
-	VDIVPS       Y12, Y2, Y2
-	VDIVPS       Y13, Y3, Y3
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y2, 64(AX)
-	VMOVUPS      Y3, 96(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	JMP          while348
-
-done349:
-while350:
-	CMPQ         DX, $+8
-	JLT          done351
-	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+192(SB), Y1
-	VBROADCASTSS constants<>+196(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y1, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+200(SB), Y2
-	VBROADCASTSS constants<>+204(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+208(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+212(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+112(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VMULPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+216(SB), Y2
-	VBROADCASTSS constants<>+220(SB), Y3
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+224(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+228(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+112(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
-	VDIVPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while350
-
-done351:
-	VZEROUPPER
-	RET
-
-// func sinAVX2(dst []float32, src []float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·sinAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while352:
-	CMPQ         DX, $+24
-	JLT          done353
-	VMOVUPS      (CX), Y0
-	VMOVUPS      32(CX), Y1
-	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+232(SB), Y3
-	VBROADCASTSS constants<>+236(SB), Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+236(SB), Y3
-	VSUBPS       Y3, Y5, Y4
-	VSUBPS       Y3, Y6, Y8
-	VSUBPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+240(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y8, Y11
-	VMOVAPS      Y3, Y12
-	VFMADD213PS  Y0, Y9, Y10
-	VFMADD213PS  Y1, Y9, Y11
-	VFMADD213PS  Y2, Y9, Y12
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y10, Y1, Y2
-	VMAXPS       Y11, Y1, Y3
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y3, Y0, Y3
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y2, Y2, Y1
-	VMULPS       Y3, Y3, Y4
-	VMULPS       Y0, Y0, Y8
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+264(SB), Y10
-	VMOVAPS      Y1, Y11
-	VMOVAPS      Y4, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+268(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+272(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+276(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+112(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y2, Y1
-	VMULPS       Y12, Y3, Y2
-	VMULPS       Y13, Y0, Y0
-	VPSLLD       $0x1f, Y5, Y3
-	VPSLLD       $0x1f, Y6, Y4
-	VPSLLD       $0x1f, Y7, Y5
-	VXORPS       Y3, Y1, Y1
-	VXORPS       Y4, Y2, Y2
-	VXORPS       Y5, Y0, Y0
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y2, 32(AX)
-	VMOVUPS      Y0, 64(AX)
-	ADDQ         $+96, AX
-	ADDQ         $+96, CX
-	ADDQ         $-24, DX
-	JMP          while352
-
-done353:
-while354:
-	CMPQ         DX, $+8
-	JLT          done355
-	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+232(SB), Y1
-	VBROADCASTSS constants<>+236(SB), Y2
-	VMOVAPS      Y0, Y3
-	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+236(SB), Y1
-	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+240(SB), Y2
-	VMOVAPS      Y1, Y4
-	VFMADD213PS  Y0, Y2, Y4
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y4, Y1, Y1
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+260(SB), Y2
-	VBROADCASTSS constants<>+264(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y2, Y5
-	VBROADCASTSS constants<>+268(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+272(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+276(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+112(SB), Y2
-	VFMADD213PS  Y2, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VPSLLD       $0x1f, Y3, Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while354
-
-done355:
-	VZEROUPPER
-	RET
-
-// func stepAVX2(dst []float32, src []float32)
+// func applyStepAVX2(dst []float32, src []float32)
 // Requires: AVX
-TEXT ·stepAVX2(SB), NOSPLIT, $0-48
+TEXT ·applyStepAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while356:
+while418:
 	CMPQ         DX, $+32
-	JLT          done357
+	JLT          done419
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -8645,7 +11911,7 @@ while356:
 	VCMPPS       $0x11, Y1, Y4, Y6
 	VCMPPS       $0x11, Y2, Y4, Y7
 	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+80(SB), Y9
 	VBLENDVPS    Y5, Y9, Y4, Y5
 	VBLENDVPS    Y6, Y9, Y4, Y6
 	VBLENDVPS    Y7, Y9, Y4, Y7
@@ -8665,16 +11931,16 @@ while356:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while356
+	JMP          while418
 
-done357:
-while358:
+done419:
+while420:
 	CMPQ         DX, $+8
-	JLT          done359
+	JLT          done421
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y0
 	VORPS        Y0, Y1, Y0
@@ -8682,15 +11948,15 @@ while358:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while358
+	JMP          while420
 
-done359:
+done421:
 	VZEROUPPER
 	RET
 
-// func densereluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseIdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, FMA3
-TEXT ·densereluAVX2(SB), NOSPLIT, $24-128
+TEXT ·denseIdentityAVX2(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -8698,7 +11964,7 @@ TEXT ·densereluAVX2(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop360:
+loop422:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -8709,7 +11975,7 @@ loop360:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop361:
+loop423:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -8724,7 +11990,7 @@ loop361:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop362:
+loop424:
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS (CX)(DX*4), Y9
 	VMOVUPS      (R10), Y10
@@ -8743,7 +12009,999 @@ loop362:
 	ADDQ         $+32, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop362
+	JNE          loop424
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop423
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop422
+	VZEROUPPER
+	RET
+
+// func denseTanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·denseTanhAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop425:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop426:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop427:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop427
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+292(SB), Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+300(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+316(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVUPS      32(R8)(DI*4), Y3
+	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+292(SB), Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+300(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+316(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop426
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop425
+	VZEROUPPER
+	RET
+
+// func denseSigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·denseSigmoidAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop428:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop429:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop430:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop430
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop429
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop428
+	VZEROUPPER
+	RET
+
+// func denseSoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·denseSoftplusAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop431:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop432:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop433:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop433
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+148(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+152(SB), Y9
+	VBROADCASTSS constants<>+156(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+164(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+148(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+148(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+152(SB), Y9
+	VBROADCASTSS constants<>+156(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+164(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+168(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+148(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+148(SB), Y4
+	VADDPS       Y4, Y3, Y5
+	VADDPS       Y4, Y2, Y4
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y4, Y2, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop432
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop431
+	VZEROUPPER
+	RET
+
+// func denseReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·denseReLUAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop434:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop435:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop436:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop436
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VXORPS       Y8, Y8, Y8
@@ -8767,7 +13025,7 @@ loop362:
 	ADDQ         $+64, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop361
+	JNE          loop435
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -8775,13 +13033,13 @@ loop362:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop360
+	JNE          loop434
 	VZEROUPPER
 	RET
 
-// func denseleakyreluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseLeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, FMA3
-TEXT ·denseleakyreluAVX2(SB), NOSPLIT, $24-128
+TEXT ·denseLeakyReLUAVX2(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -8789,7 +13047,7 @@ TEXT ·denseleakyreluAVX2(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop363:
+loop437:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -8800,7 +13058,7 @@ loop363:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop364:
+loop438:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -8815,7 +13073,7 @@ loop364:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop365:
+loop439:
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS (CX)(DX*4), Y9
 	VMOVUPS      (R10), Y10
@@ -8834,14 +13092,14 @@ loop365:
 	ADDQ         $+32, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop365
+	JNE          loop439
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Y4, 32(SI)
 	VMOVUPS      Y5, 32(SI)(DI*4)
 	VMOVUPS      Y6, 32(R8)
 	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+324(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -8858,7 +13116,7 @@ loop365:
 	VMOVUPS      32(SI)(DI*4), Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      32(R8)(DI*4), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+324(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -8875,7 +13133,7 @@ loop365:
 	ADDQ         $+64, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop364
+	JNE          loop438
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -8883,13 +13141,13 @@ loop365:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop363
+	JNE          loop437
 	VZEROUPPER
 	RET
 
-// func denseeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseeluAVX2(SB), NOSPLIT, $24-128
+TEXT ·denseELUAVX2(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -8897,7 +13155,7 @@ TEXT ·denseeluAVX2(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop366:
+loop440:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -8908,7 +13166,7 @@ loop366:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop367:
+loop441:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -8923,7 +13181,7 @@ loop367:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop368:
+loop442:
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS (CX)(DX*4), Y9
 	VMOVUPS      (R10), Y10
@@ -8942,7 +13200,7 @@ loop368:
 	ADDQ         $+32, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop368
+	JNE          loop442
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Y3, (R8)(DI*4)
@@ -8954,61 +13212,61 @@ loop368:
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
+	VBROADCASTSS constants<>+100(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
+	VBROADCASTSS constants<>+104(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
 	VMULPS       Y4, Y11, Y4
 	VMULPS       Y5, Y12, Y5
 	VMULPS       Y3, Y13, Y3
-	VBROADCASTSS constants<>+112(SB), Y9
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
 	VSUBPS       Y9, Y6, Y10
 	VSUBPS       Y9, Y7, Y11
 	VSUBPS       Y9, Y8, Y9
@@ -9032,61 +13290,61 @@ loop368:
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VMOVAPS      Y3, Y10
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
 	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y11
 	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
+	VBROADCASTSS constants<>+100(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
+	VBROADCASTSS constants<>+104(SB), Y12
 	VFMADD231PS  Y12, Y7, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y5, Y12
 	VMOVAPS      Y3, Y13
 	VFMADD213PS  Y7, Y6, Y11
 	VFMADD213PS  Y7, Y6, Y12
 	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y11
 	VFMADD213PS  Y6, Y5, Y12
 	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
 	VMULPS       Y4, Y11, Y4
 	VMULPS       Y5, Y12, Y5
 	VMULPS       Y3, Y13, Y3
-	VBROADCASTSS constants<>+112(SB), Y9
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
 	VSUBPS       Y9, Y6, Y10
 	VSUBPS       Y9, Y7, Y11
 	VSUBPS       Y9, Y8, Y9
@@ -9108,47 +13366,47 @@ loop368:
 	VXORPS       Y2, Y2, Y2
 	VMINPS       Y0, Y2, Y3
 	VMINPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y4
 	VSUBPS       Y4, Y6, Y5
 	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
+	VBROADCASTSS constants<>+100(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
+	VBROADCASTSS constants<>+104(SB), Y8
 	VFMADD231PS  Y8, Y5, Y3
 	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+116(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+120(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+124(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VFMADD213PS  Y4, Y3, Y8
 	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y2, Y9, Y2
-	VBROADCASTSS constants<>+112(SB), Y6
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
 	VSUBPS       Y6, Y4, Y7
 	VSUBPS       Y6, Y5, Y6
 	VFMADD213PS  Y7, Y4, Y3
@@ -9164,7 +13422,7 @@ loop368:
 	ADDQ         $+64, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop367
+	JNE          loop441
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -9172,13 +13430,13 @@ loop368:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop366
+	JNE          loop440
 	VZEROUPPER
 	RET
 
-// func densegeluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseGELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·densegeluAVX2(SB), NOSPLIT, $24-128
+TEXT ·denseGELUAVX2(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -9186,7 +13444,7 @@ TEXT ·densegeluAVX2(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop369:
+loop443:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -9197,7 +13455,7 @@ loop369:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop370:
+loop444:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -9212,7 +13470,7 @@ loop370:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop371:
+loop445:
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS (CX)(DX*4), Y9
 	VMOVUPS      (R10), Y10
@@ -9231,7 +13489,7 @@ loop371:
 	ADDQ         $+32, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop371
+	JNE          loop445
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Y2, (R8)
@@ -9240,92 +13498,92 @@ loop371:
 	VMOVUPS      Y5, 32(SI)(DI*4)
 	VMOVUPS      Y6, 32(R8)
 	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+100(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+104(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y3, Y10, Y3
 	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
 	VFMADD213PS  Y6, Y6, Y3
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -9341,92 +13599,92 @@ loop371:
 	VMOVUPS      Y1, (SI)(DI*4)
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R8)(DI*4), Y1
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+100(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+104(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y3, Y10, Y3
 	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
 	VFMADD213PS  Y6, Y6, Y3
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -9442,92 +13700,92 @@ loop371:
 	VMOVUPS      Y1, (R8)(DI*4)
 	VMOVUPS      32(SI), Y0
 	VMOVUPS      32(SI)(DI*4), Y1
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+100(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+104(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y3, Y10, Y3
 	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
 	VFMADD213PS  Y6, Y6, Y3
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -9543,92 +13801,92 @@ loop371:
 	VMOVUPS      Y1, 32(SI)(DI*4)
 	VMOVUPS      32(R8), Y0
 	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
 	VMINPS       Y4, Y2, Y4
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
 	VMOVAPS      Y3, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y6
 	VSUBPS       Y6, Y8, Y7
 	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+100(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+104(SB), Y10
 	VFMADD231PS  Y10, Y7, Y3
 	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y7, Y6, Y10
 	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+120(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+124(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y3, Y10
 	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
 	VMULPS       Y3, Y10, Y3
 	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
 	VFMADD213PS  Y6, Y6, Y3
 	VFMADD213PS  Y7, Y7, Y5
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD213PS  Y8, Y7, Y4
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -9646,4406 +13904,446 @@ loop371:
 	ADDQ         $+64, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop370
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop369
-	VZEROUPPER
-	RET
-
-// func densesiluAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·densesiluAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop372:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop373:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop374:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop374
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y0, Y8
-	VCMPPS       $0x11, Y7, Y1, Y9
-	VCMPPS       $0x11, Y7, Y2, Y7
-	VBLENDVPS    Y8, Y4, Y6, Y8
-	VBLENDVPS    Y9, Y5, Y6, Y9
-	VBLENDVPS    Y7, Y3, Y6, Y7
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y8, Y4
-	VDIVPS       Y5, Y9, Y5
-	VDIVPS       Y3, Y7, Y3
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y0, Y8
-	VCMPPS       $0x11, Y7, Y1, Y9
-	VCMPPS       $0x11, Y7, Y2, Y7
-	VBLENDVPS    Y8, Y4, Y6, Y8
-	VBLENDVPS    Y9, Y5, Y6, Y9
-	VBLENDVPS    Y7, Y3, Y6, Y7
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y8, Y4
-	VDIVPS       Y5, Y9, Y5
-	VDIVPS       Y3, Y7, Y3
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y0, Y6
-	VCMPPS       $0x11, Y5, Y1, Y5
-	VBLENDVPS    Y6, Y3, Y4, Y6
-	VBLENDVPS    Y5, Y2, Y4, Y5
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y6, Y3
-	VDIVPS       Y2, Y5, Y2
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop373
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop372
-	VZEROUPPER
-	RET
-
-// func densesigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·densesigmoidAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop375:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop376:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop377:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop377
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y0, Y0
-	VCMPPS       $0x11, Y7, Y1, Y1
-	VCMPPS       $0x11, Y7, Y2, Y2
-	VBLENDVPS    Y0, Y4, Y6, Y0
-	VBLENDVPS    Y1, Y5, Y6, Y1
-	VBLENDVPS    Y2, Y3, Y6, Y2
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y5, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+112(SB), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y0, Y0
-	VCMPPS       $0x11, Y7, Y1, Y1
-	VCMPPS       $0x11, Y7, Y2, Y2
-	VBLENDVPS    Y0, Y4, Y6, Y0
-	VBLENDVPS    Y1, Y5, Y6, Y1
-	VBLENDVPS    Y2, Y3, Y6, Y2
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y5, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y0, Y0
-	VCMPPS       $0x11, Y5, Y1, Y1
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VBLENDVPS    Y1, Y2, Y4, Y1
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y0, Y0
-	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop376
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop375
-	VZEROUPPER
-	RET
-
-// func densesoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·densesoftplusAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop378:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop379:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop380:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop380
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+168(SB), Y6
-	VADDPS       Y6, Y4, Y7
-	VADDPS       Y6, Y5, Y8
-	VADDPS       Y6, Y3, Y6
-	VDIVPS       Y7, Y4, Y4
-	VDIVPS       Y8, Y5, Y5
-	VDIVPS       Y6, Y3, Y3
-	VMULPS       Y4, Y4, Y6
-	VMULPS       Y5, Y5, Y7
-	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+172(SB), Y9
-	VBROADCASTSS constants<>+176(SB), Y10
-	VMOVAPS      Y6, Y11
-	VMOVAPS      Y7, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+180(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+184(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+188(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y4, Y4
-	VMULPS       Y12, Y5, Y5
-	VMULPS       Y13, Y3, Y3
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VORPS        Y3, Y0, Y4
-	VORPS        Y3, Y1, Y5
-	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VMOVAPS      Y3, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y11
-	VSUBPS       Y6, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y12
-	VFMADD231PS  Y12, Y7, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VFMADD231PS  Y12, Y6, Y3
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y4, Y11
-	VMOVAPS      Y5, Y12
-	VMOVAPS      Y3, Y13
-	VFMADD213PS  Y7, Y6, Y11
-	VFMADD213PS  Y7, Y6, Y12
-	VFMADD213PS  Y7, Y6, Y13
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y4, Y11
-	VFMADD213PS  Y6, Y5, Y12
-	VFMADD213PS  Y6, Y3, Y13
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VPSLLD       $0x17, Y10, Y8
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y3, Y13, Y3
-	VFMADD213PS  Y6, Y6, Y4
-	VFMADD213PS  Y7, Y7, Y5
-	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+168(SB), Y6
-	VADDPS       Y6, Y4, Y7
-	VADDPS       Y6, Y5, Y8
-	VADDPS       Y6, Y3, Y6
-	VDIVPS       Y7, Y4, Y4
-	VDIVPS       Y8, Y5, Y5
-	VDIVPS       Y6, Y3, Y3
-	VMULPS       Y4, Y4, Y6
-	VMULPS       Y5, Y5, Y7
-	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+172(SB), Y9
-	VBROADCASTSS constants<>+176(SB), Y10
-	VMOVAPS      Y6, Y11
-	VMOVAPS      Y7, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+180(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+184(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+188(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y4, Y4
-	VMULPS       Y12, Y5, Y5
-	VMULPS       Y13, Y3, Y3
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y6, Y2
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+168(SB), Y4
-	VADDPS       Y4, Y3, Y5
-	VADDPS       Y4, Y2, Y4
-	VDIVPS       Y5, Y3, Y3
-	VDIVPS       Y4, Y2, Y2
-	VMULPS       Y3, Y3, Y4
-	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
-	VBROADCASTSS constants<>+176(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+180(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+184(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+188(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+168(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y9, Y2, Y2
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop379
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop378
-	VZEROUPPER
-	RET
-
-// func densetanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, FMA3
-TEXT ·densetanhAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop381:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop382:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop383:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop383
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+192(SB), Y4
-	VBROADCASTSS constants<>+196(SB), Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y0, Y4, Y0
-	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
-	VMINPS       Y3, Y4, Y3
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+200(SB), Y8
-	VBROADCASTSS constants<>+204(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+208(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+212(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VMULPS       Y10, Y0, Y0
-	VMULPS       Y11, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VDIVPS       Y10, Y0, Y0
-	VDIVPS       Y11, Y1, Y1
-	VDIVPS       Y12, Y2, Y2
-	VDIVPS       Y13, Y3, Y3
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VMOVUPS      32(R8), Y2
-	VMOVUPS      32(R8)(DI*4), Y3
-	VBROADCASTSS constants<>+192(SB), Y4
-	VBROADCASTSS constants<>+196(SB), Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y0, Y4, Y0
-	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
-	VMINPS       Y3, Y4, Y3
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+200(SB), Y8
-	VBROADCASTSS constants<>+204(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+208(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+212(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VMULPS       Y10, Y0, Y0
-	VMULPS       Y11, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VDIVPS       Y10, Y0, Y0
-	VDIVPS       Y11, Y1, Y1
-	VDIVPS       Y12, Y2, Y2
-	VDIVPS       Y13, Y3, Y3
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      Y2, 32(R8)
-	VMOVUPS      Y3, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop382
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop381
-	VZEROUPPER
-	RET
-
-// func densesinAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·densesinAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop384:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop385:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop386:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop386
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+232(SB), Y3
-	VBROADCASTSS constants<>+236(SB), Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+236(SB), Y3
-	VSUBPS       Y3, Y5, Y4
-	VSUBPS       Y3, Y6, Y8
-	VSUBPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+240(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y8, Y11
-	VMOVAPS      Y3, Y12
-	VFMADD213PS  Y0, Y9, Y10
-	VFMADD213PS  Y1, Y9, Y11
-	VFMADD213PS  Y2, Y9, Y12
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y10, Y1, Y2
-	VMAXPS       Y11, Y1, Y3
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y3, Y0, Y3
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y2, Y2, Y1
-	VMULPS       Y3, Y3, Y4
-	VMULPS       Y0, Y0, Y8
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+264(SB), Y10
-	VMOVAPS      Y1, Y11
-	VMOVAPS      Y4, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+268(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+272(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+276(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+112(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y2, Y1
-	VMULPS       Y12, Y3, Y2
-	VMULPS       Y13, Y0, Y0
-	VPSLLD       $0x1f, Y5, Y3
-	VPSLLD       $0x1f, Y6, Y4
-	VPSLLD       $0x1f, Y7, Y5
-	VXORPS       Y3, Y1, Y1
-	VXORPS       Y4, Y2, Y2
-	VXORPS       Y5, Y0, Y0
-	VMOVUPS      Y1, (SI)
-	VMOVUPS      Y2, (SI)(DI*4)
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
-	VBROADCASTSS constants<>+232(SB), Y3
-	VBROADCASTSS constants<>+236(SB), Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+236(SB), Y3
-	VSUBPS       Y3, Y5, Y4
-	VSUBPS       Y3, Y6, Y8
-	VSUBPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+240(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y8, Y11
-	VMOVAPS      Y3, Y12
-	VFMADD213PS  Y0, Y9, Y10
-	VFMADD213PS  Y1, Y9, Y11
-	VFMADD213PS  Y2, Y9, Y12
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y4, Y10
-	VFMADD231PS  Y0, Y8, Y11
-	VFMADD231PS  Y0, Y3, Y12
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y10, Y1, Y2
-	VMAXPS       Y11, Y1, Y3
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y3, Y0, Y3
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y2, Y2, Y1
-	VMULPS       Y3, Y3, Y4
-	VMULPS       Y0, Y0, Y8
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+264(SB), Y10
-	VMOVAPS      Y1, Y11
-	VMOVAPS      Y4, Y12
-	VMOVAPS      Y8, Y13
-	VFMADD213PS  Y10, Y9, Y11
-	VFMADD213PS  Y10, Y9, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+268(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+272(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+276(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+112(SB), Y9
-	VFMADD213PS  Y9, Y1, Y11
-	VFMADD213PS  Y9, Y4, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VMULPS       Y11, Y2, Y1
-	VMULPS       Y12, Y3, Y2
-	VMULPS       Y13, Y0, Y0
-	VPSLLD       $0x1f, Y5, Y3
-	VPSLLD       $0x1f, Y6, Y4
-	VPSLLD       $0x1f, Y7, Y5
-	VXORPS       Y3, Y1, Y1
-	VXORPS       Y4, Y2, Y2
-	VXORPS       Y5, Y0, Y0
-	VMOVUPS      Y1, (R8)(DI*4)
-	VMOVUPS      Y2, 32(SI)
-	VMOVUPS      Y0, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+232(SB), Y2
-	VBROADCASTSS constants<>+236(SB), Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y3, Y2, Y4
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+236(SB), Y2
-	VSUBPS       Y2, Y4, Y3
-	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+240(SB), Y6
-	VMOVAPS      Y3, Y7
-	VMOVAPS      Y2, Y8
-	VFMADD213PS  Y0, Y6, Y7
-	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y3, Y7
-	VFMADD231PS  Y0, Y2, Y8
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y3, Y7
-	VFMADD231PS  Y0, Y2, Y8
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y7, Y1, Y2
-	VMAXPS       Y8, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y2, Y2, Y1
-	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y3, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VMULPS       Y8, Y2, Y1
-	VMULPS       Y9, Y0, Y0
-	VPSLLD       $0x1f, Y4, Y2
-	VPSLLD       $0x1f, Y5, Y3
-	VXORPS       Y2, Y1, Y1
-	VXORPS       Y3, Y0, Y0
-	VMOVUPS      Y1, 32(R8)
-	VMOVUPS      Y0, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop385
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop384
-	VZEROUPPER
-	RET
-
-// func densestepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, FMA3
-TEXT ·densestepAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop387:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop388:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop389:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop389
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x11, Y0, Y4, Y5
-	VCMPPS       $0x11, Y1, Y4, Y6
-	VCMPPS       $0x11, Y2, Y4, Y7
-	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+112(SB), Y9
-	VBLENDVPS    Y5, Y9, Y4, Y5
-	VBLENDVPS    Y6, Y9, Y4, Y6
-	VBLENDVPS    Y7, Y9, Y4, Y7
-	VBLENDVPS    Y8, Y9, Y4, Y4
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y5, Y0
-	VORPS        Y1, Y6, Y1
-	VORPS        Y2, Y7, Y2
-	VORPS        Y3, Y4, Y3
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VMOVUPS      32(R8), Y2
-	VMOVUPS      32(R8)(DI*4), Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x11, Y0, Y4, Y5
-	VCMPPS       $0x11, Y1, Y4, Y6
-	VCMPPS       $0x11, Y2, Y4, Y7
-	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+112(SB), Y9
-	VBLENDVPS    Y5, Y9, Y4, Y5
-	VBLENDVPS    Y6, Y9, Y4, Y6
-	VBLENDVPS    Y7, Y9, Y4, Y7
-	VBLENDVPS    Y8, Y9, Y4, Y4
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y5, Y0
-	VORPS        Y1, Y6, Y1
-	VORPS        Y2, Y7, Y2
-	VORPS        Y3, Y4, Y3
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      Y2, 32(R8)
-	VMOVUPS      Y3, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop388
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop387
-	VZEROUPPER
-	RET
-
-// func denseidentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, FMA3
-TEXT ·denseidentityAVX2(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop390:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop391:
-	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop392:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop392
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop391
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop390
-	VZEROUPPER
-	RET
-
-// func kickreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, FMA3
-TEXT ·kickreluAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop393:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop394:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop395:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	VBROADCASTSS (DI)(SI*4), Y2
-	VBROADCASTSS (DI)(SI*4), Y3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop396:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop396
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS 16(AX), Y4
-	VBROADCASTSS (DI), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop397:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, (R10)(DX*4)
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, (R13)
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, (R13)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop397
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop395
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop394
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop393
-	VZEROUPPER
-	RET
-
-// func kickleakyreluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, FMA3
-TEXT ·kickleakyreluAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop398:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop399:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop400:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	VBROADCASTSS (DI)(SI*4), Y2
-	VBROADCASTSS (DI)(SI*4), Y3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop401:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop401
-	VBROADCASTSS constants<>+68(SB), Y4
-	VMULPS       Y4, Y0, Y5
-	VMULPS       Y4, Y1, Y6
-	VMULPS       Y4, Y2, Y7
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS 16(AX), Y4
-	VBROADCASTSS (DI), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop402:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, (R10)(DX*4)
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, (R13)
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, (R13)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop402
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop400
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop399
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop398
-	VZEROUPPER
-	RET
-
-// func kickeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kickeluAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop403:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop404:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop405:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop406:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop406
-	VXORPS       Y2, Y2, Y2
-	VMINPS       Y0, Y2, Y3
-	VMINPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VBROADCASTSS constants<>+112(SB), Y6
-	VSUBPS       Y6, Y4, Y7
-	VSUBPS       Y6, Y5, Y6
-	VFMADD213PS  Y7, Y4, Y3
-	VFMADD213PS  Y6, Y5, Y2
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop407:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop407
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop405
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop404
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop403
-	VZEROUPPER
-	RET
-
-// func kickgeluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kickgeluAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop408:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop409:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop410:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop411:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop411
-	VBROADCASTSS constants<>+116(SB), Y2
-	VBROADCASTSS constants<>+120(SB), Y3
-	VANDPS       Y3, Y0, Y4
-	VANDPS       Y3, Y1, Y3
-	VMINPS       Y4, Y2, Y4
-	VMINPS       Y3, Y2, Y2
-	VMULPS       Y4, Y4, Y3
-	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y3, Y10
-	VMOVAPS      Y5, Y11
-	VFMADD213PS  Y7, Y6, Y10
-	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VMULPS       Y3, Y10, Y3
-	VMULPS       Y5, Y11, Y5
-	VFMADD213PS  Y6, Y6, Y3
-	VFMADD213PS  Y7, Y7, Y5
-	VMULPS       Y3, Y4, Y3
-	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+112(SB), Y8
-	VMOVAPS      Y4, Y4
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y7, Y4
-	VFMADD213PS  Y8, Y7, Y2
-	VDIVPS       Y4, Y6, Y4
-	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+132(SB), Y6
-	VBROADCASTSS constants<>+136(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+144(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMULPS       Y4, Y8, Y4
-	VMULPS       Y2, Y9, Y2
-	VMULPS       Y3, Y4, Y3
-	VMULPS       Y5, Y2, Y2
-	VSUBPS       Y3, Y0, Y0
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop412:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop412
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop410
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop409
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop408
-	VZEROUPPER
-	RET
-
-// func kicksiluAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kicksiluAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop413:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop414:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop415:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop416:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop416
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y0, Y6
-	VCMPPS       $0x11, Y5, Y1, Y5
-	VBLENDVPS    Y6, Y3, Y4, Y6
-	VBLENDVPS    Y5, Y2, Y4, Y5
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y6, Y3
-	VDIVPS       Y2, Y5, Y2
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop417:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop417
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop415
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop414
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop413
-	VZEROUPPER
-	RET
-
-// func kicksigmoidAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kicksigmoidAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop418:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop419:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop420:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop421:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop421
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y0, Y0
-	VCMPPS       $0x11, Y5, Y1, Y1
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VBLENDVPS    Y1, Y2, Y4, Y1
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y0, Y0
-	VDIVPS       Y2, Y1, Y1
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop422:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop422
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop420
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop419
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop418
-	VZEROUPPER
-	RET
-
-// func kicksoftplusAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kicksoftplusAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop423:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop424:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop425:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop426:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop426
-	VBROADCASTSS constants<>+164(SB), Y2
-	VORPS        Y2, Y0, Y3
-	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y3, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y5
-	VSUBPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y5, Y3
-	VFMADD231PS  Y8, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y5, Y4, Y8
-	VFMADD213PS  Y5, Y4, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  Y4, Y2, Y9
-	VPSLLD       $0x17, Y6, Y4
-	VPSLLD       $0x17, Y7, Y5
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y9, Y2
-	VFMADD213PS  Y4, Y4, Y3
-	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+168(SB), Y4
-	VADDPS       Y4, Y3, Y5
-	VADDPS       Y4, Y2, Y4
-	VDIVPS       Y5, Y3, Y3
-	VDIVPS       Y4, Y2, Y2
-	VMULPS       Y3, Y3, Y4
-	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
-	VBROADCASTSS constants<>+176(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+180(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+184(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+188(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+168(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y9, Y2, Y2
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y4, Y1
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop427:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop427
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop425
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop424
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop423
-	VZEROUPPER
-	RET
-
-// func kicktanhAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, FMA3
-TEXT ·kicktanhAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop428:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop429:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop430:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	VBROADCASTSS (DI)(SI*4), Y2
-	VBROADCASTSS (DI)(SI*4), Y3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop431:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop431
-	VBROADCASTSS constants<>+192(SB), Y4
-	VBROADCASTSS constants<>+196(SB), Y5
-	VMAXPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VMINPS       Y0, Y4, Y0
-	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
-	VMINPS       Y3, Y4, Y3
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+200(SB), Y8
-	VBROADCASTSS constants<>+204(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+208(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+212(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VMULPS       Y10, Y0, Y0
-	VMULPS       Y11, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMOVAPS      Y4, Y10
-	VMOVAPS      Y5, Y11
-	VMOVAPS      Y6, Y12
-	VMOVAPS      Y7, Y13
-	VFMADD213PS  Y9, Y8, Y10
-	VFMADD213PS  Y9, Y8, Y11
-	VFMADD213PS  Y9, Y8, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+112(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VDIVPS       Y10, Y0, Y0
-	VDIVPS       Y11, Y1, Y1
-	VDIVPS       Y12, Y2, Y2
-	VDIVPS       Y13, Y3, Y3
-	VBROADCASTSS 16(AX), Y4
-	VBROADCASTSS (DI), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop432:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, (R10)(DX*4)
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, (R13)
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, (R13)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop432
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop430
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop429
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop428
-	VZEROUPPER
-	RET
-
-// func kicksinAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·kicksinAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop433:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop434:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop435:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop436:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop436
-	VBROADCASTSS constants<>+232(SB), Y2
-	VBROADCASTSS constants<>+236(SB), Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y3, Y2, Y4
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+236(SB), Y2
-	VSUBPS       Y2, Y4, Y3
-	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+240(SB), Y6
-	VMOVAPS      Y3, Y7
-	VMOVAPS      Y2, Y8
-	VFMADD213PS  Y0, Y6, Y7
-	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+244(SB), Y0
-	VFMADD231PS  Y0, Y3, Y7
-	VFMADD231PS  Y0, Y2, Y8
-	VBROADCASTSS constants<>+248(SB), Y0
-	VFMADD231PS  Y0, Y3, Y7
-	VFMADD231PS  Y0, Y2, Y8
-	VBROADCASTSS constants<>+252(SB), Y0
-	VBROADCASTSS constants<>+256(SB), Y1
-	VMAXPS       Y7, Y1, Y2
-	VMAXPS       Y8, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VMULPS       Y2, Y2, Y1
-	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
-	VMOVAPS      Y1, Y8
-	VMOVAPS      Y3, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y1, Y8
-	VFMADD213PS  Y6, Y3, Y9
-	VMULPS       Y8, Y2, Y1
-	VMULPS       Y9, Y0, Y0
-	VPSLLD       $0x1f, Y4, Y2
-	VPSLLD       $0x1f, Y5, Y3
-	VXORPS       Y2, Y1, Y1
-	VXORPS       Y3, Y0, Y0
-	VBROADCASTSS 16(AX), Y2
-	VBROADCASTSS (DI), Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMULPS       Y2, Y0, Y0
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop437:
-	VBROADCASTSS (R11), Y2
-	VMOVUPS      (R10), Y3
-	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      (R10)(DX*4), Y3
-	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop437
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop435
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop434
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop433
-	VZEROUPPER
-	RET
-
-// func kickstepAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, FMA3
-TEXT ·kickstepAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop438:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop439:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop440:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	VBROADCASTSS (DI)(SI*4), Y2
-	VBROADCASTSS (DI)(SI*4), Y3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop441:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop441
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x11, Y0, Y4, Y5
-	VCMPPS       $0x11, Y1, Y4, Y6
-	VCMPPS       $0x11, Y2, Y4, Y7
-	VCMPPS       $0x11, Y3, Y4, Y8
-	VBROADCASTSS constants<>+112(SB), Y9
-	VBLENDVPS    Y5, Y9, Y4, Y5
-	VBLENDVPS    Y6, Y9, Y4, Y6
-	VBLENDVPS    Y7, Y9, Y4, Y7
-	VBLENDVPS    Y8, Y9, Y4, Y4
-	VCMPPS       $0x03, Y0, Y0, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y5, Y0
-	VORPS        Y1, Y6, Y1
-	VORPS        Y2, Y7, Y2
-	VORPS        Y3, Y4, Y3
-	VBROADCASTSS 16(AX), Y4
-	VBROADCASTSS (DI), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop442:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, (R10)(DX*4)
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, (R13)
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, (R13)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop442
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop440
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop439
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop438
-	VZEROUPPER
-	RET
-
-// func kickidentityAVX2(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, FMA3
-TEXT ·kickidentityAVX2(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop443:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop444:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop445:
-	VBROADCASTSS (DI)(SI*4), Y0
-	VBROADCASTSS (DI)(SI*4), Y1
-	VBROADCASTSS (DI)(SI*4), Y2
-	VBROADCASTSS (DI)(SI*4), Y3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop446:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop446
-	VBROADCASTSS 16(AX), Y4
-	VBROADCASTSS (DI), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop447:
-	VBROADCASTSS (R11), Y4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      (R10)(DX*4), Y5
-	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, (R10)(DX*4)
-	VMOVUPS      (R13), Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, (R13)
-	VMOVUPS      (R13)(DX*4), Y5
-	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, (R13)(DX*4)
-	ADDQ         $+32, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop447
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop445
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
 	JNE          loop444
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
 	JNE          loop443
 	VZEROUPPER
 	RET
 
-// func mseAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX
-TEXT ·mseAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while448:
-	CMPQ   SI, $+8
-	JLT    done449
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop450:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop451:
-	VMOVUPS      (R8), Y2
-	VMOVUPS      (CX), Y3
-	ADDQ         $+32, CX
-	VSUBPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop451
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop450
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while448
-
-done449:
-	VZEROUPPER
-	RET
-
-// func maeAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX
-TEXT ·maeAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while452:
-	CMPQ   SI, $+8
-	JLT    done453
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop454:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop455:
-	VMOVUPS      (R8), Y2
-	VMOVUPS      (CX), Y3
-	ADDQ         $+32, CX
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop455
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop454
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while452
-
-done453:
-	VZEROUPPER
-	RET
-
-// func huberAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, FMA3
-TEXT ·huberAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while456:
-	CMPQ   SI, $+8
-	JLT    done457
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop458:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop459:
-	VMOVUPS      (R8), Y2
-	VMOVUPS      (CX), Y3
-	ADDQ         $+32, CX
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VBROADCASTSS delta+88(FP), Y3
-	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+124(SB), Y4
-	VMOVAPS      Y3, Y5
-	VFMADD213PS  Y2, Y4, Y5
-	VMULPS       Y5, Y3, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop459
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop458
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while456
-
-done457:
-	VZEROUPPER
-	RET
-
-// func binarycrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// func denseSiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·binarycrossentropyAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
+TEXT ·denseSiLUAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
 
-while460:
-	CMPQ   SI, $+8
-	JLT    done461
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
+loop446:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
 
-loop462:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
+loop447:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
 
-loop463:
-	VMOVUPS      (R8), Y2
-	VMOVUPS      (CX), Y3
-	ADDQ         $+32, CX
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y2, Y4, Y4
-	VMULPS       Y3, Y2, Y3
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+164(SB), Y4
-	VORPS        Y4, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VMOVAPS      Y2, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y4, Y2, Y7
-	VBROADCASTSS constants<>+104(SB), Y4
-	VFMADD213PS  Y4, Y2, Y7
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y2, Y7
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y2, Y7
-	VPSLLD       $0x17, Y6, Y4
-	VMULPS       Y2, Y7, Y2
-	VFMADD213PS  Y4, Y4, Y2
-	VBROADCASTSS constants<>+168(SB), Y4
-	VADDPS       Y4, Y2, Y4
-	VDIVPS       Y4, Y2, Y2
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+172(SB), Y5
-	VBROADCASTSS constants<>+176(SB), Y6
-	VMOVAPS      Y4, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS constants<>+180(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+184(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+188(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VMULPS       Y7, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop463
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop462
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while460
-
-done461:
-	VZEROUPPER
-	RET
-
-// func crossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·crossentropyAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while464:
-	CMPQ   SI, $+8
-	JLT    done465
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop466:
-	VMOVUPS      (CX), Y2
-	ADDQ         $+32, CX
-	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop467:
-	VMOVUPS      (R8), Y6
-	VCMPPS       $0x00, Y5, Y2, Y7
-	VBLENDVPS    Y7, Y6, Y3, Y3
-	VSUBPS       Y4, Y2, Y2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop467
-	VBROADCASTSS constants<>+280(SB), Y2
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop468:
-	VMOVUPS      (R8), Y4
-	VMAXPS       Y4, Y2, Y2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop468
-	VXORPS       Y4, Y4, Y4
-	VBROADCASTSS constants<>+284(SB), Y5
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop469:
-	VMOVUPS      (R8), Y6
-	VSUBPS       Y2, Y6, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+80(SB), Y8
-	VMOVAPS      Y6, Y9
-	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+80(SB), Y7
-	VSUBPS       Y7, Y9, Y7
-	VBROADCASTSS constants<>+84(SB), Y8
-	VFMADD231PS  Y8, Y7, Y6
-	VBROADCASTSS constants<>+88(SB), Y8
-	VFMADD231PS  Y8, Y7, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
-	VBROADCASTSS constants<>+96(SB), Y8
-	VMOVAPS      Y6, Y10
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+100(SB), Y7
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+104(SB), Y7
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+108(SB), Y7
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+112(SB), Y7
-	VFMADD213PS  Y7, Y6, Y10
-	VPSLLD       $0x17, Y9, Y7
-	VMULPS       Y6, Y10, Y6
-	VFMADD213PS  Y7, Y7, Y6
-	VBROADCASTSS constants<>+112(SB), Y7
-	VCMPPS       $0x00, Y7, Y6, Y8
-	VXORPS       Y9, Y9, Y9
-	VBLENDVPS    Y8, Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop469
-	VADDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VADDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+288(SB), Y6
-	VPSUBD       Y6, Y5, Y6
-	VPSRAD       $0x17, Y6, Y6
-	VPSLLD       $0x17, Y6, Y7
-	VPSUBD       Y7, Y5, Y5
-	VBROADCASTSS constants<>+112(SB), Y7
-	VSUBPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y7
-	VADDPS       Y7, Y5, Y7
-	VDIVPS       Y7, Y5, Y5
-	VMULPS       Y5, Y5, Y7
-	VBROADCASTSS constants<>+172(SB), Y8
-	VBROADCASTSS constants<>+176(SB), Y9
-	VMOVAPS      Y7, Y10
-	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+180(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+184(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+188(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+168(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VMULPS       Y10, Y5, Y5
-	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+292(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VCMPPS       $0x11, Y4, Y6, Y6
-	VBROADCASTSS constants<>+168(SB), Y7
-	VADDPS       Y7, Y4, Y7
-	VDIVPS       Y7, Y4, Y4
-	VMULPS       Y4, Y4, Y7
-	VBROADCASTSS constants<>+172(SB), Y8
-	VBROADCASTSS constants<>+176(SB), Y9
-	VMOVAPS      Y7, Y10
-	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+180(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+184(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+188(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VBROADCASTSS constants<>+168(SB), Y8
-	VFMADD213PS  Y8, Y7, Y10
-	VMULPS       Y10, Y4, Y4
-	VBLENDVPS    Y6, Y5, Y4, Y4
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y4, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop466
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while464
-
-done465:
-	VZEROUPPER
-	RET
-
-// func softcrossentropyAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softcrossentropyAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while470:
-	CMPQ   SI, $+8
-	JLT    done471
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop472:
-	VBROADCASTSS constants<>+280(SB), Y2
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop473:
-	VMOVUPS      (R8), Y3
-	VMAXPS       Y3, Y2, Y2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop473
-	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+284(SB), Y4
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop474:
-	VMOVUPS      (R8), Y5
-	VSUBPS       Y2, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+loop448:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop448
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
-	VMOVAPS      Y5, Y8
-	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+84(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
-	VFMADD231PS  Y7, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
 	VBROADCASTSS constants<>+92(SB), Y6
 	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
 	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
 	VPSLLD       $0x17, Y8, Y6
-	VMULPS       Y5, Y9, Y5
-	VFMADD213PS  Y6, Y6, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
-	VCMPPS       $0x00, Y6, Y5, Y7
-	VXORPS       Y8, Y8, Y8
-	VBLENDVPS    Y7, Y6, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
 	VADDPS       Y6, Y4, Y4
-	VSUBPS       Y6, Y5, Y5
-	VADDPS       Y5, Y3, Y3
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop474
-	VADDPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
-	VADDPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+288(SB), Y5
-	VPSUBD       Y5, Y4, Y5
-	VPSRAD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y5, Y6
-	VPSUBD       Y6, Y4, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+168(SB), Y6
-	VADDPS       Y6, Y4, Y6
-	VDIVPS       Y6, Y4, Y4
-	VMULPS       Y4, Y4, Y6
-	VBROADCASTSS constants<>+172(SB), Y7
-	VBROADCASTSS constants<>+176(SB), Y8
-	VMOVAPS      Y6, Y9
-	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+180(SB), Y7
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (R8)(DI*4), Y0
+	VMOVUPS      32(SI), Y1
+	VMOVUPS      32(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+184(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+188(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+168(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VMULPS       Y9, Y4, Y4
-	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+292(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VCMPPS       $0x11, Y3, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VADDPS       Y6, Y3, Y6
-	VDIVPS       Y6, Y3, Y3
-	VMULPS       Y3, Y3, Y6
-	VBROADCASTSS constants<>+172(SB), Y7
-	VBROADCASTSS constants<>+176(SB), Y8
-	VMOVAPS      Y6, Y9
-	VFMADD213PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+180(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+184(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+188(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+168(SB), Y7
-	VFMADD213PS  Y7, Y6, Y9
-	VMULPS       Y9, Y3, Y3
-	VBLENDVPS    Y5, Y4, Y3, Y3
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop475:
-	VMOVUPS      (R8), Y4
-	VMOVUPS      (CX), Y5
-	ADDQ         $+32, CX
-	VSUBPS       Y4, Y2, Y4
-	VADDPS       Y3, Y4, Y4
-	VMULPS       Y4, Y5, Y4
-	VCVTPS2PD    X4, Y5
-	VEXTRACTF128 $0x01, Y4, X4
-	VCVTPS2PD    X4, Y4
-	VADDPD       Y5, Y0, Y0
-	VADDPD       Y4, Y1, Y1
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop475
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop472
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while470
-
-done471:
-	VZEROUPPER
-	RET
-
-// func errorrateAVX2(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX
-TEXT ·errorrateAVX2(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+32, BX
-	MOVQ dst_len+8(FP), SI
-
-while476:
-	CMPQ   SI, $+8
-	JLT    done477
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   rows+72(FP), DI
-
-loop478:
-	VBROADCASTSS constants<>+280(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VCMPPS       $0x03, Y5, Y5, Y6
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop479:
-	VMOVUPS      (R8), Y7
-	VCMPPS       $0x11, Y7, Y2, Y8
-	VBLENDVPS    Y8, Y4, Y3, Y3
-	VMAXPS       Y7, Y2, Y2
-	VCMPPS       $0x03, Y7, Y7, Y7
-	VORPS        Y7, Y6, Y6
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop479
-	VMOVUPS      (CX), Y2
-	ADDQ         $+32, CX
-	VCMPPS       $0x00, Y2, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPS    Y2, Y3, Y5, Y2
-	VORPS        Y6, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	MOVQ         width+80(FP), R8
-	IMUL3Q       $+32, R8, R8
-	ADDQ         R8, DX
-	ADDQ         $-1, DI
-	JNE          loop478
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $-8, SI
-	JMP          while476
-
-done477:
-	VZEROUPPER
-	RET
-
-// func maxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·maxAVX2(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop480:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop481:
-	VBROADCASTSS constants<>+280(SB), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	LEAQ         (SI), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         96(R11), R11
-	IMUL3Q       $+4, R11, R11
-	MOVQ         s+0(FP), R12
-	MOVQ         72(R12), R12
-	MOVQ         R12, 8(SP)
-
-loop482:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop483:
-	VMOVUPS (R12), Y2
-	VMAXPS  Y2, Y0, Y0
-	VCMPPS  $0x03, Y2, Y2, Y2
-	VORPS   Y2, Y1, Y1
-	ADDQ    R11, R12
-	ADDQ    $-1, R13
-	JNE     loop483
-	MOVQ    s+0(FP), R12
-	MOVQ    88(R12), R12
-	IMUL3Q  $+4, R12, R12
-	ADDQ    R12, R10
-	ADDQ    $-1, 8(SP)
-	JNE     loop482
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    $+1, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop481
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop480
-	VZEROUPPER
-	RET
-
-// func sumAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·sumAVX2(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop484:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop485:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	LEAQ   (SI), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   96(R11), R11
-	IMUL3Q $+4, R11, R11
-	MOVQ   s+0(FP), R12
-	MOVQ   72(R12), R12
-	MOVQ   R12, 8(SP)
-
-loop486:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop487:
-	VMOVUPS      (R12), Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         R11, R12
-	ADDQ         $-1, R13
-	JNE          loop487
-	MOVQ         s+0(FP), R12
-	MOVQ         88(R12), R12
-	IMUL3Q       $+4, R12, R12
-	ADDQ         R12, R10
-	ADDQ         $-1, 8(SP)
-	JNE          loop486
-	VCVTPD2PSY   Y0, X0
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y0, Y0
-	MOVQ         s+0(FP), R10
-	VBROADCASTSS 104(R10), Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop485
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop484
-	VZEROUPPER
-	RET
-
-// func affineAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·affineAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop488:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop489:
-	MOVQ         s+0(FP), R10
-	MOVQ         112(R10), R10
-	IMUL3Q       $+2, R8, R11
-	VMOVUPS      (SI), Y0
-	VBROADCASTSS (R10)(R11*4), Y1
-	VSUBPS       Y1, Y0, Y0
-	VBROADCASTSS 4(R10)(R11*4), Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop489
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop488
-	VZEROUPPER
-	RET
-
-// func batchNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, FMA3
-TEXT ·batchNormAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop490:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop491:
-	MOVQ         s+0(FP), R10
-	MOVQ         112(R10), R10
-	IMUL3Q       $+2, R8, R11
-	VMOVUPS      (SI), Y0
-	VBROADCASTSS (R10)(R11*4), Y1
-	VSUBPS       Y1, Y0, Y0
-	VBROADCASTSS 4(R10)(R11*4), Y1
-	VMULPS       Y1, Y0, Y0
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y1
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y2
-	VFMADD213PS  Y2, Y1, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop491
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop490
-	VZEROUPPER
-	RET
-
-// func softmaxAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmaxAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop492:
-	MOVQ         in_base+32(FP), SI
-	MOVLQSX      (AX), DI
-	LEAQ         (SI)(DI*4), SI
-	MOVQ         out_base+8(FP), DI
-	MOVLQSX      (CX), R8
-	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS constants<>+280(SB), Y0
-	LEAQ         (SI), R8
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
-
-loop493:
-	VMOVUPS (R8), Y1
-	VMAXPS  Y1, Y0, Y0
-	ADDQ    DX, R8
-	ADDQ    $-1, R9
-	JNE     loop493
-	VXORPS  Y1, Y1, Y1
-	LEAQ    (DI), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop494:
-	VMOVUPS      (SI), Y2
-	VSUBPS       Y0, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+84(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (R8)(DI*4)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 32(SI)(DI*4)
+	VMOVUPS      32(R8), Y0
+	VMOVUPS      32(R8)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
 	VBROADCASTSS constants<>+96(SB), Y4
-	VMOVAPS      Y2, Y6
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+104(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+108(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
-	VBROADCASTSS constants<>+112(SB), Y3
-	VFMADD213PS  Y3, Y2, Y6
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y2, Y6, Y2
-	VFMADD213PS  Y3, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y2, (DI)
-	ADDQ         BX, DI
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop494
-	LEAQ         (R8), SI
-	MOVQ         s+0(FP), DI
-	MOVQ         48(DI), DI
-
-loop495:
-	VMOVUPS (SI), Y0
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, R8
-	ADDQ    BX, SI
-	ADDQ    $-1, DI
-	JNE     loop495
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop492
-	VZEROUPPER
-	RET
-
-// func layerNormAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, FMA3
-TEXT ·layerNormAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop496:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	LEAQ    (SI), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop497:
-	VMOVUPS      (R8), Y2
-	VCVTPS2PD    X2, Y3
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y2
-	VADDPD       Y3, Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	ADDQ         DX, R8
-	ADDQ         $-1, R9
-	JNE          loop497
-	VCVTPD2PSY   Y0, X0
-	VCVTPD2PSY   Y1, X1
-	VINSERTF128  $0x01, X1, Y0, Y0
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 104(R8), Y1
-	VMULPS       Y1, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	LEAQ         (SI), R8
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
-
-loop498:
-	VMOVUPS      (R8), Y3
-	VSUBPS       Y0, Y3, Y3
-	VMULPS       Y3, Y3, Y3
-	VCVTPS2PD    X3, Y4
-	VEXTRACTF128 $0x01, Y3, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y4, Y1, Y1
-	VADDPD       Y3, Y2, Y2
-	ADDQ         DX, R8
-	ADDQ         $-1, R9
-	JNE          loop498
-	VCVTPD2PSY   Y1, X1
-	VCVTPD2PSY   Y2, X2
-	VINSERTF128  $0x01, X2, Y1, Y1
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 104(R8), Y2
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBLENDVPS    Y6, Y3, Y4, Y6
+	VBLENDVPS    Y5, Y2, Y4, Y5
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y2, Y5, Y2
+	VMULPS       Y3, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+112(SB), Y2
-	MOVQ         s+0(FP), R8
-	VBROADCASTSS 152(R8), Y3
-	VADDPS       Y3, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	MOVQ         $+0, R8
-	LEAQ         (SI), SI
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
+	VMOVUPS      Y0, 32(R8)
+	VMOVUPS      Y1, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop447
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop446
+	VZEROUPPER
+	RET
 
-loop499:
-	VMOVUPS      (SI), Y2
-	VSUBPS       Y0, Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y3
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VMOVUPS      Y2, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop499
-	ADDQ         $+4, AX
+// func denseStepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, FMA3
+TEXT ·denseStepAVX2(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop449:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop450:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop451:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(DX*4), Y9
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R10)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R11), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R11)(BX*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
 	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop496
-	VZEROUPPER
-	RET
-
-// func copyAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·copyAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop500:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop501:
-	VMOVUPS (SI), Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    $+1, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop501
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop500
-	VZEROUPPER
-	RET
-
-// func addAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·addAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop502:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop503:
-	VMOVUPS (SI), Y0
-	VMOVUPS (R8), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop503
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop502
-	VZEROUPPER
-	RET
-
-// func addReLUAVX2(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX
-TEXT ·addReLUAVX2(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop504:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop505:
-	VMOVUPS (SI), Y0
-	VMOVUPS (R8), Y1
-	VADDPS  Y1, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop505
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop504
+	ADDQ         $-1, R12
+	JNE          loop451
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y5, 32(SI)(DI*4)
+	VMOVUPS      Y6, 32(R8)
+	VMOVUPS      Y7, 32(R8)(DI*4)
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      Y3, (R8)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVUPS      32(R8)(DI*4), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 32(R8)(DI*4)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop450
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop449
 	VZEROUPPER
 	RET
 
@@ -14120,21 +14418,60 @@ shuffle:
 	VZEROUPPER
 	RET
 
+// func copyAVX2(s *Sweep, out []float32, in []float32, rows int)
+// Requires: AVX
+TEXT ·copyAVX2(SB), NOSPLIT, $0-64
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   in_base+32(FP), DX
+	MOVQ   out_base+8(FP), BX
+	MOVQ   s+0(FP), SI
+	MOVQ   56(SI), SI
+	IMUL3Q $+4, SI, SI
+	MOVQ   s+0(FP), DI
+	MOVQ   64(DI), DI
+	IMUL3Q $+4, DI, DI
+	MOVQ   rows+56(FP), R8
+
+loop452:
+	MOVLQSX (AX), R9
+	LEAQ    (DX)(R9*4), R9
+	MOVLQSX (CX), R10
+	LEAQ    (BX)(R10*4), R10
+	MOVQ    s+0(FP), R11
+	MOVQ    48(R11), R11
+
+loop453:
+	VMOVUPS (R9), Y0
+	VMOVUPS Y0, (R10)
+	ADDQ    SI, R9
+	ADDQ    DI, R10
+	ADDQ    $-1, R11
+	JNE     loop453
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, R8
+	JNE     loop452
+	VZEROUPPER
+	RET
+
 // func prefetchAVX2(x []float32)
 // Requires: AVX
 TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while506:
+while454:
 	CMPQ    CX, $+16
-	JLT     done507
+	JLT     done455
 	VMOVUPS (AX), Y0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while506
+	JMP     while454
 
-done507:
+done455:
 	VZEROUPPER
 	RET
 
@@ -14148,9 +14485,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while508:
+while456:
 	CMPQ       BX, $+4
-	JLT        done509
+	JLT        done457
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	VMOVUPS    (DX), Y2
@@ -14176,12 +14513,12 @@ while508:
 	ADDQ       $+16, CX
 	ADDQ       $+128, DX
 	ADDQ       $-4, BX
-	JMP        while508
+	JMP        while456
 
-done509:
-while510:
+done457:
+while458:
 	CMPQ    BX, $+1
-	JLT     done511
+	JLT     done459
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -14190,9 +14527,9 @@ while510:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while510
+	JMP     while458
 
-done511:
+done459:
 	VZEROUPPER
 	RET
 
@@ -14207,9 +14544,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+64(SB), Y2
 
-while512:
+while460:
 	CMPQ       BX, $+4
-	JLT        done513
+	JLT        done461
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y3
 	ADDQ       $+32, DX
@@ -14241,15 +14578,15 @@ while512:
 	VMOVUPS    Y3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while512
+	JMP        while460
 
-done513:
+done461:
 	CMPQ    BX, $+1
-	JLT     done514
+	JLT     done462
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop515:
+loop463:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -14259,9 +14596,9 @@ loop515:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop515
+	JNE       loop463
 
-done514:
+done462:
 	VZEROUPPER
 	RET
 
@@ -14273,9 +14610,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while516:
+while464:
 	CMPQ    CX, $+32
-	JLT     done517
+	JLT     done465
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -14286,9 +14623,9 @@ while516:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while516
+	JMP     while464
 
-done517:
+done465:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -14310,12 +14647,12 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while518:
+while466:
 	CMPQ         CX, $+16
-	JLT          done519
+	JLT          done467
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y9
 	VANDPS       Y9, Y8, Y8
 	VCVTPS2PD    X8, Y9
 	VEXTRACTF128 $0x01, Y8, X8
@@ -14326,7 +14663,7 @@ while518:
 	VFMADD231PD  Y8, Y8, Y5
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y9
 	VANDPS       Y9, Y8, Y8
 	VCVTPS2PD    X8, Y9
 	VEXTRACTF128 $0x01, Y8, X8
@@ -14336,9 +14673,9 @@ while518:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while518
+	JMP          while466
 
-done519:
+done467:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -14364,14 +14701,14 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Y2
 	VBROADCASTSS key1+28(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+372(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while520:
+while468:
 	CMPQ         BX, $+32
-	JLT          done521
+	JLT          done469
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -14527,17 +14864,17 @@ while520:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+300(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while520
+	JMP          while468
 
-done521:
-while522:
+done469:
+while470:
 	CMPQ         CX, $+32
-	JLT          done523
+	JLT          done471
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -14547,10 +14884,10 @@ while522:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+380(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+288(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -14559,49 +14896,49 @@ while522:
 	VPSLLD       $0x17, Y2, Y5
 	VPSUBD       Y4, Y0, Y0
 	VPSUBD       Y5, Y1, Y1
-	VBROADCASTSS constants<>+112(SB), Y4
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
-	VBROADCASTSS constants<>+176(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+184(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+164(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+168(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
-	VCVTDQ2PS    Y3, Y3
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+172(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
 	VSQRTPS      Y1, Y1
 	VMOVUPS      64(AX), Y2
 	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VANDPS       Y4, Y2, Y5
 	VANDPS       Y4, Y3, Y4
 	VXORPS       Y5, Y0, Y0
@@ -14610,27 +14947,27 @@ while522:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+316(SB), Y6
-	VBROADCASTSS constants<>+320(SB), Y7
+	VBROADCASTSS constants<>+388(SB), Y6
+	VBROADCASTSS constants<>+392(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+324(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+328(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y6
@@ -14652,7 +14989,7 @@ while522:
 	VBROADCASTSS constants<>+276(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y2, Y2
@@ -14663,9 +15000,9 @@ while522:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while522
+	JMP          while470
 
-done523:
+done471:
 	VZEROUPPER
 	RET
 
@@ -14682,14 +15019,14 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Y2
 	VBROADCASTSS key1+4(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+372(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while524:
+while472:
 	CMPQ         BX, $+32
-	JLT          done525
+	JLT          done473
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -14845,17 +15182,17 @@ while524:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+300(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while524
+	JMP          while472
 
-done525:
-while526:
+done473:
+while474:
 	CMPQ         CX, $+32
-	JLT          done527
+	JLT          done475
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -14865,10 +15202,10 @@ while526:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+380(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+288(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -14877,49 +15214,49 @@ while526:
 	VPSLLD       $0x17, Y2, Y5
 	VPSUBD       Y4, Y0, Y0
 	VPSUBD       Y5, Y1, Y1
-	VBROADCASTSS constants<>+112(SB), Y4
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+168(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
-	VBROADCASTSS constants<>+176(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+184(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+164(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+168(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
-	VCVTDQ2PS    Y3, Y3
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+172(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
 	VSQRTPS      Y1, Y1
 	VMOVUPS      64(AX), Y2
 	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VANDPS       Y4, Y2, Y5
 	VANDPS       Y4, Y3, Y4
 	VXORPS       Y5, Y0, Y0
@@ -14928,27 +15265,27 @@ while526:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+316(SB), Y6
-	VBROADCASTSS constants<>+320(SB), Y7
+	VBROADCASTSS constants<>+388(SB), Y6
+	VBROADCASTSS constants<>+392(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+324(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+328(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+332(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y6
@@ -14970,7 +15307,7 @@ while526:
 	VBROADCASTSS constants<>+276(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y2, Y2
@@ -14981,9 +15318,9 @@ while526:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while526
+	JMP          while474
 
-done527:
+done475:
 	VZEROUPPER
 	RET
 
@@ -14996,9 +15333,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while528:
+while476:
 	CMPQ    BX, $+16
-	JLT     done529
+	JLT     done477
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15015,9 +15352,9 @@ while528:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while528
+	JMP     while476
 
-done529:
+done477:
 	VZEROUPPER
 	RET
 
@@ -15030,9 +15367,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while530:
+while478:
 	CMPQ    BX, $+16
-	JLT     done531
+	JLT     done479
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15051,9 +15388,9 @@ while530:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while530
+	JMP     while478
 
-done531:
+done479:
 	VZEROUPPER
 	RET
 
@@ -15066,9 +15403,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while532:
+while480:
 	CMPQ    BX, $+16
-	JLT     done533
+	JLT     done481
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15087,9 +15424,9 @@ while532:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while532
+	JMP     while480
 
-done533:
+done481:
 	VZEROUPPER
 	RET
 
@@ -15102,9 +15439,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while534:
+while482:
 	CMPQ    BX, $+16
-	JLT     done535
+	JLT     done483
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -15121,8 +15458,16687 @@ while534:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while534
+	JMP     while482
 
-done535:
+done483:
 	VZEROUPPER
 	RET
+
+// func interpretAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+// Requires: AVX
+TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
+	MOVQ    code_base+0(FP), AX
+	MOVQ    AX, DI
+	MOVQ    DI, R8
+	LEAQ    interpretavx2<>+0(SB), AX
+	MOVQ    AX, R9
+	MOVQ    tables_base+24(FP), AX
+	MOVQ    AX, R10
+	MOVQ    row+72(FP), AX
+	LEAQ    (R10)(AX*4), AX
+	MOVQ    AX, R11
+	MOVQ    $+0, AX
+	MOVQ    AX, R12
+	MOVQ    groups+80(FP), AX
+	MOVQ    AX, R13
+	MOVQ    spaces_base+48(FP), AX
+	MOVQ    AX, R14
+	MOVQ    (R14), AX
+	MOVQ    AX, R15
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Y0, Y15
+	VMOVAPS Y0, Y14
+	VMOVAPS Y0, Y13
+	VMOVAPS Y0, Y12
+	VMOVAPS Y0, Y11
+	VMOVAPS Y0, Y10
+	VMOVAPS Y0, Y9
+	VMOVAPS Y0, Y8
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2End()
+// Requires: AVX
+TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ $-1, R13
+	JNE  again484
+	VZEROUPPER
+	RET
+
+again484:
+	MOVQ    R8, DI
+	ADDQ    $+32, R11
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2Begin()
+TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    AX, R12
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2Next()
+TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ    $+1, R12
+	JNE     again485
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+again485:
+	MOVLQSX 4(DI), AX
+	LEAQ    (DI)(AX*4), AX
+	MOVQ    AX, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2LoadSlot()
+// Requires: AVX
+TEXT interpretavx2LoadSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y15
+	VMOVUPS 32(AX), Y14
+	VMOVUPS 64(AX), Y13
+	VMOVUPS 96(AX), Y12
+	VMOVUPS 128(AX), Y11
+	VMOVUPS 160(AX), Y10
+	VMOVUPS 192(AX), Y9
+	VMOVUPS 224(AX), Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2StoreSlot()
+// Requires: AVX
+TEXT interpretavx2StoreSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (AX)
+	VMOVUPS Y14, 32(AX)
+	VMOVUPS Y13, 64(AX)
+	VMOVUPS Y12, 96(AX)
+	VMOVUPS Y11, 128(AX)
+	VMOVUPS Y10, 160(AX)
+	VMOVUPS Y9, 192(AX)
+	VMOVUPS Y8, 224(AX)
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2LoadNumber()
+// Requires: AVX
+TEXT interpretavx2LoadNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y0, Y14
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LoadVectors()
+// Requires: AVX
+TEXT interpretavx2LoadVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2StoreVectors()
+// Requires: AVX
+TEXT interpretavx2StoreVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS Y15, (AX)(DX*4)
+	MOVLQSX 4(CX), DX
+	VMOVUPS Y14, (AX)(DX*4)
+	MOVLQSX 8(CX), DX
+	VMOVUPS Y13, (AX)(DX*4)
+	MOVLQSX 12(CX), DX
+	VMOVUPS Y12, (AX)(DX*4)
+	MOVLQSX 16(CX), DX
+	VMOVUPS Y11, (AX)(DX*4)
+	MOVLQSX 20(CX), DX
+	VMOVUPS Y10, (AX)(DX*4)
+	MOVLQSX 24(CX), DX
+	VMOVUPS Y9, (AX)(DX*4)
+	MOVLQSX 28(CX), CX
+	VMOVUPS Y8, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2LoadNumbers()
+// Requires: AVX
+TEXT interpretavx2LoadNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2StoreNumbers()
+// Requires: AVX
+TEXT interpretavx2StoreNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVSS  X15, (AX)(DX*4)
+	MOVLQSX 4(CX), DX
+	VMOVSS  X14, (AX)(DX*4)
+	MOVLQSX 8(CX), DX
+	VMOVSS  X13, (AX)(DX*4)
+	MOVLQSX 12(CX), DX
+	VMOVSS  X12, (AX)(DX*4)
+	MOVLQSX 16(CX), DX
+	VMOVSS  X11, (AX)(DX*4)
+	MOVLQSX 20(CX), DX
+	VMOVSS  X10, (AX)(DX*4)
+	MOVLQSX 24(CX), DX
+	VMOVSS  X9, (AX)(DX*4)
+	MOVLQSX 28(CX), CX
+	VMOVSS  X8, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddWide()
+// Requires: AVX
+TEXT interpretavx2AddWide<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VCVTPS2PD    X15, Y0
+	VEXTRACTF128 $0x01, Y15, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      (AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      256(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 256(AX)
+	VCVTPS2PD    X14, Y0
+	VEXTRACTF128 $0x01, Y14, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      32(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      288(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 288(AX)
+	VCVTPS2PD    X13, Y0
+	VEXTRACTF128 $0x01, Y13, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      64(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      320(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 320(AX)
+	VCVTPS2PD    X12, Y0
+	VEXTRACTF128 $0x01, Y12, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      96(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      352(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 352(AX)
+	VCVTPS2PD    X11, Y0
+	VEXTRACTF128 $0x01, Y11, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      128(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 128(AX)
+	VMOVUPS      384(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 384(AX)
+	VCVTPS2PD    X10, Y0
+	VEXTRACTF128 $0x01, Y10, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      160(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      416(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 416(AX)
+	VCVTPS2PD    X9, Y0
+	VEXTRACTF128 $0x01, Y9, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      192(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 192(AX)
+	VMOVUPS      448(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 448(AX)
+	VCVTPS2PD    X8, Y0
+	VEXTRACTF128 $0x01, Y8, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      224(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 224(AX)
+	VMOVUPS      480(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 480(AX)
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2Narrow()
+// Requires: AVX
+TEXT interpretavx2Narrow<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     256(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     288(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y14
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     320(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y13
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     352(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y12
+	VMOVUPS     128(AX), Y0
+	VMOVUPS     384(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y11
+	VMOVUPS     160(AX), Y0
+	VMOVUPS     416(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y10
+	VMOVUPS     192(AX), Y0
+	VMOVUPS     448(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y9
+	VMOVUPS     224(AX), Y0
+	VMOVUPS     480(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y8
+	ADDQ        $+8, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2AddAccSlot()
+// Requires: AVX
+TEXT interpretavx2AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y14, Y14
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y13, Y13
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y12, Y12
+	VMOVUPS 128(AX), Y0
+	VADDPS  Y0, Y11, Y11
+	VMOVUPS 160(AX), Y0
+	VADDPS  Y0, Y10, Y10
+	VMOVUPS 192(AX), Y0
+	VADDPS  Y0, Y9, Y9
+	VMOVUPS 224(AX), Y0
+	VADDPS  Y0, Y8, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddAccNumber()
+// Requires: AVX
+TEXT interpretavx2AddAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
+	VADDPS       Y0, Y13, Y13
+	VADDPS       Y0, Y12, Y12
+	VADDPS       Y0, Y11, Y11
+	VADDPS       Y0, Y10, Y10
+	VADDPS       Y0, Y9, Y9
+	VADDPS       Y0, Y8, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddAccVectors()
+// Requires: AVX
+TEXT interpretavx2AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y14, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y13, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y12, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y11, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y10, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y9, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  Y0, Y8, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddAccNumbers()
+// Requires: AVX
+TEXT interpretavx2AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y14, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y13, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y12, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y11, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y10, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y9, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y0, Y8, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddSlotAcc()
+// Requires: AVX
+TEXT interpretavx2AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VADDPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y14, Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y13, Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y12, Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VADDPS  Y11, Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VADDPS  Y10, Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VADDPS  Y9, Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VADDPS  Y8, Y0, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddNumberAcc()
+// Requires: AVX
+TEXT interpretavx2AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y15, Y0, Y15
+	VADDPS       Y14, Y0, Y14
+	VADDPS       Y13, Y0, Y13
+	VADDPS       Y12, Y0, Y12
+	VADDPS       Y11, Y0, Y11
+	VADDPS       Y10, Y0, Y10
+	VADDPS       Y9, Y0, Y9
+	VADDPS       Y8, Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y14, Y0, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y13, Y0, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y12, Y0, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y11, Y0, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y10, Y0, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y9, Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  Y8, Y0, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y14, Y0, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y13, Y0, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y12, Y0, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y11, Y0, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y10, Y0, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y9, Y0, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y8, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubAccSlot()
+// Requires: AVX
+TEXT interpretavx2SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VSUBPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  Y0, Y14, Y14
+	VMOVUPS 64(AX), Y0
+	VSUBPS  Y0, Y13, Y13
+	VMOVUPS 96(AX), Y0
+	VSUBPS  Y0, Y12, Y12
+	VMOVUPS 128(AX), Y0
+	VSUBPS  Y0, Y11, Y11
+	VMOVUPS 160(AX), Y0
+	VSUBPS  Y0, Y10, Y10
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y0, Y9, Y9
+	VMOVUPS 224(AX), Y0
+	VSUBPS  Y0, Y8, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubAccNumber()
+// Requires: AVX
+TEXT interpretavx2SubAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y0, Y15, Y15
+	VSUBPS       Y0, Y14, Y14
+	VSUBPS       Y0, Y13, Y13
+	VSUBPS       Y0, Y12, Y12
+	VSUBPS       Y0, Y11, Y11
+	VSUBPS       Y0, Y10, Y10
+	VSUBPS       Y0, Y9, Y9
+	VSUBPS       Y0, Y8, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubAccVectors()
+// Requires: AVX
+TEXT interpretavx2SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y14, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y13, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y12, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y11, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y10, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y9, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  Y0, Y8, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubAccNumbers()
+// Requires: AVX
+TEXT interpretavx2SubAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y14, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y13, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y12, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y11, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y10, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y9, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y0, Y8, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubSlotAcc()
+// Requires: AVX
+TEXT interpretavx2SubSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VSUBPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  Y14, Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VSUBPS  Y13, Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VSUBPS  Y12, Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VSUBPS  Y11, Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VSUBPS  Y10, Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y9, Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VSUBPS  Y8, Y0, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubNumberAcc()
+// Requires: AVX
+TEXT interpretavx2SubNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y15, Y0, Y15
+	VSUBPS       Y14, Y0, Y14
+	VSUBPS       Y13, Y0, Y13
+	VSUBPS       Y12, Y0, Y12
+	VSUBPS       Y11, Y0, Y11
+	VSUBPS       Y10, Y0, Y10
+	VSUBPS       Y9, Y0, Y9
+	VSUBPS       Y8, Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2SubVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y14, Y0, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y13, Y0, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y12, Y0, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y11, Y0, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y10, Y0, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y9, Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  Y8, Y0, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y14, Y0, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y13, Y0, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y12, Y0, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y11, Y0, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y10, Y0, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y9, Y0, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y8, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAccSlot()
+// Requires: AVX
+TEXT interpretavx2MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMULPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  Y0, Y14, Y14
+	VMOVUPS 64(AX), Y0
+	VMULPS  Y0, Y13, Y13
+	VMOVUPS 96(AX), Y0
+	VMULPS  Y0, Y12, Y12
+	VMOVUPS 128(AX), Y0
+	VMULPS  Y0, Y11, Y11
+	VMOVUPS 160(AX), Y0
+	VMULPS  Y0, Y10, Y10
+	VMOVUPS 192(AX), Y0
+	VMULPS  Y0, Y9, Y9
+	VMOVUPS 224(AX), Y0
+	VMULPS  Y0, Y8, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulAccNumber()
+// Requires: AVX
+TEXT interpretavx2MulAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y0, Y14, Y14
+	VMULPS       Y0, Y13, Y13
+	VMULPS       Y0, Y12, Y12
+	VMULPS       Y0, Y11, Y11
+	VMULPS       Y0, Y10, Y10
+	VMULPS       Y0, Y9, Y9
+	VMULPS       Y0, Y8, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAccVectors()
+// Requires: AVX
+TEXT interpretavx2MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y14, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y13, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y12, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y11, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y10, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y9, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  Y0, Y8, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulAccNumbers()
+// Requires: AVX
+TEXT interpretavx2MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y14, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y13, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y12, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y11, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y10, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y9, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y0, Y8, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulSlotAcc()
+// Requires: AVX
+TEXT interpretavx2MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMULPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  Y14, Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VMULPS  Y13, Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VMULPS  Y12, Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VMULPS  Y11, Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VMULPS  Y10, Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VMULPS  Y9, Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VMULPS  Y8, Y0, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulNumberAcc()
+// Requires: AVX
+TEXT interpretavx2MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y15, Y0, Y15
+	VMULPS       Y14, Y0, Y14
+	VMULPS       Y13, Y0, Y13
+	VMULPS       Y12, Y0, Y12
+	VMULPS       Y11, Y0, Y11
+	VMULPS       Y10, Y0, Y10
+	VMULPS       Y9, Y0, Y9
+	VMULPS       Y8, Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y14, Y0, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y13, Y0, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y12, Y0, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y11, Y0, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y10, Y0, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y9, Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  Y8, Y0, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y14, Y0, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y13, Y0, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y12, Y0, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y11, Y0, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y10, Y0, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y9, Y0, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y8, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivAccSlot()
+// Requires: AVX
+TEXT interpretavx2DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VDIVPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  Y0, Y14, Y14
+	VMOVUPS 64(AX), Y0
+	VDIVPS  Y0, Y13, Y13
+	VMOVUPS 96(AX), Y0
+	VDIVPS  Y0, Y12, Y12
+	VMOVUPS 128(AX), Y0
+	VDIVPS  Y0, Y11, Y11
+	VMOVUPS 160(AX), Y0
+	VDIVPS  Y0, Y10, Y10
+	VMOVUPS 192(AX), Y0
+	VDIVPS  Y0, Y9, Y9
+	VMOVUPS 224(AX), Y0
+	VDIVPS  Y0, Y8, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivAccNumber()
+// Requires: AVX
+TEXT interpretavx2DivAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y0, Y15, Y15
+	VDIVPS       Y0, Y14, Y14
+	VDIVPS       Y0, Y13, Y13
+	VDIVPS       Y0, Y12, Y12
+	VDIVPS       Y0, Y11, Y11
+	VDIVPS       Y0, Y10, Y10
+	VDIVPS       Y0, Y9, Y9
+	VDIVPS       Y0, Y8, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivAccVectors()
+// Requires: AVX
+TEXT interpretavx2DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y14, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y13, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y12, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y11, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y10, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y9, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  Y0, Y8, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivAccNumbers()
+// Requires: AVX
+TEXT interpretavx2DivAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y14, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y13, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y12, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y11, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y10, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y9, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y0, Y8, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivSlotAcc()
+// Requires: AVX
+TEXT interpretavx2DivSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VDIVPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  Y14, Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VDIVPS  Y13, Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VDIVPS  Y12, Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VDIVPS  Y11, Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VDIVPS  Y10, Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VDIVPS  Y9, Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VDIVPS  Y8, Y0, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivNumberAcc()
+// Requires: AVX
+TEXT interpretavx2DivNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y15, Y0, Y15
+	VDIVPS       Y14, Y0, Y14
+	VDIVPS       Y13, Y0, Y13
+	VDIVPS       Y12, Y0, Y12
+	VDIVPS       Y11, Y0, Y11
+	VDIVPS       Y10, Y0, Y10
+	VDIVPS       Y9, Y0, Y9
+	VDIVPS       Y8, Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2DivVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y14, Y0, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y13, Y0, Y13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y12, Y0, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y11, Y0, Y11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y10, Y0, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y9, Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  Y8, Y0, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y14, Y0, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y13, Y0, Y13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y12, Y0, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y11, Y0, Y11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y10, Y0, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y9, Y0, Y9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y8, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddAccSlotSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD213PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD213PS Y1, Y0, Y14
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD213PS Y1, Y0, Y13
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD213PS Y1, Y0, Y12
+	VMOVUPS     128(AX), Y0
+	VMOVUPS     128(CX), Y1
+	VFMADD213PS Y1, Y0, Y11
+	VMOVUPS     160(AX), Y0
+	VMOVUPS     160(CX), Y1
+	VFMADD213PS Y1, Y0, Y10
+	VMOVUPS     192(AX), Y0
+	VMOVUPS     192(CX), Y1
+	VFMADD213PS Y1, Y0, Y9
+	VMOVUPS     224(AX), Y0
+	VMOVUPS     224(CX), Y1
+	VFMADD213PS Y1, Y0, Y8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddAccSlotNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD213PS  Y0, Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD213PS  Y0, Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD213PS  Y0, Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD213PS  Y0, Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD213PS  Y0, Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD213PS  Y0, Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddAccNumberSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y1, Y0, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD213PS  Y1, Y0, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD213PS  Y1, Y0, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD213PS  Y1, Y0, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD213PS  Y1, Y0, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD213PS  Y1, Y0, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD213PS  Y1, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddAccNumberNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VFMADD213PS  Y1, Y0, Y14
+	VFMADD213PS  Y1, Y0, Y13
+	VFMADD213PS  Y1, Y0, Y12
+	VFMADD213PS  Y1, Y0, Y11
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD213PS  Y1, Y0, Y9
+	VFMADD213PS  Y1, Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddSlotAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD213PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD213PS Y1, Y0, Y14
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD213PS Y1, Y0, Y13
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD213PS Y1, Y0, Y12
+	VMOVUPS     128(AX), Y0
+	VMOVUPS     128(CX), Y1
+	VFMADD213PS Y1, Y0, Y11
+	VMOVUPS     160(AX), Y0
+	VMOVUPS     160(CX), Y1
+	VFMADD213PS Y1, Y0, Y10
+	VMOVUPS     192(AX), Y0
+	VMOVUPS     192(CX), Y1
+	VFMADD213PS Y1, Y0, Y9
+	VMOVUPS     224(AX), Y0
+	VMOVUPS     224(CX), Y1
+	VFMADD213PS Y1, Y0, Y8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddSlotAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD213PS  Y0, Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD213PS  Y0, Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD213PS  Y0, Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD213PS  Y0, Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD213PS  Y0, Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD213PS  Y0, Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddNumberAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y1, Y0, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD213PS  Y1, Y0, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD213PS  Y1, Y0, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD213PS  Y1, Y0, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD213PS  Y1, Y0, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD213PS  Y1, Y0, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD213PS  Y1, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddNumberAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VFMADD213PS  Y1, Y0, Y14
+	VFMADD213PS  Y1, Y0, Y13
+	VFMADD213PS  Y1, Y0, Y12
+	VFMADD213PS  Y1, Y0, Y11
+	VFMADD213PS  Y1, Y0, Y10
+	VFMADD213PS  Y1, Y0, Y9
+	VFMADD213PS  Y1, Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddSlotSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y14
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PS Y1, Y0, Y13
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PS Y1, Y0, Y12
+	VMOVUPS     128(AX), Y0
+	VMOVUPS     128(CX), Y1
+	VFMADD231PS Y1, Y0, Y11
+	VMOVUPS     160(AX), Y0
+	VMOVUPS     160(CX), Y1
+	VFMADD231PS Y1, Y0, Y10
+	VMOVUPS     192(AX), Y0
+	VMOVUPS     192(CX), Y1
+	VFMADD231PS Y1, Y0, Y9
+	VMOVUPS     224(AX), Y0
+	VMOVUPS     224(CX), Y1
+	VFMADD231PS Y1, Y0, Y8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddSlotNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD231PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD231PS  Y0, Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD231PS  Y0, Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD231PS  Y0, Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD231PS  Y0, Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD231PS  Y0, Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD231PS  Y0, Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD231PS  Y0, Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddNumberSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD231PS  Y1, Y0, Y14
+	VMOVUPS      64(AX), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VMOVUPS      96(AX), Y1
+	VFMADD231PS  Y1, Y0, Y12
+	VMOVUPS      128(AX), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VMOVUPS      160(AX), Y1
+	VFMADD231PS  Y1, Y0, Y10
+	VMOVUPS      192(AX), Y1
+	VFMADD231PS  Y1, Y0, Y9
+	VMOVUPS      224(AX), Y1
+	VFMADD231PS  Y1, Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddNumberNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VFMADD231PS  Y1, Y0, Y14
+	VFMADD231PS  Y1, Y0, Y13
+	VFMADD231PS  Y1, Y0, Y12
+	VFMADD231PS  Y1, Y0, Y11
+	VFMADD231PS  Y1, Y0, Y10
+	VFMADD231PS  Y1, Y0, Y9
+	VFMADD231PS  Y1, Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MaxAccSlot()
+// Requires: AVX
+TEXT interpretavx2MaxAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMAXPS  Y0, Y15, Y0
+	VMAXPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMAXPS  Y0, Y13, Y0
+	VMAXPS  Y1, Y12, Y1
+	VCMPPS  $0x03, Y13, Y13, Y2
+	VCMPPS  $0x03, Y12, Y12, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	VMOVUPS 128(AX), Y0
+	VMOVUPS 160(AX), Y1
+	VMAXPS  Y0, Y11, Y0
+	VMAXPS  Y1, Y10, Y1
+	VCMPPS  $0x03, Y11, Y11, Y2
+	VCMPPS  $0x03, Y10, Y10, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	VMOVUPS 192(AX), Y0
+	VMOVUPS 224(AX), Y1
+	VMAXPS  Y0, Y9, Y0
+	VMAXPS  Y1, Y8, Y1
+	VCMPPS  $0x03, Y9, Y9, Y2
+	VCMPPS  $0x03, Y8, Y8, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MaxAccNumber()
+// Requires: AVX
+TEXT interpretavx2MaxAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMAXPS       Y0, Y15, Y1
+	VMAXPS       Y0, Y14, Y2
+	VCMPPS       $0x03, Y15, Y15, Y3
+	VCMPPS       $0x03, Y14, Y14, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMAXPS       Y0, Y13, Y1
+	VMAXPS       Y0, Y12, Y2
+	VCMPPS       $0x03, Y13, Y13, Y3
+	VCMPPS       $0x03, Y12, Y12, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VMAXPS       Y0, Y11, Y1
+	VMAXPS       Y0, Y10, Y2
+	VCMPPS       $0x03, Y11, Y11, Y3
+	VCMPPS       $0x03, Y10, Y10, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMAXPS       Y0, Y9, Y1
+	VMAXPS       Y0, Y8, Y0
+	VCMPPS       $0x03, Y9, Y9, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MaxAccVectors()
+// Requires: AVX
+TEXT interpretavx2MaxAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y0, Y15, Y0
+	VMAXPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y0, Y13, Y0
+	VMAXPS  Y1, Y12, Y1
+	VCMPPS  $0x03, Y13, Y13, Y2
+	VCMPPS  $0x03, Y12, Y12, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y0, Y11, Y0
+	VMAXPS  Y1, Y10, Y1
+	VCMPPS  $0x03, Y11, Y11, Y2
+	VCMPPS  $0x03, Y10, Y10, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMAXPS  Y0, Y9, Y0
+	VMAXPS  Y1, Y8, Y1
+	VCMPPS  $0x03, Y9, Y9, Y2
+	VCMPPS  $0x03, Y8, Y8, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MaxAccNumbers()
+// Requires: AVX
+TEXT interpretavx2MaxAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y0, Y15, Y0
+	VMAXPS       Y1, Y14, Y1
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VCMPPS       $0x03, Y13, Y13, Y2
+	VCMPPS       $0x03, Y12, Y12, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VCMPPS       $0x03, Y11, Y11, Y2
+	VCMPPS       $0x03, Y10, Y10, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMAXPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VCMPPS       $0x03, Y9, Y9, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MaxSlotAcc()
+// Requires: AVX
+TEXT interpretavx2MaxSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMAXPS  Y15, Y0, Y2
+	VMAXPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMAXPS  Y13, Y0, Y2
+	VMAXPS  Y12, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	VMOVUPS 128(AX), Y0
+	VMOVUPS 160(AX), Y1
+	VMAXPS  Y11, Y0, Y2
+	VMAXPS  Y10, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	VMOVUPS 192(AX), Y0
+	VMOVUPS 224(AX), Y1
+	VMAXPS  Y9, Y0, Y2
+	VMAXPS  Y8, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MaxNumberAcc()
+// Requires: AVX
+TEXT interpretavx2MaxNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMAXPS       Y15, Y0, Y1
+	VMAXPS       Y14, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMAXPS       Y13, Y0, Y1
+	VMAXPS       Y12, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VMAXPS       Y11, Y0, Y1
+	VMAXPS       Y10, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMAXPS       Y9, Y0, Y1
+	VMAXPS       Y8, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MaxVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2MaxVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y15, Y0, Y2
+	VMAXPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y13, Y0, Y2
+	VMAXPS  Y12, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMAXPS  Y11, Y0, Y2
+	VMAXPS  Y10, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMAXPS  Y9, Y0, Y2
+	VMAXPS  Y8, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MaxNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2MaxNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y15, Y0, Y2
+	VMAXPS       Y14, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y13, Y0, Y2
+	VMAXPS       Y12, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMAXPS       Y11, Y0, Y2
+	VMAXPS       Y10, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMAXPS       Y9, Y0, Y2
+	VMAXPS       Y8, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MinAccSlot()
+// Requires: AVX
+TEXT interpretavx2MinAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMINPS  Y0, Y15, Y0
+	VMINPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMINPS  Y0, Y13, Y0
+	VMINPS  Y1, Y12, Y1
+	VCMPPS  $0x03, Y13, Y13, Y2
+	VCMPPS  $0x03, Y12, Y12, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	VMOVUPS 128(AX), Y0
+	VMOVUPS 160(AX), Y1
+	VMINPS  Y0, Y11, Y0
+	VMINPS  Y1, Y10, Y1
+	VCMPPS  $0x03, Y11, Y11, Y2
+	VCMPPS  $0x03, Y10, Y10, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	VMOVUPS 192(AX), Y0
+	VMOVUPS 224(AX), Y1
+	VMINPS  Y0, Y9, Y0
+	VMINPS  Y1, Y8, Y1
+	VCMPPS  $0x03, Y9, Y9, Y2
+	VCMPPS  $0x03, Y8, Y8, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MinAccNumber()
+// Requires: AVX
+TEXT interpretavx2MinAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMINPS       Y0, Y15, Y1
+	VMINPS       Y0, Y14, Y2
+	VCMPPS       $0x03, Y15, Y15, Y3
+	VCMPPS       $0x03, Y14, Y14, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMINPS       Y0, Y13, Y1
+	VMINPS       Y0, Y12, Y2
+	VCMPPS       $0x03, Y13, Y13, Y3
+	VCMPPS       $0x03, Y12, Y12, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VMINPS       Y0, Y11, Y1
+	VMINPS       Y0, Y10, Y2
+	VCMPPS       $0x03, Y11, Y11, Y3
+	VCMPPS       $0x03, Y10, Y10, Y4
+	VORPS        Y3, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMINPS       Y0, Y9, Y1
+	VMINPS       Y0, Y8, Y0
+	VCMPPS       $0x03, Y9, Y9, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MinAccVectors()
+// Requires: AVX
+TEXT interpretavx2MinAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y0, Y15, Y0
+	VMINPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y0, Y13, Y0
+	VMINPS  Y1, Y12, Y1
+	VCMPPS  $0x03, Y13, Y13, Y2
+	VCMPPS  $0x03, Y12, Y12, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y0, Y11, Y0
+	VMINPS  Y1, Y10, Y1
+	VCMPPS  $0x03, Y11, Y11, Y2
+	VCMPPS  $0x03, Y10, Y10, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMINPS  Y0, Y9, Y0
+	VMINPS  Y1, Y8, Y1
+	VCMPPS  $0x03, Y9, Y9, Y2
+	VCMPPS  $0x03, Y8, Y8, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MinAccNumbers()
+// Requires: AVX
+TEXT interpretavx2MinAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y0, Y15, Y0
+	VMINPS       Y1, Y14, Y1
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y0, Y13, Y0
+	VMINPS       Y1, Y12, Y1
+	VCMPPS       $0x03, Y13, Y13, Y2
+	VCMPPS       $0x03, Y12, Y12, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y0, Y11, Y0
+	VMINPS       Y1, Y10, Y1
+	VCMPPS       $0x03, Y11, Y11, Y2
+	VCMPPS       $0x03, Y10, Y10, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMINPS       Y0, Y9, Y0
+	VMINPS       Y1, Y8, Y1
+	VCMPPS       $0x03, Y9, Y9, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MinSlotAcc()
+// Requires: AVX
+TEXT interpretavx2MinSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMINPS  Y15, Y0, Y2
+	VMINPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMINPS  Y13, Y0, Y2
+	VMINPS  Y12, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	VMOVUPS 128(AX), Y0
+	VMOVUPS 160(AX), Y1
+	VMINPS  Y11, Y0, Y2
+	VMINPS  Y10, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	VMOVUPS 192(AX), Y0
+	VMOVUPS 224(AX), Y1
+	VMINPS  Y9, Y0, Y2
+	VMINPS  Y8, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MinNumberAcc()
+// Requires: AVX
+TEXT interpretavx2MinNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMINPS       Y15, Y0, Y1
+	VMINPS       Y14, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMINPS       Y13, Y0, Y1
+	VMINPS       Y12, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VMINPS       Y11, Y0, Y1
+	VMINPS       Y10, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMINPS       Y9, Y0, Y1
+	VMINPS       Y8, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MinVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2MinVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y15, Y0, Y2
+	VMINPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y13, Y0, Y2
+	VMINPS  Y12, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y13
+	VMOVAPS Y1, Y12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Y1
+	VMINPS  Y11, Y0, Y2
+	VMINPS  Y10, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMINPS  Y9, Y0, Y2
+	VMINPS  Y8, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y9
+	VMOVAPS Y1, Y8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MinNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2MinNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y15, Y0, Y2
+	VMINPS       Y14, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y13, Y0, Y2
+	VMINPS       Y12, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VMINPS       Y11, Y0, Y2
+	VMINPS       Y10, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMINPS       Y9, Y0, Y2
+	VMINPS       Y8, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessAccSlot()
+// Requires: AVX
+TEXT interpretavx2LessAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VCMPPS       $0x11, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VCMPPS       $0x11, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VCMPPS       $0x11, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessAccNumber()
+// Requires: AVX
+TEXT interpretavx2LessAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x11, Y0, Y15, Y1
+	VCMPPS       $0x11, Y0, Y14, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x11, Y0, Y13, Y1
+	VCMPPS       $0x11, Y0, Y12, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x11, Y0, Y11, Y1
+	VCMPPS       $0x11, Y0, Y10, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x11, Y0, Y9, Y1
+	VCMPPS       $0x11, Y0, Y8, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessAccVectors()
+// Requires: AVX
+TEXT interpretavx2LessAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VCMPPS       $0x11, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VCMPPS       $0x11, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VCMPPS       $0x11, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessAccNumbers()
+// Requires: AVX
+TEXT interpretavx2LessAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VCMPPS       $0x11, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VCMPPS       $0x11, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VCMPPS       $0x11, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessSlotAcc()
+// Requires: AVX
+TEXT interpretavx2LessSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x11, Y13, Y0, Y0
+	VCMPPS       $0x11, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x11, Y11, Y0, Y0
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VCMPPS       $0x11, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessNumberAcc()
+// Requires: AVX
+TEXT interpretavx2LessNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x11, Y15, Y0, Y1
+	VCMPPS       $0x11, Y14, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x11, Y13, Y0, Y1
+	VCMPPS       $0x11, Y12, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x11, Y11, Y0, Y1
+	VCMPPS       $0x11, Y10, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x11, Y9, Y0, Y1
+	VCMPPS       $0x11, Y8, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2LessVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y13, Y0, Y0
+	VCMPPS       $0x11, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y11, Y0, Y0
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VCMPPS       $0x11, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2LessNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y13, Y0, Y0
+	VCMPPS       $0x11, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x11, Y11, Y0, Y0
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VCMPPS       $0x11, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualAccSlot()
+// Requires: AVX
+TEXT interpretavx2LessEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x12, Y0, Y13, Y0
+	VCMPPS       $0x12, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x12, Y0, Y11, Y0
+	VCMPPS       $0x12, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x12, Y0, Y9, Y0
+	VCMPPS       $0x12, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualAccNumber()
+// Requires: AVX
+TEXT interpretavx2LessEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x12, Y0, Y14, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x12, Y0, Y13, Y1
+	VCMPPS       $0x12, Y0, Y12, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x12, Y0, Y11, Y1
+	VCMPPS       $0x12, Y0, Y10, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x12, Y0, Y9, Y1
+	VCMPPS       $0x12, Y0, Y8, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualAccVectors()
+// Requires: AVX
+TEXT interpretavx2LessEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y13, Y0
+	VCMPPS       $0x12, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y11, Y0
+	VCMPPS       $0x12, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y0, Y9, Y0
+	VCMPPS       $0x12, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualAccNumbers()
+// Requires: AVX
+TEXT interpretavx2LessEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y13, Y0
+	VCMPPS       $0x12, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y0, Y11, Y0
+	VCMPPS       $0x12, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y0, Y9, Y0
+	VCMPPS       $0x12, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualSlotAcc()
+// Requires: AVX
+TEXT interpretavx2LessEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x12, Y13, Y0, Y0
+	VCMPPS       $0x12, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x12, Y11, Y0, Y0
+	VCMPPS       $0x12, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x12, Y9, Y0, Y0
+	VCMPPS       $0x12, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualNumberAcc()
+// Requires: AVX
+TEXT interpretavx2LessEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x12, Y15, Y0, Y1
+	VCMPPS       $0x12, Y14, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x12, Y13, Y0, Y1
+	VCMPPS       $0x12, Y12, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x12, Y11, Y0, Y1
+	VCMPPS       $0x12, Y10, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x12, Y9, Y0, Y1
+	VCMPPS       $0x12, Y8, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2LessEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y13, Y0, Y0
+	VCMPPS       $0x12, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y11, Y0, Y0
+	VCMPPS       $0x12, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y9, Y0, Y0
+	VCMPPS       $0x12, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LessEqualNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2LessEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y13, Y0, Y0
+	VCMPPS       $0x12, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x12, Y11, Y0, Y0
+	VCMPPS       $0x12, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y9, Y0, Y0
+	VCMPPS       $0x12, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualAccSlot()
+// Requires: AVX
+TEXT interpretavx2EqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualAccNumber()
+// Requires: AVX
+TEXT interpretavx2EqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y0, Y15, Y1
+	VCMPPS       $0x00, Y0, Y14, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x00, Y0, Y13, Y1
+	VCMPPS       $0x00, Y0, Y12, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x00, Y0, Y11, Y1
+	VCMPPS       $0x00, Y0, Y10, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x00, Y0, Y9, Y1
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualAccVectors()
+// Requires: AVX
+TEXT interpretavx2EqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualAccNumbers()
+// Requires: AVX
+TEXT interpretavx2EqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualSlotAcc()
+// Requires: AVX
+TEXT interpretavx2EqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualNumberAcc()
+// Requires: AVX
+TEXT interpretavx2EqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y15, Y0, Y1
+	VCMPPS       $0x00, Y14, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x00, Y13, Y0, Y1
+	VCMPPS       $0x00, Y12, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x00, Y11, Y0, Y1
+	VCMPPS       $0x00, Y10, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x00, Y9, Y0, Y1
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2EqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2EqualNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2EqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualAccSlot()
+// Requires: AVX
+TEXT interpretavx2NotEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualAccNumber()
+// Requires: AVX
+TEXT interpretavx2NotEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y0, Y15, Y1
+	VCMPPS       $0x00, Y0, Y14, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x00, Y0, Y13, Y1
+	VCMPPS       $0x00, Y0, Y12, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x00, Y0, Y11, Y1
+	VCMPPS       $0x00, Y0, Y10, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x00, Y0, Y9, Y1
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualAccVectors()
+// Requires: AVX
+TEXT interpretavx2NotEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualAccNumbers()
+// Requires: AVX
+TEXT interpretavx2NotEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y13, Y0
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y0, Y11, Y0
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualSlotAcc()
+// Requires: AVX
+TEXT interpretavx2NotEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      160(AX), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualNumberAcc()
+// Requires: AVX
+TEXT interpretavx2NotEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y15, Y0, Y1
+	VCMPPS       $0x00, Y14, Y0, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VCMPPS       $0x00, Y13, Y0, Y1
+	VCMPPS       $0x00, Y12, Y0, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y2, Y12
+	VCMPPS       $0x00, Y11, Y0, Y1
+	VCMPPS       $0x00, Y10, Y0, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VCMPPS       $0x00, Y9, Y0, Y1
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualVectorsAcc()
+// Requires: AVX
+TEXT interpretavx2NotEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NotEqualNumbersAcc()
+// Requires: AVX
+TEXT interpretavx2NotEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y13, Y0, Y0
+	VCMPPS       $0x00, Y12, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y13
+	VMOVAPS      Y1, Y12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y1
+	VCMPPS       $0x00, Y11, Y0, Y0
+	VCMPPS       $0x00, Y10, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y1, Y10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y9, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y9
+	VMOVAPS      Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereAccSlotSlot()
+// Requires: AVX
+TEXT interpretavx2WhereAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y14, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y14
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y13, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y13
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y12, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y12
+	VMOVUPS   128(AX), Y0
+	VMOVUPS   128(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y11, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y11
+	VMOVUPS   160(AX), Y0
+	VMOVUPS   160(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y10, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y10
+	VMOVUPS   192(AX), Y0
+	VMOVUPS   192(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y9, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y9
+	VMOVUPS   224(AX), Y0
+	VMOVUPS   224(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y8, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx2WhereAccSlotNumber()
+// Requires: AVX
+TEXT interpretavx2WhereAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y13, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y12, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y11, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y9, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereAccNumberSlot()
+// Requires: AVX
+TEXT interpretavx2WhereAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y13, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y12, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y11, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y9, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereAccNumberNumber()
+// Requires: AVX
+TEXT interpretavx2WhereAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y14
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y13, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y13
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y12, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y12
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y11, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y11
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y10
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y9, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y9
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereSlotAccSlot()
+// Requires: AVX
+TEXT interpretavx2WhereSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y15, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y14, Y0
+	VMOVAPS   Y0, Y14
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y13, Y0
+	VMOVAPS   Y0, Y13
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y12, Y0
+	VMOVAPS   Y0, Y12
+	VMOVUPS   128(AX), Y0
+	VMOVUPS   128(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y11, Y0
+	VMOVAPS   Y0, Y11
+	VMOVUPS   160(AX), Y0
+	VMOVUPS   160(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y10, Y0
+	VMOVAPS   Y0, Y10
+	VMOVUPS   192(AX), Y0
+	VMOVUPS   192(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y9, Y0
+	VMOVAPS   Y0, Y9
+	VMOVUPS   224(AX), Y0
+	VMOVUPS   224(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y8, Y0
+	VMOVAPS   Y0, Y8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx2WhereSlotAccNumber()
+// Requires: AVX
+TEXT interpretavx2WhereSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y15, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y14, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y13, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y12, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y11, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y10, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y9, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y8, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereNumberAccSlot()
+// Requires: AVX
+TEXT interpretavx2WhereNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y15, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y14, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y13, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y12, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y11, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y10, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y9, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y8, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereNumberAccNumber()
+// Requires: AVX
+TEXT interpretavx2WhereNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y15, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y14, Y2
+	VMOVAPS      Y2, Y14
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y13, Y2
+	VMOVAPS      Y2, Y13
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y12, Y2
+	VMOVAPS      Y2, Y12
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y11, Y2
+	VMOVAPS      Y2, Y11
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y10, Y2
+	VMOVAPS      Y2, Y10
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y9, Y2
+	VMOVAPS      Y2, Y9
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y8, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereSlotSlotAcc()
+// Requires: AVX
+TEXT interpretavx2WhereSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y15, Y1, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y14, Y1, Y0
+	VMOVAPS   Y0, Y14
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y13, Y1, Y0
+	VMOVAPS   Y0, Y13
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y12, Y1, Y0
+	VMOVAPS   Y0, Y12
+	VMOVUPS   128(AX), Y0
+	VMOVUPS   128(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y11, Y1, Y0
+	VMOVAPS   Y0, Y11
+	VMOVUPS   160(AX), Y0
+	VMOVUPS   160(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y10, Y1, Y0
+	VMOVAPS   Y0, Y10
+	VMOVUPS   192(AX), Y0
+	VMOVUPS   192(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y9, Y1, Y0
+	VMOVAPS   Y0, Y9
+	VMOVUPS   224(AX), Y0
+	VMOVUPS   224(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y8, Y1, Y0
+	VMOVAPS   Y0, Y8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx2WhereSlotNumberAcc()
+// Requires: AVX
+TEXT interpretavx2WhereSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y15, Y0, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y14, Y0, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y13, Y0, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y12, Y0, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y11, Y0, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y10, Y0, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y9, Y0, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereNumberSlotAcc()
+// Requires: AVX
+TEXT interpretavx2WhereNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y15, Y1, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y14, Y1, Y1
+	VMOVAPS      Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y13, Y1, Y1
+	VMOVAPS      Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y12, Y1, Y1
+	VMOVAPS      Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y11, Y1, Y1
+	VMOVAPS      Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y10, Y1, Y1
+	VMOVAPS      Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y9, Y1, Y1
+	VMOVAPS      Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y8, Y1, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2WhereNumberNumberAcc()
+// Requires: AVX
+TEXT interpretavx2WhereNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y15, Y1, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y14, Y1, Y2
+	VMOVAPS      Y2, Y14
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y13, Y1, Y2
+	VMOVAPS      Y2, Y13
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y12, Y1, Y2
+	VMOVAPS      Y2, Y12
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y11, Y1, Y2
+	VMOVAPS      Y2, Y11
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y10, Y1, Y2
+	VMOVAPS      Y2, Y10
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y9, Y1, Y2
+	VMOVAPS      Y2, Y9
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y8, Y1, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2ModAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop486:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+404(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VMOVMSKPS    Y3, BX
+	TESTL        BX, BX
+	JEQ          usual487
+	VBROADCASTSS constants<>+408(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+408(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y0, Y4, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VCMPPS       $0x11, Y2, Y4, Y2
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMOVAPS      Y0, Y2
+
+usual487:
+	VBROADCASTSS constants<>+68(SB), Y0
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y0, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VADDPS       Y1, Y2, Y1
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop486
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	VMOVUPS      64(R15), Y13
+	VMOVUPS      96(R15), Y12
+	VMOVUPS      128(R15), Y11
+	VMOVUPS      160(R15), Y10
+	VMOVUPS      192(R15), Y9
+	VMOVUPS      224(R15), Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2PowAccSlot()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop488:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+132(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VPSUBD       Y5, Y4, Y5
+	VPSRAD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VPSUBD       Y6, Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y5
+	VSUBPS       Y4, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VADDPS       Y6, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VXORPS       Y7, Y6, Y7
+	VDIVPS       Y7, Y5, Y7
+	VMOVAPS      Y7, Y8
+	VFMADD213PS  Y5, Y6, Y8
+	VBROADCASTSS constants<>+80(SB), Y5
+	VSUBPS       Y5, Y6, Y5
+	VSUBPS       Y5, Y4, Y4
+	VFMADD231PS  Y4, Y7, Y8
+	VDIVPS       Y6, Y8, Y4
+	VMULPS       Y7, Y7, Y5
+	VMULPS       Y5, Y7, Y6
+	VBROADCASTSS constants<>+412(SB), Y8
+	VBROADCASTSS constants<>+416(SB), Y9
+	VMOVAPS      Y5, Y10
+	VFMADD213PS  Y9, Y8, Y10
+	VBROADCASTSS constants<>+420(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+424(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+428(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+432(SB), Y4
+	VFMADD231PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+436(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y7, Y7, Y4
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y3, Y5, Y7
+	VSUBPS       Y7, Y5, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y6, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y5, Y4, Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+176(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y5, Y2, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y1, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VXORPS       Y6, Y5, Y6
+	VMOVAPS      Y1, Y7
+	VFMADD213PS  Y6, Y4, Y7
+	VFMADD231PS  Y3, Y1, Y7
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+440(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y7, Y4, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VPSUBD       Y5, Y7, Y5
+	VADDPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VPSRAD       $0x01, Y5, Y4
+	VPSUBD       Y4, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VROUNDPS     $0x09, Y4, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VXORPS       Y5, Y3, Y5
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VORPS        Y0, Y3, Y0
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VROUNDPS     $0x09, Y1, Y5
+	VCMPPS       $0x00, Y1, Y5, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop488
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	VMOVUPS      64(R15), Y13
+	VMOVUPS      96(R15), Y12
+	VMOVUPS      128(R15), Y11
+	VMOVUPS      160(R15), Y10
+	VMOVUPS      192(R15), Y9
+	VMOVUPS      224(R15), Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2Atan2AccSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop489:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y3, Y2, Y5
+	VCMPPS       $0x00, Y5, Y4, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y5, Y7, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VORPS        Y8, Y7, Y7
+	VDIVPS       Y5, Y4, Y4
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+448(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y7, Y6, Y8
+	VBROADCASTSS constants<>+452(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+456(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+460(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+464(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+468(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+472(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+476(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VMULPS       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y8, Y5
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS constants<>+480(SB), Y3
+	VSUBPS       Y5, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y5, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VORPS        Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBROADCASTSS constants<>+252(SB), Y4
+	VSUBPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x03, Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop489
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	VMOVUPS      64(R15), Y13
+	VMOVUPS      96(R15), Y12
+	VMOVUPS      128(R15), Y11
+	VMOVUPS      160(R15), Y10
+	VMOVUPS      192(R15), Y9
+	VMOVUPS      224(R15), Y8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2NegAcc()
+// Requires: AVX
+TEXT interpretavx2NegAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VXORPS       Y0, Y15, Y1
+	VXORPS       Y0, Y14, Y2
+	VXORPS       Y0, Y13, Y3
+	VXORPS       Y0, Y12, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMOVAPS      Y3, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+68(SB), Y0
+	VXORPS       Y0, Y11, Y1
+	VXORPS       Y0, Y10, Y2
+	VXORPS       Y0, Y9, Y3
+	VXORPS       Y0, Y8, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMOVAPS      Y3, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AbsAcc()
+// Requires: AVX
+TEXT interpretavx2AbsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Y0
+	VANDPS       Y0, Y15, Y1
+	VANDPS       Y0, Y14, Y2
+	VANDPS       Y0, Y13, Y3
+	VANDPS       Y0, Y12, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMOVAPS      Y3, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+72(SB), Y0
+	VANDPS       Y0, Y11, Y1
+	VANDPS       Y0, Y10, Y2
+	VANDPS       Y0, Y9, Y3
+	VANDPS       Y0, Y8, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMOVAPS      Y3, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SquareAcc()
+// Requires: AVX
+TEXT interpretavx2SquareAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMULPS  Y15, Y15, Y0
+	VMULPS  Y14, Y14, Y1
+	VMULPS  Y13, Y13, Y2
+	VMULPS  Y12, Y12, Y3
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	VMOVAPS Y2, Y13
+	VMOVAPS Y3, Y12
+	VMULPS  Y11, Y11, Y0
+	VMULPS  Y10, Y10, Y1
+	VMULPS  Y9, Y9, Y2
+	VMULPS  Y8, Y8, Y3
+	VMOVAPS Y0, Y11
+	VMOVAPS Y1, Y10
+	VMOVAPS Y2, Y9
+	VMOVAPS Y3, Y8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SqrtAcc()
+// Requires: AVX
+TEXT interpretavx2SqrtAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VSQRTPS Y15, Y15
+	VSQRTPS Y14, Y14
+	VSQRTPS Y13, Y13
+	VSQRTPS Y12, Y12
+	VSQRTPS Y11, Y11
+	VSQRTPS Y10, Y10
+	VSQRTPS Y9, Y9
+	VSQRTPS Y8, Y8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2FloorAcc()
+// Requires: AVX
+TEXT interpretavx2FloorAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x09, Y15, Y15
+	VROUNDPS $0x09, Y14, Y14
+	VROUNDPS $0x09, Y13, Y13
+	VROUNDPS $0x09, Y12, Y12
+	VROUNDPS $0x09, Y11, Y11
+	VROUNDPS $0x09, Y10, Y10
+	VROUNDPS $0x09, Y9, Y9
+	VROUNDPS $0x09, Y8, Y8
+	ADDQ     $+4, DI
+	MOVLQSX  (DI), AX
+	ADDQ     AX, AX
+	MOVQ     (R9)(AX*4), AX
+	JMP      AX
+
+// func routine_interpretavx2RoundAcc()
+// Requires: AVX
+TEXT interpretavx2RoundAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x08, Y15, Y15
+	VROUNDPS $0x08, Y14, Y14
+	VROUNDPS $0x08, Y13, Y13
+	VROUNDPS $0x08, Y12, Y12
+	VROUNDPS $0x08, Y11, Y11
+	VROUNDPS $0x08, Y10, Y10
+	VROUNDPS $0x08, Y9, Y9
+	VROUNDPS $0x08, Y8, Y8
+	ADDQ     $+4, DI
+	MOVLQSX  (DI), AX
+	ADDQ     AX, AX
+	MOVQ     (R9)(AX*4), AX
+	JMP      AX
+
+// func routine_interpretavx2SignAcc()
+// Requires: AVX
+TEXT interpretavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y15, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y15, Y15, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y15
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y14, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y14
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y13, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y13, Y13, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y13
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y12, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y12, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y12, Y12, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y12
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y11, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y11, Y11, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y11
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y10, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y10, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y10, Y10, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y10
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y9, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y9, Y9, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y9
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y8, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y8, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2ExpAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+84(SB), Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VMAXPS       Y15, Y1, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y4, Y3
+	VSUBPS       Y1, Y5, Y1
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y4, Y3
+	VPSUBD       Y1, Y5, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y0, Y7, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VPSRAD       $0x01, Y3, Y4
+	VPSRAD       $0x01, Y1, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSUBD       Y5, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+84(SB), Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VMAXPS       Y13, Y1, Y2
+	VMAXPS       Y12, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y4, Y3
+	VSUBPS       Y1, Y5, Y1
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y4, Y3
+	VPSUBD       Y1, Y5, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y0, Y7, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VPSRAD       $0x01, Y3, Y4
+	VPSRAD       $0x01, Y1, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSUBD       Y5, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+84(SB), Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VMAXPS       Y11, Y1, Y2
+	VMAXPS       Y10, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y4, Y3
+	VSUBPS       Y1, Y5, Y1
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y4, Y3
+	VPSUBD       Y1, Y5, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y0, Y7, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VPSRAD       $0x01, Y3, Y4
+	VPSRAD       $0x01, Y1, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSUBD       Y5, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+84(SB), Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VMAXPS       Y9, Y1, Y2
+	VMAXPS       Y8, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y4, Y3
+	VSUBPS       Y1, Y5, Y1
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y4, Y3
+	VPSUBD       Y1, Y5, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y0, Y7, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VPSRAD       $0x01, Y3, Y4
+	VPSRAD       $0x01, Y1, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSUBD       Y5, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DecayAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+128(SB), Y0
+	VMAXPS       Y15, Y0, Y1
+	VMAXPS       Y14, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+128(SB), Y0
+	VMAXPS       Y13, Y0, Y1
+	VMAXPS       Y12, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+128(SB), Y0
+	VMAXPS       Y11, Y0, Y1
+	VMAXPS       Y10, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+128(SB), Y0
+	VMAXPS       Y9, Y0, Y1
+	VMAXPS       Y8, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2LogAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y15, Y1
+	VBLENDVPS    Y0, Y1, Y15, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBLENDVPS    Y0, Y1, Y15, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y15, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y15, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y14, Y1
+	VBLENDVPS    Y0, Y1, Y14, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBLENDVPS    Y0, Y1, Y14, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y13, Y1
+	VBLENDVPS    Y0, Y1, Y13, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y13, Y0
+	VBLENDVPS    Y0, Y1, Y13, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y13, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y13, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y12, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y12, Y1
+	VBLENDVPS    Y0, Y1, Y12, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y12, Y0
+	VBLENDVPS    Y0, Y1, Y12, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y12, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y11, Y1
+	VBLENDVPS    Y0, Y1, Y11, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y11, Y0
+	VBLENDVPS    Y0, Y1, Y11, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y11, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y11, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y11
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y10, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y10, Y1
+	VBLENDVPS    Y0, Y1, Y10, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y10, Y0
+	VBLENDVPS    Y0, Y1, Y10, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y10, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y9, Y1
+	VBLENDVPS    Y0, Y1, Y9, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y9, Y0
+	VBLENDVPS    Y0, Y1, Y9, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y9, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y9, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y8, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y8, Y1
+	VBLENDVPS    Y0, Y1, Y8, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y8, Y0
+	VBLENDVPS    Y0, Y1, Y8, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y8, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2Log1pAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y15, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y15, Y1
+	VDIVPS       Y1, Y15, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y15, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y14, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y14, Y1
+	VDIVPS       Y1, Y14, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y14, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y13, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y13, Y1
+	VDIVPS       Y1, Y13, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y13, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y12, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y12, Y1
+	VDIVPS       Y1, Y12, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y12, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y11, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y11, Y1
+	VDIVPS       Y1, Y11, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y11, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y11
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y10, Y1
+	VDIVPS       Y1, Y10, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y10, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y9, Y1
+	VDIVPS       Y1, Y9, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y9, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y8, Y1
+	VDIVPS       Y1, Y8, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y8, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SinAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop490:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y2, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VPSLLD       $0x1f, Y4, Y2
+	VPSLLD       $0x1f, Y5, Y3
+	VXORPS       Y2, Y7, Y2
+	VXORPS       Y3, Y8, Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, DX
+	TESTL        DX, DX
+	JEQ          usual491
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+
+usual491:
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual492
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+
+usual492:
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y5
+	VCMPPS       $0x00, Y4, Y1, Y4
+	VBLENDVPS    Y5, Y0, Y2, Y0
+	VBLENDVPS    Y4, Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $-2, CX
+	JNE          loop490
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	VMOVUPS      64(R15), Y13
+	VMOVUPS      96(R15), Y12
+	VMOVUPS      128(R15), Y11
+	VMOVUPS      160(R15), Y10
+	VMOVUPS      192(R15), Y9
+	VMOVUPS      224(R15), Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2CosAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop493:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+188(SB), Y4
+	VSUBPS       Y4, Y3, Y5
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VPSLLD       $0x1f, Y3, Y3
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y3, Y7, Y3
+	VXORPS       Y2, Y8, Y2
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, DX
+	TESTL        DX, DX
+	JEQ          usual494
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y3
+
+usual494:
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual495
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y2
+
+usual495:
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y3, Y4, Y3
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS constants<>+280(SB), Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y0, Y4, Y3, Y0
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $-2, CX
+	JNE          loop493
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	VMOVUPS      64(R15), Y13
+	VMOVUPS      96(R15), Y12
+	VMOVUPS      128(R15), Y11
+	VMOVUPS      160(R15), Y10
+	VMOVUPS      192(R15), Y9
+	VMOVUPS      224(R15), Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2TanhAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y1
+	VMAXPS       Y15, Y1, Y2
+	VMAXPS       Y14, Y1, Y3
+	VMAXPS       Y13, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y0, Y0, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VBROADCASTSS constants<>+296(SB), Y7
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y4, Y14
+	VMOVAPS      Y5, Y15
+	VFMADD213PS  Y7, Y6, Y13
+	VFMADD213PS  Y7, Y6, Y14
+	VFMADD213PS  Y7, Y6, Y15
+	VBROADCASTSS constants<>+300(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+304(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VMULPS       Y13, Y2, Y2
+	VMULPS       Y14, Y3, Y3
+	VMULPS       Y15, Y0, Y0
+	VBROADCASTSS constants<>+308(SB), Y6
+	VBROADCASTSS constants<>+312(SB), Y7
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y4, Y14
+	VMOVAPS      Y5, Y15
+	VFMADD213PS  Y7, Y6, Y13
+	VFMADD213PS  Y7, Y6, Y14
+	VFMADD213PS  Y7, Y6, Y15
+	VBROADCASTSS constants<>+316(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y1, Y13
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VDIVPS       Y13, Y2, Y1
+	VDIVPS       Y14, Y3, Y2
+	VDIVPS       Y15, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y1
+	VMAXPS       Y12, Y1, Y2
+	VMAXPS       Y11, Y1, Y3
+	VMAXPS       Y10, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y0, Y0, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VBROADCASTSS constants<>+296(SB), Y7
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VBROADCASTSS constants<>+300(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VBROADCASTSS constants<>+304(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y11, Y3, Y3
+	VMULPS       Y12, Y0, Y0
+	VBROADCASTSS constants<>+308(SB), Y6
+	VBROADCASTSS constants<>+312(SB), Y7
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VBROADCASTSS constants<>+316(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y1, Y10
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VDIVPS       Y10, Y2, Y1
+	VDIVPS       Y11, Y3, Y2
+	VDIVPS       Y12, Y0, Y0
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y2, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y1
+	VMAXPS       Y9, Y1, Y2
+	VMAXPS       Y8, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+300(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+304(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y0, Y0
+	VBROADCASTSS constants<>+308(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+316(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+320(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VDIVPS       Y6, Y2, Y1
+	VDIVPS       Y7, Y0, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SigmoidAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y15, Y4
+	VCMPPS       $0x11, Y3, Y14, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y13, Y1
+	VORPS        Y0, Y12, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y13, Y4
+	VCMPPS       $0x11, Y3, Y12, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y11, Y1
+	VORPS        Y0, Y10, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y11, Y4
+	VCMPPS       $0x11, Y3, Y10, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y9, Y1
+	VORPS        Y0, Y8, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y9, Y4
+	VCMPPS       $0x11, Y3, Y8, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SoftplusAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y3
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y0, Y0
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y3
+	VMAXPS       Y14, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y13, Y1
+	VORPS        Y0, Y12, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y3
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y0, Y0
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y13, Y2, Y3
+	VMAXPS       Y12, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y11, Y1
+	VORPS        Y0, Y10, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y3
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y0, Y0
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y11, Y2, Y3
+	VMAXPS       Y10, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y9, Y1
+	VORPS        Y0, Y8, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y3
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y0, Y0
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y9, Y2, Y3
+	VMAXPS       Y8, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2ReLUAcc()
+// Requires: AVX
+TEXT interpretavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS  Y0, Y0, Y0
+	VMAXPS  Y15, Y0, Y1
+	VMAXPS  Y14, Y0, Y2
+	VMAXPS  Y13, Y0, Y3
+	VMAXPS  Y12, Y0, Y0
+	VMOVAPS Y1, Y15
+	VMOVAPS Y2, Y14
+	VMOVAPS Y3, Y13
+	VMOVAPS Y0, Y12
+	VXORPS  Y0, Y0, Y0
+	VMAXPS  Y11, Y0, Y1
+	VMAXPS  Y10, Y0, Y2
+	VMAXPS  Y9, Y0, Y3
+	VMAXPS  Y8, Y0, Y0
+	VMOVAPS Y1, Y11
+	VMOVAPS Y2, Y10
+	VMOVAPS Y3, Y9
+	VMOVAPS Y0, Y8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2LeakyReLUAcc()
+// Requires: AVX
+TEXT interpretavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+324(SB), Y0
+	VMULPS       Y0, Y15, Y1
+	VMULPS       Y0, Y14, Y2
+	VMULPS       Y0, Y13, Y3
+	VMULPS       Y0, Y12, Y0
+	VMAXPS       Y15, Y1, Y1
+	VMAXPS       Y14, Y2, Y2
+	VMAXPS       Y13, Y3, Y3
+	VMAXPS       Y12, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y2, Y14
+	VMOVAPS      Y3, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+324(SB), Y0
+	VMULPS       Y0, Y11, Y1
+	VMULPS       Y0, Y10, Y2
+	VMULPS       Y0, Y9, Y3
+	VMULPS       Y0, Y8, Y0
+	VMAXPS       Y11, Y1, Y1
+	VMAXPS       Y10, Y2, Y2
+	VMAXPS       Y9, Y3, Y3
+	VMAXPS       Y8, Y0, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y10
+	VMOVAPS      Y3, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2ELUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VMINPS       Y15, Y0, Y1
+	VMINPS       Y14, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y5, Y2, Y1
+	VFMADD213PS  Y4, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y3
+	VMAXPS       Y14, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VXORPS       Y0, Y0, Y0
+	VMINPS       Y13, Y0, Y1
+	VMINPS       Y12, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y5, Y2, Y1
+	VFMADD213PS  Y4, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y13, Y2, Y3
+	VMAXPS       Y12, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VXORPS       Y0, Y0, Y0
+	VMINPS       Y11, Y0, Y1
+	VMINPS       Y10, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y5, Y2, Y1
+	VFMADD213PS  Y4, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y11, Y2, Y3
+	VMAXPS       Y10, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VXORPS       Y0, Y0, Y0
+	VMINPS       Y9, Y0, Y1
+	VMINPS       Y8, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y5, Y2, Y1
+	VFMADD213PS  Y4, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y9, Y2, Y3
+	VMAXPS       Y8, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2GELUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y15, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y14, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y14, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y13, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y13, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y12, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y12, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y11, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y11, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y11
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y10, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y10, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y9, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y9, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y8, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SiLUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y15, Y4
+	VCMPPS       $0x11, Y3, Y14, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMULPS       Y1, Y15, Y1
+	VMULPS       Y0, Y14, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y13, Y1
+	VORPS        Y0, Y12, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y13, Y4
+	VCMPPS       $0x11, Y3, Y12, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMULPS       Y1, Y13, Y1
+	VMULPS       Y0, Y12, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y11, Y1
+	VORPS        Y0, Y10, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y11, Y4
+	VCMPPS       $0x11, Y3, Y10, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMULPS       Y1, Y11, Y1
+	VMULPS       Y0, Y10, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y9, Y1
+	VORPS        Y0, Y8, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y9, Y4
+	VCMPPS       $0x11, Y3, Y8, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y0, Y8, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2StepAcc()
+// Requires: AVX
+TEXT interpretavx2StepAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y15, Y0, Y1
+	VCMPPS       $0x11, Y14, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y13, Y0, Y1
+	VCMPPS       $0x11, Y12, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VCMPPS       $0x03, Y13, Y13, Y2
+	VCMPPS       $0x03, Y12, Y12, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y0, Y12
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y11, Y0, Y1
+	VCMPPS       $0x11, Y10, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VCMPPS       $0x03, Y11, Y11, Y2
+	VCMPPS       $0x03, Y10, Y10, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y0, Y10
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y9, Y0, Y1
+	VCMPPS       $0x11, Y8, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VCMPPS       $0x03, Y9, Y9, Y2
+	VCMPPS       $0x03, Y8, Y8, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func interpretFewAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+// Requires: AVX
+TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
+	MOVQ    code_base+0(FP), AX
+	MOVQ    AX, DI
+	MOVQ    DI, R8
+	LEAQ    interpretFewavx2<>+0(SB), AX
+	MOVQ    AX, R9
+	MOVQ    tables_base+24(FP), AX
+	MOVQ    AX, R10
+	MOVQ    row+72(FP), AX
+	LEAQ    (R10)(AX*4), AX
+	MOVQ    AX, R11
+	MOVQ    $+0, AX
+	MOVQ    AX, R12
+	MOVQ    groups+80(FP), AX
+	MOVQ    AX, R13
+	MOVQ    spaces_base+48(FP), AX
+	MOVQ    AX, R14
+	MOVQ    (R14), AX
+	MOVQ    AX, R15
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Y0, Y15
+	VMOVAPS Y0, Y14
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2End()
+// Requires: AVX
+TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ $-1, R13
+	JNE  again496
+	VZEROUPPER
+	RET
+
+again496:
+	MOVQ    R8, DI
+	ADDQ    $+8, R11
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2Begin()
+TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    AX, R12
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2Next()
+TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ    $+1, R12
+	JNE     again497
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+again497:
+	MOVLQSX 4(DI), AX
+	LEAQ    (DI)(AX*4), AX
+	MOVQ    AX, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2LoadSlot()
+// Requires: AVX
+TEXT interpretFewavx2LoadSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y15
+	VMOVUPS 32(AX), Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2StoreSlot()
+// Requires: AVX
+TEXT interpretFewavx2StoreSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (AX)
+	VMOVUPS Y14, 32(AX)
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2LoadNumber()
+// Requires: AVX
+TEXT interpretFewavx2LoadNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LoadVectors()
+// Requires: AVX
+TEXT interpretFewavx2LoadVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2StoreVectors()
+// Requires: AVX
+TEXT interpretFewavx2StoreVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS Y15, (AX)(DX*4)
+	MOVLQSX 4(CX), CX
+	VMOVUPS Y14, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2LoadNumbers()
+// Requires: AVX
+TEXT interpretFewavx2LoadNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2StoreNumbers()
+// Requires: AVX
+TEXT interpretFewavx2StoreNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVSS  X15, (AX)(DX*4)
+	MOVLQSX 4(CX), CX
+	VMOVSS  X14, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddWide()
+// Requires: AVX
+TEXT interpretFewavx2AddWide<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VCVTPS2PD    X15, Y0
+	VEXTRACTF128 $0x01, Y15, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      (AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      256(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 256(AX)
+	VCVTPS2PD    X14, Y0
+	VEXTRACTF128 $0x01, Y14, X1
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      32(AX), Y2
+	VADDPD       Y0, Y2, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      288(AX), Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 288(AX)
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2Narrow()
+// Requires: AVX
+TEXT interpretFewavx2Narrow<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     256(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     288(AX), Y1
+	VCVTPD2PSY  Y0, X0
+	VCVTPD2PSY  Y1, X1
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VMOVAPS     Y0, Y14
+	ADDQ        $+8, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2AddAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y14, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2AddAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  Y0, Y14, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y0, Y14, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VADDPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y14, Y0, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y15, Y0, Y15
+	VADDPS       Y14, Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VADDPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  Y14, Y0, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VADDPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VADDPS       Y14, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VSUBPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  Y0, Y14, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2SubAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y0, Y15, Y15
+	VSUBPS       Y0, Y14, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  Y0, Y14, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2SubAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y0, Y14, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2SubSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VSUBPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  Y14, Y0, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2SubNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y15, Y0, Y15
+	VSUBPS       Y14, Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2SubVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VSUBPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  Y14, Y0, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VSUBPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VSUBPS       Y14, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMULPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  Y0, Y14, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2MulAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y0, Y14, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  Y0, Y14, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y0, Y14, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMULPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  Y14, Y0, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y15, Y0, Y15
+	VMULPS       Y14, Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VMULPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  Y14, Y0, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VMULPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMULPS       Y14, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VDIVPS  Y0, Y15, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  Y0, Y14, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2DivAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y0, Y15, Y15
+	VDIVPS       Y0, Y14, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y0, Y15, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  Y0, Y14, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2DivAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y0, Y15, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y0, Y14, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2DivSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VDIVPS  Y15, Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  Y14, Y0, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2DivNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y15, Y0, Y15
+	VDIVPS       Y14, Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2DivVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	VDIVPS  Y15, Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  Y14, Y0, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	VDIVPS       Y15, Y0, Y15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VDIVPS       Y14, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddAccSlotSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD213PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD213PS Y1, Y0, Y14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddAccSlotNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddAccNumberSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y1, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddAccNumberNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VFMADD213PS  Y1, Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddSlotAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD213PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD213PS Y1, Y0, Y14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddSlotAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddNumberAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD213PS  Y1, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddNumberAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD213PS  Y1, Y0, Y15
+	VFMADD213PS  Y1, Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddSlotSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y15
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddSlotNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VFMADD231PS  Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD231PS  Y0, Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddNumberSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VMOVUPS      32(AX), Y1
+	VFMADD231PS  Y1, Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddNumberNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VFMADD231PS  Y1, Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MaxAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2MaxAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMAXPS  Y0, Y15, Y0
+	VMAXPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MaxAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2MaxAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMAXPS       Y0, Y15, Y1
+	VMAXPS       Y0, Y14, Y0
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MaxAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2MaxAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMAXPS  Y0, Y15, Y0
+	VMAXPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MaxAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2MaxAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMAXPS       Y0, Y15, Y0
+	VMAXPS       Y1, Y14, Y1
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MaxSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2MaxSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMAXPS  Y15, Y0, Y2
+	VMAXPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MaxNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2MaxNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMAXPS       Y15, Y0, Y1
+	VMAXPS       Y14, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MaxVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2MaxVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMAXPS  Y15, Y0, Y2
+	VMAXPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MaxNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2MaxNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMAXPS       Y15, Y0, Y2
+	VMAXPS       Y14, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MinAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2MinAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMINPS  Y0, Y15, Y0
+	VMINPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MinAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2MinAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMINPS       Y0, Y15, Y1
+	VMINPS       Y0, Y14, Y0
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MinAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2MinAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMINPS  Y0, Y15, Y0
+	VMINPS  Y1, Y14, Y1
+	VCMPPS  $0x03, Y15, Y15, Y2
+	VCMPPS  $0x03, Y14, Y14, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MinAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2MinAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMINPS       Y0, Y15, Y0
+	VMINPS       Y1, Y14, Y1
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MinSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2MinSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMINPS  Y15, Y0, Y2
+	VMINPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MinNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2MinNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VMINPS       Y15, Y0, Y1
+	VMINPS       Y14, Y0, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VORPS        Y0, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MinVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2MinVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Y0
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y1
+	VMINPS  Y15, Y0, Y2
+	VMINPS  Y14, Y1, Y3
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VORPS   Y0, Y2, Y0
+	VORPS   Y1, Y3, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MinNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2MinNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMINPS       Y15, Y0, Y2
+	VMINPS       Y14, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2LessAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2LessAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x11, Y0, Y15, Y1
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2LessAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2LessAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x11, Y15, Y0, Y1
+	VCMPPS       $0x11, Y14, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x11, Y15, Y0, Y0
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x12, Y0, Y14, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y0, Y15, Y0
+	VCMPPS       $0x12, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x12, Y15, Y0, Y1
+	VCMPPS       $0x12, Y14, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LessEqualNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2LessEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x12, Y15, Y0, Y0
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2EqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2EqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y0, Y15, Y1
+	VCMPPS       $0x00, Y0, Y14, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2EqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2EqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2EqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2EqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y15, Y0, Y1
+	VCMPPS       $0x00, Y14, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2EqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2EqualNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2EqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y0, Y15, Y1
+	VCMPPS       $0x00, Y0, Y14, Y0
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualAccVectors()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualAccNumbers()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y0, Y15, Y0
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	VCMPPS       $0x00, Y15, Y0, Y1
+	VCMPPS       $0x00, Y14, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualVectorsAcc()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NotEqualNumbersAcc()
+// Requires: AVX
+TEXT interpretFewavx2NotEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Y0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VCMPPS       $0x00, Y15, Y0, Y0
+	VCMPPS       $0x00, Y14, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereAccSlotSlot()
+// Requires: AVX
+TEXT interpretFewavx2WhereAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y14, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVAPS   Y0, Y14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx2WhereAccSlotNumber()
+// Requires: AVX
+TEXT interpretFewavx2WhereAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereAccNumberSlot()
+// Requires: AVX
+TEXT interpretFewavx2WhereAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereAccNumberNumber()
+// Requires: AVX
+TEXT interpretFewavx2WhereAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y14, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereSlotAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2WhereSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y15, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y1, Y14, Y0
+	VMOVAPS   Y0, Y14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx2WhereSlotAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2WhereSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y15, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y14, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereNumberAccSlot()
+// Requires: AVX
+TEXT interpretFewavx2WhereNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y15, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y14, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereNumberAccNumber()
+// Requires: AVX
+TEXT interpretFewavx2WhereNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y15, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y14, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereSlotSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2WhereSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y15, Y1, Y0
+	VMOVAPS   Y0, Y15
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VBLENDVPS Y0, Y14, Y1, Y0
+	VMOVAPS   Y0, Y14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx2WhereSlotNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2WhereSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y15, Y0, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y14, Y0, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereNumberSlotAcc()
+// Requires: AVX
+TEXT interpretFewavx2WhereNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y15, Y1, Y1
+	VMOVAPS      Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y14, Y1, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2WhereNumberNumberAcc()
+// Requires: AVX
+TEXT interpretFewavx2WhereNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y15, Y1, Y2
+	VMOVAPS      Y2, Y15
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y14, Y1, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2ModAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop498:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+404(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VMOVMSKPS    Y3, BX
+	TESTL        BX, BX
+	JEQ          usual499
+	VBROADCASTSS constants<>+408(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+408(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VDIVPS       Y3, Y0, Y4
+	VROUNDPS     $0x08, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VXORPS       Y5, Y3, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y0, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y0, Y4, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VDIVPS       Y2, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VCMPPS       $0x11, Y2, Y4, Y2
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y0, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMOVAPS      Y0, Y2
+
+usual499:
+	VBROADCASTSS constants<>+68(SB), Y0
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y0, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VADDPS       Y1, Y2, Y1
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop498
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2PowAccSlot()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop500:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+132(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VPSUBD       Y5, Y4, Y5
+	VPSRAD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VPSUBD       Y6, Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y5
+	VSUBPS       Y4, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VADDPS       Y6, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VXORPS       Y7, Y6, Y7
+	VDIVPS       Y7, Y5, Y7
+	VMOVAPS      Y7, Y8
+	VFMADD213PS  Y5, Y6, Y8
+	VBROADCASTSS constants<>+80(SB), Y5
+	VSUBPS       Y5, Y6, Y5
+	VSUBPS       Y5, Y4, Y4
+	VFMADD231PS  Y4, Y7, Y8
+	VDIVPS       Y6, Y8, Y4
+	VMULPS       Y7, Y7, Y5
+	VMULPS       Y5, Y7, Y6
+	VBROADCASTSS constants<>+412(SB), Y8
+	VBROADCASTSS constants<>+416(SB), Y9
+	VMOVAPS      Y5, Y10
+	VFMADD213PS  Y9, Y8, Y10
+	VBROADCASTSS constants<>+420(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+424(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+428(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+432(SB), Y4
+	VFMADD231PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+436(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y7, Y7, Y4
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y3, Y5, Y7
+	VSUBPS       Y7, Y5, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y6, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y5, Y4, Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+176(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y5, Y2, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y1, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VXORPS       Y6, Y5, Y6
+	VMOVAPS      Y1, Y7
+	VFMADD213PS  Y6, Y4, Y7
+	VFMADD231PS  Y3, Y1, Y7
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+440(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y7, Y4, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VPSUBD       Y5, Y7, Y5
+	VADDPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VPSRAD       $0x01, Y5, Y4
+	VPSUBD       Y4, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VROUNDPS     $0x09, Y4, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VXORPS       Y5, Y3, Y5
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VORPS        Y0, Y3, Y0
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VROUNDPS     $0x09, Y1, Y5
+	VCMPPS       $0x00, Y1, Y5, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop500
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2Atan2AccSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop501:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y3, Y2, Y5
+	VCMPPS       $0x00, Y5, Y4, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y5, Y7, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VORPS        Y8, Y7, Y7
+	VDIVPS       Y5, Y4, Y4
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+448(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y7, Y6, Y8
+	VBROADCASTSS constants<>+452(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+456(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+460(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+464(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+468(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+472(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+476(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VMULPS       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y8, Y5
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS constants<>+480(SB), Y3
+	VSUBPS       Y5, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y5, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VORPS        Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBROADCASTSS constants<>+252(SB), Y4
+	VSUBPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x03, Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	ADDQ         $-1, DX
+	JNE          loop501
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2NegAcc()
+// Requires: AVX
+TEXT interpretFewavx2NegAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VXORPS       Y0, Y15, Y1
+	VXORPS       Y0, Y14, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AbsAcc()
+// Requires: AVX
+TEXT interpretFewavx2AbsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Y0
+	VANDPS       Y0, Y15, Y1
+	VANDPS       Y0, Y14, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SquareAcc()
+// Requires: AVX
+TEXT interpretFewavx2SquareAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMULPS  Y15, Y15, Y0
+	VMULPS  Y14, Y14, Y1
+	VMOVAPS Y0, Y15
+	VMOVAPS Y1, Y14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SqrtAcc()
+// Requires: AVX
+TEXT interpretFewavx2SqrtAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VSQRTPS Y15, Y15
+	VSQRTPS Y14, Y14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2FloorAcc()
+// Requires: AVX
+TEXT interpretFewavx2FloorAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x09, Y15, Y15
+	VROUNDPS $0x09, Y14, Y14
+	ADDQ     $+4, DI
+	MOVLQSX  (DI), AX
+	ADDQ     AX, AX
+	MOVQ     (R9)(AX*4), AX
+	JMP      AX
+
+// func routine_interpretFewavx2RoundAcc()
+// Requires: AVX
+TEXT interpretFewavx2RoundAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x08, Y15, Y15
+	VROUNDPS $0x08, Y14, Y14
+	ADDQ     $+4, DI
+	MOVLQSX  (DI), AX
+	ADDQ     AX, AX
+	MOVQ     (R9)(AX*4), AX
+	JMP      AX
+
+// func routine_interpretFewavx2SignAcc()
+// Requires: AVX
+TEXT interpretFewavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y15, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y15, Y15, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y15
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y14, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2ExpAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+84(SB), Y0
+	VBROADCASTSS constants<>+88(SB), Y1
+	VMAXPS       Y15, Y1, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+96(SB), Y1
+	VSUBPS       Y1, Y4, Y3
+	VSUBPS       Y1, Y5, Y1
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y2
+	VFMADD231PS  Y6, Y1, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPSUBD       Y1, Y4, Y3
+	VPSUBD       Y1, Y5, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y0, Y7, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VPSRAD       $0x01, Y3, Y4
+	VPSRAD       $0x01, Y1, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSUBD       Y5, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DecayAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+128(SB), Y0
+	VMAXPS       Y15, Y0, Y1
+	VMAXPS       Y14, Y0, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2LogAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y15, Y1
+	VBLENDVPS    Y0, Y1, Y15, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y15, Y0
+	VBLENDVPS    Y0, Y1, Y15, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y15, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y15, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+132(SB), Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VMULPS       Y1, Y14, Y1
+	VBLENDVPS    Y0, Y1, Y14, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+176(SB), Y0
+	VCMPPS       $0x11, Y0, Y14, Y0
+	VBLENDVPS    Y0, Y1, Y14, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBROADCASTSS constants<>+180(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y14, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2Log1pAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y15, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y15, Y1
+	VDIVPS       Y1, Y15, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y15, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y14, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+172(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+176(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VBROADCASTSS constants<>+148(SB), Y1
+	VADDPS       Y1, Y14, Y1
+	VDIVPS       Y1, Y14, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y14, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SinAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop502:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y3, Y7
+	VMOVAPS      Y2, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y3, Y7
+	VFMADD231PS  Y6, Y2, Y8
+	VPSLLD       $0x1f, Y4, Y2
+	VPSLLD       $0x1f, Y5, Y3
+	VXORPS       Y2, Y7, Y2
+	VXORPS       Y3, Y8, Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, DX
+	TESTL        DX, DX
+	JEQ          usual503
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+
+usual503:
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual504
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+
+usual504:
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y5
+	VCMPPS       $0x00, Y4, Y1, Y4
+	VBLENDVPS    Y5, Y0, Y2, Y0
+	VBLENDVPS    Y4, Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $-2, CX
+	JNE          loop502
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2CosAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop505:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+184(SB), Y2
+	VBROADCASTSS constants<>+216(SB), Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+188(SB), Y4
+	VSUBPS       Y4, Y3, Y5
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+216(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y0, Y6, Y7
+	VFMADD213PS  Y1, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VBROADCASTSS constants<>+200(SB), Y6
+	VFMADD231PS  Y6, Y5, Y7
+	VFMADD231PS  Y6, Y4, Y8
+	VPSLLD       $0x1f, Y3, Y3
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y3, Y7, Y3
+	VXORPS       Y2, Y8, Y2
+	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y6
+	VANDPS       Y5, Y1, Y5
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y6, DX
+	TESTL        DX, DX
+	JEQ          usual506
+	VBROADCASTSS constants<>+208(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VMULPS       Y9, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y9, Y12
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y10, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VADDPS       Y10, Y7, Y9
+	VSUBPS       Y7, Y9, Y11
+	VSUBPS       Y11, Y9, Y13
+	VSUBPS       Y13, Y7, Y7
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y12, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y12
+	VADDPS       Y12, Y9, Y8
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VROUNDPS     $0x08, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+224(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+232(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+236(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+240(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+244(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+248(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+216(SB), Y9
+	VMULPS       Y9, Y5, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VADDPS       Y5, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y9, Y7
+	VADDPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y5, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMULPS       Y10, Y5, Y5
+	VMOVAPS      Y8, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y10, Y7, Y5
+	VBROADCASTSS constants<>+188(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VPSLLD       $0x1f, Y6, Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y0, Y7
+	VCMPPS       $0x11, Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y3
+
+usual506:
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual507
+	VBROADCASTSS constants<>+208(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS constants<>+216(SB), Y6
+	VMOVAPS      Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y8, Y11
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y9, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y8, Y9
+	VADDPS       Y9, Y6, Y8
+	VSUBPS       Y6, Y8, Y10
+	VSUBPS       Y10, Y8, Y12
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y11, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y7, Y11
+	VADDPS       Y11, Y8, Y7
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VROUNDPS     $0x08, Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+240(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+244(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+216(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+216(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+220(SB), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VADDPS       Y4, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y4, Y4
+	VADDPS       Y4, Y7, Y4
+	VADDPS       Y4, Y6, Y4
+	VROUNDPS     $0x08, Y8, Y6
+	VADDPS       Y6, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y4, Y6, Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y7, Y4
+	VFMADD213PS  Y9, Y6, Y4
+	VBROADCASTSS constants<>+188(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VCMPPS       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y2
+
+usual507:
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+268(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+272(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y3, Y4, Y3
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS constants<>+280(SB), Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBLENDVPS    Y0, Y4, Y3, Y0
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $-2, CX
+	JNE          loop505
+	VMOVUPS      (R15), Y15
+	VMOVUPS      32(R15), Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2TanhAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y1
+	VMAXPS       Y15, Y1, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y2, Y2, Y1
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+300(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+304(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y0, Y0
+	VBROADCASTSS constants<>+308(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+316(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+320(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VDIVPS       Y6, Y2, Y1
+	VDIVPS       Y7, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SigmoidAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y15, Y4
+	VCMPPS       $0x11, Y3, Y14, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SoftplusAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+148(SB), Y2
+	VADDPS       Y2, Y1, Y3
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y0, Y0
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+168(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y3
+	VMAXPS       Y14, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2ReLUAcc()
+// Requires: AVX
+TEXT interpretFewavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS  Y0, Y0, Y0
+	VMAXPS  Y15, Y0, Y1
+	VMAXPS  Y14, Y0, Y0
+	VMOVAPS Y1, Y15
+	VMOVAPS Y0, Y14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2LeakyReLUAcc()
+// Requires: AVX
+TEXT interpretFewavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+324(SB), Y0
+	VMULPS       Y0, Y15, Y1
+	VMULPS       Y0, Y14, Y0
+	VMAXPS       Y15, Y1, Y1
+	VMAXPS       Y14, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2ELUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VMINPS       Y15, Y0, Y1
+	VMINPS       Y14, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y5, Y2, Y1
+	VFMADD213PS  Y4, Y3, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y3
+	VMAXPS       Y14, Y2, Y2
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2GELUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y15, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y14, Y1
+	VMINPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+104(SB), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
+	VMULPS       Y1, Y5, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VFMADD213PS  Y2, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	VDIVPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+340(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+348(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+352(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+356(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+360(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+364(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y14, Y2, Y2
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SiLUAcc()
+// Requires: AVX, AVX2, FMA3
+TEXT interpretFewavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y0
+	VORPS        Y0, Y15, Y1
+	VORPS        Y0, Y14, Y0
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y6, Y2, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y0, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y7
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VFMADD213PS  Y2, Y2, Y1
+	VFMADD213PS  Y3, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y15, Y4
+	VCMPPS       $0x11, Y3, Y14, Y3
+	VBLENDVPS    Y4, Y1, Y2, Y4
+	VBLENDVPS    Y3, Y0, Y2, Y3
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y0, Y3, Y0
+	VMULPS       Y1, Y15, Y1
+	VMULPS       Y0, Y14, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2StepAcc()
+// Requires: AVX
+TEXT interpretFewavx2StepAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x11, Y15, Y0, Y1
+	VCMPPS       $0x11, Y14, Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBLENDVPS    Y1, Y3, Y0, Y1
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VCMPPS       $0x03, Y15, Y15, Y2
+	VCMPPS       $0x03, Y14, Y14, Y3
+	VORPS        Y2, Y1, Y1
+	VORPS        Y3, Y0, Y0
+	VMOVAPS      Y1, Y15
+	VMOVAPS      Y0, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+DATA interpretavx2<>+0(SB)/8, $interpretavx2End<>(SB)
+DATA interpretavx2<>+8(SB)/8, $interpretavx2Begin<>(SB)
+DATA interpretavx2<>+16(SB)/8, $interpretavx2Next<>(SB)
+DATA interpretavx2<>+24(SB)/8, $interpretavx2AddWide<>(SB)
+DATA interpretavx2<>+32(SB)/8, $interpretavx2Narrow<>(SB)
+DATA interpretavx2<>+40(SB)/8, $interpretavx2LoadSlot<>(SB)
+DATA interpretavx2<>+48(SB)/8, $interpretavx2LoadNumber<>(SB)
+DATA interpretavx2<>+56(SB)/8, $interpretavx2LoadVectors<>(SB)
+DATA interpretavx2<>+64(SB)/8, $interpretavx2LoadNumbers<>(SB)
+DATA interpretavx2<>+72(SB)/8, $interpretavx2StoreSlot<>(SB)
+DATA interpretavx2<>+88(SB)/8, $interpretavx2StoreVectors<>(SB)
+DATA interpretavx2<>+96(SB)/8, $interpretavx2StoreNumbers<>(SB)
+DATA interpretavx2<>+296(SB)/8, $interpretavx2AddAccSlot<>(SB)
+DATA interpretavx2<>+304(SB)/8, $interpretavx2AddAccNumber<>(SB)
+DATA interpretavx2<>+312(SB)/8, $interpretavx2AddAccVectors<>(SB)
+DATA interpretavx2<>+320(SB)/8, $interpretavx2AddAccNumbers<>(SB)
+DATA interpretavx2<>+360(SB)/8, $interpretavx2AddSlotAcc<>(SB)
+DATA interpretavx2<>+368(SB)/8, $interpretavx2AddNumberAcc<>(SB)
+DATA interpretavx2<>+376(SB)/8, $interpretavx2AddVectorsAcc<>(SB)
+DATA interpretavx2<>+384(SB)/8, $interpretavx2AddNumbersAcc<>(SB)
+DATA interpretavx2<>+488(SB)/8, $interpretavx2SubAccSlot<>(SB)
+DATA interpretavx2<>+496(SB)/8, $interpretavx2SubAccNumber<>(SB)
+DATA interpretavx2<>+504(SB)/8, $interpretavx2SubAccVectors<>(SB)
+DATA interpretavx2<>+512(SB)/8, $interpretavx2SubAccNumbers<>(SB)
+DATA interpretavx2<>+552(SB)/8, $interpretavx2SubSlotAcc<>(SB)
+DATA interpretavx2<>+560(SB)/8, $interpretavx2SubNumberAcc<>(SB)
+DATA interpretavx2<>+568(SB)/8, $interpretavx2SubVectorsAcc<>(SB)
+DATA interpretavx2<>+576(SB)/8, $interpretavx2SubNumbersAcc<>(SB)
+DATA interpretavx2<>+680(SB)/8, $interpretavx2MulAccSlot<>(SB)
+DATA interpretavx2<>+688(SB)/8, $interpretavx2MulAccNumber<>(SB)
+DATA interpretavx2<>+696(SB)/8, $interpretavx2MulAccVectors<>(SB)
+DATA interpretavx2<>+704(SB)/8, $interpretavx2MulAccNumbers<>(SB)
+DATA interpretavx2<>+744(SB)/8, $interpretavx2MulSlotAcc<>(SB)
+DATA interpretavx2<>+752(SB)/8, $interpretavx2MulNumberAcc<>(SB)
+DATA interpretavx2<>+760(SB)/8, $interpretavx2MulVectorsAcc<>(SB)
+DATA interpretavx2<>+768(SB)/8, $interpretavx2MulNumbersAcc<>(SB)
+DATA interpretavx2<>+872(SB)/8, $interpretavx2DivAccSlot<>(SB)
+DATA interpretavx2<>+880(SB)/8, $interpretavx2DivAccNumber<>(SB)
+DATA interpretavx2<>+888(SB)/8, $interpretavx2DivAccVectors<>(SB)
+DATA interpretavx2<>+896(SB)/8, $interpretavx2DivAccNumbers<>(SB)
+DATA interpretavx2<>+936(SB)/8, $interpretavx2DivSlotAcc<>(SB)
+DATA interpretavx2<>+944(SB)/8, $interpretavx2DivNumberAcc<>(SB)
+DATA interpretavx2<>+952(SB)/8, $interpretavx2DivVectorsAcc<>(SB)
+DATA interpretavx2<>+960(SB)/8, $interpretavx2DivNumbersAcc<>(SB)
+DATA interpretavx2<>+1064(SB)/8, $interpretavx2MulAddAccSlotSlot<>(SB)
+DATA interpretavx2<>+1072(SB)/8, $interpretavx2MulAddAccNumberSlot<>(SB)
+DATA interpretavx2<>+1096(SB)/8, $interpretavx2MulAddAccSlotNumber<>(SB)
+DATA interpretavx2<>+1104(SB)/8, $interpretavx2MulAddAccNumberNumber<>(SB)
+DATA interpretavx2<>+1128(SB)/8, $interpretavx2MulAddSlotAccSlot<>(SB)
+DATA interpretavx2<>+1136(SB)/8, $interpretavx2MulAddNumberAccSlot<>(SB)
+DATA interpretavx2<>+1160(SB)/8, $interpretavx2MulAddSlotAccNumber<>(SB)
+DATA interpretavx2<>+1168(SB)/8, $interpretavx2MulAddNumberAccNumber<>(SB)
+DATA interpretavx2<>+1192(SB)/8, $interpretavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretavx2<>+1200(SB)/8, $interpretavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretavx2<>+1224(SB)/8, $interpretavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretavx2<>+1232(SB)/8, $interpretavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretavx2<>+1256(SB)/8, $interpretavx2MaxAccSlot<>(SB)
+DATA interpretavx2<>+1264(SB)/8, $interpretavx2MaxAccNumber<>(SB)
+DATA interpretavx2<>+1272(SB)/8, $interpretavx2MaxAccVectors<>(SB)
+DATA interpretavx2<>+1280(SB)/8, $interpretavx2MaxAccNumbers<>(SB)
+DATA interpretavx2<>+1320(SB)/8, $interpretavx2MaxSlotAcc<>(SB)
+DATA interpretavx2<>+1328(SB)/8, $interpretavx2MaxNumberAcc<>(SB)
+DATA interpretavx2<>+1336(SB)/8, $interpretavx2MaxVectorsAcc<>(SB)
+DATA interpretavx2<>+1344(SB)/8, $interpretavx2MaxNumbersAcc<>(SB)
+DATA interpretavx2<>+1448(SB)/8, $interpretavx2MinAccSlot<>(SB)
+DATA interpretavx2<>+1456(SB)/8, $interpretavx2MinAccNumber<>(SB)
+DATA interpretavx2<>+1464(SB)/8, $interpretavx2MinAccVectors<>(SB)
+DATA interpretavx2<>+1472(SB)/8, $interpretavx2MinAccNumbers<>(SB)
+DATA interpretavx2<>+1512(SB)/8, $interpretavx2MinSlotAcc<>(SB)
+DATA interpretavx2<>+1520(SB)/8, $interpretavx2MinNumberAcc<>(SB)
+DATA interpretavx2<>+1528(SB)/8, $interpretavx2MinVectorsAcc<>(SB)
+DATA interpretavx2<>+1536(SB)/8, $interpretavx2MinNumbersAcc<>(SB)
+DATA interpretavx2<>+1640(SB)/8, $interpretavx2LessAccSlot<>(SB)
+DATA interpretavx2<>+1648(SB)/8, $interpretavx2LessAccNumber<>(SB)
+DATA interpretavx2<>+1656(SB)/8, $interpretavx2LessAccVectors<>(SB)
+DATA interpretavx2<>+1664(SB)/8, $interpretavx2LessAccNumbers<>(SB)
+DATA interpretavx2<>+1704(SB)/8, $interpretavx2LessSlotAcc<>(SB)
+DATA interpretavx2<>+1712(SB)/8, $interpretavx2LessNumberAcc<>(SB)
+DATA interpretavx2<>+1720(SB)/8, $interpretavx2LessVectorsAcc<>(SB)
+DATA interpretavx2<>+1728(SB)/8, $interpretavx2LessNumbersAcc<>(SB)
+DATA interpretavx2<>+1832(SB)/8, $interpretavx2LessEqualAccSlot<>(SB)
+DATA interpretavx2<>+1840(SB)/8, $interpretavx2LessEqualAccNumber<>(SB)
+DATA interpretavx2<>+1848(SB)/8, $interpretavx2LessEqualAccVectors<>(SB)
+DATA interpretavx2<>+1856(SB)/8, $interpretavx2LessEqualAccNumbers<>(SB)
+DATA interpretavx2<>+1896(SB)/8, $interpretavx2LessEqualSlotAcc<>(SB)
+DATA interpretavx2<>+1904(SB)/8, $interpretavx2LessEqualNumberAcc<>(SB)
+DATA interpretavx2<>+1912(SB)/8, $interpretavx2LessEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+1920(SB)/8, $interpretavx2LessEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+2024(SB)/8, $interpretavx2EqualAccSlot<>(SB)
+DATA interpretavx2<>+2032(SB)/8, $interpretavx2EqualAccNumber<>(SB)
+DATA interpretavx2<>+2040(SB)/8, $interpretavx2EqualAccVectors<>(SB)
+DATA interpretavx2<>+2048(SB)/8, $interpretavx2EqualAccNumbers<>(SB)
+DATA interpretavx2<>+2088(SB)/8, $interpretavx2EqualSlotAcc<>(SB)
+DATA interpretavx2<>+2096(SB)/8, $interpretavx2EqualNumberAcc<>(SB)
+DATA interpretavx2<>+2104(SB)/8, $interpretavx2EqualVectorsAcc<>(SB)
+DATA interpretavx2<>+2112(SB)/8, $interpretavx2EqualNumbersAcc<>(SB)
+DATA interpretavx2<>+2216(SB)/8, $interpretavx2NotEqualAccSlot<>(SB)
+DATA interpretavx2<>+2224(SB)/8, $interpretavx2NotEqualAccNumber<>(SB)
+DATA interpretavx2<>+2232(SB)/8, $interpretavx2NotEqualAccVectors<>(SB)
+DATA interpretavx2<>+2240(SB)/8, $interpretavx2NotEqualAccNumbers<>(SB)
+DATA interpretavx2<>+2280(SB)/8, $interpretavx2NotEqualSlotAcc<>(SB)
+DATA interpretavx2<>+2288(SB)/8, $interpretavx2NotEqualNumberAcc<>(SB)
+DATA interpretavx2<>+2296(SB)/8, $interpretavx2NotEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+2304(SB)/8, $interpretavx2NotEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+2408(SB)/8, $interpretavx2WhereAccSlotSlot<>(SB)
+DATA interpretavx2<>+2416(SB)/8, $interpretavx2WhereAccNumberSlot<>(SB)
+DATA interpretavx2<>+2440(SB)/8, $interpretavx2WhereAccSlotNumber<>(SB)
+DATA interpretavx2<>+2448(SB)/8, $interpretavx2WhereAccNumberNumber<>(SB)
+DATA interpretavx2<>+2472(SB)/8, $interpretavx2WhereSlotAccSlot<>(SB)
+DATA interpretavx2<>+2480(SB)/8, $interpretavx2WhereNumberAccSlot<>(SB)
+DATA interpretavx2<>+2504(SB)/8, $interpretavx2WhereSlotAccNumber<>(SB)
+DATA interpretavx2<>+2512(SB)/8, $interpretavx2WhereNumberAccNumber<>(SB)
+DATA interpretavx2<>+2536(SB)/8, $interpretavx2WhereSlotSlotAcc<>(SB)
+DATA interpretavx2<>+2544(SB)/8, $interpretavx2WhereNumberSlotAcc<>(SB)
+DATA interpretavx2<>+2568(SB)/8, $interpretavx2WhereSlotNumberAcc<>(SB)
+DATA interpretavx2<>+2576(SB)/8, $interpretavx2WhereNumberNumberAcc<>(SB)
+DATA interpretavx2<>+2600(SB)/8, $interpretavx2ModAccSlot<>(SB)
+DATA interpretavx2<>+2792(SB)/8, $interpretavx2PowAccSlot<>(SB)
+DATA interpretavx2<>+2984(SB)/8, $interpretavx2Atan2AccSlot<>(SB)
+DATA interpretavx2<>+3176(SB)/8, $interpretavx2NegAcc<>(SB)
+DATA interpretavx2<>+3368(SB)/8, $interpretavx2AbsAcc<>(SB)
+DATA interpretavx2<>+3560(SB)/8, $interpretavx2SquareAcc<>(SB)
+DATA interpretavx2<>+3752(SB)/8, $interpretavx2SqrtAcc<>(SB)
+DATA interpretavx2<>+3944(SB)/8, $interpretavx2FloorAcc<>(SB)
+DATA interpretavx2<>+4136(SB)/8, $interpretavx2RoundAcc<>(SB)
+DATA interpretavx2<>+4328(SB)/8, $interpretavx2SignAcc<>(SB)
+DATA interpretavx2<>+4520(SB)/8, $interpretavx2ExpAcc<>(SB)
+DATA interpretavx2<>+4712(SB)/8, $interpretavx2DecayAcc<>(SB)
+DATA interpretavx2<>+4904(SB)/8, $interpretavx2LogAcc<>(SB)
+DATA interpretavx2<>+5096(SB)/8, $interpretavx2Log1pAcc<>(SB)
+DATA interpretavx2<>+5288(SB)/8, $interpretavx2SinAcc<>(SB)
+DATA interpretavx2<>+5480(SB)/8, $interpretavx2CosAcc<>(SB)
+DATA interpretavx2<>+5672(SB)/8, $interpretavx2TanhAcc<>(SB)
+DATA interpretavx2<>+5864(SB)/8, $interpretavx2SigmoidAcc<>(SB)
+DATA interpretavx2<>+6056(SB)/8, $interpretavx2SoftplusAcc<>(SB)
+DATA interpretavx2<>+6248(SB)/8, $interpretavx2ReLUAcc<>(SB)
+DATA interpretavx2<>+6440(SB)/8, $interpretavx2LeakyReLUAcc<>(SB)
+DATA interpretavx2<>+6632(SB)/8, $interpretavx2ELUAcc<>(SB)
+DATA interpretavx2<>+6824(SB)/8, $interpretavx2GELUAcc<>(SB)
+DATA interpretavx2<>+7016(SB)/8, $interpretavx2SiLUAcc<>(SB)
+DATA interpretavx2<>+7208(SB)/8, $interpretavx2StepAcc<>(SB)
+GLOBL interpretavx2<>(SB), RODATA|NOPTR, $7216
+
+DATA interpretFewavx2<>+0(SB)/8, $interpretFewavx2End<>(SB)
+DATA interpretFewavx2<>+8(SB)/8, $interpretFewavx2Begin<>(SB)
+DATA interpretFewavx2<>+16(SB)/8, $interpretFewavx2Next<>(SB)
+DATA interpretFewavx2<>+24(SB)/8, $interpretFewavx2AddWide<>(SB)
+DATA interpretFewavx2<>+32(SB)/8, $interpretFewavx2Narrow<>(SB)
+DATA interpretFewavx2<>+40(SB)/8, $interpretFewavx2LoadSlot<>(SB)
+DATA interpretFewavx2<>+48(SB)/8, $interpretFewavx2LoadNumber<>(SB)
+DATA interpretFewavx2<>+56(SB)/8, $interpretFewavx2LoadVectors<>(SB)
+DATA interpretFewavx2<>+64(SB)/8, $interpretFewavx2LoadNumbers<>(SB)
+DATA interpretFewavx2<>+72(SB)/8, $interpretFewavx2StoreSlot<>(SB)
+DATA interpretFewavx2<>+88(SB)/8, $interpretFewavx2StoreVectors<>(SB)
+DATA interpretFewavx2<>+96(SB)/8, $interpretFewavx2StoreNumbers<>(SB)
+DATA interpretFewavx2<>+296(SB)/8, $interpretFewavx2AddAccSlot<>(SB)
+DATA interpretFewavx2<>+304(SB)/8, $interpretFewavx2AddAccNumber<>(SB)
+DATA interpretFewavx2<>+312(SB)/8, $interpretFewavx2AddAccVectors<>(SB)
+DATA interpretFewavx2<>+320(SB)/8, $interpretFewavx2AddAccNumbers<>(SB)
+DATA interpretFewavx2<>+360(SB)/8, $interpretFewavx2AddSlotAcc<>(SB)
+DATA interpretFewavx2<>+368(SB)/8, $interpretFewavx2AddNumberAcc<>(SB)
+DATA interpretFewavx2<>+376(SB)/8, $interpretFewavx2AddVectorsAcc<>(SB)
+DATA interpretFewavx2<>+384(SB)/8, $interpretFewavx2AddNumbersAcc<>(SB)
+DATA interpretFewavx2<>+488(SB)/8, $interpretFewavx2SubAccSlot<>(SB)
+DATA interpretFewavx2<>+496(SB)/8, $interpretFewavx2SubAccNumber<>(SB)
+DATA interpretFewavx2<>+504(SB)/8, $interpretFewavx2SubAccVectors<>(SB)
+DATA interpretFewavx2<>+512(SB)/8, $interpretFewavx2SubAccNumbers<>(SB)
+DATA interpretFewavx2<>+552(SB)/8, $interpretFewavx2SubSlotAcc<>(SB)
+DATA interpretFewavx2<>+560(SB)/8, $interpretFewavx2SubNumberAcc<>(SB)
+DATA interpretFewavx2<>+568(SB)/8, $interpretFewavx2SubVectorsAcc<>(SB)
+DATA interpretFewavx2<>+576(SB)/8, $interpretFewavx2SubNumbersAcc<>(SB)
+DATA interpretFewavx2<>+680(SB)/8, $interpretFewavx2MulAccSlot<>(SB)
+DATA interpretFewavx2<>+688(SB)/8, $interpretFewavx2MulAccNumber<>(SB)
+DATA interpretFewavx2<>+696(SB)/8, $interpretFewavx2MulAccVectors<>(SB)
+DATA interpretFewavx2<>+704(SB)/8, $interpretFewavx2MulAccNumbers<>(SB)
+DATA interpretFewavx2<>+744(SB)/8, $interpretFewavx2MulSlotAcc<>(SB)
+DATA interpretFewavx2<>+752(SB)/8, $interpretFewavx2MulNumberAcc<>(SB)
+DATA interpretFewavx2<>+760(SB)/8, $interpretFewavx2MulVectorsAcc<>(SB)
+DATA interpretFewavx2<>+768(SB)/8, $interpretFewavx2MulNumbersAcc<>(SB)
+DATA interpretFewavx2<>+872(SB)/8, $interpretFewavx2DivAccSlot<>(SB)
+DATA interpretFewavx2<>+880(SB)/8, $interpretFewavx2DivAccNumber<>(SB)
+DATA interpretFewavx2<>+888(SB)/8, $interpretFewavx2DivAccVectors<>(SB)
+DATA interpretFewavx2<>+896(SB)/8, $interpretFewavx2DivAccNumbers<>(SB)
+DATA interpretFewavx2<>+936(SB)/8, $interpretFewavx2DivSlotAcc<>(SB)
+DATA interpretFewavx2<>+944(SB)/8, $interpretFewavx2DivNumberAcc<>(SB)
+DATA interpretFewavx2<>+952(SB)/8, $interpretFewavx2DivVectorsAcc<>(SB)
+DATA interpretFewavx2<>+960(SB)/8, $interpretFewavx2DivNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1064(SB)/8, $interpretFewavx2MulAddAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+1072(SB)/8, $interpretFewavx2MulAddAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+1096(SB)/8, $interpretFewavx2MulAddAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+1104(SB)/8, $interpretFewavx2MulAddAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+1128(SB)/8, $interpretFewavx2MulAddSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+1136(SB)/8, $interpretFewavx2MulAddNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+1160(SB)/8, $interpretFewavx2MulAddSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+1168(SB)/8, $interpretFewavx2MulAddNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+1192(SB)/8, $interpretFewavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+1200(SB)/8, $interpretFewavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+1224(SB)/8, $interpretFewavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+1232(SB)/8, $interpretFewavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+1256(SB)/8, $interpretFewavx2MaxAccSlot<>(SB)
+DATA interpretFewavx2<>+1264(SB)/8, $interpretFewavx2MaxAccNumber<>(SB)
+DATA interpretFewavx2<>+1272(SB)/8, $interpretFewavx2MaxAccVectors<>(SB)
+DATA interpretFewavx2<>+1280(SB)/8, $interpretFewavx2MaxAccNumbers<>(SB)
+DATA interpretFewavx2<>+1320(SB)/8, $interpretFewavx2MaxSlotAcc<>(SB)
+DATA interpretFewavx2<>+1328(SB)/8, $interpretFewavx2MaxNumberAcc<>(SB)
+DATA interpretFewavx2<>+1336(SB)/8, $interpretFewavx2MaxVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1344(SB)/8, $interpretFewavx2MaxNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1448(SB)/8, $interpretFewavx2MinAccSlot<>(SB)
+DATA interpretFewavx2<>+1456(SB)/8, $interpretFewavx2MinAccNumber<>(SB)
+DATA interpretFewavx2<>+1464(SB)/8, $interpretFewavx2MinAccVectors<>(SB)
+DATA interpretFewavx2<>+1472(SB)/8, $interpretFewavx2MinAccNumbers<>(SB)
+DATA interpretFewavx2<>+1512(SB)/8, $interpretFewavx2MinSlotAcc<>(SB)
+DATA interpretFewavx2<>+1520(SB)/8, $interpretFewavx2MinNumberAcc<>(SB)
+DATA interpretFewavx2<>+1528(SB)/8, $interpretFewavx2MinVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1536(SB)/8, $interpretFewavx2MinNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1640(SB)/8, $interpretFewavx2LessAccSlot<>(SB)
+DATA interpretFewavx2<>+1648(SB)/8, $interpretFewavx2LessAccNumber<>(SB)
+DATA interpretFewavx2<>+1656(SB)/8, $interpretFewavx2LessAccVectors<>(SB)
+DATA interpretFewavx2<>+1664(SB)/8, $interpretFewavx2LessAccNumbers<>(SB)
+DATA interpretFewavx2<>+1704(SB)/8, $interpretFewavx2LessSlotAcc<>(SB)
+DATA interpretFewavx2<>+1712(SB)/8, $interpretFewavx2LessNumberAcc<>(SB)
+DATA interpretFewavx2<>+1720(SB)/8, $interpretFewavx2LessVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1728(SB)/8, $interpretFewavx2LessNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1832(SB)/8, $interpretFewavx2LessEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+1840(SB)/8, $interpretFewavx2LessEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+1848(SB)/8, $interpretFewavx2LessEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+1856(SB)/8, $interpretFewavx2LessEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+1896(SB)/8, $interpretFewavx2LessEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+1904(SB)/8, $interpretFewavx2LessEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+1912(SB)/8, $interpretFewavx2LessEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1920(SB)/8, $interpretFewavx2LessEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2024(SB)/8, $interpretFewavx2EqualAccSlot<>(SB)
+DATA interpretFewavx2<>+2032(SB)/8, $interpretFewavx2EqualAccNumber<>(SB)
+DATA interpretFewavx2<>+2040(SB)/8, $interpretFewavx2EqualAccVectors<>(SB)
+DATA interpretFewavx2<>+2048(SB)/8, $interpretFewavx2EqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+2088(SB)/8, $interpretFewavx2EqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+2096(SB)/8, $interpretFewavx2EqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+2104(SB)/8, $interpretFewavx2EqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2112(SB)/8, $interpretFewavx2EqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2216(SB)/8, $interpretFewavx2NotEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+2224(SB)/8, $interpretFewavx2NotEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+2232(SB)/8, $interpretFewavx2NotEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+2240(SB)/8, $interpretFewavx2NotEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+2280(SB)/8, $interpretFewavx2NotEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+2288(SB)/8, $interpretFewavx2NotEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+2296(SB)/8, $interpretFewavx2NotEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2304(SB)/8, $interpretFewavx2NotEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2408(SB)/8, $interpretFewavx2WhereAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+2416(SB)/8, $interpretFewavx2WhereAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+2440(SB)/8, $interpretFewavx2WhereAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+2448(SB)/8, $interpretFewavx2WhereAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+2472(SB)/8, $interpretFewavx2WhereSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+2480(SB)/8, $interpretFewavx2WhereNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+2504(SB)/8, $interpretFewavx2WhereSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+2512(SB)/8, $interpretFewavx2WhereNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+2536(SB)/8, $interpretFewavx2WhereSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+2544(SB)/8, $interpretFewavx2WhereNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+2568(SB)/8, $interpretFewavx2WhereSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+2576(SB)/8, $interpretFewavx2WhereNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+2600(SB)/8, $interpretFewavx2ModAccSlot<>(SB)
+DATA interpretFewavx2<>+2792(SB)/8, $interpretFewavx2PowAccSlot<>(SB)
+DATA interpretFewavx2<>+2984(SB)/8, $interpretFewavx2Atan2AccSlot<>(SB)
+DATA interpretFewavx2<>+3176(SB)/8, $interpretFewavx2NegAcc<>(SB)
+DATA interpretFewavx2<>+3368(SB)/8, $interpretFewavx2AbsAcc<>(SB)
+DATA interpretFewavx2<>+3560(SB)/8, $interpretFewavx2SquareAcc<>(SB)
+DATA interpretFewavx2<>+3752(SB)/8, $interpretFewavx2SqrtAcc<>(SB)
+DATA interpretFewavx2<>+3944(SB)/8, $interpretFewavx2FloorAcc<>(SB)
+DATA interpretFewavx2<>+4136(SB)/8, $interpretFewavx2RoundAcc<>(SB)
+DATA interpretFewavx2<>+4328(SB)/8, $interpretFewavx2SignAcc<>(SB)
+DATA interpretFewavx2<>+4520(SB)/8, $interpretFewavx2ExpAcc<>(SB)
+DATA interpretFewavx2<>+4712(SB)/8, $interpretFewavx2DecayAcc<>(SB)
+DATA interpretFewavx2<>+4904(SB)/8, $interpretFewavx2LogAcc<>(SB)
+DATA interpretFewavx2<>+5096(SB)/8, $interpretFewavx2Log1pAcc<>(SB)
+DATA interpretFewavx2<>+5288(SB)/8, $interpretFewavx2SinAcc<>(SB)
+DATA interpretFewavx2<>+5480(SB)/8, $interpretFewavx2CosAcc<>(SB)
+DATA interpretFewavx2<>+5672(SB)/8, $interpretFewavx2TanhAcc<>(SB)
+DATA interpretFewavx2<>+5864(SB)/8, $interpretFewavx2SigmoidAcc<>(SB)
+DATA interpretFewavx2<>+6056(SB)/8, $interpretFewavx2SoftplusAcc<>(SB)
+DATA interpretFewavx2<>+6248(SB)/8, $interpretFewavx2ReLUAcc<>(SB)
+DATA interpretFewavx2<>+6440(SB)/8, $interpretFewavx2LeakyReLUAcc<>(SB)
+DATA interpretFewavx2<>+6632(SB)/8, $interpretFewavx2ELUAcc<>(SB)
+DATA interpretFewavx2<>+6824(SB)/8, $interpretFewavx2GELUAcc<>(SB)
+DATA interpretFewavx2<>+7016(SB)/8, $interpretFewavx2SiLUAcc<>(SB)
+DATA interpretFewavx2<>+7208(SB)/8, $interpretFewavx2StepAcc<>(SB)
+GLOBL interpretFewavx2<>(SB), RODATA|NOPTR, $7216

@@ -2,6 +2,8 @@
 
 package kernel
 
+import "github.com/nograd-go/nograd/internal/engine/scalar"
+
 func avx512() *Set {
 	return &Set{
 		Name:  "avx512",
@@ -56,74 +58,57 @@ func avx512() *Set {
 		},
 		Dot:  dotAVX2,
 		Band: bandAVX512,
-		Activate: map[string]MapFunc{
-			"relu":       reluAVX512,
-			"leaky-relu": leakyreluAVX512,
-			"elu":        eluAVX512,
-			"gelu":       geluAVX512,
-			"silu":       siluAVX512,
-			"sigmoid":    sigmoidAVX512,
-			"softplus":   softplusAVX512,
-			"tanh":       tanhAVX512,
-			"sin":        sinAVX512,
-			"step":       stepAVX512,
+		Apply: [scalar.Count]ApplyFunc{
+			scalar.Neg:       applyNegAVX512,
+			scalar.Abs:       applyAbsAVX512,
+			scalar.Square:    applySquareAVX512,
+			scalar.Sqrt:      applySqrtAVX512,
+			scalar.Floor:     applyFloorAVX512,
+			scalar.Round:     applyRoundAVX512,
+			scalar.Sign:      applySignAVX512,
+			scalar.Exp:       applyExpAVX512,
+			scalar.Decay:     applyDecayAVX512,
+			scalar.Log:       applyLogAVX512,
+			scalar.Log1p:     applyLog1pAVX512,
+			scalar.Sin:       applySinAVX512,
+			scalar.Cos:       applyCosAVX512,
+			scalar.Tanh:      applyTanhAVX512,
+			scalar.Sigmoid:   applySigmoidAVX512,
+			scalar.Softplus:  applySoftplusAVX512,
+			scalar.ReLU:      applyReLUAVX512,
+			scalar.LeakyReLU: applyLeakyReLUAVX512,
+			scalar.ELU:       applyELUAVX512,
+			scalar.GELU:      applyGELUAVX512,
+			scalar.SiLU:      applySiLUAVX512,
+			scalar.Step:      applyStepAVX512,
 		},
-		Dense: map[string]DenseFunc{
-			"relu":       densereluAVX512,
-			"leaky-relu": denseleakyreluAVX512,
-			"elu":        denseeluAVX512,
-			"gelu":       densegeluAVX512,
-			"silu":       densesiluAVX512,
-			"sigmoid":    densesigmoidAVX512,
-			"softplus":   densesoftplusAVX512,
-			"tanh":       densetanhAVX512,
-			"sin":        densesinAVX512,
-			"step":       densestepAVX512,
-			"identity":   denseidentityAVX512,
+		Dense: [scalar.Count]DenseFunc{
+			scalar.Identity:  denseIdentityAVX512,
+			scalar.Tanh:      denseTanhAVX512,
+			scalar.Sigmoid:   denseSigmoidAVX512,
+			scalar.Softplus:  denseSoftplusAVX512,
+			scalar.ReLU:      denseReLUAVX512,
+			scalar.LeakyReLU: denseLeakyReLUAVX512,
+			scalar.ELU:       denseELUAVX512,
+			scalar.GELU:      denseGELUAVX512,
+			scalar.SiLU:      denseSiLUAVX512,
+			scalar.Step:      denseStepAVX512,
 		},
-		Kick: map[string]KickFunc{
-			"relu":       kickreluAVX512,
-			"leaky-relu": kickleakyreluAVX512,
-			"elu":        kickeluAVX512,
-			"gelu":       kickgeluAVX512,
-			"silu":       kicksiluAVX512,
-			"sigmoid":    kicksigmoidAVX512,
-			"softplus":   kicksoftplusAVX512,
-			"tanh":       kicktanhAVX512,
-			"sin":        kicksinAVX512,
-			"step":       kickstepAVX512,
-			"identity":   kickidentityAVX512,
-		},
-		Loss: map[string]LossFunc{
-			"mse":                  mseAVX512,
-			"mae":                  maeAVX512,
-			"huber":                huberAVX512,
-			"binary-cross-entropy": binarycrossentropyAVX512,
-			"cross-entropy":        crossentropyAVX512,
-			"soft-cross-entropy":   softcrossentropyAVX512,
-			"error-rate":           errorrateAVX512,
-		},
-		Max:         maxAVX512,
-		Sum:         sumAVX512,
-		Affine:      affineAVX512,
-		BatchNorm:   batchNormAVX512,
-		Softmax:     softmaxAVX512,
-		LayerNorm:   layerNormAVX512,
-		Copy:        copyAVX512,
-		Add:         addAVX512,
-		AddReLU:     addReLUAVX512,
-		transpose:   transposeAVX512,
-		Prefetch:    prefetchAVX512,
-		LoadFloats:  loadFloatsAVX512,
-		LoadBytes:   loadBytesAVX512,
-		hasNaN:      hasNaNAVX512,
-		norms:       normsAVX512,
-		normal:      normalAVX512,
-		normalBlock: normalBlockAVX512,
-		addScaled:   addScaledAVX512,
-		addProduct:  addProductAVX512,
-		perturb:     perturbAVX512,
-		clamp:       clampAVX512,
+		transpose:    transposeAVX512,
+		Copy:         copyAVX512,
+		Prefetch:     prefetchAVX512,
+		LoadFloats:   loadFloatsAVX512,
+		LoadBytes:    loadBytesAVX512,
+		hasNaN:       hasNaNAVX512,
+		norms:        normsAVX512,
+		normal:       normalAVX512,
+		normalBlock:  normalBlockAVX512,
+		addScaled:    addScaledAVX512,
+		addProduct:   addProductAVX512,
+		perturb:      perturbAVX512,
+		clamp:        clampAVX512,
+		Interpret:    interpretAVX512,
+		InterpretFew: interpretFewAVX512,
 	}
 }
 
@@ -263,151 +248,106 @@ func macBytes8AVX512(m *MAC, out []float32, in []float32, params []float32, firs
 func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 
 //go:noescape
-func reluAVX512(dst []float32, src []float32)
+func applyNegAVX512(dst []float32, src []float32)
 
 //go:noescape
-func leakyreluAVX512(dst []float32, src []float32)
+func applyAbsAVX512(dst []float32, src []float32)
 
 //go:noescape
-func eluAVX512(dst []float32, src []float32)
+func applySquareAVX512(dst []float32, src []float32)
 
 //go:noescape
-func geluAVX512(dst []float32, src []float32)
+func applySqrtAVX512(dst []float32, src []float32)
 
 //go:noescape
-func siluAVX512(dst []float32, src []float32)
+func applyFloorAVX512(dst []float32, src []float32)
 
 //go:noescape
-func sigmoidAVX512(dst []float32, src []float32)
+func applyRoundAVX512(dst []float32, src []float32)
 
 //go:noescape
-func softplusAVX512(dst []float32, src []float32)
+func applySignAVX512(dst []float32, src []float32)
 
 //go:noescape
-func tanhAVX512(dst []float32, src []float32)
+func applyExpAVX512(dst []float32, src []float32)
 
 //go:noescape
-func sinAVX512(dst []float32, src []float32)
+func applyDecayAVX512(dst []float32, src []float32)
 
 //go:noescape
-func stepAVX512(dst []float32, src []float32)
+func applyLogAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densereluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLog1pAVX512(dst []float32, src []float32)
 
 //go:noescape
-func denseleakyreluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySinAVX512(dst []float32, src []float32)
 
 //go:noescape
-func denseeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyCosAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densegeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyTanhAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densesiluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySigmoidAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densesigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySoftplusAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densesoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyReLUAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densetanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLeakyReLUAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densesinAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyELUAVX512(dst []float32, src []float32)
 
 //go:noescape
-func densestepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyGELUAVX512(dst []float32, src []float32)
 
 //go:noescape
-func denseidentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySiLUAVX512(dst []float32, src []float32)
 
 //go:noescape
-func kickreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func applyStepAVX512(dst []float32, src []float32)
 
 //go:noescape
-func kickleakyreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseIdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseTanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickgeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksiluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksigmoidAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksoftplusAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseLeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicktanhAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksinAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseGELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickstepAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickidentityAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-
-//go:noescape
-func mseAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maeAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func huberAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func binarycrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func crossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func softcrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func errorrateAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func batchNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func softmaxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func copyAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+func denseStepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func transposeAVX512(dst []uint32, src []byte, rows [8]int, words int, stride int)
+
+//go:noescape
+func copyAVX512(s *Sweep, out []float32, in []float32, rows int)
 
 //go:noescape
 func prefetchAVX512(x []float32)
@@ -441,3 +381,9 @@ func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX512(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func interpretAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+
+//go:noescape
+func interpretFewAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)

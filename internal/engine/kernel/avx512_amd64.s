@@ -20,73 +20,111 @@ DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
 DATA constants<>+64(SB)/4, $0xffffffff
 DATA constants<>+68(SB)/4, $0x000000ff
-DATA constants<>+72(SB)/4, $0x3c23d70a
-DATA constants<>+76(SB)/4, $0xc2b00000
-DATA constants<>+80(SB)/4, $0x3fb8aa3b
-DATA constants<>+84(SB)/4, $0x4b40007f
-DATA constants<>+88(SB)/4, $0xbf317218
-DATA constants<>+92(SB)/4, $0x3102e308
-DATA constants<>+96(SB)/4, $0x3ab5f603
-DATA constants<>+100(SB)/4, $0x3c0913b9
-DATA constants<>+104(SB)/4, $0x3d2aab3a
-DATA constants<>+108(SB)/4, $0x3e2aaa58
-DATA constants<>+112(SB)/4, $0x3effffff
-DATA constants<>+116(SB)/4, $0x3f800000
-DATA constants<>+120(SB)/4, $0x41600000
-DATA constants<>+124(SB)/4, $0x7fffffff
-DATA constants<>+128(SB)/4, $0xbf000000
-DATA constants<>+132(SB)/4, $0x3e99999a
-DATA constants<>+136(SB)/4, $0x3d152b18
-DATA constants<>+140(SB)/4, $0xbe23c8cb
-DATA constants<>+144(SB)/4, $0x3e576aba
-DATA constants<>+148(SB)/4, $0xbd67e266
-DATA constants<>+152(SB)/4, $0x3e04bf2d
-DATA constants<>+156(SB)/4, $0x3dcc4d19
-DATA constants<>+160(SB)/4, $0x3df74abe
-DATA constants<>+164(SB)/4, $0x3df50199
-DATA constants<>+168(SB)/4, $0x80000000
-DATA constants<>+172(SB)/4, $0x40000000
-DATA constants<>+176(SB)/4, $0x3e78d76f
-DATA constants<>+180(SB)/4, $0x3e5b6b52
-DATA constants<>+184(SB)/4, $0x3e9284b9
-DATA constants<>+188(SB)/4, $0x3ecccb54
-DATA constants<>+192(SB)/4, $0x3f2aaaac
-DATA constants<>+196(SB)/4, $0x41000000
-DATA constants<>+200(SB)/4, $0xc1000000
-DATA constants<>+204(SB)/4, $0x32835c77
-DATA constants<>+208(SB)/4, $0x37b809e7
-DATA constants<>+212(SB)/4, $0x3b6a3f06
-DATA constants<>+216(SB)/4, $0x3e09b1f7
-DATA constants<>+220(SB)/4, $0x3565734b
-DATA constants<>+224(SB)/4, $0x39b314fe
-DATA constants<>+228(SB)/4, $0x3cd66c8a
-DATA constants<>+232(SB)/4, $0x3eef83a5
-DATA constants<>+236(SB)/4, $0x3ea2f983
-DATA constants<>+240(SB)/4, $0x4b400000
-DATA constants<>+244(SB)/4, $0xc0490fdb
-DATA constants<>+248(SB)/4, $0x33bbbd2e
-DATA constants<>+252(SB)/4, $0x27772ced
-DATA constants<>+256(SB)/4, $0x3fe00000
-DATA constants<>+260(SB)/4, $0xbfe00000
+DATA constants<>+72(SB)/4, $0x80000000
+DATA constants<>+76(SB)/4, $0x7fffffff
+DATA constants<>+80(SB)/4, $0xbf800000
+DATA constants<>+84(SB)/4, $0x3f800000
+DATA constants<>+88(SB)/4, $0x42b20000
+DATA constants<>+92(SB)/4, $0xc2d00000
+DATA constants<>+96(SB)/4, $0x3fb8aa3b
+DATA constants<>+100(SB)/4, $0x4b40007f
+DATA constants<>+104(SB)/4, $0xbf317218
+DATA constants<>+108(SB)/4, $0x3102e308
+DATA constants<>+112(SB)/4, $0x3ab5f603
+DATA constants<>+116(SB)/4, $0x3c0913b9
+DATA constants<>+120(SB)/4, $0x3d2aab3a
+DATA constants<>+124(SB)/4, $0x3e2aaa58
+DATA constants<>+128(SB)/4, $0x3effffff
+DATA constants<>+132(SB)/4, $0xc2b00000
+DATA constants<>+136(SB)/4, $0x00800000
+DATA constants<>+140(SB)/4, $0x4b000000
+DATA constants<>+144(SB)/4, $0x3f3504f3
+DATA constants<>+148(SB)/4, $0x41b80000
+DATA constants<>+152(SB)/4, $0x40000000
+DATA constants<>+156(SB)/4, $0x3e78d76f
+DATA constants<>+160(SB)/4, $0x3e5b6b52
+DATA constants<>+164(SB)/4, $0x3e9284b9
+DATA constants<>+168(SB)/4, $0x3ecccb54
+DATA constants<>+172(SB)/4, $0x3f2aaaac
+DATA constants<>+176(SB)/4, $0x3f317218
+DATA constants<>+180(SB)/4, $0x7f800000
+DATA constants<>+184(SB)/4, $0xff800000
+DATA constants<>+188(SB)/4, $0x3ea2f983
+DATA constants<>+192(SB)/4, $0x4b400000
+DATA constants<>+196(SB)/4, $0xc0490fdb
+DATA constants<>+200(SB)/4, $0x33bbbd2e
+DATA constants<>+204(SB)/4, $0x27772ced
+DATA constants<>+208(SB)/4, $0x49742400
+DATA constants<>+212(SB)/4, $0x1f800000
+DATA constants<>+216(SB)/4, $0x5ea2f982
+DATA constants<>+220(SB)/4, $0x3f000000
+DATA constants<>+224(SB)/4, $0xc0000000
+DATA constants<>+228(SB)/4, $0x53372722
+DATA constants<>+232(SB)/4, $0x45294fe0
+DATA constants<>+236(SB)/4, $0x399d5f40
+DATA constants<>+240(SB)/4, $0x2f7a9a6e
+DATA constants<>+244(SB)/4, $0x23606db1
+DATA constants<>+248(SB)/4, $0x1695993c
+DATA constants<>+252(SB)/4, $0x0a072080
+DATA constants<>+256(SB)/4, $0x40490fdb
+DATA constants<>+260(SB)/4, $0xb3bbbd2e
 DATA constants<>+264(SB)/4, $0xb2cacd24
 DATA constants<>+268(SB)/4, $0x36389a4c
 DATA constants<>+272(SB)/4, $0xb9500aec
 DATA constants<>+276(SB)/4, $0x3c088883
 DATA constants<>+280(SB)/4, $0xbe2aaaab
-DATA constants<>+284(SB)/4, $0xff800000
-DATA constants<>+288(SB)/4, $0xbf800000
-DATA constants<>+292(SB)/4, $0x3f3504f3
-DATA constants<>+296(SB)/4, $0x3f317218
-DATA constants<>+300(SB)/4, $0x1bd11bda
-DATA constants<>+304(SB)/4, $0x00000010
-DATA constants<>+308(SB)/4, $0x30000000
-DATA constants<>+312(SB)/4, $0xc0000000
-DATA constants<>+316(SB)/4, $0x30490fdb
-DATA constants<>+320(SB)/4, $0xb48c001a
-DATA constants<>+324(SB)/4, $0x37cfb7bf
-DATA constants<>+328(SB)/4, $0xbab609c0
-DATA constants<>+332(SB)/4, $0x3d2aaaa4
-GLOBL constants<>(SB), RODATA|NOPTR, $336
+DATA constants<>+284(SB)/4, $0x39800000
+DATA constants<>+288(SB)/4, $0x41000000
+DATA constants<>+292(SB)/4, $0xc1000000
+DATA constants<>+296(SB)/4, $0x32835c77
+DATA constants<>+300(SB)/4, $0x37b809e7
+DATA constants<>+304(SB)/4, $0x3b6a3f06
+DATA constants<>+308(SB)/4, $0x3e09b1f7
+DATA constants<>+312(SB)/4, $0x3565734b
+DATA constants<>+316(SB)/4, $0x39b314fe
+DATA constants<>+320(SB)/4, $0x3cd66c8a
+DATA constants<>+324(SB)/4, $0x3eef83a5
+DATA constants<>+328(SB)/4, $0x3c23d70a
+DATA constants<>+332(SB)/4, $0x41600000
+DATA constants<>+336(SB)/4, $0xbf000000
+DATA constants<>+340(SB)/4, $0x3e99999a
+DATA constants<>+344(SB)/4, $0x3d152b18
+DATA constants<>+348(SB)/4, $0xbe23c8cb
+DATA constants<>+352(SB)/4, $0x3e576aba
+DATA constants<>+356(SB)/4, $0xbd67e266
+DATA constants<>+360(SB)/4, $0x3e04bf2d
+DATA constants<>+364(SB)/4, $0x3dcc4d19
+DATA constants<>+368(SB)/4, $0x3df74abe
+DATA constants<>+372(SB)/4, $0x3df50199
+DATA constants<>+376(SB)/4, $0x1bd11bda
+DATA constants<>+380(SB)/4, $0x00000010
+DATA constants<>+384(SB)/4, $0x30000000
+DATA constants<>+388(SB)/4, $0x30490fdb
+DATA constants<>+392(SB)/4, $0xb48c001a
+DATA constants<>+396(SB)/4, $0x37cfb7bf
+DATA constants<>+400(SB)/4, $0xbab609c0
+DATA constants<>+404(SB)/4, $0x3d2aaaa4
+DATA constants<>+408(SB)/4, $0x4a800000
+DATA constants<>+412(SB)/4, $0x71800000
+DATA constants<>+416(SB)/4, $0x3e3a2e8c
+DATA constants<>+420(SB)/4, $0x3e638e39
+DATA constants<>+424(SB)/4, $0x3e924925
+DATA constants<>+428(SB)/4, $0x3ecccccd
+DATA constants<>+432(SB)/4, $0x3f2aaaab
+DATA constants<>+436(SB)/4, $0x35bfbe8e
+DATA constants<>+440(SB)/4, $0x3f317200
+DATA constants<>+444(SB)/4, $0x43480000
+DATA constants<>+448(SB)/4, $0xbaeb17e4
+DATA constants<>+452(SB)/4, $0x3c32d324
+DATA constants<>+456(SB)/4, $0xbcff68a7
+DATA constants<>+460(SB)/4, $0x3d6d64ee
+DATA constants<>+464(SB)/4, $0xbdac1a47
+DATA constants<>+468(SB)/4, $0x3de04cff
+DATA constants<>+472(SB)/4, $0xbe1210db
+DATA constants<>+476(SB)/4, $0x3e4cc8ff
+DATA constants<>+480(SB)/4, $0xbeaaaa9f
+DATA constants<>+484(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $488
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -174,19 +212,23 @@ done4:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
+	TESTQ   $0x7fffffff, BX
+	JEQ     none7
 	PCALIGN $0x20
 
-loop7:
+loop8:
 	MOVLQSX      (AX)(BX*4), SI
 	VMOVUPS      (CX)(SI*4), Z1
 	VBROADCASTSS (DX)(BX*4), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         $+1, BX
-	JNE          loop7
+	JNE          loop8
+
+none7:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed8
+	JEQ          notNormed9
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), SI
@@ -212,15 +254,15 @@ loop7:
 	VBROADCASTSS (SI), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
-notNormed8:
+notNormed9:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU10
+	JEQ    notReLU11
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
 
-notReLU10:
+notReLU11:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -276,7 +318,7 @@ TEXT ·mac2x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop12:
+loop13:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -293,11 +335,11 @@ loop12:
 	MOVQ    104(SI), SI
 	MOVQ    SI, 64(SP)
 
-loop13:
+loop14:
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume14
+	JEQ     notResume15
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -307,13 +349,13 @@ loop13:
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Z0
 	VMOVUPS (DI)(SI*4), Z1
-	JMP     done15
+	JMP     done16
 
-notResume14:
+notResume15:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased16
+	JEQ          notBiased17
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
 	MOVQ         56(SP), DI
@@ -322,20 +364,22 @@ notResume14:
 	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS 4(SI), Z1
-	JMP          done17
+	JMP          done18
 
-notBiased16:
+notBiased17:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 
-done17:
-done15:
+done18:
+done16:
 	MOVQ    m+0(FP), SI
 	MOVQ    8(SI), SI
 	IMUL3Q  $-1, SI, SI
+	TESTQ   $0x7fffffff, SI
+	JEQ     none19
 	PCALIGN $0x20
 
-loop18:
+loop20:
 	MOVLQSX      (AX)(SI*4), DI
 	VMOVUPS      (CX)(DI*4), Z2
 	VBROADCASTSS (DX)(SI*4), Z3
@@ -343,11 +387,13 @@ loop18:
 	VBROADCASTSS (BX)(SI*4), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         $+1, SI
-	JNE          loop18
+	JNE          loop20
+
+none19:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000008, SI
-	JEQ          notNormed19
+	JEQ          notNormed21
 	MOVQ         m+0(FP), SI
 	MOVQ         120(SI), SI
 	MOVQ         56(SP), DI
@@ -380,16 +426,16 @@ loop18:
 	VBROADCASTSS 4(DI), Z3
 	VFMADD213PS  Z3, Z2, Z1
 
-notNormed19:
+notNormed21:
 	MOVQ   m+0(FP), SI
 	MOVQ   112(SI), SI
 	TESTQ  $0x00000004, SI
-	JEQ    notReLU21
+	JEQ    notReLU23
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-notReLU21:
+notReLU23:
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -406,11 +452,11 @@ notReLU21:
 	ADDQ    SI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop13
+	JNE     loop14
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop12
+	JNE     loop13
 	VZEROUPPER
 	RET
 
@@ -447,7 +493,7 @@ TEXT ·mac3x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop23:
+loop25:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -465,11 +511,11 @@ loop23:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop24:
+loop26:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume25
+	JEQ     notResume27
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -481,13 +527,13 @@ loop24:
 	VMOVUPS (R9)(DI*4), Z1
 	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Z2
-	JMP     done26
+	JMP     done28
 
-notResume25:
+notResume27:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased27
+	JEQ          notBiased29
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -497,21 +543,23 @@ notResume25:
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z1
 	VBROADCASTSS 8(DI), Z2
-	JMP          done28
+	JMP          done30
 
-notBiased27:
+notBiased29:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 
+done30:
 done28:
-done26:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
+	TESTQ   $0x7fffffff, DI
+	JEQ     none31
 	PCALIGN $0x20
 
-loop29:
+loop32:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (CX)(R8*4), Z3
 	VBROADCASTSS (DX)(DI*4), Z4
@@ -521,11 +569,13 @@ loop29:
 	VBROADCASTSS (BX)(DI*4), Z4
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         $+1, DI
-	JNE          loop29
+	JNE          loop32
+
+none31:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed30
+	JEQ          notNormed33
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -565,17 +615,17 @@ loop29:
 	VBROADCASTSS 8(R8), Z4
 	VFMADD213PS  Z4, Z3, Z2
 
-notNormed30:
+notNormed33:
 	MOVQ   m+0(FP), DI
 	MOVQ   112(DI), DI
 	TESTQ  $0x00000004, DI
-	JEQ    notReLU32
+	JEQ    notReLU35
 	VXORPS Z3, Z3, Z3
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-notReLU32:
+notReLU35:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -595,11 +645,11 @@ notReLU32:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop24
+	JNE     loop26
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop23
+	JNE     loop25
 	VZEROUPPER
 	RET
 
@@ -636,7 +686,7 @@ TEXT ·mac4x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop34:
+loop37:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -655,11 +705,11 @@ loop34:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop35:
+loop38:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume36
+	JEQ     notResume39
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -672,13 +722,13 @@ loop35:
 	LEAQ    (R10)(R9*4), R9
 	VMOVUPS (R9), Z2
 	VMOVUPS (R9)(R8*4), Z3
-	JMP     done37
+	JMP     done40
 
-notResume36:
+notResume39:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased38
+	JEQ          notBiased41
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -689,22 +739,24 @@ notResume36:
 	VBROADCASTSS 4(R8), Z1
 	VBROADCASTSS 8(R8), Z2
 	VBROADCASTSS 12(R8), Z3
-	JMP          done39
+	JMP          done42
 
-notBiased38:
+notBiased41:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 
-done39:
-done37:
+done42:
+done40:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
+	TESTQ   $0x7fffffff, R8
+	JEQ     none43
 	PCALIGN $0x20
 
-loop40:
+loop44:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (CX)(R9*4), Z4
 	VBROADCASTSS (DX)(R8*4), Z5
@@ -716,11 +768,13 @@ loop40:
 	VBROADCASTSS (BX)(R8*4), Z5
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, R8
-	JNE          loop40
+	JNE          loop44
+
+none43:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed41
+	JEQ          notNormed45
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -767,18 +821,18 @@ loop40:
 	VBROADCASTSS 12(R9), Z5
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed41:
+notNormed45:
 	MOVQ   m+0(FP), R8
 	MOVQ   112(R8), R8
 	TESTQ  $0x00000004, R8
-	JEQ    notReLU43
+	JEQ    notReLU47
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-notReLU43:
+notReLU47:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -800,11 +854,11 @@ notReLU43:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop35
+	JNE     loop38
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop34
+	JNE     loop37
 	VZEROUPPER
 	RET
 
@@ -841,7 +895,7 @@ TEXT ·mac5x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop45:
+loop49:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -861,11 +915,11 @@ loop45:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop46:
+loop50:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume47
+	JEQ     notResume51
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -880,13 +934,13 @@ loop46:
 	VMOVUPS (R11)(R9*4), Z3
 	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Z4
-	JMP     done48
+	JMP     done52
 
-notResume47:
+notResume51:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased49
+	JEQ          notBiased53
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -898,23 +952,25 @@ notResume47:
 	VBROADCASTSS 8(R9), Z2
 	VBROADCASTSS 12(R9), Z3
 	VBROADCASTSS 16(R9), Z4
-	JMP          done50
+	JMP          done54
 
-notBiased49:
+notBiased53:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 
-done50:
-done48:
+done54:
+done52:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
+	TESTQ   $0x7fffffff, R9
+	JEQ     none55
 	PCALIGN $0x20
 
-loop51:
+loop56:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (CX)(R10*4), Z5
 	VBROADCASTSS (DX)(R9*4), Z6
@@ -928,11 +984,13 @@ loop51:
 	VBROADCASTSS (BX)(R9*4), Z6
 	VFMADD231PS  Z5, Z6, Z4
 	ADDQ         $+1, R9
-	JNE          loop51
+	JNE          loop56
+
+none55:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed52
+	JEQ          notNormed57
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -986,11 +1044,11 @@ loop51:
 	VBROADCASTSS 16(R10), Z6
 	VFMADD213PS  Z6, Z5, Z4
 
-notNormed52:
+notNormed57:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU54
+	JEQ    notReLU59
 	VXORPS Z5, Z5, Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
@@ -998,7 +1056,7 @@ notNormed52:
 	VMAXPS Z3, Z5, Z3
 	VMAXPS Z4, Z5, Z4
 
-notReLU54:
+notReLU59:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -1023,11 +1081,11 @@ notReLU54:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop46
+	JNE     loop50
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop45
+	JNE     loop49
 	VZEROUPPER
 	RET
 
@@ -1064,7 +1122,7 @@ TEXT ·mac6x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop56:
+loop61:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1085,11 +1143,11 @@ loop56:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop57:
+loop62:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume58
+	JEQ     notResume63
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -1105,13 +1163,13 @@ loop57:
 	LEAQ    (R12)(R11*4), R11
 	VMOVUPS (R11), Z4
 	VMOVUPS (R11)(R10*4), Z5
-	JMP     done59
+	JMP     done64
 
-notResume58:
+notResume63:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased60
+	JEQ          notBiased65
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -1124,9 +1182,9 @@ notResume58:
 	VBROADCASTSS 12(R10), Z3
 	VBROADCASTSS 16(R10), Z4
 	VBROADCASTSS 20(R10), Z5
-	JMP          done61
+	JMP          done66
 
-notBiased60:
+notBiased65:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1134,14 +1192,16 @@ notBiased60:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 
-done61:
-done59:
+done66:
+done64:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
+	TESTQ   $0x7fffffff, R10
+	JEQ     none67
 	PCALIGN $0x20
 
-loop62:
+loop68:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (CX)(R11*4), Z6
 	VBROADCASTSS (DX)(R10*4), Z7
@@ -1157,11 +1217,13 @@ loop62:
 	VBROADCASTSS (BX)(R10*4), Z7
 	VFMADD231PS  Z6, Z7, Z5
 	ADDQ         $+1, R10
-	JNE          loop62
+	JNE          loop68
+
+none67:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed63
+	JEQ          notNormed69
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -1222,11 +1284,11 @@ loop62:
 	VBROADCASTSS 20(R11), Z7
 	VFMADD213PS  Z7, Z6, Z5
 
-notNormed63:
+notNormed69:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU65
+	JEQ    notReLU71
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -1235,7 +1297,7 @@ notNormed63:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-notReLU65:
+notReLU71:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -1262,11 +1324,11 @@ notReLU65:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop57
+	JNE     loop62
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop56
+	JNE     loop61
 	VZEROUPPER
 	RET
 
@@ -1303,7 +1365,7 @@ TEXT ·mac7x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop67:
+loop73:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1325,11 +1387,11 @@ loop67:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop68:
+loop74:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume69
+	JEQ     notResume75
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -1347,13 +1409,13 @@ loop68:
 	VMOVUPS (R13)(R11*4), Z5
 	LEAQ    (R13)(R12*4), R11
 	VMOVUPS (R11), Z6
-	JMP     done70
+	JMP     done76
 
-notResume69:
+notResume75:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased71
+	JEQ          notBiased77
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -1367,9 +1429,9 @@ notResume69:
 	VBROADCASTSS 16(R11), Z4
 	VBROADCASTSS 20(R11), Z5
 	VBROADCASTSS 24(R11), Z6
-	JMP          done72
+	JMP          done78
 
-notBiased71:
+notBiased77:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1378,14 +1440,16 @@ notBiased71:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 
-done72:
-done70:
+done78:
+done76:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
+	TESTQ   $0x7fffffff, R11
+	JEQ     none79
 	PCALIGN $0x20
 
-loop73:
+loop80:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (CX)(R12*4), Z7
 	VBROADCASTSS (DX)(R11*4), Z8
@@ -1403,11 +1467,13 @@ loop73:
 	VBROADCASTSS (BX)(R11*4), Z8
 	VFMADD231PS  Z7, Z8, Z6
 	ADDQ         $+1, R11
-	JNE          loop73
+	JNE          loop80
+
+none79:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed74
+	JEQ          notNormed81
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -1475,11 +1541,11 @@ loop73:
 	VBROADCASTSS 24(R12), Z8
 	VFMADD213PS  Z8, Z7, Z6
 
-notNormed74:
+notNormed81:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU76
+	JEQ    notReLU83
 	VXORPS Z7, Z7, Z7
 	VMAXPS Z0, Z7, Z0
 	VMAXPS Z1, Z7, Z1
@@ -1489,7 +1555,7 @@ notNormed74:
 	VMAXPS Z5, Z7, Z5
 	VMAXPS Z6, Z7, Z6
 
-notReLU76:
+notReLU83:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -1519,11 +1585,11 @@ notReLU76:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+7, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop68
+	JNE     loop74
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop67
+	JNE     loop73
 	VZEROUPPER
 	RET
 
@@ -1560,7 +1626,7 @@ TEXT ·mac8x1AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop78:
+loop85:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1583,11 +1649,11 @@ loop78:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop79:
+loop86:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume80
+	JEQ     notResume87
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -1606,13 +1672,13 @@ loop79:
 	LEAQ    (R14)(R13*4), R13
 	VMOVUPS (R13), Z6
 	VMOVUPS (R13)(R12*4), Z7
-	JMP     done81
+	JMP     done88
 
-notResume80:
+notResume87:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased82
+	JEQ          notBiased89
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -1627,9 +1693,9 @@ notResume80:
 	VBROADCASTSS 20(R12), Z5
 	VBROADCASTSS 24(R12), Z6
 	VBROADCASTSS 28(R12), Z7
-	JMP          done83
+	JMP          done90
 
-notBiased82:
+notBiased89:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1639,14 +1705,16 @@ notBiased82:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 
-done83:
-done81:
+done90:
+done88:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
+	TESTQ   $0x7fffffff, R12
+	JEQ     none91
 	PCALIGN $0x20
 
-loop84:
+loop92:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (CX)(R13*4), Z8
 	VBROADCASTSS (DX)(R12*4), Z9
@@ -1666,11 +1734,13 @@ loop84:
 	VBROADCASTSS (BX)(R12*4), Z9
 	VFMADD231PS  Z8, Z9, Z7
 	ADDQ         $+1, R12
-	JNE          loop84
+	JNE          loop92
+
+none91:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed85
+	JEQ          notNormed93
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -1745,11 +1815,11 @@ loop84:
 	VBROADCASTSS 28(R13), Z9
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed85:
+notNormed93:
 	MOVQ   m+0(FP), R12
 	MOVQ   112(R12), R12
 	TESTQ  $0x00000004, R12
-	JEQ    notReLU87
+	JEQ    notReLU95
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -1760,7 +1830,7 @@ notNormed85:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-notReLU87:
+notReLU95:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -1792,11 +1862,11 @@ notReLU87:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+8, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop79
+	JNE     loop86
 	ADDQ    $+4, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop78
+	JNE     loop85
 	VZEROUPPER
 	RET
 
@@ -1833,7 +1903,7 @@ TEXT ·mac1x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop89:
+loop97:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -1851,11 +1921,11 @@ loop89:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop90:
+loop98:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
-	JEQ     notResume91
+	JEQ     notResume99
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -1869,13 +1939,13 @@ loop90:
 	MOVLQSX 4(DI), DI
 	LEAQ    (BX)(DI*4), BX
 	VMOVUPS (BX), Z1
-	JMP     done92
+	JMP     done100
 
-notResume91:
+notResume99:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased93
+	JEQ          notBiased101
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), DI
@@ -1883,21 +1953,21 @@ notResume91:
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(BX*4), BX
 	VBROADCASTSS (BX), Z0
-	JMP          done94
+	JMP          done102
 
-notBiased93:
+notBiased101:
 	VXORPS Z0, Z0, Z0
 
-done94:
+done102:
 	VMOVAPS Z0, Z1
 
-done92:
+done100:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop95:
+loop103:
 	MOVLQSX      (AX)(BX*4), DI
 	VMOVUPS      (SI)(DI*4), Z2
 	VBROADCASTSS (DX)(BX*4), Z3
@@ -1905,11 +1975,11 @@ loop95:
 	VMOVUPS      (CX)(DI*4), Z2
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         $+1, BX
-	JNE          loop95
+	JNE          loop103
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed96
+	JEQ          notNormed104
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), DI
@@ -1938,16 +2008,16 @@ loop95:
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
-notNormed96:
+notNormed104:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU98
+	JEQ    notReLU106
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-notReLU98:
+notReLU106:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -1967,11 +2037,11 @@ notReLU98:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop90
+	JNE     loop98
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop89
+	JNE     loop97
 	VZEROUPPER
 	RET
 
@@ -2008,7 +2078,7 @@ TEXT ·mac1x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop100:
+loop108:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2026,11 +2096,11 @@ loop100:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop101:
+loop109:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased102
+	JEQ          notBiased110
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), DI
@@ -2038,19 +2108,19 @@ loop101:
 	MOVQ         params_base+56(FP), DI
 	LEAQ         (DI)(BX*4), BX
 	VBROADCASTSS (BX), Z0
-	JMP          done103
+	JMP          done111
 
-notBiased102:
+notBiased110:
 	VXORPS Z0, Z0, Z0
 
-done103:
+done111:
 	VMOVAPS Z0, Z1
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop104:
+loop112:
 	MOVLQSX      (AX)(BX*4), DI
 	VMOVUPS      (SI)(DI*4), Z2
 	VBROADCASTSS (DX)(BX*4), Z3
@@ -2058,11 +2128,11 @@ loop104:
 	VMOVUPS      (CX)(DI*4), Z2
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         $+1, BX
-	JNE          loop104
+	JNE          loop112
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed105
+	JEQ          notNormed113
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), DI
@@ -2091,7 +2161,7 @@ loop104:
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
-notNormed105:
+notNormed113:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2099,11 +2169,11 @@ notNormed105:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000004, BX
-	JEQ          notReLU107
+	JEQ          notReLU115
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z0, Z1, Z0
 
-notReLU107:
+notReLU115:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -2118,11 +2188,11 @@ notReLU107:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop101
+	JNE     loop109
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop100
+	JNE     loop108
 	VZEROUPPER
 	RET
 
@@ -2159,7 +2229,7 @@ TEXT ·mac2x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop109:
+loop117:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2178,11 +2248,11 @@ loop109:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop110:
+loop118:
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume111
+	JEQ     notResume119
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2198,13 +2268,13 @@ loop110:
 	LEAQ    (R8)(R9*4), R8
 	VMOVUPS (R8), Z1
 	VMOVUPS (R8)(DI*4), Z3
-	JMP     done112
+	JMP     done120
 
-notResume111:
+notResume119:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased113
+	JEQ          notBiased121
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -2213,23 +2283,23 @@ notResume111:
 	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z2
-	JMP          done114
+	JMP          done122
 
-notBiased113:
+notBiased121:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 
-done114:
+done122:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 
-done112:
+done120:
 	MOVQ    m+0(FP), DI
 	MOVQ    8(DI), DI
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop115:
+loop123:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (SI)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
@@ -2240,11 +2310,11 @@ loop115:
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
-	JNE          loop115
+	JNE          loop123
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed116
+	JEQ          notNormed124
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -2283,18 +2353,18 @@ loop115:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed116:
+notNormed124:
 	MOVQ   m+0(FP), DI
 	MOVQ   112(DI), DI
 	TESTQ  $0x00000004, DI
-	JEQ    notReLU118
+	JEQ    notReLU126
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-notReLU118:
+notReLU126:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2317,11 +2387,11 @@ notReLU118:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop110
+	JNE     loop118
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop109
+	JNE     loop117
 	VZEROUPPER
 	RET
 
@@ -2358,7 +2428,7 @@ TEXT ·mac2x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop120:
+loop128:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2377,11 +2447,11 @@ loop120:
 	MOVQ    104(DI), DI
 	MOVQ    DI, 64(SP)
 
-loop121:
+loop129:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased122
+	JEQ          notBiased130
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         56(SP), R8
@@ -2390,13 +2460,13 @@ loop121:
 	LEAQ         (R8)(DI*4), DI
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z2
-	JMP          done123
+	JMP          done131
 
-notBiased122:
+notBiased130:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 
-done123:
+done131:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	MOVQ    m+0(FP), DI
@@ -2404,7 +2474,7 @@ done123:
 	IMUL3Q  $-1, DI, DI
 	PCALIGN $0x20
 
-loop124:
+loop132:
 	MOVLQSX      (AX)(DI*4), R8
 	VMOVUPS      (SI)(R8*4), Z4
 	VBROADCASTSS (DX)(DI*4), Z5
@@ -2415,11 +2485,11 @@ loop124:
 	VFMADD231PS  Z4, Z5, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $+1, DI
-	JNE          loop124
+	JNE          loop132
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000008, DI
-	JEQ          notNormed125
+	JEQ          notNormed133
 	MOVQ         m+0(FP), DI
 	MOVQ         120(DI), DI
 	MOVQ         56(SP), R8
@@ -2458,7 +2528,7 @@ loop124:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed125:
+notNormed133:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2470,12 +2540,12 @@ notNormed125:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000004, DI
-	JEQ          notReLU127
+	JEQ          notReLU135
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 
-notReLU127:
+notReLU135:
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -2492,11 +2562,11 @@ notReLU127:
 	ADDQ    DI, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop121
+	JNE     loop129
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop120
+	JNE     loop128
 	VZEROUPPER
 	RET
 
@@ -2533,7 +2603,7 @@ TEXT ·mac3x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop129:
+loop137:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2553,11 +2623,11 @@ loop129:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop130:
+loop138:
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume131
+	JEQ     notResume139
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2577,13 +2647,13 @@ loop130:
 	VMOVUPS (R10)(R8*4), Z3
 	LEAQ    (R10)(R9*4), R8
 	VMOVUPS (R8), Z5
-	JMP     done132
+	JMP     done140
 
-notResume131:
+notResume139:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased133
+	JEQ          notBiased141
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -2593,25 +2663,25 @@ notResume131:
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS 4(R8), Z2
 	VBROADCASTSS 8(R8), Z4
-	JMP          done134
+	JMP          done142
 
-notBiased133:
+notBiased141:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 
-done134:
+done142:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 
-done132:
+done140:
 	MOVQ    m+0(FP), R8
 	MOVQ    8(R8), R8
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop135:
+loop143:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (SI)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
@@ -2625,11 +2695,11 @@ loop135:
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
-	JNE          loop135
+	JNE          loop143
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed136
+	JEQ          notNormed144
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -2678,11 +2748,11 @@ loop135:
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
-notNormed136:
+notNormed144:
 	MOVQ   m+0(FP), R8
 	MOVQ   112(R8), R8
 	TESTQ  $0x00000004, R8
-	JEQ    notReLU138
+	JEQ    notReLU146
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -2691,7 +2761,7 @@ notNormed136:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-notReLU138:
+notReLU146:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2719,11 +2789,11 @@ notReLU138:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop130
+	JNE     loop138
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop129
+	JNE     loop137
 	VZEROUPPER
 	RET
 
@@ -2760,7 +2830,7 @@ TEXT ·mac3x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop140:
+loop148:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2780,11 +2850,11 @@ loop140:
 	MOVQ    104(R8), R8
 	MOVQ    R8, 64(SP)
 
-loop141:
+loop149:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased142
+	JEQ          notBiased150
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         56(SP), R9
@@ -2794,14 +2864,14 @@ loop141:
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS 4(R8), Z2
 	VBROADCASTSS 8(R8), Z4
-	JMP          done143
+	JMP          done151
 
-notBiased142:
+notBiased150:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 
-done143:
+done151:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -2810,7 +2880,7 @@ done143:
 	IMUL3Q  $-1, R8, R8
 	PCALIGN $0x20
 
-loop144:
+loop152:
 	MOVLQSX      (AX)(R8*4), R9
 	VMOVUPS      (SI)(R9*4), Z6
 	VBROADCASTSS (DX)(R8*4), Z7
@@ -2824,11 +2894,11 @@ loop144:
 	VFMADD231PS  Z6, Z7, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $+1, R8
-	JNE          loop144
+	JNE          loop152
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000008, R8
-	JEQ          notNormed145
+	JEQ          notNormed153
 	MOVQ         m+0(FP), R8
 	MOVQ         120(R8), R8
 	MOVQ         56(SP), R9
@@ -2877,7 +2947,7 @@ loop144:
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
-notNormed145:
+notNormed153:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -2893,13 +2963,13 @@ notNormed145:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000004, R8
-	JEQ          notReLU147
+	JEQ          notReLU155
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMAXPS       Z1, Z3, Z1
 	VMAXPS       Z2, Z3, Z2
 
-notReLU147:
+notReLU155:
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -2919,11 +2989,11 @@ notReLU147:
 	ADDQ    R8, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop141
+	JNE     loop149
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop140
+	JNE     loop148
 	VZEROUPPER
 	RET
 
@@ -2960,7 +3030,7 @@ TEXT ·mac4x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop149:
+loop157:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -2981,11 +3051,11 @@ loop149:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop150:
+loop158:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume151
+	JEQ     notResume159
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3007,13 +3077,13 @@ loop150:
 	LEAQ    (R11)(R10*4), R10
 	VMOVUPS (R10), Z5
 	VMOVUPS (R10)(R9*4), Z7
-	JMP     done152
+	JMP     done160
 
-notResume151:
+notResume159:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased153
+	JEQ          notBiased161
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -3024,27 +3094,27 @@ notResume151:
 	VBROADCASTSS 4(R9), Z2
 	VBROADCASTSS 8(R9), Z4
 	VBROADCASTSS 12(R9), Z6
-	JMP          done154
+	JMP          done162
 
-notBiased153:
+notBiased161:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 
-done154:
+done162:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 
-done152:
+done160:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop155:
+loop163:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -3061,11 +3131,11 @@ loop155:
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
-	JNE          loop155
+	JNE          loop163
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed156
+	JEQ          notNormed164
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -3124,11 +3194,11 @@ loop155:
 	VFMADD213PS  Z9, Z8, Z6
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed156:
+notNormed164:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU158
+	JEQ    notReLU166
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -3139,7 +3209,7 @@ notNormed156:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-notReLU158:
+notReLU166:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3170,11 +3240,11 @@ notReLU158:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop150
+	JNE     loop158
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop149
+	JNE     loop157
 	VZEROUPPER
 	RET
 
@@ -3211,7 +3281,7 @@ TEXT ·mac4x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop160:
+loop168:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3232,11 +3302,11 @@ loop160:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop161:
+loop169:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased162
+	JEQ          notBiased170
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -3247,15 +3317,15 @@ loop161:
 	VBROADCASTSS 4(R9), Z2
 	VBROADCASTSS 8(R9), Z4
 	VBROADCASTSS 12(R9), Z6
-	JMP          done163
+	JMP          done171
 
-notBiased162:
+notBiased170:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 
-done163:
+done171:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3265,7 +3335,7 @@ done163:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop164:
+loop172:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -3282,11 +3352,11 @@ loop164:
 	VFMADD231PS  Z8, Z9, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $+1, R9
-	JNE          loop164
+	JNE          loop172
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed165
+	JEQ          notNormed173
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -3345,7 +3415,7 @@ loop164:
 	VFMADD213PS  Z9, Z8, Z6
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed165:
+notNormed173:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -3365,14 +3435,14 @@ notNormed165:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000004, R9
-	JEQ          notReLU167
+	JEQ          notReLU175
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 
-notReLU167:
+notReLU175:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -3394,11 +3464,11 @@ notReLU167:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop161
+	JNE     loop169
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop160
+	JNE     loop168
 	VZEROUPPER
 	RET
 
@@ -3435,7 +3505,7 @@ TEXT ·mac5x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop169:
+loop177:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3457,11 +3527,11 @@ loop169:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop170:
+loop178:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume171
+	JEQ     notResume179
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3487,13 +3557,13 @@ loop170:
 	VMOVUPS (R12)(R10*4), Z7
 	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Z9
-	JMP     done172
+	JMP     done180
 
-notResume171:
+notResume179:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased173
+	JEQ          notBiased181
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -3505,29 +3575,29 @@ notResume171:
 	VBROADCASTSS 8(R10), Z4
 	VBROADCASTSS 12(R10), Z6
 	VBROADCASTSS 16(R10), Z8
-	JMP          done174
+	JMP          done182
 
-notBiased173:
+notBiased181:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 	VXORPS Z8, Z8, Z8
 
-done174:
+done182:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 	VMOVAPS Z8, Z9
 
-done172:
+done180:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop175:
+loop183:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
@@ -3547,11 +3617,11 @@ loop175:
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
-	JNE          loop175
+	JNE          loop183
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed176
+	JEQ          notNormed184
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -3620,11 +3690,11 @@ loop175:
 	VFMADD213PS  Z11, Z10, Z8
 	VFMADD213PS  Z11, Z10, Z9
 
-notNormed176:
+notNormed184:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU178
+	JEQ    notReLU186
 	VXORPS Z10, Z10, Z10
 	VMAXPS Z0, Z10, Z0
 	VMAXPS Z1, Z10, Z1
@@ -3637,7 +3707,7 @@ notNormed176:
 	VMAXPS Z8, Z10, Z8
 	VMAXPS Z9, Z10, Z9
 
-notReLU178:
+notReLU186:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3673,11 +3743,11 @@ notReLU178:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop170
+	JNE     loop178
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop169
+	JNE     loop177
 	VZEROUPPER
 	RET
 
@@ -3714,7 +3784,7 @@ TEXT ·mac5x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop180:
+loop188:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3736,11 +3806,11 @@ loop180:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop181:
+loop189:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased182
+	JEQ          notBiased190
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -3752,16 +3822,16 @@ loop181:
 	VBROADCASTSS 8(R10), Z4
 	VBROADCASTSS 12(R10), Z6
 	VBROADCASTSS 16(R10), Z8
-	JMP          done183
+	JMP          done191
 
-notBiased182:
+notBiased190:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 	VXORPS Z8, Z8, Z8
 
-done183:
+done191:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -3772,7 +3842,7 @@ done183:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop184:
+loop192:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Z10
 	VBROADCASTSS (DX)(R10*4), Z11
@@ -3792,11 +3862,11 @@ loop184:
 	VFMADD231PS  Z10, Z11, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $+1, R10
-	JNE          loop184
+	JNE          loop192
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed185
+	JEQ          notNormed193
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -3865,7 +3935,7 @@ loop184:
 	VFMADD213PS  Z11, Z10, Z8
 	VFMADD213PS  Z11, Z10, Z9
 
-notNormed185:
+notNormed193:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -3889,7 +3959,7 @@ notNormed185:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000004, R10
-	JEQ          notReLU187
+	JEQ          notReLU195
 	VXORPS       Z5, Z5, Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
@@ -3897,7 +3967,7 @@ notNormed185:
 	VMAXPS       Z3, Z5, Z3
 	VMAXPS       Z4, Z5, Z4
 
-notReLU187:
+notReLU195:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -3922,11 +3992,11 @@ notReLU187:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop181
+	JNE     loop189
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop180
+	JNE     loop188
 	VZEROUPPER
 	RET
 
@@ -3963,7 +4033,7 @@ TEXT ·mac6x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop189:
+loop197:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -3986,11 +4056,11 @@ loop189:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop190:
+loop198:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume191
+	JEQ     notResume199
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4018,13 +4088,13 @@ loop190:
 	LEAQ    (R13)(R12*4), R12
 	VMOVUPS (R12), Z9
 	VMOVUPS (R12)(R11*4), Z11
-	JMP     done192
+	JMP     done200
 
-notResume191:
+notResume199:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased193
+	JEQ          notBiased201
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -4037,9 +4107,9 @@ notResume191:
 	VBROADCASTSS 12(R11), Z6
 	VBROADCASTSS 16(R11), Z8
 	VBROADCASTSS 20(R11), Z10
-	JMP          done194
+	JMP          done202
 
-notBiased193:
+notBiased201:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -4047,7 +4117,7 @@ notBiased193:
 	VXORPS Z8, Z8, Z8
 	VXORPS Z10, Z10, Z10
 
-done194:
+done202:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -4055,13 +4125,13 @@ done194:
 	VMOVAPS Z8, Z9
 	VMOVAPS Z10, Z11
 
-done192:
+done200:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop195:
+loop203:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
@@ -4084,11 +4154,11 @@ loop195:
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
-	JNE          loop195
+	JNE          loop203
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed196
+	JEQ          notNormed204
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -4167,11 +4237,11 @@ loop195:
 	VFMADD213PS  Z13, Z12, Z10
 	VFMADD213PS  Z13, Z12, Z11
 
-notNormed196:
+notNormed204:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU198
+	JEQ    notReLU206
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -4186,7 +4256,7 @@ notNormed196:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-notReLU198:
+notReLU206:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4225,11 +4295,11 @@ notReLU198:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop190
+	JNE     loop198
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop189
+	JNE     loop197
 	VZEROUPPER
 	RET
 
@@ -4266,7 +4336,7 @@ TEXT ·mac6x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop200:
+loop208:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4289,11 +4359,11 @@ loop200:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop201:
+loop209:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased202
+	JEQ          notBiased210
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -4306,9 +4376,9 @@ loop201:
 	VBROADCASTSS 12(R11), Z6
 	VBROADCASTSS 16(R11), Z8
 	VBROADCASTSS 20(R11), Z10
-	JMP          done203
+	JMP          done211
 
-notBiased202:
+notBiased210:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -4316,7 +4386,7 @@ notBiased202:
 	VXORPS Z8, Z8, Z8
 	VXORPS Z10, Z10, Z10
 
-done203:
+done211:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -4328,7 +4398,7 @@ done203:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop204:
+loop212:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Z12
 	VBROADCASTSS (DX)(R11*4), Z13
@@ -4351,11 +4421,11 @@ loop204:
 	VFMADD231PS  Z12, Z13, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $+1, R11
-	JNE          loop204
+	JNE          loop212
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed205
+	JEQ          notNormed213
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -4434,7 +4504,7 @@ loop204:
 	VFMADD213PS  Z13, Z12, Z10
 	VFMADD213PS  Z13, Z12, Z11
 
-notNormed205:
+notNormed213:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -4462,7 +4532,7 @@ notNormed205:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000004, R11
-	JEQ          notReLU207
+	JEQ          notReLU215
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -4471,7 +4541,7 @@ notNormed205:
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 
-notReLU207:
+notReLU215:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -4498,11 +4568,11 @@ notReLU207:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop201
+	JNE     loop209
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop200
+	JNE     loop208
 	VZEROUPPER
 	RET
 
@@ -4539,7 +4609,7 @@ TEXT ·mac7x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop209:
+loop217:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4563,11 +4633,11 @@ loop209:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop210:
+loop218:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume211
+	JEQ     notResume219
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -4599,13 +4669,13 @@ loop210:
 	VMOVUPS (R14)(R12*4), Z11
 	LEAQ    (R14)(R13*4), R12
 	VMOVUPS (R12), Z13
-	JMP     done212
+	JMP     done220
 
-notResume211:
+notResume219:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased213
+	JEQ          notBiased221
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -4619,9 +4689,9 @@ notResume211:
 	VBROADCASTSS 16(R12), Z8
 	VBROADCASTSS 20(R12), Z10
 	VBROADCASTSS 24(R12), Z12
-	JMP          done214
+	JMP          done222
 
-notBiased213:
+notBiased221:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -4630,7 +4700,7 @@ notBiased213:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z12, Z12, Z12
 
-done214:
+done222:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -4639,13 +4709,13 @@ done214:
 	VMOVAPS Z10, Z11
 	VMOVAPS Z12, Z13
 
-done212:
+done220:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop215:
+loop223:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (SI)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
@@ -4671,11 +4741,11 @@ loop215:
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
-	JNE          loop215
+	JNE          loop223
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed216
+	JEQ          notNormed224
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -4764,11 +4834,11 @@ loop215:
 	VFMADD213PS  Z15, Z14, Z12
 	VFMADD213PS  Z15, Z14, Z13
 
-notNormed216:
+notNormed224:
 	MOVQ   m+0(FP), R12
 	MOVQ   112(R12), R12
 	TESTQ  $0x00000004, R12
-	JEQ    notReLU218
+	JEQ    notReLU226
 	VXORPS Z14, Z14, Z14
 	VMAXPS Z0, Z14, Z0
 	VMAXPS Z1, Z14, Z1
@@ -4785,7 +4855,7 @@ notNormed216:
 	VMAXPS Z12, Z14, Z12
 	VMAXPS Z13, Z14, Z13
 
-notReLU218:
+notReLU226:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -4829,11 +4899,11 @@ notReLU218:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+7, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop210
+	JNE     loop218
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop209
+	JNE     loop217
 	VZEROUPPER
 	RET
 
@@ -4870,7 +4940,7 @@ TEXT ·mac7x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop220:
+loop228:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -4894,11 +4964,11 @@ loop220:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop221:
+loop229:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased222
+	JEQ          notBiased230
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -4912,9 +4982,9 @@ loop221:
 	VBROADCASTSS 16(R12), Z8
 	VBROADCASTSS 20(R12), Z10
 	VBROADCASTSS 24(R12), Z12
-	JMP          done223
+	JMP          done231
 
-notBiased222:
+notBiased230:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -4923,7 +4993,7 @@ notBiased222:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z12, Z12, Z12
 
-done223:
+done231:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -4936,7 +5006,7 @@ done223:
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop224:
+loop232:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (SI)(R13*4), Z14
 	VBROADCASTSS (DX)(R12*4), Z15
@@ -4962,11 +5032,11 @@ loop224:
 	VFMADD231PS  Z14, Z15, Z12
 	VFMADD231PS  Z16, Z15, Z13
 	ADDQ         $+1, R12
-	JNE          loop224
+	JNE          loop232
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed225
+	JEQ          notNormed233
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -5055,7 +5125,7 @@ loop224:
 	VFMADD213PS  Z15, Z14, Z12
 	VFMADD213PS  Z15, Z14, Z13
 
-notNormed225:
+notNormed233:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -5087,7 +5157,7 @@ notNormed225:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000004, R12
-	JEQ          notReLU227
+	JEQ          notReLU235
 	VXORPS       Z7, Z7, Z7
 	VMAXPS       Z0, Z7, Z0
 	VMAXPS       Z1, Z7, Z1
@@ -5097,7 +5167,7 @@ notNormed225:
 	VMAXPS       Z5, Z7, Z5
 	VMAXPS       Z6, Z7, Z6
 
-notReLU227:
+notReLU235:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -5127,11 +5197,11 @@ notReLU227:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+7, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop221
+	JNE     loop229
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop220
+	JNE     loop228
 	VZEROUPPER
 	RET
 
@@ -5168,7 +5238,7 @@ TEXT ·mac8x2AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop229:
+loop237:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5193,11 +5263,11 @@ loop229:
 	MOVQ    104(R13), R13
 	MOVQ    R13, 64(SP)
 
-loop230:
+loop238:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
-	JEQ     notResume231
+	JEQ     notResume239
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -5231,13 +5301,13 @@ loop230:
 	LEAQ    (R15)(R14*4), R14
 	VMOVUPS (R14), Z13
 	VMOVUPS (R14)(R13*4), Z15
-	JMP     done232
+	JMP     done240
 
-notResume231:
+notResume239:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased233
+	JEQ          notBiased241
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
 	MOVQ         56(SP), R14
@@ -5252,9 +5322,9 @@ notResume231:
 	VBROADCASTSS 20(R13), Z10
 	VBROADCASTSS 24(R13), Z12
 	VBROADCASTSS 28(R13), Z14
-	JMP          done234
+	JMP          done242
 
-notBiased233:
+notBiased241:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -5264,7 +5334,7 @@ notBiased233:
 	VXORPS Z12, Z12, Z12
 	VXORPS Z14, Z14, Z14
 
-done234:
+done242:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -5274,13 +5344,13 @@ done234:
 	VMOVAPS Z12, Z13
 	VMOVAPS Z14, Z15
 
-done232:
+done240:
 	MOVQ    m+0(FP), R13
 	MOVQ    8(R13), R13
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop235:
+loop243:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (SI)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
@@ -5309,11 +5379,11 @@ loop235:
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
-	JNE          loop235
+	JNE          loop243
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000008, R13
-	JEQ          notNormed236
+	JEQ          notNormed244
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
 	MOVQ         56(SP), R14
@@ -5412,11 +5482,11 @@ loop235:
 	VFMADD213PS  Z17, Z16, Z14
 	VFMADD213PS  Z17, Z16, Z15
 
-notNormed236:
+notNormed244:
 	MOVQ   m+0(FP), R13
 	MOVQ   112(R13), R13
 	TESTQ  $0x00000004, R13
-	JEQ    notReLU238
+	JEQ    notReLU246
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -5435,7 +5505,7 @@ notNormed236:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-notReLU238:
+notReLU246:
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -5482,11 +5552,11 @@ notReLU238:
 	ADDQ    R13, 48(SP)
 	ADDQ    $+8, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop230
+	JNE     loop238
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+8, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop229
+	JNE     loop237
 	VZEROUPPER
 	RET
 
@@ -5523,7 +5593,7 @@ TEXT ·mac8x2PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop240:
+loop248:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5548,11 +5618,11 @@ loop240:
 	MOVQ    104(R13), R13
 	MOVQ    R13, 64(SP)
 
-loop241:
+loop249:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased242
+	JEQ          notBiased250
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
 	MOVQ         56(SP), R14
@@ -5567,9 +5637,9 @@ loop241:
 	VBROADCASTSS 20(R13), Z10
 	VBROADCASTSS 24(R13), Z12
 	VBROADCASTSS 28(R13), Z14
-	JMP          done243
+	JMP          done251
 
-notBiased242:
+notBiased250:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -5579,7 +5649,7 @@ notBiased242:
 	VXORPS Z12, Z12, Z12
 	VXORPS Z14, Z14, Z14
 
-done243:
+done251:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -5593,7 +5663,7 @@ done243:
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop244:
+loop252:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (SI)(R14*4), Z16
 	VBROADCASTSS (DX)(R13*4), Z17
@@ -5622,11 +5692,11 @@ loop244:
 	VFMADD231PS  Z16, Z17, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	ADDQ         $+1, R13
-	JNE          loop244
+	JNE          loop252
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000008, R13
-	JEQ          notNormed245
+	JEQ          notNormed253
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
 	MOVQ         56(SP), R14
@@ -5725,7 +5795,7 @@ loop244:
 	VFMADD213PS  Z17, Z16, Z14
 	VFMADD213PS  Z17, Z16, Z15
 
-notNormed245:
+notNormed253:
 	VCMPPS       $0x03, Z1, Z0, K1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -5761,7 +5831,7 @@ notNormed245:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000004, R13
-	JEQ          notReLU247
+	JEQ          notReLU255
 	VXORPS       Z8, Z8, Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
@@ -5772,7 +5842,7 @@ notNormed245:
 	VMAXPS       Z6, Z8, Z6
 	VMAXPS       Z7, Z8, Z7
 
-notReLU247:
+notReLU255:
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -5804,11 +5874,11 @@ notReLU247:
 	ADDQ    R13, 48(SP)
 	ADDQ    $+8, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop241
+	JNE     loop249
 	ADDQ    $+8, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop240
+	JNE     loop248
 	VZEROUPPER
 	RET
 
@@ -5845,7 +5915,7 @@ TEXT ·mac1x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop249:
+loop257:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -5867,11 +5937,11 @@ loop249:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop250:
+loop258:
 	MOVQ    m+0(FP), BX
 	MOVQ    112(BX), BX
 	TESTQ   $0x00000002, BX
-	JEQ     notResume251
+	JEQ     notResume259
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -5895,13 +5965,13 @@ loop250:
 	MOVLQSX 12(R9), R9
 	LEAQ    (BX)(R9*4), BX
 	VMOVUPS (BX), Z3
-	JMP     done252
+	JMP     done260
 
-notResume251:
+notResume259:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased253
+	JEQ          notBiased261
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), R9
@@ -5909,23 +5979,23 @@ notResume251:
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(BX*4), BX
 	VBROADCASTSS (BX), Z0
-	JMP          done254
+	JMP          done262
 
-notBiased253:
+notBiased261:
 	VXORPS Z0, Z0, Z0
 
-done254:
+done262:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 
-done252:
+done260:
 	MOVQ    m+0(FP), BX
 	MOVQ    8(BX), BX
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop255:
+loop263:
 	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Z4
 	VBROADCASTSS (DX)(BX*4), Z5
@@ -5937,11 +6007,11 @@ loop255:
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, BX
-	JNE          loop255
+	JNE          loop263
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed256
+	JEQ          notNormed264
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), R9
@@ -5976,18 +6046,18 @@ loop255:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed256:
+notNormed264:
 	MOVQ   m+0(FP), BX
 	MOVQ   112(BX), BX
 	TESTQ  $0x00000004, BX
-	JEQ    notReLU258
+	JEQ    notReLU266
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-notReLU258:
+notReLU266:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -6017,11 +6087,11 @@ notReLU258:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop250
+	JNE     loop258
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop249
+	JNE     loop257
 	VZEROUPPER
 	RET
 
@@ -6058,7 +6128,7 @@ TEXT ·mac1x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop260:
+loop268:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -6080,11 +6150,11 @@ loop260:
 	MOVQ    104(BX), BX
 	MOVQ    BX, 64(SP)
 
-loop261:
+loop269:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000001, BX
-	JEQ          notBiased262
+	JEQ          notBiased270
 	MOVQ         m+0(FP), BX
 	MOVQ         88(BX), BX
 	MOVQ         56(SP), R9
@@ -6092,12 +6162,12 @@ loop261:
 	MOVQ         params_base+56(FP), R9
 	LEAQ         (R9)(BX*4), BX
 	VBROADCASTSS (BX), Z0
-	JMP          done263
+	JMP          done271
 
-notBiased262:
+notBiased270:
 	VXORPS Z0, Z0, Z0
 
-done263:
+done271:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6106,7 +6176,7 @@ done263:
 	IMUL3Q  $-1, BX, BX
 	PCALIGN $0x20
 
-loop264:
+loop272:
 	MOVLQSX      (AX)(BX*4), R9
 	VMOVUPS      (SI)(R9*4), Z4
 	VBROADCASTSS (DX)(BX*4), Z5
@@ -6118,11 +6188,11 @@ loop264:
 	VMOVUPS      (CX)(R9*4), Z4
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         $+1, BX
-	JNE          loop264
+	JNE          loop272
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000008, BX
-	JEQ          notNormed265
+	JEQ          notNormed273
 	MOVQ         m+0(FP), BX
 	MOVQ         120(BX), BX
 	MOVQ         56(SP), R9
@@ -6157,7 +6227,7 @@ loop264:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed265:
+notNormed273:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -6169,11 +6239,11 @@ notNormed265:
 	MOVQ         m+0(FP), BX
 	MOVQ         112(BX), BX
 	TESTQ        $0x00000004, BX
-	JEQ          notReLU267
+	JEQ          notReLU275
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z0, Z1, Z0
 
-notReLU267:
+notReLU275:
 	MOVQ    m+0(FP), BX
 	MOVQ    96(BX), BX
 	IMUL3Q  $+2, BX, BX
@@ -6188,11 +6258,11 @@ notReLU267:
 	ADDQ    BX, 48(SP)
 	ADDQ    $+1, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop261
+	JNE     loop269
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop260
+	JNE     loop268
 	VZEROUPPER
 	RET
 
@@ -6229,7 +6299,7 @@ TEXT ·mac2x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop269:
+loop277:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -6252,11 +6322,11 @@ loop269:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop270:
+loop278:
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume271
+	JEQ     notResume279
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -6284,13 +6354,13 @@ loop270:
 	LEAQ    (R10)(R11*4), R10
 	VMOVUPS (R10), Z3
 	VMOVUPS (R10)(R9*4), Z7
-	JMP     done272
+	JMP     done280
 
-notResume271:
+notResume279:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased273
+	JEQ          notBiased281
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -6299,13 +6369,13 @@ notResume271:
 	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z4
-	JMP          done274
+	JMP          done282
 
-notBiased273:
+notBiased281:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 
-done274:
+done282:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6313,13 +6383,13 @@ done274:
 	VMOVAPS Z4, Z6
 	VMOVAPS Z4, Z7
 
-done272:
+done280:
 	MOVQ    m+0(FP), R9
 	MOVQ    8(R9), R9
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop275:
+loop283:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -6336,11 +6406,11 @@ loop275:
 	VFMADD231PS  Z8, Z9, Z3
 	VFMADD231PS  Z8, Z10, Z7
 	ADDQ         $+1, R9
-	JNE          loop275
+	JNE          loop283
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed276
+	JEQ          notNormed284
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -6391,11 +6461,11 @@ loop275:
 	VFMADD213PS  Z9, Z8, Z6
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed276:
+notNormed284:
 	MOVQ   m+0(FP), R9
 	MOVQ   112(R9), R9
 	TESTQ  $0x00000004, R9
-	JEQ    notReLU278
+	JEQ    notReLU286
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -6406,7 +6476,7 @@ notNormed276:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-notReLU278:
+notReLU286:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -6441,11 +6511,11 @@ notReLU278:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop270
+	JNE     loop278
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop269
+	JNE     loop277
 	VZEROUPPER
 	RET
 
@@ -6482,7 +6552,7 @@ TEXT ·mac2x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop280:
+loop288:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -6505,11 +6575,11 @@ loop280:
 	MOVQ    104(R9), R9
 	MOVQ    R9, 64(SP)
 
-loop281:
+loop289:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased282
+	JEQ          notBiased290
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         56(SP), R10
@@ -6518,13 +6588,13 @@ loop281:
 	LEAQ         (R10)(R9*4), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS 4(R9), Z4
-	JMP          done283
+	JMP          done291
 
-notBiased282:
+notBiased290:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 
-done283:
+done291:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6536,7 +6606,7 @@ done283:
 	IMUL3Q  $-1, R9, R9
 	PCALIGN $0x20
 
-loop284:
+loop292:
 	MOVLQSX      (AX)(R9*4), R10
 	VMOVUPS      (SI)(R10*4), Z8
 	VBROADCASTSS (DX)(R9*4), Z9
@@ -6553,11 +6623,11 @@ loop284:
 	VFMADD231PS  Z8, Z9, Z3
 	VFMADD231PS  Z8, Z10, Z7
 	ADDQ         $+1, R9
-	JNE          loop284
+	JNE          loop292
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000008, R9
-	JEQ          notNormed285
+	JEQ          notNormed293
 	MOVQ         m+0(FP), R9
 	MOVQ         120(R9), R9
 	MOVQ         56(SP), R10
@@ -6608,7 +6678,7 @@ loop284:
 	VFMADD213PS  Z9, Z8, Z6
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed285:
+notNormed293:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -6628,12 +6698,12 @@ notNormed285:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000004, R9
-	JEQ          notReLU287
+	JEQ          notReLU295
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 
-notReLU287:
+notReLU295:
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -6650,11 +6720,11 @@ notReLU287:
 	ADDQ    R9, 48(SP)
 	ADDQ    $+2, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop281
+	JNE     loop289
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop280
+	JNE     loop288
 	VZEROUPPER
 	RET
 
@@ -6691,7 +6761,7 @@ TEXT ·mac3x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop289:
+loop297:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -6715,11 +6785,11 @@ loop289:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop290:
+loop298:
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume291
+	JEQ     notResume299
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -6755,13 +6825,13 @@ loop290:
 	VMOVUPS (R12)(R10*4), Z7
 	LEAQ    (R12)(R11*4), R10
 	VMOVUPS (R10), Z11
-	JMP     done292
+	JMP     done300
 
-notResume291:
+notResume299:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased293
+	JEQ          notBiased301
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -6771,14 +6841,14 @@ notResume291:
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z4
 	VBROADCASTSS 8(R10), Z8
-	JMP          done294
+	JMP          done302
 
-notBiased293:
+notBiased301:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 
-done294:
+done302:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -6789,13 +6859,13 @@ done294:
 	VMOVAPS Z8, Z10
 	VMOVAPS Z8, Z11
 
-done292:
+done300:
 	MOVQ    m+0(FP), R10
 	MOVQ    8(R10), R10
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop295:
+loop303:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
@@ -6817,11 +6887,11 @@ loop295:
 	VFMADD231PS  Z12, Z14, Z7
 	VFMADD231PS  Z12, Z15, Z11
 	ADDQ         $+1, R10
-	JNE          loop295
+	JNE          loop303
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed296
+	JEQ          notNormed304
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -6888,11 +6958,11 @@ loop295:
 	VFMADD213PS  Z13, Z12, Z10
 	VFMADD213PS  Z13, Z12, Z11
 
-notNormed296:
+notNormed304:
 	MOVQ   m+0(FP), R10
 	MOVQ   112(R10), R10
 	TESTQ  $0x00000004, R10
-	JEQ    notReLU298
+	JEQ    notReLU306
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -6907,7 +6977,7 @@ notNormed296:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-notReLU298:
+notReLU306:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -6951,11 +7021,11 @@ notReLU298:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop290
+	JNE     loop298
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop289
+	JNE     loop297
 	VZEROUPPER
 	RET
 
@@ -6992,7 +7062,7 @@ TEXT ·mac3x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop300:
+loop308:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -7016,11 +7086,11 @@ loop300:
 	MOVQ    104(R10), R10
 	MOVQ    R10, 64(SP)
 
-loop301:
+loop309:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased302
+	JEQ          notBiased310
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         56(SP), R11
@@ -7030,14 +7100,14 @@ loop301:
 	VBROADCASTSS (R10), Z0
 	VBROADCASTSS 4(R10), Z4
 	VBROADCASTSS 8(R10), Z8
-	JMP          done303
+	JMP          done311
 
-notBiased302:
+notBiased310:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 
-done303:
+done311:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -7052,7 +7122,7 @@ done303:
 	IMUL3Q  $-1, R10, R10
 	PCALIGN $0x20
 
-loop304:
+loop312:
 	MOVLQSX      (AX)(R10*4), R11
 	VMOVUPS      (SI)(R11*4), Z12
 	VBROADCASTSS (DX)(R10*4), Z13
@@ -7074,11 +7144,11 @@ loop304:
 	VFMADD231PS  Z12, Z14, Z7
 	VFMADD231PS  Z12, Z15, Z11
 	ADDQ         $+1, R10
-	JNE          loop304
+	JNE          loop312
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000008, R10
-	JEQ          notNormed305
+	JEQ          notNormed313
 	MOVQ         m+0(FP), R10
 	MOVQ         120(R10), R10
 	MOVQ         56(SP), R11
@@ -7145,7 +7215,7 @@ loop304:
 	VFMADD213PS  Z13, Z12, Z10
 	VFMADD213PS  Z13, Z12, Z11
 
-notNormed305:
+notNormed313:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -7173,13 +7243,13 @@ notNormed305:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000004, R10
-	JEQ          notReLU307
+	JEQ          notReLU315
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMAXPS       Z1, Z3, Z1
 	VMAXPS       Z2, Z3, Z2
 
-notReLU307:
+notReLU315:
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -7199,11 +7269,11 @@ notReLU307:
 	ADDQ    R10, 48(SP)
 	ADDQ    $+3, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop301
+	JNE     loop309
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop300
+	JNE     loop308
 	VZEROUPPER
 	RET
 
@@ -7240,7 +7310,7 @@ TEXT ·mac4x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop309:
+loop317:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -7265,11 +7335,11 @@ loop309:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop310:
+loop318:
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume311
+	JEQ     notResume319
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -7309,13 +7379,13 @@ loop310:
 	LEAQ    (R13)(R12*4), R12
 	VMOVUPS (R12), Z11
 	VMOVUPS (R12)(R11*4), Z15
-	JMP     done312
+	JMP     done320
 
-notResume311:
+notResume319:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased313
+	JEQ          notBiased321
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -7326,15 +7396,15 @@ notResume311:
 	VBROADCASTSS 4(R11), Z4
 	VBROADCASTSS 8(R11), Z8
 	VBROADCASTSS 12(R11), Z12
-	JMP          done314
+	JMP          done322
 
-notBiased313:
+notBiased321:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 
-done314:
+done322:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -7348,13 +7418,13 @@ done314:
 	VMOVAPS Z12, Z14
 	VMOVAPS Z12, Z15
 
-done312:
+done320:
 	MOVQ    m+0(FP), R11
 	MOVQ    8(R11), R11
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop315:
+loop323:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
@@ -7381,11 +7451,11 @@ loop315:
 	VFMADD231PS  Z19, Z17, Z14
 	VFMADD231PS  Z20, Z17, Z15
 	ADDQ         $+1, R11
-	JNE          loop315
+	JNE          loop323
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed316
+	JEQ          notNormed324
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -7468,11 +7538,11 @@ loop315:
 	VFMADD213PS  Z17, Z16, Z14
 	VFMADD213PS  Z17, Z16, Z15
 
-notNormed316:
+notNormed324:
 	MOVQ   m+0(FP), R11
 	MOVQ   112(R11), R11
 	TESTQ  $0x00000004, R11
-	JEQ    notReLU318
+	JEQ    notReLU326
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -7491,7 +7561,7 @@ notNormed316:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-notReLU318:
+notReLU326:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -7540,11 +7610,11 @@ notReLU318:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop310
+	JNE     loop318
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop309
+	JNE     loop317
 	VZEROUPPER
 	RET
 
@@ -7581,7 +7651,7 @@ TEXT ·mac4x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop320:
+loop328:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -7606,11 +7676,11 @@ loop320:
 	MOVQ    104(R11), R11
 	MOVQ    R11, 64(SP)
 
-loop321:
+loop329:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased322
+	JEQ          notBiased330
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         56(SP), R12
@@ -7621,15 +7691,15 @@ loop321:
 	VBROADCASTSS 4(R11), Z4
 	VBROADCASTSS 8(R11), Z8
 	VBROADCASTSS 12(R11), Z12
-	JMP          done323
+	JMP          done331
 
-notBiased322:
+notBiased330:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 
-done323:
+done331:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -7647,7 +7717,7 @@ done323:
 	IMUL3Q  $-1, R11, R11
 	PCALIGN $0x20
 
-loop324:
+loop332:
 	MOVLQSX      (AX)(R11*4), R12
 	VMOVUPS      (SI)(R12*4), Z16
 	VBROADCASTSS (DX)(R11*4), Z17
@@ -7674,11 +7744,11 @@ loop324:
 	VFMADD231PS  Z19, Z17, Z14
 	VFMADD231PS  Z20, Z17, Z15
 	ADDQ         $+1, R11
-	JNE          loop324
+	JNE          loop332
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000008, R11
-	JEQ          notNormed325
+	JEQ          notNormed333
 	MOVQ         m+0(FP), R11
 	MOVQ         120(R11), R11
 	MOVQ         56(SP), R12
@@ -7761,7 +7831,7 @@ loop324:
 	VFMADD213PS  Z17, Z16, Z14
 	VFMADD213PS  Z17, Z16, Z15
 
-notNormed325:
+notNormed333:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -7797,14 +7867,14 @@ notNormed325:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000004, R11
-	JEQ          notReLU327
+	JEQ          notReLU335
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 
-notReLU327:
+notReLU335:
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -7826,11 +7896,11 @@ notReLU327:
 	ADDQ    R11, 48(SP)
 	ADDQ    $+4, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop321
+	JNE     loop329
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop320
+	JNE     loop328
 	VZEROUPPER
 	RET
 
@@ -7867,7 +7937,7 @@ TEXT ·mac5x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop329:
+loop337:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -7893,11 +7963,11 @@ loop329:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop330:
+loop338:
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume331
+	JEQ     notResume339
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -7945,13 +8015,13 @@ loop330:
 	VMOVUPS (R14)(R12*4), Z15
 	LEAQ    (R14)(R13*4), R12
 	VMOVUPS (R12), Z19
-	JMP     done332
+	JMP     done340
 
-notResume331:
+notResume339:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased333
+	JEQ          notBiased341
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -7963,16 +8033,16 @@ notResume331:
 	VBROADCASTSS 8(R12), Z8
 	VBROADCASTSS 12(R12), Z12
 	VBROADCASTSS 16(R12), Z16
-	JMP          done334
+	JMP          done342
 
-notBiased333:
+notBiased341:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 	VXORPS Z16, Z16, Z16
 
-done334:
+done342:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -7989,13 +8059,13 @@ done334:
 	VMOVAPS Z16, Z18
 	VMOVAPS Z16, Z19
 
-done332:
+done340:
 	MOVQ    m+0(FP), R12
 	MOVQ    8(R12), R12
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop335:
+loop343:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (SI)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
@@ -8027,11 +8097,11 @@ loop335:
 	VFMADD231PS  Z23, Z21, Z18
 	VFMADD231PS  Z24, Z21, Z19
 	ADDQ         $+1, R12
-	JNE          loop335
+	JNE          loop343
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed336
+	JEQ          notNormed344
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -8130,11 +8200,11 @@ loop335:
 	VFMADD213PS  Z21, Z20, Z18
 	VFMADD213PS  Z21, Z20, Z19
 
-notNormed336:
+notNormed344:
 	MOVQ   m+0(FP), R12
 	MOVQ   112(R12), R12
 	TESTQ  $0x00000004, R12
-	JEQ    notReLU338
+	JEQ    notReLU346
 	VXORPS Z20, Z20, Z20
 	VMAXPS Z0, Z20, Z0
 	VMAXPS Z1, Z20, Z1
@@ -8157,7 +8227,7 @@ notNormed336:
 	VMAXPS Z18, Z20, Z18
 	VMAXPS Z19, Z20, Z19
 
-notReLU338:
+notReLU346:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -8215,11 +8285,11 @@ notReLU338:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop330
+	JNE     loop338
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop329
+	JNE     loop337
 	VZEROUPPER
 	RET
 
@@ -8256,7 +8326,7 @@ TEXT ·mac5x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop340:
+loop348:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -8282,11 +8352,11 @@ loop340:
 	MOVQ    104(R12), R12
 	MOVQ    R12, 64(SP)
 
-loop341:
+loop349:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased342
+	JEQ          notBiased350
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         56(SP), R13
@@ -8298,16 +8368,16 @@ loop341:
 	VBROADCASTSS 8(R12), Z8
 	VBROADCASTSS 12(R12), Z12
 	VBROADCASTSS 16(R12), Z16
-	JMP          done343
+	JMP          done351
 
-notBiased342:
+notBiased350:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
 	VXORPS Z12, Z12, Z12
 	VXORPS Z16, Z16, Z16
 
-done343:
+done351:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -8328,7 +8398,7 @@ done343:
 	IMUL3Q  $-1, R12, R12
 	PCALIGN $0x20
 
-loop344:
+loop352:
 	MOVLQSX      (AX)(R12*4), R13
 	VMOVUPS      (SI)(R13*4), Z20
 	VBROADCASTSS (DX)(R12*4), Z21
@@ -8360,11 +8430,11 @@ loop344:
 	VFMADD231PS  Z23, Z21, Z18
 	VFMADD231PS  Z24, Z21, Z19
 	ADDQ         $+1, R12
-	JNE          loop344
+	JNE          loop352
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000008, R12
-	JEQ          notNormed345
+	JEQ          notNormed353
 	MOVQ         m+0(FP), R12
 	MOVQ         120(R12), R12
 	MOVQ         56(SP), R13
@@ -8463,7 +8533,7 @@ loop344:
 	VFMADD213PS  Z21, Z20, Z18
 	VFMADD213PS  Z21, Z20, Z19
 
-notNormed345:
+notNormed353:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -8507,7 +8577,7 @@ notNormed345:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000004, R12
-	JEQ          notReLU347
+	JEQ          notReLU355
 	VXORPS       Z5, Z5, Z5
 	VMAXPS       Z0, Z5, Z0
 	VMAXPS       Z1, Z5, Z1
@@ -8515,7 +8585,7 @@ notNormed345:
 	VMAXPS       Z3, Z5, Z3
 	VMAXPS       Z4, Z5, Z4
 
-notReLU347:
+notReLU355:
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -8540,11 +8610,11 @@ notReLU347:
 	ADDQ    R12, 48(SP)
 	ADDQ    $+5, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop341
+	JNE     loop349
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop340
+	JNE     loop348
 	VZEROUPPER
 	RET
 
@@ -8581,7 +8651,7 @@ TEXT ·mac6x4AVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop349:
+loop357:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -8608,11 +8678,11 @@ loop349:
 	MOVQ    104(R13), R13
 	MOVQ    R13, 64(SP)
 
-loop350:
+loop358:
 	MOVQ    m+0(FP), R13
 	MOVQ    112(R13), R13
 	TESTQ   $0x00000002, R13
-	JEQ     notResume351
+	JEQ     notResume359
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -8664,13 +8734,13 @@ loop350:
 	LEAQ    (R15)(R14*4), R14
 	VMOVUPS (R14), Z19
 	VMOVUPS (R14)(R13*4), Z23
-	JMP     done352
+	JMP     done360
 
-notResume351:
+notResume359:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased353
+	JEQ          notBiased361
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
 	MOVQ         56(SP), R14
@@ -8683,9 +8753,9 @@ notResume351:
 	VBROADCASTSS 12(R13), Z12
 	VBROADCASTSS 16(R13), Z16
 	VBROADCASTSS 20(R13), Z20
-	JMP          done354
+	JMP          done362
 
-notBiased353:
+notBiased361:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
@@ -8693,7 +8763,7 @@ notBiased353:
 	VXORPS Z16, Z16, Z16
 	VXORPS Z20, Z20, Z20
 
-done354:
+done362:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -8713,13 +8783,13 @@ done354:
 	VMOVAPS Z20, Z22
 	VMOVAPS Z20, Z23
 
-done352:
+done360:
 	MOVQ    m+0(FP), R13
 	MOVQ    8(R13), R13
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop355:
+loop363:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (SI)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
@@ -8756,11 +8826,11 @@ loop355:
 	VFMADD231PS  Z27, Z25, Z22
 	VFMADD231PS  Z28, Z25, Z23
 	ADDQ         $+1, R13
-	JNE          loop355
+	JNE          loop363
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000008, R13
-	JEQ          notNormed356
+	JEQ          notNormed364
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
 	MOVQ         56(SP), R14
@@ -8875,11 +8945,11 @@ loop355:
 	VFMADD213PS  Z25, Z24, Z22
 	VFMADD213PS  Z25, Z24, Z23
 
-notNormed356:
+notNormed364:
 	MOVQ   m+0(FP), R13
 	MOVQ   112(R13), R13
 	TESTQ  $0x00000004, R13
-	JEQ    notReLU358
+	JEQ    notReLU366
 	VXORPS Z24, Z24, Z24
 	VMAXPS Z0, Z24, Z0
 	VMAXPS Z1, Z24, Z1
@@ -8906,7 +8976,7 @@ notNormed356:
 	VMAXPS Z22, Z24, Z22
 	VMAXPS Z23, Z24, Z23
 
-notReLU358:
+notReLU366:
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -8969,11 +9039,11 @@ notReLU358:
 	ADDQ    R13, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop350
+	JNE     loop358
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+16, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop349
+	JNE     loop357
 	VZEROUPPER
 	RET
 
@@ -9010,7 +9080,7 @@ TEXT ·mac6x4PooledAVX512(SB), NOSPLIT, $72-88
 	MOVQ   groups+80(FP), CX
 	MOVQ   CX, 40(SP)
 
-loop360:
+loop368:
 	MOVQ    8(SP), CX
 	MOVQ    (SP), DX
 	MOVQ    in_base+32(FP), BX
@@ -9037,11 +9107,11 @@ loop360:
 	MOVQ    104(R13), R13
 	MOVQ    R13, 64(SP)
 
-loop361:
+loop369:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000001, R13
-	JEQ          notBiased362
+	JEQ          notBiased370
 	MOVQ         m+0(FP), R13
 	MOVQ         88(R13), R13
 	MOVQ         56(SP), R14
@@ -9054,9 +9124,9 @@ loop361:
 	VBROADCASTSS 12(R13), Z12
 	VBROADCASTSS 16(R13), Z16
 	VBROADCASTSS 20(R13), Z20
-	JMP          done363
+	JMP          done371
 
-notBiased362:
+notBiased370:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z4, Z4, Z4
 	VXORPS Z8, Z8, Z8
@@ -9064,7 +9134,7 @@ notBiased362:
 	VXORPS Z16, Z16, Z16
 	VXORPS Z20, Z20, Z20
 
-done363:
+done371:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
@@ -9088,7 +9158,7 @@ done363:
 	IMUL3Q  $-1, R13, R13
 	PCALIGN $0x20
 
-loop364:
+loop372:
 	MOVLQSX      (AX)(R13*4), R14
 	VMOVUPS      (SI)(R14*4), Z24
 	VBROADCASTSS (DX)(R13*4), Z25
@@ -9125,11 +9195,11 @@ loop364:
 	VFMADD231PS  Z27, Z25, Z22
 	VFMADD231PS  Z28, Z25, Z23
 	ADDQ         $+1, R13
-	JNE          loop364
+	JNE          loop372
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000008, R13
-	JEQ          notNormed365
+	JEQ          notNormed373
 	MOVQ         m+0(FP), R13
 	MOVQ         120(R13), R13
 	MOVQ         56(SP), R14
@@ -9244,7 +9314,7 @@ loop364:
 	VFMADD213PS  Z25, Z24, Z22
 	VFMADD213PS  Z25, Z24, Z23
 
-notNormed365:
+notNormed373:
 	VCMPPS       $0x03, Z2, Z0, K1
 	VCMPPS       $0x03, Z3, Z1, K2
 	VMAXPS       Z2, Z0, Z0
@@ -9296,7 +9366,7 @@ notNormed365:
 	MOVQ         m+0(FP), R13
 	MOVQ         112(R13), R13
 	TESTQ        $0x00000004, R13
-	JEQ          notReLU367
+	JEQ          notReLU375
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -9305,7 +9375,7 @@ notNormed365:
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 
-notReLU367:
+notReLU375:
 	MOVQ    m+0(FP), R13
 	MOVQ    96(R13), R13
 	IMUL3Q  $+2, R13, R14
@@ -9332,11 +9402,11 @@ notReLU367:
 	ADDQ    R13, 48(SP)
 	ADDQ    $+6, 56(SP)
 	ADDQ    $-1, 64(SP)
-	JNE     loop361
+	JNE     loop369
 	ADDQ    $+16, 8(SP)
 	ADDQ    $+4, 16(SP)
 	ADDQ    $-1, 40(SP)
-	JNE     loop360
+	JNE     loop368
 	VZEROUPPER
 	RET
 
@@ -9369,7 +9439,7 @@ TEXT ·macBytes1AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), DX
 	MOVQ    112(DX), DX
 	TESTQ   $0x00000002, DX
-	JEQ     notResume369
+	JEQ     notResume377
 	MOVQ    m+0(FP), DX
 	MOVQ    96(DX), DX
 	IMUL3Q  $+2, DX, DX
@@ -9383,13 +9453,13 @@ TEXT ·macBytes1AVX512(SB), NOSPLIT, $24-136
 	MOVLQSX 4(SI), SI
 	LEAQ    (DX)(SI*4), DX
 	VMOVUPS (DX), Z1
-	JMP     done370
+	JMP     done378
 
-notResume369:
+notResume377:
 	MOVQ         m+0(FP), DX
 	MOVQ         112(DX), DX
 	TESTQ        $0x00000001, DX
-	JEQ          notBiased371
+	JEQ          notBiased379
 	MOVQ         m+0(FP), DX
 	MOVQ         88(DX), DX
 	MOVQ         16(SP), SI
@@ -9397,15 +9467,15 @@ notResume369:
 	MOVQ         params_base+56(FP), SI
 	LEAQ         (SI)(DX*4), DX
 	VBROADCASTSS (DX), Z0
-	JMP          done372
+	JMP          done380
 
-notBiased371:
+notBiased379:
 	VXORPS Z0, Z0, Z0
 
-done372:
+done380:
 	VMOVAPS Z0, Z1
 
-done370:
+done378:
 	MOVQ         first_base+80(FP), DX
 	MOVQ         second_base+104(FP), SI
 	VBROADCASTSS constants<>+68(SB), Z2
@@ -9416,7 +9486,7 @@ done370:
 	IMUL3Q       $-1, DI, DI
 	PCALIGN      $0x20
 
-loop373:
+loop381:
 	VMOVUPS      (DX), Z5
 	VMOVUPS      (SI), Z6
 	VANDPS       Z2, Z5, Z5
@@ -9488,11 +9558,11 @@ loop373:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, DI
-	JNE          loop373
+	JNE          loop381
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed374
+	JEQ          notNormed382
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -9521,16 +9591,16 @@ loop373:
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
-notNormed374:
+notNormed382:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU376
+	JEQ    notReLU384
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-notReLU376:
+notReLU384:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, AX
@@ -9577,7 +9647,7 @@ TEXT ·macBytes2AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), SI
 	MOVQ    112(SI), SI
 	TESTQ   $0x00000002, SI
-	JEQ     notResume378
+	JEQ     notResume386
 	MOVQ    m+0(FP), SI
 	MOVQ    96(SI), SI
 	IMUL3Q  $+2, SI, DI
@@ -9593,13 +9663,13 @@ TEXT ·macBytes2AVX512(SB), NOSPLIT, $24-136
 	LEAQ    (DI)(R8*4), DI
 	VMOVUPS (DI), Z1
 	VMOVUPS (DI)(SI*4), Z3
-	JMP     done379
+	JMP     done387
 
-notResume378:
+notResume386:
 	MOVQ         m+0(FP), SI
 	MOVQ         112(SI), SI
 	TESTQ        $0x00000001, SI
-	JEQ          notBiased380
+	JEQ          notBiased388
 	MOVQ         m+0(FP), SI
 	MOVQ         88(SI), SI
 	MOVQ         16(SP), DI
@@ -9608,17 +9678,17 @@ notResume378:
 	LEAQ         (DI)(SI*4), SI
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS 4(SI), Z2
-	JMP          done381
+	JMP          done389
 
-notBiased380:
+notBiased388:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 
-done381:
+done389:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 
-done379:
+done387:
 	MOVQ         first_base+80(FP), SI
 	MOVQ         second_base+104(FP), DI
 	VBROADCASTSS constants<>+68(SB), Z4
@@ -9629,7 +9699,7 @@ done379:
 	IMUL3Q       $-1, R8, R8
 	PCALIGN      $0x20
 
-loop382:
+loop390:
 	VMOVUPS      (SI), Z7
 	VMOVUPS      (DI), Z8
 	VANDPS       Z4, Z7, Z7
@@ -9713,11 +9783,11 @@ loop382:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R8
-	JNE          loop382
+	JNE          loop390
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed383
+	JEQ          notNormed391
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -9756,18 +9826,18 @@ loop382:
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
-notNormed383:
+notNormed391:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU385
+	JEQ    notReLU393
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-notReLU385:
+notReLU393:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -9817,7 +9887,7 @@ TEXT ·macBytes3AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), DI
 	MOVQ    112(DI), DI
 	TESTQ   $0x00000002, DI
-	JEQ     notResume387
+	JEQ     notResume395
 	MOVQ    m+0(FP), DI
 	MOVQ    96(DI), DI
 	IMUL3Q  $+2, DI, R8
@@ -9837,13 +9907,13 @@ TEXT ·macBytes3AVX512(SB), NOSPLIT, $24-136
 	VMOVUPS (R9)(DI*4), Z3
 	LEAQ    (R9)(R8*4), DI
 	VMOVUPS (DI), Z5
-	JMP     done388
+	JMP     done396
 
-notResume387:
+notResume395:
 	MOVQ         m+0(FP), DI
 	MOVQ         112(DI), DI
 	TESTQ        $0x00000001, DI
-	JEQ          notBiased389
+	JEQ          notBiased397
 	MOVQ         m+0(FP), DI
 	MOVQ         88(DI), DI
 	MOVQ         16(SP), R8
@@ -9853,19 +9923,19 @@ notResume387:
 	VBROADCASTSS (DI), Z0
 	VBROADCASTSS 4(DI), Z2
 	VBROADCASTSS 8(DI), Z4
-	JMP          done390
+	JMP          done398
 
-notBiased389:
+notBiased397:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 
-done390:
+done398:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 
-done388:
+done396:
 	MOVQ         first_base+80(FP), DI
 	MOVQ         second_base+104(FP), R8
 	VBROADCASTSS constants<>+68(SB), Z6
@@ -9876,7 +9946,7 @@ done388:
 	IMUL3Q       $-1, R9, R9
 	PCALIGN      $0x20
 
-loop391:
+loop399:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      (R8), Z10
 	VANDPS       Z6, Z9, Z9
@@ -9972,11 +10042,11 @@ loop391:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R9
-	JNE          loop391
+	JNE          loop399
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed392
+	JEQ          notNormed400
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -10025,11 +10095,11 @@ loop391:
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
-notNormed392:
+notNormed400:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU394
+	JEQ    notReLU402
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -10038,7 +10108,7 @@ notNormed392:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-notReLU394:
+notReLU402:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -10093,7 +10163,7 @@ TEXT ·macBytes4AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R8
 	MOVQ    112(R8), R8
 	TESTQ   $0x00000002, R8
-	JEQ     notResume396
+	JEQ     notResume404
 	MOVQ    m+0(FP), R8
 	MOVQ    96(R8), R8
 	IMUL3Q  $+2, R8, R9
@@ -10115,13 +10185,13 @@ TEXT ·macBytes4AVX512(SB), NOSPLIT, $24-136
 	LEAQ    (R10)(R9*4), R9
 	VMOVUPS (R9), Z5
 	VMOVUPS (R9)(R8*4), Z7
-	JMP     done397
+	JMP     done405
 
-notResume396:
+notResume404:
 	MOVQ         m+0(FP), R8
 	MOVQ         112(R8), R8
 	TESTQ        $0x00000001, R8
-	JEQ          notBiased398
+	JEQ          notBiased406
 	MOVQ         m+0(FP), R8
 	MOVQ         88(R8), R8
 	MOVQ         16(SP), R9
@@ -10132,21 +10202,21 @@ notResume396:
 	VBROADCASTSS 4(R8), Z2
 	VBROADCASTSS 8(R8), Z4
 	VBROADCASTSS 12(R8), Z6
-	JMP          done399
+	JMP          done407
 
-notBiased398:
+notBiased406:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 
-done399:
+done407:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 
-done397:
+done405:
 	MOVQ         first_base+80(FP), R8
 	MOVQ         second_base+104(FP), R9
 	VBROADCASTSS constants<>+68(SB), Z8
@@ -10157,7 +10227,7 @@ done397:
 	IMUL3Q       $-1, R10, R10
 	PCALIGN      $0x20
 
-loop400:
+loop408:
 	VMOVUPS      (R8), Z11
 	VMOVUPS      (R9), Z12
 	VANDPS       Z8, Z11, Z11
@@ -10265,11 +10335,11 @@ loop400:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R10
-	JNE          loop400
+	JNE          loop408
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed401
+	JEQ          notNormed409
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -10328,11 +10398,11 @@ loop400:
 	VFMADD213PS  Z9, Z8, Z6
 	VFMADD213PS  Z9, Z8, Z7
 
-notNormed401:
+notNormed409:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU403
+	JEQ    notReLU411
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -10343,7 +10413,7 @@ notNormed401:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-notReLU403:
+notReLU411:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -10401,7 +10471,7 @@ TEXT ·macBytes5AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R9
 	MOVQ    112(R9), R9
 	TESTQ   $0x00000002, R9
-	JEQ     notResume405
+	JEQ     notResume413
 	MOVQ    m+0(FP), R9
 	MOVQ    96(R9), R9
 	IMUL3Q  $+2, R9, R10
@@ -10427,13 +10497,13 @@ TEXT ·macBytes5AVX512(SB), NOSPLIT, $24-136
 	VMOVUPS (R11)(R9*4), Z7
 	LEAQ    (R11)(R10*4), R9
 	VMOVUPS (R9), Z9
-	JMP     done406
+	JMP     done414
 
-notResume405:
+notResume413:
 	MOVQ         m+0(FP), R9
 	MOVQ         112(R9), R9
 	TESTQ        $0x00000001, R9
-	JEQ          notBiased407
+	JEQ          notBiased415
 	MOVQ         m+0(FP), R9
 	MOVQ         88(R9), R9
 	MOVQ         16(SP), R10
@@ -10445,23 +10515,23 @@ notResume405:
 	VBROADCASTSS 8(R9), Z4
 	VBROADCASTSS 12(R9), Z6
 	VBROADCASTSS 16(R9), Z8
-	JMP          done408
+	JMP          done416
 
-notBiased407:
+notBiased415:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
 	VXORPS Z6, Z6, Z6
 	VXORPS Z8, Z8, Z8
 
-done408:
+done416:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
 	VMOVAPS Z6, Z7
 	VMOVAPS Z8, Z9
 
-done406:
+done414:
 	MOVQ         first_base+80(FP), R9
 	MOVQ         second_base+104(FP), R10
 	VBROADCASTSS constants<>+68(SB), Z10
@@ -10472,7 +10542,7 @@ done406:
 	IMUL3Q       $-1, R11, R11
 	PCALIGN      $0x20
 
-loop409:
+loop417:
 	VMOVUPS      (R9), Z13
 	VMOVUPS      (R10), Z14
 	VANDPS       Z10, Z13, Z13
@@ -10592,11 +10662,11 @@ loop409:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R11
-	JNE          loop409
+	JNE          loop417
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed410
+	JEQ          notNormed418
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -10665,11 +10735,11 @@ loop409:
 	VFMADD213PS  Z11, Z10, Z8
 	VFMADD213PS  Z11, Z10, Z9
 
-notNormed410:
+notNormed418:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU412
+	JEQ    notReLU420
 	VXORPS Z10, Z10, Z10
 	VMAXPS Z0, Z10, Z0
 	VMAXPS Z1, Z10, Z1
@@ -10682,7 +10752,7 @@ notNormed410:
 	VMAXPS Z8, Z10, Z8
 	VMAXPS Z9, Z10, Z9
 
-notReLU412:
+notReLU420:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -10745,7 +10815,7 @@ TEXT ·macBytes6AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R10
 	MOVQ    112(R10), R10
 	TESTQ   $0x00000002, R10
-	JEQ     notResume414
+	JEQ     notResume422
 	MOVQ    m+0(FP), R10
 	MOVQ    96(R10), R10
 	IMUL3Q  $+2, R10, R11
@@ -10773,13 +10843,13 @@ TEXT ·macBytes6AVX512(SB), NOSPLIT, $24-136
 	LEAQ    (R12)(R11*4), R11
 	VMOVUPS (R11), Z9
 	VMOVUPS (R11)(R10*4), Z11
-	JMP     done415
+	JMP     done423
 
-notResume414:
+notResume422:
 	MOVQ         m+0(FP), R10
 	MOVQ         112(R10), R10
 	TESTQ        $0x00000001, R10
-	JEQ          notBiased416
+	JEQ          notBiased424
 	MOVQ         m+0(FP), R10
 	MOVQ         88(R10), R10
 	MOVQ         16(SP), R11
@@ -10792,9 +10862,9 @@ notResume414:
 	VBROADCASTSS 12(R10), Z6
 	VBROADCASTSS 16(R10), Z8
 	VBROADCASTSS 20(R10), Z10
-	JMP          done417
+	JMP          done425
 
-notBiased416:
+notBiased424:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -10802,7 +10872,7 @@ notBiased416:
 	VXORPS Z8, Z8, Z8
 	VXORPS Z10, Z10, Z10
 
-done417:
+done425:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -10810,7 +10880,7 @@ done417:
 	VMOVAPS Z8, Z9
 	VMOVAPS Z10, Z11
 
-done415:
+done423:
 	MOVQ         first_base+80(FP), R10
 	MOVQ         second_base+104(FP), R11
 	VBROADCASTSS constants<>+68(SB), Z12
@@ -10821,7 +10891,7 @@ done415:
 	IMUL3Q       $-1, R12, R12
 	PCALIGN      $0x20
 
-loop418:
+loop426:
 	VMOVUPS      (R10), Z15
 	VMOVUPS      (R11), Z16
 	VANDPS       Z12, Z15, Z15
@@ -10953,11 +11023,11 @@ loop418:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R12
-	JNE          loop418
+	JNE          loop426
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed419
+	JEQ          notNormed427
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -11036,11 +11106,11 @@ loop418:
 	VFMADD213PS  Z13, Z12, Z10
 	VFMADD213PS  Z13, Z12, Z11
 
-notNormed419:
+notNormed427:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU421
+	JEQ    notReLU429
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -11055,7 +11125,7 @@ notNormed419:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-notReLU421:
+notReLU429:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -11121,7 +11191,7 @@ TEXT ·macBytes7AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R11
 	MOVQ    112(R11), R11
 	TESTQ   $0x00000002, R11
-	JEQ     notResume423
+	JEQ     notResume431
 	MOVQ    m+0(FP), R11
 	MOVQ    96(R11), R11
 	IMUL3Q  $+2, R11, R12
@@ -11153,13 +11223,13 @@ TEXT ·macBytes7AVX512(SB), NOSPLIT, $24-136
 	VMOVUPS (R13)(R11*4), Z11
 	LEAQ    (R13)(R12*4), R11
 	VMOVUPS (R11), Z13
-	JMP     done424
+	JMP     done432
 
-notResume423:
+notResume431:
 	MOVQ         m+0(FP), R11
 	MOVQ         112(R11), R11
 	TESTQ        $0x00000001, R11
-	JEQ          notBiased425
+	JEQ          notBiased433
 	MOVQ         m+0(FP), R11
 	MOVQ         88(R11), R11
 	MOVQ         16(SP), R12
@@ -11173,9 +11243,9 @@ notResume423:
 	VBROADCASTSS 16(R11), Z8
 	VBROADCASTSS 20(R11), Z10
 	VBROADCASTSS 24(R11), Z12
-	JMP          done426
+	JMP          done434
 
-notBiased425:
+notBiased433:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -11184,7 +11254,7 @@ notBiased425:
 	VXORPS Z10, Z10, Z10
 	VXORPS Z12, Z12, Z12
 
-done426:
+done434:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -11193,7 +11263,7 @@ done426:
 	VMOVAPS Z10, Z11
 	VMOVAPS Z12, Z13
 
-done424:
+done432:
 	MOVQ         first_base+80(FP), R11
 	MOVQ         second_base+104(FP), R12
 	VBROADCASTSS constants<>+68(SB), Z14
@@ -11204,7 +11274,7 @@ done424:
 	IMUL3Q       $-1, R13, R13
 	PCALIGN      $0x20
 
-loop427:
+loop435:
 	VMOVUPS      (R11), Z17
 	VMOVUPS      (R12), Z18
 	VANDPS       Z14, Z17, Z17
@@ -11348,11 +11418,11 @@ loop427:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R13
-	JNE          loop427
+	JNE          loop435
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed428
+	JEQ          notNormed436
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -11441,11 +11511,11 @@ loop427:
 	VFMADD213PS  Z15, Z14, Z12
 	VFMADD213PS  Z15, Z14, Z13
 
-notNormed428:
+notNormed436:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU430
+	JEQ    notReLU438
 	VXORPS Z14, Z14, Z14
 	VMAXPS Z0, Z14, Z0
 	VMAXPS Z1, Z14, Z1
@@ -11462,7 +11532,7 @@ notNormed428:
 	VMAXPS Z12, Z14, Z12
 	VMAXPS Z13, Z14, Z13
 
-notReLU430:
+notReLU438:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -11533,7 +11603,7 @@ TEXT ·macBytes8AVX512(SB), NOSPLIT, $24-136
 	MOVQ    m+0(FP), R12
 	MOVQ    112(R12), R12
 	TESTQ   $0x00000002, R12
-	JEQ     notResume432
+	JEQ     notResume440
 	MOVQ    m+0(FP), R12
 	MOVQ    96(R12), R12
 	IMUL3Q  $+2, R12, R13
@@ -11567,13 +11637,13 @@ TEXT ·macBytes8AVX512(SB), NOSPLIT, $24-136
 	LEAQ    (R14)(R13*4), R13
 	VMOVUPS (R13), Z13
 	VMOVUPS (R13)(R12*4), Z15
-	JMP     done433
+	JMP     done441
 
-notResume432:
+notResume440:
 	MOVQ         m+0(FP), R12
 	MOVQ         112(R12), R12
 	TESTQ        $0x00000001, R12
-	JEQ          notBiased434
+	JEQ          notBiased442
 	MOVQ         m+0(FP), R12
 	MOVQ         88(R12), R12
 	MOVQ         16(SP), R13
@@ -11588,9 +11658,9 @@ notResume432:
 	VBROADCASTSS 20(R12), Z10
 	VBROADCASTSS 24(R12), Z12
 	VBROADCASTSS 28(R12), Z14
-	JMP          done435
+	JMP          done443
 
-notBiased434:
+notBiased442:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z2, Z2, Z2
 	VXORPS Z4, Z4, Z4
@@ -11600,7 +11670,7 @@ notBiased434:
 	VXORPS Z12, Z12, Z12
 	VXORPS Z14, Z14, Z14
 
-done435:
+done443:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z2, Z3
 	VMOVAPS Z4, Z5
@@ -11610,7 +11680,7 @@ done435:
 	VMOVAPS Z12, Z13
 	VMOVAPS Z14, Z15
 
-done433:
+done441:
 	MOVQ         first_base+80(FP), R12
 	MOVQ         second_base+104(FP), R13
 	VBROADCASTSS constants<>+68(SB), Z16
@@ -11621,7 +11691,7 @@ done433:
 	IMUL3Q       $-1, R14, R14
 	PCALIGN      $0x20
 
-loop436:
+loop444:
 	VMOVUPS      (R12), Z19
 	VMOVUPS      (R13), Z20
 	VANDPS       Z16, Z19, Z19
@@ -11777,11 +11847,11 @@ loop436:
 	ADDQ         $+256, BX
 	ADDQ         $+256, AX
 	ADDQ         $+4, R14
-	JNE          loop436
+	JNE          loop444
 	MOVQ         m+0(FP), AX
 	MOVQ         112(AX), AX
 	TESTQ        $0x00000008, AX
-	JEQ          notNormed437
+	JEQ          notNormed445
 	MOVQ         m+0(FP), AX
 	MOVQ         120(AX), AX
 	MOVQ         16(SP), CX
@@ -11880,11 +11950,11 @@ loop436:
 	VFMADD213PS  Z17, Z16, Z14
 	VFMADD213PS  Z17, Z16, Z15
 
-notNormed437:
+notNormed445:
 	MOVQ   m+0(FP), AX
 	MOVQ   112(AX), AX
 	TESTQ  $0x00000004, AX
-	JEQ    notReLU439
+	JEQ    notReLU447
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -11903,7 +11973,7 @@ notNormed437:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-notReLU439:
+notReLU447:
 	MOVQ    m+0(FP), AX
 	MOVQ    96(AX), AX
 	IMUL3Q  $+2, AX, CX
@@ -11950,9 +12020,9 @@ TEXT ·bandAVX512(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while441:
+while449:
 	CMPQ    BX, $+3
-	JLT     done442
+	JLT     done450
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 128(AX), Z2
@@ -11973,9 +12043,9 @@ while441:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while443:
+while451:
 	CMPQ         R8, $+1
-	JLT          done444
+	JLT          done452
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Z12
@@ -12011,9 +12081,9 @@ while443:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while443
+	JMP          while451
 
-done444:
+done452:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
@@ -12030,22 +12100,3840 @@ done444:
 	ADDQ    $+768, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while441
+	JMP     while449
 
-done442:
+done450:
 	VZEROUPPER
 	RET
 
-// func reluAVX512(dst []float32, src []float32)
+// func applyNegAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·reluAVX512(SB), NOSPLIT, $0-48
+TEXT ·applyNegAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while445:
+while453:
+	CMPQ         DX, $+64
+	JLT          done454
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z0, Z0
+	VXORPS       Z4, Z1, Z1
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	JMP          while453
+
+done454:
+while455:
+	CMPQ         DX, $+16
+	JLT          done456
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+72(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while455
+
+done456:
+	VZEROUPPER
+	RET
+
+// func applyAbsAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyAbsAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while457:
+	CMPQ         DX, $+64
+	JLT          done458
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	JMP          while457
+
+done458:
+while459:
+	CMPQ         DX, $+16
+	JLT          done460
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while459
+
+done460:
+	VZEROUPPER
+	RET
+
+// func applySquareAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applySquareAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while461:
+	CMPQ    DX, $+64
+	JLT     done462
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPS  Z0, Z0, Z0
+	VMULPS  Z1, Z1, Z1
+	VMULPS  Z2, Z2, Z2
+	VMULPS  Z3, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	JMP     while461
+
+done462:
+while463:
+	CMPQ    DX, $+16
+	JLT     done464
+	VMOVUPS (CX), Z0
+	VMULPS  Z0, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	JMP     while463
+
+done464:
+	VZEROUPPER
+	RET
+
+// func applySqrtAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applySqrtAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while465:
 	CMPQ    DX, $+128
-	JLT     done446
+	JLT     done466
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMOVUPS 256(CX), Z4
+	VMOVUPS 320(CX), Z5
+	VMOVUPS 384(CX), Z6
+	VMOVUPS 448(CX), Z7
+	VSQRTPS Z0, Z0
+	VSQRTPS Z1, Z1
+	VSQRTPS Z2, Z2
+	VSQRTPS Z3, Z3
+	VSQRTPS Z4, Z4
+	VSQRTPS Z5, Z5
+	VSQRTPS Z6, Z6
+	VSQRTPS Z7, Z7
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $+512, AX
+	ADDQ    $+512, CX
+	ADDQ    $-128, DX
+	JMP     while465
+
+done466:
+while467:
+	CMPQ    DX, $+16
+	JLT     done468
+	VMOVUPS (CX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	JMP     while467
+
+done468:
+	VZEROUPPER
+	RET
+
+// func applyFloorAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyFloorAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while469:
+	CMPQ        DX, $+128
+	JLT         done470
+	VMOVUPS     (CX), Z0
+	VMOVUPS     64(CX), Z1
+	VMOVUPS     128(CX), Z2
+	VMOVUPS     192(CX), Z3
+	VMOVUPS     256(CX), Z4
+	VMOVUPS     320(CX), Z5
+	VMOVUPS     384(CX), Z6
+	VMOVUPS     448(CX), Z7
+	VRNDSCALEPS $0x09, Z0, Z0
+	VRNDSCALEPS $0x09, Z1, Z1
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z1, 64(AX)
+	VMOVUPS     Z2, 128(AX)
+	VMOVUPS     Z3, 192(AX)
+	VMOVUPS     Z4, 256(AX)
+	VMOVUPS     Z5, 320(AX)
+	VMOVUPS     Z6, 384(AX)
+	VMOVUPS     Z7, 448(AX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, DX
+	JMP         while469
+
+done470:
+while471:
+	CMPQ        DX, $+16
+	JLT         done472
+	VMOVUPS     (CX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	JMP         while471
+
+done472:
+	VZEROUPPER
+	RET
+
+// func applyRoundAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyRoundAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while473:
+	CMPQ        DX, $+128
+	JLT         done474
+	VMOVUPS     (CX), Z0
+	VMOVUPS     64(CX), Z1
+	VMOVUPS     128(CX), Z2
+	VMOVUPS     192(CX), Z3
+	VMOVUPS     256(CX), Z4
+	VMOVUPS     320(CX), Z5
+	VMOVUPS     384(CX), Z6
+	VMOVUPS     448(CX), Z7
+	VRNDSCALEPS $0x08, Z0, Z0
+	VRNDSCALEPS $0x08, Z1, Z1
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z1, 64(AX)
+	VMOVUPS     Z2, 128(AX)
+	VMOVUPS     Z3, 192(AX)
+	VMOVUPS     Z4, 256(AX)
+	VMOVUPS     Z5, 320(AX)
+	VMOVUPS     Z6, 384(AX)
+	VMOVUPS     Z7, 448(AX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, DX
+	JMP         while473
+
+done474:
+while475:
+	CMPQ        DX, $+16
+	JLT         done476
+	VMOVUPS     (CX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	JMP         while475
+
+done476:
+	VZEROUPPER
+	RET
+
+// func applySignAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySignAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while477:
+	CMPQ         DX, $+32
+	JLT          done478
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z0, Z3, K3
+	VCMPPS       $0x11, Z1, Z3, K4
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBLENDMPS    Z4, Z3, K3, Z5
+	VBLENDMPS    Z4, Z3, K4, Z3
+	VCMPPS       $0x03, Z0, Z0, K3
+	VCMPPS       $0x03, Z1, Z1, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z5, K3, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K4, Z1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while477
+
+done478:
+while479:
+	CMPQ         DX, $+16
+	JLT          done480
+	VMOVUPS      (CX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+80(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z0, Z2, K2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while479
+
+done480:
+	VZEROUPPER
+	RET
+
+// func applyExpAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyExpAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while481:
+	CMPQ         DX, $+48
+	JLT          done482
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VBROADCASTSS constants<>+88(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+100(SB), Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z4, Z3, Z5
+	VFMADD213PS  Z4, Z3, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+100(SB), Z3
+	VSUBPS       Z3, Z5, Z4
+	VSUBPS       Z3, Z6, Z8
+	VSUBPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+104(SB), Z9
+	VFMADD231PS  Z9, Z4, Z0
+	VFMADD231PS  Z9, Z8, Z1
+	VFMADD231PS  Z9, Z3, Z2
+	VBROADCASTSS constants<>+108(SB), Z9
+	VFMADD231PS  Z9, Z4, Z0
+	VFMADD231PS  Z9, Z8, Z1
+	VFMADD231PS  Z9, Z3, Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VPSUBD       Z3, Z5, Z4
+	VPSUBD       Z3, Z6, Z5
+	VPSUBD       Z3, Z7, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z0, Z8
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z2, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z0, Z8
+	VFMADD213PS  Z6, Z1, Z9
+	VFMADD213PS  Z6, Z2, Z10
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z0, Z8
+	VFMADD213PS  Z6, Z1, Z9
+	VFMADD213PS  Z6, Z2, Z10
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z0, Z8
+	VFMADD213PS  Z6, Z1, Z9
+	VFMADD213PS  Z6, Z2, Z10
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z0, Z8
+	VFMADD213PS  Z6, Z1, Z9
+	VFMADD213PS  Z6, Z2, Z10
+	VMULPS       Z0, Z8, Z0
+	VMULPS       Z1, Z9, Z1
+	VMULPS       Z2, Z10, Z2
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VPSRAD       $0x01, Z4, Z6
+	VPSRAD       $0x01, Z5, Z7
+	VPSRAD       $0x01, Z3, Z8
+	VPSUBD       Z6, Z4, Z4
+	VPSUBD       Z7, Z5, Z5
+	VPSUBD       Z8, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z9
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z9, Z5, Z5
+	VPADDD       Z9, Z3, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VPSLLD       $0x17, Z6, Z3
+	VPSLLD       $0x17, Z7, Z4
+	VPSLLD       $0x17, Z8, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z4, Z4
+	VPADDD       Z6, Z5, Z5
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z5, Z2, Z2
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $-48, DX
+	JMP          while481
+
+done482:
+while483:
+	CMPQ         DX, $+16
+	JLT          done484
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS constants<>+92(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+104(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z3, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VMULPS       Z0, Z4, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VPSRAD       $0x01, Z1, Z2
+	VPSUBD       Z2, Z1, Z1
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VPADDD       Z3, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z2, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while483
+
+done484:
+	VZEROUPPER
+	RET
+
+// func applyDecayAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyDecayAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while485:
+	CMPQ         DX, $+48
+	JLT          done486
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+96(SB), Z3
+	VBROADCASTSS constants<>+100(SB), Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z4, Z3, Z5
+	VFMADD213PS  Z4, Z3, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+100(SB), Z3
+	VSUBPS       Z3, Z5, Z4
+	VSUBPS       Z3, Z6, Z8
+	VSUBPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+104(SB), Z9
+	VFMADD231PS  Z9, Z4, Z0
+	VFMADD231PS  Z9, Z8, Z1
+	VFMADD231PS  Z9, Z3, Z2
+	VBROADCASTSS constants<>+108(SB), Z9
+	VFMADD231PS  Z9, Z4, Z0
+	VFMADD231PS  Z9, Z8, Z1
+	VFMADD231PS  Z9, Z3, Z2
+	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z4
+	VMOVAPS      Z0, Z8
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z2, Z10
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z3, Z9
+	VFMADD213PS  Z4, Z3, Z10
+	VBROADCASTSS constants<>+120(SB), Z3
+	VFMADD213PS  Z3, Z0, Z8
+	VFMADD213PS  Z3, Z1, Z9
+	VFMADD213PS  Z3, Z2, Z10
+	VBROADCASTSS constants<>+124(SB), Z3
+	VFMADD213PS  Z3, Z0, Z8
+	VFMADD213PS  Z3, Z1, Z9
+	VFMADD213PS  Z3, Z2, Z10
+	VBROADCASTSS constants<>+128(SB), Z3
+	VFMADD213PS  Z3, Z0, Z8
+	VFMADD213PS  Z3, Z1, Z9
+	VFMADD213PS  Z3, Z2, Z10
+	VBROADCASTSS constants<>+84(SB), Z3
+	VFMADD213PS  Z3, Z0, Z8
+	VFMADD213PS  Z3, Z1, Z9
+	VFMADD213PS  Z3, Z2, Z10
+	VMULPS       Z0, Z8, Z0
+	VMULPS       Z1, Z9, Z1
+	VMULPS       Z2, Z10, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z3, Z3, Z0
+	VFMADD213PS  Z4, Z4, Z1
+	VFMADD213PS  Z5, Z5, Z2
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $-48, DX
+	JMP          while485
+
+done486:
+while487:
+	CMPQ         DX, $+16
+	JLT          done488
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+104(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+112(SB), Z1
+	VBROADCASTSS constants<>+116(SB), Z2
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+120(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+124(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+128(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+84(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VMULPS       Z0, Z4, Z0
+	VPSLLD       $0x17, Z3, Z1
+	VFMADD213PS  Z1, Z1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while487
+
+done488:
+	VZEROUPPER
+	RET
+
+// func applyLogAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyLogAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while489:
+	CMPQ         DX, $+32
+	JLT          done490
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+140(SB), Z2
+	VMULPS       Z2, Z0, Z3
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VBLENDMPS    Z2, Z1, K2, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VPSUBD       Z4, Z3, Z5
+	VPSUBD       Z4, Z2, Z4
+	VPSRAD       $0x17, Z5, Z5
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z6
+	VPSLLD       $0x17, Z4, Z7
+	VPSUBD       Z6, Z3, Z3
+	VPSUBD       Z7, Z2, Z2
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS constants<>+148(SB), Z6
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z6, Z4, Z6
+	VBLENDMPS    Z7, Z5, K1, Z5
+	VBLENDMPS    Z6, Z4, K2, Z4
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z3, Z3
+	VSUBPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z6
+	VADDPS       Z6, Z3, Z7
+	VADDPS       Z6, Z2, Z6
+	VDIVPS       Z7, Z3, Z3
+	VDIVPS       Z6, Z2, Z2
+	VMULPS       Z3, Z3, Z6
+	VMULPS       Z2, Z2, Z7
+	VBROADCASTSS constants<>+156(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VMOVAPS      Z6, Z10
+	VMOVAPS      Z7, Z11
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+168(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+172(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+152(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VMULPS       Z10, Z3, Z3
+	VMULPS       Z11, Z2, Z2
+	VBROADCASTSS constants<>+176(SB), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS constants<>+180(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VBLENDMPS    Z2, Z1, K2, Z2
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x00, Z4, Z0, K1
+	VCMPPS       $0x00, Z4, Z1, K2
+	VBROADCASTSS constants<>+184(SB), Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VBLENDMPS    Z4, Z2, K2, Z2
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while489
+
+done490:
+while491:
+	CMPQ         DX, $+16
+	JLT          done492
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while491
+
+done492:
+	VZEROUPPER
+	RET
+
+// func applyLog1pAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyLog1pAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while493:
+	CMPQ         DX, $+32
+	JLT          done494
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VADDPS       Z2, Z0, Z3
+	VADDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VCMPPS       $0x11, Z4, Z2, K2
+	VBROADCASTSS constants<>+140(SB), Z4
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z2, Z4
+	VBLENDMPS    Z5, Z3, K1, Z5
+	VBLENDMPS    Z4, Z2, K2, Z4
+	VBROADCASTSS constants<>+144(SB), Z6
+	VPSUBD       Z6, Z5, Z7
+	VPSUBD       Z6, Z4, Z6
+	VPSRAD       $0x17, Z7, Z7
+	VPSRAD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z8
+	VPSLLD       $0x17, Z6, Z9
+	VPSUBD       Z8, Z5, Z5
+	VPSUBD       Z9, Z4, Z4
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+148(SB), Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z8, Z6, Z8
+	VBLENDMPS    Z9, Z7, K1, Z7
+	VBLENDMPS    Z8, Z6, K2, Z6
+	VBROADCASTSS constants<>+84(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z4, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VADDPS       Z8, Z5, Z9
+	VADDPS       Z8, Z4, Z8
+	VDIVPS       Z9, Z5, Z5
+	VDIVPS       Z8, Z4, Z4
+	VMULPS       Z5, Z5, Z8
+	VMULPS       Z4, Z4, Z9
+	VBROADCASTSS constants<>+156(SB), Z10
+	VBROADCASTSS constants<>+160(SB), Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z9, Z13
+	VFMADD213PS  Z11, Z10, Z12
+	VFMADD213PS  Z11, Z10, Z13
+	VBROADCASTSS constants<>+164(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+168(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+172(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+152(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z4, Z4
+	VBROADCASTSS constants<>+176(SB), Z8
+	VFMADD231PS  Z8, Z7, Z5
+	VFMADD231PS  Z8, Z6, Z4
+	VBROADCASTSS constants<>+180(SB), Z6
+	VCMPPS       $0x11, Z6, Z3, K1
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBLENDMPS    Z5, Z3, K1, Z5
+	VBLENDMPS    Z4, Z2, K2, Z4
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x00, Z6, Z3, K1
+	VCMPPS       $0x00, Z6, Z2, K2
+	VBROADCASTSS constants<>+184(SB), Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	VBLENDMPS    Z6, Z4, K2, Z4
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x11, Z6, Z3, K1
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z5, K1, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K2, Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VADDPS       Z4, Z0, Z5
+	VADDPS       Z4, Z1, Z4
+	VDIVPS       Z5, Z0, Z5
+	VDIVPS       Z4, Z1, Z4
+	VMULPS       Z5, Z5, Z6
+	VMULPS       Z4, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VMOVAPS      Z6, Z10
+	VMOVAPS      Z7, Z11
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+168(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+172(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+152(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VMULPS       Z10, Z5, Z5
+	VMULPS       Z11, Z4, Z4
+	VBROADCASTSS constants<>+84(SB), Z6
+	VCMPPS       $0x11, Z0, Z6, K1
+	VCMPPS       $0x11, Z1, Z6, K2
+	VBLENDMPS    Z2, Z5, K1, Z0
+	VBLENDMPS    Z3, Z4, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while493
+
+done494:
+while495:
+	CMPQ         DX, $+16
+	JLT          done496
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VPSRAD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z3, Z4
+	VPSUBD       Z4, Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z4
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS constants<>+156(SB), Z5
+	VBROADCASTSS constants<>+160(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+168(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+172(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+152(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+176(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K1
+	VBLENDMPS    Z2, Z1, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z1, K1
+	VBROADCASTSS constants<>+184(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VCMPPS       $0x11, Z0, Z3, K1
+	VBLENDMPS    Z1, Z2, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while495
+
+done496:
+	VZEROUPPER
+	RET
+
+// func applySinAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySinAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while497:
+	CMPQ         DX, $+32
+	JLT          done498
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VPSLLD       $0x1f, Z4, Z2
+	VPSLLD       $0x1f, Z5, Z3
+	VXORPS       Z2, Z7, Z2
+	VXORPS       Z3, Z8, Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual499
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual499:
+	KMOVW        K2, BX
+	TESTL        BX, BX
+	JEQ          usual500
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual500:
+	VMULPS       Z2, Z2, Z4
+	VMULPS       Z3, Z3, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z9, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x00, Z4, Z0, K1
+	VCMPPS       $0x00, Z4, Z1, K2
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while497
+
+done498:
+while501:
+	CMPQ         DX, $+16
+	JLT          done502
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+188(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+192(SB), Z1
+	VSUBPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+196(SB), Z2
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z0, Z2, Z4
+	VBROADCASTSS constants<>+200(SB), Z2
+	VFMADD231PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+204(SB), Z2
+	VFMADD231PS  Z2, Z1, Z4
+	VPSLLD       $0x1f, Z3, Z1
+	VXORPS       Z1, Z4, Z1
+	VBROADCASTSS constants<>+208(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual503
+	VBROADCASTSS constants<>+212(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS constants<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+216(SB), Z6
+	VMULPS       Z6, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z6, Z9
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z7, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z6, Z7
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z10
+	VSUBPS       Z10, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z9, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z5, Z9
+	VADDPS       Z9, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VRNDSCALEPS  $0x08, Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VSUBPS       Z6, Z5, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+228(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+236(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+240(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+244(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+248(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+252(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z2, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VADDPS       Z2, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z2, Z2
+	VADDPS       Z2, Z5, Z2
+	VADDPS       Z2, Z4, Z2
+	VRNDSCALEPS  $0x08, Z6, Z4
+	VADDPS       Z4, Z3, Z3
+	VSUBPS       Z4, Z6, Z4
+	VADDPS       Z2, Z4, Z5
+	VSUBPS       Z4, Z5, Z6
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z4, Z4
+	VSUBPS       Z6, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+256(SB), Z4
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VMOVAPS      Z5, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z5, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS constants<>+192(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VPSLLD       $0x1f, Z3, Z3
+	VXORPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+208(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z2, Z1, K1, Z1
+
+usual503:
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+264(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+272(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+276(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z2, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while501
+
+done502:
+	VZEROUPPER
+	RET
+
+// func applyCosAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyCosAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while504:
+	CMPQ         DX, $+32
+	JLT          done505
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+220(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VADDPS       Z2, Z4, Z3
+	VADDPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+192(SB), Z4
+	VSUBPS       Z4, Z3, Z5
+	VSUBPS       Z4, Z2, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VSUBPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VPSLLD       $0x1f, Z3, Z3
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z3, Z7, Z3
+	VXORPS       Z2, Z8, Z2
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual506
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual506:
+	KMOVW        K2, BX
+	TESTL        BX, BX
+	JEQ          usual507
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual507:
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z3, Z4, Z3
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+284(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	JMP          while504
+
+done505:
+while508:
+	CMPQ         DX, $+16
+	JLT          done509
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+188(SB), Z1
+	VBROADCASTSS constants<>+220(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+192(SB), Z1
+	VADDPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+220(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+196(SB), Z3
+	VMOVAPS      Z2, Z4
+	VFMADD213PS  Z0, Z3, Z4
+	VBROADCASTSS constants<>+200(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+204(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
+	VPSLLD       $0x1f, Z1, Z1
+	VXORPS       Z1, Z4, Z1
+	VBROADCASTSS constants<>+208(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual510
+	VBROADCASTSS constants<>+212(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS constants<>+220(SB), Z4
+	VMOVAPS      Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+216(SB), Z6
+	VMULPS       Z6, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z6, Z9
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z7, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z6, Z7
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z10
+	VSUBPS       Z10, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z9, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z5, Z9
+	VADDPS       Z9, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VRNDSCALEPS  $0x08, Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VSUBPS       Z6, Z5, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+228(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+236(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+240(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+244(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+248(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+252(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+220(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+224(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMULPS       Z6, Z2, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VADDPS       Z2, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z2, Z2
+	VADDPS       Z2, Z5, Z2
+	VADDPS       Z2, Z4, Z2
+	VRNDSCALEPS  $0x08, Z6, Z4
+	VADDPS       Z4, Z3, Z3
+	VSUBPS       Z4, Z6, Z4
+	VADDPS       Z2, Z4, Z5
+	VSUBPS       Z4, Z5, Z6
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z4, Z4
+	VSUBPS       Z6, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+256(SB), Z4
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VMOVAPS      Z5, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z5, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS constants<>+192(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VPSLLD       $0x1f, Z3, Z3
+	VXORPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+208(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z2, Z1, K1, Z1
+
+usual510:
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+264(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+272(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+276(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+284(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while508
+
+done509:
+	VZEROUPPER
+	RET
+
+// func applyTanhAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyTanhAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while511:
+	CMPQ         DX, $+64
+	JLT          done512
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+296(SB), Z8
+	VBROADCASTSS constants<>+300(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+304(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+320(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	JMP          while511
+
+done512:
+while513:
+	CMPQ         DX, $+16
+	JLT          done514
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+288(SB), Z1
+	VBROADCASTSS constants<>+292(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+300(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+304(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+308(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+320(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+324(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VDIVPS       Z4, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while513
+
+done514:
+	VZEROUPPER
+	RET
+
+// func applySigmoidAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySigmoidAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while515:
+	CMPQ         DX, $+48
+	JLT          done516
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $-48, DX
+	JMP          while515
+
+done516:
+while517:
+	CMPQ         DX, $+16
+	JLT          done518
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+72(SB), Z1
+	VORPS        Z1, Z0, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBLENDMPS    Z1, Z2, K1, Z0
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while517
+
+done518:
+	VZEROUPPER
+	RET
+
+// func applySoftplusAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySoftplusAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while519:
+	CMPQ         DX, $+48
+	JLT          done520
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+152(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VBROADCASTSS constants<>+160(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+168(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+152(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $-48, DX
+	JMP          while519
+
+done520:
+while521:
+	CMPQ         DX, $+16
+	JLT          done522
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS constants<>+72(SB), Z1
+	VORPS        Z1, Z0, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z2
+	VDIVPS       Z2, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z0, Z2, Z0
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	JMP          while521
+
+done522:
+	VZEROUPPER
+	RET
+
+// func applyReLUAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyReLUAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+
+while523:
+	CMPQ    DX, $+128
+	JLT     done524
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -12074,12 +15962,12 @@ while445:
 	ADDQ    $+512, AX
 	ADDQ    $+512, CX
 	ADDQ    $-128, DX
-	JMP     while445
+	JMP     while523
 
-done446:
-while447:
+done524:
+while525:
 	CMPQ    DX, $+16
-	JLT     done448
+	JLT     done526
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -12087,27 +15975,27 @@ while447:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while447
+	JMP     while525
 
-done448:
+done526:
 	VZEROUPPER
 	RET
 
-// func leakyreluAVX512(dst []float32, src []float32)
+// func applyLeakyReLUAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512F
-TEXT ·leakyreluAVX512(SB), NOSPLIT, $0-48
+TEXT ·applyLeakyReLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while449:
+while527:
 	CMPQ         DX, $+64
-	JLT          done450
+	JLT          done528
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+328(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -12123,36 +16011,36 @@ while449:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while449
+	JMP          while527
 
-done450:
-while451:
+done528:
+while529:
 	CMPQ         DX, $+16
-	JLT          done452
+	JLT          done530
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+72(SB), Z1
+	VBROADCASTSS constants<>+328(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while451
+	JMP          while529
 
-done452:
+done530:
 	VZEROUPPER
 	RET
 
-// func eluAVX512(dst []float32, src []float32)
+// func applyELUAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·eluAVX512(SB), NOSPLIT, $0-48
+TEXT ·applyELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while453:
+while531:
 	CMPQ         DX, $+48
-	JLT          done454
+	JLT          done532
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12160,61 +16048,61 @@ while453:
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
 	VMULPS       Z4, Z11, Z4
 	VMULPS       Z5, Z12, Z5
 	VMULPS       Z3, Z13, Z3
-	VBROADCASTSS constants<>+116(SB), Z9
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
 	VSUBPS       Z9, Z6, Z10
 	VSUBPS       Z9, Z7, Z11
 	VSUBPS       Z9, Z8, Z9
@@ -12234,42 +16122,42 @@ while453:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while453
+	JMP          while531
 
-done454:
-while455:
+done532:
+while533:
 	CMPQ         DX, $+16
-	JLT          done456
+	JLT          done534
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
-	VBROADCASTSS constants<>+76(SB), Z2
+	VBROADCASTSS constants<>+132(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+80(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+104(SB), Z2
+	VBROADCASTSS constants<>+120(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+128(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+116(SB), Z3
+	VPSLLD       $0x17, Z4, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	VXORPS       Z2, Z2, Z2
@@ -12279,110 +16167,110 @@ while455:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while455
+	JMP          while533
 
-done456:
+done534:
 	VZEROUPPER
 	RET
 
-// func geluAVX512(dst []float32, src []float32)
+// func applyGELUAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·geluAVX512(SB), NOSPLIT, $0-48
+TEXT ·applyGELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while457:
+while535:
 	CMPQ         DX, $+32
-	JLT          done458
+	JLT          done536
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
+	VBROADCASTSS constants<>+336(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+104(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
 	VMULPS       Z3, Z10, Z3
 	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
 	VFMADD213PS  Z6, Z6, Z3
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+368(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -12399,69 +16287,69 @@ while457:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while457
+	JMP          while535
 
-done458:
-while459:
+done536:
+while537:
 	CMPQ         DX, $+16
-	JLT          done460
+	JLT          done538
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+120(SB), Z1
-	VBROADCASTSS constants<>+124(SB), Z2
+	VBROADCASTSS constants<>+332(SB), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+128(SB), Z3
+	VBROADCASTSS constants<>+336(SB), Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+132(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+80(SB), Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
 	VBROADCASTSS constants<>+96(SB), Z3
 	VBROADCASTSS constants<>+100(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+100(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+104(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+108(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z4
 	VMOVAPS      Z2, Z6
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+104(SB), Z3
+	VBROADCASTSS constants<>+120(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+124(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+128(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z6
-	VPSLLD       $0x17, Z5, Z3
 	VMULPS       Z2, Z6, Z2
+	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z3, Z3, Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+116(SB), Z3
-	VBROADCASTSS constants<>+132(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z5
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+340(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z1, Z1
 	VFMADD213PS  Z5, Z4, Z1
 	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VBROADCASTSS constants<>+140(SB), Z4
+	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+360(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+364(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
+	VBROADCASTSS constants<>+368(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+372(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
@@ -12472,87 +16360,87 @@ while459:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while459
+	JMP          while537
 
-done460:
+done538:
 	VZEROUPPER
 	RET
 
-// func siluAVX512(dst []float32, src []float32)
+// func applySiLUAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·siluAVX512(SB), NOSPLIT, $0-48
+TEXT ·applySiLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while461:
+while539:
 	CMPQ         DX, $+48
-	JLT          done462
+	JLT          done540
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
+	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
 	VMULPS       Z4, Z11, Z4
 	VMULPS       Z5, Z12, Z5
 	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VCMPPS       $0x11, Z7, Z0, K1
 	VCMPPS       $0x11, Z7, Z1, K2
@@ -12575,43 +16463,43 @@ while461:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while461
+	JMP          while539
 
-done462:
-while463:
+done540:
+while541:
 	CMPQ         DX, $+16
-	JLT          done464
+	JLT          done542
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+168(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+76(SB), Z2
+	VBROADCASTSS constants<>+132(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+80(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+104(SB), Z2
+	VBROADCASTSS constants<>+120(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+124(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+128(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z5
-	VPSLLD       $0x17, Z4, Z2
 	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
 	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VBLENDMPS    Z1, Z2, K1, Z3
@@ -12622,635 +16510,22 @@ while463:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while463
+	JMP          while541
 
-done464:
+done542:
 	VZEROUPPER
 	RET
 
-// func sigmoidAVX512(dst []float32, src []float32)
+// func applyStepAVX512(dst []float32, src []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
+TEXT ·applyStepAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while465:
-	CMPQ         DX, $+48
-	JLT          done466
-	VMOVUPS      (CX), Z0
-	VMOVUPS      64(CX), Z1
-	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCMPPS       $0x11, Z7, Z0, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z7, Z2, K3
-	VBLENDMPS    Z4, Z6, K1, Z0
-	VBLENDMPS    Z5, Z6, K2, Z1
-	VBLENDMPS    Z3, Z6, K3, Z2
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z4, Z0, Z0
-	VDIVPS       Z5, Z1, Z1
-	VDIVPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z2, 128(AX)
-	ADDQ         $+192, AX
-	ADDQ         $+192, CX
-	ADDQ         $-48, DX
-	JMP          while465
-
-done466:
-while467:
-	CMPQ         DX, $+16
-	JLT          done468
-	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+168(SB), Z1
-	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+76(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+80(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+96(SB), Z2
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+104(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+108(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+112(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+116(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z1, Z5, Z1
-	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+116(SB), Z2
-	VXORPS       Z3, Z3, Z3
-	VCMPPS       $0x11, Z3, Z0, K1
-	VBLENDMPS    Z1, Z2, K1, Z0
-	VADDPS       Z2, Z1, Z1
-	VDIVPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while467
-
-done468:
-	VZEROUPPER
-	RET
-
-// func softplusAVX512(dst []float32, src []float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·softplusAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while469:
-	CMPQ         DX, $+48
-	JLT          done470
-	VMOVUPS      (CX), Z0
-	VMOVUPS      64(CX), Z1
-	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+172(SB), Z6
-	VADDPS       Z6, Z4, Z7
-	VADDPS       Z6, Z5, Z8
-	VADDPS       Z6, Z3, Z6
-	VDIVPS       Z7, Z4, Z4
-	VDIVPS       Z8, Z5, Z5
-	VDIVPS       Z6, Z3, Z3
-	VMULPS       Z4, Z4, Z6
-	VMULPS       Z5, Z5, Z7
-	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+176(SB), Z9
-	VBROADCASTSS constants<>+180(SB), Z10
-	VMOVAPS      Z6, Z11
-	VMOVAPS      Z7, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+184(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+188(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+192(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z4, Z4
-	VMULPS       Z12, Z5, Z5
-	VMULPS       Z13, Z3, Z3
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VADDPS       Z4, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z2, 128(AX)
-	ADDQ         $+192, AX
-	ADDQ         $+192, CX
-	ADDQ         $-48, DX
-	JMP          while469
-
-done470:
-while471:
-	CMPQ         DX, $+16
-	JLT          done472
-	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+168(SB), Z1
-	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+76(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+80(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+92(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+96(SB), Z2
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+104(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+108(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+112(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+116(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z1, Z5, Z1
-	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+172(SB), Z2
-	VADDPS       Z2, Z1, Z2
-	VDIVPS       Z2, Z1, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+176(SB), Z3
-	VBROADCASTSS constants<>+180(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+184(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+188(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VMAXPS       Z0, Z2, Z0
-	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while471
-
-done472:
-	VZEROUPPER
-	RET
-
-// func tanhAVX512(dst []float32, src []float32)
-// Requires: AVX, AVX512F
-TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while473:
+while543:
 	CMPQ         DX, $+64
-	JLT          done474
-	VMOVUPS      (CX), Z0
-	VMOVUPS      64(CX), Z1
-	VMOVUPS      128(CX), Z2
-	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+196(SB), Z4
-	VBROADCASTSS constants<>+200(SB), Z5
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMINPS       Z0, Z4, Z0
-	VMINPS       Z1, Z4, Z1
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-	VMULPS       Z0, Z0, Z4
-	VMULPS       Z1, Z1, Z5
-	VMULPS       Z2, Z2, Z6
-	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+204(SB), Z8
-	VBROADCASTSS constants<>+208(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+212(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+216(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VMULPS       Z10, Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VMULPS       Z12, Z2, Z2
-	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+220(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+232(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VDIVPS       Z10, Z0, Z0
-	VDIVPS       Z11, Z1, Z1
-	VDIVPS       Z12, Z2, Z2
-	VDIVPS       Z13, Z3, Z3
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z2, 128(AX)
-	VMOVUPS      Z3, 192(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+256, CX
-	ADDQ         $-64, DX
-	JMP          while473
-
-done474:
-while475:
-	CMPQ         DX, $+16
-	JLT          done476
-	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+196(SB), Z1
-	VBROADCASTSS constants<>+200(SB), Z2
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z1, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+204(SB), Z2
-	VBROADCASTSS constants<>+208(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+212(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+216(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+116(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+220(SB), Z2
-	VBROADCASTSS constants<>+224(SB), Z3
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+228(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+232(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+116(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VDIVPS       Z4, Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while475
-
-done476:
-	VZEROUPPER
-	RET
-
-// func sinAVX512(dst []float32, src []float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sinAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while477:
-	CMPQ         DX, $+48
-	JLT          done478
-	VMOVUPS      (CX), Z0
-	VMOVUPS      64(CX), Z1
-	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+236(SB), Z3
-	VBROADCASTSS constants<>+240(SB), Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z1, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z4, Z3, Z5
-	VFMADD213PS  Z4, Z3, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+240(SB), Z3
-	VSUBPS       Z3, Z5, Z4
-	VSUBPS       Z3, Z6, Z8
-	VSUBPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+244(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z8, Z11
-	VMOVAPS      Z3, Z12
-	VFMADD213PS  Z0, Z9, Z10
-	VFMADD213PS  Z1, Z9, Z11
-	VFMADD213PS  Z2, Z9, Z12
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z10, Z1, Z2
-	VMAXPS       Z11, Z1, Z3
-	VMAXPS       Z12, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z3, Z0, Z3
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VMULPS       Z3, Z3, Z4
-	VMULPS       Z0, Z0, Z8
-	VBROADCASTSS constants<>+264(SB), Z9
-	VBROADCASTSS constants<>+268(SB), Z10
-	VMOVAPS      Z1, Z11
-	VMOVAPS      Z4, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+272(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+276(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+280(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+116(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z2, Z1
-	VMULPS       Z12, Z3, Z2
-	VMULPS       Z13, Z0, Z0
-	VPSLLD       $0x1f, Z5, Z3
-	VPSLLD       $0x1f, Z6, Z4
-	VPSLLD       $0x1f, Z7, Z5
-	VXORPS       Z3, Z1, Z1
-	VXORPS       Z4, Z2, Z2
-	VXORPS       Z5, Z0, Z0
-	VMOVUPS      Z1, (AX)
-	VMOVUPS      Z2, 64(AX)
-	VMOVUPS      Z0, 128(AX)
-	ADDQ         $+192, AX
-	ADDQ         $+192, CX
-	ADDQ         $-48, DX
-	JMP          while477
-
-done478:
-while479:
-	CMPQ         DX, $+16
-	JLT          done480
-	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+236(SB), Z1
-	VBROADCASTSS constants<>+240(SB), Z2
-	VMOVAPS      Z0, Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+240(SB), Z1
-	VSUBPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+244(SB), Z2
-	VMOVAPS      Z1, Z4
-	VFMADD213PS  Z0, Z2, Z4
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z1, Z4
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z1, Z4
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z4, Z1, Z1
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+264(SB), Z2
-	VBROADCASTSS constants<>+268(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+272(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+276(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+280(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+116(SB), Z2
-	VFMADD213PS  Z2, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VPSLLD       $0x1f, Z3, Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while479
-
-done480:
-	VZEROUPPER
-	RET
-
-// func stepAVX512(dst []float32, src []float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·stepAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-
-while481:
-	CMPQ         DX, $+64
-	JLT          done482
+	JLT          done544
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -13260,7 +16535,7 @@ while481:
 	VCMPPS       $0x11, Z1, Z4, K2
 	VCMPPS       $0x11, Z2, Z4, K3
 	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+116(SB), Z5
+	VBROADCASTSS constants<>+84(SB), Z5
 	VBLENDMPS    Z5, Z4, K1, Z6
 	VBLENDMPS    Z5, Z4, K2, Z7
 	VBLENDMPS    Z5, Z4, K3, Z8
@@ -13284,16 +16559,16 @@ while481:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while481
+	JMP          while543
 
-done482:
-while483:
+done544:
+while545:
 	CMPQ         DX, $+16
-	JLT          done484
+	JLT          done546
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VCMPPS       $0x03, Z0, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
@@ -13302,15 +16577,15 @@ while483:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while483
+	JMP          while545
 
-done484:
+done546:
 	VZEROUPPER
 	RET
 
-// func densereluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densereluAVX512(SB), NOSPLIT, $24-128
+// func denseIdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512F
+TEXT ·denseIdentityAVX512(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -13318,7 +16593,7 @@ TEXT ·densereluAVX512(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop485:
+loop547:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -13329,7 +16604,7 @@ loop485:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop486:
+loop548:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -13344,7 +16619,7 @@ loop486:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop487:
+loop549:
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS (CX)(DX*4), Z9
 	VMOVUPS      (R10), Z10
@@ -13363,7 +16638,999 @@ loop487:
 	ADDQ         $+64, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop487
+	JNE          loop549
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop548
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop547
+	VZEROUPPER
+	RET
+
+// func denseTanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512F
+TEXT ·denseTanhAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop550:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop551:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop552:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop552
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+296(SB), Z8
+	VBROADCASTSS constants<>+300(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+304(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+320(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      64(R8)(DI*4), Z3
+	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+296(SB), Z8
+	VBROADCASTSS constants<>+300(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+304(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+320(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop551
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop550
+	VZEROUPPER
+	RET
+
+// func denseSigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·denseSigmoidAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop553:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop554:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop555:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop555
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z0
+	VBLENDMPS    Z2, Z4, K2, Z1
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop554
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop553
+	VZEROUPPER
+	RET
+
+// func denseSoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·denseSoftplusAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop556:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop557:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop558:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop558
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+152(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VBROADCASTSS constants<>+160(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+168(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+152(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+152(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VBROADCASTSS constants<>+160(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+168(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+172(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+152(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+152(SB), Z4
+	VADDPS       Z4, Z3, Z5
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+160(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+172(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop557
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop556
+	VZEROUPPER
+	RET
+
+// func denseReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·denseReLUAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
+
+loop559:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
+
+loop560:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
+
+loop561:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop561
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VXORPS       Z8, Z8, Z8
@@ -13387,7 +17654,7 @@ loop487:
 	ADDQ         $+128, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop486
+	JNE          loop560
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -13395,13 +17662,13 @@ loop487:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop485
+	JNE          loop559
 	VZEROUPPER
 	RET
 
-// func denseleakyreluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseLeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX512F
-TEXT ·denseleakyreluAVX512(SB), NOSPLIT, $24-128
+TEXT ·denseLeakyReLUAVX512(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -13409,7 +17676,7 @@ TEXT ·denseleakyreluAVX512(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop488:
+loop562:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -13420,7 +17687,7 @@ loop488:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop489:
+loop563:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -13435,7 +17702,7 @@ loop489:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop490:
+loop564:
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS (CX)(DX*4), Z9
 	VMOVUPS      (R10), Z10
@@ -13454,14 +17721,14 @@ loop490:
 	ADDQ         $+64, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop490
+	JNE          loop564
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Z4, 64(SI)
 	VMOVUPS      Z5, 64(SI)(DI*4)
 	VMOVUPS      Z6, 64(R8)
 	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+328(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -13478,7 +17745,7 @@ loop490:
 	VMOVUPS      64(SI)(DI*4), Z1
 	VMOVUPS      64(R8), Z2
 	VMOVUPS      64(R8)(DI*4), Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+328(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -13495,7 +17762,7 @@ loop490:
 	ADDQ         $+128, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop489
+	JNE          loop563
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -13503,13 +17770,13 @@ loop490:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop488
+	JNE          loop562
 	VZEROUPPER
 	RET
 
-// func denseeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseeluAVX512(SB), NOSPLIT, $24-128
+TEXT ·denseELUAVX512(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -13517,7 +17784,7 @@ TEXT ·denseeluAVX512(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop491:
+loop565:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -13528,7 +17795,7 @@ loop491:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop492:
+loop566:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -13543,7 +17810,7 @@ loop492:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop493:
+loop567:
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS (CX)(DX*4), Z9
 	VMOVUPS      (R10), Z10
@@ -13562,7 +17829,7 @@ loop493:
 	ADDQ         $+64, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop493
+	JNE          loop567
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Z3, (R8)(DI*4)
@@ -13574,61 +17841,61 @@ loop493:
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
 	VMULPS       Z4, Z11, Z4
 	VMULPS       Z5, Z12, Z5
 	VMULPS       Z3, Z13, Z3
-	VBROADCASTSS constants<>+116(SB), Z9
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
 	VSUBPS       Z9, Z6, Z10
 	VSUBPS       Z9, Z7, Z11
 	VSUBPS       Z9, Z8, Z9
@@ -13652,61 +17919,61 @@ loop493:
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
 	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z11
 	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z12
 	VFMADD231PS  Z12, Z7, Z4
 	VFMADD231PS  Z12, Z11, Z5
 	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z5, Z12
 	VMOVAPS      Z3, Z13
 	VFMADD213PS  Z7, Z6, Z11
 	VFMADD213PS  Z7, Z6, Z12
 	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z4, Z11
 	VFMADD213PS  Z6, Z5, Z12
 	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
 	VMULPS       Z4, Z11, Z4
 	VMULPS       Z5, Z12, Z5
 	VMULPS       Z3, Z13, Z3
-	VBROADCASTSS constants<>+116(SB), Z9
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
 	VSUBPS       Z9, Z6, Z10
 	VSUBPS       Z9, Z7, Z11
 	VSUBPS       Z9, Z8, Z9
@@ -13728,47 +17995,47 @@ loop493:
 	VXORPS       Z2, Z2, Z2
 	VMINPS       Z0, Z2, Z3
 	VMINPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+132(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z4
 	VSUBPS       Z4, Z6, Z5
 	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
+	VBROADCASTSS constants<>+104(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+108(SB), Z8
 	VFMADD231PS  Z8, Z5, Z3
 	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z5, Z4, Z8
 	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+120(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+124(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+128(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VFMADD213PS  Z4, Z3, Z8
 	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
 	VMULPS       Z3, Z8, Z3
 	VMULPS       Z2, Z9, Z2
-	VBROADCASTSS constants<>+116(SB), Z6
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
 	VSUBPS       Z6, Z4, Z7
 	VSUBPS       Z6, Z5, Z6
 	VFMADD213PS  Z7, Z4, Z3
@@ -13784,7 +18051,7 @@ loop493:
 	ADDQ         $+128, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop492
+	JNE          loop566
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -13792,13 +18059,13 @@ loop493:
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
 	ADDQ         $-4, 16(SP)
-	JNE          loop491
+	JNE          loop565
 	VZEROUPPER
 	RET
 
-// func densegeluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func denseGELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densegeluAVX512(SB), NOSPLIT, $24-128
+TEXT ·denseGELUAVX512(SB), NOSPLIT, $24-128
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
@@ -13806,7 +18073,7 @@ TEXT ·densegeluAVX512(SB), NOSPLIT, $24-128
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 16(SP)
 
-loop494:
+loop568:
 	MOVQ biases_base+72(FP), AX
 	MOVQ weights_base+48(FP), CX
 	MOVQ inputs+96(FP), DX
@@ -13817,7 +18084,7 @@ loop494:
 	LEAQ (R8)(DI*4), R8
 	MOVQ biases_len+80(FP), R9
 
-loop495:
+loop569:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -13832,7 +18099,7 @@ loop495:
 	LEAQ         (DX), R12
 	PCALIGN      $0x20
 
-loop496:
+loop570:
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS (CX)(DX*4), Z9
 	VMOVUPS      (R10), Z10
@@ -13851,7 +18118,7 @@ loop496:
 	ADDQ         $+64, R11
 	ADDQ         $+4, CX
 	ADDQ         $-1, R12
-	JNE          loop496
+	JNE          loop570
 	IMUL3Q       $+4, DX, R10
 	ADDQ         R10, CX
 	VMOVUPS      Z2, (R8)
@@ -13860,92 +18127,92 @@ loop496:
 	VMOVUPS      Z5, 64(SI)(DI*4)
 	VMOVUPS      Z6, 64(R8)
 	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
+	VBROADCASTSS constants<>+336(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+104(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
 	VMULPS       Z3, Z10, Z3
 	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
 	VFMADD213PS  Z6, Z6, Z3
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+368(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -13961,92 +18228,92 @@ loop496:
 	VMOVUPS      Z1, (SI)(DI*4)
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R8)(DI*4), Z1
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
+	VBROADCASTSS constants<>+336(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+104(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
 	VMULPS       Z3, Z10, Z3
 	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
 	VFMADD213PS  Z6, Z6, Z3
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+368(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -14062,92 +18329,92 @@ loop496:
 	VMOVUPS      Z1, (R8)(DI*4)
 	VMOVUPS      64(SI), Z0
 	VMOVUPS      64(SI)(DI*4), Z1
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
+	VBROADCASTSS constants<>+336(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+104(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
 	VMULPS       Z3, Z10, Z3
 	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
 	VFMADD213PS  Z6, Z6, Z3
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+368(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -14163,92 +18430,92 @@ loop496:
 	VMOVUPS      Z1, 64(SI)(DI*4)
 	VMOVUPS      64(R8), Z0
 	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
 	VMINPS       Z4, Z2, Z4
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
+	VBROADCASTSS constants<>+336(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+132(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
 	VMOVAPS      Z3, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z6
 	VSUBPS       Z6, Z8, Z7
 	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+104(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z10
 	VFMADD231PS  Z10, Z7, Z3
 	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z5, Z11
 	VFMADD213PS  Z7, Z6, Z10
 	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+120(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+124(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+128(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+84(SB), Z6
 	VFMADD213PS  Z6, Z3, Z10
 	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
 	VMULPS       Z3, Z10, Z3
 	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
 	VFMADD213PS  Z6, Z6, Z3
 	VFMADD213PS  Z7, Z7, Z5
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+368(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -14266,4420 +18533,454 @@ loop496:
 	ADDQ         $+128, R8
 	ADDQ         $+8, AX
 	ADDQ         $-2, R9
-	JNE          loop495
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop494
-	VZEROUPPER
-	RET
-
-// func densesiluAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densesiluAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop497:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop498:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop499:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop499
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCMPPS       $0x11, Z7, Z0, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z7, Z2, K3
-	VBLENDMPS    Z4, Z6, K1, Z7
-	VBLENDMPS    Z5, Z6, K2, Z8
-	VBLENDMPS    Z3, Z6, K3, Z9
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z4, Z7, Z4
-	VDIVPS       Z5, Z8, Z5
-	VDIVPS       Z3, Z9, Z3
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCMPPS       $0x11, Z7, Z0, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z7, Z2, K3
-	VBLENDMPS    Z4, Z6, K1, Z7
-	VBLENDMPS    Z5, Z6, K2, Z8
-	VBLENDMPS    Z3, Z6, K3, Z9
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z4, Z7, Z4
-	VDIVPS       Z5, Z8, Z5
-	VDIVPS       Z3, Z9, Z3
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+116(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x11, Z5, Z0, K1
-	VCMPPS       $0x11, Z5, Z1, K2
-	VBLENDMPS    Z3, Z4, K1, Z5
-	VBLENDMPS    Z2, Z4, K2, Z6
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z4, Z2, Z2
-	VDIVPS       Z3, Z5, Z3
-	VDIVPS       Z2, Z6, Z2
-	VMULPS       Z3, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop498
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop497
-	VZEROUPPER
-	RET
-
-// func densesigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densesigmoidAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop500:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop501:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop502:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop502
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCMPPS       $0x11, Z7, Z0, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z7, Z2, K3
-	VBLENDMPS    Z4, Z6, K1, Z0
-	VBLENDMPS    Z5, Z6, K2, Z1
-	VBLENDMPS    Z3, Z6, K3, Z2
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z4, Z0, Z0
-	VDIVPS       Z5, Z1, Z1
-	VDIVPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCMPPS       $0x11, Z7, Z0, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z7, Z2, K3
-	VBLENDMPS    Z4, Z6, K1, Z0
-	VBLENDMPS    Z5, Z6, K2, Z1
-	VBLENDMPS    Z3, Z6, K3, Z2
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z4, Z0, Z0
-	VDIVPS       Z5, Z1, Z1
-	VDIVPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+116(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x11, Z5, Z0, K1
-	VCMPPS       $0x11, Z5, Z1, K2
-	VBLENDMPS    Z3, Z4, K1, Z0
-	VBLENDMPS    Z2, Z4, K2, Z1
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z4, Z2, Z2
-	VDIVPS       Z3, Z0, Z0
-	VDIVPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop501
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop500
-	VZEROUPPER
-	RET
-
-// func densesoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densesoftplusAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop503:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop504:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop505:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop505
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+172(SB), Z6
-	VADDPS       Z6, Z4, Z7
-	VADDPS       Z6, Z5, Z8
-	VADDPS       Z6, Z3, Z6
-	VDIVPS       Z7, Z4, Z4
-	VDIVPS       Z8, Z5, Z5
-	VDIVPS       Z6, Z3, Z3
-	VMULPS       Z4, Z4, Z6
-	VMULPS       Z5, Z5, Z7
-	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+176(SB), Z9
-	VBROADCASTSS constants<>+180(SB), Z10
-	VMOVAPS      Z6, Z11
-	VMOVAPS      Z7, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+184(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+188(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+192(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z4, Z4
-	VMULPS       Z12, Z5, Z5
-	VMULPS       Z13, Z3, Z3
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VADDPS       Z4, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VORPS        Z3, Z0, Z4
-	VORPS        Z3, Z1, Z5
-	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VMOVAPS      Z3, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z11
-	VSUBPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+88(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+92(SB), Z12
-	VFMADD231PS  Z12, Z7, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VFMADD231PS  Z12, Z6, Z3
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z5, Z12
-	VMOVAPS      Z3, Z13
-	VFMADD213PS  Z7, Z6, Z11
-	VFMADD213PS  Z7, Z6, Z12
-	VFMADD213PS  Z7, Z6, Z13
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z4, Z11
-	VFMADD213PS  Z6, Z5, Z12
-	VFMADD213PS  Z6, Z3, Z13
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VPSLLD       $0x17, Z10, Z8
-	VMULPS       Z4, Z11, Z4
-	VMULPS       Z5, Z12, Z5
-	VMULPS       Z3, Z13, Z3
-	VFMADD213PS  Z6, Z6, Z4
-	VFMADD213PS  Z7, Z7, Z5
-	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+172(SB), Z6
-	VADDPS       Z6, Z4, Z7
-	VADDPS       Z6, Z5, Z8
-	VADDPS       Z6, Z3, Z6
-	VDIVPS       Z7, Z4, Z4
-	VDIVPS       Z8, Z5, Z5
-	VDIVPS       Z6, Z3, Z3
-	VMULPS       Z4, Z4, Z6
-	VMULPS       Z5, Z5, Z7
-	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+176(SB), Z9
-	VBROADCASTSS constants<>+180(SB), Z10
-	VMOVAPS      Z6, Z11
-	VMOVAPS      Z7, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+184(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+188(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+192(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z4, Z4
-	VMULPS       Z12, Z5, Z5
-	VMULPS       Z13, Z3, Z3
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VADDPS       Z4, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VADDPS       Z4, Z3, Z5
-	VADDPS       Z4, Z2, Z4
-	VDIVPS       Z5, Z3, Z3
-	VDIVPS       Z4, Z2, Z2
-	VMULPS       Z3, Z3, Z4
-	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+176(SB), Z6
-	VBROADCASTSS constants<>+180(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+184(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+188(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+192(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VMULPS       Z8, Z3, Z3
-	VMULPS       Z9, Z2, Z2
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VADDPS       Z3, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop504
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop503
-	VZEROUPPER
-	RET
-
-// func densetanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512F
-TEXT ·densetanhAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop506:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop507:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop508:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop508
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+196(SB), Z4
-	VBROADCASTSS constants<>+200(SB), Z5
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMINPS       Z0, Z4, Z0
-	VMINPS       Z1, Z4, Z1
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-	VMULPS       Z0, Z0, Z4
-	VMULPS       Z1, Z1, Z5
-	VMULPS       Z2, Z2, Z6
-	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+204(SB), Z8
-	VBROADCASTSS constants<>+208(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+212(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+216(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VMULPS       Z10, Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VMULPS       Z12, Z2, Z2
-	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+220(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+232(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VDIVPS       Z10, Z0, Z0
-	VDIVPS       Z11, Z1, Z1
-	VDIVPS       Z12, Z2, Z2
-	VDIVPS       Z13, Z3, Z3
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VMOVUPS      64(R8), Z2
-	VMOVUPS      64(R8)(DI*4), Z3
-	VBROADCASTSS constants<>+196(SB), Z4
-	VBROADCASTSS constants<>+200(SB), Z5
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMINPS       Z0, Z4, Z0
-	VMINPS       Z1, Z4, Z1
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-	VMULPS       Z0, Z0, Z4
-	VMULPS       Z1, Z1, Z5
-	VMULPS       Z2, Z2, Z6
-	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+204(SB), Z8
-	VBROADCASTSS constants<>+208(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+212(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+216(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VMULPS       Z10, Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VMULPS       Z12, Z2, Z2
-	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+220(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+232(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VDIVPS       Z10, Z0, Z0
-	VDIVPS       Z11, Z1, Z1
-	VDIVPS       Z12, Z2, Z2
-	VDIVPS       Z13, Z3, Z3
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      Z2, 64(R8)
-	VMOVUPS      Z3, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop507
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop506
-	VZEROUPPER
-	RET
-
-// func densesinAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densesinAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop509:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop510:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop511:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop511
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+236(SB), Z3
-	VBROADCASTSS constants<>+240(SB), Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z1, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z4, Z3, Z5
-	VFMADD213PS  Z4, Z3, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+240(SB), Z3
-	VSUBPS       Z3, Z5, Z4
-	VSUBPS       Z3, Z6, Z8
-	VSUBPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+244(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z8, Z11
-	VMOVAPS      Z3, Z12
-	VFMADD213PS  Z0, Z9, Z10
-	VFMADD213PS  Z1, Z9, Z11
-	VFMADD213PS  Z2, Z9, Z12
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z10, Z1, Z2
-	VMAXPS       Z11, Z1, Z3
-	VMAXPS       Z12, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z3, Z0, Z3
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VMULPS       Z3, Z3, Z4
-	VMULPS       Z0, Z0, Z8
-	VBROADCASTSS constants<>+264(SB), Z9
-	VBROADCASTSS constants<>+268(SB), Z10
-	VMOVAPS      Z1, Z11
-	VMOVAPS      Z4, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+272(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+276(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+280(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+116(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z2, Z1
-	VMULPS       Z12, Z3, Z2
-	VMULPS       Z13, Z0, Z0
-	VPSLLD       $0x1f, Z5, Z3
-	VPSLLD       $0x1f, Z6, Z4
-	VPSLLD       $0x1f, Z7, Z5
-	VXORPS       Z3, Z1, Z1
-	VXORPS       Z4, Z2, Z2
-	VXORPS       Z5, Z0, Z0
-	VMOVUPS      Z1, (SI)
-	VMOVUPS      Z2, (SI)(DI*4)
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
-	VBROADCASTSS constants<>+236(SB), Z3
-	VBROADCASTSS constants<>+240(SB), Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z1, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z4, Z3, Z5
-	VFMADD213PS  Z4, Z3, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+240(SB), Z3
-	VSUBPS       Z3, Z5, Z4
-	VSUBPS       Z3, Z6, Z8
-	VSUBPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+244(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z8, Z11
-	VMOVAPS      Z3, Z12
-	VFMADD213PS  Z0, Z9, Z10
-	VFMADD213PS  Z1, Z9, Z11
-	VFMADD213PS  Z2, Z9, Z12
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z4, Z10
-	VFMADD231PS  Z0, Z8, Z11
-	VFMADD231PS  Z0, Z3, Z12
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z10, Z1, Z2
-	VMAXPS       Z11, Z1, Z3
-	VMAXPS       Z12, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z3, Z0, Z3
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VMULPS       Z3, Z3, Z4
-	VMULPS       Z0, Z0, Z8
-	VBROADCASTSS constants<>+264(SB), Z9
-	VBROADCASTSS constants<>+268(SB), Z10
-	VMOVAPS      Z1, Z11
-	VMOVAPS      Z4, Z12
-	VMOVAPS      Z8, Z13
-	VFMADD213PS  Z10, Z9, Z11
-	VFMADD213PS  Z10, Z9, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+272(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+276(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+280(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+116(SB), Z9
-	VFMADD213PS  Z9, Z1, Z11
-	VFMADD213PS  Z9, Z4, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VMULPS       Z11, Z2, Z1
-	VMULPS       Z12, Z3, Z2
-	VMULPS       Z13, Z0, Z0
-	VPSLLD       $0x1f, Z5, Z3
-	VPSLLD       $0x1f, Z6, Z4
-	VPSLLD       $0x1f, Z7, Z5
-	VXORPS       Z3, Z1, Z1
-	VXORPS       Z4, Z2, Z2
-	VXORPS       Z5, Z0, Z0
-	VMOVUPS      Z1, (R8)(DI*4)
-	VMOVUPS      Z2, 64(SI)
-	VMOVUPS      Z0, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+236(SB), Z2
-	VBROADCASTSS constants<>+240(SB), Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z3, Z2, Z4
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+240(SB), Z2
-	VSUBPS       Z2, Z4, Z3
-	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+244(SB), Z6
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z2, Z8
-	VFMADD213PS  Z0, Z6, Z7
-	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z3, Z7
-	VFMADD231PS  Z0, Z2, Z8
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z3, Z7
-	VFMADD231PS  Z0, Z2, Z8
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z7, Z1, Z2
-	VMAXPS       Z8, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z3, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VMULPS       Z8, Z2, Z1
-	VMULPS       Z9, Z0, Z0
-	VPSLLD       $0x1f, Z4, Z2
-	VPSLLD       $0x1f, Z5, Z3
-	VXORPS       Z2, Z1, Z1
-	VXORPS       Z3, Z0, Z0
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z0, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop510
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop509
-	VZEROUPPER
-	RET
-
-// func densestepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·densestepAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop512:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop513:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop514:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop514
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z0, Z4, K1
-	VCMPPS       $0x11, Z1, Z4, K2
-	VCMPPS       $0x11, Z2, Z4, K3
-	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VBLENDMPS    Z5, Z4, K1, Z6
-	VBLENDMPS    Z5, Z4, K2, Z7
-	VBLENDMPS    Z5, Z4, K3, Z8
-	VBLENDMPS    Z5, Z4, K4, Z4
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VCMPPS       $0x03, Z2, Z2, K3
-	VCMPPS       $0x03, Z3, Z3, K4
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z6, K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z7, K2, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
-	VBLENDMPS    Z2, Z8, K3, Z2
-	VBROADCASTSS constants<>+64(SB), Z3
-	VBLENDMPS    Z3, Z4, K4, Z3
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VMOVUPS      64(R8), Z2
-	VMOVUPS      64(R8)(DI*4), Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z0, Z4, K1
-	VCMPPS       $0x11, Z1, Z4, K2
-	VCMPPS       $0x11, Z2, Z4, K3
-	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VBLENDMPS    Z5, Z4, K1, Z6
-	VBLENDMPS    Z5, Z4, K2, Z7
-	VBLENDMPS    Z5, Z4, K3, Z8
-	VBLENDMPS    Z5, Z4, K4, Z4
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VCMPPS       $0x03, Z2, Z2, K3
-	VCMPPS       $0x03, Z3, Z3, K4
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z6, K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z7, K2, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
-	VBLENDMPS    Z2, Z8, K3, Z2
-	VBROADCASTSS constants<>+64(SB), Z3
-	VBLENDMPS    Z3, Z4, K4, Z3
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      Z2, 64(R8)
-	VMOVUPS      Z3, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop513
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop512
-	VZEROUPPER
-	RET
-
-// func denseidentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
-// Requires: AVX, AVX512F
-TEXT ·denseidentityAVX512(SB), NOSPLIT, $24-128
-	MOVQ in_base+24(FP), AX
-	MOVQ AX, (SP)
-	MOVQ out_base+0(FP), AX
-	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
-	MOVQ AX, 16(SP)
-
-loop515:
-	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
-
-loop516:
-	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
-	PCALIGN      $0x20
-
-loop517:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop517
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop516
-	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, (SP)
-	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
-	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop515
-	VZEROUPPER
-	RET
-
-// func kickreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kickreluAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop518:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop519:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop520:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	VBROADCASTSS (DI)(SI*4), Z2
-	VBROADCASTSS (DI)(SI*4), Z3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop521:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop521
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS 16(AX), Z4
-	VBROADCASTSS (DI), Z5
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop522:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (R10)
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z1, Z4, Z5
-	VMOVUPS      Z5, (R10)(DX*4)
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z2, Z4, Z5
-	VMOVUPS      Z5, (R13)
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z3, Z4, Z5
-	VMOVUPS      Z5, (R13)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop522
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop520
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop519
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop518
-	VZEROUPPER
-	RET
-
-// func kickleakyreluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512F
-TEXT ·kickleakyreluAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop523:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop524:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop525:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	VBROADCASTSS (DI)(SI*4), Z2
-	VBROADCASTSS (DI)(SI*4), Z3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop526:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop526
-	VBROADCASTSS constants<>+72(SB), Z4
-	VMULPS       Z4, Z0, Z5
-	VMULPS       Z4, Z1, Z6
-	VMULPS       Z4, Z2, Z7
-	VMULPS       Z4, Z3, Z4
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS 16(AX), Z4
-	VBROADCASTSS (DI), Z5
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop527:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (R10)
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z1, Z4, Z5
-	VMOVUPS      Z5, (R10)(DX*4)
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z2, Z4, Z5
-	VMOVUPS      Z5, (R13)
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z3, Z4, Z5
-	VMOVUPS      Z5, (R13)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop527
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop525
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop524
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop523
-	VZEROUPPER
-	RET
-
-// func kickeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kickeluAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop528:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop529:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop530:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop531:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop531
-	VXORPS       Z2, Z2, Z2
-	VMINPS       Z0, Z2, Z3
-	VMINPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VBROADCASTSS constants<>+116(SB), Z6
-	VSUBPS       Z6, Z4, Z7
-	VSUBPS       Z6, Z5, Z6
-	VFMADD213PS  Z7, Z4, Z3
-	VFMADD213PS  Z6, Z5, Z2
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VADDPS       Z3, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop532:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop532
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop530
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop529
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop528
-	VZEROUPPER
-	RET
-
-// func kickgeluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kickgeluAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop533:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop534:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop535:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop536:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop536
-	VBROADCASTSS constants<>+120(SB), Z2
-	VBROADCASTSS constants<>+124(SB), Z3
-	VANDPS       Z3, Z0, Z4
-	VANDPS       Z3, Z1, Z3
-	VMINPS       Z4, Z2, Z4
-	VMINPS       Z3, Z2, Z2
-	VMULPS       Z4, Z4, Z3
-	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z6
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+88(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z3, Z10
-	VMOVAPS      Z5, Z11
-	VFMADD213PS  Z7, Z6, Z10
-	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VMULPS       Z3, Z10, Z3
-	VMULPS       Z5, Z11, Z5
-	VFMADD213PS  Z6, Z6, Z3
-	VFMADD213PS  Z7, Z7, Z5
-	VMULPS       Z3, Z4, Z3
-	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VBROADCASTSS constants<>+132(SB), Z7
-	VBROADCASTSS constants<>+116(SB), Z8
-	VMOVAPS      Z4, Z4
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z7, Z4
-	VFMADD213PS  Z8, Z7, Z2
-	VDIVPS       Z4, Z6, Z4
-	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VBROADCASTSS constants<>+140(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+144(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+156(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+160(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+164(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMULPS       Z4, Z8, Z4
-	VMULPS       Z2, Z9, Z2
-	VMULPS       Z3, Z4, Z3
-	VMULPS       Z5, Z2, Z2
-	VSUBPS       Z3, Z0, Z0
-	VSUBPS       Z2, Z1, Z1
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop537:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop537
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop535
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop534
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop533
-	VZEROUPPER
-	RET
-
-// func kicksiluAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kicksiluAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop538:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop539:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop540:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop541:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop541
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+116(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x11, Z5, Z0, K1
-	VCMPPS       $0x11, Z5, Z1, K2
-	VBLENDMPS    Z3, Z4, K1, Z5
-	VBLENDMPS    Z2, Z4, K2, Z6
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z4, Z2, Z2
-	VDIVPS       Z3, Z5, Z3
-	VDIVPS       Z2, Z6, Z2
-	VMULPS       Z3, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop542:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop542
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop540
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop539
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop538
-	VZEROUPPER
-	RET
-
-// func kicksigmoidAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kicksigmoidAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop543:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop544:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop545:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop546:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop546
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+116(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x11, Z5, Z0, K1
-	VCMPPS       $0x11, Z5, Z1, K2
-	VBLENDMPS    Z3, Z4, K1, Z0
-	VBLENDMPS    Z2, Z4, K2, Z1
-	VADDPS       Z4, Z3, Z3
-	VADDPS       Z4, Z2, Z2
-	VDIVPS       Z3, Z0, Z0
-	VDIVPS       Z2, Z1, Z1
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop547:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop547
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop545
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop544
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop543
-	VZEROUPPER
-	RET
-
-// func kicksoftplusAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kicksoftplusAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop548:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop549:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop550:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop551:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop551
-	VBROADCASTSS constants<>+168(SB), Z2
-	VORPS        Z2, Z0, Z3
-	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z3, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VSUBPS       Z4, Z6, Z5
-	VSUBPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z8
-	VFMADD231PS  Z8, Z5, Z3
-	VFMADD231PS  Z8, Z4, Z2
-	VBROADCASTSS constants<>+96(SB), Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z5, Z4, Z8
-	VFMADD213PS  Z5, Z4, Z9
-	VBROADCASTSS constants<>+104(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+112(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD213PS  Z4, Z3, Z8
-	VFMADD213PS  Z4, Z2, Z9
-	VPSLLD       $0x17, Z6, Z4
-	VPSLLD       $0x17, Z7, Z5
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z2, Z9, Z2
-	VFMADD213PS  Z4, Z4, Z3
-	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VADDPS       Z4, Z3, Z5
-	VADDPS       Z4, Z2, Z4
-	VDIVPS       Z5, Z3, Z3
-	VDIVPS       Z4, Z2, Z2
-	VMULPS       Z3, Z3, Z4
-	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+176(SB), Z6
-	VBROADCASTSS constants<>+180(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+184(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+188(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+192(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VMULPS       Z8, Z3, Z3
-	VMULPS       Z9, Z2, Z2
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z4, Z1
-	VADDPS       Z3, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z0, Z0
-	VMULPS       Z2, Z1, Z1
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop552:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop552
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop550
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop549
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop548
-	VZEROUPPER
-	RET
-
-// func kicktanhAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512F
-TEXT ·kicktanhAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop553:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop554:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop555:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	VBROADCASTSS (DI)(SI*4), Z2
-	VBROADCASTSS (DI)(SI*4), Z3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop556:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop556
-	VBROADCASTSS constants<>+196(SB), Z4
-	VBROADCASTSS constants<>+200(SB), Z5
-	VMAXPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMINPS       Z0, Z4, Z0
-	VMINPS       Z1, Z4, Z1
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-	VMULPS       Z0, Z0, Z4
-	VMULPS       Z1, Z1, Z5
-	VMULPS       Z2, Z2, Z6
-	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+204(SB), Z8
-	VBROADCASTSS constants<>+208(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+212(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+216(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VMULPS       Z10, Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VMULPS       Z12, Z2, Z2
-	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+220(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VMOVAPS      Z4, Z10
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z6, Z12
-	VMOVAPS      Z7, Z13
-	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
-	VFMADD213PS  Z9, Z8, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+232(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+116(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VDIVPS       Z10, Z0, Z0
-	VDIVPS       Z11, Z1, Z1
-	VDIVPS       Z12, Z2, Z2
-	VDIVPS       Z13, Z3, Z3
-	VBROADCASTSS 16(AX), Z4
-	VBROADCASTSS (DI), Z5
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop557:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (R10)
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z1, Z4, Z5
-	VMOVUPS      Z5, (R10)(DX*4)
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z2, Z4, Z5
-	VMOVUPS      Z5, (R13)
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z3, Z4, Z5
-	VMOVUPS      Z5, (R13)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop557
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop555
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop554
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop553
-	VZEROUPPER
-	RET
-
-// func kicksinAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kicksinAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop558:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop559:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop560:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop561:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop561
-	VBROADCASTSS constants<>+236(SB), Z2
-	VBROADCASTSS constants<>+240(SB), Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z3, Z2, Z4
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+240(SB), Z2
-	VSUBPS       Z2, Z4, Z3
-	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+244(SB), Z6
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z2, Z8
-	VFMADD213PS  Z0, Z6, Z7
-	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+248(SB), Z0
-	VFMADD231PS  Z0, Z3, Z7
-	VFMADD231PS  Z0, Z2, Z8
-	VBROADCASTSS constants<>+252(SB), Z0
-	VFMADD231PS  Z0, Z3, Z7
-	VFMADD231PS  Z0, Z2, Z8
-	VBROADCASTSS constants<>+256(SB), Z0
-	VBROADCASTSS constants<>+260(SB), Z1
-	VMAXPS       Z7, Z1, Z2
-	VMAXPS       Z8, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z3, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z3, Z9
-	VMULPS       Z8, Z2, Z1
-	VMULPS       Z9, Z0, Z0
-	VPSLLD       $0x1f, Z4, Z2
-	VPSLLD       $0x1f, Z5, Z3
-	VXORPS       Z2, Z1, Z1
-	VXORPS       Z3, Z0, Z0
-	VBROADCASTSS 16(AX), Z2
-	VBROADCASTSS (DI), Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z2, Z1, Z1
-	VMULPS       Z2, Z0, Z0
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop562:
-	VBROADCASTSS (R11), Z2
-	VMOVUPS      (R10), Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      (R10)(DX*4), Z3
-	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop562
-	IMUL3Q       $+8, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-2, R9
-	JNE          loop560
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop559
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop558
-	VZEROUPPER
-	RET
-
-// func kickstepAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·kickstepAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop563:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop564:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop565:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	VBROADCASTSS (DI)(SI*4), Z2
-	VBROADCASTSS (DI)(SI*4), Z3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop566:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop566
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z0, Z4, K1
-	VCMPPS       $0x11, Z1, Z4, K2
-	VCMPPS       $0x11, Z2, Z4, K3
-	VCMPPS       $0x11, Z3, Z4, K4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VBLENDMPS    Z5, Z4, K1, Z6
-	VBLENDMPS    Z5, Z4, K2, Z7
-	VBLENDMPS    Z5, Z4, K3, Z8
-	VBLENDMPS    Z5, Z4, K4, Z4
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VCMPPS       $0x03, Z2, Z2, K3
-	VCMPPS       $0x03, Z3, Z3, K4
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z6, K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z7, K2, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
-	VBLENDMPS    Z2, Z8, K3, Z2
-	VBROADCASTSS constants<>+64(SB), Z3
-	VBLENDMPS    Z3, Z4, K4, Z3
-	VBROADCASTSS 16(AX), Z4
-	VBROADCASTSS (DI), Z5
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop567:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (R10)
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z1, Z4, Z5
-	VMOVUPS      Z5, (R10)(DX*4)
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z2, Z4, Z5
-	VMOVUPS      Z5, (R13)
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z3, Z4, Z5
-	VMOVUPS      Z5, (R13)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop567
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop565
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
-	JNE          loop564
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
-	JNE          loop563
-	VZEROUPPER
-	RET
-
-// func kickidentityAVX512(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-// Requires: AVX, AVX512F
-TEXT ·kickidentityAVX512(SB), NOSPLIT, $16-96
-	MOVQ table_base+48(FP), AX
-	MOVQ dim+72(FP), CX
-	MOVQ stride+88(FP), DX
-	MOVQ table_len+56(FP), BX
-	MOVQ BX, (SP)
-
-loop568:
-	MOVQ    params_base+24(FP), BX
-	MOVLQSX 8(AX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVLQSX 12(AX), SI
-	MOVQ    SI, DI
-	IMULQ   CX, DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    SI, 8(SP)
-
-loop569:
-	MOVQ state_base+0(FP), R8
-	MOVQ vectors+80(FP), R9
-
-loop570:
-	VBROADCASTSS (DI)(SI*4), Z0
-	VBROADCASTSS (DI)(SI*4), Z1
-	VBROADCASTSS (DI)(SI*4), Z2
-	VBROADCASTSS (DI)(SI*4), Z3
-	MOVLQSX      (AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop571:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop571
-	VBROADCASTSS 16(AX), Z4
-	VBROADCASTSS (DI), Z5
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	MOVLQSX      4(AX), R10
-	LEAQ         (R8)(R10*4), R10
-	LEAQ         (BX), R11
-	LEAQ         (CX), R12
-
-loop572:
-	VBROADCASTSS (R11), Z4
-	LEAQ         (R10)(DX*4), R13
-	LEAQ         (R13)(DX*4), R13
-	VMOVUPS      (R10), Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (R10)
-	VMOVUPS      (R10)(DX*4), Z5
-	VFMADD231PS  Z1, Z4, Z5
-	VMOVUPS      Z5, (R10)(DX*4)
-	VMOVUPS      (R13), Z5
-	VFMADD231PS  Z2, Z4, Z5
-	VMOVUPS      Z5, (R13)
-	VMOVUPS      (R13)(DX*4), Z5
-	VFMADD231PS  Z3, Z4, Z5
-	VMOVUPS      Z5, (R13)(DX*4)
-	ADDQ         $+64, R10
-	ADDQ         $+4, R11
-	ADDQ         $-1, R12
-	JNE          loop572
-	IMUL3Q       $+16, DX, R10
-	ADDQ         R10, R8
-	ADDQ         $-4, R9
-	JNE          loop570
-	IMUL3Q       $+4, CX, R8
-	ADDQ         R8, BX
-	ADDQ         $+4, DI
-	ADDQ         $-1, 8(SP)
 	JNE          loop569
-	ADDQ         $+20, AX
-	ADDQ         $-5, (SP)
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
 	JNE          loop568
 	VZEROUPPER
 	RET
 
-// func mseAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
+// func denseSiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mseAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
+TEXT ·denseSiLUAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
 
-while573:
-	CMPQ   SI, $+16
-	JLT    done574
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
+loop571:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
 
-loop575:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
+loop572:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
 
-loop576:
-	VMOVUPS       (R8), Z2
-	VMOVUPS       (CX), Z3
-	ADDQ          $+64, CX
-	VSUBPS        Z3, Z2, Z2
-	VMULPS        Z2, Z2, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop576
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop575
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while573
-
-done574:
-	VZEROUPPER
-	RET
-
-// func maeAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·maeAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while577:
-	CMPQ   SI, $+16
-	JLT    done578
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop579:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop580:
-	VMOVUPS       (R8), Z2
-	VMOVUPS       (CX), Z3
-	ADDQ          $+64, CX
-	VSUBPS        Z3, Z2, Z2
-	VBROADCASTSS  constants<>+124(SB), Z3
-	VANDPS        Z3, Z2, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop580
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop579
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while577
-
-done578:
-	VZEROUPPER
-	RET
-
-// func huberAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·huberAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while581:
-	CMPQ   SI, $+16
-	JLT    done582
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop583:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop584:
-	VMOVUPS       (R8), Z2
-	VMOVUPS       (CX), Z3
-	ADDQ          $+64, CX
-	VSUBPS        Z3, Z2, Z2
-	VBROADCASTSS  constants<>+124(SB), Z3
-	VANDPS        Z3, Z2, Z2
-	VBROADCASTSS  delta+88(FP), Z3
-	VMINPS        Z2, Z3, Z3
-	VBROADCASTSS  constants<>+128(SB), Z4
-	VMOVAPS       Z3, Z5
-	VFMADD213PS   Z2, Z4, Z5
-	VMULPS        Z5, Z3, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop584
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop583
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while581
-
-done582:
-	VZEROUPPER
-	RET
-
-// func binarycrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·binarycrossentropyAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while585:
-	CMPQ   SI, $+16
-	JLT    done586
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop587:
-	LEAQ (DX), R8
-	MOVQ width+80(FP), R9
-
-loop588:
-	VMOVUPS       (R8), Z2
-	VMOVUPS       (CX), Z3
-	ADDQ          $+64, CX
-	VXORPS        Z4, Z4, Z4
-	VMAXPS        Z2, Z4, Z4
-	VMULPS        Z3, Z2, Z3
-	VSUBPS        Z3, Z4, Z3
-	VBROADCASTSS  constants<>+168(SB), Z4
-	VORPS         Z4, Z2, Z2
-	VBROADCASTSS  constants<>+76(SB), Z4
-	VMAXPS        Z2, Z4, Z2
-	VBROADCASTSS  constants<>+80(SB), Z4
-	VBROADCASTSS  constants<>+84(SB), Z5
-	VMOVAPS       Z2, Z6
-	VFMADD213PS   Z5, Z4, Z6
-	VBROADCASTSS  constants<>+84(SB), Z4
-	VSUBPS        Z4, Z6, Z4
-	VBROADCASTSS  constants<>+88(SB), Z5
-	VFMADD231PS   Z5, Z4, Z2
-	VBROADCASTSS  constants<>+92(SB), Z5
-	VFMADD231PS   Z5, Z4, Z2
-	VBROADCASTSS  constants<>+96(SB), Z4
-	VBROADCASTSS  constants<>+100(SB), Z5
-	VMOVAPS       Z2, Z7
-	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+104(SB), Z4
-	VFMADD213PS   Z4, Z2, Z7
-	VBROADCASTSS  constants<>+108(SB), Z4
-	VFMADD213PS   Z4, Z2, Z7
-	VBROADCASTSS  constants<>+112(SB), Z4
-	VFMADD213PS   Z4, Z2, Z7
-	VBROADCASTSS  constants<>+116(SB), Z4
-	VFMADD213PS   Z4, Z2, Z7
-	VPSLLD        $0x17, Z6, Z4
-	VMULPS        Z2, Z7, Z2
-	VFMADD213PS   Z4, Z4, Z2
-	VBROADCASTSS  constants<>+172(SB), Z4
-	VADDPS        Z4, Z2, Z4
-	VDIVPS        Z4, Z2, Z2
-	VMULPS        Z2, Z2, Z4
-	VBROADCASTSS  constants<>+176(SB), Z5
-	VBROADCASTSS  constants<>+180(SB), Z6
-	VMOVAPS       Z4, Z7
-	VFMADD213PS   Z6, Z5, Z7
-	VBROADCASTSS  constants<>+184(SB), Z5
-	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+188(SB), Z5
-	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+192(SB), Z5
-	VFMADD213PS   Z5, Z4, Z7
-	VBROADCASTSS  constants<>+172(SB), Z5
-	VFMADD213PS   Z5, Z4, Z7
-	VMULPS        Z7, Z2, Z2
-	VADDPS        Z2, Z3, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop588
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop587
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while585
-
-done586:
-	VZEROUPPER
-	RET
-
-// func crossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·crossentropyAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while589:
-	CMPQ   SI, $+16
-	JLT    done590
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop591:
-	VMOVUPS      (CX), Z2
-	ADDQ         $+64, CX
-	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+116(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop592:
-	VMOVUPS      (R8), Z6
-	VCMPPS       $0x00, Z5, Z2, K1
-	VBLENDMPS    Z6, Z3, K1, Z3
-	VSUBPS       Z4, Z2, Z2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop592
-	VBROADCASTSS constants<>+284(SB), Z2
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop593:
-	VMOVUPS      (R8), Z4
-	VMAXPS       Z4, Z2, Z2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop593
-	VXORPS       Z4, Z4, Z4
-	VBROADCASTSS constants<>+288(SB), Z5
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop594:
-	VMOVUPS       (R8), Z6
-	VSUBPS        Z2, Z6, Z6
-	VBROADCASTSS  constants<>+76(SB), Z7
-	VMAXPS        Z6, Z7, Z6
-	VBROADCASTSS  constants<>+80(SB), Z7
-	VBROADCASTSS  constants<>+84(SB), Z8
-	VMOVAPS       Z6, Z9
-	VFMADD213PS   Z8, Z7, Z9
-	VBROADCASTSS  constants<>+84(SB), Z7
-	VSUBPS        Z7, Z9, Z7
-	VBROADCASTSS  constants<>+88(SB), Z8
-	VFMADD231PS   Z8, Z7, Z6
-	VBROADCASTSS  constants<>+92(SB), Z8
-	VFMADD231PS   Z8, Z7, Z6
-	VBROADCASTSS  constants<>+96(SB), Z7
-	VBROADCASTSS  constants<>+100(SB), Z8
-	VMOVAPS       Z6, Z10
-	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+104(SB), Z7
-	VFMADD213PS   Z7, Z6, Z10
-	VBROADCASTSS  constants<>+108(SB), Z7
-	VFMADD213PS   Z7, Z6, Z10
-	VBROADCASTSS  constants<>+112(SB), Z7
-	VFMADD213PS   Z7, Z6, Z10
-	VBROADCASTSS  constants<>+116(SB), Z7
-	VFMADD213PS   Z7, Z6, Z10
-	VPSLLD        $0x17, Z9, Z7
-	VMULPS        Z6, Z10, Z6
-	VFMADD213PS   Z7, Z7, Z6
-	VBROADCASTSS  constants<>+116(SB), Z7
-	VCMPPS        $0x00, Z7, Z6, K1
-	VXORPS        Z8, Z8, Z8
-	VBLENDMPS     Z7, Z8, K1, Z7
-	VADDPS        Z7, Z5, Z5
-	VSUBPS        Z7, Z6, Z6
-	VADDPS        Z6, Z4, Z4
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop594
-	VADDPS        Z5, Z4, Z4
-	VBROADCASTSS  constants<>+116(SB), Z5
-	VADDPS        Z5, Z4, Z5
-	VBROADCASTSS  constants<>+292(SB), Z6
-	VPSUBD        Z6, Z5, Z6
-	VPSRAD        $0x17, Z6, Z6
-	VPSLLD        $0x17, Z6, Z7
-	VPSUBD        Z7, Z5, Z5
-	VBROADCASTSS  constants<>+116(SB), Z7
-	VSUBPS        Z7, Z5, Z5
-	VBROADCASTSS  constants<>+172(SB), Z7
-	VADDPS        Z7, Z5, Z7
-	VDIVPS        Z7, Z5, Z5
-	VMULPS        Z5, Z5, Z7
-	VBROADCASTSS  constants<>+176(SB), Z8
-	VBROADCASTSS  constants<>+180(SB), Z9
-	VMOVAPS       Z7, Z10
-	VFMADD213PS   Z9, Z8, Z10
-	VBROADCASTSS  constants<>+184(SB), Z8
-	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+188(SB), Z8
-	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+192(SB), Z8
-	VFMADD213PS   Z8, Z7, Z10
-	VBROADCASTSS  constants<>+172(SB), Z8
-	VFMADD213PS   Z8, Z7, Z10
-	VMULPS        Z10, Z5, Z5
-	VCVTDQ2PS     Z6, Z6
-	VBROADCASTSS  constants<>+296(SB), Z7
-	VFMADD231PS   Z7, Z6, Z5
-	VBROADCASTSS  constants<>+116(SB), Z6
-	VCMPPS        $0x11, Z4, Z6, K1
-	VBROADCASTSS  constants<>+172(SB), Z6
-	VADDPS        Z6, Z4, Z6
-	VDIVPS        Z6, Z4, Z4
-	VMULPS        Z4, Z4, Z6
-	VBROADCASTSS  constants<>+176(SB), Z7
-	VBROADCASTSS  constants<>+180(SB), Z8
-	VMOVAPS       Z6, Z9
-	VFMADD213PS   Z8, Z7, Z9
-	VBROADCASTSS  constants<>+184(SB), Z7
-	VFMADD213PS   Z7, Z6, Z9
-	VBROADCASTSS  constants<>+188(SB), Z7
-	VFMADD213PS   Z7, Z6, Z9
-	VBROADCASTSS  constants<>+192(SB), Z7
-	VFMADD213PS   Z7, Z6, Z9
-	VBROADCASTSS  constants<>+172(SB), Z7
-	VFMADD213PS   Z7, Z6, Z9
-	VMULPS        Z9, Z4, Z4
-	VBLENDMPS     Z5, Z4, K1, Z4
-	VSUBPS        Z3, Z2, Z2
-	VADDPS        Z4, Z2, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop591
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while589
-
-done590:
-	VZEROUPPER
-	RET
-
-// func softcrossentropyAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·softcrossentropyAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while595:
-	CMPQ   SI, $+16
-	JLT    done596
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop597:
-	VBROADCASTSS constants<>+284(SB), Z2
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop598:
-	VMOVUPS      (R8), Z3
-	VMAXPS       Z3, Z2, Z2
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop598
-	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+288(SB), Z4
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop599:
-	VMOVUPS      (R8), Z5
-	VSUBPS       Z2, Z5, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+loop573:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+4, CX
+	ADDQ         $-1, R12
+	JNE          loop573
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
-	VBROADCASTSS constants<>+84(SB), Z7
-	VMOVAPS      Z5, Z8
-	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z8, Z6
-	VBROADCASTSS constants<>+88(SB), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z7
-	VFMADD231PS  Z7, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
 	VBROADCASTSS constants<>+96(SB), Z6
 	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+116(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
-	VPSLLD       $0x17, Z8, Z6
-	VMULPS       Z5, Z9, Z5
-	VFMADD213PS  Z6, Z6, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
-	VCMPPS       $0x00, Z6, Z5, K1
-	VXORPS       Z7, Z7, Z7
-	VBLENDMPS    Z6, Z7, K1, Z6
-	VADDPS       Z6, Z4, Z4
-	VSUBPS       Z6, Z5, Z5
-	VADDPS       Z5, Z3, Z3
-	ADDQ         BX, R8
-	ADDQ         $-1, R9
-	JNE          loop599
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+116(SB), Z4
-	VADDPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z5
-	VPSUBD       Z5, Z4, Z5
-	VPSRAD       $0x17, Z5, Z5
-	VPSLLD       $0x17, Z5, Z6
-	VPSUBD       Z6, Z4, Z4
-	VBROADCASTSS constants<>+116(SB), Z6
-	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+172(SB), Z6
-	VADDPS       Z6, Z4, Z6
-	VDIVPS       Z6, Z4, Z4
-	VMULPS       Z4, Z4, Z6
-	VBROADCASTSS constants<>+176(SB), Z7
-	VBROADCASTSS constants<>+180(SB), Z8
-	VMOVAPS      Z6, Z9
-	VFMADD213PS  Z8, Z7, Z9
-	VBROADCASTSS constants<>+184(SB), Z7
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+188(SB), Z7
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+192(SB), Z7
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+172(SB), Z7
-	VFMADD213PS  Z7, Z6, Z9
-	VMULPS       Z9, Z4, Z4
-	VCVTDQ2PS    Z5, Z5
-	VBROADCASTSS constants<>+296(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VCMPPS       $0x11, Z3, Z5, K1
-	VBROADCASTSS constants<>+172(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VDIVPS       Z5, Z3, Z3
-	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+176(SB), Z6
-	VBROADCASTSS constants<>+180(SB), Z7
-	VMOVAPS      Z5, Z8
+	VMOVAPS      Z3, Z10
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+184(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+188(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+192(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VMULPS       Z8, Z3, Z3
-	VBLENDMPS    Z4, Z3, K1, Z3
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop600:
-	VMOVUPS       (R8), Z4
-	VMOVUPS       (CX), Z5
-	ADDQ          $+64, CX
-	VSUBPS        Z4, Z2, Z4
-	VADDPS        Z3, Z4, Z4
-	VMULPS        Z4, Z5, Z4
-	VCVTPS2PD     Y4, Z5
-	VEXTRACTF32X8 $0x01, Z4, Y4
-	VCVTPS2PD     Y4, Z4
-	VADDPD        Z5, Z0, Z0
-	VADDPD        Z4, Z1, Z1
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop600
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop597
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while595
-
-done596:
-	VZEROUPPER
-	RET
-
-// func errorrateAVX512(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·errorrateAVX512(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), AX
-	MOVQ target_base+48(FP), CX
-	MOVQ out_base+24(FP), DX
-	MOVQ $+64, BX
-	MOVQ dst_len+8(FP), SI
-
-while601:
-	CMPQ   SI, $+16
-	JLT    done602
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   rows+72(FP), DI
-
-loop603:
-	VBROADCASTSS constants<>+284(SB), Z2
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z4, Z4, Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	LEAQ         (DX), R8
-	MOVQ         width+80(FP), R9
-
-loop604:
-	VMOVUPS       (R8), Z6
-	VCMPPS        $0x11, Z6, Z2, K2
-	VBLENDMPS     Z4, Z3, K2, Z3
-	VMAXPS        Z6, Z2, Z2
-	VCMPPS        $0x03, Z6, Z6, K2
-	KORW          K2, K1, K1
-	VADDPS        Z5, Z4, Z4
-	ADDQ          BX, R8
-	ADDQ          $-1, R9
-	JNE           loop604
-	VMOVUPS       (CX), Z2
-	ADDQ          $+64, CX
-	VCMPPS        $0x00, Z2, Z3, K2
-	VXORPS        Z2, Z2, Z2
-	VBLENDMPS     Z2, Z5, K2, Z2
-	VBROADCASTSS  constants<>+64(SB), Z3
-	VBLENDMPS     Z3, Z2, K1, Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	MOVQ          width+80(FP), R8
-	IMUL3Q        $+64, R8, R8
-	ADDQ          R8, DX
-	ADDQ          $-1, DI
-	JNE           loop603
-	VMOVUPS       Z0, (AX)
-	VMOVUPS       Z1, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $-16, SI
-	JMP           while601
-
-done602:
-	VZEROUPPER
-	RET
-
-// func maxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·maxAVX512(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop605:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop606:
-	VBROADCASTSS constants<>+284(SB), Z0
-	VCMPPS       $0x03, Z0, Z0, K1
-	LEAQ         (SI), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         96(R11), R11
-	IMUL3Q       $+4, R11, R11
-	MOVQ         s+0(FP), R12
-	MOVQ         72(R12), R12
-	MOVQ         R12, 8(SP)
-
-loop607:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop608:
-	VMOVUPS      (R12), Z1
-	VMAXPS       Z1, Z0, Z0
-	VCMPPS       $0x03, Z1, Z1, K2
-	KORW         K2, K1, K1
-	ADDQ         R11, R12
-	ADDQ         $-1, R13
-	JNE          loop608
-	MOVQ         s+0(FP), R12
-	MOVQ         88(R12), R12
-	IMUL3Q       $+4, R12, R12
-	ADDQ         R12, R10
-	ADDQ         $-1, 8(SP)
-	JNE          loop607
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop606
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop605
-	VZEROUPPER
-	RET
-
-// func sumAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512(SB), NOSPLIT, $16-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop609:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop610:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	LEAQ   (SI), R10
-	MOVQ   s+0(FP), R11
-	MOVQ   96(R11), R11
-	IMUL3Q $+4, R11, R11
-	MOVQ   s+0(FP), R12
-	MOVQ   72(R12), R12
-	MOVQ   R12, 8(SP)
-
-loop611:
-	LEAQ (R10), R12
-	MOVQ s+0(FP), R13
-	MOVQ 80(R13), R13
-
-loop612:
-	VMOVUPS       (R12), Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          R11, R12
-	ADDQ          $-1, R13
-	JNE           loop612
-	MOVQ          s+0(FP), R12
-	MOVQ          88(R12), R12
-	IMUL3Q        $+4, R12, R12
-	ADDQ          R12, R10
-	ADDQ          $-1, 8(SP)
-	JNE           loop611
-	VCVTPD2PS     Z0, Y0
-	VCVTPD2PS     Z1, Y1
-	VINSERTF32X8  $0x01, Y1, Z0, Z0
-	MOVQ          s+0(FP), R10
-	VBROADCASTSS  104(R10), Z1
-	VMULPS        Z1, Z0, Z0
-	VMOVUPS       Z0, (DI)
-	ADDQ          BX, DI
-	ADDQ          $+1, R8
-	ADDQ          DX, SI
-	ADDQ          $-1, R9
-	JNE           loop610
-	ADDQ          $+4, AX
-	ADDQ          $+4, CX
-	ADDQ          $-1, (SP)
-	JNE           loop609
-	VZEROUPPER
-	RET
-
-// func affineAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·affineAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop613:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop614:
-	MOVQ         s+0(FP), R10
-	MOVQ         112(R10), R10
-	IMUL3Q       $+2, R8, R11
-	VMOVUPS      (SI), Z0
-	VBROADCASTSS (R10)(R11*4), Z1
-	VSUBPS       Z1, Z0, Z0
-	VBROADCASTSS 4(R10)(R11*4), Z1
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop614
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop613
-	VZEROUPPER
-	RET
-
-// func batchNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·batchNormAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop615:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop616:
-	MOVQ         s+0(FP), R10
-	MOVQ         112(R10), R10
-	IMUL3Q       $+2, R8, R11
-	VMOVUPS      (SI), Z0
-	VBROADCASTSS (R10)(R11*4), Z1
-	VSUBPS       Z1, Z0, Z0
-	VBROADCASTSS 4(R10)(R11*4), Z1
-	VMULPS       Z1, Z0, Z0
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z1
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z2
-	VFMADD213PS  Z2, Z1, Z0
-	VMOVUPS      Z0, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop616
-	ADDQ         $+4, AX
-	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop615
-	VZEROUPPER
-	RET
-
-// func softmaxAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·softmaxAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop617:
-	MOVQ         in_base+32(FP), SI
-	MOVLQSX      (AX), DI
-	LEAQ         (SI)(DI*4), SI
-	MOVQ         out_base+8(FP), DI
-	MOVLQSX      (CX), R8
-	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS constants<>+284(SB), Z0
-	LEAQ         (SI), R8
-	MOVQ         s+0(FP), R9
-	MOVQ         48(R9), R9
-
-loop618:
-	VMOVUPS (R8), Z1
-	VMAXPS  Z1, Z0, Z0
-	ADDQ    DX, R8
-	ADDQ    $-1, R9
-	JNE     loop618
-	VXORPS  Z1, Z1, Z1
-	LEAQ    (DI), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop619:
-	VMOVUPS      (SI), Z2
-	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+80(SB), Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      (R8)(DI*4), Z0
+	VMOVUPS      64(SI), Z1
+	VMOVUPS      64(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (R8)(DI*4)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 64(SI)(DI*4)
+	VMOVUPS      64(R8), Z0
+	VMOVUPS      64(R8)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
 	VBROADCASTSS constants<>+100(SB), Z4
-	VMOVAPS      Z2, Z6
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+104(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+108(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+112(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
-	VBROADCASTSS constants<>+116(SB), Z3
-	VFMADD213PS  Z3, Z2, Z6
-	VPSLLD       $0x17, Z5, Z3
-	VMULPS       Z2, Z6, Z2
-	VFMADD213PS  Z3, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z2, (DI)
-	ADDQ         BX, DI
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop619
-	LEAQ         (R8), SI
-	MOVQ         s+0(FP), DI
-	MOVQ         48(DI), DI
-
-loop620:
-	VMOVUPS (SI), Z0
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, R8
-	ADDQ    BX, SI
-	ADDQ    $-1, DI
-	JNE     loop620
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop617
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z5
+	VBLENDMPS    Z2, Z4, K2, Z6
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z6, Z2
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(R8)
+	VMOVUPS      Z1, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop572
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop571
 	VZEROUPPER
 	RET
 
-// func layerNormAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+// func denseStepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·layerNormAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
+TEXT ·denseStepAVX512(SB), NOSPLIT, $24-128
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 16(SP)
 
-loop621:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	LEAQ    (SI), R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
+loop574:
+	MOVQ biases_base+72(FP), AX
+	MOVQ weights_base+48(FP), CX
+	MOVQ inputs+96(FP), DX
+	MOVQ inStride+112(FP), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	LEAQ (SI)(DI*4), R8
+	LEAQ (R8)(DI*4), R8
+	MOVQ biases_len+80(FP), R9
 
-loop622:
-	VMOVUPS       (R8), Z2
-	VCVTPS2PD     Y2, Z3
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z2
-	VADDPD        Z3, Z0, Z0
-	VADDPD        Z2, Z1, Z1
-	ADDQ          DX, R8
-	ADDQ          $-1, R9
-	JNE           loop622
-	VCVTPD2PS     Z0, Y0
-	VCVTPD2PS     Z1, Y1
-	VINSERTF32X8  $0x01, Y1, Z0, Z0
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  104(R8), Z1
-	VMULPS        Z1, Z0, Z0
-	VXORPS        Z1, Z1, Z1
-	VXORPS        Z2, Z2, Z2
-	LEAQ          (SI), R8
-	MOVQ          s+0(FP), R9
-	MOVQ          48(R9), R9
+loop575:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R10
+	LEAQ         (R10)(BX*4), R11
+	LEAQ         (R11)(BX*4), R11
+	LEAQ         (DX), R12
+	PCALIGN      $0x20
 
-loop623:
-	VMOVUPS       (R8), Z3
-	VSUBPS        Z0, Z3, Z3
-	VMULPS        Z3, Z3, Z3
-	VCVTPS2PD     Y3, Z4
-	VEXTRACTF32X8 $0x01, Z3, Y3
-	VCVTPS2PD     Y3, Z3
-	VADDPD        Z4, Z1, Z1
-	VADDPD        Z3, Z2, Z2
-	ADDQ          DX, R8
-	ADDQ          $-1, R9
-	JNE           loop623
-	VCVTPD2PS     Z1, Y1
-	VCVTPD2PS     Z2, Y2
-	VINSERTF32X8  $0x01, Y2, Z1, Z1
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  104(R8), Z2
-	VMULPS        Z2, Z1, Z1
-	VBROADCASTSS  constants<>+116(SB), Z2
-	MOVQ          s+0(FP), R8
-	VBROADCASTSS  152(R8), Z3
-	VADDPS        Z3, Z1, Z1
-	VSQRTPS       Z1, Z1
-	VDIVPS        Z1, Z2, Z1
-	MOVQ          $+0, R8
-	LEAQ          (SI), SI
-	MOVQ          s+0(FP), R9
-	MOVQ          48(R9), R9
-
-loop624:
-	VMOVUPS      (SI), Z2
-	VSUBPS       Z0, Z2, Z2
-	VMULPS       Z1, Z2, Z2
-	MOVQ         extra_base+56(FP), R10
-	LEAQ         (R10)(R8*4), R10
-	MOVQ         s+0(FP), R11
-	MOVQ         136(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z3
-	MOVQ         s+0(FP), R11
-	MOVQ         144(R11), R11
-	VBROADCASTSS (R10)(R11*4), Z4
-	VFMADD213PS  Z4, Z3, Z2
-	VMOVUPS      Z2, (DI)
-	ADDQ         BX, DI
-	ADDQ         $+1, R8
-	ADDQ         DX, SI
-	ADDQ         $-1, R9
-	JNE          loop624
-	ADDQ         $+4, AX
+loop576:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS (CX)(DX*4), Z9
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R10)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R11), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R11)(BX*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
 	ADDQ         $+4, CX
-	ADDQ         $-1, (SP)
-	JNE          loop621
-	VZEROUPPER
-	RET
-
-// func copyAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·copyAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop625:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop626:
-	VMOVUPS (SI), Z0
-	VMOVUPS Z0, (DI)
-	ADDQ    BX, DI
-	ADDQ    $+1, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop626
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop625
-	VZEROUPPER
-	RET
-
-// func addAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512F
-TEXT ·addAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop627:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop628:
-	VMOVUPS (SI), Z0
-	VMOVUPS (R8), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop628
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop627
-	VZEROUPPER
-	RET
-
-// func addReLUAVX512(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·addReLUAVX512(SB), NOSPLIT, $8-88
-	MOVQ   s+0(FP), AX
-	MOVQ   (AX), AX
-	MOVQ   s+0(FP), CX
-	MOVQ   24(CX), CX
-	MOVQ   s+0(FP), DX
-	MOVQ   56(DX), DX
-	IMUL3Q $+4, DX, DX
-	MOVQ   s+0(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+4, BX, BX
-	MOVQ   rows+80(FP), SI
-	MOVQ   SI, (SP)
-
-loop629:
-	MOVQ    in_base+32(FP), SI
-	MOVLQSX (AX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    out_base+8(FP), DI
-	MOVLQSX (CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    s+0(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $-1, R8, R8
-	ADDQ    AX, R8
-	MOVQ    s+0(FP), R9
-	MOVQ    160(R9), R9
-	ADDQ    R9, R8
-	MOVQ    extra_base+56(FP), R9
-	MOVLQSX (R8), R8
-	LEAQ    (R9)(R8*4), R8
-	LEAQ    (SI), SI
-	MOVQ    s+0(FP), R9
-	MOVQ    48(R9), R9
-
-loop630:
-	VMOVUPS (SI), Z0
-	VMOVUPS (R8), Z1
-	VADDPS  Z1, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VMAXPS  Z0, Z1, Z0
-	VMOVUPS Z0, (DI)
-	ADDQ    BX, DI
-	ADDQ    DX, R8
-	ADDQ    DX, SI
-	ADDQ    $-1, R9
-	JNE     loop630
-	ADDQ    $+4, AX
-	ADDQ    $+4, CX
-	ADDQ    $-1, (SP)
-	JNE     loop629
+	ADDQ         $-1, R12
+	JNE          loop576
+	IMUL3Q       $+4, DX, R10
+	ADDQ         R10, CX
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z5, 64(SI)(DI*4)
+	VMOVUPS      Z6, 64(R8)
+	VMOVUPS      Z7, 64(R8)(DI*4)
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, (R8)
+	VMOVUPS      Z3, (R8)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      64(R8)(DI*4), Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 64(R8)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+128, R8
+	ADDQ         $+8, AX
+	ADDQ         $-2, R9
+	JNE          loop575
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	ADDQ         $-4, 16(SP)
+	JNE          loop574
 	VZEROUPPER
 	RET
 
@@ -18754,21 +19055,60 @@ shuffle:
 	VZEROUPPER
 	RET
 
+// func copyAVX512(s *Sweep, out []float32, in []float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·copyAVX512(SB), NOSPLIT, $0-64
+	MOVQ   s+0(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   s+0(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   in_base+32(FP), DX
+	MOVQ   out_base+8(FP), BX
+	MOVQ   s+0(FP), SI
+	MOVQ   56(SI), SI
+	IMUL3Q $+4, SI, SI
+	MOVQ   s+0(FP), DI
+	MOVQ   64(DI), DI
+	IMUL3Q $+4, DI, DI
+	MOVQ   rows+56(FP), R8
+
+loop577:
+	MOVLQSX (AX), R9
+	LEAQ    (DX)(R9*4), R9
+	MOVLQSX (CX), R10
+	LEAQ    (BX)(R10*4), R10
+	MOVQ    s+0(FP), R11
+	MOVQ    48(R11), R11
+
+loop578:
+	VMOVUPS (R9), Z0
+	VMOVUPS Z0, (R10)
+	ADDQ    SI, R9
+	ADDQ    DI, R10
+	ADDQ    $-1, R11
+	JNE     loop578
+	ADDQ    $+4, AX
+	ADDQ    $+4, CX
+	ADDQ    $-1, R8
+	JNE     loop577
+	VZEROUPPER
+	RET
+
 // func prefetchAVX512(x []float32)
 // Requires: AVX, AVX512F
 TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while631:
+while579:
 	CMPQ    CX, $+16
-	JLT     done632
+	JLT     done580
 	VMOVUPS (AX), Z0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while631
+	JMP     while579
 
-done632:
+done580:
 	VZEROUPPER
 	RET
 
@@ -18782,9 +19122,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while633:
+while581:
 	CMPQ       BX, $+4
-	JLT        done634
+	JLT        done582
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	PREFETCHT1 2176(DX)
@@ -18812,12 +19152,12 @@ while633:
 	ADDQ       $+16, CX
 	ADDQ       $+256, DX
 	ADDQ       $-4, BX
-	JMP        while633
+	JMP        while581
 
-done634:
-while635:
+done582:
+while583:
 	CMPQ    BX, $+1
-	JLT     done636
+	JLT     done584
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -18826,9 +19166,9 @@ while635:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while635
+	JMP     while583
 
-done636:
+done584:
 	VZEROUPPER
 	RET
 
@@ -18843,9 +19183,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+68(SB), Z2
 
-while637:
+while585:
 	CMPQ       BX, $+4
-	JLT        done638
+	JLT        done586
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z3
 	ADDQ       $+64, DX
@@ -18877,15 +19217,15 @@ while637:
 	VMOVUPS    Z3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while637
+	JMP        while585
 
-done638:
+done586:
 	CMPQ    BX, $+1
-	JLT     done639
+	JLT     done587
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop640:
+loop588:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -18895,9 +19235,9 @@ loop640:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop640
+	JNE       loop588
 
-done639:
+done587:
 	VZEROUPPER
 	RET
 
@@ -18909,18 +19249,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while641:
+while589:
 	CMPQ    CX, $+32
-	JLT     done642
+	JLT     done590
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while641
+	JMP     while589
 
-done642:
+done590:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -18938,12 +19278,12 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while643:
+while591:
 	CMPQ          CX, $+16
-	JLT           done644
+	JLT           done592
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
-	VBROADCASTSS  constants<>+124(SB), Z5
+	VBROADCASTSS  constants<>+76(SB), Z5
 	VANDPS        Z5, Z4, Z4
 	VCVTPS2PD     Y4, Z5
 	VEXTRACTF32X8 $0x01, Z4, Y4
@@ -18953,9 +19293,9 @@ while643:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while643
+	JMP           while591
 
-done644:
+done592:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -18975,14 +19315,14 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Z1
 	VBROADCASTSS key1+28(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+376(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while645:
+while593:
 	CMPQ         BX, $+32
-	JLT          done646
+	JLT          done594
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -19041,73 +19381,73 @@ while645:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+304(SB), Z4
+	VBROADCASTSS constants<>+380(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while645
+	JMP          while593
 
-done646:
-while647:
+done594:
+while595:
 	CMPQ         CX, $+32
-	JLT          done648
+	JLT          done596
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+308(SB), Z1
+	VBROADCASTSS constants<>+384(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+292(SB), Z1
+	VBROADCASTSS constants<>+144(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS constants<>+116(SB), Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+172(SB), Z2
+	VBROADCASTSS constants<>+152(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+176(SB), Z3
-	VBROADCASTSS constants<>+180(SB), Z4
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+184(SB), Z3
+	VBROADCASTSS constants<>+164(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+188(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+172(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+176(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+312(SB), Z1
+	VBROADCASTSS constants<>+224(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+72(SB), Z2
 	VANDPS       Z2, Z1, Z2
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+316(SB), Z2
+	VBROADCASTSS constants<>+388(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+320(SB), Z3
-	VBROADCASTSS constants<>+324(SB), Z4
+	VBROADCASTSS constants<>+392(SB), Z3
+	VBROADCASTSS constants<>+396(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+328(SB), Z3
+	VBROADCASTSS constants<>+400(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+332(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z3
+	VBROADCASTSS constants<>+336(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
@@ -19121,16 +19461,16 @@ while647:
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while647
+	JMP          while595
 
-done648:
+done596:
 	VZEROUPPER
 	RET
 
@@ -19145,14 +19485,14 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Z1
 	VBROADCASTSS key1+4(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+376(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while649:
+while597:
 	CMPQ         BX, $+32
-	JLT          done650
+	JLT          done598
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -19211,73 +19551,73 @@ while649:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+304(SB), Z4
+	VBROADCASTSS constants<>+380(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while649
+	JMP          while597
 
-done650:
-while651:
+done598:
+while599:
 	CMPQ         CX, $+32
-	JLT          done652
+	JLT          done600
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+308(SB), Z1
+	VBROADCASTSS constants<>+384(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+292(SB), Z1
+	VBROADCASTSS constants<>+144(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS constants<>+116(SB), Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+172(SB), Z2
+	VBROADCASTSS constants<>+152(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+176(SB), Z3
-	VBROADCASTSS constants<>+180(SB), Z4
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+184(SB), Z3
+	VBROADCASTSS constants<>+164(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+188(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+172(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+176(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+312(SB), Z1
+	VBROADCASTSS constants<>+224(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+72(SB), Z2
 	VANDPS       Z2, Z1, Z2
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+316(SB), Z2
+	VBROADCASTSS constants<>+388(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+320(SB), Z3
-	VBROADCASTSS constants<>+324(SB), Z4
+	VBROADCASTSS constants<>+392(SB), Z3
+	VBROADCASTSS constants<>+396(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+328(SB), Z3
+	VBROADCASTSS constants<>+400(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+332(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+128(SB), Z3
+	VBROADCASTSS constants<>+336(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
@@ -19291,16 +19631,16 @@ while651:
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while651
+	JMP          while599
 
-done652:
+done600:
 	VZEROUPPER
 	RET
 
@@ -19313,9 +19653,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while653:
+while601:
 	CMPQ    BX, $+16
-	JLT     done654
+	JLT     done602
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19326,9 +19666,9 @@ while653:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while653
+	JMP     while601
 
-done654:
+done602:
 	VZEROUPPER
 	RET
 
@@ -19341,9 +19681,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while655:
+while603:
 	CMPQ    BX, $+16
-	JLT     done656
+	JLT     done604
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19355,9 +19695,9 @@ while655:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while655
+	JMP     while603
 
-done656:
+done604:
 	VZEROUPPER
 	RET
 
@@ -19370,9 +19710,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while657:
+while605:
 	CMPQ    BX, $+16
-	JLT     done658
+	JLT     done606
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19384,9 +19724,9 @@ while657:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while657
+	JMP     while605
 
-done658:
+done606:
 	VZEROUPPER
 	RET
 
@@ -19399,9 +19739,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while659:
+while607:
 	CMPQ    BX, $+16
-	JLT     done660
+	JLT     done608
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -19412,8 +19752,16893 @@ while659:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while659
+	JMP     while607
 
-done660:
+done608:
 	VZEROUPPER
 	RET
+
+// func interpretAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+// Requires: AVX512DQ, AVX512F
+TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
+	MOVQ    code_base+0(FP), AX
+	MOVQ    AX, DI
+	MOVQ    DI, R8
+	LEAQ    interpretavx512<>+0(SB), AX
+	MOVQ    AX, R9
+	MOVQ    tables_base+24(FP), AX
+	MOVQ    AX, R10
+	MOVQ    row+72(FP), AX
+	LEAQ    (R10)(AX*4), AX
+	MOVQ    AX, R11
+	MOVQ    $+0, AX
+	MOVQ    AX, R12
+	MOVQ    groups+80(FP), AX
+	MOVQ    AX, R13
+	MOVQ    spaces_base+48(FP), AX
+	MOVQ    AX, R14
+	MOVQ    (R14), AX
+	MOVQ    AX, R15
+	VXORPS  Z0, Z0, Z0
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z8
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512End()
+// Requires: AVX
+TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ $-1, R13
+	JNE  again609
+	VZEROUPPER
+	RET
+
+again609:
+	MOVQ    R8, DI
+	ADDQ    $+32, R11
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512Begin()
+TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    AX, R12
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512Next()
+TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ    $+1, R12
+	JNE     again610
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+again610:
+	MOVLQSX 4(DI), AX
+	LEAQ    (DI)(AX*4), AX
+	MOVQ    AX, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512LoadSlot()
+// Requires: AVX512F
+TEXT interpretavx512LoadSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z15
+	VMOVUPS 64(AX), Z14
+	VMOVUPS 128(AX), Z13
+	VMOVUPS 192(AX), Z12
+	VMOVUPS 256(AX), Z11
+	VMOVUPS 320(AX), Z10
+	VMOVUPS 384(AX), Z9
+	VMOVUPS 448(AX), Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512StoreSlot()
+// Requires: AVX512F
+TEXT interpretavx512StoreSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (AX)
+	VMOVUPS Z14, 64(AX)
+	VMOVUPS Z13, 128(AX)
+	VMOVUPS Z12, 192(AX)
+	VMOVUPS Z11, 256(AX)
+	VMOVUPS Z10, 320(AX)
+	VMOVUPS Z9, 384(AX)
+	VMOVUPS Z8, 448(AX)
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512LoadNumber()
+// Requires: AVX512F
+TEXT interpretavx512LoadNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z0, Z14
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LoadVectors()
+// Requires: AVX512F
+TEXT interpretavx512LoadVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512StoreVectors()
+// Requires: AVX512F
+TEXT interpretavx512StoreVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS Z15, (AX)(DX*4)
+	MOVLQSX 4(CX), DX
+	VMOVUPS Z14, (AX)(DX*4)
+	MOVLQSX 8(CX), DX
+	VMOVUPS Z13, (AX)(DX*4)
+	MOVLQSX 12(CX), DX
+	VMOVUPS Z12, (AX)(DX*4)
+	MOVLQSX 16(CX), DX
+	VMOVUPS Z11, (AX)(DX*4)
+	MOVLQSX 20(CX), DX
+	VMOVUPS Z10, (AX)(DX*4)
+	MOVLQSX 24(CX), DX
+	VMOVUPS Z9, (AX)(DX*4)
+	MOVLQSX 28(CX), CX
+	VMOVUPS Z8, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512LoadNumbers()
+// Requires: AVX512F
+TEXT interpretavx512LoadNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512StoreNumbers()
+// Requires: AVX
+TEXT interpretavx512StoreNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVSS  X15, (AX)(DX*4)
+	MOVLQSX 4(CX), DX
+	VMOVSS  X14, (AX)(DX*4)
+	MOVLQSX 8(CX), DX
+	VMOVSS  X13, (AX)(DX*4)
+	MOVLQSX 12(CX), DX
+	VMOVSS  X12, (AX)(DX*4)
+	MOVLQSX 16(CX), DX
+	VMOVSS  X11, (AX)(DX*4)
+	MOVLQSX 20(CX), DX
+	VMOVSS  X10, (AX)(DX*4)
+	MOVLQSX 24(CX), DX
+	VMOVSS  X9, (AX)(DX*4)
+	MOVLQSX 28(CX), CX
+	VMOVSS  X8, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512AddWide()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512AddWide<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX       4(DI), AX
+	LEAQ          (R15)(AX*4), AX
+	VCVTPS2PD     Y15, Z0
+	VEXTRACTF32X8 $0x01, Z15, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       (AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, (AX)
+	VMOVUPS       512(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 512(AX)
+	VCVTPS2PD     Y14, Z0
+	VEXTRACTF32X8 $0x01, Z14, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       64(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 64(AX)
+	VMOVUPS       576(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 576(AX)
+	VCVTPS2PD     Y13, Z0
+	VEXTRACTF32X8 $0x01, Z13, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       128(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 128(AX)
+	VMOVUPS       640(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 640(AX)
+	VCVTPS2PD     Y12, Z0
+	VEXTRACTF32X8 $0x01, Z12, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       192(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 192(AX)
+	VMOVUPS       704(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 704(AX)
+	VCVTPS2PD     Y11, Z0
+	VEXTRACTF32X8 $0x01, Z11, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       256(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 256(AX)
+	VMOVUPS       768(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 768(AX)
+	VCVTPS2PD     Y10, Z0
+	VEXTRACTF32X8 $0x01, Z10, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       320(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 320(AX)
+	VMOVUPS       832(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 832(AX)
+	VCVTPS2PD     Y9, Z0
+	VEXTRACTF32X8 $0x01, Z9, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       384(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 384(AX)
+	VMOVUPS       896(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 896(AX)
+	VCVTPS2PD     Y8, Z0
+	VEXTRACTF32X8 $0x01, Z8, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       448(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 448(AX)
+	VMOVUPS       960(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 960(AX)
+	ADDQ          $+8, DI
+	MOVLQSX       (DI), AX
+	ADDQ          AX, AX
+	MOVQ          (R9)(AX*4), AX
+	JMP           AX
+
+// func routine_interpretavx512Narrow()
+// Requires: AVX512F
+TEXT interpretavx512Narrow<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      512(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z15
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      576(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      640(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z13
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      704(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      768(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z11
+	VMOVUPS      320(AX), Z0
+	VMOVUPS      832(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      896(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z9
+	VMOVUPS      448(AX), Z0
+	VMOVUPS      960(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512AddAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VADDPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z0, Z14, Z14
+	VMOVUPS 128(AX), Z0
+	VADDPS  Z0, Z13, Z13
+	VMOVUPS 192(AX), Z0
+	VADDPS  Z0, Z12, Z12
+	VMOVUPS 256(AX), Z0
+	VADDPS  Z0, Z11, Z11
+	VMOVUPS 320(AX), Z0
+	VADDPS  Z0, Z10, Z10
+	VMOVUPS 384(AX), Z0
+	VADDPS  Z0, Z9, Z9
+	VMOVUPS 448(AX), Z0
+	VADDPS  Z0, Z8, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512AddAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512AddAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z0, Z15, Z15
+	VADDPS       Z0, Z14, Z14
+	VADDPS       Z0, Z13, Z13
+	VADDPS       Z0, Z12, Z12
+	VADDPS       Z0, Z11, Z11
+	VADDPS       Z0, Z10, Z10
+	VADDPS       Z0, Z9, Z9
+	VADDPS       Z0, Z8, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512AddAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z14, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z13, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z12, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z11, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z10, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z9, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VADDPS  Z0, Z8, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512AddAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z14, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z13, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z12, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z11, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z10, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z9, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z0, Z8, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512AddSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VADDPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z14, Z0, Z14
+	VMOVUPS 128(AX), Z0
+	VADDPS  Z13, Z0, Z13
+	VMOVUPS 192(AX), Z0
+	VADDPS  Z12, Z0, Z12
+	VMOVUPS 256(AX), Z0
+	VADDPS  Z11, Z0, Z11
+	VMOVUPS 320(AX), Z0
+	VADDPS  Z10, Z0, Z10
+	VMOVUPS 384(AX), Z0
+	VADDPS  Z9, Z0, Z9
+	VMOVUPS 448(AX), Z0
+	VADDPS  Z8, Z0, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512AddNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z15, Z0, Z15
+	VADDPS       Z14, Z0, Z14
+	VADDPS       Z13, Z0, Z13
+	VADDPS       Z12, Z0, Z12
+	VADDPS       Z11, Z0, Z11
+	VADDPS       Z10, Z0, Z10
+	VADDPS       Z9, Z0, Z9
+	VADDPS       Z8, Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512AddVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z14, Z0, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z13, Z0, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z12, Z0, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z11, Z0, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z10, Z0, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z9, Z0, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VADDPS  Z8, Z0, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512AddNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z14, Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z13, Z0, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z12, Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z11, Z0, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z10, Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z9, Z0, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z8, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SubAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VSUBPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VSUBPS  Z0, Z14, Z14
+	VMOVUPS 128(AX), Z0
+	VSUBPS  Z0, Z13, Z13
+	VMOVUPS 192(AX), Z0
+	VSUBPS  Z0, Z12, Z12
+	VMOVUPS 256(AX), Z0
+	VSUBPS  Z0, Z11, Z11
+	VMOVUPS 320(AX), Z0
+	VSUBPS  Z0, Z10, Z10
+	VMOVUPS 384(AX), Z0
+	VSUBPS  Z0, Z9, Z9
+	VMOVUPS 448(AX), Z0
+	VSUBPS  Z0, Z8, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512SubAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512SubAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z0, Z15, Z15
+	VSUBPS       Z0, Z14, Z14
+	VSUBPS       Z0, Z13, Z13
+	VSUBPS       Z0, Z12, Z12
+	VSUBPS       Z0, Z11, Z11
+	VSUBPS       Z0, Z10, Z10
+	VSUBPS       Z0, Z9, Z9
+	VSUBPS       Z0, Z8, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SubAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z14, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z13, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z12, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z11, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z10, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z9, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VSUBPS  Z0, Z8, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512SubAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512SubAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z14, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z13, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z12, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z11, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z10, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z9, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z0, Z8, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SubSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512SubSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VSUBPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VSUBPS  Z14, Z0, Z14
+	VMOVUPS 128(AX), Z0
+	VSUBPS  Z13, Z0, Z13
+	VMOVUPS 192(AX), Z0
+	VSUBPS  Z12, Z0, Z12
+	VMOVUPS 256(AX), Z0
+	VSUBPS  Z11, Z0, Z11
+	VMOVUPS 320(AX), Z0
+	VSUBPS  Z10, Z0, Z10
+	VMOVUPS 384(AX), Z0
+	VSUBPS  Z9, Z0, Z9
+	VMOVUPS 448(AX), Z0
+	VSUBPS  Z8, Z0, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512SubNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512SubNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z15, Z0, Z15
+	VSUBPS       Z14, Z0, Z14
+	VSUBPS       Z13, Z0, Z13
+	VSUBPS       Z12, Z0, Z12
+	VSUBPS       Z11, Z0, Z11
+	VSUBPS       Z10, Z0, Z10
+	VSUBPS       Z9, Z0, Z9
+	VSUBPS       Z8, Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SubVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512SubVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z14, Z0, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z13, Z0, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z12, Z0, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z11, Z0, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z10, Z0, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z9, Z0, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VSUBPS  Z8, Z0, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512SubNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z14, Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z13, Z0, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z12, Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z11, Z0, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z10, Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z9, Z0, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z8, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VMULPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VMULPS  Z0, Z14, Z14
+	VMOVUPS 128(AX), Z0
+	VMULPS  Z0, Z13, Z13
+	VMOVUPS 192(AX), Z0
+	VMULPS  Z0, Z12, Z12
+	VMOVUPS 256(AX), Z0
+	VMULPS  Z0, Z11, Z11
+	VMOVUPS 320(AX), Z0
+	VMULPS  Z0, Z10, Z10
+	VMOVUPS 384(AX), Z0
+	VMULPS  Z0, Z9, Z9
+	VMOVUPS 448(AX), Z0
+	VMULPS  Z0, Z8, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512MulAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512MulAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z0, Z15, Z15
+	VMULPS       Z0, Z14, Z14
+	VMULPS       Z0, Z13, Z13
+	VMULPS       Z0, Z12, Z12
+	VMULPS       Z0, Z11, Z11
+	VMULPS       Z0, Z10, Z10
+	VMULPS       Z0, Z9, Z9
+	VMULPS       Z0, Z8, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z14, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z13, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z12, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z11, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z10, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z9, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VMULPS  Z0, Z8, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512MulAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z14, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z13, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z12, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z11, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z10, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z9, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z0, Z8, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VMULPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VMULPS  Z14, Z0, Z14
+	VMOVUPS 128(AX), Z0
+	VMULPS  Z13, Z0, Z13
+	VMOVUPS 192(AX), Z0
+	VMULPS  Z12, Z0, Z12
+	VMOVUPS 256(AX), Z0
+	VMULPS  Z11, Z0, Z11
+	VMOVUPS 320(AX), Z0
+	VMULPS  Z10, Z0, Z10
+	VMOVUPS 384(AX), Z0
+	VMULPS  Z9, Z0, Z9
+	VMOVUPS 448(AX), Z0
+	VMULPS  Z8, Z0, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512MulNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z15, Z0, Z15
+	VMULPS       Z14, Z0, Z14
+	VMULPS       Z13, Z0, Z13
+	VMULPS       Z12, Z0, Z12
+	VMULPS       Z11, Z0, Z11
+	VMULPS       Z10, Z0, Z10
+	VMULPS       Z9, Z0, Z9
+	VMULPS       Z8, Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z14, Z0, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z13, Z0, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z12, Z0, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z11, Z0, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z10, Z0, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z9, Z0, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VMULPS  Z8, Z0, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512MulNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z14, Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z13, Z0, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z12, Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z11, Z0, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z10, Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z9, Z0, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z8, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512DivAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VDIVPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VDIVPS  Z0, Z14, Z14
+	VMOVUPS 128(AX), Z0
+	VDIVPS  Z0, Z13, Z13
+	VMOVUPS 192(AX), Z0
+	VDIVPS  Z0, Z12, Z12
+	VMOVUPS 256(AX), Z0
+	VDIVPS  Z0, Z11, Z11
+	VMOVUPS 320(AX), Z0
+	VDIVPS  Z0, Z10, Z10
+	VMOVUPS 384(AX), Z0
+	VDIVPS  Z0, Z9, Z9
+	VMOVUPS 448(AX), Z0
+	VDIVPS  Z0, Z8, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512DivAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512DivAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z0, Z15, Z15
+	VDIVPS       Z0, Z14, Z14
+	VDIVPS       Z0, Z13, Z13
+	VDIVPS       Z0, Z12, Z12
+	VDIVPS       Z0, Z11, Z11
+	VDIVPS       Z0, Z10, Z10
+	VDIVPS       Z0, Z9, Z9
+	VDIVPS       Z0, Z8, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512DivAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z14, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z13, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z12, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z11, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z10, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z9, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VDIVPS  Z0, Z8, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512DivAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512DivAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z14, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z13, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z12, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z11, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z10, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z9, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z0, Z8, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512DivSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512DivSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VDIVPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VDIVPS  Z14, Z0, Z14
+	VMOVUPS 128(AX), Z0
+	VDIVPS  Z13, Z0, Z13
+	VMOVUPS 192(AX), Z0
+	VDIVPS  Z12, Z0, Z12
+	VMOVUPS 256(AX), Z0
+	VDIVPS  Z11, Z0, Z11
+	VMOVUPS 320(AX), Z0
+	VDIVPS  Z10, Z0, Z10
+	VMOVUPS 384(AX), Z0
+	VDIVPS  Z9, Z0, Z9
+	VMOVUPS 448(AX), Z0
+	VDIVPS  Z8, Z0, Z8
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512DivNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512DivNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z15, Z0, Z15
+	VDIVPS       Z14, Z0, Z14
+	VDIVPS       Z13, Z0, Z13
+	VDIVPS       Z12, Z0, Z12
+	VDIVPS       Z11, Z0, Z11
+	VDIVPS       Z10, Z0, Z10
+	VDIVPS       Z9, Z0, Z9
+	VDIVPS       Z8, Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512DivVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512DivVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z14, Z0, Z14
+	MOVLQSX 8(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z13, Z0, Z13
+	MOVLQSX 12(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z12, Z0, Z12
+	MOVLQSX 16(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z11, Z0, Z11
+	MOVLQSX 20(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z10, Z0, Z10
+	MOVLQSX 24(CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z9, Z0, Z9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VDIVPS  Z8, Z0, Z8
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512DivNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z14, Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z13, Z0, Z13
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z12, Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z11, Z0, Z11
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z10, Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z9, Z0, Z9
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z8, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddAccSlotSlot()
+// Requires: AVX512F
+TEXT interpretavx512MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD213PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD213PS Z1, Z0, Z14
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD213PS Z1, Z0, Z13
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD213PS Z1, Z0, Z12
+	VMOVUPS     256(AX), Z0
+	VMOVUPS     256(CX), Z1
+	VFMADD213PS Z1, Z0, Z11
+	VMOVUPS     320(AX), Z0
+	VMOVUPS     320(CX), Z1
+	VFMADD213PS Z1, Z0, Z10
+	VMOVUPS     384(AX), Z0
+	VMOVUPS     384(CX), Z1
+	VFMADD213PS Z1, Z0, Z9
+	VMOVUPS     448(AX), Z0
+	VMOVUPS     448(CX), Z1
+	VFMADD213PS Z1, Z0, Z8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx512MulAddAccSlotNumber()
+// Requires: AVX512F
+TEXT interpretavx512MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z0, Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD213PS  Z0, Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD213PS  Z0, Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD213PS  Z0, Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD213PS  Z0, Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD213PS  Z0, Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD213PS  Z0, Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddAccNumberSlot()
+// Requires: AVX512F
+TEXT interpretavx512MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z1, Z0, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD213PS  Z1, Z0, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD213PS  Z1, Z0, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD213PS  Z1, Z0, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD213PS  Z1, Z0, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD213PS  Z1, Z0, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD213PS  Z1, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddAccNumberNumber()
+// Requires: AVX512F
+TEXT interpretavx512MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VFMADD213PS  Z1, Z0, Z14
+	VFMADD213PS  Z1, Z0, Z13
+	VFMADD213PS  Z1, Z0, Z12
+	VFMADD213PS  Z1, Z0, Z11
+	VFMADD213PS  Z1, Z0, Z10
+	VFMADD213PS  Z1, Z0, Z9
+	VFMADD213PS  Z1, Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddSlotAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD213PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD213PS Z1, Z0, Z14
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD213PS Z1, Z0, Z13
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD213PS Z1, Z0, Z12
+	VMOVUPS     256(AX), Z0
+	VMOVUPS     256(CX), Z1
+	VFMADD213PS Z1, Z0, Z11
+	VMOVUPS     320(AX), Z0
+	VMOVUPS     320(CX), Z1
+	VFMADD213PS Z1, Z0, Z10
+	VMOVUPS     384(AX), Z0
+	VMOVUPS     384(CX), Z1
+	VFMADD213PS Z1, Z0, Z9
+	VMOVUPS     448(AX), Z0
+	VMOVUPS     448(CX), Z1
+	VFMADD213PS Z1, Z0, Z8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx512MulAddSlotAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z0, Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD213PS  Z0, Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD213PS  Z0, Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD213PS  Z0, Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD213PS  Z0, Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD213PS  Z0, Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD213PS  Z0, Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddNumberAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z1, Z0, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD213PS  Z1, Z0, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD213PS  Z1, Z0, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD213PS  Z1, Z0, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD213PS  Z1, Z0, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD213PS  Z1, Z0, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD213PS  Z1, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddNumberAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VFMADD213PS  Z1, Z0, Z14
+	VFMADD213PS  Z1, Z0, Z13
+	VFMADD213PS  Z1, Z0, Z12
+	VFMADD213PS  Z1, Z0, Z11
+	VFMADD213PS  Z1, Z0, Z10
+	VFMADD213PS  Z1, Z0, Z9
+	VFMADD213PS  Z1, Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddSlotSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z14
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PS Z1, Z0, Z13
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PS Z1, Z0, Z12
+	VMOVUPS     256(AX), Z0
+	VMOVUPS     256(CX), Z1
+	VFMADD231PS Z1, Z0, Z11
+	VMOVUPS     320(AX), Z0
+	VMOVUPS     320(CX), Z1
+	VFMADD231PS Z1, Z0, Z10
+	VMOVUPS     384(AX), Z0
+	VMOVUPS     384(CX), Z1
+	VFMADD231PS Z1, Z0, Z9
+	VMOVUPS     448(AX), Z0
+	VMOVUPS     448(CX), Z1
+	VFMADD231PS Z1, Z0, Z8
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx512MulAddSlotNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD231PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD231PS  Z0, Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD231PS  Z0, Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD231PS  Z0, Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD231PS  Z0, Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD231PS  Z0, Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD231PS  Z0, Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD231PS  Z0, Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddNumberSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD231PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD231PS  Z1, Z0, Z14
+	VMOVUPS      128(AX), Z1
+	VFMADD231PS  Z1, Z0, Z13
+	VMOVUPS      192(AX), Z1
+	VFMADD231PS  Z1, Z0, Z12
+	VMOVUPS      256(AX), Z1
+	VFMADD231PS  Z1, Z0, Z11
+	VMOVUPS      320(AX), Z1
+	VFMADD231PS  Z1, Z0, Z10
+	VMOVUPS      384(AX), Z1
+	VFMADD231PS  Z1, Z0, Z9
+	VMOVUPS      448(AX), Z1
+	VFMADD231PS  Z1, Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MulAddNumberNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD231PS  Z1, Z0, Z15
+	VFMADD231PS  Z1, Z0, Z14
+	VFMADD231PS  Z1, Z0, Z13
+	VFMADD231PS  Z1, Z0, Z12
+	VFMADD231PS  Z1, Z0, Z11
+	VFMADD231PS  Z1, Z0, Z10
+	VFMADD231PS  Z1, Z0, Z9
+	VFMADD231PS  Z1, Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512MaxAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VMAXPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VMAXPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMAXPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512MaxAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMAXPS       Z0, Z15, Z1
+	VMAXPS       Z0, Z14, Z2
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMAXPS       Z0, Z13, Z1
+	VMAXPS       Z0, Z12, Z2
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z2, Z12
+	VMAXPS       Z0, Z11, Z1
+	VMAXPS       Z0, Z10, Z2
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMAXPS       Z0, Z9, Z1
+	VMAXPS       Z0, Z8, Z0
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512MaxAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMAXPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512MaxAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMAXPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512MaxSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VMAXPS       Z13, Z0, Z2
+	VMAXPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VMAXPS       Z11, Z0, Z2
+	VMAXPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMAXPS       Z9, Z0, Z2
+	VMAXPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512MaxNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMAXPS       Z15, Z0, Z1
+	VMAXPS       Z14, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMAXPS       Z13, Z0, Z1
+	VMAXPS       Z12, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z2, Z12
+	VMAXPS       Z11, Z0, Z1
+	VMAXPS       Z10, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMAXPS       Z9, Z0, Z1
+	VMAXPS       Z8, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512MaxVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z13, Z0, Z2
+	VMAXPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMAXPS       Z11, Z0, Z2
+	VMAXPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMAXPS       Z9, Z0, Z2
+	VMAXPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MaxNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512MaxNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z13, Z0, Z2
+	VMAXPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMAXPS       Z11, Z0, Z2
+	VMAXPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMAXPS       Z9, Z0, Z2
+	VMAXPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512MinAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VMINPS       Z0, Z13, Z0
+	VMINPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VMINPS       Z0, Z11, Z0
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMINPS       Z0, Z9, Z0
+	VMINPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512MinAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMINPS       Z0, Z15, Z1
+	VMINPS       Z0, Z14, Z2
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMINPS       Z0, Z13, Z1
+	VMINPS       Z0, Z12, Z2
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z2, Z12
+	VMINPS       Z0, Z11, Z1
+	VMINPS       Z0, Z10, Z2
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K2, Z2
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMINPS       Z0, Z9, Z1
+	VMINPS       Z0, Z8, Z0
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512MinAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z0, Z13, Z0
+	VMINPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z0, Z11, Z0
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMINPS       Z0, Z9, Z0
+	VMINPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512MinAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z0, Z13, Z0
+	VMINPS       Z1, Z12, Z1
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z0, Z11, Z0
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMINPS       Z0, Z9, Z0
+	VMINPS       Z1, Z8, Z1
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512MinSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VMINPS       Z13, Z0, Z2
+	VMINPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VMINPS       Z11, Z0, Z2
+	VMINPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMINPS       Z9, Z0, Z2
+	VMINPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512MinNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMINPS       Z15, Z0, Z1
+	VMINPS       Z14, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMINPS       Z13, Z0, Z1
+	VMINPS       Z12, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z2, Z12
+	VMINPS       Z11, Z0, Z1
+	VMINPS       Z10, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMINPS       Z9, Z0, Z1
+	VMINPS       Z8, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512MinVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z13, Z0, Z2
+	VMINPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VMINPS       Z11, Z0, Z2
+	VMINPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMINPS       Z9, Z0, Z2
+	VMINPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512MinNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512MinNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z13, Z0, Z2
+	VMINPS       Z12, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z1, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VMINPS       Z11, Z0, Z2
+	VMINPS       Z10, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z1, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMINPS       Z9, Z0, Z2
+	VMINPS       Z8, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z1, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512LessAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x11, Z0, Z13, K1
+	VCMPPS       $0x11, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x11, Z0, Z11, K1
+	VCMPPS       $0x11, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x11, Z0, Z9, K1
+	VCMPPS       $0x11, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512LessAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x11, Z0, Z13, K1
+	VCMPPS       $0x11, Z0, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x11, Z0, Z11, K1
+	VCMPPS       $0x11, Z0, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x11, Z0, Z9, K1
+	VCMPPS       $0x11, Z0, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512LessAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z13, K1
+	VCMPPS       $0x11, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z11, K1
+	VCMPPS       $0x11, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z0, Z9, K1
+	VCMPPS       $0x11, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512LessAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z13, K1
+	VCMPPS       $0x11, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z0, Z11, K1
+	VCMPPS       $0x11, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z0, Z9, K1
+	VCMPPS       $0x11, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x11, Z13, Z0, K1
+	VCMPPS       $0x11, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x11, Z11, Z0, K1
+	VCMPPS       $0x11, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x11, Z9, Z0, K1
+	VCMPPS       $0x11, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x11, Z13, Z0, K1
+	VCMPPS       $0x11, Z12, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x11, Z11, Z0, K1
+	VCMPPS       $0x11, Z10, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x11, Z9, Z0, K1
+	VCMPPS       $0x11, Z8, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z13, Z0, K1
+	VCMPPS       $0x11, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z11, Z0, K1
+	VCMPPS       $0x11, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z9, Z0, K1
+	VCMPPS       $0x11, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z13, Z0, K1
+	VCMPPS       $0x11, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x11, Z11, Z0, K1
+	VCMPPS       $0x11, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z9, Z0, K1
+	VCMPPS       $0x11, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x12, Z0, Z13, K1
+	VCMPPS       $0x12, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x12, Z0, Z11, K1
+	VCMPPS       $0x12, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x12, Z0, Z9, K1
+	VCMPPS       $0x12, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x12, Z0, Z13, K1
+	VCMPPS       $0x12, Z0, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x12, Z0, Z11, K1
+	VCMPPS       $0x12, Z0, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x12, Z0, Z9, K1
+	VCMPPS       $0x12, Z0, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z13, K1
+	VCMPPS       $0x12, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z11, K1
+	VCMPPS       $0x12, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z0, Z9, K1
+	VCMPPS       $0x12, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z13, K1
+	VCMPPS       $0x12, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z0, Z11, K1
+	VCMPPS       $0x12, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z0, Z9, K1
+	VCMPPS       $0x12, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x12, Z13, Z0, K1
+	VCMPPS       $0x12, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x12, Z11, Z0, K1
+	VCMPPS       $0x12, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x12, Z9, Z0, K1
+	VCMPPS       $0x12, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x12, Z13, Z0, K1
+	VCMPPS       $0x12, Z12, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x12, Z11, Z0, K1
+	VCMPPS       $0x12, Z10, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x12, Z9, Z0, K1
+	VCMPPS       $0x12, Z8, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z13, Z0, K1
+	VCMPPS       $0x12, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z11, Z0, K1
+	VCMPPS       $0x12, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z9, Z0, K1
+	VCMPPS       $0x12, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LessEqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512LessEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z13, Z0, K1
+	VCMPPS       $0x12, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x12, Z11, Z0, K1
+	VCMPPS       $0x12, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z9, Z0, K1
+	VCMPPS       $0x12, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512EqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512EqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z0, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z0, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z0, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512EqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512EqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512EqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512EqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512EqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512EqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512EqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualAccSlot()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualAccNumber()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z0, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z0, Z12, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z0, Z10, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z0, Z8, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualAccVectors()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z13, K1
+	VCMPPS       $0x00, Z1, Z12, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z1, Z10, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z9, K1
+	VCMPPS       $0x00, Z1, Z8, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z0, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z15
+	VMOVAPS      Z1, Z14
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z0, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z13
+	VMOVAPS      Z1, Z12
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z0, K2
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBLENDMPS    Z1, Z3, K1, Z2
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z1, Z10
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z0, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NotEqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretavx512NotEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	MOVLQSX      8(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      12(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z13, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	MOVLQSX      16(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      20(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z1
+	VCMPPS       $0x00, Z11, Z0, K1
+	VCMPPS       $0x00, Z10, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	MOVLQSX      24(CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      28(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z8, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereAccSlotSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z15, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z14, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z14
+	VMOVUPS   128(AX), Z0
+	VMOVUPS   128(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z13, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z13
+	VMOVUPS   192(AX), Z0
+	VMOVUPS   192(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z12, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z12
+	VMOVUPS   256(AX), Z0
+	VMOVUPS   256(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z11, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z11
+	VMOVUPS   320(AX), Z0
+	VMOVUPS   320(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z10, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z10
+	VMOVUPS   384(AX), Z0
+	VMOVUPS   384(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z9, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z9
+	VMOVUPS   448(AX), Z0
+	VMOVUPS   448(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z8, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx512WhereAccSlotNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z13, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z12, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z11, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereAccNumberSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z13, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z12, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z11, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereAccNumberNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z14
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z13, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z13
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z12, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z12
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z11, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z11
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z10
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z9
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereSlotAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z15, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z14, K1, Z0
+	VMOVAPS   Z0, Z14
+	VMOVUPS   128(AX), Z0
+	VMOVUPS   128(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z13, K1, Z0
+	VMOVAPS   Z0, Z13
+	VMOVUPS   192(AX), Z0
+	VMOVUPS   192(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z12, K1, Z0
+	VMOVAPS   Z0, Z12
+	VMOVUPS   256(AX), Z0
+	VMOVUPS   256(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z11, K1, Z0
+	VMOVAPS   Z0, Z11
+	VMOVUPS   320(AX), Z0
+	VMOVUPS   320(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z10, K1, Z0
+	VMOVAPS   Z0, Z10
+	VMOVUPS   384(AX), Z0
+	VMOVUPS   384(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z9, K1, Z0
+	VMOVAPS   Z0, Z9
+	VMOVUPS   448(AX), Z0
+	VMOVUPS   448(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z8, K1, Z0
+	VMOVAPS   Z0, Z8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx512WhereSlotAccNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z15, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z14, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z13, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z12, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z11, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z10, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z9, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereNumberAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z15, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z14, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z13, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z12, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z11, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z8, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereNumberAccNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z15, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z14, K1, Z2
+	VMOVAPS      Z2, Z14
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z13, K1, Z2
+	VMOVAPS      Z2, Z13
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z12, K1, Z2
+	VMOVAPS      Z2, Z12
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z11, K1, Z2
+	VMOVAPS      Z2, Z11
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z10, K1, Z2
+	VMOVAPS      Z2, Z10
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z9, K1, Z2
+	VMOVAPS      Z2, Z9
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z8, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereSlotSlotAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z15, Z1, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z14, Z1, K1, Z0
+	VMOVAPS   Z0, Z14
+	VMOVUPS   128(AX), Z0
+	VMOVUPS   128(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z13, Z1, K1, Z0
+	VMOVAPS   Z0, Z13
+	VMOVUPS   192(AX), Z0
+	VMOVUPS   192(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z12, Z1, K1, Z0
+	VMOVAPS   Z0, Z12
+	VMOVUPS   256(AX), Z0
+	VMOVUPS   256(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z11, Z1, K1, Z0
+	VMOVAPS   Z0, Z11
+	VMOVUPS   320(AX), Z0
+	VMOVUPS   320(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z10, Z1, K1, Z0
+	VMOVAPS   Z0, Z10
+	VMOVUPS   384(AX), Z0
+	VMOVUPS   384(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z9, Z1, K1, Z0
+	VMOVAPS   Z0, Z9
+	VMOVUPS   448(AX), Z0
+	VMOVUPS   448(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z8, Z1, K1, Z0
+	VMOVAPS   Z0, Z8
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretavx512WhereSlotNumberAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z15, Z0, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z14, Z0, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z13, Z0, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z12, Z0, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z11, Z0, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z10, Z0, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z9, Z0, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereNumberSlotAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z15, Z1, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VMOVAPS      Z1, Z14
+	VMOVUPS      128(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z13, Z1, K1, Z1
+	VMOVAPS      Z1, Z13
+	VMOVUPS      192(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z12, Z1, K1, Z1
+	VMOVAPS      Z1, Z12
+	VMOVUPS      256(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z11, Z1, K1, Z1
+	VMOVAPS      Z1, Z11
+	VMOVUPS      320(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VMOVAPS      Z1, Z10
+	VMOVUPS      384(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VMOVAPS      Z1, Z9
+	VMOVUPS      448(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z8, Z1, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512WhereNumberNumberAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512WhereNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z15, Z1, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z14, Z1, K1, Z2
+	VMOVAPS      Z2, Z14
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z13, Z1, K1, Z2
+	VMOVAPS      Z2, Z13
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z12, Z1, K1, Z2
+	VMOVAPS      Z2, Z12
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z11, Z1, K1, Z2
+	VMOVAPS      Z2, Z11
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z10, Z1, K1, Z2
+	VMOVAPS      Z2, Z10
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z9, Z1, K1, Z2
+	VMOVAPS      Z2, Z9
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z8, Z1, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512ModAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop611:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+408(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual612
+	VBROADCASTSS constants<>+412(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+412(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z3
+	VCMPPS       $0x11, Z3, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z2
+	VCMPPS       $0x11, Z2, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVAPS      Z0, Z2
+
+usual612:
+	VBROADCASTSS constants<>+72(SB), Z0
+	VANDPS       Z0, Z1, Z0
+	VXORPS       Z0, Z2, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VADDPS       Z1, Z2, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop611
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	VMOVUPS      128(R15), Z13
+	VMOVUPS      192(R15), Z12
+	VMOVUPS      256(R15), Z11
+	VMOVUPS      320(R15), Z10
+	VMOVUPS      384(R15), Z9
+	VMOVUPS      448(R15), Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512PowAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop613:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VPSUBD       Z5, Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS constants<>+148(SB), Z5
+	VSUBPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VSUBPS       Z3, Z5, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z3, Z6
+	VBROADCASTSS constants<>+72(SB), Z7
+	VXORPS       Z7, Z6, Z7
+	VDIVPS       Z7, Z5, Z7
+	VMOVAPS      Z7, Z8
+	VFMADD213PS  Z5, Z6, Z8
+	VBROADCASTSS constants<>+84(SB), Z5
+	VSUBPS       Z5, Z6, Z5
+	VSUBPS       Z5, Z3, Z3
+	VFMADD231PS  Z3, Z7, Z8
+	VDIVPS       Z6, Z8, Z3
+	VMULPS       Z7, Z7, Z5
+	VMULPS       Z5, Z7, Z6
+	VBROADCASTSS constants<>+416(SB), Z8
+	VBROADCASTSS constants<>+420(SB), Z9
+	VMOVAPS      Z5, Z10
+	VFMADD213PS  Z9, Z8, Z10
+	VBROADCASTSS constants<>+424(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+428(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+432(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VMULPS       Z10, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD231PS  Z5, Z3, Z6
+	VBROADCASTSS constants<>+436(SB), Z3
+	VFMADD231PS  Z3, Z4, Z6
+	VBROADCASTSS constants<>+440(SB), Z3
+	VMULPS       Z3, Z4, Z3
+	VADDPS       Z7, Z7, Z4
+	VADDPS       Z4, Z3, Z5
+	VSUBPS       Z3, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z3, Z3
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VADDPS       Z3, Z5, Z4
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z5, Z5
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+180(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K1
+	VBLENDMPS    Z4, Z2, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x00, Z5, Z2, K1
+	VBROADCASTSS constants<>+184(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VMULPS       Z4, Z1, Z5
+	VBROADCASTSS constants<>+72(SB), Z6
+	VXORPS       Z6, Z5, Z6
+	VMOVAPS      Z1, Z7
+	VFMADD213PS  Z6, Z4, Z7
+	VFMADD231PS  Z3, Z1, Z7
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+444(SB), Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VXORPS       Z3, Z3, Z3
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VPSUBD       Z5, Z7, Z5
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z6, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VPSRAD       $0x01, Z5, Z4
+	VPSUBD       Z4, Z5, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K1
+	VBLENDMPS    Z2, Z3, K1, Z3
+	VBROADCASTSS constants<>+220(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VRNDSCALEPS  $0x09, Z4, Z5
+	VCMPPS       $0x00, Z4, Z5, K1
+	VBROADCASTSS constants<>+72(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VXORPS       Z4, Z3, Z4
+	VBLENDMPS    Z3, Z4, K1, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z3, K2, Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VRNDSCALEPS  $0x09, Z1, Z3
+	VCMPPS       $0x00, Z1, Z3, K2
+	VBLENDMPS    Z4, Z0, K2, Z0
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop613
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	VMOVUPS      128(R15), Z13
+	VMOVUPS      192(R15), Z12
+	VMOVUPS      256(R15), Z11
+	VMOVUPS      320(R15), Z10
+	VMOVUPS      384(R15), Z9
+	VMOVUPS      448(R15), Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512Atan2AccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+8, DX
+
+loop614:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VMINPS       Z3, Z2, Z4
+	VMAXPS       Z3, Z2, Z5
+	VCMPPS       $0x00, Z5, Z4, K1
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS constants<>+84(SB), Z7
+	VBLENDMPS    Z7, Z6, K2, Z6
+	VCMPPS       $0x03, Z5, Z5, K2
+	VBROADCASTSS constants<>+64(SB), Z7
+	VBLENDMPS    Z7, Z6, K2, Z6
+	VDIVPS       Z5, Z4, Z4
+	VBLENDMPS    Z6, Z4, K1, Z4
+	VMULPS       Z4, Z4, Z5
+	VBROADCASTSS constants<>+448(SB), Z6
+	VBROADCASTSS constants<>+452(SB), Z7
+	VMOVAPS      Z5, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+456(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+460(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+464(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+468(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+472(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+480(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VMULPS       Z5, Z4, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z4, Z8, Z5
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBROADCASTSS constants<>+484(SB), Z2
+	VSUBPS       Z5, Z2, Z2
+	VBLENDMPS    Z2, Z5, K1, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VORPS        Z4, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBROADCASTSS constants<>+256(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VORPS        Z3, Z2, Z2
+	VCMPPS       $0x03, Z0, Z1, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop614
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	VMOVUPS      128(R15), Z13
+	VMOVUPS      192(R15), Z12
+	VMOVUPS      256(R15), Z11
+	VMOVUPS      320(R15), Z10
+	VMOVUPS      384(R15), Z9
+	VMOVUPS      448(R15), Z8
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512NegAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512NegAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VXORPS       Z0, Z15, Z1
+	VXORPS       Z0, Z14, Z2
+	VXORPS       Z0, Z13, Z3
+	VXORPS       Z0, Z12, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMOVAPS      Z3, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+72(SB), Z0
+	VXORPS       Z0, Z11, Z1
+	VXORPS       Z0, Z10, Z2
+	VXORPS       Z0, Z9, Z3
+	VXORPS       Z0, Z8, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMOVAPS      Z3, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512AbsAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512AbsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+76(SB), Z0
+	VANDPS       Z0, Z15, Z1
+	VANDPS       Z0, Z14, Z2
+	VANDPS       Z0, Z13, Z3
+	VANDPS       Z0, Z12, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMOVAPS      Z3, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+76(SB), Z0
+	VANDPS       Z0, Z11, Z1
+	VANDPS       Z0, Z10, Z2
+	VANDPS       Z0, Z9, Z3
+	VANDPS       Z0, Z8, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMOVAPS      Z3, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SquareAcc()
+// Requires: AVX512F
+TEXT interpretavx512SquareAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMULPS  Z15, Z15, Z0
+	VMULPS  Z14, Z14, Z1
+	VMULPS  Z13, Z13, Z2
+	VMULPS  Z12, Z12, Z3
+	VMOVAPS Z0, Z15
+	VMOVAPS Z1, Z14
+	VMOVAPS Z2, Z13
+	VMOVAPS Z3, Z12
+	VMULPS  Z11, Z11, Z0
+	VMULPS  Z10, Z10, Z1
+	VMULPS  Z9, Z9, Z2
+	VMULPS  Z8, Z8, Z3
+	VMOVAPS Z0, Z11
+	VMOVAPS Z1, Z10
+	VMOVAPS Z2, Z9
+	VMOVAPS Z3, Z8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512SqrtAcc()
+// Requires: AVX512F
+TEXT interpretavx512SqrtAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VSQRTPS Z15, Z15
+	VSQRTPS Z14, Z14
+	VSQRTPS Z13, Z13
+	VSQRTPS Z12, Z12
+	VSQRTPS Z11, Z11
+	VSQRTPS Z10, Z10
+	VSQRTPS Z9, Z9
+	VSQRTPS Z8, Z8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512FloorAcc()
+// Requires: AVX512F
+TEXT interpretavx512FloorAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x09, Z15, Z15
+	VRNDSCALEPS $0x09, Z14, Z14
+	VRNDSCALEPS $0x09, Z13, Z13
+	VRNDSCALEPS $0x09, Z12, Z12
+	VRNDSCALEPS $0x09, Z11, Z11
+	VRNDSCALEPS $0x09, Z10, Z10
+	VRNDSCALEPS $0x09, Z9, Z9
+	VRNDSCALEPS $0x09, Z8, Z8
+	ADDQ        $+4, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx512RoundAcc()
+// Requires: AVX512F
+TEXT interpretavx512RoundAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x08, Z15, Z15
+	VRNDSCALEPS $0x08, Z14, Z14
+	VRNDSCALEPS $0x08, Z13, Z13
+	VRNDSCALEPS $0x08, Z12, Z12
+	VRNDSCALEPS $0x08, Z11, Z11
+	VRNDSCALEPS $0x08, Z10, Z10
+	VRNDSCALEPS $0x08, Z9, Z9
+	VRNDSCALEPS $0x08, Z8, Z8
+	ADDQ        $+4, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx512SignAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512SignAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z15, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z15
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z14, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z13, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z13, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z13, Z13, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z13
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z12, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z12, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z12
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z11, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z11, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z11, Z11, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z11
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z10, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z10, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z10
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z9, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z9, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z9, Z9, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z9
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z8, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z8, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512ExpAcc()
+// Requires: AVX512F
+TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS constants<>+92(SB), Z1
+	VMAXPS       Z15, Z1, Z2
+	VMAXPS       Z14, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z1, Z4
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z4, Z3
+	VSUBPS       Z1, Z5, Z1
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z4, Z3
+	VPSUBD       Z1, Z5, Z1
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z0, Z0
+	VPSRAD       $0x01, Z3, Z4
+	VPSRAD       $0x01, Z1, Z5
+	VPSUBD       Z4, Z3, Z3
+	VPSUBD       Z5, Z1, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z4, Z1
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS constants<>+92(SB), Z1
+	VMAXPS       Z13, Z1, Z2
+	VMAXPS       Z12, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z1, Z4
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z4, Z3
+	VSUBPS       Z1, Z5, Z1
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z4, Z3
+	VPSUBD       Z1, Z5, Z1
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z0, Z0
+	VPSRAD       $0x01, Z3, Z4
+	VPSRAD       $0x01, Z1, Z5
+	VPSUBD       Z4, Z3, Z3
+	VPSUBD       Z5, Z1, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z4, Z1
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS constants<>+92(SB), Z1
+	VMAXPS       Z11, Z1, Z2
+	VMAXPS       Z10, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z1, Z4
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z4, Z3
+	VSUBPS       Z1, Z5, Z1
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z4, Z3
+	VPSUBD       Z1, Z5, Z1
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z0, Z0
+	VPSRAD       $0x01, Z3, Z4
+	VPSRAD       $0x01, Z1, Z5
+	VPSUBD       Z4, Z3, Z3
+	VPSUBD       Z5, Z1, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z4, Z1
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS constants<>+92(SB), Z1
+	VMAXPS       Z9, Z1, Z2
+	VMAXPS       Z8, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z1, Z4
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z4, Z3
+	VSUBPS       Z1, Z5, Z1
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z4, Z3
+	VPSUBD       Z1, Z5, Z1
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z0, Z0
+	VPSRAD       $0x01, Z3, Z4
+	VPSRAD       $0x01, Z1, Z5
+	VPSUBD       Z4, Z3, Z3
+	VPSUBD       Z5, Z1, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z4, Z1
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512DecayAcc()
+// Requires: AVX512F
+TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+132(SB), Z0
+	VMAXPS       Z15, Z0, Z1
+	VMAXPS       Z14, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+132(SB), Z0
+	VMAXPS       Z13, Z0, Z1
+	VMAXPS       Z12, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+132(SB), Z0
+	VMAXPS       Z11, Z0, Z1
+	VMAXPS       Z10, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+132(SB), Z0
+	VMAXPS       Z9, Z0, Z1
+	VMAXPS       Z8, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512LogAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z15, Z0
+	VBLENDMPS    Z0, Z15, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z15, K1
+	VBLENDMPS    Z0, Z15, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z15, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z15, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z14, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z14, Z0
+	VBLENDMPS    Z0, Z14, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z14, K1
+	VBLENDMPS    Z0, Z14, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z14, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z14, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z13, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z13, Z0
+	VBLENDMPS    Z0, Z13, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z13, K1
+	VBLENDMPS    Z0, Z13, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z13, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z13, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z13
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z12, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z12, Z0
+	VBLENDMPS    Z0, Z12, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z12, K1
+	VBLENDMPS    Z0, Z12, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z12, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z12, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z11, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z11, Z0
+	VBLENDMPS    Z0, Z11, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z11, K1
+	VBLENDMPS    Z0, Z11, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z11, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z11, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z11
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z10, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z10, Z0
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z10, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z10, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z10, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z9, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z9, Z0
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z9, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z9, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z9, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z8, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z8, Z0
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z8, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z8, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z8, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512Log1pAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z15, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z15, Z1
+	VDIVPS       Z1, Z15, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z15, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z14, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z14, Z1
+	VDIVPS       Z1, Z14, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z14, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z13, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z13, Z1
+	VDIVPS       Z1, Z13, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z13, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z13
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z12, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z12, Z1
+	VDIVPS       Z1, Z12, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z12, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z11, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z11, Z1
+	VDIVPS       Z1, Z11, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z11, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z11
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z10, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z10, Z1
+	VDIVPS       Z1, Z10, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z10, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z9, Z1
+	VDIVPS       Z1, Z9, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z9, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z8, Z1
+	VDIVPS       Z1, Z8, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z8, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SinAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop615:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VPSLLD       $0x1f, Z4, Z2
+	VPSLLD       $0x1f, Z5, Z3
+	VXORPS       Z2, Z7, Z2
+	VXORPS       Z3, Z8, Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual616
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual616:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual617
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual617:
+	VMULPS       Z2, Z2, Z4
+	VMULPS       Z3, Z3, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z9, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x00, Z4, Z0, K1
+	VCMPPS       $0x00, Z4, Z1, K2
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-2, CX
+	JNE          loop615
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	VMOVUPS      128(R15), Z13
+	VMOVUPS      192(R15), Z12
+	VMOVUPS      256(R15), Z11
+	VMOVUPS      320(R15), Z10
+	VMOVUPS      384(R15), Z9
+	VMOVUPS      448(R15), Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512CosAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop618:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+220(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VADDPS       Z2, Z4, Z3
+	VADDPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+192(SB), Z4
+	VSUBPS       Z4, Z3, Z5
+	VSUBPS       Z4, Z2, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VSUBPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VPSLLD       $0x1f, Z3, Z3
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z3, Z7, Z3
+	VXORPS       Z2, Z8, Z2
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual619
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual619:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual620
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual620:
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z3, Z4, Z3
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+284(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-2, CX
+	JNE          loop618
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	VMOVUPS      128(R15), Z13
+	VMOVUPS      192(R15), Z12
+	VMOVUPS      256(R15), Z11
+	VMOVUPS      320(R15), Z10
+	VMOVUPS      384(R15), Z9
+	VMOVUPS      448(R15), Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512TanhAcc()
+// Requires: AVX512F
+TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z1
+	VMAXPS       Z15, Z1, Z2
+	VMAXPS       Z14, Z1, Z3
+	VMAXPS       Z13, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z3, Z0, Z3
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z0, Z0, Z5
+	VBROADCASTSS constants<>+296(SB), Z6
+	VBROADCASTSS constants<>+300(SB), Z7
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z4, Z14
+	VMOVAPS      Z5, Z15
+	VFMADD213PS  Z7, Z6, Z13
+	VFMADD213PS  Z7, Z6, Z14
+	VFMADD213PS  Z7, Z6, Z15
+	VBROADCASTSS constants<>+304(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VBROADCASTSS constants<>+308(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VMULPS       Z13, Z2, Z2
+	VMULPS       Z14, Z3, Z3
+	VMULPS       Z15, Z0, Z0
+	VBROADCASTSS constants<>+312(SB), Z6
+	VBROADCASTSS constants<>+316(SB), Z7
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z4, Z14
+	VMOVAPS      Z5, Z15
+	VFMADD213PS  Z7, Z6, Z13
+	VFMADD213PS  Z7, Z6, Z14
+	VFMADD213PS  Z7, Z6, Z15
+	VBROADCASTSS constants<>+320(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VBROADCASTSS constants<>+324(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z1, Z13
+	VFMADD213PS  Z6, Z4, Z14
+	VFMADD213PS  Z6, Z5, Z15
+	VDIVPS       Z13, Z2, Z1
+	VDIVPS       Z14, Z3, Z2
+	VDIVPS       Z15, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMOVAPS      Z0, Z13
+	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z1
+	VMAXPS       Z12, Z1, Z2
+	VMAXPS       Z11, Z1, Z3
+	VMAXPS       Z10, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z3, Z0, Z3
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z0, Z0, Z5
+	VBROADCASTSS constants<>+296(SB), Z6
+	VBROADCASTSS constants<>+300(SB), Z7
+	VMOVAPS      Z1, Z10
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VBROADCASTSS constants<>+304(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VBROADCASTSS constants<>+308(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VMULPS       Z10, Z2, Z2
+	VMULPS       Z11, Z3, Z3
+	VMULPS       Z12, Z0, Z0
+	VBROADCASTSS constants<>+312(SB), Z6
+	VBROADCASTSS constants<>+316(SB), Z7
+	VMOVAPS      Z1, Z10
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VBROADCASTSS constants<>+320(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VBROADCASTSS constants<>+324(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z1, Z10
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VDIVPS       Z10, Z2, Z1
+	VDIVPS       Z11, Z3, Z2
+	VDIVPS       Z12, Z0, Z0
+	VMOVAPS      Z1, Z12
+	VMOVAPS      Z2, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z1
+	VMAXPS       Z9, Z1, Z2
+	VMAXPS       Z8, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+304(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+308(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z0, Z0
+	VBROADCASTSS constants<>+312(SB), Z4
+	VBROADCASTSS constants<>+316(SB), Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+320(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+324(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VDIVPS       Z6, Z2, Z1
+	VDIVPS       Z7, Z0, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SigmoidAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z15, K1
+	VCMPPS       $0x11, Z3, Z14, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z13, Z1
+	VORPS        Z0, Z12, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z13, K1
+	VCMPPS       $0x11, Z3, Z12, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z11, Z1
+	VORPS        Z0, Z10, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z11, K1
+	VCMPPS       $0x11, Z3, Z10, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z9, Z1
+	VORPS        Z0, Z8, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z9, K1
+	VCMPPS       $0x11, Z3, Z8, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SoftplusAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z3
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z3
+	VMAXPS       Z14, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z13, Z1
+	VORPS        Z0, Z12, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z3
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z13, Z2, Z3
+	VMAXPS       Z12, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z11, Z1
+	VORPS        Z0, Z10, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z3
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z11, Z2, Z3
+	VMAXPS       Z10, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z9, Z1
+	VORPS        Z0, Z8, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z3
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z9, Z2, Z3
+	VMAXPS       Z8, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512ReLUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS  Z0, Z0, Z0
+	VMAXPS  Z15, Z0, Z1
+	VMAXPS  Z14, Z0, Z2
+	VMAXPS  Z13, Z0, Z3
+	VMAXPS  Z12, Z0, Z0
+	VMOVAPS Z1, Z15
+	VMOVAPS Z2, Z14
+	VMOVAPS Z3, Z13
+	VMOVAPS Z0, Z12
+	VXORPS  Z0, Z0, Z0
+	VMAXPS  Z11, Z0, Z1
+	VMAXPS  Z10, Z0, Z2
+	VMAXPS  Z9, Z0, Z3
+	VMAXPS  Z8, Z0, Z0
+	VMOVAPS Z1, Z11
+	VMOVAPS Z2, Z10
+	VMOVAPS Z3, Z9
+	VMOVAPS Z0, Z8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx512LeakyReLUAcc()
+// Requires: AVX512F
+TEXT interpretavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+328(SB), Z0
+	VMULPS       Z0, Z15, Z1
+	VMULPS       Z0, Z14, Z2
+	VMULPS       Z0, Z13, Z3
+	VMULPS       Z0, Z12, Z0
+	VMAXPS       Z15, Z1, Z1
+	VMAXPS       Z14, Z2, Z2
+	VMAXPS       Z13, Z3, Z3
+	VMAXPS       Z12, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z2, Z14
+	VMOVAPS      Z3, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+328(SB), Z0
+	VMULPS       Z0, Z11, Z1
+	VMULPS       Z0, Z10, Z2
+	VMULPS       Z0, Z9, Z3
+	VMULPS       Z0, Z8, Z0
+	VMAXPS       Z11, Z1, Z1
+	VMAXPS       Z10, Z2, Z2
+	VMAXPS       Z9, Z3, Z3
+	VMAXPS       Z8, Z0, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z10
+	VMOVAPS      Z3, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512ELUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VMINPS       Z15, Z0, Z1
+	VMINPS       Z14, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z5
+	VSUBPS       Z4, Z3, Z4
+	VFMADD213PS  Z5, Z2, Z1
+	VFMADD213PS  Z4, Z3, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z3
+	VMAXPS       Z14, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VXORPS       Z0, Z0, Z0
+	VMINPS       Z13, Z0, Z1
+	VMINPS       Z12, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z5
+	VSUBPS       Z4, Z3, Z4
+	VFMADD213PS  Z5, Z2, Z1
+	VFMADD213PS  Z4, Z3, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z13, Z2, Z3
+	VMAXPS       Z12, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VXORPS       Z0, Z0, Z0
+	VMINPS       Z11, Z0, Z1
+	VMINPS       Z10, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z5
+	VSUBPS       Z4, Z3, Z4
+	VFMADD213PS  Z5, Z2, Z1
+	VFMADD213PS  Z4, Z3, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z11, Z2, Z3
+	VMAXPS       Z10, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VXORPS       Z0, Z0, Z0
+	VMINPS       Z9, Z0, Z1
+	VMINPS       Z8, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z5
+	VSUBPS       Z4, Z3, Z4
+	VFMADD213PS  Z5, Z2, Z1
+	VFMADD213PS  Z4, Z3, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z9, Z2, Z3
+	VMAXPS       Z8, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512GELUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z15, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z14, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z14, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z13, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z13, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z13
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z12, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z12, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z11, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z11, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z11
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z10, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z10, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z9, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z9, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z8, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z8, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512SiLUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z15, K1
+	VCMPPS       $0x11, Z3, Z14, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMULPS       Z1, Z15, Z1
+	VMULPS       Z0, Z14, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z13, Z1
+	VORPS        Z0, Z12, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z13, K1
+	VCMPPS       $0x11, Z3, Z12, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMULPS       Z1, Z13, Z1
+	VMULPS       Z0, Z12, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z11, Z1
+	VORPS        Z0, Z10, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z11, K1
+	VCMPPS       $0x11, Z3, Z10, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMULPS       Z1, Z11, Z1
+	VMULPS       Z0, Z10, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z9, Z1
+	VORPS        Z0, Z8, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z9, K1
+	VCMPPS       $0x11, Z3, Z8, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMULPS       Z1, Z9, Z1
+	VMULPS       Z0, Z8, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx512StepAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretavx512StepAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z13, Z0, K1
+	VCMPPS       $0x11, Z12, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VCMPPS       $0x03, Z13, Z13, K1
+	VCMPPS       $0x03, Z12, Z12, K2
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z13
+	VMOVAPS      Z0, Z12
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z11, Z0, K1
+	VCMPPS       $0x11, Z10, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VCMPPS       $0x03, Z11, Z11, K1
+	VCMPPS       $0x03, Z10, Z10, K2
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z0, Z10
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z9, Z0, K1
+	VCMPPS       $0x11, Z8, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VCMPPS       $0x03, Z9, Z9, K1
+	VCMPPS       $0x03, Z8, Z8, K2
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z9
+	VMOVAPS      Z0, Z8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func interpretFewAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+// Requires: AVX512DQ, AVX512F
+TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
+	MOVQ    code_base+0(FP), AX
+	MOVQ    AX, DI
+	MOVQ    DI, R8
+	LEAQ    interpretFewavx512<>+0(SB), AX
+	MOVQ    AX, R9
+	MOVQ    tables_base+24(FP), AX
+	MOVQ    AX, R10
+	MOVQ    row+72(FP), AX
+	LEAQ    (R10)(AX*4), AX
+	MOVQ    AX, R11
+	MOVQ    $+0, AX
+	MOVQ    AX, R12
+	MOVQ    groups+80(FP), AX
+	MOVQ    AX, R13
+	MOVQ    spaces_base+48(FP), AX
+	MOVQ    AX, R14
+	MOVQ    (R14), AX
+	MOVQ    AX, R15
+	VXORPS  Z0, Z0, Z0
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z14
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512End()
+// Requires: AVX
+TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ $-1, R13
+	JNE  again621
+	VZEROUPPER
+	RET
+
+again621:
+	MOVQ    R8, DI
+	ADDQ    $+8, R11
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512Begin()
+TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    AX, R12
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512Next()
+TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
+	ADDQ    $+1, R12
+	JNE     again622
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+again622:
+	MOVLQSX 4(DI), AX
+	LEAQ    (DI)(AX*4), AX
+	MOVQ    AX, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512LoadSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512LoadSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z15
+	VMOVUPS 64(AX), Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512StoreSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512StoreSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (AX)
+	VMOVUPS Z14, 64(AX)
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512LoadNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512LoadNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LoadVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512LoadVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512StoreVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512StoreVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS Z15, (AX)(DX*4)
+	MOVLQSX 4(CX), CX
+	VMOVUPS Z14, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512LoadNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512LoadNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512StoreNumbers()
+// Requires: AVX
+TEXT interpretFewavx512StoreNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVSS  X15, (AX)(DX*4)
+	MOVLQSX 4(CX), CX
+	VMOVSS  X14, (AX)(CX*4)
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512AddWide()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512AddWide<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX       4(DI), AX
+	LEAQ          (R15)(AX*4), AX
+	VCVTPS2PD     Y15, Z0
+	VEXTRACTF32X8 $0x01, Z15, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       (AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, (AX)
+	VMOVUPS       512(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 512(AX)
+	VCVTPS2PD     Y14, Z0
+	VEXTRACTF32X8 $0x01, Z14, Y1
+	VCVTPS2PD     Y1, Z1
+	VMOVUPS       64(AX), Z2
+	VADDPD        Z0, Z2, Z0
+	VMOVUPS       Z0, 64(AX)
+	VMOVUPS       576(AX), Z0
+	VADDPD        Z1, Z0, Z0
+	VMOVUPS       Z0, 576(AX)
+	ADDQ          $+8, DI
+	MOVLQSX       (DI), AX
+	ADDQ          AX, AX
+	MOVQ          (R9)(AX*4), AX
+	JMP           AX
+
+// func routine_interpretFewavx512Narrow()
+// Requires: AVX512F
+TEXT interpretFewavx512Narrow<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      512(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z15
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      576(AX), Z1
+	VCVTPD2PS    Z0, Y0
+	VCVTPD2PS    Z1, Y1
+	VINSERTF32X8 $0x01, Y1, Z0, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512AddAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VADDPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z0, Z14, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512AddAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512AddAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z0, Z15, Z15
+	VADDPS       Z0, Z14, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512AddAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VADDPS  Z0, Z14, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512AddAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z0, Z14, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512AddSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VADDPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z14, Z0, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512AddNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z15, Z0, Z15
+	VADDPS       Z14, Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512AddVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VADDPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VADDPS  Z14, Z0, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512AddNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VADDPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VADDPS       Z14, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SubAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VSUBPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VSUBPS  Z0, Z14, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512SubAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512SubAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z0, Z15, Z15
+	VSUBPS       Z0, Z14, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SubAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VSUBPS  Z0, Z14, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512SubAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512SubAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z0, Z14, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SubSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SubSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VSUBPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VSUBPS  Z14, Z0, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512SubNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SubNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z15, Z0, Z15
+	VSUBPS       Z14, Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SubVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SubVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VSUBPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VSUBPS  Z14, Z0, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512SubNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VSUBPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VSUBPS       Z14, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VMULPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VMULPS  Z0, Z14, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512MulAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z0, Z15, Z15
+	VMULPS       Z0, Z14, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VMULPS  Z0, Z14, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512MulAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z0, Z14, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VMULPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VMULPS  Z14, Z0, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512MulNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z15, Z0, Z15
+	VMULPS       Z14, Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VMULPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VMULPS  Z14, Z0, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512MulNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VMULPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMULPS       Z14, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512DivAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VDIVPS  Z0, Z15, Z15
+	VMOVUPS 64(AX), Z0
+	VDIVPS  Z0, Z14, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512DivAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512DivAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z0, Z15, Z15
+	VDIVPS       Z0, Z14, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512DivAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z0, Z15, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VDIVPS  Z0, Z14, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512DivAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512DivAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z0, Z15, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z0, Z14, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512DivSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512DivSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS (AX), Z0
+	VDIVPS  Z15, Z0, Z15
+	VMOVUPS 64(AX), Z0
+	VDIVPS  Z14, Z0, Z14
+	ADDQ    $+8, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512DivNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512DivNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z15, Z0, Z15
+	VDIVPS       Z14, Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512DivVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512DivVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX (CX), DX
+	VMOVUPS (AX)(DX*4), Z0
+	VDIVPS  Z15, Z0, Z15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Z0
+	VDIVPS  Z14, Z0, Z14
+	ADDQ    $+16, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512DivNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	VDIVPS       Z15, Z0, Z15
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VDIVPS       Z14, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddAccSlotSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD213PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD213PS Z1, Z0, Z14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx512MulAddAccSlotNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z0, Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddAccNumberSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z1, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddAccNumberNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VFMADD213PS  Z1, Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddSlotAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD213PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD213PS Z1, Z0, Z14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx512MulAddSlotAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z0, Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddNumberAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD213PS  Z1, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddNumberAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD213PS  Z1, Z0, Z15
+	VFMADD213PS  Z1, Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddSlotSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R15)(CX*4), CX
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z15
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z14
+	ADDQ        $+12, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx512MulAddSlotNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VFMADD231PS  Z0, Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD231PS  Z0, Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddNumberSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VFMADD231PS  Z1, Z0, Z15
+	VMOVUPS      64(AX), Z1
+	VFMADD231PS  Z1, Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MulAddNumberNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VFMADD231PS  Z1, Z0, Z15
+	VFMADD231PS  Z1, Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMAXPS       Z0, Z15, Z1
+	VMAXPS       Z0, Z14, Z0
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMAXPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMAXPS       Z15, Z0, Z1
+	VMAXPS       Z14, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MaxNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MaxNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMAXPS       Z15, Z0, Z2
+	VMAXPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512MinAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512MinAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMINPS       Z0, Z15, Z1
+	VMINPS       Z0, Z14, Z0
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512MinAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512MinAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMINPS       Z0, Z15, Z0
+	VMINPS       Z1, Z14, Z1
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MinSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MinNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VMINPS       Z15, Z0, Z1
+	VMINPS       Z14, Z0, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MinVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512MinNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MinNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VMINPS       Z15, Z0, Z2
+	VMINPS       Z14, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z1, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512LessAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512LessAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512LessAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512LessAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z0, Z15, K1
+	VCMPPS       $0x12, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LessEqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LessEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x12, Z15, Z0, K1
+	VCMPPS       $0x12, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z0, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512EqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512EqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualAccSlot()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualAccNumber()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z0, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualAccVectors()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualAccNumbers()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x00, Z1, Z14, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualSlotAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualNumberAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z0, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+12, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NotEqualNumbersAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512NotEqualNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VBROADCASTSS (AX)(DX*4), Z0
+	MOVLQSX      4(CX), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VCMPPS       $0x00, Z15, Z0, K1
+	VCMPPS       $0x00, Z14, Z1, K2
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z0, Z2, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereAccSlotSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z15, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z14, K1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx512WhereAccSlotNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereAccNumberSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereAccNumberNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z15, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z14, K1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereSlotAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z15, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z1, Z14, K1, Z0
+	VMOVAPS   Z0, Z14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx512WhereSlotAccNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z15, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z0, Z14, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereNumberAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z15, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z14, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereNumberAccNumber()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z15, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z14, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereSlotSlotAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX   4(DI), AX
+	LEAQ      (R15)(AX*4), AX
+	MOVLQSX   8(DI), CX
+	LEAQ      (R15)(CX*4), CX
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z15, Z1, K1, Z0
+	VMOVAPS   Z0, Z15
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x00, Z2, Z0, K1
+	VBLENDMPS Z14, Z1, K1, Z0
+	VMOVAPS   Z0, Z14
+	ADDQ      $+12, DI
+	MOVLQSX   (DI), AX
+	ADDQ      AX, AX
+	MOVQ      (R9)(AX*4), AX
+	JMP       AX
+
+// func routine_interpretFewavx512WhereSlotNumberAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Z0
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z15, Z0, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereNumberSlotAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMOVUPS      (AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z15, Z1, K1, Z1
+	VMOVAPS      Z1, Z15
+	VMOVUPS      64(AX), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z14, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512WhereNumberNumberAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512WhereNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z15, Z1, K1, Z2
+	VMOVAPS      Z2, Z15
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z14, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512ModAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop623:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+408(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual624
+	VBROADCASTSS constants<>+412(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+412(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z3, Z0, Z4
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VXORPS       Z5, Z3, Z5
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z0, Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z3
+	VCMPPS       $0x11, Z3, Z5, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z2, Z0, Z3
+	VRNDSCALEPS  $0x08, Z3, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VXORPS       Z4, Z2, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z2
+	VCMPPS       $0x11, Z2, Z4, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z0, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVAPS      Z0, Z2
+
+usual624:
+	VBROADCASTSS constants<>+72(SB), Z0
+	VANDPS       Z0, Z1, Z0
+	VXORPS       Z0, Z2, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VADDPS       Z1, Z2, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop623
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512PowAccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop625:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VPSUBD       Z5, Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS constants<>+148(SB), Z5
+	VSUBPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VSUBPS       Z3, Z5, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z3, Z6
+	VBROADCASTSS constants<>+72(SB), Z7
+	VXORPS       Z7, Z6, Z7
+	VDIVPS       Z7, Z5, Z7
+	VMOVAPS      Z7, Z8
+	VFMADD213PS  Z5, Z6, Z8
+	VBROADCASTSS constants<>+84(SB), Z5
+	VSUBPS       Z5, Z6, Z5
+	VSUBPS       Z5, Z3, Z3
+	VFMADD231PS  Z3, Z7, Z8
+	VDIVPS       Z6, Z8, Z3
+	VMULPS       Z7, Z7, Z5
+	VMULPS       Z5, Z7, Z6
+	VBROADCASTSS constants<>+416(SB), Z8
+	VBROADCASTSS constants<>+420(SB), Z9
+	VMOVAPS      Z5, Z10
+	VFMADD213PS  Z9, Z8, Z10
+	VBROADCASTSS constants<>+424(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+428(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+432(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VMULPS       Z10, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD231PS  Z5, Z3, Z6
+	VBROADCASTSS constants<>+436(SB), Z3
+	VFMADD231PS  Z3, Z4, Z6
+	VBROADCASTSS constants<>+440(SB), Z3
+	VMULPS       Z3, Z4, Z3
+	VADDPS       Z7, Z7, Z4
+	VADDPS       Z4, Z3, Z5
+	VSUBPS       Z3, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z3, Z3
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VADDPS       Z3, Z5, Z4
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z5, Z5
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+180(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K1
+	VBLENDMPS    Z4, Z2, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x00, Z5, Z2, K1
+	VBROADCASTSS constants<>+184(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VMULPS       Z4, Z1, Z5
+	VBROADCASTSS constants<>+72(SB), Z6
+	VXORPS       Z6, Z5, Z6
+	VMOVAPS      Z1, Z7
+	VFMADD213PS  Z6, Z4, Z7
+	VFMADD231PS  Z3, Z1, Z7
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+444(SB), Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VXORPS       Z3, Z3, Z3
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VPSUBD       Z5, Z7, Z5
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z6, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VPSRAD       $0x01, Z5, Z4
+	VPSUBD       Z4, Z5, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K1
+	VBLENDMPS    Z2, Z3, K1, Z3
+	VBROADCASTSS constants<>+220(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VRNDSCALEPS  $0x09, Z4, Z5
+	VCMPPS       $0x00, Z4, Z5, K1
+	VBROADCASTSS constants<>+72(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VXORPS       Z4, Z3, Z4
+	VBLENDMPS    Z3, Z4, K1, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z3, K2, Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VRNDSCALEPS  $0x09, Z1, Z3
+	VCMPPS       $0x00, Z1, Z3, K2
+	VBLENDMPS    Z4, Z0, K2, Z0
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop625
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512Atan2AccSlot()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), CX
+	MOVQ    $+2, DX
+
+loop626:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VMINPS       Z3, Z2, Z4
+	VMAXPS       Z3, Z2, Z5
+	VCMPPS       $0x00, Z5, Z4, K1
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS constants<>+84(SB), Z7
+	VBLENDMPS    Z7, Z6, K2, Z6
+	VCMPPS       $0x03, Z5, Z5, K2
+	VBROADCASTSS constants<>+64(SB), Z7
+	VBLENDMPS    Z7, Z6, K2, Z6
+	VDIVPS       Z5, Z4, Z4
+	VBLENDMPS    Z6, Z4, K1, Z4
+	VMULPS       Z4, Z4, Z5
+	VBROADCASTSS constants<>+448(SB), Z6
+	VBROADCASTSS constants<>+452(SB), Z7
+	VMOVAPS      Z5, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+456(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+460(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+464(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+468(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+472(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+480(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VMULPS       Z5, Z4, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z4, Z8, Z5
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBROADCASTSS constants<>+484(SB), Z2
+	VSUBPS       Z5, Z2, Z2
+	VBLENDMPS    Z2, Z5, K1, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VORPS        Z4, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBROADCASTSS constants<>+256(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VORPS        Z3, Z2, Z2
+	VCMPPS       $0x03, Z0, Z1, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	ADDQ         $-1, DX
+	JNE          loop626
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	ADDQ         $+8, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512NegAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512NegAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VXORPS       Z0, Z15, Z1
+	VXORPS       Z0, Z14, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512AbsAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512AbsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+76(SB), Z0
+	VANDPS       Z0, Z15, Z1
+	VANDPS       Z0, Z14, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SquareAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SquareAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMULPS  Z15, Z15, Z0
+	VMULPS  Z14, Z14, Z1
+	VMOVAPS Z0, Z15
+	VMOVAPS Z1, Z14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512SqrtAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512SqrtAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VSQRTPS Z15, Z15
+	VSQRTPS Z14, Z14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512FloorAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512FloorAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x09, Z15, Z15
+	VRNDSCALEPS $0x09, Z14, Z14
+	ADDQ        $+4, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx512RoundAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512RoundAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x08, Z15, Z15
+	VRNDSCALEPS $0x08, Z14, Z14
+	ADDQ        $+4, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx512SignAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512SignAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z15, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z15, Z15, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z15
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z0, Z14, K1
+	VBROADCASTSS constants<>+80(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z14, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z1, K2, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512ExpAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+88(SB), Z0
+	VBROADCASTSS constants<>+92(SB), Z1
+	VMAXPS       Z15, Z1, Z2
+	VMAXPS       Z14, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z1, Z4
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+100(SB), Z1
+	VSUBPS       Z1, Z4, Z3
+	VSUBPS       Z1, Z5, Z1
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z2
+	VFMADD231PS  Z6, Z1, Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VPSUBD       Z1, Z4, Z3
+	VPSUBD       Z1, Z5, Z1
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z0, Z7
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z0, Z0
+	VPSRAD       $0x01, Z3, Z4
+	VPSRAD       $0x01, Z1, Z5
+	VPSUBD       Z4, Z3, Z3
+	VPSUBD       Z5, Z1, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z1, Z0, Z0
+	VPSLLD       $0x17, Z4, Z1
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512DecayAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+132(SB), Z0
+	VMAXPS       Z15, Z0, Z1
+	VMAXPS       Z14, Z0, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512LogAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z15, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z15, Z0
+	VBLENDMPS    Z0, Z15, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z15, K1
+	VBLENDMPS    Z0, Z15, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z15, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z15, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+136(SB), Z0
+	VCMPPS       $0x11, Z0, Z14, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VMULPS       Z0, Z14, Z0
+	VBLENDMPS    Z0, Z14, K1, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+180(SB), Z1
+	VCMPPS       $0x11, Z1, Z14, K1
+	VBLENDMPS    Z0, Z14, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x00, Z1, Z14, K1
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z14, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512Log1pAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z15, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z15, Z1
+	VDIVPS       Z1, Z15, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z15, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z14, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+144(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+148(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+152(SB), Z1
+	VADDPS       Z1, Z14, Z1
+	VDIVPS       Z1, Z14, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+152(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z14, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SinAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop627:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z3, Z7
+	VFMADD231PS  Z6, Z2, Z8
+	VPSLLD       $0x1f, Z4, Z2
+	VPSLLD       $0x1f, Z5, Z3
+	VXORPS       Z2, Z7, Z2
+	VXORPS       Z3, Z8, Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual628
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual628:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual629
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual629:
+	VMULPS       Z2, Z2, Z4
+	VMULPS       Z3, Z3, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z9, Z3, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x00, Z4, Z0, K1
+	VCMPPS       $0x00, Z4, Z1, K2
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBLENDMPS    Z1, Z3, K2, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-2, CX
+	JNE          loop627
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512CosAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop630:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBROADCASTSS constants<>+220(SB), Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+192(SB), Z2
+	VADDPS       Z2, Z4, Z3
+	VADDPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+192(SB), Z4
+	VSUBPS       Z4, Z3, Z5
+	VSUBPS       Z4, Z2, Z4
+	VBROADCASTSS constants<>+220(SB), Z6
+	VSUBPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+196(SB), Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z0, Z6, Z7
+	VFMADD213PS  Z1, Z6, Z8
+	VBROADCASTSS constants<>+200(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+204(SB), Z6
+	VFMADD231PS  Z6, Z5, Z7
+	VFMADD231PS  Z6, Z4, Z8
+	VPSLLD       $0x1f, Z3, Z3
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z3, Z7, Z3
+	VXORPS       Z2, Z8, Z2
+	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z5
+	VCMPPS       $0x11, Z6, Z4, K1
+	VCMPPS       $0x11, Z5, Z4, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual631
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z0, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+
+usual631:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual632
+	VBROADCASTSS constants<>+212(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS constants<>+220(SB), Z6
+	VMOVAPS      Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS constants<>+216(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z8, Z11
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z9, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z8, Z9
+	VADDPS       Z9, Z6, Z8
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z10, Z8, Z12
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z11, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z7, Z11
+	VADDPS       Z11, Z8, Z7
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z7, Z10
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VRNDSCALEPS  $0x08, Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+240(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+244(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+248(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+252(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+220(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+224(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z11
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+220(SB), Z8
+	VMULPS       Z8, Z4, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+224(SB), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VADDPS       Z4, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z4, Z4
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z4, Z6, Z4
+	VRNDSCALEPS  $0x08, Z8, Z6
+	VADDPS       Z6, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VADDPS       Z4, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+256(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+256(SB), Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVAPS      Z7, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z7, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS constants<>+192(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VPSLLD       $0x1f, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VCMPPS       $0x11, Z6, Z5, K1
+	VBLENDMPS    Z4, Z2, K1, Z2
+
+usual632:
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+272(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+276(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z3, Z4, Z3
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+284(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z1
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-2, CX
+	JNE          loop630
+	VMOVUPS      (R15), Z15
+	VMOVUPS      64(R15), Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512TanhAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z1
+	VMAXPS       Z15, Z1, Z2
+	VMAXPS       Z14, Z1, Z1
+	VMINPS       Z2, Z0, Z2
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z2, Z2, Z1
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+304(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+308(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z0, Z0
+	VBROADCASTSS constants<>+312(SB), Z4
+	VBROADCASTSS constants<>+316(SB), Z5
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+320(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+324(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z1, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VDIVPS       Z6, Z2, Z1
+	VDIVPS       Z7, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SigmoidAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z15, K1
+	VCMPPS       $0x11, Z3, Z14, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SoftplusAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+152(SB), Z2
+	VADDPS       Z2, Z1, Z3
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z0, Z0
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VMOVAPS      Z2, Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+152(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z3
+	VMAXPS       Z14, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512ReLUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS  Z0, Z0, Z0
+	VMAXPS  Z15, Z0, Z1
+	VMAXPS  Z14, Z0, Z0
+	VMOVAPS Z1, Z15
+	VMOVAPS Z0, Z14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx512LeakyReLUAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+328(SB), Z0
+	VMULPS       Z0, Z15, Z1
+	VMULPS       Z0, Z14, Z0
+	VMAXPS       Z15, Z1, Z1
+	VMAXPS       Z14, Z0, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512ELUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VMINPS       Z15, Z0, Z1
+	VMINPS       Z14, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z5
+	VSUBPS       Z4, Z3, Z4
+	VFMADD213PS  Z5, Z2, Z1
+	VFMADD213PS  Z4, Z3, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z3
+	VMAXPS       Z14, Z2, Z2
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512GELUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z15, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z15, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z15
+	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VANDPS       Z1, Z14, Z1
+	VMINPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+104(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+108(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z5
+	VMULPS       Z1, Z5, Z1
+	VPSLLD       $0x17, Z4, Z2
+	VFMADD213PS  Z2, Z2, Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z4, Z3, Z0
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+344(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z3
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+352(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+356(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+360(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+364(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+368(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z14, Z2, Z2
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512SiLUAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+72(SB), Z0
+	VORPS        Z0, Z15, Z1
+	VORPS        Z0, Z14, Z0
+	VBROADCASTSS constants<>+132(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+96(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z3, Z1
+	VFMADD231PS  Z6, Z2, Z0
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z1, Z6
+	VMOVAPS      Z0, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z7
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z0, Z7, Z0
+	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VFMADD213PS  Z2, Z2, Z1
+	VFMADD213PS  Z3, Z3, Z0
+	VBROADCASTSS constants<>+84(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z15, K1
+	VCMPPS       $0x11, Z3, Z14, K2
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z3, Z1
+	VDIVPS       Z0, Z4, Z0
+	VMULPS       Z1, Z15, Z1
+	VMULPS       Z0, Z14, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx512StepAcc()
+// Requires: AVX512DQ, AVX512F
+TEXT interpretFewavx512StepAcc<>(SB), NOSPLIT|NOFRAME, $0
+	VXORPS       Z0, Z0, Z0
+	VCMPPS       $0x11, Z15, Z0, K1
+	VCMPPS       $0x11, Z14, Z0, K2
+	VBROADCASTSS constants<>+84(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VCMPPS       $0x03, Z15, Z15, K1
+	VCMPPS       $0x03, Z14, Z14, K2
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z0, K2, Z0
+	VMOVAPS      Z1, Z15
+	VMOVAPS      Z0, Z14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+DATA interpretavx512<>+0(SB)/8, $interpretavx512End<>(SB)
+DATA interpretavx512<>+8(SB)/8, $interpretavx512Begin<>(SB)
+DATA interpretavx512<>+16(SB)/8, $interpretavx512Next<>(SB)
+DATA interpretavx512<>+24(SB)/8, $interpretavx512AddWide<>(SB)
+DATA interpretavx512<>+32(SB)/8, $interpretavx512Narrow<>(SB)
+DATA interpretavx512<>+40(SB)/8, $interpretavx512LoadSlot<>(SB)
+DATA interpretavx512<>+48(SB)/8, $interpretavx512LoadNumber<>(SB)
+DATA interpretavx512<>+56(SB)/8, $interpretavx512LoadVectors<>(SB)
+DATA interpretavx512<>+64(SB)/8, $interpretavx512LoadNumbers<>(SB)
+DATA interpretavx512<>+72(SB)/8, $interpretavx512StoreSlot<>(SB)
+DATA interpretavx512<>+88(SB)/8, $interpretavx512StoreVectors<>(SB)
+DATA interpretavx512<>+96(SB)/8, $interpretavx512StoreNumbers<>(SB)
+DATA interpretavx512<>+296(SB)/8, $interpretavx512AddAccSlot<>(SB)
+DATA interpretavx512<>+304(SB)/8, $interpretavx512AddAccNumber<>(SB)
+DATA interpretavx512<>+312(SB)/8, $interpretavx512AddAccVectors<>(SB)
+DATA interpretavx512<>+320(SB)/8, $interpretavx512AddAccNumbers<>(SB)
+DATA interpretavx512<>+360(SB)/8, $interpretavx512AddSlotAcc<>(SB)
+DATA interpretavx512<>+368(SB)/8, $interpretavx512AddNumberAcc<>(SB)
+DATA interpretavx512<>+376(SB)/8, $interpretavx512AddVectorsAcc<>(SB)
+DATA interpretavx512<>+384(SB)/8, $interpretavx512AddNumbersAcc<>(SB)
+DATA interpretavx512<>+488(SB)/8, $interpretavx512SubAccSlot<>(SB)
+DATA interpretavx512<>+496(SB)/8, $interpretavx512SubAccNumber<>(SB)
+DATA interpretavx512<>+504(SB)/8, $interpretavx512SubAccVectors<>(SB)
+DATA interpretavx512<>+512(SB)/8, $interpretavx512SubAccNumbers<>(SB)
+DATA interpretavx512<>+552(SB)/8, $interpretavx512SubSlotAcc<>(SB)
+DATA interpretavx512<>+560(SB)/8, $interpretavx512SubNumberAcc<>(SB)
+DATA interpretavx512<>+568(SB)/8, $interpretavx512SubVectorsAcc<>(SB)
+DATA interpretavx512<>+576(SB)/8, $interpretavx512SubNumbersAcc<>(SB)
+DATA interpretavx512<>+680(SB)/8, $interpretavx512MulAccSlot<>(SB)
+DATA interpretavx512<>+688(SB)/8, $interpretavx512MulAccNumber<>(SB)
+DATA interpretavx512<>+696(SB)/8, $interpretavx512MulAccVectors<>(SB)
+DATA interpretavx512<>+704(SB)/8, $interpretavx512MulAccNumbers<>(SB)
+DATA interpretavx512<>+744(SB)/8, $interpretavx512MulSlotAcc<>(SB)
+DATA interpretavx512<>+752(SB)/8, $interpretavx512MulNumberAcc<>(SB)
+DATA interpretavx512<>+760(SB)/8, $interpretavx512MulVectorsAcc<>(SB)
+DATA interpretavx512<>+768(SB)/8, $interpretavx512MulNumbersAcc<>(SB)
+DATA interpretavx512<>+872(SB)/8, $interpretavx512DivAccSlot<>(SB)
+DATA interpretavx512<>+880(SB)/8, $interpretavx512DivAccNumber<>(SB)
+DATA interpretavx512<>+888(SB)/8, $interpretavx512DivAccVectors<>(SB)
+DATA interpretavx512<>+896(SB)/8, $interpretavx512DivAccNumbers<>(SB)
+DATA interpretavx512<>+936(SB)/8, $interpretavx512DivSlotAcc<>(SB)
+DATA interpretavx512<>+944(SB)/8, $interpretavx512DivNumberAcc<>(SB)
+DATA interpretavx512<>+952(SB)/8, $interpretavx512DivVectorsAcc<>(SB)
+DATA interpretavx512<>+960(SB)/8, $interpretavx512DivNumbersAcc<>(SB)
+DATA interpretavx512<>+1064(SB)/8, $interpretavx512MulAddAccSlotSlot<>(SB)
+DATA interpretavx512<>+1072(SB)/8, $interpretavx512MulAddAccNumberSlot<>(SB)
+DATA interpretavx512<>+1096(SB)/8, $interpretavx512MulAddAccSlotNumber<>(SB)
+DATA interpretavx512<>+1104(SB)/8, $interpretavx512MulAddAccNumberNumber<>(SB)
+DATA interpretavx512<>+1128(SB)/8, $interpretavx512MulAddSlotAccSlot<>(SB)
+DATA interpretavx512<>+1136(SB)/8, $interpretavx512MulAddNumberAccSlot<>(SB)
+DATA interpretavx512<>+1160(SB)/8, $interpretavx512MulAddSlotAccNumber<>(SB)
+DATA interpretavx512<>+1168(SB)/8, $interpretavx512MulAddNumberAccNumber<>(SB)
+DATA interpretavx512<>+1192(SB)/8, $interpretavx512MulAddSlotSlotAcc<>(SB)
+DATA interpretavx512<>+1200(SB)/8, $interpretavx512MulAddNumberSlotAcc<>(SB)
+DATA interpretavx512<>+1224(SB)/8, $interpretavx512MulAddSlotNumberAcc<>(SB)
+DATA interpretavx512<>+1232(SB)/8, $interpretavx512MulAddNumberNumberAcc<>(SB)
+DATA interpretavx512<>+1256(SB)/8, $interpretavx512MaxAccSlot<>(SB)
+DATA interpretavx512<>+1264(SB)/8, $interpretavx512MaxAccNumber<>(SB)
+DATA interpretavx512<>+1272(SB)/8, $interpretavx512MaxAccVectors<>(SB)
+DATA interpretavx512<>+1280(SB)/8, $interpretavx512MaxAccNumbers<>(SB)
+DATA interpretavx512<>+1320(SB)/8, $interpretavx512MaxSlotAcc<>(SB)
+DATA interpretavx512<>+1328(SB)/8, $interpretavx512MaxNumberAcc<>(SB)
+DATA interpretavx512<>+1336(SB)/8, $interpretavx512MaxVectorsAcc<>(SB)
+DATA interpretavx512<>+1344(SB)/8, $interpretavx512MaxNumbersAcc<>(SB)
+DATA interpretavx512<>+1448(SB)/8, $interpretavx512MinAccSlot<>(SB)
+DATA interpretavx512<>+1456(SB)/8, $interpretavx512MinAccNumber<>(SB)
+DATA interpretavx512<>+1464(SB)/8, $interpretavx512MinAccVectors<>(SB)
+DATA interpretavx512<>+1472(SB)/8, $interpretavx512MinAccNumbers<>(SB)
+DATA interpretavx512<>+1512(SB)/8, $interpretavx512MinSlotAcc<>(SB)
+DATA interpretavx512<>+1520(SB)/8, $interpretavx512MinNumberAcc<>(SB)
+DATA interpretavx512<>+1528(SB)/8, $interpretavx512MinVectorsAcc<>(SB)
+DATA interpretavx512<>+1536(SB)/8, $interpretavx512MinNumbersAcc<>(SB)
+DATA interpretavx512<>+1640(SB)/8, $interpretavx512LessAccSlot<>(SB)
+DATA interpretavx512<>+1648(SB)/8, $interpretavx512LessAccNumber<>(SB)
+DATA interpretavx512<>+1656(SB)/8, $interpretavx512LessAccVectors<>(SB)
+DATA interpretavx512<>+1664(SB)/8, $interpretavx512LessAccNumbers<>(SB)
+DATA interpretavx512<>+1704(SB)/8, $interpretavx512LessSlotAcc<>(SB)
+DATA interpretavx512<>+1712(SB)/8, $interpretavx512LessNumberAcc<>(SB)
+DATA interpretavx512<>+1720(SB)/8, $interpretavx512LessVectorsAcc<>(SB)
+DATA interpretavx512<>+1728(SB)/8, $interpretavx512LessNumbersAcc<>(SB)
+DATA interpretavx512<>+1832(SB)/8, $interpretavx512LessEqualAccSlot<>(SB)
+DATA interpretavx512<>+1840(SB)/8, $interpretavx512LessEqualAccNumber<>(SB)
+DATA interpretavx512<>+1848(SB)/8, $interpretavx512LessEqualAccVectors<>(SB)
+DATA interpretavx512<>+1856(SB)/8, $interpretavx512LessEqualAccNumbers<>(SB)
+DATA interpretavx512<>+1896(SB)/8, $interpretavx512LessEqualSlotAcc<>(SB)
+DATA interpretavx512<>+1904(SB)/8, $interpretavx512LessEqualNumberAcc<>(SB)
+DATA interpretavx512<>+1912(SB)/8, $interpretavx512LessEqualVectorsAcc<>(SB)
+DATA interpretavx512<>+1920(SB)/8, $interpretavx512LessEqualNumbersAcc<>(SB)
+DATA interpretavx512<>+2024(SB)/8, $interpretavx512EqualAccSlot<>(SB)
+DATA interpretavx512<>+2032(SB)/8, $interpretavx512EqualAccNumber<>(SB)
+DATA interpretavx512<>+2040(SB)/8, $interpretavx512EqualAccVectors<>(SB)
+DATA interpretavx512<>+2048(SB)/8, $interpretavx512EqualAccNumbers<>(SB)
+DATA interpretavx512<>+2088(SB)/8, $interpretavx512EqualSlotAcc<>(SB)
+DATA interpretavx512<>+2096(SB)/8, $interpretavx512EqualNumberAcc<>(SB)
+DATA interpretavx512<>+2104(SB)/8, $interpretavx512EqualVectorsAcc<>(SB)
+DATA interpretavx512<>+2112(SB)/8, $interpretavx512EqualNumbersAcc<>(SB)
+DATA interpretavx512<>+2216(SB)/8, $interpretavx512NotEqualAccSlot<>(SB)
+DATA interpretavx512<>+2224(SB)/8, $interpretavx512NotEqualAccNumber<>(SB)
+DATA interpretavx512<>+2232(SB)/8, $interpretavx512NotEqualAccVectors<>(SB)
+DATA interpretavx512<>+2240(SB)/8, $interpretavx512NotEqualAccNumbers<>(SB)
+DATA interpretavx512<>+2280(SB)/8, $interpretavx512NotEqualSlotAcc<>(SB)
+DATA interpretavx512<>+2288(SB)/8, $interpretavx512NotEqualNumberAcc<>(SB)
+DATA interpretavx512<>+2296(SB)/8, $interpretavx512NotEqualVectorsAcc<>(SB)
+DATA interpretavx512<>+2304(SB)/8, $interpretavx512NotEqualNumbersAcc<>(SB)
+DATA interpretavx512<>+2408(SB)/8, $interpretavx512WhereAccSlotSlot<>(SB)
+DATA interpretavx512<>+2416(SB)/8, $interpretavx512WhereAccNumberSlot<>(SB)
+DATA interpretavx512<>+2440(SB)/8, $interpretavx512WhereAccSlotNumber<>(SB)
+DATA interpretavx512<>+2448(SB)/8, $interpretavx512WhereAccNumberNumber<>(SB)
+DATA interpretavx512<>+2472(SB)/8, $interpretavx512WhereSlotAccSlot<>(SB)
+DATA interpretavx512<>+2480(SB)/8, $interpretavx512WhereNumberAccSlot<>(SB)
+DATA interpretavx512<>+2504(SB)/8, $interpretavx512WhereSlotAccNumber<>(SB)
+DATA interpretavx512<>+2512(SB)/8, $interpretavx512WhereNumberAccNumber<>(SB)
+DATA interpretavx512<>+2536(SB)/8, $interpretavx512WhereSlotSlotAcc<>(SB)
+DATA interpretavx512<>+2544(SB)/8, $interpretavx512WhereNumberSlotAcc<>(SB)
+DATA interpretavx512<>+2568(SB)/8, $interpretavx512WhereSlotNumberAcc<>(SB)
+DATA interpretavx512<>+2576(SB)/8, $interpretavx512WhereNumberNumberAcc<>(SB)
+DATA interpretavx512<>+2600(SB)/8, $interpretavx512ModAccSlot<>(SB)
+DATA interpretavx512<>+2792(SB)/8, $interpretavx512PowAccSlot<>(SB)
+DATA interpretavx512<>+2984(SB)/8, $interpretavx512Atan2AccSlot<>(SB)
+DATA interpretavx512<>+3176(SB)/8, $interpretavx512NegAcc<>(SB)
+DATA interpretavx512<>+3368(SB)/8, $interpretavx512AbsAcc<>(SB)
+DATA interpretavx512<>+3560(SB)/8, $interpretavx512SquareAcc<>(SB)
+DATA interpretavx512<>+3752(SB)/8, $interpretavx512SqrtAcc<>(SB)
+DATA interpretavx512<>+3944(SB)/8, $interpretavx512FloorAcc<>(SB)
+DATA interpretavx512<>+4136(SB)/8, $interpretavx512RoundAcc<>(SB)
+DATA interpretavx512<>+4328(SB)/8, $interpretavx512SignAcc<>(SB)
+DATA interpretavx512<>+4520(SB)/8, $interpretavx512ExpAcc<>(SB)
+DATA interpretavx512<>+4712(SB)/8, $interpretavx512DecayAcc<>(SB)
+DATA interpretavx512<>+4904(SB)/8, $interpretavx512LogAcc<>(SB)
+DATA interpretavx512<>+5096(SB)/8, $interpretavx512Log1pAcc<>(SB)
+DATA interpretavx512<>+5288(SB)/8, $interpretavx512SinAcc<>(SB)
+DATA interpretavx512<>+5480(SB)/8, $interpretavx512CosAcc<>(SB)
+DATA interpretavx512<>+5672(SB)/8, $interpretavx512TanhAcc<>(SB)
+DATA interpretavx512<>+5864(SB)/8, $interpretavx512SigmoidAcc<>(SB)
+DATA interpretavx512<>+6056(SB)/8, $interpretavx512SoftplusAcc<>(SB)
+DATA interpretavx512<>+6248(SB)/8, $interpretavx512ReLUAcc<>(SB)
+DATA interpretavx512<>+6440(SB)/8, $interpretavx512LeakyReLUAcc<>(SB)
+DATA interpretavx512<>+6632(SB)/8, $interpretavx512ELUAcc<>(SB)
+DATA interpretavx512<>+6824(SB)/8, $interpretavx512GELUAcc<>(SB)
+DATA interpretavx512<>+7016(SB)/8, $interpretavx512SiLUAcc<>(SB)
+DATA interpretavx512<>+7208(SB)/8, $interpretavx512StepAcc<>(SB)
+GLOBL interpretavx512<>(SB), RODATA|NOPTR, $7216
+
+DATA interpretFewavx512<>+0(SB)/8, $interpretFewavx512End<>(SB)
+DATA interpretFewavx512<>+8(SB)/8, $interpretFewavx512Begin<>(SB)
+DATA interpretFewavx512<>+16(SB)/8, $interpretFewavx512Next<>(SB)
+DATA interpretFewavx512<>+24(SB)/8, $interpretFewavx512AddWide<>(SB)
+DATA interpretFewavx512<>+32(SB)/8, $interpretFewavx512Narrow<>(SB)
+DATA interpretFewavx512<>+40(SB)/8, $interpretFewavx512LoadSlot<>(SB)
+DATA interpretFewavx512<>+48(SB)/8, $interpretFewavx512LoadNumber<>(SB)
+DATA interpretFewavx512<>+56(SB)/8, $interpretFewavx512LoadVectors<>(SB)
+DATA interpretFewavx512<>+64(SB)/8, $interpretFewavx512LoadNumbers<>(SB)
+DATA interpretFewavx512<>+72(SB)/8, $interpretFewavx512StoreSlot<>(SB)
+DATA interpretFewavx512<>+88(SB)/8, $interpretFewavx512StoreVectors<>(SB)
+DATA interpretFewavx512<>+96(SB)/8, $interpretFewavx512StoreNumbers<>(SB)
+DATA interpretFewavx512<>+296(SB)/8, $interpretFewavx512AddAccSlot<>(SB)
+DATA interpretFewavx512<>+304(SB)/8, $interpretFewavx512AddAccNumber<>(SB)
+DATA interpretFewavx512<>+312(SB)/8, $interpretFewavx512AddAccVectors<>(SB)
+DATA interpretFewavx512<>+320(SB)/8, $interpretFewavx512AddAccNumbers<>(SB)
+DATA interpretFewavx512<>+360(SB)/8, $interpretFewavx512AddSlotAcc<>(SB)
+DATA interpretFewavx512<>+368(SB)/8, $interpretFewavx512AddNumberAcc<>(SB)
+DATA interpretFewavx512<>+376(SB)/8, $interpretFewavx512AddVectorsAcc<>(SB)
+DATA interpretFewavx512<>+384(SB)/8, $interpretFewavx512AddNumbersAcc<>(SB)
+DATA interpretFewavx512<>+488(SB)/8, $interpretFewavx512SubAccSlot<>(SB)
+DATA interpretFewavx512<>+496(SB)/8, $interpretFewavx512SubAccNumber<>(SB)
+DATA interpretFewavx512<>+504(SB)/8, $interpretFewavx512SubAccVectors<>(SB)
+DATA interpretFewavx512<>+512(SB)/8, $interpretFewavx512SubAccNumbers<>(SB)
+DATA interpretFewavx512<>+552(SB)/8, $interpretFewavx512SubSlotAcc<>(SB)
+DATA interpretFewavx512<>+560(SB)/8, $interpretFewavx512SubNumberAcc<>(SB)
+DATA interpretFewavx512<>+568(SB)/8, $interpretFewavx512SubVectorsAcc<>(SB)
+DATA interpretFewavx512<>+576(SB)/8, $interpretFewavx512SubNumbersAcc<>(SB)
+DATA interpretFewavx512<>+680(SB)/8, $interpretFewavx512MulAccSlot<>(SB)
+DATA interpretFewavx512<>+688(SB)/8, $interpretFewavx512MulAccNumber<>(SB)
+DATA interpretFewavx512<>+696(SB)/8, $interpretFewavx512MulAccVectors<>(SB)
+DATA interpretFewavx512<>+704(SB)/8, $interpretFewavx512MulAccNumbers<>(SB)
+DATA interpretFewavx512<>+744(SB)/8, $interpretFewavx512MulSlotAcc<>(SB)
+DATA interpretFewavx512<>+752(SB)/8, $interpretFewavx512MulNumberAcc<>(SB)
+DATA interpretFewavx512<>+760(SB)/8, $interpretFewavx512MulVectorsAcc<>(SB)
+DATA interpretFewavx512<>+768(SB)/8, $interpretFewavx512MulNumbersAcc<>(SB)
+DATA interpretFewavx512<>+872(SB)/8, $interpretFewavx512DivAccSlot<>(SB)
+DATA interpretFewavx512<>+880(SB)/8, $interpretFewavx512DivAccNumber<>(SB)
+DATA interpretFewavx512<>+888(SB)/8, $interpretFewavx512DivAccVectors<>(SB)
+DATA interpretFewavx512<>+896(SB)/8, $interpretFewavx512DivAccNumbers<>(SB)
+DATA interpretFewavx512<>+936(SB)/8, $interpretFewavx512DivSlotAcc<>(SB)
+DATA interpretFewavx512<>+944(SB)/8, $interpretFewavx512DivNumberAcc<>(SB)
+DATA interpretFewavx512<>+952(SB)/8, $interpretFewavx512DivVectorsAcc<>(SB)
+DATA interpretFewavx512<>+960(SB)/8, $interpretFewavx512DivNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1064(SB)/8, $interpretFewavx512MulAddAccSlotSlot<>(SB)
+DATA interpretFewavx512<>+1072(SB)/8, $interpretFewavx512MulAddAccNumberSlot<>(SB)
+DATA interpretFewavx512<>+1096(SB)/8, $interpretFewavx512MulAddAccSlotNumber<>(SB)
+DATA interpretFewavx512<>+1104(SB)/8, $interpretFewavx512MulAddAccNumberNumber<>(SB)
+DATA interpretFewavx512<>+1128(SB)/8, $interpretFewavx512MulAddSlotAccSlot<>(SB)
+DATA interpretFewavx512<>+1136(SB)/8, $interpretFewavx512MulAddNumberAccSlot<>(SB)
+DATA interpretFewavx512<>+1160(SB)/8, $interpretFewavx512MulAddSlotAccNumber<>(SB)
+DATA interpretFewavx512<>+1168(SB)/8, $interpretFewavx512MulAddNumberAccNumber<>(SB)
+DATA interpretFewavx512<>+1192(SB)/8, $interpretFewavx512MulAddSlotSlotAcc<>(SB)
+DATA interpretFewavx512<>+1200(SB)/8, $interpretFewavx512MulAddNumberSlotAcc<>(SB)
+DATA interpretFewavx512<>+1224(SB)/8, $interpretFewavx512MulAddSlotNumberAcc<>(SB)
+DATA interpretFewavx512<>+1232(SB)/8, $interpretFewavx512MulAddNumberNumberAcc<>(SB)
+DATA interpretFewavx512<>+1256(SB)/8, $interpretFewavx512MaxAccSlot<>(SB)
+DATA interpretFewavx512<>+1264(SB)/8, $interpretFewavx512MaxAccNumber<>(SB)
+DATA interpretFewavx512<>+1272(SB)/8, $interpretFewavx512MaxAccVectors<>(SB)
+DATA interpretFewavx512<>+1280(SB)/8, $interpretFewavx512MaxAccNumbers<>(SB)
+DATA interpretFewavx512<>+1320(SB)/8, $interpretFewavx512MaxSlotAcc<>(SB)
+DATA interpretFewavx512<>+1328(SB)/8, $interpretFewavx512MaxNumberAcc<>(SB)
+DATA interpretFewavx512<>+1336(SB)/8, $interpretFewavx512MaxVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1344(SB)/8, $interpretFewavx512MaxNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1448(SB)/8, $interpretFewavx512MinAccSlot<>(SB)
+DATA interpretFewavx512<>+1456(SB)/8, $interpretFewavx512MinAccNumber<>(SB)
+DATA interpretFewavx512<>+1464(SB)/8, $interpretFewavx512MinAccVectors<>(SB)
+DATA interpretFewavx512<>+1472(SB)/8, $interpretFewavx512MinAccNumbers<>(SB)
+DATA interpretFewavx512<>+1512(SB)/8, $interpretFewavx512MinSlotAcc<>(SB)
+DATA interpretFewavx512<>+1520(SB)/8, $interpretFewavx512MinNumberAcc<>(SB)
+DATA interpretFewavx512<>+1528(SB)/8, $interpretFewavx512MinVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1536(SB)/8, $interpretFewavx512MinNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1640(SB)/8, $interpretFewavx512LessAccSlot<>(SB)
+DATA interpretFewavx512<>+1648(SB)/8, $interpretFewavx512LessAccNumber<>(SB)
+DATA interpretFewavx512<>+1656(SB)/8, $interpretFewavx512LessAccVectors<>(SB)
+DATA interpretFewavx512<>+1664(SB)/8, $interpretFewavx512LessAccNumbers<>(SB)
+DATA interpretFewavx512<>+1704(SB)/8, $interpretFewavx512LessSlotAcc<>(SB)
+DATA interpretFewavx512<>+1712(SB)/8, $interpretFewavx512LessNumberAcc<>(SB)
+DATA interpretFewavx512<>+1720(SB)/8, $interpretFewavx512LessVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1728(SB)/8, $interpretFewavx512LessNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1832(SB)/8, $interpretFewavx512LessEqualAccSlot<>(SB)
+DATA interpretFewavx512<>+1840(SB)/8, $interpretFewavx512LessEqualAccNumber<>(SB)
+DATA interpretFewavx512<>+1848(SB)/8, $interpretFewavx512LessEqualAccVectors<>(SB)
+DATA interpretFewavx512<>+1856(SB)/8, $interpretFewavx512LessEqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+1896(SB)/8, $interpretFewavx512LessEqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+1904(SB)/8, $interpretFewavx512LessEqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+1912(SB)/8, $interpretFewavx512LessEqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1920(SB)/8, $interpretFewavx512LessEqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+2024(SB)/8, $interpretFewavx512EqualAccSlot<>(SB)
+DATA interpretFewavx512<>+2032(SB)/8, $interpretFewavx512EqualAccNumber<>(SB)
+DATA interpretFewavx512<>+2040(SB)/8, $interpretFewavx512EqualAccVectors<>(SB)
+DATA interpretFewavx512<>+2048(SB)/8, $interpretFewavx512EqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+2088(SB)/8, $interpretFewavx512EqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+2096(SB)/8, $interpretFewavx512EqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+2104(SB)/8, $interpretFewavx512EqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+2112(SB)/8, $interpretFewavx512EqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+2216(SB)/8, $interpretFewavx512NotEqualAccSlot<>(SB)
+DATA interpretFewavx512<>+2224(SB)/8, $interpretFewavx512NotEqualAccNumber<>(SB)
+DATA interpretFewavx512<>+2232(SB)/8, $interpretFewavx512NotEqualAccVectors<>(SB)
+DATA interpretFewavx512<>+2240(SB)/8, $interpretFewavx512NotEqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+2280(SB)/8, $interpretFewavx512NotEqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+2288(SB)/8, $interpretFewavx512NotEqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+2296(SB)/8, $interpretFewavx512NotEqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+2304(SB)/8, $interpretFewavx512NotEqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+2408(SB)/8, $interpretFewavx512WhereAccSlotSlot<>(SB)
+DATA interpretFewavx512<>+2416(SB)/8, $interpretFewavx512WhereAccNumberSlot<>(SB)
+DATA interpretFewavx512<>+2440(SB)/8, $interpretFewavx512WhereAccSlotNumber<>(SB)
+DATA interpretFewavx512<>+2448(SB)/8, $interpretFewavx512WhereAccNumberNumber<>(SB)
+DATA interpretFewavx512<>+2472(SB)/8, $interpretFewavx512WhereSlotAccSlot<>(SB)
+DATA interpretFewavx512<>+2480(SB)/8, $interpretFewavx512WhereNumberAccSlot<>(SB)
+DATA interpretFewavx512<>+2504(SB)/8, $interpretFewavx512WhereSlotAccNumber<>(SB)
+DATA interpretFewavx512<>+2512(SB)/8, $interpretFewavx512WhereNumberAccNumber<>(SB)
+DATA interpretFewavx512<>+2536(SB)/8, $interpretFewavx512WhereSlotSlotAcc<>(SB)
+DATA interpretFewavx512<>+2544(SB)/8, $interpretFewavx512WhereNumberSlotAcc<>(SB)
+DATA interpretFewavx512<>+2568(SB)/8, $interpretFewavx512WhereSlotNumberAcc<>(SB)
+DATA interpretFewavx512<>+2576(SB)/8, $interpretFewavx512WhereNumberNumberAcc<>(SB)
+DATA interpretFewavx512<>+2600(SB)/8, $interpretFewavx512ModAccSlot<>(SB)
+DATA interpretFewavx512<>+2792(SB)/8, $interpretFewavx512PowAccSlot<>(SB)
+DATA interpretFewavx512<>+2984(SB)/8, $interpretFewavx512Atan2AccSlot<>(SB)
+DATA interpretFewavx512<>+3176(SB)/8, $interpretFewavx512NegAcc<>(SB)
+DATA interpretFewavx512<>+3368(SB)/8, $interpretFewavx512AbsAcc<>(SB)
+DATA interpretFewavx512<>+3560(SB)/8, $interpretFewavx512SquareAcc<>(SB)
+DATA interpretFewavx512<>+3752(SB)/8, $interpretFewavx512SqrtAcc<>(SB)
+DATA interpretFewavx512<>+3944(SB)/8, $interpretFewavx512FloorAcc<>(SB)
+DATA interpretFewavx512<>+4136(SB)/8, $interpretFewavx512RoundAcc<>(SB)
+DATA interpretFewavx512<>+4328(SB)/8, $interpretFewavx512SignAcc<>(SB)
+DATA interpretFewavx512<>+4520(SB)/8, $interpretFewavx512ExpAcc<>(SB)
+DATA interpretFewavx512<>+4712(SB)/8, $interpretFewavx512DecayAcc<>(SB)
+DATA interpretFewavx512<>+4904(SB)/8, $interpretFewavx512LogAcc<>(SB)
+DATA interpretFewavx512<>+5096(SB)/8, $interpretFewavx512Log1pAcc<>(SB)
+DATA interpretFewavx512<>+5288(SB)/8, $interpretFewavx512SinAcc<>(SB)
+DATA interpretFewavx512<>+5480(SB)/8, $interpretFewavx512CosAcc<>(SB)
+DATA interpretFewavx512<>+5672(SB)/8, $interpretFewavx512TanhAcc<>(SB)
+DATA interpretFewavx512<>+5864(SB)/8, $interpretFewavx512SigmoidAcc<>(SB)
+DATA interpretFewavx512<>+6056(SB)/8, $interpretFewavx512SoftplusAcc<>(SB)
+DATA interpretFewavx512<>+6248(SB)/8, $interpretFewavx512ReLUAcc<>(SB)
+DATA interpretFewavx512<>+6440(SB)/8, $interpretFewavx512LeakyReLUAcc<>(SB)
+DATA interpretFewavx512<>+6632(SB)/8, $interpretFewavx512ELUAcc<>(SB)
+DATA interpretFewavx512<>+6824(SB)/8, $interpretFewavx512GELUAcc<>(SB)
+DATA interpretFewavx512<>+7016(SB)/8, $interpretFewavx512SiLUAcc<>(SB)
+DATA interpretFewavx512<>+7208(SB)/8, $interpretFewavx512StepAcc<>(SB)
+GLOBL interpretFewavx512<>(SB), RODATA|NOPTR, $7216

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
@@ -21,13 +22,11 @@ func compare(s, twin *Set, t trial) error {
 	c := comparison{trial: t, sets: [2]*Set{s, twin}, lanes: s.Lanes}
 	c.blocks()
 	c.byteBlocks()
-	c.sweeps()
-	c.activations()
-	c.denses()
-	c.kicks()
+	c.copies()
+	c.functions()
+	c.interpreters()
 	c.band()
 	c.dot()
-	c.losses()
 	c.loads()
 	c.params()
 	return c.err
@@ -66,7 +65,8 @@ func (c *comparison) check(name string, n int, run func(s *Set, out []float32)) 
 	run(c.sets[0], got)
 	run(c.sets[1], want)
 	for i, w := range want {
-		if !(math.Abs(float64(got[i]-w)) <= 2e-5*(1+math.Abs(float64(w)))) && c.err == nil {
+		same := got[i] == w || got[i] != got[i] && w != w
+		if !same && !(math.Abs(float64(got[i]-w)) <= 2e-5*(1+math.Abs(float64(w)))) && c.err == nil {
 			c.err = fmt.Errorf("the %s kernel gives %g where plain Go gives %g", name, got[i], w)
 		}
 	}
@@ -106,52 +106,25 @@ func (c *comparison) byteBlocks() {
 	}
 }
 
-func (c *comparison) sweeps() {
+func (c *comparison) copies() {
 	rows, width := c.size, c.size+1
-	w := &Sweep{
-		In: c.offsets(rows, c.lanes), InStride: rows * c.lanes,
-		Out: c.offsets(rows, width*c.lanes), OutStride: c.lanes,
-		Width: width, Rows: width, Columns: 2, RowStride: 2 * c.lanes, ColumnStride: c.lanes, Factor: 0.3, Affine: c.random(2 * width),
-	}
-	n := rows * width * c.lanes
-	in, windows := c.random(n), c.random(n+(2*width-1)*c.lanes)
-	other, params := c.random(n), c.random(2*width)
-	w.Other, w.Beta, w.Eps = w.In, width, 0.1
-	c.check("max", n, func(s *Set, out []float32) { s.Max(w, out, windows, nil, rows) })
-	c.check("sum", n, func(s *Set, out []float32) { s.Sum(w, out, windows, nil, rows) })
-	c.check("affine", n, func(s *Set, out []float32) { s.Affine(w, out, in, nil, rows) })
-	c.check("copy", n, func(s *Set, out []float32) { s.Copy(w, out, in, nil, rows) })
-	c.check("softmax", n, func(s *Set, out []float32) { s.Softmax(w, out, in, nil, rows) })
-	c.check("batch norm", n, func(s *Set, out []float32) { s.BatchNorm(w, out, in, params, rows) })
-	c.check("layer norm", n, func(s *Set, out []float32) { s.LayerNorm(w, out, in, params, rows) })
-	c.check("add", n, func(s *Set, out []float32) { s.Add(w, out, in, other, rows) })
-	c.check("add-relu", n, func(s *Set, out []float32) { s.AddReLU(w, out, in, other, rows) })
+	w := &Sweep{In: c.offsets(rows, c.lanes), InStride: rows * c.lanes, Out: c.offsets(rows, width*c.lanes), OutStride: c.lanes, Width: width}
+	in := c.random(rows * width * c.lanes)
+	c.check("copy", len(in), func(s *Set, out []float32) { s.Copy(w, out, in, rows) })
 }
 
-func (c *comparison) activations() {
-	in := c.random((c.size + 3) * c.lanes)
-	for name := range activations {
-		c.check(name, len(in), func(s *Set, out []float32) { s.Activate[name](out, in) })
-	}
-}
-
-func (c *comparison) denses() {
+func (c *comparison) functions() {
 	inputs, outputs, vectors := c.size+1, DenseOutputs*(1+c.size/3), DenseVectors*(1+c.size/9)
 	in, weights, biases := c.random(vectors*inputs*c.lanes), c.random(inputs*outputs), c.random(outputs)
-	for name := range c.sets[1].Dense {
-		c.check("dense "+name, vectors*outputs*c.lanes, func(s *Set, out []float32) {
-			s.Dense[name](out, in, weights, biases, inputs, vectors, inputs*c.lanes, outputs*c.lanes)
-		})
-	}
-}
-
-func (c *comparison) kicks() {
-	dim, width, vectors := 1+c.size/6, 1+c.size%3/2, KickVectors*(1+c.size/9)
-	half, table, params := int32(dim*c.lanes), memory.As[int32](c.floats(10)), c.random(width*(dim+2)+1)
-	h := int32(math.Float32bits(0.05))
-	copy(table, []int32{0, half, 1, int32(width), h, half, 0, 0, 1, h})
-	for name := range c.sets[1].Kick {
-		c.check("sympnet "+name, 2*vectors*int(half), func(s *Set, out []float32) { s.Kick[name](out, params, table, dim, vectors, 2*int(half)) })
+	for f := range scalar.Count {
+		if n := min(len(in), (c.size+8)*c.lanes); c.sets[0].Apply[f] != nil {
+			c.check(f.String(), n, func(s *Set, out []float32) { s.Apply[f](out, in) })
+		}
+		if c.sets[0].Dense[f] != nil {
+			c.check("dense "+f.String(), vectors*outputs*c.lanes, func(s *Set, out []float32) {
+				s.Dense[f](out, in, weights, biases, inputs, vectors, inputs*c.lanes, outputs*c.lanes)
+			})
+		}
 	}
 }
 
@@ -169,27 +142,6 @@ func (c *comparison) band() {
 		s.Prefetch(in)
 		s.Band(out, in, weights, taps, runs, 0)
 	})
-}
-
-func (c *comparison) losses() {
-	samples, rows, width := c.size*c.lanes, 1+c.size/2, 2+c.size/3
-	z, y, classes := c.random(samples*rows*width), c.random(samples*rows*width), c.floats(samples*rows)
-	for i := range classes {
-		classes[i] = float32(i % width)
-	}
-	sums := memory.As[float64](c.floats(2 * samples))
-	for name := range c.sets[1].Loss {
-		target := y
-		if name == "cross-entropy" || name == "error-rate" {
-			target = classes
-		}
-		c.check(name, samples, func(s *Set, out []float32) {
-			s.Loss[name](sums, z, target, rows, width, 0.7)
-			for i, sum := range sums {
-				out[i] = float32(sum)
-			}
-		})
-	}
 }
 
 func (c *comparison) loads() {

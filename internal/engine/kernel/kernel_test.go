@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/testkit/guard"
 )
@@ -30,89 +31,16 @@ func TestKernelsMatchTheirTwinsBetweenGuardPages(t *testing.T) {
 	})
 }
 
-// magnitudes returns both signs of values from 10⁻²⁰ to 10⁵.
-func magnitudes() []float32 {
-	x := make([]float32, 1<<15)
-	for i := range x {
-		x[i] = float32(math.Pow(10, 5-25*math.Pow(float64(i)/float64(len(x)), 2))) * float32(1-i%2*2)
-	}
-	return x
-}
-
-func TestActivationsAreAccurate(t *testing.T) {
-	x := magnitudes()
-	eachSet(t, func(t *testing.T, s *Set) {
-		y := make([]float32, len(x))
-		for name, f := range activations {
-			s.Activate[name](y, x)
-			for i, v := range x {
-				want := f(float64(v))
-				slack := 5e-7*math.Abs(want) + 1e-35
-				if name == "gelu" && v < -1 {
-					slack += 1e-7 * float64(v*v) * math.Abs(want) // the rounding of x² is magnified
-				}
-				if !(math.Abs(float64(y[i])-want) <= slack) {
-					t.Errorf("%s(%g) = %g, want %g", name, v, y[i], want)
-					break
-				}
-			}
-		}
-	})
-}
-
-func TestActivationsAtTheExtremes(t *testing.T) {
-	nan, inf := float32(math.NaN()), float32(math.Inf(1))
-	x := slices.Repeat([]float32{nan, -nan, inf, -inf, 3e38, -3e38, 0, 1e-42}, 10)
-	eachSet(t, func(t *testing.T, s *Set) {
-		y := make([]float32, len(x))
-		for name, f := range activations {
-			s.Activate[name](y, x)
-			for i, v := range x {
-				got, want := float64(y[i]), float64(float32(f(float64(v))))
-				switch {
-				case got == want, got != got && want != want, math.Abs(got-want) <= 1e-6*max(1, math.Abs(want)):
-				case name == "sin" && want == want && math.Abs(got) <= 1:
-				case name == "gelu" && v == -inf && got == 0:
-				default:
-					t.Errorf("%s(%g) = %g, want %g", name, v, got, want)
-				}
-			}
-		}
-	})
-}
-
-func TestNaNSurvivesPoolingAndLosses(t *testing.T) {
+func TestNaNSurvivesPooling(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		n := int32(s.Lanes)
 		window := []int32{0, n, 2 * n, 3 * n}
 		for _, at := range window {
-			in, out, sums := make([]float32, 4*n), make([]float32, n), make([]float64, n)
+			in, out := make([]float32, 4*n), make([]float32, n)
 			in[at+1] = float32(math.NaN())
-			check := func(name string, clean, poisoned float64) {
-				if math.IsNaN(clean) || !math.IsNaN(poisoned) {
-					t.Errorf("%s with a NaN at %d: lanes %g and %g", name, at, clean, poisoned)
-				}
-			}
 			s.Block(1, 4, true)(&MAC{Taps: window[:1], In: window, Out: window, Blocks: 1, Flags: ReLU}, out, in, []float32{1}, 1)
-			check("pooled block", float64(out[0]), float64(out[1]))
-			s.Max(&Sweep{In: window, Out: window, Width: 1, Rows: 4, Columns: 1, RowStride: s.Lanes}, out, in, nil, 1)
-			check("max", float64(out[0]), float64(out[1]))
-			for name, loss := range s.Loss {
-				loss(sums, in, make([]float32, 4*n), 1, 4, 1)
-				check(name, sums[0], sums[1])
-			}
-		}
-	})
-}
-
-func TestCrossEntropyOfConfidentSamples(t *testing.T) {
-	eachSet(t, func(t *testing.T, s *Set) {
-		logits, sums := make([]float32, 3*s.Lanes), make([]float64, s.Lanes)
-		logits[0], logits[1] = 20, 0.5
-		s.Loss["cross-entropy"](sums, logits, make([]float32, s.Lanes), 1, 3, 0)
-		for i, want := range []float64{math.Log1p(2 * math.Exp(-20)), math.Log1p(2 * math.Exp(-0.5)), math.Log(3)} {
-			if math.Abs(sums[i]/want-1) > 1e-6 {
-				t.Errorf("got %g, want %g", sums[i], want)
+			if out[0] != 0 || out[1] == out[1] {
+				t.Errorf("a NaN at %d gives the lanes %v", at, out)
 			}
 		}
 	})
@@ -161,18 +89,17 @@ func TestNoiseIsStandardNormal(t *testing.T) {
 }
 
 func TestTunedSetsHaveTheSameBits(t *testing.T) {
-	x := magnitudes()
 	for _, s := range tuned() {
-		y, sum := make([]float32, len(x)), uint32(0)
+		y, sum := make([]float32, 1<<15), uint32(0)
 		digest := func() {
 			for _, v := range y {
 				sum = sum*31 + math.Float32bits(v+0)
 			}
 		}
-		for _, name := range []string{"leaky-relu", "elu", "gelu", "silu", "sigmoid", "softplus", "tanh", "sin"} {
+		for _, f := range []scalar.Func{scalar.LeakyReLU, scalar.ELU, scalar.GELU, scalar.SiLU, scalar.Sigmoid, scalar.Softplus, scalar.Tanh, scalar.Sin} {
 			s.Normal(y, 5, 3, 0)
 			s.Perturb(y, y, y, 3)
-			s.Activate[name](y, y)
+			s.Apply[f](y, y)
 			digest()
 		}
 		if want := uint32(0x461d6dc5); sum != want {
@@ -184,12 +111,12 @@ func TestTunedSetsHaveTheSameBits(t *testing.T) {
 func TestChoiceStepsDownFromBrokenKernels(t *testing.T) {
 	broken, sound := Plain(16), Plain(8)
 	broken.Name, sound.Name = "broken", "sound"
-	broken.Activate["tanh"] = broken.Activate["sin"]
+	broken.Apply[scalar.Tanh] = broken.Apply[scalar.Sin]
 	sets := []*Set{broken, sound, Plain(8)}
 	for _, c := range []struct{ ask, set, warning, err string }{
-		{"", "sound", "not using the broken kernels: the tanh kernel", ""},
+		{"", "sound", "not using the broken kernels: the Tanh kernel", ""},
 		{" GO", "go", "", ""},
-		{"broken", "go", "", "NOGRAD_KERNELS=broken: the tanh kernel"},
+		{"broken", "go", "", "NOGRAD_KERNELS=broken: the Tanh kernel"},
 		{"sse", "go", "", "runs only broken, sound, go"},
 	} {
 		var warning strings.Builder
@@ -212,9 +139,11 @@ func BenchmarkChoice(b *testing.B) {
 func BenchmarkVector(b *testing.B) {
 	s, x, y := Must(), memory.Aligned[float32](2048), memory.Aligned[float32](2048)
 	s.Normal(x, 1, 0, 0)
-	kernels := map[string]MapFunc{"noise": func(dst, _ []float32) { s.Normal(dst, 1, 0, 0) }}
-	for name, f := range s.Activate {
-		kernels[name] = f
+	kernels := map[string]ApplyFunc{"noise": func(dst, _ []float32) { s.Normal(dst, 1, 0, 0) }}
+	for f, apply := range s.Apply {
+		if apply != nil {
+			kernels[scalar.Func(f).String()] = apply
+		}
 	}
 	for name, f := range kernels {
 		b.Run(name, func(b *testing.B) {

@@ -2,6 +2,8 @@
 
 package kernel
 
+import "github.com/nograd-go/nograd/internal/engine/scalar"
+
 func neon() *Set {
 	return &Set{
 		Name:  "neon",
@@ -43,74 +45,57 @@ func neon() *Set {
 		},
 		Dot:  dotNEON,
 		Band: bandNEON,
-		Activate: map[string]MapFunc{
-			"relu":       reluNEON,
-			"leaky-relu": leakyreluNEON,
-			"elu":        eluNEON,
-			"gelu":       geluNEON,
-			"silu":       siluNEON,
-			"sigmoid":    sigmoidNEON,
-			"softplus":   softplusNEON,
-			"tanh":       tanhNEON,
-			"sin":        sinNEON,
-			"step":       stepNEON,
+		Apply: [scalar.Count]ApplyFunc{
+			scalar.Neg:       applyNegNEON,
+			scalar.Abs:       applyAbsNEON,
+			scalar.Square:    applySquareNEON,
+			scalar.Sqrt:      applySqrtNEON,
+			scalar.Floor:     applyFloorNEON,
+			scalar.Round:     applyRoundNEON,
+			scalar.Sign:      applySignNEON,
+			scalar.Exp:       applyExpNEON,
+			scalar.Decay:     applyDecayNEON,
+			scalar.Log:       applyLogNEON,
+			scalar.Log1p:     applyLog1pNEON,
+			scalar.Sin:       applySinNEON,
+			scalar.Cos:       applyCosNEON,
+			scalar.Tanh:      applyTanhNEON,
+			scalar.Sigmoid:   applySigmoidNEON,
+			scalar.Softplus:  applySoftplusNEON,
+			scalar.ReLU:      applyReLUNEON,
+			scalar.LeakyReLU: applyLeakyReLUNEON,
+			scalar.ELU:       applyELUNEON,
+			scalar.GELU:      applyGELUNEON,
+			scalar.SiLU:      applySiLUNEON,
+			scalar.Step:      applyStepNEON,
 		},
-		Dense: map[string]DenseFunc{
-			"relu":       densereluNEON,
-			"leaky-relu": denseleakyreluNEON,
-			"elu":        denseeluNEON,
-			"gelu":       densegeluNEON,
-			"silu":       densesiluNEON,
-			"sigmoid":    densesigmoidNEON,
-			"softplus":   densesoftplusNEON,
-			"tanh":       densetanhNEON,
-			"sin":        densesinNEON,
-			"step":       densestepNEON,
-			"identity":   denseidentityNEON,
+		Dense: [scalar.Count]DenseFunc{
+			scalar.Identity:  denseIdentityNEON,
+			scalar.Tanh:      denseTanhNEON,
+			scalar.Sigmoid:   denseSigmoidNEON,
+			scalar.Softplus:  denseSoftplusNEON,
+			scalar.ReLU:      denseReLUNEON,
+			scalar.LeakyReLU: denseLeakyReLUNEON,
+			scalar.ELU:       denseELUNEON,
+			scalar.GELU:      denseGELUNEON,
+			scalar.SiLU:      denseSiLUNEON,
+			scalar.Step:      denseStepNEON,
 		},
-		Kick: map[string]KickFunc{
-			"relu":       kickreluNEON,
-			"leaky-relu": kickleakyreluNEON,
-			"elu":        kickeluNEON,
-			"gelu":       kickgeluNEON,
-			"silu":       kicksiluNEON,
-			"sigmoid":    kicksigmoidNEON,
-			"softplus":   kicksoftplusNEON,
-			"tanh":       kicktanhNEON,
-			"sin":        kicksinNEON,
-			"step":       kickstepNEON,
-			"identity":   kickidentityNEON,
-		},
-		Loss: map[string]LossFunc{
-			"mse":                  mseNEON,
-			"mae":                  maeNEON,
-			"huber":                huberNEON,
-			"binary-cross-entropy": binarycrossentropyNEON,
-			"cross-entropy":        crossentropyNEON,
-			"soft-cross-entropy":   softcrossentropyNEON,
-			"error-rate":           errorrateNEON,
-		},
-		Max:         maxNEON,
-		Sum:         sumNEON,
-		Affine:      affineNEON,
-		BatchNorm:   batchNormNEON,
-		Softmax:     softmaxNEON,
-		LayerNorm:   layerNormNEON,
-		Copy:        copyNEON,
-		Add:         addNEON,
-		AddReLU:     addReLUNEON,
-		transpose:   transposeNEON,
-		Prefetch:    prefetchNEON,
-		LoadFloats:  loadFloatsNEON,
-		LoadBytes:   loadBytesNEON,
-		hasNaN:      hasNaNNEON,
-		norms:       normsNEON,
-		normal:      normalNEON,
-		normalBlock: normalBlockNEON,
-		addScaled:   addScaledNEON,
-		addProduct:  addProductNEON,
-		perturb:     perturbNEON,
-		clamp:       clampNEON,
+		transpose:    transposeNEON,
+		Copy:         copyNEON,
+		Prefetch:     prefetchNEON,
+		LoadFloats:   loadFloatsNEON,
+		LoadBytes:    loadBytesNEON,
+		hasNaN:       hasNaNNEON,
+		norms:        normsNEON,
+		normal:       normalNEON,
+		normalBlock:  normalBlockNEON,
+		addScaled:    addScaledNEON,
+		addProduct:   addProductNEON,
+		perturb:      perturbNEON,
+		clamp:        clampNEON,
+		Interpret:    interpretNEON,
+		InterpretFew: interpretFewNEON,
 	}
 }
 
@@ -214,151 +199,106 @@ func dotNEON(dst []float32, weights []float32, x []float32, rows []int32)
 func bandNEON(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 
 //go:noescape
-func reluNEON(dst []float32, src []float32)
+func applyNegNEON(dst []float32, src []float32)
 
 //go:noescape
-func leakyreluNEON(dst []float32, src []float32)
+func applyAbsNEON(dst []float32, src []float32)
 
 //go:noescape
-func eluNEON(dst []float32, src []float32)
+func applySquareNEON(dst []float32, src []float32)
 
 //go:noescape
-func geluNEON(dst []float32, src []float32)
+func applySqrtNEON(dst []float32, src []float32)
 
 //go:noescape
-func siluNEON(dst []float32, src []float32)
+func applyFloorNEON(dst []float32, src []float32)
 
 //go:noescape
-func sigmoidNEON(dst []float32, src []float32)
+func applyRoundNEON(dst []float32, src []float32)
 
 //go:noescape
-func softplusNEON(dst []float32, src []float32)
+func applySignNEON(dst []float32, src []float32)
 
 //go:noescape
-func tanhNEON(dst []float32, src []float32)
+func applyExpNEON(dst []float32, src []float32)
 
 //go:noescape
-func sinNEON(dst []float32, src []float32)
+func applyDecayNEON(dst []float32, src []float32)
 
 //go:noescape
-func stepNEON(dst []float32, src []float32)
+func applyLogNEON(dst []float32, src []float32)
 
 //go:noescape
-func densereluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLog1pNEON(dst []float32, src []float32)
 
 //go:noescape
-func denseleakyreluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySinNEON(dst []float32, src []float32)
 
 //go:noescape
-func denseeluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyCosNEON(dst []float32, src []float32)
 
 //go:noescape
-func densegeluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyTanhNEON(dst []float32, src []float32)
 
 //go:noescape
-func densesiluNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySigmoidNEON(dst []float32, src []float32)
 
 //go:noescape
-func densesigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySoftplusNEON(dst []float32, src []float32)
 
 //go:noescape
-func densesoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyReLUNEON(dst []float32, src []float32)
 
 //go:noescape
-func densetanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyLeakyReLUNEON(dst []float32, src []float32)
 
 //go:noescape
-func densesinNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyELUNEON(dst []float32, src []float32)
 
 //go:noescape
-func densestepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applyGELUNEON(dst []float32, src []float32)
 
 //go:noescape
-func denseidentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func applySiLUNEON(dst []float32, src []float32)
 
 //go:noescape
-func kickreluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func applyStepNEON(dst []float32, src []float32)
 
 //go:noescape
-func kickleakyreluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseIdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickeluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseTanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickgeluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksiluNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksigmoidNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksoftplusNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseLeakyReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicktanhNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kicksinNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseGELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickstepNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
+func denseSiLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
-func kickidentityNEON(state []float32, params []float32, table []int32, dim int, vectors int, stride int)
-
-//go:noescape
-func mseNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maeNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func huberNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func binarycrossentropyNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func crossentropyNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func softcrossentropyNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func errorrateNEON(dst []float64, out []float32, target []float32, rows int, width int, delta float32)
-
-//go:noescape
-func maxNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func sumNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func affineNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func batchNormNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func softmaxNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func layerNormNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func copyNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
-
-//go:noescape
-func addReLUNEON(s *Sweep, out []float32, in []float32, extra []float32, rows int)
+func denseStepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
 
 //go:noescape
 func transposeNEON(dst []uint32, src []byte, rows [8]int, words int, stride int)
+
+//go:noescape
+func copyNEON(s *Sweep, out []float32, in []float32, rows int)
 
 //go:noescape
 func prefetchNEON(x []float32)
@@ -392,3 +332,9 @@ func perturbNEON(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampNEON(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func interpretNEON(code []int32, tables []int32, spaces [][]float32, row int, groups int)
+
+//go:noescape
+func interpretFewNEON(code []int32, tables []int32, spaces [][]float32, row int, groups int)

@@ -2,6 +2,8 @@ package kernel
 
 import (
 	"encoding/binary"
+
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
 // MaxLanes is the widest vector of any set.
@@ -14,17 +16,13 @@ type Set struct {
 
 	Blocks     []Block
 	ByteBlocks []ByteMACFunc // for one channel, two, and so on
-	// Activate, Dense, Kick and Loss go by the names in the model file. The additional loss
-	// "soft-cross-entropy" takes probabilities where "cross-entropy" takes classes.
-	Activate map[string]MapFunc
-	Dense    map[string]DenseFunc
-	Kick     map[string]KickFunc
-	Loss     map[string]LossFunc
 
-	Max, Sum, Affine, Softmax SweepFunc
-	BatchNorm, LayerNorm      SweepFunc
-	Copy, Add, AddReLU        SweepFunc
-	LoadFloats, LoadBytes     LoadFunc
+	Apply [scalar.Count]ApplyFunc // for each function of one argument but the identity
+	Dense [scalar.Count]DenseFunc // for the identity and the usual activations
+
+	Interpret, InterpretFew InterpretFunc
+	Copy                    CopyFunc
+	LoadFloats, LoadBytes   LoadFunc
 
 	Dot      DotFunc
 	Band     BandFunc

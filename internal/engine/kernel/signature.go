@@ -6,7 +6,7 @@ package kernel
 // or one cache-sized piece of either. Every sum starts from its bias and takes
 // the taps in order, so the way a layer is cut into runs never changes a bit.
 type MAC struct {
-	Taps []int32 // input offset of each weight in a row
+	Taps []int32 // input offset of each weight in a row; a block of one position may have none
 	In   []int32 // input offset of each position
 	Out  []int32 // output offset of each position, or of each group if pooled
 
@@ -38,43 +38,61 @@ type MACFunc func(m *MAC, out, in, params []float32, groups int)
 type ByteMACFunc func(m *MAC, out, in, params []float32, first, second []uint32, mean, scale float32)
 
 // DenseFunc computes a dense layer and its activation, with the bits of a [MACFunc]
-// and then a [MapFunc], for a multiple of [DenseVectors] vectors of samples that
+// and then an [ApplyFunc], for a multiple of [DenseVectors] vectors of samples that
 // lie the strides apart. There is a bias for each output, and those are a multiple of [DenseOutputs].
 type DenseFunc func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int)
 
 // The register block of a [DenseFunc].
 const DenseOutputs, DenseVectors = 2, 4
 
-// Sweep describes a pass over rows of Width vectors each.
+// Sweep describes a copy of rows of Width vectors each.
 type Sweep struct {
 	In, Out             []int32 // offset of each row
 	Width               int
 	InStride, OutStride int // distance between the vectors of a row
-
-	// For pooling: each input is the corner of a window.
-	Rows, Columns           int
-	RowStride, ColumnStride int
-
-	Factor float32   // for sums, which are taken in float64: what each is multiplied by
-	Affine []float32 // for affine maps: a mean and a scale for each column
-
-	Gamma, Beta int // for norms: indices in extra of each column's weight and bias
-	Eps         float32
-	Other       []int32 // for additions: the offset of each row in extra, with the stride of in
 }
 
-// SweepFunc computes the first rows of s, at least one. extra holds parameters, or a second input.
-type SweepFunc func(s *Sweep, out, in, extra []float32, rows int)
+// CopyFunc copies the first rows of s, at least one.
+type CopyFunc func(s *Sweep, out, in []float32, rows int)
 
-// KickFunc applies SympNet layers in place, to a multiple of [KickVectors]
-// vectors of samples that lie stride apart. Each half of a sample has dim vectors.
+// InterpretFunc runs a [Code] on groups of rows, at least one, from that row on.
+// A row is one vector of each operand, and a group is the rows in the
+// accumulator, which every instruction takes together.
 //
-// A layer is five entries of the table: the offsets of the half that it reads and
-// of the half that it changes, the index of its K in params, its width, and the bits of its h.
-type KickFunc func(state, params []float32, table []int32, dim, vectors, stride int)
+// Operands lie in the spaces. The first holds slots of [Ways] vectors each, and
+// its first slot is the interpreter's own.
+type InterpretFunc func(code, tables []int32, spaces [][]float32, row, groups int)
 
-// KickVectors is how many vectors go through a chain of layers side by side, to hide its latency.
-const KickVectors = 4
+// The rows in a group, for Set.Interpret and for Set.InterpretFew.
+const Ways, FewWays = 8, 2
+
+// The kinds of operand, and their words in an instruction. A table's entry for
+// row r is r after its start, and that for a tap is counted back from its end.
+const (
+	Slot    = iota // its offset
+	Number         // space, offset: one number for all rows and lanes
+	Vectors        // space, start of a table of rows, end of a table of taps: a vector at the sum of their entries
+	Numbers        // likewise, but one number for all lanes
+)
+
+// spaceWords is the size of a slice in words. An instruction holds a space's number times this.
+const spaceWords = 6
+
+// The opcodes. An instruction is its opcode, and then its operands.
+const (
+	opEnd     = iota       // go on with the next group
+	opBegin                // start a loop; a word holds minus its number of taps
+	opNext                 // go on with the next tap, if there is one, at the distance in a word
+	opAddWide              // add the accumulator to sums in float64, whose halves fill a slot and the next
+	opNarrow               // round such sums into the accumulator
+	opLoad                 // plus the kind
+	opStore   = opLoad + 4 // plus the kind; Numbers takes the first lane
+
+	// opApply plus forms × (3 × function + the accumulator's place among its arguments), plus
+	// the kind of the first other argument, plus 4 × that of the second. The result goes to the accumulator.
+	opApply = opStore + 4
+	forms   = 8
+)
 
 // BandFunc computes outputs of a sparse, banded matrix, [BandWidth] neighbours at
 // a time. A block has three entries in runs: its first tap, its number of taps,
@@ -97,13 +115,8 @@ const DotWidth = 8
 // Prefetch instructions in such numbers are mostly dropped.
 type prefetchFunc func(x []float32)
 
-// MapFunc applies a function to whole vectors. dst and src may be the same.
-type MapFunc func(dst, src []float32)
-
-// LossFunc stores in dst the summed loss of each sample, for whole vectors of
-// samples. Each has rows × width outputs. The target has as many values, or
-// one class for each row.
-type LossFunc func(dst []float64, out, target []float32, rows, width int, delta float32)
+// ApplyFunc applies a function to whole vectors. dst and src may be the same.
+type ApplyFunc func(dst, src []float32)
 
 // LoadFunc sets the vector at dst[at[i]] to (value i of src − mean) × scale.
 type LoadFunc func(dst []float32, src []uint32, at []int32, mean, scale float32)

@@ -3,6 +3,8 @@ package kernel
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
 // twin is a number of lanes. Its methods are the kernels in plain Go.
@@ -13,23 +15,16 @@ func Plain(lanes int) *Set {
 	t := twin(lanes)
 	s := &Set{
 		Name: "go", Lanes: lanes,
-		Activate: map[string]MapFunc{}, Loss: t.losses(),
-		Max: t.max, Sum: t.sum, Affine: t.affine, Softmax: t.softmax,
-		BatchNorm: t.batchNorm, LayerNorm: t.layerNorm, Add: t.adder(identity), AddReLU: t.adder(activations["relu"]),
-		Kick:       map[string]KickFunc{"identity": t.kicker(identity)},
-		Dense:      map[string]DenseFunc{"identity": t.dense(identity)},
+		Interpret: t.interpreter(Ways), InterpretFew: t.interpreter(FewWays),
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
 		Dot: dotGo, Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo,
 	}
-	for name, f := range activations {
-		s.Kick[name], s.Dense[name] = t.kicker(f), t.dense(f)
-		s.Activate[name] = func(dst, src []float32) {
-			for i := range dst {
-				dst[i] = float32(f(float64(src[i])))
-			}
+	for f := range scalar.Count {
+		if f.Arity() == 1 {
+			s.Apply[f], s.Dense[f] = apply(f), t.dense(f)
 		}
 	}
 	for _, positions := range []int{1, 2, 4} {
@@ -73,7 +68,7 @@ func (t twin) block(channels, positions int, pooled bool) Block {
 					}
 					for p := 1; p < positions; p++ {
 						for i, v := range sums[p] {
-							sums[0][i] = max(sums[0][i], v)
+							sums[0][i] = scalar.Max.Of(sums[0][i], v, 0)
 						}
 					}
 					copy(out[m.Out[g]:], sums[0][:])
@@ -101,7 +96,7 @@ func dot(m *MAC, out, in, params []float32, channel, position int) (sum [8]float
 	}
 	if m.Flags&ReLU != 0 {
 		for i, v := range sum {
-			sum[i] = max(0, v)
+			sum[i] = scalar.ReLU.Of(v, 0, 0)
 		}
 	}
 	return sum
@@ -117,6 +112,43 @@ func accumulate(sum *[8]float32, weights, in []float32, taps []int32) {
 		e, f, g, h = e+w*x[4], f+w*x[5], g+w*x[6], h+w*x[7]
 	}
 	*sum = [8]float32{a, b, c, d, e, f, g, h}
+}
+
+func (t twin) dense(f scalar.Func) DenseFunc {
+	taps := make([]int32, 64) // A longer row goes in pieces.
+	for k := range taps {
+		taps[k] = int32(k * int(t))
+	}
+	return func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int) {
+		for sample := 0; sample < vectors*int(t); sample += 8 {
+			v, lane := sample/int(t), sample%int(t)
+			for c, b := range biases {
+				sums := [8]float32{b, b, b, b, b, b, b, b}
+				for k := 0; k < inputs; k += len(taps) {
+					accumulate(&sums, weights[c*inputs+k:], in[v*inStride+k*int(t)+lane:], taps[:min(len(taps), inputs-k)])
+				}
+				for i, sum := range sums {
+					out[v*outStride+c*int(t)+lane+i] = f.Of(sum, 0, 0)
+				}
+			}
+		}
+	}
+}
+
+func apply(f scalar.Func) ApplyFunc {
+	return func(dst, src []float32) {
+		for i := range dst {
+			dst[i] = f.Of(src[i], 0, 0)
+		}
+	}
+}
+
+func (t twin) copy(s *Sweep, out, in []float32, rows int) {
+	for r := range rows {
+		for c := range s.Width {
+			copy(out[int(s.Out[r])+c*s.OutStride:][:t], in[int(s.In[r])+c*s.InStride:])
+		}
+	}
 }
 
 func (t twin) band(out, in, weights []float32, taps, runs []int32, origin int) {

@@ -3,41 +3,17 @@ package plan
 import (
 	"math"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
-	"github.com/nograd-go/nograd/internal/files/array"
 )
 
-// Loss is a loss for one model's output and one kind of label.
+// Loss is Scale·mean(terms) + L1·Σ|θ| + L2·Σθ². It is zero in a plan of the output alone.
 type Loss struct {
-	flat.Loss
-	Soft  bool // the labels are class probabilities
-	Terms int  // that each sample adds to the mean
-}
+	Scale, L1, L2 float64
+	Terms         int // that each sample adds to the mean
+	Value         int // which holds their sum, as a float64
 
-// NewLoss takes a resolved loss, and labels that are known to suit it. A
-// classifier has its classes along C, and one term for each position.
-func (p *Plan) NewLoss(loss flat.Loss, labels array.Array) Loss {
-	l, out := Loss{Loss: loss, Terms: p.Output().Size()}, p.Output()
-	if Classifies(loss.Kind) {
-		l.Terms = out.H * out.W
-		l.Soft = labels.Width() > l.Terms
-	}
-	return l
-}
-
-// Classifies reports whether a kind of loss compares outputs with classes.
-func Classifies(kind flat.LossKind) bool { return kind == flat.CrossEntropy || kind == flat.ErrorRate }
-
-// Classes reports whether each label is the number of a class.
-func (l Loss) Classes() bool { return Classifies(l.Kind) && !l.Soft }
-
-// Name returns the name of the loss's kernel.
-func (l Loss) Name() string {
-	if l.Soft {
-		return "soft-" + l.Kind.String()
-	}
-	return l.Kind.String()
+	Averages   bool // it needs a pass over the batch first
+	OfAverages bool // it is then the same for every sample
 }
 
 // Penalty returns the part of the loss that depends on params alone. It is NaN if they hold a NaN.

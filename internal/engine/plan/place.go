@@ -2,27 +2,27 @@ package plan
 
 import "slices"
 
-// LastReaders returns, for each value, the last step that reads it. The output is read after every step.
+// LastReaders returns, for each value, the last step that reads it. The output and the loss are read after every step.
 func (p *Plan) LastReaders() []int {
-	last := make([]int, len(p.Steps))
+	last := make([]int, len(p.Values))
 	for i, s := range p.Steps {
-		for _, in := range s.In {
-			last[in] = i
+		for _, v := range slices.Concat(s.In, s.Out) {
+			last[v] = i
 		}
 	}
-	last[len(last)-1] = len(last)
+	if last[p.Output] = len(p.Steps); p.Loss.Terms > 0 {
+		last[p.Loss.Value] = len(p.Steps)
+	}
 	return last
 }
 
-// Place packs values of the given sizes into one arena, and returns their
-// offsets and its size. A value's room is reused once its last reader has run,
-// but never by that reader's own output.
-func (p *Plan) Place(sizes []int) (offsets []int, total int) {
-	last := p.LastReaders()
+// Place packs values of the given sizes into one arena, and returns their offsets and
+// its size. A value's room is reused once the step in last has run, but never by that step's own outputs.
+func (p *Plan) Place(sizes, last []int) (offsets []int, total int) {
 	offsets = make([]int, len(sizes))
 	var live []int // in order of offset
 	for i, size := range sizes {
-		live = slices.DeleteFunc(live, func(v int) bool { return last[v] < i })
+		live = slices.DeleteFunc(live, func(v int) bool { return last[v] < p.Values[i].Step })
 		gap := 0
 		for ; gap < len(live) && offsets[i]+size > offsets[live[gap]]; gap++ {
 			offsets[i] = offsets[live[gap]] + sizes[live[gap]]

@@ -1,14 +1,38 @@
-// Package plan lowers a model to a list of fused steps over numbered values.
-// It knows nothing of vectors or devices: each back end chooses a layout for
-// the values, and lets [Plan.Place] pack them into its arena.
+// Package plan schedules a graph: it decides which nodes get memory, and fuses
+// the rest into steps. It knows nothing of vectors or devices: each back end
+// chooses a layout for the values, and lets [Plan.Place] pack them into its arena.
 package plan
 
-import "github.com/nograd-go/nograd/flat"
+import (
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
 
-// Plan is the work for one sample.
+// Plan is the work for one sample, and the work that has been hoisted out of that.
 type Plan struct {
-	Steps  []Step // step i makes value i; the last is the model's output
-	Params int
+	// Steps[:Forward] compute the model's output, and the rest its loss.
+	// Steps[Final:] need the averages, which the steps before them collect.
+	Steps          []Step
+	Forward, Final int
+
+	Values []Value
+	Output int // the value
+	Loss   Loss
+
+	// What does not vary with the sample lies in an array of HoistedSize numbers. Loops fill
+	// it once for all, for each parameter vector, and when a batch's averages are known.
+	Once, PerMember, PerBatch []Loop
+	HoistedSize               int
+
+	Params    int
+	Constants []float32
+}
+
+// Value is an array that each sample has. Its Shape leaves out trailing entries that no step reads.
+type Value struct {
+	Dims
+	Shape []int
+	Step  int // that makes it
 }
 
 // Dims is a value's extent. The first axis of a shape is C, the last of
@@ -18,105 +42,121 @@ type Dims struct{ C, H, W int }
 // Size returns the number of elements.
 func (d Dims) Size() int { return d.C * d.H * d.W }
 
-func dimsOf(s flat.Shape) Dims {
-	if len(s) == 1 {
-		return Dims{s[0], 1, 1}
+func dimsOf(shape []int) Dims {
+	switch len(shape) {
+	case 0:
+		return Dims{1, 1, 1}
+	case 1:
+		return Dims{shape[0], 1, 1}
 	}
-	return Dims{s[0], s[1 : len(s)-1].Size(), s[len(s)-1]}
+	return Dims{shape[0], graph.Size(shape[1 : len(shape)-1]), shape[len(shape)-1]}
 }
+
+// Space is where numbers lie: one of the constants below, or else the number of a value.
+type Space int
+
+// The spaces that all samples share.
+const (
+	Params Space = -1 - iota
+	Constants
+	Hoisted
+)
 
 // Op is a kind of step.
 type Op int
 
 // The kinds of step.
 const (
-	Load       Op = iota // read the sample, then Affine with one Mean and Scale
-	Conv                 // also a dense layer on a vector: its window is the whole input
-	Dense                // a dense layer along W
-	MaxPool              // padding is skipped
-	AvgPool              // padding counts as zeros
-	Affine               // (x − Mean[c]) × Scale[c], then × γ[c] + β[c] if Normed
-	Softmax              // along the last axis: W, or C if AlongC
-	LayerNorm            // likewise
-	Diagonal             // likewise
-	Symplectic           // a chain of Kicks on a vector
-	Add                  // of two values
-	Copy                 // the same elements in row-major order, in new Dims
+	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample or its Labels
+	Contract               // over a window of all channels, or AlongW
+	Bands                  // a graph.Diagonals, along W or else along C
+	Reshape                // the same elements in row-major order
+	Loops
+	Average // adds a value to sums, whose means will lie in Hoisted from Offset on
 )
 
-// None marks an absent parameter.
+// None marks an absent bias.
 const None = -1
 
-// Step makes one value. Its Dims leave out trailing rows and columns that no later step reads.
+// Step makes values from others.
 type Step struct {
-	Op   Op
-	In   []int // the values that it reads
-	Dims Dims
-	Act  flat.Activation // applied last
+	Op      Op
+	In, Out []int // only Loops make several values
+	Dims    Dims  // of the first
+	Varies  graph.Varies
+	Act     scalar.Func // applied last, by Contract and Bands
 
-	Y, X         flat.Window // of Conv and the pools
-	PoolY, PoolX flat.Window // a max-pool fused into a Conv, with no padding; else windows of one
+	Loops  []Loop
+	Labels bool
+	Offset int
+
+	// The sums of a Contract start from its second input if it has one, and else from its bias.
+	AlongW       bool
+	Y, X         graph.Window
+	PoolY, PoolX graph.Window // of the largest sum, with no padding; else windows of one
 	Groups       int
-	Weight, Bias int // offsets in the parameter vector
-	Mean, Scale  []float32
-	AlongC       bool
+	Weights      Space // Params or Hoisted
+	Weight, Bias int   // offsets there
 
-	// A batch norm, which a Conv may have taken in: its sums go through Affine before they are pooled.
+	// If Normed, its sums become (sum − Mean[c]) × Scale[c] × γ[c] + β[c] before they are pooled.
 	Normed      bool
-	Gamma, Beta int // offsets in the parameter vector, also for LayerNorm
-	Eps         float32
+	Mean, Scale []float32
+	Gamma, Beta int // offsets in Params
 
-	Kept     int // of a Diagonal, whose V is at Weight and alpha at Bias
+	Kept     int // of Bands, whose diagonals are at Weight and their scores at Bias
 	Softness float64
-	Kicks    []Kick
 
-	// Tensors are all the parameters that the step reads. Those of a Conv or
-	// Dense step have one entry of their first axis for each output channel.
-	Tensors []flat.Tensor
+	// Reads covers all parameters that the step depends on, other than through its
+	// inputs. If ByChannel, each output channel has an equal part of each span to itself.
+	Reads     []Span
+	ByChannel bool
 }
 
-// Kick is a SympNet layer: half Out of the vector gains H·Kᵀ(a ⊙ Act(K·x + b)), where x is the other half.
-type Kick struct {
-	Out   int // 0 or 1
-	H     float32
-	Width int
-	K     int // offset in the parameter vector; a and b follow
-	Act   flat.Activation
-}
-
-// Output returns the extent of the model's output.
-func (p *Plan) Output() Dims { return p.Steps[len(p.Steps)-1].Dims }
+// Span is a part of the parameter vector.
+type Span struct{ Offset, Size int }
 
 // Input returns the extent of the first value that s reads.
-func (p *Plan) Input(s *Step) Dims { return p.Steps[s.In[0]].Dims }
+func (p *Plan) Input(s *Step) Dims { return p.Values[s.In[0]].Dims }
 
-// Taps returns the number of weights that go into each sum of s.
+// Taps returns the number of weights that go into each sum of a Contract, and zero for other steps.
 func (p *Plan) Taps(s *Step) int {
-	switch s.Op {
-	case Conv:
-		return p.Input(s).C / s.Groups * s.Y.Kernel * s.X.Kernel
-	case Dense:
+	switch {
+	case s.Op != Contract:
+		return 0
+	case s.AlongW:
 		return p.Input(s).W
 	}
-	return 0
+	return p.Input(s).C / s.Groups * s.Y.Kernel * s.X.Kernel
 }
 
-// Flat reports whether s is a dense layer whose k'th weight meets the k'th element of its input.
+// Flat reports whether s is a Contract with one position, whose k'th weight meets the k'th element of its input.
 func (p *Plan) Flat(s *Step) bool {
-	if s.Op != Conv {
+	if !s.Windowed() {
 		return false
 	}
 	in := p.Input(s)
-	covers := func(w flat.Window, length int) bool { return w.Kernel == length && w.Pad == 0 && w.Dilation == 1 }
+	covers := func(w graph.Window, length int) bool { return w.Kernel == length && w.Pad == 0 && w.Dilation == 1 }
 	return s.Groups == 1 && s.Dims.H*s.Dims.W*s.Window() == 1 && covers(s.Y, in.H) && covers(s.X, in.W)
 }
 
-// Width returns the length of the axis that a step along the last axis makes.
+// Windowed reports whether s is a Contract over a window.
+func (s *Step) Windowed() bool { return s.Op == Contract && !s.AlongW }
+
+// Resumes reports whether the sums of a Contract start from a value.
+func (s *Step) Resumes() bool { return len(s.In) > 1 }
+
+// Width returns the number of output channels of a Contract or of Bands.
 func (s *Step) Width() int {
-	if s.AlongC {
-		return s.Dims.C
+	if s.AlongW {
+		return s.Dims.W
 	}
-	return s.Dims.W
+	return s.Dims.C
+}
+
+// Diagonals returns the number of diagonals of Bands, and their length.
+func (p *Plan) Diagonals(s *Step) (count, length int) {
+	inputs := p.Input(s).Size() / (s.Dims.Size() / s.Width())
+	return max(inputs, s.Width()), min(inputs, s.Width())
 }
 
 // Statistics returns Mean and Scale in pairs.
@@ -127,7 +167,7 @@ func (s *Step) Statistics() (pairs []float32) {
 	return pairs
 }
 
-// Window returns the number of sums that a Conv or Dense step pools into each output.
+// Window returns the number of sums that a Contract pools into each output.
 func (s *Step) Window() int { return s.PoolY.Kernel * s.PoolX.Kernel }
 
 // Reach returns how many rows and columns of its input, counted from the first
@@ -136,41 +176,6 @@ func (s *Step) Reach() (h, w int) {
 	return reach(reach(s.Dims.H, s.PoolY), s.Y), reach(reach(s.Dims.W, s.PoolX), s.X)
 }
 
-func reach(outputs int, w flat.Window) int {
+func reach(outputs int, w graph.Window) int {
 	return (outputs-1)*w.Stride + (w.Kernel-1)*w.Dilation + 1 - w.Pad
-}
-
-// StepMultiplyAdds returns the multiply-adds that s executes.
-func (p *Plan) StepMultiplyAdds(s *Step) int64 {
-	n := int64(s.Dims.Size()) * int64(s.Window()) * int64(p.Taps(s))
-	if s.Op == Diagonal { // at least
-		n = int64(s.Dims.Size()/s.Width()) * int64(s.Kept) * int64(s.Tensors[0].Shape[1])
-	}
-	for _, k := range s.Kicks {
-		n += int64(k.Width) * int64(s.Dims.C)
-	}
-	return n
-}
-
-// Work returns the operations of s, in units of about one multiply-add.
-func (p *Plan) Work(s *Step) int64 {
-	each := int64(4)
-	if s.Op == MaxPool || s.Op == AvgPool {
-		each *= int64(s.Y.Kernel) * int64(s.X.Kernel)
-	}
-	if s.Act != flat.Identity && s.Act != flat.ReLU {
-		each += 16
-	}
-	for _, k := range s.Kicks {
-		each += int64(24*k.Width+s.Dims.C-1) / int64(s.Dims.C)
-	}
-	return p.StepMultiplyAdds(s) + each*int64(s.Dims.Size())
-}
-
-// MultiplyAdds returns the multiply-adds that the plan executes.
-func (p *Plan) MultiplyAdds() (n int64) {
-	for i := range p.Steps {
-		n += p.StepMultiplyAdds(&p.Steps[i])
-	}
-	return n
 }

@@ -8,10 +8,18 @@ template <int N, int TAPS, int STRIDE, int DILATION> struct Axis {
   __device__ static int offset(int entry) { return OVERLAP ? entry : entry / TAPS * STRIDE + entry % TAPS * DILATION; }
 };
 
+// Norm is one channel of a normalisation, whose means and scales lie in pairs in the table.
+struct Norm {
+  float mean, scale, gamma, beta;
+
+  __device__ Norm(const Args &a, int c) : mean(a.table[2 * c]), scale(a.table[2 * c + 1]), gamma(a.member()[a.gamma + c]), beta(a.member()[a.beta + c]) {}
+  __device__ float operator()(float x) const { return fmaf((x - mean) * scale, gamma, beta); }
+};
+
 // conv is every convolution and dense layer. A thread holds CB channels of
 // TY × TX positions of TS tiles in registers. The positions are a pooling window,
 // or else neighbours along x. A block's warps share one block of channels, whose
-// weights pass through shared memory SPAN taps at a time.
+// weights pass through shared memory SPAN taps at a time. If it RESUMES, the sums start from other.
 template <class S> __device__ inline void conv(const Args &a) {
   constexpr int AREA = S::KH * S::KW, K = S::IC * AREA, P = S::TY * S::TX;
   constexpr int BLOCKS = (S::OC + S::CB - 1) / S::CB, COLUMNS = S::POOLED ? S::OW : (S::OW + S::TX - 1) / S::TX;
@@ -34,14 +42,19 @@ template <class S> __device__ inline void conv(const Args &a) {
     // Warps past the end repeat the last tile, since they must reach the barriers.
     in[t] = a.inAt(min(tile + t, a.tiles - 1), S::IN) + (i64)(group * S::IC * S::IN_C + top * S::IN_Y + left * S::IN_X) * LANES;
   }
-  const float *w = a.member() + a.weight + (i64)channel * K;
+  const float *space = S::COMPUTED ? a.hoisted() : a.member(), *w = space + a.weight + (i64)channel * K;
 
   float sum[S::CB][S::TS * P];
 #pragma unroll
   for (int c = 0; c < S::CB; c++) {
-    const float bias = S::BIASED && c < channels ? a.member()[a.bias + channel + c] : 0;
+    const float bias = S::BIASED && c < channels ? space[a.bias + channel + c] : 0;
 #pragma unroll
-    for (int p = 0; p < S::TS * P; p++) sum[c][p] = bias;
+    for (int p = 0; p < S::TS * P; p++) {
+      sum[c][p] = bias;
+      if (S::RESUMES && c < channels && x + p % P < S::OW) {
+        sum[c][p] = a.otherAt(min(tile + p / P, a.tiles - 1), S::OUT)[(i64)((channel + c) * S::OUT_C + (x + p % P) * S::OUT_X) * LANES];
+      }
+    }
   }
 
 #pragma unroll 1
@@ -84,7 +97,7 @@ template <class S> __device__ inline void conv(const Args &a) {
   for (int c = 0; c < S::CB; c++) {
     // A negative gamma reverses the order of the sums, so the norm goes before the pool.
     if (S::NORMED && c < channels) {
-      const Norm<true> norm(a, channel + c);
+      const Norm norm(a, channel + c);
 #pragma unroll
       for (int p = 0; p < S::TS * P; p++) sum[c][p] = norm(sum[c][p]);
     }
@@ -96,7 +109,7 @@ template <class S> __device__ inline void conv(const Args &a) {
       float most = sum[c][t * P];
 #pragma unroll
       for (int p = 0; p < P; p++) {
-        most = larger(most, sum[c][t * P + p]);
+        most = fn::Max(most, sum[c][t * P + p]);
         if (!S::POOLED && x + p < S::OW) out[(i64)p * S::OUT_X * LANES] = S::act(sum[c][t * P + p]);
       }
       if (S::POOLED) *out = S::act(most);

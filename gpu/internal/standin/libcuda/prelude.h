@@ -5,6 +5,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __syncthreads() standin_barrier(__COUNTER__)
@@ -16,9 +17,7 @@ static const Dim3 &threadIdx = standin_place.thread, &blockIdx = standin_place.b
 static const Dim3 &blockDim = standin_place.blockSize, &gridDim = standin_place.gridSize;
 
 extern "C" {
-float erff(float), erfcf(float), expf(float), expm1f(float), logf(float), log1pf(float);
-float sinf(float), cosf(float), tanhf(float), sqrtf(float), fabsf(float);
-float fminf(float, float), fmaxf(float, float), fmaf(float, float, float);
+float sqrtf(float), fabsf(float), floorf(float), rintf(float), fmaf(float, float, float);
 double fabs(double), sqrt(double);
 }
 

@@ -6,10 +6,11 @@ import (
 	"slices"
 )
 
-// A virtual is a register that has no number yet.
+// A virtual is a register that may have no number yet.
 type virtual struct {
 	vector bool
 	number int
+	pinned bool // it has its number already
 }
 
 // An instruction is a line of assembly with what a register allocator must know of it.
@@ -43,7 +44,7 @@ func allocate(code []instruction, general, vectors []int) error {
 	done := map[*virtual]bool{}
 	for _, in := range code {
 		for _, r := range in.writes {
-			if done[r] {
+			if done[r] || r.pinned {
 				continue
 			}
 			free := slices.Clone(general)
@@ -51,7 +52,7 @@ func allocate(code []instruction, general, vectors []int) error {
 				free = slices.Clone(vectors)
 			}
 			for other := range conflicts[r] {
-				if done[other] && other.vector == r.vector {
+				if (done[other] || other.pinned) && other.vector == r.vector {
 					free = slices.DeleteFunc(free, func(n int) bool { return n == other.number })
 				}
 			}

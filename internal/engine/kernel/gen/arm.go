@@ -15,6 +15,7 @@ type arm struct {
 	text      bytes.Buffer
 	constants []uint32
 	err       error
+	pinned    []*virtual
 
 	function  string
 	signature *types.Signature
@@ -45,8 +46,42 @@ func (a *arm) assemble() ([]byte, error) {
 }
 
 func (a *arm) begin(name string, _ *types.Package, signature *types.Signature) {
-	a.function, a.signature, a.pending, a.code = name, signature, nil, nil
+	a.function, a.signature, a.pending, a.code = "·"+name, signature, nil, nil
 }
+
+func (a *arm) beginRoutine(name string) {
+	a.function, a.signature, a.pending, a.code = name+"<>", new(types.Signature), nil, nil
+}
+
+func (a *arm) pin(general, vectors int) (g []gpr, v []vreg) {
+	pinned := func(vector bool, number int) *virtual {
+		a.pinned = append(a.pinned, &virtual{vector, number, true})
+		return a.pinned[len(a.pinned)-1]
+	}
+	for i := range general {
+		g = append(g, pinned(false, 15-i))
+	}
+	for i := range vectors {
+		v = append(v, &pair{[2]*virtual{pinned(true, 30-2*i), pinned(true, 31-2*i)}, true})
+	}
+	return g, v
+}
+
+func (a *arm) routineTable(name string) gpr { return a.into("MOVD $%s<>(SB)", name) }
+
+func (a *arm) defineRoutineTable(name string, routines []string) {
+	a.text.Write(appendRoutineTable(nil, name, routines))
+	a.pinned = nil
+}
+
+func (a *arm) jumpTo(routine gpr) {
+	a.queue(func() {
+		in := a.now("JMP (R%d)", routine)
+		in.reads, in.final = append(in.reads, a.pinned...), true
+	})
+}
+
+func (a *arm) ret() { a.queue(func() { a.now("RET").final = true }) }
 
 // generalRegisters leaves out the platform's (18), the assembler's (27), and Go's own.
 var generalRegisters = slices.Concat(upTo(0, 18), upTo(19, 27))
@@ -59,7 +94,6 @@ func upTo(first, end int) (numbers []int) {
 }
 
 func (a *arm) end() {
-	a.later("RET")
 	for _, expand := range a.pending {
 		expand()
 	}
@@ -67,7 +101,7 @@ func (a *arm) end() {
 		a.err = fmt.Errorf("%s: %w", a.function, err)
 	}
 	_, _, size := a.frame("")
-	fmt.Fprintf(&a.text, "\nTEXT ·%s(SB), NOSPLIT, $0-%d\n", a.function, size)
+	fmt.Fprintf(&a.text, "\nTEXT %s(SB), NOSPLIT, $0-%d\n", a.function, size)
 	for _, in := range a.code {
 		if text := in.text(); in.label != "" {
 			fmt.Fprintf(&a.text, "\n%s:\n", in.label)
@@ -196,6 +230,9 @@ func (a *arm) loadInt32(p addr) gpr {
 	}
 	return a.into("MOVW %d(R%d)", p.offset, a.base(p))
 }
+
+func (a *arm) loadPointer(p addr) gpr { return a.into("MOVD %d(R%d)", p.offset, a.base(p)) }
+func (a *arm) assign(dst, src gpr)    { a.later("MOVD R%d, R%d", src, written{dst.(*virtual)}) }
 
 func (a *arm) addImmediate(r gpr, value int) { a.later("ADD $%d, R%d", value, change(r)) }
 func (a *arm) addRegister(r, other gpr)      { a.later("ADD R%d, R%d", other, change(r)) }

@@ -84,6 +84,11 @@ func (a *arm) store(p addr, v vreg) {
 	a.queue(func() { a.now("FSTPQ (F%d, F%d), %d(R%d)", half(v, 0), half(v, 1), p.offset, base) })
 }
 
+func (a *arm) storeLane(p addr, v vreg) {
+	base := a.base(p)
+	a.queue(func() { a.now("FMOVS F%d, %d(R%d)", half(v, 0), p.offset, base) })
+}
+
 // An encoding is an instruction that Go's assembler has no name for.
 type encoding struct {
 	name string
@@ -93,10 +98,12 @@ type encoding struct {
 var (
 	encodings = map[op]encoding{
 		opAdd: {"fadd.4s", 0x4e20d400}, opSub: {"fsub.4s", 0x4ea0d400}, opMul: {"fmul.4s", 0x6e20dc00}, opDiv: {"fdiv.4s", 0x6e20fc00},
-		opMax: {"fmax.4s", 0x4e20f400}, opMin: {"fmin.4s", 0x4ea0f400}, opSqrt: {"fsqrt.4s", 0x6ea1f800},
+		opFloor: {"frintm.4s", 0x4e219800}, opRound: {"frintn.4s", 0x4e218800}, opSqrt: {"fsqrt.4s", 0x6ea1f800},
 		opToFloat: {"scvtf.4s", 0x4e21d800}, opEqual: {"fcmeq.4s", 0x4e20e400}, opAdd64: {"fadd.2d", 0x4e60d400}, opPairs: {"faddp.4s", 0x6e20d400},
 	}
 	greater = encoding{"fcmgt.4s", 0x6ea0e400}
+	atLeast = encoding{"fcmge.4s", 0x6e20e400}
+	larger  = encoding{"fmax.4s", 0x4e20f400}
 	not     = encoding{"not.16b", 0x6e205800}
 	largest = encoding{"umaxv.4s", 0x6eb0a800}
 	widen   = [2]encoding{{"fcvtl.2d", 0x0e617800}, {"fcvtl2.2d", 0x4e617800}}
@@ -153,8 +160,18 @@ func (a *arm) emit(code op, dst vreg, operands ...vreg) {
 			a.move(dst, t)
 		case opLess:
 			a.encode(greater, dst, src[1], src[0])
+		case opLessEqual:
+			a.encode(atLeast, dst, src[1], src[0])
+		case opMax, opMin: // FMAX and FMIN treat zeros and NaN in their own way.
+			if code == opMax {
+				a.encode(greater, t, src[0], src[1])
+			} else {
+				a.encode(greater, t, src[1], src[0])
+			}
+			a.named("VBSL", "B16", updated{t}, src[0], src[1])
+			a.move(dst, t)
 		case opUnordered: // FMAX passes on a NaN in either operand.
-			a.encode(encodings[opMax], t, src...)
+			a.encode(larger, t, src...)
 			a.encode(not, dst, a.encode(encodings[opEqual], t, t, t))
 		case opLowHalf, opHighHalf:
 			a.encode(widen[i], dst, half(operands[0], int(code-opLowHalf)))
@@ -188,16 +205,24 @@ func (a *arm) shift(code op, dst, src vreg, bits int) {
 	})
 }
 
-func (a *arm) returnAny(mask vreg) {
+// any returns 1 if a lane of the mask is set, else 0.
+func (a *arm) any(mask vreg) gpr {
+	r := new(virtual)
 	a.queue(func() {
-		t, r := newVector(), new(virtual)
-		offset, _, _ := a.frame("ret")
+		t := newVector()
 		a.named("VORR", "B16", written{t}, half(mask, 0), half(mask, 1))
 		a.now("FMOVS F%d, R%d", a.encode(largest, t, t), written{r})
 		a.now("AND $1, R%d", updated{r})
-		a.now("MOVB R%d, ret+%d(FP)", r, offset)
 	})
+	return r
 }
+
+func (a *arm) returnAny(mask vreg) {
+	offset, _, _ := a.frame("ret")
+	a.later("MOVB R%d, ret+%d(FP)", a.any(mask), offset)
+}
+
+func (a *arm) jumpIfNone(mask vreg, label string) { a.jumpIfClear(a.any(mask), 1, label) }
 
 // transpose turns two squares of 4 × 4 words at a time.
 func (a *arm) transpose() {

@@ -2,7 +2,7 @@ package main
 
 // dense has no tables and no flags, so a block costs little more than its
 // arithmetic, and the start of one overlaps the activation of the last.
-func (m *machine) dense(a activation) {
+func (m *machine) dense(a function) {
 	outputs, vectors := m.goConstant("DenseOutputs"), m.goConstant("DenseVectors")
 	inAt, outAt := m.spill(m.arg("in")), m.spill(m.arg("out"))
 	m.repeat(m.spill(m.arg("vectors")), -vectors, func() {
@@ -44,7 +44,7 @@ func (m *machine) strided(first, stride gpr, n int) (places []addr, pointers []g
 }
 
 // activateAndStore takes as many sums at a time as the registers allow. The others wait in their places.
-func (m *machine) activateAndStore(a activation, sums vec, place func(i int) addr) {
+func (m *machine) activateAndStore(a function, sums vec, place func(i int) addr) {
 	for i := a.ways; i < len(sums); i++ {
 		m.store(place(i), sums[i])
 	}

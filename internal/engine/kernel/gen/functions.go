@@ -3,64 +3,87 @@ package main
 import (
 	"fmt"
 	"math"
-	"strings"
 )
 
-// The polynomials are minimax fits in relative error on the ranges given.
+// A function is the one definition of a scalar.Func. From it come the
+// interpreter's instructions, the kernels that apply it, plain Go and CUDA C.
+type function struct {
+	name, doc string
+	arity     int
+	f         func(x ...vec) vec
 
-// rounder, added to a number below 2²², rounds it and leaves the integer in the lowest bits.
-const rounder = 3 << 22
+	// Ways is how many vectors go through at once in sixteen registers, and beside
+	// how many in the eight that the interpreter's accumulator leaves, if any.
+	ways, beside int
 
-// expParts returns s and p such that exp(x) = s·(1 + p), for x ≤ 0. Below −87.7, s is zero.
-func (m *machine) expParts(x vec) (s, p vec) {
-	x = m.apply(opMax, m.num(-88), x)
-	t := m.mulAdd(x, m.num(math.Log2E), m.num(rounder+127))
-	n := m.sub(t, m.num(rounder+127))
-	m.update(x, opAccumulate, n, m.num(-0.6931472))
-	m.update(x, opAccumulate, n, m.num(1.9046542e-09))
-	p = m.poly(x, 1, 0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521) // |x| ≤ ln(2)/2
-	return m.shifted(opShiftLeft, t, 23), m.mul(p, x)
+	direct op   // the one operation that computes it, if there is one
+	dense  bool // it has a dense kernel of its own
 }
 
-// exp takes x ≤ 0.
-func (m *machine) exp(x vec) vec {
-	s, p := m.expParts(x)
-	return m.update(p, opHorner, s, s)
-}
+// anyOperands reports whether the interpreter has the function for every kind and order of operands.
+func (f function) anyOperands() bool { return f.beside > 0 }
 
-// log1p takes −0.3 ≤ x ≤ 1, and computes 2·atanh(x/(2+x)).
-func (m *machine) log1p(x vec) vec {
-	s := m.div(x, m.add(x, m.num(2)))
-	return m.mul(s, m.poly(m.mul(s, s), 2, 0.66666675, 0.39998877, 0.28616884, 0.21427658, 0.24300931))
-}
-
-// log takes a positive, normal x.
-func (m *machine) log(x vec) vec {
-	exponent := m.shifted(opShiftRightSigned, m.apply(opSubInt, x, m.num(math.Sqrt2/2)), 23)
-	fraction := m.apply(opSubInt, x, m.shifted(opShiftLeft, exponent, 23))
-	y := m.log1p(m.sub(fraction, m.num(1)))
-	return m.update(y, opAccumulate, m.apply(opToFloat, exponent), m.num(math.Ln2))
-}
-
-// smallSin takes |x| ≤ 1.75 and its square.
-func (m *machine) smallSin(x, square vec) vec {
-	return m.mul(x, m.poly(square, 1, -0.16666667, 0.008333328, -0.00019840494, 2.750795e-06, -2.3609182e-08))
-}
-
-// smallCos takes the square of |x| ≤ π/2.
-func (m *machine) smallCos(square vec) vec {
-	return m.poly(square, 1, -0.5, 0.04166664, -0.0013888404, 2.4761886e-05, -2.6077106e-07)
-}
-
-// sin is accurate for |x| < 10⁶, and bounded beyond.
-func (m *machine) sin(x vec) vec {
-	t := m.mulAdd(x, m.num(1/math.Pi), m.num(rounder))
-	n := m.sub(t, m.num(rounder))
-	r := m.mulAdd(n, m.num(-3.1415927), x)
-	m.update(r, opAccumulate, n, m.num(8.742278e-08))
-	m.update(r, opAccumulate, n, m.num(3.430249e-15))
-	r = m.clamp(r, 1.75)
-	return m.apply(opXor, m.smallSin(r, m.mul(r, r)), m.shifted(opShiftLeft, t, 31))
+func (m *machine) functions() []function {
+	unary := func(name, doc string, ways, beside int, f func(vec) vec) function {
+		return function{name: name, doc: doc, arity: 1, ways: ways, beside: beside, f: func(x ...vec) vec { return f(x[0]) }}
+	}
+	activation := func(name, doc string, ways, beside int, f func(vec) vec) function {
+		a := unary(name, doc, ways, beside, f)
+		a.dense = true
+		return a
+	}
+	binary := func(name, doc string, beside int, f func(a, b vec) vec) function {
+		return function{name: name, doc: doc, arity: 2, ways: 1, beside: beside, f: func(x ...vec) vec { return f(x[0], x[1]) }}
+	}
+	direct := func(name, doc string, arity int, o op) function {
+		return function{name: name, doc: doc, arity: arity, ways: 8, beside: 2, direct: o, f: func(x ...vec) vec { return m.apply(o, x...) }}
+	}
+	test := func(name, doc string, o op, yes, no float64) function {
+		return binary(name, doc, 2, func(a, b vec) vec { return m.choose(m.apply(o, a, b), m.num(yes), m.num(no)) })
+	}
+	extreme := func(o op) func(a, b vec) vec {
+		return func(a, b vec) vec { return m.apply(opPoison, m.apply(o, a, b), m.apply(opUnordered, a, a)) }
+	}
+	return []function{
+		activation("Identity", "a", 8, 8, func(x vec) vec { return x }),
+		direct("Add", "a + b", 2, opAdd),
+		direct("Sub", "a − b", 2, opSub),
+		direct("Mul", "a·b", 2, opMul),
+		direct("Div", "a/b", 2, opDiv),
+		{name: "MulAdd", doc: "a·b + c, rounded once", arity: 3, beside: 4, direct: opHorner, f: func(x ...vec) vec { return m.mulAdd(x[0], x[1], x[2]) }},
+		binary("Max", "a if a > b or a is NaN, else b", 2, extreme(opMax)),
+		binary("Min", "a if a < b or a is NaN, else b", 2, extreme(opMin)),
+		test("Less", "1 if a < b, else 0", opLess, 1, 0),
+		test("LessEqual", "1 if a ≤ b, else 0", opLessEqual, 1, 0),
+		test("Equal", "1 if a = b, else 0", opEqual, 1, 0),
+		test("NotEqual", "0 if a = b, else 1", opEqual, 0, 1),
+		{name: "Where", doc: "c if a = 0, else b", arity: 3, beside: 1, f: func(x ...vec) vec { return m.choose(m.equal(x[0], m.zeros(1)), x[2], x[1]) }},
+		binary("Mod", "the remainder of a/b, with the sign of b", 0, m.mod),
+		binary("Pow", "a to the power b", 0, m.pow),
+		binary("Atan2", "the angle of the point (b, a)", 0, m.atan2),
+		unary("Neg", "−a", 4, 4, func(x vec) vec { return m.apply(opXor, x, m.bits(signBit)) }),
+		unary("Abs", "|a|", 4, 4, m.abs),
+		unary("Square", "a·a", 4, 4, func(x vec) vec { return m.mul(x, x) }),
+		direct("Sqrt", "√a", 1, opSqrt),
+		direct("Floor", "the whole number at or below a", 1, opFloor),
+		direct("Round", "the nearest whole number, and the even one of two", 1, opRound),
+		unary("Sign", "−1, 0 or 1", 2, 1, m.sign),
+		unary("Exp", "exp(a)", 3, 2, m.exp),
+		unary("Decay", "exp(a) for a ≤ 0, and zero below −87.7, which spares later steps subnormal numbers", 3, 2, m.decay),
+		unary("Log", "log(a)", 2, 1, m.log),
+		unary("Log1p", "log(1 + a) for a ≥ 0", 2, 1, m.log1p),
+		unary("Sin", "sin(a)", 2, 0, m.sin),
+		unary("Cos", "cos(a)", 2, 0, m.cos),
+		activation("Tanh", "tanh(a)", 4, 3, m.tanh),
+		activation("Sigmoid", "1/(1 + exp(−a))", 3, 2, m.sigmoid),
+		activation("Softplus", "log(1 + exp(a))", 3, 2, m.softplus),
+		activation("ReLU", "0 if a < 0, else a", 8, 4, m.relu),
+		activation("LeakyReLU", "0.01·a if a < 0, else a", 4, 4, func(x vec) vec { return m.apply(opMax, m.mul(x, m.num(0.01)), x) }),
+		activation("ELU", "exp(a) − 1 if a < 0, else a", 3, 2, m.elu),
+		activation("GELU", "a·(1 + erf(a/√2))/2", 2, 1, m.gelu),
+		activation("SiLU", "a/(1 + exp(−a))", 3, 2, func(x vec) vec { return m.mul(x, m.sigmoid(x)) }),
+		activation("Step", "1 if a > 0, NaN if a is, else 0", 4, 2, m.step),
+	}
 }
 
 func (m *machine) tanh(x vec) vec {
@@ -71,17 +94,17 @@ func (m *machine) tanh(x vec) vec {
 }
 
 func (m *machine) sigmoid(x vec) vec {
-	e, one := m.exp(m.negAbs(x)), m.num(1)
-	return m.div(m.apply(opSelect, m.apply(opLess, x, m.zeros(1)), e, one), m.add(e, one))
+	e, one := m.decay(m.negAbs(x)), m.num(1)
+	return m.div(m.choose(m.less(x, m.zeros(1)), e, one), m.add(e, one))
 }
 
 func (m *machine) softplus(x vec) vec {
-	tail := m.log1p(m.exp(m.negAbs(x)))
+	tail := m.smallLog1p(m.decay(m.negAbs(x)))
 	return m.add(m.relu(x), tail)
 }
 
 func (m *machine) elu(x vec) vec {
-	s, p := m.expParts(m.apply(opMin, m.zeros(1), x))
+	s, p := m.decayParts(m.apply(opMin, m.zeros(1), x))
 	m.update(p, opHorner, s, m.sub(s, m.num(1)))
 	return m.add(m.relu(x), p)
 }
@@ -89,7 +112,7 @@ func (m *machine) elu(x vec) vec {
 // gelu is max(x, 0) − |x|·Φ(−|x|), with Φ(−a) = t·P(t)·exp(−a²/2) and t = 1/(1 + 0.3a).
 func (m *machine) gelu(x vec) vec {
 	a := m.apply(opMin, m.num(14), m.abs(x))
-	bell := m.mul(a, m.exp(m.mul(m.mul(a, a), m.num(-0.5))))
+	bell := m.mul(a, m.decay(m.mul(m.mul(a, a), m.num(-0.5))))
 	t := m.div(m.num(1), m.mulAdd(a, m.num(0.3), m.num(1)))
 	p := m.poly(t, 0.11963195, 0.12074803, 0.09975643, 0.12963553, -0.056612395, 0.21036807, -0.15994565, 0.03641805)
 	return m.sub(m.relu(x), m.mul(m.mul(p, t), bell))
@@ -97,52 +120,56 @@ func (m *machine) gelu(x vec) vec {
 
 func (m *machine) step(x vec) vec {
 	zero := m.zeros(1)
-	y := m.apply(opSelect, m.apply(opLess, zero, x), m.num(1), zero)
+	y := m.choose(m.less(zero, x), m.num(1), zero)
 	return m.apply(opPoison, y, m.apply(opUnordered, x, x))
 }
 
-type activation struct {
-	name string
-	ways int // how many vectors fit in sixteen registers
-	f    func(vec) vec
+func (m *machine) sign(x vec) vec {
+	return m.choose(m.less(x, m.zeros(1)), m.num(-1), m.step(x))
 }
 
-func (m *machine) activationTable() []activation {
-	return []activation{
-		{"relu", 8, m.relu},
-		{"leaky-relu", 4, func(x vec) vec { return m.apply(opMax, m.mul(x, m.num(0.01)), x) }},
-		{"elu", 3, m.elu},
-		{"gelu", 2, m.gelu},
-		{"silu", 3, func(x vec) vec { return m.mul(x, m.sigmoid(x)) }},
-		{"sigmoid", 3, m.sigmoid},
-		{"softplus", 3, m.softplus},
-		{"tanh", 4, m.tanh},
-		{"sin", 3, m.sin},
-		{"step", 4, m.step},
+// mod is exact, but for the last addition that gives it the sign of b.
+func (m *machine) mod(a, b vec) vec {
+	// Each remainder is exact, and at least 23 bits shorter than the last, until it is below the divisor.
+	shorten := func(r, divisor vec) vec {
+		next := m.mulAdd(m.apply(opRound, m.div(r, divisor)), m.apply(opXor, divisor, m.bits(signBit)), r)
+		return m.choose(m.less(m.abs(r), m.abs(divisor)), r, next)
 	}
-}
-
-func (m *machine) activations() string {
-	lines := "Activate: map[string]MapFunc{\n"
-	for _, a := range m.activationTable() {
-		lines += m.entry(a.name, "MapFunc", func() {
-			dst, src, n := m.arg("dst"), m.arg("src"), m.length("dst")
-			for _, ways := range []int{a.ways, 1} {
-				m.while(n, ways*m.lanes(), func() {
-					m.storeN(at(dst), a.f(m.loadN(at(src), ways)))
-					m.advance(ways, dst, src)
-				})
+	r := shorten(a, b)
+	m.rarely(m.less(m.mul(m.abs(b), m.num(1<<22)), m.abs(a)), func(int) {
+		large, far := m.mul(b, m.num(math.Exp2(100))), a
+		for _, divisor := range []vec{m.mul(large, m.num(math.Exp2(100))), large, b} { // so that no quotient overflows
+			for range 5 {
+				far = shorten(far, divisor)
 			}
-		})
-	}
-	return lines + "},\n"
+		}
+		m.update(r, opMove, far)
+	})
+	sign := m.apply(opAnd, b, m.bits(signBit))
+	r = m.choose(m.less(m.apply(opXor, r, sign), m.zeros(1)), m.add(r, b), r)
+	return m.apply(opOr, m.abs(r), sign)
 }
 
-// perActivation emits a kernel for each activation and for none, and returns the Set's field of that name.
-func (m *machine) perActivation(field string, body func(activation)) string {
-	lines := fmt.Sprintf("%s: map[string]%[1]sFunc{\n", field)
-	for _, a := range append(m.activationTable(), activation{"identity", 8, func(x vec) vec { return x }}) {
-		lines += fmt.Sprintf("%q: %s,\n", a.name, m.kernel(strings.ToLower(field)+a.name, field+"Func", func() { body(a) }))
+// applies emits a kernel for each function of one argument.
+func (m *machine) applies() string {
+	return m.perFunction("Apply", func(f function) bool { return f.arity == 1 && f.name != "Identity" }, func(f function) {
+		dst, src, n := m.arg("dst"), m.arg("src"), m.length("dst")
+		for _, ways := range []int{f.ways, 1} {
+			m.while(n, ways*m.lanes(), func() {
+				m.storeN(at(dst), f.f(m.loadN(at(src), ways)))
+				m.advance(ways, dst, src)
+			})
+		}
+	})
+}
+
+// perFunction emits a kernel for each function that has one, and returns the Set's field of that name.
+func (m *machine) perFunction(field string, has func(function) bool, body func(function)) string {
+	lines := fmt.Sprintf("%s: [scalar.Count]%[1]sFunc{\n", field)
+	for _, f := range m.functions() {
+		if has(f) {
+			lines += fmt.Sprintf("scalar.%s: %s,\n", f.name, m.kernel(lowerFirst(field)+f.name, field+"Func", func() { body(f) }))
+		}
 	}
 	return lines + "},\n"
 }

@@ -1,6 +1,9 @@
 package main
 
-import "go/types"
+import (
+	"fmt"
+	"go/types"
+)
 
 // Registers are virtual; a back end assigns them, and fails if it would have to spill.
 type (
@@ -32,8 +35,10 @@ const (
 	opMul
 	opDiv
 	opSqrt
-	opMax // passes on a NaN in its second operand
-	opMin // likewise
+	opFloor
+	opRound // ties to even
+	opMax   // a if a > b, else b: so b if either is NaN, or both are zeros
+	opMin   // likewise
 	opAnd
 	opOr
 	opXor
@@ -50,6 +55,7 @@ const (
 	opAdd64
 	opAccumulate64
 	opLess // comparisons give a mask
+	opLessEqual
 	opEqual
 	opUnordered
 	opEither // of two masks
@@ -70,7 +76,16 @@ type isa interface {
 	assemble() ([]byte, error)
 
 	begin(name string, pkg *types.Package, signature *types.Signature)
+	ret()
 	end()
+
+	// Routines jump to each other, with their state in pinned registers. Those stay
+	// reserved until the table of routines, in which a name may be empty, is defined.
+	pin(general, vectors int) ([]gpr, []vreg)
+	beginRoutine(name string)
+	routineTable(name string) gpr
+	defineRoutineTable(name string, routines []string)
+	jumpTo(routine gpr)
 
 	// arg loads an integer, or the start of a slice: "n", or "m.Taps" through a pointer.
 	arg(path string) gpr
@@ -82,6 +97,8 @@ type isa interface {
 	integer(value int) gpr
 	address(a addr) gpr
 	loadInt32(a addr) gpr
+	loadPointer(a addr) gpr
+	assign(dst, src gpr)
 	addImmediate(r gpr, value int)
 	addRegister(r, other gpr)
 	scale(r gpr, factor int) gpr
@@ -96,6 +113,7 @@ type isa interface {
 	jump(label string)
 	jumpIfBelow(r gpr, limit int, label string)
 	jumpIfClear(r gpr, bits int, label string)
+	jumpIfNone(mask vreg, label string)
 	// stepAndLoop adds step to a register or slot, and jumps unless it reaches zero.
 	stepAndLoop(counter any, step int, label string)
 
@@ -107,10 +125,22 @@ type isa interface {
 	load(dst vreg, a addr)
 	splat(dst vreg, a addr)
 	store(a addr, v vreg)
-	prefetch(a addr) // into the second cache; the address need not be valid
+	storeLane(a addr, v vreg) // the first
+	prefetch(a addr)          // into the second cache; the address need not be valid
 	emit(o op, dst vreg, src ...vreg)
 	shift(o op, dst, src vreg, bits int)
 
 	// transpose emits the body of a transposeFunc.
 	transpose()
+}
+
+// appendRoutineTable adds the assembly of a table of addresses, which is the same on every architecture.
+func appendRoutineTable(text []byte, name string, routines []string) []byte {
+	text = append(text, '\n')
+	for i, routine := range routines {
+		if routine != "" {
+			text = fmt.Appendf(text, "DATA %s<>+%d(SB)/8, $%s<>(SB)\n", name, 8*i, routine)
+		}
+	}
+	return fmt.Appendf(text, "GLOBL %s<>(SB), RODATA|NOPTR, $%d\n", name, 8*len(routines))
 }

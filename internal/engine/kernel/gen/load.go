@@ -4,7 +4,7 @@ package main
 const bytesAhead = 2048
 
 func (m *machine) loads() string {
-	return m.field("transpose", "transposeFunc", m.transpose) +
+	return m.field("transpose", "transposeFunc", m.transpose) + m.field("Copy", "CopyFunc", m.copyRows) +
 		m.field("Prefetch", "prefetchFunc", func() {
 			x := m.arg("x")
 			m.while(m.length("x"), 16, func() {
@@ -41,6 +41,21 @@ func (m *machine) loads() string {
 			})
 			m.label(done)
 		})
+}
+
+func (m *machine) copyRows() {
+	inAt, outAt, ins, outs := m.arg("s.In"), m.arg("s.Out"), m.arg("in"), m.arg("out")
+	inStride, outStride := m.scale(m.arg("s.InStride"), 4), m.scale(m.arg("s.OutStride"), 4)
+	m.repeat(m.arg("rows"), -1, func() {
+		in, out := m.lookup(ins, inAt, 0), m.lookup(outs, outAt, 0)
+		m.repeat(m.arg("s.Width"), -1, func() {
+			m.storeN(at(out), m.get(at(in)))
+			m.addRegister(in, inStride)
+			m.addRegister(out, outStride)
+		})
+		m.addImmediate(inAt, 4)
+		m.addImmediate(outAt, 4)
+	})
 }
 
 // byteOf returns byte i of each word as a float. low holds 0xff.

@@ -114,6 +114,11 @@ func (b *block) start() {
 // accumulate is the inner loop. One index, rising to zero, serves the taps and every row of weights.
 func (b *block) accumulate() {
 	k := b.scale(b.length("m.Taps"), -1)
+	if b.positions == 1 {
+		none := b.newLabel("none")
+		b.jumpIfClear(k, 1<<31-1, none)
+		defer b.label(none)
+	}
 	b.align()
 	b.repeat(k, 1, func() {
 		tap := b.loadInt32(addr{base: b.taps, index: k})

@@ -92,9 +92,25 @@ func (m *machine) add(a, b vec) vec { return m.apply(opAdd, a, b) }
 func (m *machine) sub(a, b vec) vec { return m.apply(opSub, a, b) }
 func (m *machine) mul(a, b vec) vec { return m.apply(opMul, a, b) }
 func (m *machine) div(a, b vec) vec { return m.apply(opDiv, a, b) }
-func (m *machine) abs(x vec) vec    { return m.apply(opAnd, x, m.bits(1<<31-1)) }
-func (m *machine) negAbs(x vec) vec { return m.apply(opOr, x, m.bits(1<<31)) }
+func (m *machine) abs(x vec) vec    { return m.apply(opAnd, x, m.bits(signBit-1)) }
+func (m *machine) negAbs(x vec) vec { return m.apply(opOr, x, m.bits(signBit)) }
 func (m *machine) relu(x vec) vec   { return m.apply(opMax, m.zeros(1), x) }
+
+func (m *machine) less(a, b vec) vec            { return m.apply(opLess, a, b) }
+func (m *machine) equal(a, b vec) vec           { return m.apply(opEqual, a, b) }
+func (m *machine) choose(mask, yes, no vec) vec { return m.apply(opSelect, mask, yes, no) }
+
+const signBit = 1 << 31
+
+// widen returns one vector of float32 as two of float64.
+func (m *machine) widen(x vec) vec { return append(m.apply(opLowHalf, x), m.apply(opHighHalf, x)...) }
+
+// next returns the vector at p, and moves p past it.
+func (m *machine) next(p gpr) vec {
+	v := m.get(at(p))
+	m.advance(1, p)
+	return v
+}
 
 // mulAdd returns a·b + c, fused. a has all the ways.
 func (m *machine) mulAdd(a, b, c vec) vec { return m.update(m.apply(opMove, a), opHorner, b, c) }
@@ -150,6 +166,16 @@ func (m *machine) ifFlag(arg, flag string, then, els func()) {
 	m.label(other)
 	els()
 	m.label(done)
+}
+
+// rarely runs body for each way in which the mask has a lane set. It must leave the other lanes' results as they are.
+func (m *machine) rarely(mask vec, body func(way int)) {
+	for way := range mask {
+		done := m.newLabel("usual")
+		m.jumpIfNone(mask[way], done)
+		body(way)
+		m.label(done)
+	}
 }
 
 // advance moves each pointer on by that many vectors.

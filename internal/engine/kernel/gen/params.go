@@ -73,7 +73,7 @@ func (m *machine) normal(dst, n gpr) {
 	})
 	m.while(n, 32, func() {
 		x := m.apply(opOr, m.shifted(opShiftRight, m.loadN(at(dst), ways), 1), m.bits(1))
-		radius := m.apply(opSqrt, m.mul(m.log(m.mul(m.apply(opToFloat, x), m.num(0x1p-31))), m.num(-2)))
+		radius := m.apply(opSqrt, m.mul(m.logOfParts(m.splitNormal(m.mul(m.apply(opToFloat, x), m.num(0x1p-31)))), m.num(-2)))
 		y := m.loadN(at(dst).plus(64), ways)
 		radius = m.apply(opXor, radius, m.apply(opAnd, y, m.bits(1<<31)))
 		angle := m.mul(m.apply(opToFloat, m.shifted(opShiftLeft, y, 1)), m.num(math.Pi*0x1p-32))

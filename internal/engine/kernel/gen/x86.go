@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"go/types"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -22,6 +24,8 @@ type x86 struct {
 	width     int
 	pool      operand.Mem
 	constants map[uint32]int // offset in the pool
+	pinned    []operand.Op
+	tables    []byte
 }
 
 func newX86(set string, lanes int) *x86 {
@@ -66,8 +70,14 @@ func (x *x86) assemble() ([]byte, error) {
 			}
 		}
 	}
-	return printer.NewGoAsm(printer.Config{Name: "gen"}).Print(file)
+	text, err := printer.NewGoAsm(printer.Config{Name: "gen"}).Print(file)
+	return append(routineName.ReplaceAll(text, []byte("$1<>")), x.tables...), err
 }
+
+// avo cannot make a function local to its file, so routines get a prefix, which assemble takes off again.
+const routinePrefix = "routine_"
+
+var routineName = regexp.MustCompile(`·` + routinePrefix + `(\w+)`)
 
 func (x *x86) begin(name string, pkg *types.Package, signature *types.Signature) {
 	x.c.Function(name)
@@ -75,9 +85,42 @@ func (x *x86) begin(name string, pkg *types.Package, signature *types.Signature)
 	x.c.Signature(gotypes.NewSignature(pkg, signature))
 }
 
-func (x *x86) end() {
+func (x *x86) ret() {
 	x.c.VZEROUPPER()
 	x.c.RET()
+}
+
+func (x *x86) end() {}
+
+func (x *x86) pin(general, vectors int) (g []gpr, v []vreg) {
+	for _, r := range []reg.Register{reg.RDI, reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13, reg.R14, reg.R15}[:general] {
+		g, x.pinned = append(g, r), append(x.pinned, r)
+	}
+	for i := range vectors {
+		size := map[bool]reg.Spec{false: reg.S256, true: reg.S512}[x.wide()]
+		r := reg.Vector.Lookup(reg.Index(15-i), size)
+		v, x.pinned = append(v, r), append(x.pinned, r)
+	}
+	return g, v
+}
+
+func (x *x86) beginRoutine(name string) {
+	x.c.Function(routinePrefix + name)
+	x.c.Attributes(attr.NOSPLIT | attr.NOFRAME)
+}
+
+func (x *x86) routineTable(name string) gpr {
+	return x.into(x.c.LEAQ, operand.NewDataAddr(operand.NewStaticSymbol(name), 0))
+}
+
+func (x *x86) defineRoutineTable(name string, routines []string) {
+	x.tables, x.pinned = appendRoutineTable(x.tables, name, routines), nil
+}
+
+// jumpTo tells avo that it reads the pinned registers, which keeps them from other uses.
+func (x *x86) jumpTo(routine gpr) {
+	target := []operand.Op{o(routine)}
+	x.c.Instruction(&ir.Instruction{Opcode: "JMP", Operands: target, Inputs: slices.Concat(target, x.pinned), IsTerminal: true})
 }
 
 func (x *x86) component(path string) gotypes.Component {
@@ -119,15 +162,26 @@ func (x *x86) resultAddress() gpr {
 }
 
 func (x *x86) returnAny(mask vreg) {
-	bits, set := x.c.GP32(), x.c.GP8()
+	set := x.c.GP8()
+	x.test(mask)
+	x.c.SETNE(set)
+	x.c.Store(set, x.c.ReturnIndex(0))
+}
+
+func (x *x86) jumpIfNone(mask vreg, label string) {
+	x.test(mask)
+	x.c.JEQ(operand.LabelRef(label))
+}
+
+// test sets the zero flag if no lane of the mask is set.
+func (x *x86) test(mask vreg) {
+	bits := x.c.GP32()
 	if x.wide() {
 		x.c.KMOVW(o(mask), bits)
 	} else {
 		x.c.VMOVMSKPS(o(mask), bits)
 	}
 	x.c.TESTL(bits, bits)
-	x.c.SETNE(set)
-	x.c.Store(set, x.c.ReturnIndex(0))
 }
 
 func o(r any) operand.Op { return r.(operand.Op) }
@@ -147,10 +201,12 @@ func (x *x86) into(instruction func(src, dst operand.Op), src operand.Op) gpr {
 	return r
 }
 
-func (x *x86) integer(value int) gpr { return x.into(x.c.MOVQ, operand.I32(value)) }
-func (x *x86) address(a addr) gpr    { return x.into(x.c.LEAQ, memory(a)) }
-func (x *x86) loadInt32(a addr) gpr  { return x.into(x.c.MOVLQSX, memory(a)) }
-func (x *x86) fetch(s slot) gpr      { return x.into(x.c.MOVQ, o(s)) }
+func (x *x86) integer(value int) gpr  { return x.into(x.c.MOVQ, operand.I32(value)) }
+func (x *x86) address(a addr) gpr     { return x.into(x.c.LEAQ, memory(a)) }
+func (x *x86) loadInt32(a addr) gpr   { return x.into(x.c.MOVLQSX, memory(a)) }
+func (x *x86) loadPointer(a addr) gpr { return x.into(x.c.MOVQ, memory(a)) }
+func (x *x86) assign(dst, src gpr)    { x.c.MOVQ(o(src), o(dst)) }
+func (x *x86) fetch(s slot) gpr       { return x.into(x.c.MOVQ, o(s)) }
 
 func (x *x86) addImmediate(r gpr, value int) { x.c.ADDQ(operand.I32(value), o(r)) }
 func (x *x86) addRegister(r, other gpr)      { x.c.ADDQ(o(other), o(r)) }

@@ -34,10 +34,11 @@ func (x *x86) laneNumbers(first int) vreg {
 	return v
 }
 
-func (x *x86) load(dst vreg, a addr)  { x.c.VMOVUPS(memory(a), o(dst)) }
-func (x *x86) splat(dst vreg, a addr) { x.c.VBROADCASTSS(memory(a), o(dst)) }
-func (x *x86) store(a addr, v vreg)   { x.c.VMOVUPS(o(v), memory(a)) }
-func (x *x86) prefetch(a addr)        { x.c.PREFETCHT1(memory(a)) }
+func (x *x86) load(dst vreg, a addr)    { x.c.VMOVUPS(memory(a), o(dst)) }
+func (x *x86) splat(dst vreg, a addr)   { x.c.VBROADCASTSS(memory(a), o(dst)) }
+func (x *x86) store(a addr, v vreg)     { x.c.VMOVUPS(o(v), memory(a)) }
+func (x *x86) storeLane(a addr, v vreg) { x.c.VMOVSS(v.(reg.Vec).AsX(), memory(a)) }
+func (x *x86) prefetch(a addr)          { x.c.PREFETCHT1(memory(a)) }
 
 // emit reverses the sources, as Go's assembler wants them.
 func (x *x86) emit(code op, dst vreg, src ...vreg) {
@@ -53,14 +54,19 @@ func (x *x86) emit(code op, dst vreg, src ...vreg) {
 		opAddInt: c.VPADDD, opSubInt: c.VPSUBD, opToFloat: c.VCVTDQ2PS,
 		opAccumulate: c.VFMADD231PS, opHorner: c.VFMADD213PS, opAdd64: c.VADDPD, opAccumulate64: c.VFMADD231PD,
 	}
-	predicates := map[op]operand.U8{opEqual: 0x00, opUnordered: 0x03, opLess: 0x11}
+	predicates := map[op]operand.U8{opEqual: 0x00, opUnordered: 0x03, opLess: 0x11, opLessEqual: 0x12}
+	roundings := map[op]operand.U8{opRound: 8, opFloor: 9}
 	switch {
 	case plain[code] != nil:
 		plain[code](operands...)
-	case code == opLess || code == opEqual || code == opUnordered:
+	case code == opLess || code == opLessEqual || code == opEqual || code == opUnordered:
 		c.VCMPPS(append([]operand.Op{predicates[code]}, operands...)...)
+	case roundings[code] != 0 && x.wide():
+		c.VRNDSCALEPS(roundings[code], operands[0], operands[1])
+	case roundings[code] != 0:
+		c.VROUNDPS(roundings[code], operands[0], operands[1])
 	case code == opLowHalf || code == opHighHalf:
-		c.VCVTPS2PD(x.half(src[0].(reg.VecVirtual), code == opHighHalf), o(dst))
+		c.VCVTPS2PD(x.half(src[0].(reg.Vec), code == opHighHalf), o(dst))
 	case code == opPairs:
 		c.VHADDPS(operands[0], operands[1], operands[2])
 	case code == opFold:
@@ -99,7 +105,7 @@ func (x *x86) raw(opcode string, dst vreg, reads []operand.Op, sources ...operan
 	x.c.Instruction(&ir.Instruction{Opcode: opcode, Operands: append(sources, o(dst)), Inputs: reads, Outputs: []operand.Op{o(dst)}})
 }
 
-func (x *x86) half(v reg.VecVirtual, high bool) operand.Op {
+func (x *x86) half(v reg.Vec, high bool) operand.Op {
 	switch {
 	case !high && x.wide():
 		return v.AsY()
@@ -107,11 +113,11 @@ func (x *x86) half(v reg.VecVirtual, high bool) operand.Op {
 		return v.AsX()
 	case x.wide():
 		h := x.c.YMM()
-		x.c.VEXTRACTF32X8(operand.U8(1), v, h)
+		x.c.VEXTRACTF32X8(operand.U8(1), o(v), h)
 		return h
 	}
 	h := x.c.XMM()
-	x.c.VEXTRACTF128(operand.U8(1), v, h)
+	x.c.VEXTRACTF128(operand.U8(1), o(v), h)
 	return h
 }
 

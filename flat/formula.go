@@ -1,0 +1,160 @@
+package flat
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/formula"
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
+
+// Formula is a layer of the user's own, in the subset of Python that
+// docs/formulas.md describes. Code reads its Params, the layer's input as x, the
+// model's as input, and earlier layers by name. Its last line is the output.
+type Formula struct {
+	Code   string
+	Params []Param // its tensors, in the order of the vector
+
+	// Reads gives earlier layers other names in Code, such as "h" for "h-2".
+	Reads map[string]string
+
+	Act  Activation
+	Name string
+	From string
+}
+
+// A Param is a tensor of a [Formula].
+type Param struct {
+	Name  string
+	Shape Shape // empty for a single number
+
+	// Init is how [Model.Init] fills it. Zero means Glorot if it has two or more axes and no Value, and else Constant.
+	Init  Scheme
+	Value float64 // for Constant
+}
+
+func (l Formula) form() form {
+	return form{kind: "formula", layer: &l, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{
+		{key: "params", value: paramsValue{&l.Params}, nullable: true},
+		{key: "reads", value: readsValue{&l.Reads}, nullable: true},
+		{key: "code", value: codeValue{&l.Code}, required: true},
+	}}
+}
+
+func (l Formula) resolve(Shape) (n Node, err error) {
+	params, taken := l.Params, map[string]bool{}
+	l.Params, l.Reads = nil, maps.Clone(l.Reads)
+	for _, p := range params {
+		if p, err = p.resolve(); err != nil {
+			return n, settingError{"params", err}
+		}
+		if taken[p.Name] {
+			return n, settingErrorf("params", "two parameters are named %s", quote(p.Name))
+		}
+		taken[p.Name], l.Params = true, append(l.Params, p)
+		n.Tensors = append(n.Tensors, Tensor{Name: p.Name, Shape: slices.Clone(p.Shape)})
+	}
+	n.Layer = l
+	return n, nil
+}
+
+func (p Param) resolve() (Param, error) {
+	if !formula.IsName(p.Name) || len(p.Name) > maxNameBytes {
+		return p, fmt.Errorf("a parameter is named %s; expected up to %d letters, digits and underscores that are not a word of Python", quote(p.Name), maxNameBytes)
+	}
+	if p.Shape = append(Shape{}, p.Shape...); len(p.Shape) > 0 {
+		if err := p.Shape.check("the parameter " + p.Name); err != nil {
+			return p, err
+		}
+	}
+	switch p.Init = cmp.Or(p.Init, p.defaultInit()); {
+	case p.Init < He || p.Init > Constant || p.Init != Constant && p.Value != 0:
+		return p, fmt.Errorf("the parameter %s has Init %d and Value %v; expected He, Glorot or Normal, or else Constant with a Value", p.Name, p.Init, p.Value)
+	case !(math.Abs(p.Value) <= math.MaxFloat32):
+		return p, fmt.Errorf("the parameter %s starts at %v; expected a number in the range of float32", p.Name, p.Value)
+	}
+	return p, nil
+}
+
+func (p Param) defaultInit() Scheme {
+	if len(p.Shape) >= 2 && p.Value == 0 {
+		return Glorot
+	}
+	return Constant
+}
+
+func (l Formula) build(s site) (*graph.Node, error) {
+	if s.chain.codeBytes += len(l.Code); s.chain.codeBytes > maxCodeBytes {
+		return nil, fmt.Errorf("too much code; the limit is %d bytes in a model, with repeats unrolled", maxCodeBytes)
+	}
+	scope := &layerScope{own: values{"x": s.x}, outputs: s.chain.outputs, renamed: map[string]string{}}
+	for _, name := range slices.Sorted(maps.Keys(l.Reads)) {
+		o, err := s.chain.find("reads", l.Reads[name])
+		if err != nil {
+			return nil, err
+		}
+		if !formula.IsName(name) {
+			return nil, settingErrorf("reads", "reads gives the name %s; expected letters, digits and underscores that are not a word of Python", quote(name))
+		}
+		scope.own[name], scope.renamed[name] = o.value, o.layer
+	}
+	for i, p := range l.Params {
+		scope.own[p.Name] = s.tensors[i]
+	}
+	result, err := formula.Build(s.Builder, l.Code, formula.Options{Scope: scope})
+	if err != nil {
+		return nil, err
+	}
+	if l.Reads = nil; len(scope.renamed) > 0 {
+		l.Reads = scope.renamed
+	}
+	if s.node.Layer, s.node.products = l, result.MultiplyAdds; len(result.Node.Shape) == 0 {
+		return s.Expand(result.Node, 0), nil
+	}
+	return result.Node, nil
+}
+
+// A layerScope notes which layers the code reads under other names than their
+// own, as it does in a repeat. An unrolled model needs that to mean the same.
+type layerScope struct {
+	own     values
+	outputs map[string]output
+	renamed map[string]string
+}
+
+func (s *layerScope) Value(name string) *graph.Node {
+	o, ok := s.outputs[name]
+	if !ok || s.own[name] != nil {
+		return s.own[name]
+	}
+	if o.layer != name {
+		s.renamed[name] = o.layer
+	}
+	return o.value
+}
+
+func (s *layerScope) Names() []string {
+	unfit := func(name string) bool { return !formula.IsName(name) || s.own[name] != nil }
+	return append(s.own.Names(), slices.DeleteFunc(slices.Sorted(maps.Keys(s.outputs)), unfit)...)
+}
+
+func (l Formula) initialize(n Node, params []float32, s sampler) {
+	for i, p := range l.Params {
+		switch t := n.Tensors[i]; p.Init {
+		case Constant:
+			fill(t, params, float32(p.Value))
+		case Normal:
+			s.normals(t, params, 1)
+		default:
+			if len(t.Shape) < 2 { // It counts as the weights of one output.
+				t.Shape = Shape{1, t.Shape.Size()}
+			}
+			s.with(p.Init).weights(t, params)
+		}
+	}
+}
+
+func (Formula) multiplyAdds(n Node) int64 { return n.products }

@@ -1,0 +1,101 @@
+package flat
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/formula"
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
+
+// ClassAxis returns the axis of the output along which the loss finds classes, if its
+// labels are classes. That is the first for [CrossEntropy] and [ErrorRate], and the last for a formula.
+func (m *Model) ClassAxis() (axis int, ok bool) {
+	if m.loss.Classes {
+		return len(m.Output()) - 1, true
+	}
+	return 0, m.loss.Kind == CrossEntropy || m.loss.Kind == ErrorRate
+}
+
+// Labels returns the shape of one sample's labels. For classes that is the
+// shape of their numbers, which has no axes if the output is a vector.
+func (m *Model) Labels() Shape {
+	if axis, ok := m.ClassAxis(); ok {
+		return slices.Delete(m.Output(), axis, axis+1)
+	}
+	if m.loss.Targets > 0 {
+		return Shape{m.loss.Targets}
+	}
+	return m.Output()
+}
+
+// lossGraph returns the model's graph with its loss.
+func (m *Model) lossGraph() (g graph.Graph, err error) {
+	out, l := graph.Of(m).Output, m.loss
+	g = graph.Graph{Params: m.length, Output: out, Scale: l.Scale, L1: l.L1, L2: l.L2}
+	b := graph.After(out)
+	y := b.Labels(m.Labels())
+	switch last := len(out.Shape) - 1; l.Kind {
+	case FormulaLoss:
+		if l.Classes {
+			y = b.OneHot(y, out.Shape[last])
+		}
+		if g.Loss, err = l.formula(b, out, y); err == nil && l.Classes && last == 0 {
+			g.SoftLoss, err = l.formula(b, out, b.Labels(out.Shape))
+		}
+	case CrossEntropy:
+		g.Loss, g.SoftLoss = crossEntropy(b, b.MoveAxis(out, 0, last), y, b.MoveAxis(b.Labels(out.Shape), 0, last))
+	case ErrorRate:
+		said := b.Argmax(b.MoveAxis(out, 0, last))
+		g.Loss = b.Total(b.Map(scalar.Where, b.Map(scalar.Equal, said, said), b.Map(scalar.NotEqual, said, y), said), y.Size())
+	default:
+		g.Loss = b.Total(b.MoveAxis(l.compare(b, out, y), 0, last), out.Size())
+	}
+	return g, err
+}
+
+// compare returns the loss of each output against its own target.
+func (l Loss) compare(b *graph.Builder, out, y *graph.Node) *graph.Node {
+	switch gap := b.Sub(out, y); l.Kind {
+	case MSE:
+		return b.Mul(gap, gap)
+	case MAE:
+		return b.Map(scalar.Abs, gap)
+	case Huber:
+		gap = b.Map(scalar.Abs, gap)
+		inner := b.Map(scalar.Min, b.Number(float32(l.Delta)), gap)
+		return b.Mul(inner, b.Map(scalar.MulAdd, inner, b.Number(-0.5), gap))
+	case BinaryCrossEntropy:
+		return b.Add(b.Sub(b.Map(scalar.ReLU, out), b.Mul(out, y)), b.Map(scalar.Softplus, b.Map(scalar.Neg, b.Map(scalar.Abs, out))))
+	default:
+		panic(fmt.Sprintf("flat: the loss %v has no graph", l.Kind))
+	}
+}
+
+// crossEntropy has its classes along the last axis.
+func crossEntropy(b *graph.Builder, logits, numbers, probabilities *graph.Node) (hard, soft *graph.Node) {
+	most, rest := b.LogSumExp(logits, graph.Sum)
+	picked := b.Reduce(graph.Sum, 1, b.Map(scalar.Where, b.OneHot(numbers, logits.Shape[len(numbers.Shape)]), logits, b.Number(0)))
+	hard = b.Total(b.Add(b.Sub(most, picked), rest), numbers.Size())
+	return hard, b.Total(b.Mul(probabilities, b.Add(b.Sub(b.Keep(most), logits), b.Keep(rest))), numbers.Size())
+}
+
+func (l Loss) formula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error) {
+	result, err := formula.Build(b, l.Code, formula.Options{Scope: values{"out": out, "y": y}, Averages: true})
+	if err != nil {
+		return nil, fmt.Errorf("the loss: %w", err)
+	}
+	if result.Node.Varies == 0 {
+		return nil, settingError{"code", errors.New("the loss is a constant; expected its last line to depend on out")}
+	}
+	return b.Total(result.Node, result.Node.Size()), nil
+}
+
+// values is a [formula.Scope] of a few names.
+type values map[string]*graph.Node
+
+func (v values) Value(name string) *graph.Node { return v[name] }
+func (v values) Names() []string               { return slices.Sorted(maps.Keys(v)) }

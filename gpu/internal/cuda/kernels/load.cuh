@@ -1,0 +1,18 @@
+// load transposes 32 elements of 32 samples through shared memory, and widens
+// them. Sample i is row other[i] of in, or row first + i if there is no such list.
+// Spare lanes repeat the last sample.
+template <class S> __device__ inline void load(const Args &a) {
+  constexpr int PIECES = (S::OUT + LANES - 1) / LANES;
+  __shared__ float square[LANES][LANES + 1];
+  const i64 tile = blockIdx.x / PIECES;
+  const int start = blockIdx.x % PIECES * LANES, lane = threadIdx.x % LANES;
+  for (int r = threadIdx.x / LANES; r < LANES && start + lane < S::OUT; r += THREADS / LANES) {
+    const i64 sample = min(tile * LANES + r, a.samples - 1);
+    const i64 at = (a.other ? ((const i64 *)a.other)[sample] : a.first + sample) * S::OUT + start + lane;
+    square[r][lane] = S::BYTES ? ((const unsigned char *)a.in)[at] : a.in[at];
+  }
+  __syncthreads();
+  for (int i = threadIdx.x / LANES; i < LANES && start + i < S::OUT; i += THREADS / LANES) {
+    a.outAt(tile, S::OUT)[(i64)(start + i) * LANES] = (square[lane][i] - a.table[0]) * a.table[1];
+  }
+}

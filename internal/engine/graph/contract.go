@@ -1,0 +1,58 @@
+package graph
+
+import "slices"
+
+// Contract returns start + x·wᵀ, for x [..., k] and w [n, k]. Each sum begins
+// with start, which may be nil, and takes its products in order, by fused
+// multiply-adds. x must vary with the sample, and w must not.
+func (b *Builder) Contract(x, w, start *Node) *Node {
+	shape := slices.Clone(x.Shape)
+	shape[len(shape)-1] = w.Shape[0]
+	return b.contract(Node{Shape: shape, Groups: 1}, x, w, start)
+}
+
+// Convolve is Contract for x [channels, spatial...], with zeros around it, and
+// w [n, channels/groups, kernel...]. The bias is [n], or nil.
+func (b *Builder) Convolve(x, w, bias *Node, windows []Window, groups int) *Node {
+	shape := []int{w.Shape[0]}
+	for i, window := range windows {
+		shape = append(shape, window.Outputs(x.Shape[1+i]))
+	}
+	return b.contract(Node{Shape: shape, Windows: windows, Groups: groups}, x, w, bias)
+}
+
+// contract gives the node the Args x and w, and perhaps a third. That is either
+// a bias [n], which is a Parameter only if w is one, or an array of each sample's own.
+func (b *Builder) contract(n Node, x, w, start *Node) *Node {
+	computed := func(x *Node) *Node {
+		if x.Op == Parameter || x.Op == Constant {
+			return b.copyOf(x, 0)
+		}
+		return b.whole(x)
+	}
+	if w.Op != Parameter {
+		w = computed(w)
+	}
+	n.Op, n.Args = Contract, []*Node{b.ForEachSample(x), w}
+	if start == nil {
+		return b.add(n)
+	}
+	switch isBias := !start.PerSample() && len(start.Shape) <= 1; {
+	case isBias && w.Op != Parameter:
+		start = computed(b.Broadcast(start, w.Shape[:1]))
+	case !isBias || start.Op != Parameter || start.Size() != w.Shape[0] || len(start.Shape) == 0:
+		start = b.ForEachSample(b.Broadcast(start, n.Shape))
+	}
+	n.Args = append(n.Args, start)
+	return b.add(n)
+}
+
+// Diagonals multiplies the last axis of x by a matrix of wrapped diagonals, for
+// that many outputs. Row d of the Parameter v is diagonal d. Their weights are
+// the projection of the Parameter scores, over softness, onto the values from 0 to 1
+// whose sum is kept. That needs a sort, so it cannot be said with other nodes.
+func (b *Builder) Diagonals(x, v, scores *Node, outputs, kept int, softness float64) *Node {
+	shape := slices.Clone(x.Shape)
+	shape[len(shape)-1] = outputs
+	return b.add(Node{Op: Diagonals, Shape: shape, Args: []*Node{b.ForEachSample(x), v, scores}, Kept: kept, Softness: softness})
+}

@@ -1,0 +1,63 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
+
+// interpreters runs each function with every order and kind of operands, and then a loop.
+func (c *comparison) interpreters() {
+	const input, output = 1, 2
+	rows, taps := Ways*(1+c.size/9), c.size+1
+	tables := slices.Concat(c.offsets(rows, c.lanes), c.offsets(taps, 1), []int32{0})
+	spaces := [][]float32{c.floats(4 * Ways * c.lanes), c.random(rows*c.lanes + taps - 1), nil}
+	slot, sums := Operand{Kind: Slot, Offset: Ways * c.lanes}, Operand{Kind: Slot, Offset: 2 * Ways * c.lanes}
+	tabled := func(kind, space, end int) Operand { return Operand{Kind: kind, Space: space, Taps: rows + end} }
+	operands := []Operand{slot, {Kind: Number, Space: input, Offset: 3}, tabled(Vectors, input, 0), tabled(Numbers, input, 1)}
+	check := func(name string, code Code) {
+		code.End()
+		c.check("interpreter's "+name, rows*c.lanes, func(s *Set, out []float32) {
+			if spaces[output] = out; c.size%2 == 0 {
+				s.InterpretFew(code, tables, spaces, 0, rows/FewWays)
+			} else {
+				s.Interpret(code, tables, spaces, 0, rows/Ways)
+			}
+		})
+	}
+
+	for f := range scalar.Count {
+		var code Code
+		code.Load(tabled(Vectors, output, taps))
+		code.Store(slot)
+		for form := range f.Arity() * 16 {
+			place, others := form/16, []Operand{operands[form%4], operands[form/4%4]}[:f.Arity()-1]
+			if form%16>>(2*len(others)) > 0 || slices.ContainsFunc(others, func(o Operand) bool { return !Takes(f, place, o.Kind) }) {
+				continue
+			}
+			code.Load(tabled(Vectors, input, taps))
+			code.Apply(f, place, others...)
+			code.Apply(scalar.Add, 0, tabled(Vectors, output, taps))
+			code.Store(tabled(Vectors, output, taps))
+		}
+		check(f.String(), code)
+	}
+
+	var code Code
+	code.Load(slot)
+	code.Load(operands[Number])
+	code.Apply(scalar.Sub, 0, operands[Number])
+	code.Store(sums)
+	code.Store(Operand{Kind: Slot, Offset: 3 * Ways * c.lanes})
+	body := code.Begin(taps)
+	for _, kind := range []int{Vectors, Numbers} {
+		code.Load(tabled(kind, input, taps))
+		code.AddWide(sums)
+	}
+	code.Next(body)
+	code.Narrow(sums)
+	code.Store(tabled(Vectors, output, taps))
+	code.Load(tabled(Numbers, input, taps))
+	code.Store(tabled(Numbers, output, taps))
+	check("loop", code)
+}

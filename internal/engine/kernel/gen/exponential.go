@@ -1,0 +1,137 @@
+package main
+
+import "math"
+
+// The polynomials are minimax fits in relative error on the ranges given.
+
+// rounder, added to a number below 2²², rounds it and leaves the integer in the lowest bits.
+const rounder = 3 << 22
+
+// expReduce turns x into x − n·ln 2, for the nearest whole n, and returns n + rounder + 127.
+func (m *machine) expReduce(x vec) vec {
+	t := m.mulAdd(x, m.num(math.Log2E), m.num(rounder+127))
+	n := m.sub(t, m.num(rounder+127))
+	m.update(x, opAccumulate, n, m.num(-0.6931472))
+	m.update(x, opAccumulate, n, m.num(1.9046542e-09))
+	return t
+}
+
+// smallExpm1 takes |x| ≤ ln(2)/2.
+func (m *machine) smallExpm1(x vec) vec {
+	return m.mul(m.poly(x, 1, 0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521), x)
+}
+
+// decayParts returns s and p such that exp(x) = s·(1 + p), for x ≤ 0. Below −87.7, s is zero.
+func (m *machine) decayParts(x vec) (s, p vec) {
+	x = m.apply(opMax, m.num(-88), x)
+	t := m.expReduce(x)
+	p = m.smallExpm1(x)
+	return m.shifted(opShiftLeft, t, 23), p
+}
+
+func (m *machine) decay(x vec) vec {
+	s, p := m.decayParts(x)
+	return m.update(p, opHorner, s, s)
+}
+
+func (m *machine) exp(x vec) vec { return m.expOfSum(x, nil) }
+
+// expOfSum takes x and a small correction of it, which may be nil.
+func (m *machine) expOfSum(x, correction vec) vec {
+	x = m.apply(opMin, m.num(89), m.apply(opMax, m.num(-104), x))
+	n := m.apply(opSubInt, m.expReduce(x), m.num(rounder+127))
+	if correction != nil {
+		x = m.add(x, correction)
+	}
+	y := m.add(m.smallExpm1(x), m.num(1))
+	// The power of two goes in two halves, since it may itself overflow or be subnormal.
+	half := m.shifted(opShiftRightSigned, n, 1)
+	for _, exponent := range []vec{m.apply(opSubInt, n, half), half} {
+		y = m.mul(y, m.apply(opAddInt, m.shifted(opShiftLeft, exponent, 23), m.num(1)))
+	}
+	return y
+}
+
+// smallLog1p takes −0.3 ≤ x ≤ 1, and computes 2·atanh(x/(2+x)).
+func (m *machine) smallLog1p(x vec) vec {
+	s := m.div(x, m.add(x, m.num(2)))
+	return m.mul(s, m.poly(m.mul(s, s), 2, 0.66666675, 0.39998877, 0.28616884, 0.21427658, 0.24300931))
+}
+
+// splitNormal returns a positive, normal x as fraction·2^exponent, with the fraction between √½ and √2.
+func (m *machine) splitNormal(x vec) (fraction, exponent vec) {
+	exponent = m.shifted(opShiftRightSigned, m.apply(opSubInt, x, m.num(math.Sqrt2/2)), 23)
+	fraction = m.apply(opSubInt, x, m.shifted(opShiftLeft, exponent, 23))
+	return fraction, m.apply(opToFloat, exponent)
+}
+
+// split is splitNormal for subnormal numbers too.
+func (m *machine) split(x vec) (fraction, exponent vec) {
+	tiny := m.less(x, m.num(0x1p-126))
+	fraction, exponent = m.splitNormal(m.choose(tiny, m.mul(x, m.num(1<<23)), x))
+	return fraction, m.choose(tiny, m.sub(exponent, m.num(23)), exponent)
+}
+
+func (m *machine) logOfParts(fraction, exponent vec) vec {
+	return m.update(m.smallLog1p(m.sub(fraction, m.num(1))), opAccumulate, exponent, m.num(math.Ln2))
+}
+
+// withEdges returns the logarithm y of x, put right where x is zero, infinite or NaN.
+func (m *machine) withEdges(y, x vec) vec {
+	y = m.choose(m.less(x, m.num(math.Inf(1))), y, x)
+	return m.choose(m.equal(x, m.zeros(1)), m.num(math.Inf(-1)), y)
+}
+
+func (m *machine) log(x vec) vec {
+	return m.apply(opPoison, m.withEdges(m.logOfParts(m.split(x)), x), m.less(x, m.zeros(1)))
+}
+
+func (m *machine) log1p(x vec) vec {
+	large := m.log(m.add(x, m.num(1)))
+	small := m.smallLog1p(x)
+	return m.choose(m.less(m.num(1), x), large, small)
+}
+
+// twoSum returns a + b, and what rounding took from it (Knuth).
+func (m *machine) twoSum(a, b vec) (sum, lost vec) {
+	sum = m.add(a, b)
+	fromB := m.sub(sum, a)
+	return sum, m.add(m.sub(a, m.sub(sum, fromB)), m.sub(b, fromB))
+}
+
+// twoProduct returns a·b, and what rounding took from it.
+func (m *machine) twoProduct(a, b vec) (product, lost vec) {
+	product = m.mul(a, b)
+	return product, m.mulAdd(a, b, m.apply(opXor, product, m.bits(signBit)))
+}
+
+// longLog returns log x as a sum of two numbers, to about 30 bits, by the series of 2·atanh.
+func (m *machine) longLog(x vec) (high, low vec) {
+	const ln2High = 0.693145751953125 // short enough for exact products
+	fraction, exponent := m.split(x)
+	above, below := m.sub(m.num(1), fraction), m.add(fraction, m.num(1))
+	s := m.div(above, m.apply(opXor, below, m.bits(signBit)))
+	// What the division and its divisor lost, negated.
+	rest := m.update(m.mulAdd(s, below, above), opAccumulate, s, m.sub(fraction, m.sub(below, m.num(1))))
+	rest = m.div(rest, below)
+	square := m.mul(s, s)
+	low = m.mul(m.mul(s, square), m.poly(square, 2./3, 2./5, 2./7, 2./9, 2./11))
+	m.update(low, opAccumulate, rest, m.poly(square, -2, -2))
+	m.update(low, opAccumulate, exponent, m.num(math.Ln2-ln2High))
+	high, lost := m.twoSum(m.mul(exponent, m.num(ln2High)), m.add(s, s))
+	return m.twoSum(high, m.add(low, lost))
+}
+
+func (m *machine) pow(a, b vec) vec {
+	x := m.abs(a)
+	high, low := m.longLog(x)
+	z, lost := m.twoProduct(b, m.withEdges(high, x))
+	m.update(lost, opAccumulate, b, low)
+	y := m.expOfSum(z, m.choose(m.less(m.abs(z), m.num(200)), lost, m.zeros(1)))
+	y = m.choose(m.equal(x, m.num(1)), x, y)
+
+	whole := func(v vec) vec { return m.equal(m.apply(opFloor, v), v) }
+	signed := m.choose(whole(m.mul(b, m.num(0.5))), y, m.apply(opXor, y, m.apply(opAnd, a, m.bits(signBit))))
+	root := m.choose(m.less(x, m.num(math.Inf(1))), m.apply(opPoison, y, m.less(a, m.zeros(1))), y)
+	return m.choose(m.equal(b, m.zeros(1)), m.num(1), m.choose(whole(b), signed, root))
+}

@@ -1,0 +1,293 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
+
+// The schedule visits the nodes from last to first, so it knows all that is asked
+// of a node when it comes to it. A node that one loop asks for, in one way and no
+// element twice, is computed inside that loop. Small nodes join the straight code
+// that follows them. Any other gets memory, and a job that fills it.
+
+// Bounds on straight code, and on the size of any loop.
+const (
+	maxSmall    = 32      // elements of a node
+	maxProducts = 256     // taps of all its elements
+	maxTerms    = 2048    // after which a loop takes in no more
+	maxStraight = 1 << 19 // terms in a plan, after which it gets no more straight code
+)
+
+// stage is when a node is computed. Nodes of different stages never share a loop.
+type stage int
+
+const (
+	once stage = iota
+	perMember
+	perBatch
+	forward
+	loss
+	final
+	stages
+)
+
+// A job is a future step, or a hoisted loop.
+type job struct {
+	root   *graph.Node // nil for straight code
+	fused  *fusion     // unless it is loops
+	loops  []*nest
+	stored []*graph.Node // the nodes that it makes, last first
+}
+
+// A nest is a future loop, which computes a node. Straight code has none, and computes all that its job stores.
+type nest struct {
+	stage  stage
+	node   *graph.Node
+	at     index // where that lies in the job's root
+	terms  int   // estimated
+	unroll bool
+}
+
+// demand is what is asked of a node, and what has been decided for it.
+type demand struct {
+	uses int // by other nodes
+
+	by      *nest // the first to ask, unless that was no loop
+	at      index
+	within  *graph.Node // the fold over whose taps it asked, or nil
+	ends    []int       // of the elements that are read; nil until the node is asked for
+	several bool        // it was asked for in several ways
+	shared  bool        // and by several jobs or loops
+	kernel  bool        // one of which was not straight code
+
+	home *nest // that computes it, if one does
+
+	// Once it is in memory.
+	space  Space
+	offset int
+	shape  []int
+	reads  Span // that it depends on, if it is hoisted
+}
+
+type scheduler struct {
+	Plan
+	output *graph.Node
+	nodes  map[*graph.Node]*demand
+	jobs   [stages][]*job // last first
+
+	straight int // terms so far
+}
+
+// New plans a model's output alone.
+func New(model graph.Source) *Plan {
+	g := graph.Of(model)
+	return schedule(g, nil)
+}
+
+// WithLoss plans the loss too, if the model has one, for labels of that many values each.
+// Zero stands for the usual kind, which is classes if the loss takes them.
+func WithLoss(model graph.Source, labels int) *Plan {
+	g := graph.Of(model)
+	if g.SoftLoss != nil && labels == g.Output.Size() {
+		return schedule(g, g.SoftLoss)
+	}
+	return schedule(g, g.Loss)
+}
+
+func schedule(g graph.Graph, total *graph.Node) *Plan {
+	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts)}, output: g.Output, nodes: map[*graph.Node]*demand{}}
+	roots := []*graph.Node{g.Output}
+	if total != nil {
+		roots = append(roots, total)
+	}
+	nodes := s.collect(roots)
+	for _, root := range roots {
+		s.store(root, root.Shape)
+	}
+	for _, n := range slices.Backward(nodes) {
+		if s.nodes[n].ends != nil {
+			s.decide(n)
+		}
+	}
+	s.lower(nodes)
+	if total != nil {
+		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
+		s.Loss.Averages, s.Loss.OfAverages = total.Varies&graph.Batch != 0, !total.Args[0].PerSample()
+	}
+	return &s.Plan
+}
+
+// collect returns the nodes that the roots need, in order, and counts their uses.
+func (s *scheduler) collect(waiting []*graph.Node) []*graph.Node {
+	for waiting = slices.Clone(waiting); len(waiting) > 0; waiting = waiting[1:] {
+		n := waiting[0]
+		if s.nodes[n] == nil {
+			s.nodes[n], waiting = new(demand), append(waiting, n.Args...)
+		}
+		s.nodes[n].uses++
+	}
+	return slices.SortedFunc(maps.Keys(s.nodes), func(a, b *graph.Node) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func (s *scheduler) stage(n *graph.Node) stage {
+	switch {
+	case n.Op == graph.Average:
+		return loss
+	case n.PerSample() && n.Varies&graph.Batch != 0:
+		return final
+	case n.PerSample() && n.ID > s.output.ID:
+		return loss
+	case n.PerSample():
+		return forward
+	case n.Varies&graph.Batch != 0:
+		return perBatch
+	case n.Varies != 0:
+		return perMember
+	}
+	return once
+}
+
+// store asks for a node in memory, up to those ends.
+func (s *scheduler) store(n *graph.Node, ends []int) {
+	d := s.nodes[n]
+	d.several, d.shared, d.kernel = true, true, true
+	d.extend(ends)
+}
+
+func (d *demand) extend(ends []int) {
+	if d.ends == nil {
+		d.ends = make([]int, len(ends))
+	}
+	for axis, end := range ends {
+		d.ends[axis] = max(d.ends[axis], end)
+	}
+}
+
+// ask notes that a loop reads a node.
+func (s *scheduler) ask(by *nest, within, n *graph.Node, at index) {
+	n, at = through(n, at)
+	d := s.nodes[n]
+	if d.ends == nil {
+		d.by, d.within, d.at = by, within, at
+	}
+	d.shared, d.kernel = d.shared || d.by != by, d.kernel || !by.unroll
+	d.several = d.several || d.shared || d.within != within || !d.at.equal(at)
+	d.extend(at.ends())
+	by.terms++
+}
+
+func (s *scheduler) decide(n *graph.Node) {
+	d := s.nodes[n]
+	switch n.Op {
+	case graph.Parameter, graph.Constant:
+		return
+	case graph.Input, graph.Map, graph.Reduce, graph.Contract, graph.Diagonals, graph.Reshape, graph.Concat, graph.Average, graph.Total:
+	default:
+		panic(fmt.Sprintf("plan: node %d is of the unknown kind %d", n.ID, n.Op))
+	}
+	// A small contraction is worth a kernel of its own unless straight code follows it.
+	if f := s.fuse(n); f != nil && (d.kernel || !s.small(f.core)) {
+		s.start(n, f)
+		s.askFused(f, n)
+		return
+	}
+	switch {
+	case s.inlines(n, d):
+		s.compute(d.by, d.within, n, d.at)
+	case s.small(n):
+		s.unroll(n, d)
+	case n.Op == graph.Concat:
+		d.ends = n.Shape
+		s.parts(s.start(n, nil), n, make([]int, len(n.Shape)))
+	case n.Op == graph.Reshape || n.Op == graph.Average:
+		d.ends = n.Shape
+		s.start(n, &fusion{core: n})
+		s.store(n.Args[0], n.Args[0].Shape)
+	default:
+		l := &nest{stage: s.stage(n), node: n, at: rowIndex(d.ends)}
+		s.start(n, nil).loops = []*nest{l}
+		s.compute(l, nil, n, l.at)
+	}
+}
+
+func (s *scheduler) start(n *graph.Node, f *fusion) *job {
+	j := &job{root: n, fused: f, stored: []*graph.Node{n}}
+	s.jobs[s.stage(n)] = append(s.jobs[s.stage(n)], j)
+	return j
+}
+
+// small reports whether a node can be written out as straight code.
+func (s *scheduler) small(n *graph.Node) bool {
+	switch {
+	case n.Size() > maxSmall || s.straight > maxStraight:
+		return false
+	case n.Op == graph.Reduce || n.Op == graph.Contract:
+		return n.Fold != graph.WideSum && n.Windows == nil && graph.Size(n.Taps()) <= min(maxSmall, maxProducts/n.Size())
+	}
+	return n.Op == graph.Map || n.Op == graph.Reshape || n.Op == graph.Concat
+}
+
+func (s *scheduler) inlines(n *graph.Node, d *demand) bool {
+	return !d.several && !d.by.unroll && d.by.stage == s.stage(n) && d.by.terms < maxTerms &&
+		graph.Size(d.at.extents) <= n.Size() && (n.Op == graph.Map || n.Op == graph.Reduce && d.within == nil)
+}
+
+// compute makes a loop compute a Map, a Reduce or a Total.
+func (s *scheduler) compute(l *nest, within, n *graph.Node, at index) {
+	if s.nodes[n].home = l; n.Op != graph.Map {
+		if at = argumentIndex(n, at); graph.Size(n.Taps()) > 1 {
+			within = n
+		}
+	}
+	for _, arg := range n.Args {
+		s.ask(l, within, arg, at)
+	}
+}
+
+// argumentIndex returns the index of a fold's arguments. A single tap needs no index of its own.
+func argumentIndex(fold *graph.Node, at index) index {
+	if graph.Size(fold.Taps()) > 1 {
+		return at.over(fold.Taps())
+	}
+	at.origin = slices.Concat(at.origin, make([]int, len(fold.Taps())))
+	return at
+}
+
+// parts gives a job a loop for each part of a Concat, which lies at origin in its root.
+func (s *scheduler) parts(j *job, n *graph.Node, origin []int) {
+	origin = slices.Clone(origin)
+	for _, part := range n.Args {
+		if part.Op == graph.Concat && s.nodes[part].uses == 1 && s.stage(part) == s.stage(n) {
+			s.parts(j, part, origin)
+		} else {
+			l := &nest{stage: s.stage(n), node: part, at: rowIndex(part.Shape)}
+			s.ask(l, nil, part, l.at)
+			l.at.origin, j.loops = slices.Clone(origin), append(j.loops, l)
+		}
+		origin[n.Axis] += part.Shape[n.Axis]
+	}
+}
+
+// unroll adds a node to the straight code that follows it at once, or starts some.
+func (s *scheduler) unroll(n *graph.Node, d *demand) {
+	jobs := &s.jobs[s.stage(n)]
+	if last := len(*jobs) - 1; last < 0 || (*jobs)[last].root != nil || (*jobs)[last].loops[0].terms >= maxTerms {
+		*jobs = append(*jobs, &job{loops: []*nest{{stage: s.stage(n), unroll: true}}})
+	}
+	j := (*jobs)[len(*jobs)-1]
+	if d.home, d.ends = j.loops[0], n.Shape; d.shared || d.by != d.home {
+		j.stored = append(j.stored, n)
+	}
+	terms := n.Size()
+	if n.Op == graph.Reduce || n.Op == graph.Contract {
+		terms *= graph.Size(n.Taps())
+	}
+	d.home.terms, s.straight = d.home.terms+terms, s.straight+terms
+	for _, arg := range n.Args {
+		s.ask(d.home, nil, arg, rowIndex(arg.Shape))
+	}
+}
