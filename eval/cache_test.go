@@ -57,6 +57,16 @@ func TestCacheEqualsAFullEvaluationOnRandomModels(test *testing.T) {
 	})
 }
 
+func TestCacheEqualsAFullEvaluationOnRandomGraphs(test *testing.T) {
+	rapid.Check(test, func(t *rapid.T) {
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		model := naive.Graph(r)
+		model = cases.Must(model.WithLoss(flat.Loss{Code: naive.RandomLoss(r, model.Output())}))(t)
+		data := cases.Must(bench.RandomData(model, 1+r.IntN(150), 1))(t)
+		walk(test, t, r, cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t))
+	})
+}
+
 func TestCacheOnEveryCase(t *testing.T) {
 	cases.Each(t, func(t *testing.T, c cases.Case) {
 		problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)

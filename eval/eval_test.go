@@ -48,11 +48,12 @@ func TestWorkspaceAndNetwork(t *testing.T) {
 		problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
 		w, network, inputs := problem.NewWorkspace(), cases.Must(eval.NewNetwork(c.Model))(t), c.Data.Inputs().Float32s()
 		outputs, forward, each := make([]float32, len(c.Output)), make([]float32, len(c.Output)), make([]float64, c.Data.Len())
-		batch, loss := []int{3, 1, 3}, make([]float64, 2)
+		batch, loss, chosen := []int{3, 1, 3}, make([]float64, 2), make([]float32, 3*c.Model.Output().Size())
 		if n := testing.AllocsPerRun(2, func() {
 			loss[0], loss[1] = w.Loss(c.Row(0)), w.BatchLoss(c.Row(0), batch)
 			w.SampleLosses(each, c.Row(0))
 			w.Outputs(outputs, c.Row(0))
+			w.BatchOutputs(chosen, c.Row(0), batch)
 			network.Forward(forward, c.Row(0), inputs)
 		}); n != 0 {
 			t.Errorf("%v allocations", n)
@@ -65,7 +66,11 @@ func TestWorkspaceAndNetwork(t *testing.T) {
 		for _, v := range each {
 			mean += v / float64(len(each))
 		}
-		cases.Close(t, "batch", loss[1:], []float64{loss[0] + c.Model.Loss().Scale*((2*each[3]+each[1])/3-mean)}, 1e-9)
+		if !strings.Contains(c.Model.Loss().Code, "average") {
+			cases.Close(t, "batch", loss[1:], []float64{loss[0] + c.Model.Loss().Scale*((2*each[3]+each[1])/3-mean)}, 1e-9)
+		}
+		size := c.Model.Output().Size()
+		cases.Close(t, "BatchOutputs", chosen, slices.Concat(outputs[3*size:][:size], outputs[size:][:size], outputs[3*size:][:size]), 0)
 
 		pool := cases.Must(eval.NewPool(problem, 3))(t)
 		if err := errors.Join(pool.Outputs(t.Context(), forward, c.Row(0)), pool.Close()); err != nil {

@@ -198,12 +198,16 @@ func TestLossResolve(t *testing.T) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 	for want, loss := range map[string]Loss{
-		"the loss is none":        {},
-		"the loss is LossKind(7)": {Kind: 7},
-		"scale is -1":             {Kind: MSE, Scale: -1},
-		"l1 is NaN":               {Kind: MSE, L1: math.NaN()},
-		"l2 is +Inf":              {Kind: MSE, L2: math.Inf(1)},
-		"only huber":              {Kind: MSE, Delta: 2},
+		"the loss is none":         {},
+		"the loss is LossKind(99)": {Kind: 99},
+		"needs code":               {Kind: FormulaLoss},
+		"takes no code":            {Kind: MSE, Code: "out"},
+		"takes no targets":         {Kind: MSE, Classes: true},
+		"both Classes and Targets": {Code: "out", Classes: true, Targets: 1},
+		"scale is -1":              {Kind: MSE, Scale: -1},
+		"l1 is NaN":                {Kind: MSE, L1: math.NaN()},
+		"l2 is +Inf":               {Kind: MSE, L2: math.Inf(1)},
+		"only huber":               {Kind: MSE, Delta: 2},
 	} {
 		_, err := mustNew(t, Shape{1}, Flatten{}).WithLoss(loss)
 		wantError(t, err, want)

@@ -234,9 +234,13 @@ func rowShape(t *testing.T, path string) string {
 }
 
 func TestManualExamplesParse(t *testing.T) {
-	manual, err := os.ReadFile("../docs/model-file.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, page := range []string{"model-file", "formulas"} {
+		text, err := os.ReadFile("../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(manual, -1)
 	if len(examples) == 0 {
@@ -254,8 +258,9 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Add([]byte(nested))
+	f.Add([]byte(formulas))
 	f.Add(repeats(3, 2))
-	for _, c := range slices.Concat(faults, nestedFaults) {
+	for _, c := range slices.Concat(faults, nestedFaults, formulaFaults) {
 		f.Add([]byte(c.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

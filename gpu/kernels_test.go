@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
@@ -31,7 +32,7 @@ func matchNaive(t *testing.T, r *rand.Rand, model *flat.Model, n int, losses boo
 	}
 	problem := cases.Must(eval.NewProblem(model, data, flat.Loss{Kind: flat.MSE, L1: 1e-4, L2: 1e-3}))(t)
 	e, text := open(t, problem, 64<<20), string(cases.Must(model.MarshalText())(t))
-	cases.Close(t, "outputs of\n"+text, outputs(t, e, params), naive.Forward(model, params, x), 2e-4)
+	cases.Close(t, "outputs of\n"+text, outputs(t, e, params), naive.Forward(model, params, x), naive.Tolerance(model, params, x))
 	if population := gaussian(model, 3); losses {
 		cases.Close(t, "losses of\n"+text, evaluate(t, e, population, nil), onCPU(problem, population, nil), 1e-4)
 	}
@@ -44,6 +45,32 @@ func TestRandomModelsMatchANaivePass(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			matchNaive(t, r, naive.Model(r), 1+r.IntN(130), seed%4 == 0)
 		})
+	}
+}
+
+func TestRandomGraphsAndLossesMatchANaivePass(t *testing.T) {
+	for seed := range uint64(*randomModels) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 1))
+			model, n := naive.Graph(r), 1+r.IntN(130)
+			params, x, y := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1), naive.Values(r, n*model.Output().Size(), 1)
+			loss := flat.Loss{Code: naive.RandomLoss(r, model.Output())}
+			problem := cases.Must(eval.NewProblem(model, cases.Must(dataset.New(n, x, y))(t), loss))(t)
+			e, text := open(t, problem, 64<<20), string(cases.Must(problem.Model().MarshalText())(t))
+			cases.Close(t, "outputs of\n"+text, outputs(t, e, params), naive.Forward(model, params, x), naive.Tolerance(model, params, x))
+			population := gaussian(model, 3)
+			cases.Close(t, "losses of\n"+text, evaluate(t, e, population, nil), onCPU(problem, population, nil), 1e-4)
+		})
+	}
+}
+
+func TestAveragesHaveTheSameBitsInAnyChunks(t *testing.T) {
+	for _, code := range []string{"(out - average(out)) * y", "average(out * y) / average(y**2)"} {
+		model := cases.Must(cases.Load(t, "loss-sharpe").Model.WithLoss(flat.Loss{Code: code}))(t)
+		problem, population := problemOf(t, model, cases.Must(bench.RandomData(model, 301, 1))(t)), gaussian(model, 3)
+		whole := evaluate(t, open(t, problem, small), population, nil)
+		cases.Close(t, code, whole, onCPU(problem, population, nil), 1e-5)
+		cases.Close(t, code+" in chunks", evaluate(t, open(t, problem, leastBudget(t, problem)), population, nil), whole, 0)
 	}
 }
 

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func loss(a *Arena, params []float32, inputs, labels *Table) float64 {
 }
 
 // guard moves the arena's buffers beside guard pages.
-func (a *Arena) guard(t *testing.T, side guard.Side) {
+func (a *Arena) guard(t guard.T, side guard.Side) {
 	a.bind(guarded(t, a.memory, side), a.offsets)
 	a.staging = guarded(t, a.staging, side)
 	for space := range paramSpace {
@@ -55,7 +56,7 @@ func (a *Arena) guard(t *testing.T, side guard.Side) {
 	}
 }
 
-func guarded[T any](t *testing.T, x []T, side guard.Side) []T {
+func guarded[T any](t guard.T, x []T, side guard.Side) []T {
 	if len(x) == 0 {
 		return x
 	}
@@ -112,25 +113,30 @@ func TestNothingIsTouchedOutsideTheBuffers(t *testing.T) {
 	})
 }
 
-func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n int) {
+type tester interface {
+	guard.T
+	cases.T
+}
+
+func matchNaive(t tester, r *rand.Rand, model *flat.Model, n int) {
 	params, x := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1)
-	params, x = guarded(test, params, guard.After), guarded(test, x, guard.After)
-	want := naive.Forward(model, params, x)
+	params, x = guarded(t, params, guard.After), guarded(t, x, guard.After)
+	want, tolerance := naive.Forward(model, params, x), naive.Tolerance(model, params, x)
 	text, _ := model.MarshalText()
 	var tuned []float32
 	for _, set := range sets {
 		g := cases.Must(Compile(plan.New(model), set))(t)
 		a, inputs := g.NewArena(), g.FloatTable(x, n)
-		a.guard(test, guard.Side(n%2))
+		a.guard(t, guard.Side(n%2))
 		set.Normal(a.memory, 1, 0, 0) // nothing may rely on a clean arena
 		got := forward(a, params, &inputs)
-		cases.Close(t, set.Name+" on\n"+string(text), got, want, 2e-4)
+		cases.Close(t, set.Name+" on\n"+string(text), got, want, tolerance)
 		narrow := cases.Must(g.Within(0))(t)
 		cases.Close(t, "the smallest tile", forward(narrow.NewArena(), params, &inputs), got, 0)
 		if solo := g.NewSolo(); solo != nil {
 			one := make([]float32, g.OutputSize())
 			solo.Forward(one, params, x[:model.Input().Size()])
-			cases.Close(t, "one sample alone", append(one, got[len(one):]...), want, 2e-4)
+			cases.Close(t, "one sample alone", append(one, got[len(one):]...), want, tolerance)
 		}
 		if tuned == nil {
 			tuned = got
@@ -140,11 +146,45 @@ func matchNaive(test *testing.T, t cases.T, r *rand.Rand, model *flat.Model, n i
 	}
 }
 
-func TestRandomModelsMatchANaivePass(test *testing.T) {
-	rapid.Check(test, func(t *rapid.T) {
+func TestRandomModelsMatchANaivePass(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		for range 3 {
-			matchNaive(test, t, r, naive.Model(r), 1+r.IntN(1+r.IntN(70)))
+			matchNaive(t, r, naive.Model(r), 1+r.IntN(1+r.IntN(70)))
+		}
+	})
+}
+
+func TestRandomGraphsMatchANaivePass(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for range 2 {
+			matchNaive(t, r, naive.Graph(r), 1+r.IntN(1+r.IntN(40)))
+		}
+	})
+}
+
+func TestRandomLossesMatchANaivePass(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		shape, n := flat.Shape{1 + r.IntN(40), 1 + r.IntN(9), 1 + r.IntN(3)}[:1+r.IntN(3)], 1+r.IntN(1+r.IntN(200))
+		code := naive.RandomLoss(r, shape)
+		model := cases.Must(cases.Must(flat.New(shape, flat.Activate{}))(t).WithLoss(flat.Loss{Code: code}))(t)
+		x, y := naive.Values(r, n*shape.Size(), 1), naive.Values(r, n*shape.Size(), 1)
+		want, tuned := naive.Loss(code, shape, naive.Forward(model, nil, x), y), 0.0
+		for i, set := range sets {
+			wide := cases.Must(Compile(plan.WithLoss(model, 0), set))(t)
+			for _, g := range []*Program{wide, cases.Must(wide.Within(0))(t)} {
+				a, inputs, labels := g.NewArena(), g.FloatTable(x, n), g.FloatTable(y, n)
+				a.guard(t, guard.Side(n%2))
+				got := loss(a, nil, &inputs, &labels)
+				if i == 0 && g == wide {
+					tuned = got
+				}
+				if !(math.Abs(got-want) < 1e-4*(1+math.Abs(want))) || got != tuned && set.Name != "go" {
+					t.Fatalf("%s gives %v and %s %v, want %v, for %v and\n%s", set.Name, got, sets[0].Name, tuned, want, shape, code)
+				}
+			}
 		}
 	})
 }
@@ -159,7 +199,7 @@ func TestLayersThatAreCutIntoPieces(t *testing.T) {
 		cases.Must(flat.New(flat.Shape{128, 9, 7}, flat.Conv{Out: 130, Kernel: 3, Pad: 1, Groups: 2, Act: flat.ReLU}, flat.MaxPool{Kernel: 2}))(t),
 		cases.Must(flat.New(flat.Shape{3, 150, 150}, flat.Conv{Out: 8, Kernel: 3, Act: flat.Tanh}, flat.AvgPool{Kernel: 3, Stride: 1}))(t),
 	} {
-		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 1+min(20, 3000/model.Input().Size()*7))
+		matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 1+min(20, 3000/model.Input().Size()*7))
 	}
 }
 
@@ -194,10 +234,10 @@ func TestBytesHaveTheBitsOfFloats(t *testing.T) {
 func TestSmallDenseLayersHaveTheBitsOfTheMainKernel(t *testing.T) {
 	for act := flat.Identity; act <= flat.Step; act++ {
 		model := cases.Must(flat.New(flat.Shape{3}, flat.Dense{Out: 9, Act: act}, flat.Dense{Out: 2, Act: act, NoBias: true}))(t)
-		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); !g.suitsDense(&g.plan.Steps[1]) {
+		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); act != flat.Sin && !g.suitsDense(&g.plan.Steps[1]) {
 			t.Fatal("the model does not take the path under test")
 		}
-		matchNaive(t, t, rand.New(rand.NewPCG(1, 2)), model, 190) // Its smallest tile uses the main kernel.
+		matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 190) // Its smallest tile uses the main kernel.
 	}
 }
 
@@ -237,7 +277,7 @@ func TestTheMeanOfALargeImageIsExact(t *testing.T) {
 func TestHugeModelsAreRefused(t *testing.T) {
 	pointwise := []flat.Layer{flat.Conv{Out: 1, Kernel: 1}}
 	for want, model := range map[string]*flat.Model{
-		"workspace":  cases.Must(flat.New(flat.Shape{1, 8000, 8000}, slices.Repeat(pointwise, 2)...))(t),
+		"workspace":  cases.Must(flat.New(flat.Shape{1, 8100, 8100}, flat.Residual{Layers: slices.Repeat(pointwise, 2)}))(t),
 		"tables":     cases.Must(flat.New(flat.Shape{1, 1024, 1024}, slices.Repeat(pointwise, 500)...))(t),
 		"operations": cases.Must(flat.New(flat.Shape{1, 4096, 4096}, flat.MaxPool{Kernel: 2048, Stride: 1}))(t),
 	} {

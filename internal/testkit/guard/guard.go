@@ -10,3 +10,11 @@ const (
 	Before Side = iota
 	After
 )
+
+// T is what a guard needs of a test, or of a property.
+type T interface {
+	Cleanup(func())
+	Error(args ...any)
+	Fatal(args ...any)
+	Skip(args ...any)
+}

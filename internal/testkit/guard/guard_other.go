@@ -2,10 +2,8 @@
 
 package guard
 
-import "testing"
-
 // Slice skips the test: guard pages need mmap.
-func Slice[T any](t testing.TB, _ int, _ Side) []T {
+func Slice[E any](t T, _ int, _ Side) []E {
 	t.Skip("no guard pages on this system")
 	return nil
 }

@@ -4,16 +4,14 @@ package guard
 
 import (
 	"os"
-	"testing"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // Slice returns n zeros that touch an inaccessible page on one side, and live until the test ends.
-func Slice[T any](t testing.TB, n int, side Side) []T {
-	t.Helper()
-	page, size := os.Getpagesize(), n*int(unsafe.Sizeof(*new(T)))
+func Slice[E any](t T, n int, side Side) []E {
+	page, size := os.Getpagesize(), n*int(unsafe.Sizeof(*new(E)))
 	inner := (size/page + 1) * page
 	memory, err := unix.Mmap(-1, 0, inner+2*page, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
@@ -31,5 +29,5 @@ func Slice[T any](t testing.TB, n int, side Side) []T {
 	if side == After {
 		start += inner - size
 	}
-	return unsafe.Slice((*T)(unsafe.Pointer(&memory[start])), n)
+	return unsafe.Slice((*E)(unsafe.Pointer(&memory[start])), n)
 }

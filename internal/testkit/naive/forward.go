@@ -3,19 +3,37 @@
 package naive
 
 import (
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
 )
 
-// Forward returns a model's outputs for samples that lie one after another.
+// Forward returns a model's outputs for samples that lie one after another. It can run no formulas but those of [Graph].
 func Forward(model *flat.Model, params, inputs []float32) (outputs []float64) {
-	nodes := model.Nodes()
+	nodes, wide := model.Nodes(), widen(params)
 	for sample := range slices.Chunk(inputs, model.Input().Size()) {
-		outputs = append(outputs, chain(nodes, widen(params), widen(sample))...)
+		x := widen(sample)
+		outputs = append(outputs, chain(nodes, wide, x, names{"input": {model.Input(), x}})...)
 	}
 	return outputs
+}
+
+// Tolerance returns the share of the largest output by which float32 may miss. It is larger for a model that magnifies rounding.
+func Tolerance(model *flat.Model, params, inputs []float32) float64 {
+	nudged := func(x []float32) []float32 {
+		x = slices.Clone(x)
+		for i, v := range x {
+			x[i] = math.Float32frombits(math.Float32bits(v) ^ 1)
+		}
+		return x
+	}
+	exact, largest, moved := Forward(model, params, inputs), 0.01, 0.0
+	for i, y := range Forward(model, nudged(params), nudged(inputs)) {
+		largest, moved = max(largest, math.Abs(y)), max(moved, math.Abs(y-exact[i]))
+	}
+	return 2e-4 + 20*moved/largest
 }
 
 func widen(x []float32) []float64 {
@@ -26,20 +44,24 @@ func widen(x []float32) []float64 {
 	return y
 }
 
-func chain(nodes []flat.Node, params, x []float64) []float64 {
+// chain adds each layer's output to earlier.
+func chain(nodes []flat.Node, params, x []float64, earlier names) []float64 {
 	for _, node := range nodes {
+		if node.From != "" {
+			x = earlier[node.From].data
+		}
 		y := make([]float64, node.Out.Size())
-		value := layer(node, params, x)
+		value := layer(node, params, x, earlier)
 		for i := range y {
 			y[i] = activate(node.Act, value(i))
 		}
-		x = y
+		x, earlier[node.Name] = y, &array{node.Out, y}
 	}
 	return x
 }
 
 // layer returns a function that gives a node's i'th output.
-func layer(node flat.Node, params, x []float64) func(i int) float64 {
+func layer(node flat.Node, params, x []float64, earlier names) func(i int) float64 {
 	tensor := func(n, i int) float64 {
 		if n >= len(node.Tensors) {
 			return 0
@@ -51,12 +73,19 @@ func layer(node flat.Node, params, x []float64) func(i int) float64 {
 	if l, ok := node.Layer.(flat.Diagonal); ok {
 		selected = softTopK(params[node.Tensors[1].Offset:][:max(last, l.Out)], l.Softness, float64(l.Kept(last)))
 	} else if node.Body != nil {
-		body, shortcut = chain(node.Body, params, x), chain(node.Shortcut, params, x)
+		body, shortcut = chain(node.Body, params, x, earlier), chain(node.Shortcut, params, x, earlier)
+	} else if l, ok := node.Layer.(flat.Formula); ok {
+		known := maps.Clone(earlier)
+		known["x"] = &array{node.In, x}
+		for i, t := range node.Tensors {
+			known[l.Params[i].Name] = &array{t.Shape, params[t.Offset:][:t.Shape.Size()]}
+		}
+		body = run(l.Code, []names{known})[0].data
 	}
 	return func(i int) (y float64) {
 		channel := i / outPlane
 		switch l := node.Layer.(type) {
-		case flat.Repeat:
+		case flat.Repeat, flat.Formula:
 			return body[i]
 		case flat.Residual:
 			return body[i] + shortcut[i]

@@ -7,18 +7,37 @@ import (
 )
 
 // Model returns a small random model. It has no step activation, which would magnify rounding.
-func Model(r *rand.Rand) *flat.Model {
+func Model(r *rand.Rand) *flat.Model { return randomModel(r, 0) }
+
+// Graph is like [Model], but half of its layers are formulas, and some read earlier layers.
+func Graph(r *rand.Rand) *flat.Model { return randomModel(r, 0.5) }
+
+func randomModel(r *rand.Rand, formulas float64) *flat.Model {
 	input := flat.Shape{1 + r.IntN(6)}
 	for range r.IntN(3) {
 		input = append(input, 1+r.IntN(13))
 	}
 	var layers []flat.Layer
 	var model *flat.Model
-	for shape, depth := input, 1+r.IntN(6); len(layers) < depth; {
-		// A layer that does not fit is drawn again.
-		layer := randomLayer(r, shape)
-		if next, err := flat.New(input, append(layers, layer)...); err == nil && next.Output().Size() < 3000 {
-			model, shape, layers = next, next.Output(), append(layers, layer)
+	earlier := []flat.Node{{Name: "input", Out: input}}
+	for depth := 1 + r.IntN(6); len(layers) < depth; {
+		last, other := earlier[len(earlier)-1], earlier[r.IntN(len(earlier))]
+		layer, mustFit := randomLayer(r, last.Out), false
+		switch draw := r.Float64(); {
+		case draw < formulas:
+			layer, mustFit = randomFormula(r, last.Out, earlier), true
+		case draw < 1.2*formulas:
+			layer = flat.Dense{Out: 1 + r.IntN(20), From: other.Name}
+		case draw < 1.3*formulas:
+			layer = flat.Residual{Layers: []flat.Layer{randomLayer(r, other.Out)}, From: other.Name}
+		}
+		// Another layer that does not fit is drawn again.
+		next, err := flat.New(input, append(layers, layer)...)
+		if err != nil && mustFit {
+			panic(err)
+		}
+		if err == nil && next.Output().Size() < maxElements {
+			model, layers, earlier = next, append(layers, layer), append(earlier, next.Nodes()[len(layers)])
 		}
 	}
 	return model
