@@ -94,31 +94,6 @@ func (g *Program) layOut() {
 	}
 }
 
-// tileVectors returns as many vectors of that size as fit in the first cache,
-// which spreads the cost of each call. Where dense layers matter it returns at
-// least two, so that each weight that is loaded serves two products.
-func (g *Program) tileVectors(size int) int {
-	dense, vectors := int64(0), 1
-	for i := range g.plan.Forward {
-		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Bands && s.Dims.Size() == s.Width() {
-			dense += g.plan.StepMultiplyAdds(s)
-		}
-	}
-	if 20*dense > g.plan.MultiplyAdds() {
-		vectors = max(vectors, 2)
-	}
-	if g.piece > 0 && 4*g.plan.StepMultiplyAdds(&g.plan.Steps[1]) <= l2Bytes {
-		return max(vectors, streamPositions) // The weights stay in cache, so the data is read in order.
-	}
-	if g.piece > 0 && 4*size*streamVectors <= l2Bytes {
-		return streamVectors
-	}
-	for vectors < 8 && 4*size*2*vectors <= l1Bytes {
-		vectors *= 2
-	}
-	return vectors
-}
-
 // tiled repeats offsets within one vector of samples for each vector of a tile.
 func (g *Program) tiled(offsets []int32, l *layout) []int32 {
 	all := make([]int32, 0, g.vectors*len(offsets))

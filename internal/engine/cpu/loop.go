@@ -31,15 +31,20 @@ type routine struct {
 func (a *Arena) interpret(routines []routine, vectors int) {
 	for i := range routines {
 		r := &routines[i]
-		rows := r.rows * vectors
-		groups := (rows + kernel.Ways - 1 - kernel.FewWays) / kernel.Ways
+		groups, few := groupsOf(r.rows * vectors)
 		for first := 0; first < groups; first += r.most {
 			a.set.Interpret(r.code, a.tables.entries, a.spaces, first*kernel.Ways, min(r.most, groups-first))
 		}
-		if groups*kernel.Ways < rows {
+		if few > 0 {
 			a.set.InterpretFew(r.code, a.tables.entries, a.spaces, groups*kernel.Ways, 1)
 		}
 	}
+}
+
+// groupsOf returns the full groups that so many rows take, and 1 if a small group takes the rest.
+func groupsOf(rows int) (groups, few int) {
+	groups = (rows + kernel.Ways - 1 - kernel.FewWays) / kernel.Ways
+	return groups, min(1, max(0, rows-groups*kernel.Ways))
 }
 
 // An axis takes count values of one of a loop's indices: 0, step, 2·step and so on, but none past last.

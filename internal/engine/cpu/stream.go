@@ -7,9 +7,8 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
-// A streamed input goes through the first layer two vectors at a time, and each
-// piece of the weights serves a tile of streamVectors before the next is read.
-const streamPositions, streamVectors = 2, 8
+// A streamed input goes through the first layer two vectors at a time.
+const streamPositions = 2
 
 // streamBytes is the size of a widened piece. Starting the sums afresh more often costs more than reading it from the second cache.
 const streamBytes = 50 << 10
@@ -37,6 +36,10 @@ func (g *Program) streamPiece() int {
 	return piece
 }
 
+// streamStaysInCache reports whether the first layer's weights do. The data is then read in
+// order. If not, each piece of the weights serves the whole tile before the next is read.
+func (g *Program) streamStaysInCache() bool { return 4*g.plan.StepMultiplyAdds(&g.plan.Steps[1]) <= l2Bytes }
+
 // stream compiles the load and the first layer together.
 func (g *Program) stream(s *plan.Step, in, out *layout) {
 	taps, load := g.plan.Taps(s), &g.plan.Steps[0]
@@ -51,6 +54,7 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 		rest := g.split(p.channels-lead, streamPositions)
 		runs = append(runs, slices.DeleteFunc(rest[:], func(r run) bool { return r.blocks == 0 })...)
 	}
+	var passes []*streamPass
 	for first := 0; first < taps; first += g.piece {
 		for v := 0; v < g.vectors; v += streamPositions {
 			pass := &streamPass{from: in, to: out, vector: v, first: first, mean: load.Mean[0], scale: load.Scale[0]}
@@ -67,8 +71,14 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 			if len(pass.calls[0].Taps)%4 == 0 {
 				pass.lead = g.set.ByteBlocks[lead-1]
 			}
-			g.add(pass.run)
+			passes = append(passes, pass)
 		}
+	}
+	if g.streamStaysInCache() {
+		slices.SortStableFunc(passes, func(a, b *streamPass) int { return a.vector - b.vector })
+	}
+	for _, pass := range passes {
+		g.add(pass.run)
 	}
 }
 
