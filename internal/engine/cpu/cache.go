@@ -40,7 +40,7 @@ func (r *Retainer) NewCache(samples int) *Cache {
 	c := &Cache{
 		Retainer: r, memory: memory.Aligned[float32](ceilDiv(samples, r.Tile()) * r.size), samples: samples,
 		params: make([]float32, r.plan.Params), proposed: make([]float32, r.plan.Params),
-		current: slices.Clone(r.offsets), offsets: slices.Clone(r.offsets),
+		current: slices.Clone(r.offsets[:len(r.second)]), offsets: slices.Clone(r.offsets[:len(r.second)]),
 	}
 	for i := range r.plan.Forward {
 		c.changes = append(c.changes, change{channels: make([]int, 0, r.mostChannels(i))})
@@ -109,7 +109,9 @@ func (c *Cache) compare(change *change, span plan.Span, channels int, params []f
 // Open puts a tile in the editor as it is.
 func (c *Cache) Open(e *Editor, tile int) {
 	e.begin(c.proposed, nil, tile*c.Tile(), c.samples)
-	e.bind(c.memory[tile*c.size:][:c.size], c.offsets)
+	for v, offset := range c.offsets {
+		e.spaces[valueSpaces+v] = c.memory[tile*c.size:][offset:c.size]
+	}
 }
 
 // Run brings one tile up to the proposal, and leaves it in the editor for [Arena.Losses].
@@ -118,7 +120,7 @@ func (c *Cache) Run(e *Editor, inputs *Table, tile int) {
 	e.inputs = inputs
 	for i, change := range c.changes {
 		v := c.plan.Steps[i].Out[0]
-		current, spare := e.memory[c.current[v]:], e.memory[c.spare(v):]
+		current, spare := c.memory[tile*c.size+c.current[v]:], c.memory[tile*c.size+c.spare(v):]
 		for _, channel := range c.undo[i].channels {
 			e.copyChannel(i, channel, current, spare)
 		}

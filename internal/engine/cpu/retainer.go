@@ -15,7 +15,8 @@ const channelPositions = 4
 // Retainer is a program whose values keep their room, for a [Cache].
 type Retainer struct {
 	*Program
-	second  []int   // each value's second bank
+	second  []int   // the second bank of each value that is kept
+	scratch int     // the size of the loss's values, which lie in an editor
 	ordered []int32 // the offsets of consecutive vectors
 	singles []single
 }
@@ -31,7 +32,7 @@ type single struct {
 // Retainer lays out the program for a cache. Compile must follow before it is used, but not before it is measured.
 func (g *Program) Retainer() (*Retainer, error) {
 	// A tile has enough vectors for a dense channel's register block, unless convolutions make it too large for the cache.
-	vectors := channelPositions
+	vectors := max(channelPositions, g.vectors)
 	if g.piece == 0 && 4*g.size/g.vectors > l2Bytes/2 {
 		vectors = g.vectors
 	}
@@ -42,8 +43,12 @@ func (g *Program) Retainer() (*Retainer, error) {
 	r := &Retainer{Program: g}
 	g.size = 0
 	for i, l := range g.values {
-		g.offsets[i] = g.size
-		if step := g.plan.Values[i].Step; step < g.plan.Forward && g.plan.Steps[step].Varies&graph.Member != 0 { // Others never change, or are not kept.
+		step := g.plan.Values[i].Step
+		if step >= g.plan.Forward {
+			g.offsets[i], r.scratch = r.scratch, r.scratch+l.size*g.vectors
+			continue
+		}
+		if g.offsets[i] = g.size; g.plan.Steps[step].Varies&graph.Member != 0 { // Others never change.
 			g.size += l.size * g.vectors
 		}
 		r.second = append(r.second, g.size)
@@ -134,12 +139,17 @@ func (r *Retainer) EditorBytes() int {
 			positions = max(positions, s.Dims.Size()/s.Width())
 		}
 	}
-	return r.ArenaBytes() - 4*r.size + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
+	return r.ArenaBytes() + 4*(r.scratch-r.size) + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
 }
 
 // NewEditor reserves an editor.
 func (r *Retainer) NewEditor() *Editor {
-	return &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: memory.Aligned[float32](len(r.ordered) * r.set.Lanes)}
+	e := &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: memory.Aligned[float32](len(r.ordered) * r.set.Lanes)}
+	e.memory, e.offsets = memory.Aligned[float32](r.scratch), r.offsets
+	for v := len(r.second); v < len(r.values); v++ {
+		e.spaces[valueSpaces+v] = e.memory[r.offsets[v]:]
+	}
+	return e
 }
 
 // move copies the tile's vectors of one channel between two places, each with its table of offsets.
