@@ -2,8 +2,8 @@
 //
 // A [Problem] joins a model, data and a loss; all goroutines share it. Each
 // goroutine that runs its own loop takes a [Workspace]. A [Pool] evaluates a
-// whole [Population] on all cores, and [Func] does the same for any Go
-// function. Both are an [Evaluator], which is all that a search needs. A
+// whole [Population] on all cores, and [Func] and [BatchFunc] do the same for
+// any Go function. Each is an [Evaluator], which is all that a search needs. A
 // [Network] runs a model on inputs that are not known in advance.
 //
 // A finite loss has the same bits for any number of workers, and on every

@@ -9,5 +9,8 @@
 // torch.nn.utils.parameters_to_vector, so it passes between the two unchanged.
 // Shapes describe one sample, channels first, and have no batch axis.
 //
+// A [Formula] is a layer of the user's own, and [Loss] takes a formula too.
+// docs/formulas.md describes their language.
+//
 // The model file and the limits on a model are described in docs/model-file.md.
 package flat

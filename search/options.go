@@ -17,6 +17,8 @@ type Options struct {
 
 	// Batch is the number of samples drawn afresh for each generation, or
 	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more.
+	// It does nothing for an evaluator without samples: a function that takes
+	// minibatches needs eval.BatchFunc, not eval.Func.
 	Batch int
 
 	// Time, if not zero, limits the time spent searching.

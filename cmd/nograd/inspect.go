@@ -41,6 +41,7 @@ type modelReport struct {
 
 type layerReport struct {
 	Name         string         `json:"name"`
+	From         string         `json:"from,omitempty"`
 	Output       flat.Shape     `json:"output"`
 	Act          string         `json:"act"`
 	MultiplyAdds int64          `json:"multiply_adds"`
@@ -101,7 +102,7 @@ func describeLayers(nodes []flat.Node) (layers []layerReport, multiplyAdds int64
 		body, inBody := describeLayers(node.Body)
 		shortcut, inShortcut := describeLayers(node.Shortcut)
 		layer := layerReport{
-			Name: node.Name, Output: node.Out, Act: node.Act.String(),
+			Name: node.Name, From: node.From, Output: node.Out, Act: node.Act.String(),
 			MultiplyAdds: node.MultiplyAdds() + inBody + inShortcut, Layers: body, Shortcut: shortcut,
 		}
 		for _, t := range node.Tensors {
@@ -118,19 +119,24 @@ func describeLayers(nodes []flat.Node) (layers []layerReport, multiplyAdds int64
 
 func addLayers(t *table, layers []layerReport, indent string) {
 	for _, layer := range layers {
+		var tensors []string
+		for _, tensor := range layer.Tensors {
+			tensors = append(tensors, strings.TrimPrefix(tensor.Name, layer.Name+".")+" "+tensor.Shape.String())
+		}
 		act, cost, span := "-", "-", "-"
 		if layer.Act != flat.Identity.String() {
 			act = layer.Act
 		}
 		if layer.end > 0 {
-			cost, span = grouped(layer.MultiplyAdds), fmt.Sprintf("%d:%d", layer.start, layer.end)
-			if len(layer.Tensors) == 0 {
+			span = fmt.Sprintf("%d:%d", layer.start, layer.end)
+		}
+		if layer.end > 0 || layer.MultiplyAdds > 0 {
+			if cost = grouped(layer.MultiplyAdds); len(layer.Layers) > 0 {
 				cost = "(" + cost + ")"
 			}
 		}
-		var tensors []string
-		for _, tensor := range layer.Tensors {
-			tensors = append(tensors, strings.TrimPrefix(tensor.Name, layer.Name+".")+" "+tensor.Shape.String())
+		if layer.From != "" {
+			layer.Name += " (from " + layer.From + ")"
 		}
 		t.add(indent+layer.Name, layer.Output.String(), act, cost, span, cmp.Or(strings.Join(tensors, ", "), "-"))
 		addLayers(t, layer.Layers, indent+"  ")
