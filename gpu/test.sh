@@ -113,7 +113,7 @@ bundle() {
 	mkdir -p "$dir"/{bench,testdata}
 	go test -c -tags cuda -ldflags=-w -o "$dir/gpu.test" ./gpu
 	go build -tags cuda -ldflags=-w -o "$dir/nograd" ./cmd/nograd
-	cp -R testdata/{cases,torch_model.py} "$dir/testdata"
+	cp -R testdata/{cases,formula.py,torch_model.py} "$dir/testdata"
 	cp -R bench/{models,torch_gpu.py} "$dir/bench"
 	cp gpu/oncard.sh "$dir/run"
 	tar -czf "$1" -C "$scratch" nograd-gpu

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -279,4 +280,22 @@ func TestRefusals(t *testing.T) {
 func TestScalesShrinkWideLayers(t *testing.T) {
 	model := cases.Must(flat.New(flat.Shape{576}, flat.Dense{Out: 1}, flat.Dense{Out: 2}))(t)
 	cases.Close(t, "scales", Scales(model), append(slices.Repeat([]float32{0.5}, 576), 1, 1, 1, 1, 1), 0)
+}
+
+func TestABatchFuncGetsMinibatches(t *testing.T) {
+	var calls, samples atomic.Int64
+	evaluator := conformance.Closing(t, cases.Must(eval.BatchFunc(2, 500, 2, func() (eval.Objective, error) {
+		return func(_ context.Context, params []float32, trial eval.Trial) (float64, error) {
+			if trial.Samples() != nil {
+				calls.Add(1)
+				samples.Add(int64(len(trial.Samples())))
+			}
+			return sphere(1)(params), nil
+		}, nil
+	}))(t))
+	strategy := cases.Must(New(make([]float32, 2), Config{Population: 8}))(t)
+	cases.Must(Run(t.Context(), evaluator, strategy, Options{Evals: 80, Batch: 7}))(t)
+	if calls.Load() != 80 || samples.Load() != 7*80 {
+		t.Errorf("%d calls got %d samples, want 80 calls of 7", calls.Load(), samples.Load())
+	}
 }

@@ -12,7 +12,7 @@ type Arena struct {
 	memory     []float32
 	offsets    []int       // where each value lies in memory
 	spaces     [][]float32 // for the interpreter
-	staging    []uint32
+	staging    []uint32    // for a step that reads a table; a loop has its slots here
 	few        few
 	selections []selection // one for each step of Bands
 	sums       []Sum       // for each element of each average
@@ -36,10 +36,10 @@ func (g *Program) NewArena() *Arena {
 // emptyArena has no room for values.
 func (g *Program) emptyArena() Arena {
 	a := Arena{
-		Program: g, few: g.newFew(), staging: memory.Aligned[uint32](stagingWords * g.set.Lanes),
+		Program: g, few: g.newFew(), staging: memory.Aligned[uint32](g.stagingSize()),
 		spaces: make([][]float32, valueSpaces+len(g.values)), sums: make([]Sum, g.plan.Averaged()),
 	}
-	a.spaces[slotSpace], a.spaces[hoistedSpace] = memory.Aligned[float32](g.slots*kernel.Ways*g.set.Lanes), memory.Aligned[float32](g.plan.HoistedSize)
+	a.spaces[slotSpace], a.spaces[hoistedSpace] = memory.Floats(a.staging), memory.Aligned[float32](g.plan.HoistedSize)
 	a.spaces[constantSpace] = g.plan.Constants
 	a.interpret(g.once, 1)
 	for i := range g.plan.Steps {
@@ -49,6 +49,8 @@ func (g *Program) emptyArena() Arena {
 	}
 	return a
 }
+
+func (g *Program) stagingSize() int { return max(stagingWords, g.slots*kernel.Ways) * g.set.Lanes }
 
 // bind says where the values lie.
 func (a *Arena) bind(memory []float32, offsets []int) {
@@ -61,7 +63,7 @@ func (a *Arena) bind(memory []float32, offsets []int) {
 // ArenaBytes returns the size of an arena.
 func (g *Program) ArenaBytes() int {
 	inputs, weights, sums, turned := g.fewSizes()
-	bytes := 4*(g.size+inputs+weights+sums+turned+(stagingWords+g.slots*kernel.Ways)*g.set.Lanes+g.plan.HoistedSize) +
+	bytes := 4*(g.size+inputs+weights+sums+turned+g.stagingSize()+g.plan.HoistedSize) +
 		8*len(Sum{})*g.plan.Averaged() + 24*len(g.values)
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Bands {

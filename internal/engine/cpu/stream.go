@@ -38,7 +38,9 @@ func (g *Program) streamPiece() int {
 
 // streamStaysInCache reports whether the first layer's weights do. The data is then read in
 // order. If not, each piece of the weights serves the whole tile before the next is read.
-func (g *Program) streamStaysInCache() bool { return 4*g.plan.StepMultiplyAdds(&g.plan.Steps[1]) <= l2Bytes }
+func (g *Program) streamStaysInCache() bool {
+	return 4*g.plan.StepMultiplyAdds(&g.plan.Steps[1]) <= l2Bytes
+}
 
 // stream compiles the load and the first layer together.
 func (g *Program) stream(s *plan.Step, in, out *layout) {
