@@ -28,9 +28,10 @@ func (g *Program) dense(i int, in, out *layout) {
 			}
 			return
 		}
-		dst, src, weights, biases := a.value(out), a.value(in), a.weights(s)[s.Weight:], zeros
+		dst, src, space := a.value(out), a.value(in), a.weights(s)
+		weights, biases := space[s.Weight:], zeros
 		if s.Bias != plan.None {
-			biases = a.weights(s)[s.Bias:][:out.C]
+			biases = space[s.Bias:][:out.C]
 		}
 		run(dst, src, weights, biases[:whole], in.C, vectors, in.size, out.size)
 		if last := out.C - kernel.DenseOutputs; whole < out.C { // The last block overlaps the one before.

@@ -1272,22 +1272,22 @@ func evalCos(a, _, _ float32) float32 {
 }
 
 func evalTanh(a, _, _ float32) float32 {
-	v0 := choose(-8.0 > a, -8.0, a)
-	v1 := choose(8.0 < v0, 8.0, v0)
-	v2 := float32(v1 * v1)
-	v3 := float32(v2)
-	v3 = fma(v3, 1.5292455e-08, 2.193912e-05)
-	v3 = fma(v3, v2, 0.0035743131)
-	v3 = fma(v3, v2, 0.13446794)
-	v3 = fma(v3, v2, 1.0)
-	v4 := float32(v1 * v3)
-	v5 := float32(v2)
-	v5 = fma(v5, 8.547692e-07, 0.0003415718)
-	v5 = fma(v5, v2, 0.026174802)
-	v5 = fma(v5, v2, 0.46780124)
-	v5 = fma(v5, v2, 1.0)
-	v6 := v4 / v5
-	return v6
+	a = choose(-8.0 > a, -8.0, a)
+	a = choose(8.0 < a, 8.0, a)
+	v0 := float32(a * a)
+	v1 := float32(v0)
+	v1 = fma(v1, 1.5292455e-08, 2.193912e-05)
+	v1 = fma(v1, v0, 0.0035743131)
+	v1 = fma(v1, v0, 0.13446794)
+	v1 = fma(v1, v0, 1.0)
+	a = float32(a * v1)
+	v2 := float32(v0)
+	v2 = fma(v2, 8.547692e-07, 0.0003415718)
+	v2 = fma(v2, v0, 0.026174802)
+	v2 = fma(v2, v0, 0.46780124)
+	v2 = fma(v2, v0, 1.0)
+	a = a / v2
+	return a
 }
 
 func evalSigmoid(a, _, _ float32) float32 {

@@ -1187,22 +1187,22 @@ __device__ __noinline__ inline float Cos(float a) {
 }
 
 __device__ inline float Tanh(float a) {
-  auto v0 = -8.0f > a ? -8.0f : a;
-  auto v1 = 8.0f < v0 ? 8.0f : v0;
-  auto v2 = v1 * v1;
-  auto v3 = v2;
-  v3 = fmaf(v3, 1.5292455e-08f, 2.193912e-05f);
-  v3 = fmaf(v3, v2, 0.0035743131f);
-  v3 = fmaf(v3, v2, 0.13446794f);
-  v3 = fmaf(v3, v2, 1.0f);
-  auto v4 = v1 * v3;
-  auto v5 = v2;
-  v5 = fmaf(v5, 8.547692e-07f, 0.0003415718f);
-  v5 = fmaf(v5, v2, 0.026174802f);
-  v5 = fmaf(v5, v2, 0.46780124f);
-  v5 = fmaf(v5, v2, 1.0f);
-  auto v6 = v4 / v5;
-  return v6;
+  a = -8.0f > a ? -8.0f : a;
+  a = 8.0f < a ? 8.0f : a;
+  auto v0 = a * a;
+  auto v1 = v0;
+  v1 = fmaf(v1, 1.5292455e-08f, 2.193912e-05f);
+  v1 = fmaf(v1, v0, 0.0035743131f);
+  v1 = fmaf(v1, v0, 0.13446794f);
+  v1 = fmaf(v1, v0, 1.0f);
+  a = a * v1;
+  auto v2 = v0;
+  v2 = fmaf(v2, 8.547692e-07f, 0.0003415718f);
+  v2 = fmaf(v2, v0, 0.026174802f);
+  v2 = fmaf(v2, v0, 0.46780124f);
+  v2 = fmaf(v2, v0, 1.0f);
+  a = a / v2;
+  return a;
 }
 
 __device__ inline float Sigmoid(float a) {

@@ -10,7 +10,7 @@ import (
 type function struct {
 	name, doc string
 	arity     int
-	f         func(x ...vec) vec
+	f         func(x ...vec) vec // which may overwrite its first argument
 
 	// Ways is how many vectors go through at once in sixteen registers, and beside
 	// how many in the eight that the interpreter's accumulator leaves, if any.
@@ -87,10 +87,11 @@ func (m *machine) functions() []function {
 }
 
 func (m *machine) tanh(x vec) vec {
-	x = m.clamp(x, 8)
+	m.update(x, opMax, m.num(-8), x) // It works in place, since every move shows in a chain of small layers.
+	m.update(x, opMin, m.num(8), x)
 	square := m.mul(x, x)
-	p := m.mul(x, m.poly(square, 1, 0.13446794, 0.0035743131, 2.193912e-05, 1.5292455e-08))
-	return m.div(p, m.poly(square, 1, 0.46780124, 0.026174802, 0.0003415718, 8.547692e-07))
+	m.update(x, opMul, x, m.poly(square, 1, 0.13446794, 0.0035743131, 2.193912e-05, 1.5292455e-08))
+	return m.update(x, opDiv, x, m.poly(square, 1, 0.46780124, 0.026174802, 0.0003415718, 8.547692e-07))
 }
 
 func (m *machine) sigmoid(x vec) vec {

@@ -241,7 +241,9 @@ func (in *interpreter) inRegisters(f function, place int, operands []argument) {
 		case f.direct != opMove:
 			in.update(acc, f.direct, args...)
 		default:
-			in.update(acc, opMove, f.f(args...))
+			if result := f.f(args...); !slices.Equal(result, acc) {
+				in.update(acc, opMove, result)
+			}
 		}
 	}
 }

@@ -87,11 +87,10 @@ func (s *source) emit(o op, dst vreg, src ...vreg) {
 	if o == opAccumulate || o == opHorner {
 		operands = append(operands, dst)
 	}
-	statement := s.declare
-	if v := dst.(variable); s.declared[v] {
-		statement = "%s = %s;\n"
+	statement := "%s = %s;\n"
+	if v, ok := dst.(variable); ok && !s.declared[v] { // Otherwise it is an argument.
+		statement, s.declared[v] = s.declare, true
 	}
-	s.declared[dst.(variable)] = true
 	fmt.Fprintf(&s.text, "  "+statement, dst, fmt.Sprintf(s.format(o), operands...))
 }
 
