@@ -1,12 +1,16 @@
 package bench_test
 
 import (
+	"os"
 	"testing"
+	"time"
 
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
 // BenchmarkLoss is one worker on all samples.
@@ -19,6 +23,42 @@ func BenchmarkLoss(b *testing.B) {
 				workspace.Loss(params)
 			}
 			reportRate(b, w, w.Samples)
+		})
+	}
+}
+
+// BenchmarkFormula reports the time of a model written as formulas, over that of its built-in twin.
+func BenchmarkFormula(b *testing.B) {
+	const dense = "input: [256]\nloss: mse\nlayers: "
+	file := func(name string) string { return string(cases.Must(os.ReadFile("models/" + name + ".yaml"))(b)) }
+	for _, pair := range []struct {
+		name    string
+		samples int
+		texts   [2]string
+	}{
+		{"sympnet", 628, [2]string{file("sympnet"), file("sympnet-formula")}},
+		{"dense", 4096, [2]string{
+			dense + "[{type: dense, out: 64, act: tanh}, {type: dense, out: 4}]",
+			dense + "[{type: formula, params: {W: [64, 256], b: [64], V: [4, 64], c: [4]}, code: V @ tanh(W @ x + b) + c}]",
+		}},
+	} {
+		b.Run(pair.name, func(b *testing.B) {
+			var workspaces [2]*eval.Workspace
+			var params []float32
+			for i, text := range pair.texts {
+				model := cases.Must(flat.Parse([]byte(text)))(b)
+				workspaces[i], params = randomProblem(b, model, pair.samples).NewWorkspace(), model.Init(1)
+			}
+			var times [2]time.Duration
+			b.ReportAllocs()
+			for b.Loop() { // They take turns, so that noise meets both.
+				for i, workspace := range workspaces {
+					start := time.Now()
+					workspace.Loss(params)
+					times[i] += time.Since(start)
+				}
+			}
+			b.ReportMetric(float64(times[1])/float64(times[0]), "ratio")
 		})
 	}
 }
