@@ -13,7 +13,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 readonly checkout cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/nograd-gpu
 readonly -A releases=([12]=12.9 [13]=13.2)
-readonly tagged=(./gpu/... ./cmd/nograd)
+readonly tagged=(./gpu/... ./search/run ./internal/cli ./cmd/nograd)
 readonly max_bundle_bytes=50000000
 
 scratch=$(mktemp -d)

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nograd-go/nograd/bench"
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/gpu"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+)
+
+const (
+	benchSamples     = 2048 // for a model that is not a standard one
+	membersPerWorker = 16   // enough for the pool to share out whole members
+	membersOnACard   = 256
+	maxBenchMembers  = 1 << 24
+)
+
+type benchCommand struct {
+	Model      string        `arg:"" optional:"" help:"A model file, or a standard model's name (default: all the standard ones)."`
+	Samples    count         `placeholder:"N" help:"Samples in an evaluation (default: a standard model's own number, else 2,048)."`
+	Population count         `placeholder:"N" help:"Members in the pool's population (default: 16 for each worker, or 256 on a card)."`
+	Duration   time.Duration `default:"500ms" placeholder:"D" help:"About how long to take for each measurement (default ${default})."`
+	JSON       bool          `help:"Print JSON, not a table: an object for one model, or else an array."`
+	computeFlags
+}
+
+func (*benchCommand) Help() string {
+	return `Times the loss on random data: one vector on one worker, and then a population on all workers.
+
+Example:
+
+	nograd bench cnn.yaml --samples 512`
+}
+
+type benchReport struct {
+	Model          string     `json:"model"`
+	Parameters     int        `json:"parameters"`
+	Samples        int        `json:"samples"`
+	Kernels        string     `json:"kernels"`
+	Microseconds   float64    `json:"us_per_eval"`
+	GFLOPS         float64    `json:"gflops"`
+	Allocs         uint64     `json:"allocs_per_eval"`
+	Bytes          uint64     `json:"bytes_per_eval"`
+	WorkspaceBytes int64      `json:"workspace_bytes"`
+	Pool           poolReport `json:"pool"`
+}
+
+type poolReport struct {
+	Workers        int     `json:"workers"`
+	Population     int     `json:"population"`
+	EvalsPerSecond float64 `json:"evals_per_second"`
+	GFLOPS         float64 `json:"gflops"`
+	Allocs         uint64  `json:"allocs_per_call"`
+	Bytes          uint64  `json:"bytes_per_call"`
+}
+
+func (c *benchCommand) Run(ctx context.Context, con *console) error {
+	switch {
+	case c.Duration < 0:
+		return fmt.Errorf("--duration is %v; expected a length of time, such as 2s", c.Duration)
+	case c.Population > maxBenchMembers:
+		return fmt.Errorf("--population is %d; expected at most %d", c.Population, maxBenchMembers)
+	}
+	workloads, err := c.workloads()
+	if err != nil {
+		return err
+	}
+	reports := make([]benchReport, len(workloads))
+	for i, w := range workloads {
+		if reports[i], err = c.measure(ctx, con, namedModel{Model: w.Model, name: w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !c.JSON:
+		return benchTable(reports).write(con.out)
+	case c.Model != "":
+		return writeJSON(con.out, reports[0])
+	default:
+		return writeJSON(con.out, reports)
+	}
+}
+
+// workloads prefers a file to a standard model of the same name.
+func (c *benchCommand) workloads() ([]bench.Workload, error) {
+	standard := bench.Workloads()
+	if c.Model == "" {
+		return standard, nil
+	}
+	i := slices.IndexFunc(standard, func(w bench.Workload) bool { return w.Name == c.Model })
+	if info, err := os.Stat(c.Model); i >= 0 && (errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir()) {
+		return standard[i : i+1], nil
+	}
+	model, err := flat.Load(c.Model)
+	if errors.Is(err, fs.ErrNotExist) {
+		var names []string
+		for _, w := range standard {
+			names = append(names, w.Name)
+		}
+		err = fmt.Errorf("%s: no such file; expected a model file, or one of %s", c.Model, strings.Join(names, ", "))
+	}
+	return []bench.Workload{{Name: c.Model, Model: model, Samples: benchSamples}}, err
+}
+
+func (c *benchCommand) measure(ctx context.Context, con *console, model namedModel, samples int) (benchReport, error) {
+	workspace, err := model.workspaceBytes()
+	if err != nil {
+		return benchReport{}, err
+	}
+	data, err := bench.RandomData(model.Model, samples, c.Seed)
+	if err != nil {
+		return benchReport{}, fmt.Errorf("%s: %w", model.name, err)
+	}
+	problem, err := model.problem(data, flat.Loss{})
+	if err != nil {
+		return benchReport{}, err
+	}
+	evaluator, err := c.newEvaluator(con, problem)
+	if err != nil {
+		return benchReport{}, err
+	}
+	defer release(evaluator)
+
+	params := model.Init(c.Seed)
+	population := &eval.Gaussian{
+		Mean: params, Sigma: slices.Repeat([]float32{0.01}, len(params)), Seed: c.Seed, Mirrored: true,
+		Size: cmp.Or(int(c.Population), membersPerWorker*workersOf(evaluator)),
+	}
+	var one bench.Measurement
+	kernels, workers := kernel.Must().Name, workersOf(evaluator)
+	if card, ok := evaluator.(*gpu.Evaluator); ok {
+		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
+		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {
+			return benchReport{}, err
+		}
+	} else {
+		one = bench.Measure(problem, params, c.Duration)
+	}
+	all, err := bench.MeasurePopulation(ctx, problem, evaluator, population, c.Duration)
+	if err != nil {
+		return benchReport{}, err
+	}
+	return benchReport{
+		Model: model.name, Parameters: model.Len(), Samples: samples, Kernels: kernels, WorkspaceBytes: workspace,
+		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
+		Pool: poolReport{
+			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),
+			GFLOPS: all.GFLOPS, Allocs: all.Allocs, Bytes: all.Bytes,
+		},
+	}, nil
+}
+
+func benchTable(reports []benchReport) table {
+	var t table
+	t.add(fmt.Sprintf("One vector on one worker, %s kernels", reports[0].Kernels))
+	t.add("model", "samples", "µs/eval", "GFLOP/s", "allocs/call", "bytes/call", "workspace bytes")
+	for _, r := range reports {
+		t.add(r.Model, grouped(r.Samples), fmt.Sprintf("%.1f", r.Microseconds), fmt.Sprintf("%.1f", r.GFLOPS),
+			grouped(r.Allocs), grouped(r.Bytes), grouped(r.WorkspaceBytes))
+	}
+	t.add()
+	t.add(fmt.Sprintf("A population of %s on a pool of %d", grouped(reports[0].Pool.Population), reports[0].Pool.Workers))
+	t.add("model", "samples", "evals/s", "GFLOP/s", "allocs/call", "bytes/call")
+	for _, r := range reports {
+		t.add(r.Model, grouped(r.Samples), fmt.Sprintf("%.1f", r.Pool.EvalsPerSecond), fmt.Sprintf("%.1f", r.Pool.GFLOPS),
+			grouped(r.Pool.Allocs), grouped(r.Pool.Bytes))
+	}
+	return t
+}

@@ -1,0 +1,100 @@
+// Package cli is the nograd command: its flags, messages, progress bars and charts.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
+)
+
+// Exit statuses other than success.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130 // as a shell reports SIGINT
+)
+
+var errInterrupted = errors.New("interrupted")
+
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Demo    demoCommand    `cmd:"" help:"Train a small CNN on handwritten digits, in seconds."`
+	Inspect inspectCommand `cmd:"" help:"List a model's layers, parameters and cost."`
+	Init    initCommand    `cmd:"" help:"Write an initial parameter vector."`
+	Eval    evalCommand    `cmd:"" help:"Print the loss of each parameter vector."`
+	Predict predictCommand `cmd:"" help:"Write a model's outputs."`
+	Search  searchCommand  `cmd:"" help:"Minimise the loss with an evolution strategy."`
+	Sample  sampleCommand  `cmd:"" help:"Draw parameter vectors by MCMC."`
+	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
+	Convert convertCommand `cmd:"" help:"Convert weights between formats, or import an ONNX model."`
+	Worker  workerCommand  `cmd:"" help:"Evaluate for a cluster, until stopped."`
+	Bench   benchCommand   `cmd:"" help:"Measure the time and allocations of an evaluation."`
+}
+
+// A console is the standard streams. Results go to out, and all else to err.
+type console struct {
+	args []string
+	in   io.Reader
+	out  io.Writer
+	err  *os.File
+}
+
+// note writes a message as one line, whatever the file names in it hold.
+func (c *console) note(format string, args ...any) {
+	message := strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(fmt.Sprintf(format, args...))
+	_, _ = fmt.Fprintln(c.err, "nograd:", message) // There is nowhere else to report to.
+}
+
+// Main carries out a command line, and returns the exit status.
+func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int {
+	return execute(args, &console{args: args, in: stdin, out: stdout, err: stderr})
+}
+
+func execute(args []string, con *console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parser := kong.Must(new(commands),
+		kong.Name("nograd"),
+		kong.Description("Evaluate and train small neural nets without gradients."),
+		kong.Writers(con.out, con.err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": version(), "algorithms": strings.Join(search.Algorithms(), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
+		kong.BindTo(context.Background(), (*context.Context)(nil)),
+	)
+	command, err := parser.Parse(args)
+	if err != nil {
+		con.note("%v (see --help)", err)
+		return exitUsage
+	}
+	if _, err = kernel.Chosen(); err == nil {
+		err = command.Run(con)
+	}
+	if err == nil {
+		return 0
+	}
+	con.note("%v", err)
+	if errors.Is(err, errInterrupted) {
+		return exitInterrupted
+	}
+	return exitFailed
+}
+
+// interruptible makes Ctrl-C and SIGTERM cancel a context until stop is called.
+// It is for work that has something to save or tidy: elsewhere they end the
+// process at once, even if it is waiting for input.
+func interruptible(parent context.Context) (ctx context.Context, stop func()) {
+	return signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+}

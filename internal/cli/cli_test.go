@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search"
+)
+
+// quietConsole sends messages to a file, which is not a terminal.
+func quietConsole(t *testing.T, in io.Reader, out io.Writer) *console {
+	file := cases.Must(os.Create(filepath.Join(t.TempDir(), "stderr")))(t)
+	t.Cleanup(func() {
+		if err := file.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return &console{in: in, out: out, err: file}
+}
+
+func TestExitStatus(t *testing.T) {
+	for line, want := range map[string]int{
+		"inspect ../../bench/models/mlp-tiny.yaml": 0,
+		"inspect absent.yaml":                      exitFailed,
+		"inspect --colour":                         exitUsage,
+	} {
+		if got := execute(strings.Fields(line), quietConsole(t, nil, io.Discard)); got != want {
+			t.Errorf("nograd %s: status %d, want %d", line, got, want)
+		}
+	}
+}
+
+// Each answer is read before the next vector is written, so buffering on either side would deadlock.
+func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
+	const folder = "../../testdata/cases/mlp-tiny/"
+	c := cases.Load(t, "mlp-tiny")
+	workspace := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t).NewWorkspace()
+	stdin, questions := io.Pipe()
+	answers, stdout := io.Pipe()
+	con, status := quietConsole(t, stdin, stdout), make(chan int, 1)
+	go func() {
+		status <- execute([]string{"eval", folder + "model.yaml", "--data", folder + "x.npy", "--labels", folder + "y.npy", "--params", "-"}, con)
+		stdin.CloseWithError(io.ErrClosedPipe)
+		stdout.CloseWithError(io.ErrClosedPipe)
+	}()
+	lines := bufio.NewReader(answers)
+	for i := range c.Losses {
+		if err := binary.Write(questions, binary.LittleEndian, c.Row(i)); err != nil {
+			t.Fatal(err)
+		}
+		line := cases.Must(lines.ReadString('\n'))(t)
+		if got, want := cases.Must(strconv.ParseFloat(strings.TrimSpace(line), 64))(t), workspace.Loss(c.Row(i)); got != want {
+			t.Errorf("vector %d: printed %v, want exactly %v", i, got, want)
+		}
+	}
+	questions.CloseWithError(io.EOF)
+	if got := <-status; got != 0 {
+		t.Errorf("status %d, want 0", got)
+	}
+}
+
+func demoEvaluators(t *testing.T) (*flat.Model, evaluators) {
+	task := cases.Must(demoTask())(t)
+	e := cases.Must(computeFlags{machineFlags: machineFlags{Workers: 1}}.newEvaluators(quietConsole(t, nil, io.Discard), task))(t)
+	t.Cleanup(e.close)
+	return task.train.Model(), e
+}
+
+func TestStreamAllocatesNothing(t *testing.T) {
+	const runs = 3
+	model, e := demoEvaluators(t)
+	stdin := bytes.NewReader(make([]byte, (runs+1)*4*model.Len()))
+	next := cases.Must(streamVectors(stdin, namedModel{Model: model}))(t)
+	printer := lossPrinter{evaluators: e, out: bufio.NewWriter(io.Discard)}
+	allocs := testing.AllocsPerRun(runs, func() {
+		rows, err := next()
+		if err == nil {
+			err = printer.print(t.Context(), rows)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	if allocs != 0 {
+		t.Errorf("%v allocations a vector, want 0", allocs)
+	}
+}
+
+func TestGenerationsAllocateNothingWithoutTerminal(t *testing.T) {
+	model, e := demoEvaluators(t)
+	con := quietConsole(t, nil, io.Discard)
+	allocs := func(generations int64) float64 {
+		return testing.AllocsPerRun(1, func() {
+			strategy := cases.Must(search.New(model.Init(1), search.Config{Population: 2}))(t)
+			history := cases.Must(openHistory(filepath.Join(t.TempDir(), historyFile), searchColumns, 0))(t)
+			options := search.Options{Evals: 2 * generations, Batch: 8}
+			_, _, err := runSearch(t.Context(), con, e.train, strategy, options, newRecorder(history, e))
+			if err := errors.Join(err, history.file.Close()); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	// The margin is for the runtime's own allocations; one for each held-out score would add 28.
+	if few, many := allocs(1), allocs(201); many > few+20 {
+		t.Errorf("%v allocations for 1 generation, and %v for 201", few, many)
+	}
+}
+
+func TestDigits(t *testing.T) {
+	train, test, err := loadDigits()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if train.Len() != 1438 || test.Len() != 359 || train.Inputs().Width() != 64 {
+		t.Fatalf("%d and %d samples of %d values, want 1438 and 359 of 64", train.Len(), test.Len(), train.Inputs().Width())
+	}
+	// The file starts with the digits 0 to 9 in order.
+	got := slices.Concat(train.Labels().Bytes[:8], test.Labels().Bytes[:2], train.Inputs().Bytes[:8])
+	if want := []uint8{0, 1, 2, 3, 5, 6, 7, 8, 4, 9, 0, 0, 5, 13, 9, 1, 0, 0}; !slices.Equal(got, want) {
+		t.Errorf("the first labels and pixels are %v, want %v", got, want)
+	}
+}
+
+func TestCount(t *testing.T) {
+	for text, want := range map[string]count{
+		"1": 1, "156_250": 156250, "2.5e5": 250000, "010": 10,
+		"0": 0, "-3": 0, "1.5": 0, "1,000": 0, "NaN": 0, "Inf": 0, "1e30": 0, "": 0, "all": 0,
+	} {
+		var got count
+		if err := got.UnmarshalText([]byte(text)); got != want || (err != nil) != (want == 0) {
+			t.Errorf("%q: got %d and error %v, want %d", text, got, err, want)
+		}
+	}
+}
+
+func TestGroupedReadsBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := rapid.IntRange(1, math.MaxInt32).Draw(t, "n")
+		groups := strings.Split(grouped(n), ",")
+		uneven := len(groups[0]) > 3 || slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 })
+		var back count
+		if err := back.UnmarshalText([]byte(strings.Join(groups, "_"))); err != nil || int(back) != n || uneven {
+			t.Fatalf("%d is spelled %s, and read as %d with error %v", n, grouped(n), back, err)
+		}
+	})
+}
+
+func FuzzNumbers(f *testing.F) {
+	for _, seed := range []string{"1", "2.5e5", "1_000", "All", "-1", "nan", "1e999", "0x1p62"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var b batchSize
+		if b.UnmarshalText(text) == nil && b < 1 && !strings.EqualFold(string(text), "all") {
+			t.Errorf("%q is a batch of %d", text, b)
+		}
+		var p positive
+		if p.UnmarshalText(text) == nil && !(p > 0 && p <= math.MaxFloat64) {
+			t.Errorf("%q is the positive number %g", text, p)
+		}
+	})
+}
+
+func FuzzStreamVectors(f *testing.F) {
+	model := namedModel{Model: cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 1}))(f)}
+	for _, seed := range []string{"", "twelve bytes", "twelve bytes and more", npyMagic + "\x01\x00v\x00{'"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		next := cases.Must(streamVectors(bytes.NewReader(input), model))(t)
+		var read []byte
+		rows, err := next()
+		for ; err == nil; rows, err = next() {
+			for _, v := range rows.Row(0) {
+				read = binary.LittleEndian.AppendUint32(read, math.Float32bits(v))
+			}
+		}
+		if !bytes.HasPrefix(input, read) || (err == io.EOF) != (len(read) == len(input)) {
+			t.Errorf("read %q of %q, and then got %v", read, input, err)
+		}
+	})
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/onnx"
+	"github.com/nograd-go/nograd/flat/weights"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
+)
+
+type convertCommand struct {
+	In  string `arg:"" help:"A .npy vector, a .safetensors file, or an .onnx model."`
+	Out string `arg:"" help:"A .npy or .safetensors file; for an ONNX model, a new folder."`
+
+	Model string `placeholder:"MODEL" help:"The model file that the weights belong to."`
+	weightsFlags
+	ToLayout layout `placeholder:"torch|flux" help:"The order of the vector that is written."`
+	Like     string `placeholder:"FILE.safetensors" help:"Give the written tensors the names that they have in this file."`
+	Dtype    string `placeholder:"TYPE" help:"The type of the written tensors: F32 (the default), F64, F16 or BF16."`
+	OutModel string `placeholder:"MODEL" help:"Also write the model, with the batch norms' running statistics from IN."`
+	Loss     string `placeholder:"NAME" help:"The loss to give an ONNX model, such as cross-entropy."`
+	Force    bool   `help:"Replace output files that exist."`
+}
+
+func (*convertCommand) Help() string {
+	return `An ONNX model becomes OUT/model.yaml and OUT/params.npy.
+
+Example:
+
+	nograd convert net.onnx net --loss cross-entropy
+	nograd convert run/best.npy best.safetensors --model run/model.yaml --like start.safetensors`
+}
+
+func (c *convertCommand) Run(ctx context.Context, con *console) error {
+	if hasExtension(c.In, ".onnx") {
+		if *c != (convertCommand{In: c.In, Out: c.Out, Loss: c.Loss}) {
+			return errors.New("an ONNX model takes no flag but --loss")
+		}
+		return c.importONNX(con)
+	}
+	tensors := hasExtension(c.Out, ".safetensors")
+	switch {
+	case c.Model == "":
+		return errors.New("--model is missing; expected the model file that the weights belong to, or an .onnx file to convert")
+	case c.Loss != "":
+		return errors.New("--loss is only for ONNX models")
+	case c.OutModel != "" && filepath.Clean(c.OutModel) == filepath.Clean(c.Out):
+		return fmt.Errorf("%s: is named for both the weights and --out-model; expected two files", c.Out)
+	case !tensors && !hasExtension(c.Out, ".npy"):
+		return fmt.Errorf("%s: expected a name that ends in .npy or .safetensors", c.Out)
+	case tensors && c.ToLayout.flux:
+		return errors.New("--to-layout flux is only for a .npy file")
+	case !tensors && c.Like+c.Dtype != "":
+		return errors.New("--like and --dtype are only for writing a .safetensors file")
+	}
+	out, outModel := outputFlags{Out: c.Out, Force: c.Force}, outputFlags{Out: c.OutModel, Force: c.Force}
+	err := out.checkOutput()
+	if err == nil && c.OutModel != "" {
+		err = outModel.checkOutput()
+	}
+	if err != nil {
+		return err
+	}
+	model, rows, names, err := c.read(tensors, con.in)
+	if err != nil {
+		return err
+	}
+	err = out.writeOutput(ctx, func(_ context.Context, w io.Writer) error {
+		if tensors {
+			return weights.Write(w, model, rows.Row(0), names, weights.DType(strings.ToUpper(c.Dtype)))
+		}
+		return c.writeVectors(w, model, rows)
+	})
+	if err != nil || c.OutModel == "" {
+		return err
+	}
+	return outModel.writeOutput(ctx, func(_ context.Context, w io.Writer) error { return writeModel(w, model) })
+}
+
+// read returns the vectors, the model that they belong to, and the names for their tensors.
+func (c *convertCommand) read(tensors bool, stdin io.Reader) (_ *flat.Model, rows *eval.Rows, names weights.Names, err error) {
+	model, err := modelArgument{c.Model}.loadModel()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	source, dict := paramsFlags{c.In, weightsFlags{Layout: c.Layout}}, weights.StateDict{Model: model.Model}
+	switch {
+	case isSafetensors(c.In):
+		if dict, err = c.readStateDict(c.In, model); err == nil {
+			rows, names = eval.NewRows(1, model.Len(), dict.Params), dict.Names
+		}
+		if err == nil && dict.Model != model.Model && !tensors && c.OutModel == "" {
+			err = fmt.Errorf("%s: has running statistics that %s lacks, and a vector cannot hold them; add --out-model NEW.yaml", c.In, c.Model)
+		}
+	case tensors || c.In == "-":
+		var vector []float32
+		if vector, err = source.readVector(model, stdin); err == nil {
+			rows = eval.NewRows(1, len(vector), vector)
+			names, err = c.readNames()
+		}
+	default:
+		rows, err = source.readRows(model)
+	}
+	if err == nil && c.Like != "" {
+		var like weights.StateDict
+		like, err = weightsFlags{Names: c.Names}.readStateDict(c.Like, namedModel{Model: dict.Model, name: c.Model})
+		if names = like.Names; err == nil && like.Model != dict.Model && !isSafetensors(c.In) {
+			err = fmt.Errorf("%s: has other running statistics than %s; expected the model that the vector was trained in, such as RUN/model.yaml", c.Like, c.Model)
+		}
+	}
+	return dict.Model, rows, names, err
+}
+
+func (c *convertCommand) writeVectors(w io.Writer, model *flat.Model, rows *eval.Rows) (err error) {
+	shape := []int{rows.Len(), rows.Dim()}
+	if rows.Len() == 1 {
+		shape = shape[1:]
+	}
+	if c.ToLayout.flux {
+		rows, err = mapRows(rows, func(row []float32) ([]float32, error) { return weights.ToFlux(model, row) })
+	}
+	if err == nil {
+		err = array.WriteHeader[float32](w, shape)
+	}
+	for i := 0; err == nil && i < rows.Len(); i++ {
+		err = array.WriteData(w, rows.Row(i))
+	}
+	return err
+}
+
+func writeModel(w io.Writer, model *flat.Model) error {
+	text, err := model.MarshalText()
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+func (c *convertCommand) importONNX(con *console) error {
+	if err := (runFlags{Out: c.Out}).checkFolder(); err != nil {
+		return err
+	}
+	model, params, err := onnx.Import(c.In)
+	if err == nil && c.Loss != "" {
+		var loss flat.Loss
+		if loss.Kind, err = flat.ParseLossKind(c.Loss); err == nil {
+			model, err = model.WithLoss(loss)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	folder := &runFolder{path: filepath.Clean(c.Out)}
+	err = folder.makeFolders(folder.path)
+	for name, fill := range map[string]func(io.Writer) error{
+		modelFile:    func(w io.Writer) error { return writeModel(w, model) },
+		"params.npy": func(w io.Writer) error { return array.Write(w, []int{len(params)}, params) },
+	} {
+		if err == nil {
+			err = atomicfile.Create(folder.file(name), fill)
+		}
+		if err == nil {
+			folder.made = append(folder.made, folder.file(name))
+		}
+	}
+	if err != nil {
+		folder.abandon()
+		return err
+	}
+	if c.Loss == "" {
+		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", folder.file(modelFile))
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/nograd-go/nograd/eval"
+)
+
+type evalCommand struct {
+	modelArgument
+	paramsFlags `set:"params=One vector, or one in each row (required). - reads raw little-endian float32 vectors from standard input, and answers each at once."`
+	dataFlags
+	computeFlags
+}
+
+func (*evalCommand) Help() string {
+	return `Each vector gets a line, with enough digits to read the loss back exactly. Held-out data adds columns, after tabs: the test loss and, if the labels are classes, the test accuracy.
+
+Example:
+
+	nograd eval cnn.yaml --data x.npy --labels y.npy --params run/best.npy
+	nograd eval mlp.yaml --data iris.csv --target species --params run/best.npy`
+}
+
+func (c *evalCommand) Run(ctx context.Context, con *console) error {
+	model, err := c.loadModel()
+	if err != nil {
+		return err
+	}
+	next, err := c.openVectors(model, con.in)
+	if err != nil {
+		return err
+	}
+	task, err := c.loadTask(con, model, c.Params, c.Seed)
+	if err != nil {
+		return err
+	}
+	evaluators, err := c.newEvaluators(con, task)
+	if err != nil {
+		return err
+	}
+	defer evaluators.close()
+
+	printer := lossPrinter{evaluators: evaluators, out: bufio.NewWriter(con.out)}
+	for {
+		rows, err := next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = printer.print(ctx, rows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// A lossPrinter keeps its buffers, so that a stream of vectors allocates nothing.
+type lossPrinter struct {
+	evaluators
+	out                                *bufio.Writer
+	losses, testLosses, testAccuracies []float64
+	line                               []byte
+}
+
+func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
+	if p.losses, err = appendLosses(ctx, p.losses[:0], p.train, rows); err != nil {
+		return err
+	}
+	if p.testLosses, err = appendLosses(ctx, p.testLosses[:0], p.test, rows); err != nil {
+		return err
+	}
+	if p.testAccuracies, err = p.appendAccuracies(ctx, p.testAccuracies[:0], rows); err != nil {
+		return err
+	}
+	for i := range rows.Len() {
+		p.line = p.line[:0]
+		for _, column := range [...][]float64{p.losses, p.testLosses, p.testAccuracies} {
+			if len(column) > 0 {
+				p.line = append(strconv.AppendFloat(p.line, column[i], 'g', -1, 64), '\t')
+			}
+		}
+		p.line[len(p.line)-1] = '\n'
+		if _, err := p.out.Write(p.line); err != nil {
+			return err
+		}
+	}
+	return p.out.Flush()
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+)
+
+type inspectCommand struct {
+	modelArgument
+	JSON    bool     `help:"Print JSON, not a table."`
+	Workers count    `placeholder:"N" help:"The threads to predict memory for (default: one for each core)."`
+	Memory  byteSize `placeholder:"SIZE" help:"The budget that they must fit, such as 500MB (default: none)."`
+}
+
+func (*inspectCommand) Help() string {
+	return `Shapes and multiply-adds are those of one sample. A range is a slice of the parameter vector: it counts from 0, and leaves out its end. A block's multiply-adds, in brackets, are those of the layers under it.
+
+Example:
+
+	nograd inspect cnn.yaml`
+}
+
+type modelReport struct {
+	Input          flat.Shape `json:"input"`
+	Output         flat.Shape `json:"output"`
+	Loss           string     `json:"loss,omitempty"`
+	Parameters     int        `json:"parameters"`
+	MultiplyAdds   int64      `json:"multiply_adds"`
+	Executed       int64      `json:"multiply_adds_executed"`
+	WorkspaceBytes int64      `json:"workspace_bytes"`
+	poolSize
+	PoolBytes int64         `json:"pool_bytes"`
+	Kernels   string        `json:"kernels"`
+	Layers    []layerReport `json:"layers"`
+}
+
+type layerReport struct {
+	Name         string         `json:"name"`
+	From         string         `json:"from,omitempty"`
+	Output       flat.Shape     `json:"output"`
+	Act          string         `json:"act"`
+	MultiplyAdds int64          `json:"multiply_adds"`
+	Tensors      []tensorReport `json:"tensors,omitempty"`
+	Layers       []layerReport  `json:"layers,omitempty"`
+	Shortcut     []layerReport  `json:"shortcut,omitempty"`
+
+	start, end int // in the vector
+}
+
+type tensorReport struct {
+	Name  string     `json:"name"`
+	Shape flat.Shape `json:"shape"`
+	Start int        `json:"start"`
+	End   int        `json:"end"`
+}
+
+func (c *inspectCommand) Run(con *console) error {
+	model, err := c.loadModel()
+	if err != nil {
+		return err
+	}
+	report, err := describe(model, computeFlags{machineFlags: machineFlags{Workers: threads(c.Workers), Memory: c.Memory}})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return writeJSON(con.out, report)
+	}
+	return report.table().write(con.out)
+}
+
+func describe(model namedModel, compute computeFlags) (modelReport, error) {
+	if err := compute.checkWorkers(); err != nil {
+		return modelReport{}, err
+	}
+	pool, err := sizePool(model.Model, compute.workers(), int64(compute.Memory))
+	if err != nil {
+		return modelReport{}, fmt.Errorf("%s: %w", model.name, err)
+	} else if pool.Workers == 0 {
+		return modelReport{}, fmt.Errorf("%s: %w", model.name, pool.tooLarge(compute.Memory))
+	}
+	r := modelReport{
+		poolSize: pool, PoolBytes: pool.bytes(),
+		Input: model.Input(), Output: model.Output(), Parameters: model.Len(),
+		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: pool.workspace, Kernels: kernel.Must().Name,
+	}
+	if kind := model.Loss().Kind; kind != 0 {
+		r.Loss = kind.String()
+	}
+	r.Layers, r.MultiplyAdds = describeLayers(model.Nodes())
+	return r, nil
+}
+
+// describeLayers gives each block the multiply-adds of the layers in it.
+func describeLayers(nodes []flat.Node) (layers []layerReport, multiplyAdds int64) {
+	for _, node := range nodes {
+		body, inBody := describeLayers(node.Body)
+		shortcut, inShortcut := describeLayers(node.Shortcut)
+		layer := layerReport{
+			Name: node.Name, From: node.From, Output: node.Out, Act: node.Act.String(),
+			MultiplyAdds: node.MultiplyAdds() + inBody + inShortcut, Layers: body, Shortcut: shortcut,
+		}
+		for _, t := range node.Tensors {
+			layer.Tensors = append(layer.Tensors, tensorReport{Name: t.Name, Shape: t.Shape, Start: t.Offset, End: t.Offset + t.Shape.Size()})
+		}
+		if all := tensorsWithin(node); len(all) > 0 {
+			last := all[len(all)-1]
+			layer.start, layer.end = all[0].Offset, last.Offset+last.Shape.Size()
+		}
+		layers, multiplyAdds = append(layers, layer), multiplyAdds+layer.MultiplyAdds
+	}
+	return layers, multiplyAdds
+}
+
+func addLayers(t *table, layers []layerReport, indent string) {
+	for _, layer := range layers {
+		var tensors []string
+		for _, tensor := range layer.Tensors {
+			tensors = append(tensors, strings.TrimPrefix(tensor.Name, layer.Name+".")+" "+tensor.Shape.String())
+		}
+		act, cost, span := "-", "-", "-"
+		if layer.Act != flat.Identity.String() {
+			act = layer.Act
+		}
+		if layer.end > 0 {
+			span = fmt.Sprintf("%d:%d", layer.start, layer.end)
+		}
+		if layer.end > 0 || layer.MultiplyAdds > 0 {
+			if cost = grouped(layer.MultiplyAdds); len(layer.Layers) > 0 {
+				cost = "(" + cost + ")"
+			}
+		}
+		if layer.From != "" {
+			layer.Name += " (from " + layer.From + ")"
+		}
+		t.add(indent+layer.Name, layer.Output.String(), act, cost, span, cmp.Or(strings.Join(tensors, ", "), "-"))
+		addLayers(t, layer.Layers, indent+"  ")
+		if len(layer.Shortcut) > 0 {
+			t.add(indent+"  (shortcut)", "-", "-", "-", "-", "-")
+			addLayers(t, layer.Shortcut, indent+"    ")
+		}
+	}
+}
+
+func (r modelReport) table() table {
+	var t table
+	t.add("layer", "output", "activation", "multiply-adds", "range", "tensors")
+	t.add("(input)", r.Input.String(), "-", "-", "-", "-")
+	addLayers(&t, r.Layers, "")
+	t.add()
+	t.add("loss", cmp.Or(r.Loss, "none"))
+	t.add("parameters", grouped(r.Parameters))
+	t.add("multiply-adds", fmt.Sprintf("%s a sample, of which %s are executed", grouped(r.MultiplyAdds), grouped(r.Executed)))
+	t.add("workspace", fmt.Sprintf("%s bytes a worker, on the %s kernels", grouped(r.WorkspaceBytes), r.Kernels))
+	t.add("workers", fmt.Sprintf("%d × %s = %s bytes, for workspaces and vectors", r.Workers, grouped(r.WorkerBytes), grouped(r.PoolBytes)))
+	return t
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/nograd-go/nograd/eval/dataset/tabular"
+	"github.com/nograd-go/nograd/flat"
+)
+
+// separatorOf returns the separator that a file's name asks for, or 0 for an array.
+func separatorOf(path string) byte {
+	return map[string]byte{".csv": ',', ".tsv": '\t'}[strings.ToLower(filepath.Ext(path))]
+}
+
+// A predictionTable writes a row for each sample: its class, if the model chooses one, and then its values.
+type predictionTable struct {
+	separator byte
+	header    []string
+	width     int                            // of a sample's prediction
+	class     func(values []float32) float64 // NaN for no answer; nil for no such column
+	classes   []string                       // as cells
+	values    bool
+}
+
+// newPredictionTable takes a nil schema for data that has no names. Alone says that the values are one vector's outputs.
+func newPredictionTable(separator byte, model namedModel, e ensemble, alone bool, schema *tabular.Schema) predictionTable {
+	t := predictionTable{separator: separator, width: e.shape.Size(), values: true}
+	schema = cmp.Or(schema, new(tabular.Schema))
+	for _, name := range schema.Classes {
+		t.classes = append(t.classes, textCell(name))
+	}
+	names, value, threshold := schema.Targets(), "output", 0.0
+	if e.kind == flat.CrossEntropy || e.kind == flat.BinaryCrossEntropy {
+		if value = "logit"; !alone {
+			value, threshold = "probability", 0.5
+		}
+	}
+	_, classifies := model.ClassAxis()
+	classColumn := "class"
+	if len(names) == 1 {
+		classColumn = cmp.Or(names[0], classColumn)
+	}
+	switch {
+	case e.vote && t.width == 1:
+		t.values, t.class = false, func(values []float32) float64 { return float64(values[0]) }
+	case e.vote:
+		value = "class"
+	case isBinary(model):
+		t.class = func(values []float32) float64 { return above(float64(values[0]), threshold) }
+		names = schema.Classes[min(1, len(schema.Classes)):]
+	case e.classes == t.width && (classifies || schema.Classes != nil && (t.width > 1 || e.kind != flat.FormulaLoss)):
+		t.class = func(values []float32) float64 { return float64(largest(values, len(values), 1)) }
+		if schema.Classes != nil || len(names) != t.width {
+			names = schema.Classes
+		}
+	}
+	if t.class != nil {
+		t.header = append(t.header, textCell(classColumn))
+	} else if len(names) != t.width {
+		names = nil
+	}
+	for i := 0; t.values && i < t.width; i++ {
+		name := value + "_" + strconv.Itoa(i)
+		if i < len(names) && names[i] != "" {
+			if name = names[i]; t.class != nil || value != "output" {
+				name = value + "_" + name
+			}
+		} else if t.width == 1 {
+			name = value
+		}
+		t.header = append(t.header, textCell(name))
+	}
+	return t
+}
+
+func (t predictionTable) write(w io.Writer, prediction []float32) error {
+	out := bufio.NewWriter(w)
+	line := []byte(strings.Join(t.header, string(t.separator)) + "\n")
+	for ; ; prediction = prediction[t.width:] {
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+		if len(prediction) == 0 {
+			return out.Flush()
+		}
+		line = t.appendRow(line[:0], prediction[:t.width])
+	}
+}
+
+func (t predictionTable) appendRow(line []byte, values []float32) []byte {
+	if t.class != nil {
+		switch class := t.class(values); {
+		case math.IsNaN(class) || class < 0:
+			line = append(line, "NaN"...)
+		case int(class) < len(t.classes):
+			line = append(line, t.classes[int(class)]...)
+		default:
+			line = strconv.AppendInt(line, int64(class), 10)
+		}
+		line = append(line, t.separator)
+	}
+	if t.values {
+		for _, v := range values {
+			line = append(strconv.AppendFloat(line, float64(v), 'g', -1, 32), t.separator)
+		}
+	}
+	line[len(line)-1] = '\n'
+	return line
+}
+
+var (
+	formula      = regexp.MustCompile(`^[\s\p{Z}]*[-+=@－＋＝＠]`)
+	signedNumber = regexp.MustCompile(`^[-+]\d+(\.\d+)?$`)
+)
+
+// textCell spells users' text so that a spreadsheet keeps it in one cell,
+// whichever separator it expects, and never runs it as a formula.
+func textCell(text string) string {
+	if formula.MatchString(text) && !signedNumber.MatchString(text) {
+		text = "'" + text
+	}
+	if strings.ContainsAny(text, ",;\t\r\n\"") {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/cluster"
+)
+
+type workerCommand struct {
+	Cluster string `required:"" placeholder:"URL" help:"The NATS server, such as nats://host:4222."`
+	machineFlags
+}
+
+func (*workerCommand) Help() string {
+	return `Evaluates for every run on the server, until Ctrl-C or SIGTERM. It needs no files, and may start before the server does. The token comes from NOGRAD_TOKEN or NOGRAD_TOKEN_FILE; see docs/cluster.md.
+
+Example:
+
+	nograd worker --cluster nats://first:4222`
+}
+
+func (c *workerCommand) Run(ctx context.Context, con *console) error {
+	compute := computeFlags{machineFlags: c.machineFlags}
+	link, err := newLink(c.Cluster)
+	if err == nil {
+		err = compute.tryDevice()
+	}
+	if err != nil {
+		return err
+	}
+	options := cluster.WorkerOptions{
+		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) { return compute.newEvaluator(con, p) },
+		CacheDir:     cacheFolder(),
+		Log:          con.note,
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if err := cluster.Serve(ctx, link, options); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil // To be stopped is a worker's only good end.
+}
+
+// tryDevice keeps a worker that could evaluate nothing from joining, and failing other people's runs.
+func (f computeFlags) tryDevice() error {
+	if err := f.checkWorkers(); err != nil || !f.Device.cuda {
+		return err
+	}
+	task, err := demoTask()
+	if err != nil {
+		return err
+	}
+	card, err := f.newCard(task.train)
+	release(card)
+	return err
+}
+
+// cacheFolder is empty, for no cache, if the user has no such folder.
+func cacheFolder() string {
+	folder, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(folder, "nograd")
+}
