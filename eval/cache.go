@@ -34,6 +34,7 @@ type Cache struct {
 	losses   []float64 // of each sample
 	part     int       // tiles in an item
 	proposed bool
+	door     check.Door
 }
 
 // caching is what the caches of a pool share.
@@ -106,6 +107,8 @@ func (p *Pool) NewCache() (*Cache, error) {
 func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) {
 	p := c.pool
 	check.Length("params", len(params), p.Dim())
+	c.door.Enter("Cache")
+	defer c.door.Leave()
 	if c.proposed = false; c.cache == nil {
 		return 0, ErrClosed
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -207,5 +208,35 @@ func TestFuncOutlivesItsObjective(t *testing.T) {
 	caller.Wait()
 	if err := errors.Join(both(func() error { return nil }), f.Close()); err != nil || losses[0] != 10 || losses[1] != 11 {
 		t.Errorf("afterwards: %v, %v", losses, err)
+	}
+}
+
+func TestSharingAWorkspacePanicsWithAMessage(t *testing.T) {
+	c := cases.Load(t, "mlp-tiny")
+	problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
+	w, network := problem.NewWorkspace(), cases.Must(eval.NewNetwork(c.Model))(t)
+	for name, call := range map[string]func() float64{
+		"Workspace": func() float64 { return w.Loss(c.Row(0)) },
+		"Network": func() float64 {
+			var out [4]float32
+			network.Forward(out[:], c.Row(0), c.Data.Inputs().Floats[:4])
+			return float64(out[0])
+		},
+	} {
+		want := call()
+		var caught atomic.Bool
+		var both sync.WaitGroup
+		for range 2 {
+			both.Go(func() {
+				defer func() {
+					if r := recover(); !caught.Swap(true) && !strings.HasPrefix(fmt.Sprint(r), "nograd: two goroutines are using one "+name) {
+						t.Errorf("got the panic %v", r)
+					}
+				}()
+				for !caught.Load() && call() == want {
+				}
+			})
+		}
+		both.Wait()
 	}
 }

@@ -62,7 +62,7 @@ func TestAPoolFitsItsBudgetAndKeepsItsBits(t *testing.T) {
 			t.Errorf("in %d bytes: %d workers, loss %v, errors %v and %v", memory, pool.Workers(), losses, err, cacheErr)
 		}
 	}
-	if _, err := eval.NewPoolWithin(problem, 8, 1000); err == nil || !strings.Contains(err.Error(), "1000 bytes, but one worker needs") {
+	if _, err := eval.NewPoolWithin(problem, 8, 1000); err == nil || !strings.Contains(err.Error(), "1,000 bytes, but one worker needs") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,6 +17,7 @@ type Network struct {
 	solo        *cpu.Solo // nil unless the model is a stack of dense layers
 	inputs      cpu.Table
 	dim, sample int
+	door        check.Door
 }
 
 // NewNetwork compiles a model and reserves its memory.
@@ -42,6 +43,8 @@ func (n *Network) Forward(dst, params, inputs []float32) {
 	}
 	check.Length("params", len(params), n.dim)
 	check.Length("dst", len(dst), count*n.arena.OutputSize())
+	n.door.Enter("Network")
+	defer n.door.Leave()
 	if count == 1 && n.solo != nil {
 		n.solo.Forward(dst, params, inputs)
 		return

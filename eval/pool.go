@@ -2,10 +2,10 @@ package eval
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // Thresholds for sharing out work, in estimated nanoseconds.
@@ -51,39 +51,25 @@ func NewPool(problem *Problem, workers int) (*Pool, error) { return NewPoolWithi
 // and vectors, and for caches; zero means none. To fit it takes fewer workers, or
 // at last smaller tiles. Neither changes a loss. The data is not counted.
 func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
-	size, err := crew.Size(workers)
+	program, size, err := sizePool(problem.program, workers, memory)
 	if err != nil {
 		return nil, err
 	}
-	spare := int64(defaultCacheBytes)
-	if memory != 0 {
-		if problem, err = problem.within(memory); err != nil {
-			return nil, err
-		}
-		size = int(min(int64(size), memory/problem.program.WorkerBytes()))
-		spare = memory - int64(size)*problem.program.WorkerBytes()
+	if program != problem.program {
+		narrow := *problem
+		narrow.program, problem = program, &narrow
 	}
-	c := crew.New(size)
-	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size)}
+	c := crew.New(size.Workers)
+	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size.Workers)}
 	for i := range p.workers {
 		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, p.Dim())}
 	}
-	p.spare = spare
+	if p.spare = defaultCacheBytes; memory != 0 {
+		p.spare = memory - size.Bytes()
+	}
 	p.byMember.Pool, p.outputs.Pool = p, p
 	p.bySample = newSampleJob(p)
 	return p, nil
-}
-
-// within returns the problem, compiled so that at least one worker fits the budget.
-func (p *Problem) within(memory int64) (_ *Problem, err error) {
-	narrow := *p
-	if narrow.program, err = p.program.Within(memory); err != nil || narrow.program == p.program {
-		return p, err
-	}
-	if need := narrow.program.WorkerBytes(); need > memory {
-		return nil, fmt.Errorf("the memory budget is %d bytes, but one worker needs %d", memory, need)
-	}
-	return &narrow, nil
 }
 
 // Workers returns the number of workers.
@@ -112,8 +98,9 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 
 	p.population, p.samples = population, p.gathered.choose(&p.problem.all, batch.Samples)
 	if batch.Samples != nil {
-		p.gathered.inputs.Tile()
-		p.gathered.labels.Tile()
+		if err := array.Guard(p.gathered.tile); err != nil {
+			return err
+		}
 	}
 	for i := range p.workers {
 		p.workers[i].holds = -1

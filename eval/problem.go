@@ -66,19 +66,6 @@ func (p *Problem) Model() *flat.Model { return p.model }
 // Data returns the data. One-hot labels have become class numbers.
 func (p *Problem) Data() *dataset.Set { return p.data }
 
-// WorkspaceBytes returns the memory that one [Workspace] of the model reserves on this CPU. A [Network] takes no more.
-func WorkspaceBytes(model *flat.Model) (int64, error) {
-	set, err := kernel.Chosen()
-	if err != nil {
-		return 0, err
-	}
-	program, err := cpu.Measure(plan.WithLoss(model, 0), set)
-	if err != nil {
-		return 0, err
-	}
-	return int64(program.ArenaBytes()), nil
-}
-
 // choose makes s the listed samples of all, and returns it. A nil list is all itself.
 func (s *samples) choose(all *samples, list []int) *samples {
 	if list == nil {
@@ -87,4 +74,11 @@ func (s *samples) choose(all *samples, list []int) *samples {
 	s.inputs.Select(&all.inputs, list)
 	s.labels.Select(&all.labels, list)
 	return s
+}
+
+// tile puts chosen samples in the lanes. It has the form that [array.Guard] takes, and never fails by itself.
+func (s *samples) tile() error {
+	s.inputs.Tile()
+	s.labels.Tile()
+	return nil
 }

@@ -9,11 +9,13 @@ import (
 
 // A Workspace is the memory for one goroutine's evaluations of a problem. Its
 // size depends on the model, not on the data, and none of its methods allocates.
+// A method panics if another goroutine is in one.
 type Workspace struct {
 	problem *Problem
 	arena   *cpu.Arena
 	dim     int
 	batch   samples
+	door    check.Door
 }
 
 // NewWorkspace reserves a workspace.
@@ -28,6 +30,8 @@ func (w *Workspace) Loss(params []float32) float64 { return w.BatchLoss(params, 
 // list is nil. It panics if the list is empty or names a sample that does not exist.
 func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
 	w.checkLoss(params, batch)
+	w.door.Enter("Workspace")
+	defer w.door.Leave()
 	return w.loss(params, w.batch.choose(&w.problem.all, batch), never)
 }
 
@@ -36,6 +40,8 @@ func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
 func (w *Workspace) SampleLosses(dst []float64, params []float32) {
 	w.checkLoss(params, nil)
 	check.Length("dst", len(dst), w.problem.data.Len())
+	w.door.Enter("Workspace")
+	defer w.door.Leave()
 	w.begin(params, &w.problem.all, never)
 	w.sampleSums(dst, params, &w.problem.all, 0, never)
 	terms := float64(w.problem.loss.Terms)
@@ -56,6 +62,8 @@ func (w *Workspace) BatchOutputs(dst, params []float32, batch []int) {
 	if err := check.Batch(batch, w.problem.data.Len()); err != nil {
 		panic("nograd: " + err.Error())
 	}
+	w.door.Enter("Workspace")
+	defer w.door.Leave()
 	inputs := &w.batch.choose(&w.problem.all, batch).inputs
 	check.Length("params", len(params), w.dim)
 	check.Length("dst", len(dst), inputs.Len()*w.arena.OutputSize())

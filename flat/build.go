@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // A builder chains layers into a Model. It checks the limits after each, so
@@ -106,7 +107,7 @@ func (b *builder) add(layer Layer) (Node, error) {
 func (b *builder) find(key, name string) (output, error) {
 	o, ok := b.outputs[name]
 	if !ok {
-		return o, settingError{key, fmt.Errorf("%s must name the input or an earlier layer: %w", key, unknown("name", name, slices.Sorted(maps.Keys(b.outputs))))}
+		return o, settingError{key, fmt.Errorf("%s must name the input or an earlier layer: %w", key, spelling.Unknown("name", name, slices.Sorted(maps.Keys(b.outputs))))}
 	}
 	return o, nil
 }
@@ -114,10 +115,10 @@ func (b *builder) find(key, name string) (output, error) {
 func (b *builder) checkName(name string) error {
 	unfit := func(r rune) bool { return r == ' ' || r == utf8.RuneError || !unicode.IsPrint(r) }
 	if len(name) > maxNameBytes || strings.ContainsFunc(name, unfit) {
-		return settingErrorf("name", "name is %s; expected up to %d bytes of printable UTF-8 without spaces", quote(name), maxNameBytes)
+		return settingErrorf("name", "name is %s; expected up to %d bytes of printable UTF-8 without spaces", spelling.Quote(name), maxNameBytes)
 	}
 	if other, taken := b.numbers[name]; taken {
-		return settingErrorf("name", "the name %s is taken by layer %d; give one of the two another name", quote(name), other)
+		return settingErrorf("name", "the name %s is taken by layer %d; give one of the two another name", spelling.Quote(name), other)
 	}
 	return nil
 }

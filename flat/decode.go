@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // A lineError is a fault at a line of a model file.
@@ -38,9 +40,9 @@ func describe(n *yaml.Node) string {
 	case isList(n):
 		return "a list"
 	case decimal.MatchString(n.Value):
-		return clip(n.Value, 40)
+		return spelling.Clip(n.Value, 40)
 	default:
-		return quote(n.Value)
+		return spelling.Quote(n.Value)
 	}
 }
 
@@ -75,7 +77,7 @@ func decodeName(key string, n *yaml.Node, noun string, names []string) (int, err
 	if !ok {
 		return 0, mismatch(key, n, "one of "+strings.Join(names, ", "))
 	}
-	i, err := lookup(noun, word, names)
+	i, err := spelling.Lookup(noun, word, names)
 	if err != nil {
 		return 0, &lineError{n.Line, err}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // parseDocument returns the root of the one YAML document in data. The tree is
@@ -72,14 +74,14 @@ func syntaxError(err error, data []byte) error {
 	if !ok {
 		return fmt.Errorf("not valid YAML: %w", err)
 	}
-	line, cause := max(e.Mark.Line, 1), clip(e.Message, 100)
+	line, cause := max(e.Mark.Line, 1), spelling.Clip(e.Message, 100)
 	if e.ContextMsg != "" && e.ContextMark.Line > 0 && e.ContextMark.Line != line {
 		cause += fmt.Sprintf(" %s that starts on line %d", e.ContextMsg, e.ContextMark.Line)
 	}
 	if text := lineText(data, line); strings.HasPrefix(strings.TrimLeft(text, " "), "\t") {
 		cause += "; indent with spaces, not tabs"
 	} else if text = strings.TrimSpace(text); text != "" {
-		cause += "; the line is " + quote(text)
+		cause += "; the line is " + spelling.Quote(text)
 	}
 	return &lineError{line, errors.New("not valid YAML: " + cause)}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/formula"
 	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // Formula is a layer of the user's own, in the subset of Python that
@@ -52,7 +53,7 @@ func (l Formula) resolve(Shape) (n Node, err error) {
 			return n, settingError{"params", err}
 		}
 		if taken[p.Name] {
-			return n, settingErrorf("params", "two parameters are named %s", quote(p.Name))
+			return n, settingErrorf("params", "two parameters are named %s", spelling.Quote(p.Name))
 		}
 		taken[p.Name], l.Params = true, append(l.Params, p)
 		n.Tensors = append(n.Tensors, Tensor{Name: p.Name, Shape: slices.Clone(p.Shape)})
@@ -63,7 +64,7 @@ func (l Formula) resolve(Shape) (n Node, err error) {
 
 func (p Param) resolve() (Param, error) {
 	if !formula.IsName(p.Name) || len(p.Name) > maxNameBytes {
-		return p, fmt.Errorf("a parameter is named %s; expected up to %d letters, digits and underscores that are not a word of Python", quote(p.Name), maxNameBytes)
+		return p, fmt.Errorf("a parameter is named %s; expected up to %d letters, digits and underscores that are not a word of Python", spelling.Quote(p.Name), maxNameBytes)
 	}
 	if p.Shape = append(Shape{}, p.Shape...); len(p.Shape) > 0 {
 		if err := p.Shape.check("the parameter " + p.Name); err != nil {
@@ -97,7 +98,7 @@ func (l Formula) build(s site) (*graph.Node, error) {
 			return nil, err
 		}
 		if !formula.IsName(name) {
-			return nil, settingErrorf("reads", "reads gives the name %s; expected letters, digits and underscores that are not a word of Python", quote(name))
+			return nil, settingErrorf("reads", "reads gives the name %s; expected letters, digits and underscores that are not a word of Python", spelling.Quote(name))
 		}
 		scope.own[name], scope.renamed[name] = o.value, o.layer
 	}

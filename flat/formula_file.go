@@ -64,7 +64,7 @@ func (v paramsValue) decode(key string, n *yaml.Node) error {
 }
 
 func decodeParam(name string, n *yaml.Node) (p Param, err error) {
-	p.Name, name = name, "the parameter "+clip(name, 40)
+	p.Name, name = name, "the parameter "+spelling.Clip(name, 40)
 	shape, settings := n, mapping(nil)
 	if isMapping(n) {
 		if settings, err = decodeMapping(n); err != nil {

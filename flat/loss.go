@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // A LossKind is a way to compare a model's outputs with their targets.
@@ -108,7 +110,7 @@ func (l *Loss) factors() []factor {
 
 // ParseLossKind reads a kind's name as a model file spells it.
 func ParseLossKind(name string) (LossKind, error) {
-	i, err := lookup("loss", name, lossNames[MSE:])
+	i, err := spelling.Lookup("loss", name, lossNames[MSE:])
 	if err != nil {
 		return 0, err
 	}

@@ -88,8 +88,8 @@ func (l Loss) formula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error)
 	if err != nil {
 		return nil, fmt.Errorf("the loss: %w", err)
 	}
-	if result.Node.Varies == 0 {
-		return nil, settingError{"code", errors.New("the loss is a constant; expected its last line to depend on out")}
+	if result.Node.Varies == 0 || out.Varies&^result.Node.Varies&graph.Member != 0 {
+		return nil, settingError{"code", errors.New("the loss is the same for every vector; expected its last line to depend on out")}
 	}
 	return b.Total(result.Node, result.Node.Size()), nil
 }

@@ -44,11 +44,11 @@ func (m *mapping) merge(n *yaml.Node, taken map[string]bool, fold func(string) s
 			return mismatch("a key", key, "a word")
 		}
 		if strings.Contains(word, ":") {
-			return errorAt(key, "%s is read as one word; put a space after the colon", quote(word))
+			return errorAt(key, "%s is read as one word; put a space after the colon", spelling.Quote(word))
 		}
 		folded := fold(word)
 		if first, twice := lines[folded]; twice {
-			return errorAt(key, "duplicate key %s; it is first set on line %d", quote(word), first)
+			return errorAt(key, "duplicate key %s; it is first set on line %d", spelling.Quote(word), first)
 		}
 		lines[folded] = key.Line
 		switch {
@@ -85,7 +85,7 @@ func (m mapping) get(key string) *yaml.Node {
 // allow returns an error for the first key that is not one of these.
 func (m mapping) allow(noun string, keys ...string) error {
 	for _, e := range m {
-		if _, err := lookup(noun, e.word, keys); err != nil {
+		if _, err := spelling.Lookup(noun, e.word, keys); err != nil {
 			return &lineError{e.key.Line, err}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // A Model is a chain of layers and the layout of their parameters in one
@@ -111,7 +112,7 @@ func (m *Model) View(params []float32, name string) []float32 {
 		for _, t := range m.Tensors() {
 			names = append(names, t.Name)
 		}
-		panic("flat: " + unknown("tensor", name, names).Error())
+		panic("flat: " + spelling.Unknown("tensor", name, names).Error())
 	}
 	return t.in(params)
 }

@@ -158,7 +158,7 @@ func decodeTyped(n *yaml.Node, noun string, kinds []string) (t typed, err error)
 	}
 	for _, e := range t.entries {
 		if _, ok := spelling.Nearest(e.word, []string{"type"}); ok {
-			return t, &lineError{e.key.Line, unknown("key", e.word, []string{"type"})}
+			return t, &lineError{e.key.Line, spelling.Unknown("key", e.word, []string{"type"})}
 		}
 	}
 	return t, errorAt(n, "the %s has no type; expected type: and one of %s", noun, strings.Join(kinds, ", "))
@@ -172,7 +172,7 @@ func (t typed) decode(owner string, settings []setting) error {
 	}
 	if err := t.entries.allow(owner+" key", keys...); err != nil {
 		if code := t.entries.get("code"); code != nil && target(t.node).Style == yaml.FlowStyle && strings.Count(code.Value, "(") > strings.Count(code.Value, ")") {
-			return errorAt(code, "YAML ends the code at its first comma, after %s; put quotes around it", quote(code.Value))
+			return errorAt(code, "YAML ends the code at its first comma, after %s; put quotes around it", spelling.Quote(code.Value))
 		}
 		return err
 	}

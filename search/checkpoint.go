@@ -15,53 +15,76 @@ const checkpointKind = "search"
 type settings struct {
 	Config
 	Lengths [5]int `json:"lengths"` // of the start, Lower, Upper, Frozen and Scale
+	Label   string `json:"label,omitzero"`
 }
 
 func (s *Strategy) fields() []any {
-	return append([]any{&s.space.generation, &s.tally}, s.algorithm.fields()...)
+	return append([]any{&s.space.generation, &s.tally, &s.course}, s.algorithm.fields()...)
 }
 
-func (s *Strategy) write(w io.Writer) error {
+// WriteCheckpoint writes what [Strategy.Save] puts in its file.
+func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
-	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}}
+	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label}
 	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.fields())...)
 }
 
 // MarshalBinary returns a checkpoint: the settings, and all the state.
 func (s *Strategy) MarshalBinary() ([]byte, error) {
 	var b bytes.Buffer
-	err := s.write(&b)
+	err := s.WriteCheckpoint(&b)
 	return b.Bytes(), err
 }
 
 // UnmarshalBinary makes s the strategy in a checkpoint. After an error s is unchanged.
 func (s *Strategy) UnmarshalBinary(data []byte) error {
+	restored, err := read(checkpoint.Bytes(data))
+	if err == nil {
+		*s = *restored
+	}
+	return err
+}
+
+func read(data *io.SectionReader) (*Strategy, error) {
 	var head settings
 	r, err := checkpoint.Open(data, checkpointKind, &head)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	n, c := head.Lengths, head.Config
-	if slices.Min(n[:]) < 0 || slices.Max(n[:]) > r.Len() {
-		return checkpoint.ErrDamaged
+	if slices.Min(n[:]) < 0 || int64(slices.Max(n[:])) > r.Len() {
+		return nil, checkpoint.ErrDamaged
 	}
 	start := zeros[float32](n[0])
 	c.Lower, c.Upper, c.Frozen, c.Scale = zeros[float32](n[1]), zeros[float32](n[2]), zeros[bool](n[3]), zeros[float32](n[4])
 	if err := r.Read(start, c.Lower, c.Upper, c.Frozen, c.Scale); err != nil {
-		return err
+		return nil, err
 	}
-	restored, err := New(start, c)
+	s, err := New(start, c)
 	if err != nil {
+		return nil, err
+	}
+	if s.Label = head.Label; r.Version == 1 {
+		err = s.readVersion1(r.Read)
+	} else {
+		err = r.Read(s.fields()...)
+	}
+	if a, ok := s.algorithm.(interface{ restore() bool }); err != nil || r.Len() > 0 || ok && !a.restore() {
+		return nil, checkpoint.ErrDamaged
+	}
+	return s, nil
+}
+
+// readVersion1 reads a state that has no course, and in which cmaes has eigenvectors.
+func (s *Strategy) readVersion1(read func(...any) error) error {
+	if err := read(&s.space.generation, &s.tally); err != nil {
 		return err
 	}
-	if err := r.ReadLast(restored.fields()...); err != nil {
-		return err
+	s.course.Reach = s.Config().LearningRate * float64(s.space.generation) // at most
+	if a, ok := s.algorithm.(*cmaES); ok {
+		return a.readVersion1(read)
 	}
-	if a, ok := restored.algorithm.(interface{ restore() bool }); ok && !a.restore() {
-		return checkpoint.ErrDamaged
-	}
-	*s = *restored
-	return nil
+	return read(s.algorithm.fields()...)
 }
 
 func zeros[T any](n int) []T {
@@ -72,8 +95,8 @@ func zeros[T any](n int) []T {
 }
 
 // Save writes a checkpoint to a file. If that fails, or the process is killed, the file stays as it was.
-func (s *Strategy) Save(path string) error { return atomicfile.Write(path, s.write) }
+func (s *Strategy) Save(path string) error { return atomicfile.Write(path, s.WriteCheckpoint) }
 
 // Load reads a checkpoint. [Run] goes on from where that was written, with the
 // same bits as if it had never stopped.
-func Load(path string) (*Strategy, error) { return checkpoint.Load[Strategy](path) }
+func Load(path string) (*Strategy, error) { return checkpoint.Load(path, read) }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nograd-go/nograd/internal/files/checkpoint"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
 )
@@ -65,7 +64,7 @@ func TestDamageIsNoticed(t *testing.T) {
 			t.Fatalf("damage at byte %d is accepted", i)
 		}
 	}
-	newer := bytes.Replace(data, []byte(`"version":1`), []byte(`"version":99`), 1)
+	newer := bytes.Replace(data, []byte(`"version":2`), []byte(`"version":99`), 1)
 	if err := s.UnmarshalBinary(newer); err == nil || !strings.Contains(err.Error(), "format version 99") {
 		t.Errorf("a newer format gives %v", err)
 	}
@@ -77,7 +76,7 @@ func FuzzUnmarshal(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Strategy
-		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.Ask().Len() > 1000 {
+		if s.UnmarshalBinary(cases.Reseal(data)) != nil || s.Ask().Len() > 1000 {
 			return
 		}
 		losses := make([]float64, s.Ask().Len())

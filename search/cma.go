@@ -34,10 +34,16 @@ func (c *cma) reset(dim, population int, sigma, boost float64) {
 
 func (c *cma) fields() []any { return []any{c.sigmaPath, c.shapePath, &c.step} }
 
-// adapt updates both paths and the step size, from the mean's step as it is
-// (y) and whitened (z). It returns the share of the old covariance to keep,
-// before that of the rank-μ update is taken off.
-func (c *cma) adapt(y, z []float64) (keep float64) {
+// copyTo makes dst the same, in paths of its own.
+func (c *cma) copyTo(dst *cma) {
+	sigmaPath, shapePath := append(dst.sigmaPath[:0], c.sigmaPath...), append(dst.shapePath[:0], c.shapePath...)
+	*dst = *c
+	dst.sigmaPath, dst.shapePath = sigmaPath, shapePath
+}
+
+// adaptSigma updates the step size and its path, from the mean's whitened step.
+// It reports whether σ is far too small, and must catch up before the shape learns.
+func (c *cma) adaptSigma(z []float64) (hurried bool) {
 	squares, gain := 0.0, math.Sqrt(c.cs*(2-c.cs)*c.effective)
 	for i, v := range z {
 		c.sigmaPath[i] = (1-c.cs)*c.sigmaPath[i] + gain*v
@@ -46,9 +52,14 @@ func (c *cma) adapt(y, z []float64) (keep float64) {
 	c.step.Decay *= (1 - c.cs) * (1 - c.cs)
 	expected := math.Sqrt(c.n) * (1 - 1/(4*c.n) + 1/(21*c.n*c.n))
 	c.step.Sigma = min(1e15, c.step.Sigma*math.Exp(min(1, c.cs/c.ds*(math.Sqrt(squares)/expected-1))))
+	return math.Sqrt(squares/(1-c.step.Decay)) >= (1.4+2/(c.n+1))*expected
+}
 
-	keep, gain = 1-c.c1, math.Sqrt(c.cc*(2-c.cc)*c.effective)
-	if math.Sqrt(squares/(1-c.step.Decay)) >= (1.4+2/(c.n+1))*expected { // σ is far too small, and must catch up first
+// adaptShape updates the covariance's path from the mean's step. It returns the
+// share of the old covariance to keep, before that of the rank-μ update is taken off.
+func (c *cma) adaptShape(y []float64, hurried bool) (keep float64) {
+	keep, gain := 1-c.c1, math.Sqrt(c.cc*(2-c.cc)*c.effective)
+	if hurried {
 		keep, gain = keep+c.c1*c.cc*(2-c.cc), 0
 	}
 	for i, v := range y {

@@ -1,8 +1,6 @@
 package search
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -11,7 +9,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 )
 
-// maxCovariance is the most free parameters for a full covariance, whose decomposition takes cubic time.
+// maxCovariance is the most free parameters for a full covariance, whose factoring takes cubic time.
 const maxCovariance = 2000
 
 const maxRestarts = 9
@@ -22,7 +20,7 @@ const maxRestarts = 9
 // size" (2005). It searches an unbounded space, folded into the bounds.
 type cmaES struct {
 	*space
-	cma        cma
+	cma, next  cma // next is an update in progress
 	covariance covariance
 	mean       []float64 // of the free parameters, as an offset from the start in units of their scales
 	counts     struct{ Restarts, Flat int64 }
@@ -37,25 +35,18 @@ type cmaES struct {
 	steps           []float64 // likewise
 	ranking         ranking
 	active, weights []float64 // utilities by rank, and by member
-	y, z, white     []float64
+	y, z            []float64
 }
 
-func newCMAES(s *space) (algorithm, error) {
+func newCMAES(s *space) algorithm {
 	n := len(s.free)
-	if n > maxCovariance {
-		return nil, fmt.Errorf("cmaes keeps a matrix over all parameters, and takes at most %d, not %d; use sep-cmaes, or freeze some", maxCovariance, n)
-	}
-	s.config.Population = cmp.Or(s.config.Population, usualPopulation(n))
-	if err := s.checkStored(4*s.config.Population, len(s.start)); err != nil {
-		return nil, err
-	}
 	a := &cmaES{
 		space: s, covariance: newCovariance(n), mean: make([]float64, n),
 		centre: slices.Clone(s.start), champion: slices.Clone(s.start), recommended: slices.Clone(s.start),
-		y: make([]float64, n), z: make([]float64, n), white: make([]float64, n),
+		y: make([]float64, n), z: make([]float64, n),
 	}
 	a.begin()
-	return a, nil
+	return a
 }
 
 // begin starts a run, with the population that the number of restarts gives.
@@ -74,7 +65,18 @@ func (s *cmaES) begin() {
 }
 
 func (s *cmaES) fields() []any {
-	return slices.Concat([]any{&s.counts, s.mean, s.centre, s.champion, s.recommended}, s.cma.fields(), s.covariance.fields())
+	return append(s.vectorFields(), s.covariance.fields()...)
+}
+
+func (s *cmaES) vectorFields() []any {
+	return append([]any{&s.counts, s.mean, s.centre, s.champion, s.recommended}, s.cma.fields()...)
+}
+
+func (s *cmaES) readVersion1(read func(...any) error) error {
+	if err := read(s.vectorFields()...); err != nil {
+		return err
+	}
+	return s.covariance.readVersion1(s.space, read)
 }
 
 func (s *cmaES) restore() bool {
@@ -93,9 +95,10 @@ func (s *cmaES) restore() bool {
 
 func (s *cmaES) allows(restarts int64) bool {
 	return restarts > 0 && restarts <= maxRestarts && s.config.Population<<restarts <= maxPopulation &&
-		s.checkStored(64*s.config.Population<<restarts, len(s.start)) == nil
+		64*int64(s.config.Population)<<restarts*int64(len(s.start)) <= maxStored
 }
 
+func (s *cmaES) members() int    { return s.rows.Len() }
 func (s *cmaES) best() []float32 { return s.recommended }
 
 func (s *cmaES) spread(k int) float64 {
@@ -103,7 +106,7 @@ func (s *cmaES) spread(k int) float64 {
 }
 
 func (s *cmaES) ask() eval.Population {
-	s.share(s, s.size, s.size*len(s.free)*len(s.free)/4)
+	s.share(s, s.size, s.size*len(s.free)*len(s.free)/8)
 	if s.counts.Restarts > 0 {
 		copy(s.rows.Row(s.size), s.centre)
 		copy(s.rows.Row(s.size+1), s.champion)
@@ -116,7 +119,10 @@ func (s *cmaES) Do(_, member int) error {
 	n := len(s.free)
 	z, y := s.noise[member*n:][:n], s.steps[member*n:][:n]
 	s.set.Normal(z, s.seed(), uint32(member), 0)
-	s.covariance.colour(y, z)
+	for k, v := range z {
+		y[k] = float64(v)
+	}
+	s.covariance.colour(y)
 	s.place(s.rows.Row(member), y, s.cma.step.Sigma)
 	return nil
 }
@@ -152,6 +158,9 @@ func (s *cmaES) tell(losses []float64, _ float64) {
 		}
 	}
 	sound := !s.ranking.sort(losses[:s.size]) || s.update()
+	if s.cut {
+		return
+	}
 	s.place(s.centre, s.y, 0)
 	if s.counts.Restarts == 0 {
 		copy(s.recommended, s.centre)
@@ -178,7 +187,8 @@ func (s *cmaES) tell(losses []float64, _ float64) {
 
 // update learns from the ranking, and reports whether the covariance is still of use.
 func (s *cmaES) update() bool {
-	n, c := len(s.free), &s.cma
+	s.cma.copyTo(&s.next)
+	n, c := len(s.free), &s.next
 	s.ranking.weigh(s.weights, c.recombination)
 	clear(s.y)
 	clear(s.z)
@@ -188,9 +198,7 @@ func (s *cmaES) update() bool {
 			s.z[k] += w * float64(z)
 		}
 	}
-	floats.AddScaled(s.mean, c.step.Sigma, s.y)
-	s.covariance.rotate(s.white, s.z)
-	keep := c.adapt(s.y, s.white) - c.cmu*floats.Sum(s.active)
+	keep := c.adaptShape(s.y, c.adaptSigma(s.z)) - c.cmu*floats.Sum(s.active)
 
 	s.ranking.weigh(s.weights, s.active)
 	for member, w := range s.weights {
@@ -200,6 +208,10 @@ func (s *cmaES) update() bool {
 		}
 		s.weights[member] = c.cmu * w
 	}
-	s.covariance.update(s.space, keep, c.c1, c.shapePath, s.weights, s.steps)
-	return s.covariance.refresh(0.5 / (c.n * (c.c1 + c.cmu)))
+	sound := s.covariance.learn(s.space, update{keep, c.c1, c.shapePath, s.weights, s.steps}, 0.5/(c.n*(c.c1+c.cmu)))
+	if !s.cut {
+		floats.AddScaled(s.mean, s.cma.step.Sigma, s.y)
+		s.cma, s.next = s.next, s.cma
+	}
+	return sound
 }

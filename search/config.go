@@ -1,10 +1,13 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"strings"
+
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // maxPopulation is the largest population, and maxStored the most values that a strategy keeps for its members.
@@ -28,23 +31,33 @@ type Config struct {
 	Scale        []float32 `json:"-"` // each parameter's natural size, which multiplies noise and steps
 }
 
-// An entry's constructor fills in the defaults of s.config.
 type entry struct {
 	name         string
-	new          func(s *space) (algorithm, error)
+	new          func(s *space) algorithm
 	sigma, rate  float64 // defaults; an algorithm with no rate takes none
 	leastMembers int
+	population   func(free int) int // the default
+	mirrored     bool
+
+	// The float32 values that it keeps for each parameter: always, and for each member.
+	vectors, perMember float64
 }
 
 var registry = []entry{
-	{"openes", newOpenES, 0.02, 0.007, 1},
-	{"pgpe", newPGPE, 0.02, 0.003, 1},
-	{"snes", newSNES, 0.03, 1, 2},
-	{"cmaes", newCMAES, 0.3, 0, 4},
-	{"sep-cmaes", newSepCMAES, 0.03, 0, 4},
-	{"de", newDE, 0.1, 0, 4},
-	{"ga", newGA, 0.02, 0, 4},
+	{"openes", newOpenES, 0.02, 0.007, 1, sixtyFour, true, 6, 0},
+	{"pgpe", newPGPE, 0.02, 0.003, 1, sixtyFour, true, 6, 0},
+	{"snes", newSNES, 0.03, 1, 2, separablePopulation, false, 5, 0},
+	{"cmaes", newCMAES, 0.3, 0, 4, usualPopulation, false, 3, 4},
+	{"sep-cmaes", newSepCMAES, 0.03, 0, 4, separablePopulation, false, 14, 0},
+	{"de", newDE, 0.1, 0, 4, sixtyFour, false, 2, 2},
+	{"ga", newGA, 0.02, 0, 4, sixtyFour, false, 1, 0.25},
 }
+
+func sixtyFour(int) int             { return 64 }
+func separablePopulation(n int) int { return max(usualPopulation(n), min(128, n/8)) }
+
+// usualPopulation is Hansen's default for n parameters.
+func usualPopulation(n int) int { return 4 + int(3*math.Log(float64(n))) }
 
 // Algorithms returns the names of the algorithms, the default first.
 func Algorithms() []string {
@@ -55,14 +68,65 @@ func Algorithms() []string {
 	return names
 }
 
-func lookup(name string) (entry, error) {
-	plain := strings.NewReplacer("-", "", "_", "")
-	for _, e := range registry {
-		if name == "" || strings.EqualFold(plain.Replace(name), plain.Replace(e.name)) {
-			return e, nil
+// Resolve returns the settings for so many parameters with their defaults filled in, or
+// why [New] would refuse them. It takes no memory, so it can come before costly work.
+func (c Config) Resolve(dim int) (Config, error) {
+	_, err := c.resolve(dim)
+	return c, err
+}
+
+func (c *Config) resolve(dim int) (e entry, err error) {
+	i, err := spelling.Lookup("algorithm", cmp.Or(c.Algorithm, registry[0].name), Algorithms())
+	if err != nil {
+		return e, err
+	}
+	e = registry[i]
+	if err := c.check(e, dim); err != nil {
+		return e, err
+	}
+	free, err := c.countFree(dim)
+	if err != nil {
+		return e, err
+	}
+	c.Algorithm, c.Sigma, c.LearningRate = e.name, cmp.Or(c.Sigma, e.sigma), cmp.Or(c.LearningRate, e.rate)
+	if c.Population = cmp.Or(c.Population, e.population(free)); e.mirrored {
+		c.Population += c.Population % 2
+	}
+	const shared = 8 // vectors of the space, and of a run
+	stored := e.perMember * float64(c.Population) * float64(dim)
+	switch {
+	case e.name == "cmaes" && free > maxCovariance:
+		return e, fmt.Errorf("cmaes keeps a matrix over all parameters, and takes at most %d, not %d; use sep-cmaes, or freeze some", maxCovariance, free)
+	case stored > maxStored:
+		return e, fmt.Errorf("%s would keep %.0f values for a population of %d; the limit is %d", e.name, stored, c.Population, int64(maxStored))
+	}
+	return e, memory.Check(fmt.Sprintf("%s with a population of %d", e.name, c.Population), 4*(stored+(shared+e.vectors)*float64(dim)))
+}
+
+// countFree checks each parameter's settings, and returns how many can move.
+func (c *Config) countFree(dim int) (free int, err error) {
+	for i := range dim {
+		lower, upper := c.bounds(i)
+		switch scale := at(c.Scale, i, 1); {
+		case !(scale > 0) || scale-scale != 0:
+			return 0, fmt.Errorf("parameter %d has the scale %g; expected a positive number", i, scale)
+		case at(c.Frozen, i, false):
+		case !(lower <= upper) || lower > math.MaxFloat32 || upper < -math.MaxFloat32:
+			return 0, fmt.Errorf("parameter %d has the bounds [%g, %g], with no number between them", i, lower, upper)
+		case lower < upper:
+			free++
 		}
 	}
-	return entry{}, fmt.Errorf("unknown algorithm %q; expected one of %s", name, strings.Join(Algorithms(), ", "))
+	if free == 0 {
+		return 0, errAllFrozen
+	}
+	return free, nil
+}
+
+var errAllFrozen = errors.New("every parameter is frozen")
+
+func (c *Config) bounds(i int) (lower, upper float32) {
+	return at(c.Lower, i, float32(math.Inf(-1))), at(c.Upper, i, float32(math.Inf(1)))
 }
 
 func (c Config) check(e entry, dim int) error {

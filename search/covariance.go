@@ -4,24 +4,36 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
-// covariance is CMA-ES's matrix, and its latest eigendecomposition.
-type covariance struct {
-	n       int
-	matrix  []float64 // only the upper triangle is kept
-	axes    []float64 // an eigenvector in each row
-	lengths []float64 // the roots of their eigenvalues
-	stale   int64     // updates since the decomposition
+// A triangle is the lower half of a matrix, by rows.
+type triangle []float64
 
-	// The update in progress.
+func (t triangle) row(i int) []float64 { return t[i*(i+1)/2:][:i+1] }
+
+// covariance is CMA-ES's matrix, and its latest Cholesky factor. That serves as
+// well as the symmetric root, at a twentieth of the cost: Krause, Arbonès and Igel,
+// "CMA-ES with optimal covariance update and storage complexity" (2016).
+type covariance struct {
+	n              int
+	matrix, factor triangle
+	stale          int64 // updates since the factor was made
+
+	// An update is made in these, so that it can be dropped half done.
+	nextMatrix, nextFactor triangle
+	update                 update
+	block                  int // the first of the factor's columns in progress
+}
+
+// An update is keep·matrix + pathWeight·path·pathᵀ + Σ weight·step·stepᵀ.
+type update struct {
 	keep, pathWeight     float64
 	path, weights, steps []float64
 }
 
 func newCovariance(n int) covariance {
-	c := covariance{n: n, matrix: make([]float64, n*n), axes: make([]float64, n*n), lengths: make([]float64, n)}
+	size := n * (n + 1) / 2
+	c := covariance{n: n, matrix: make(triangle, size), factor: make(triangle, size), nextMatrix: make(triangle, size), nextFactor: make(triangle, size)}
 	c.reset()
 	return c
 }
@@ -29,70 +41,114 @@ func newCovariance(n int) covariance {
 // reset makes the matrix the identity.
 func (c *covariance) reset() {
 	clear(c.matrix)
-	clear(c.axes)
+	clear(c.factor)
 	for i := range c.n {
-		c.matrix[i*c.n+i], c.axes[i*c.n+i], c.lengths[i] = 1, 1, 1
+		c.matrix.row(i)[i], c.factor.row(i)[i] = 1, 1
 	}
 	c.stale = 0
 }
 
-func (c *covariance) fields() []any          { return []any{c.matrix, c.axes, c.lengths, &c.stale} }
-func (c *covariance) variance(i int) float64 { return max(0, c.matrix[i*c.n+i]) }
-func (c *covariance) axis(i int) []float64   { return c.axes[i*c.n:][:c.n] }
+func (c *covariance) fields() []any {
+	return []any{[]float64(c.matrix), []float64(c.factor), &c.stale}
+}
 
-// colour turns standard normal values into a draw with this covariance.
-func (c *covariance) colour(dst []float64, z []float32) {
-	clear(dst)
-	for i, v := range z {
-		floats.AddScaled(dst, c.lengths[i]*float64(v), c.axis(i))
+func (c *covariance) variance(i int) float64 { return max(0, c.matrix.row(i)[i]) }
+
+// colour turns standard normal values into a draw with this covariance, in place.
+func (c *covariance) colour(z []float64) {
+	for i := c.n - 1; i >= 0; i-- {
+		z[i] = floats.Dot(c.factor.row(i), z[:i+1])
 	}
 }
 
-// rotate is colour without the stretching.
-func (c *covariance) rotate(dst, z []float64) {
-	clear(dst)
-	for i, v := range z {
-		floats.AddScaled(dst, v, c.axis(i))
+// learn applies an update, and factors the matrix once it has had more updates than gap. It reports false,
+// and changes nothing, if it is cut short, or if the matrix has become too ill-conditioned to go on with.
+func (c *covariance) learn(s *space, u update, gap float64) bool {
+	if c.update = u; !s.share((*updateJob)(c), c.n, len(u.weights)*len(c.matrix)/4) {
+		return false
 	}
+	if float64(c.stale+1) <= gap {
+		c.stale++
+	} else if !c.refactor(s) {
+		return false
+	}
+	c.matrix, c.nextMatrix = c.nextMatrix, c.matrix
+	return true
 }
 
-// update sets the matrix to keep·itself + pathWeight·path·pathᵀ + Σ weight·step·stepᵀ.
-func (c *covariance) update(s *space, keep, pathWeight float64, path, weights, steps []float64) {
-	c.keep, c.pathWeight, c.path, c.weights, c.steps = keep, pathWeight, path, weights, steps
-	s.share(c, c.n, len(weights)*len(c.matrix)/8)
-	c.stale++
-}
+type updateJob covariance
 
 // Do updates one row.
-func (c *covariance) Do(_, i int) error {
-	row := c.matrix[i*c.n:][i:c.n]
-	floats.Scale(c.keep, row)
-	floats.AddScaled(row, c.pathWeight*c.path[i], c.path[i:])
-	for member, w := range c.weights {
-		step := c.steps[member*c.n:][i:c.n]
-		floats.AddScaled(row, w*step[0], step)
+func (c *updateJob) Do(_, i int) error {
+	u, row := &c.update, c.nextMatrix.row(i)
+	floats.ScaleTo(row, u.keep, c.matrix.row(i))
+	floats.AddScaled(row, u.pathWeight*u.path[i], u.path[:i+1])
+	for member, w := range u.weights {
+		step := u.steps[member*c.n:][:i+1]
+		floats.AddScaled(row, w*step[i], step)
 	}
 	return nil
 }
 
-// refresh decomposes the matrix once it has had more updates than gap. It
-// reports false if the matrix has become too ill-conditioned to go on with.
-func (c *covariance) refresh(gap float64) bool {
-	if float64(c.stale) <= gap {
-		return true
+// blockColumns is how many of the factor's columns are made together, so that the rows above them stay in cache.
+const blockColumns = 32
+
+// refactor replaces the factor with that of nextMatrix.
+func (c *covariance) refactor(s *space) bool {
+	largest := 0.0
+	for i := range c.n {
+		largest = max(largest, c.nextMatrix.row(i)[i])
 	}
-	c.stale = 0
-	var eigen mat.EigenSym
-	if sum := floats.Sum(c.matrix); sum-sum != 0 || !eigen.Factorize(mat.NewSymDense(c.n, c.matrix), true) {
-		return false
+	for c.block = 0; c.block < c.n; c.block += blockColumns {
+		end := min(c.n, c.block+blockColumns)
+		for i := c.block; i < end; i++ {
+			c.solve(i, i)
+			row := c.nextFactor.row(i)
+			pivot := c.nextMatrix.row(i)[i] - floats.Dot(row[:i], row[:i])
+			if !(pivot > 1e-14*largest) {
+				return false
+			}
+			row[i] = math.Sqrt(pivot)
+		}
+		if !s.share((*factorJob)(c), c.n-end, (c.n-end)*end*blockColumns/4) {
+			return false
+		}
 	}
-	values := eigen.RawValues() // ascending
-	if !(values[0] > 1e-14*values[c.n-1]) {
-		return false
-	}
-	mat.NewDense(c.n, c.n, c.axes).Copy(eigen.RawQ().T())
-	for i, v := range values {
-		c.lengths[i] = math.Sqrt(v)
-	}
+	c.factor, c.nextFactor, c.stale = c.nextFactor, c.factor, 0
 	return true
+}
+
+// solve fills in row i of the next factor, from the block's first column up to end.
+func (c *covariance) solve(i, end int) {
+	row, want := c.nextFactor.row(i), c.nextMatrix.row(i)
+	for j := c.block; j < end; j++ {
+		above := c.nextFactor.row(j)
+		row[j] = (want[j] - floats.Dot(row[:j], above[:j])) / above[j]
+	}
+}
+
+type factorJob covariance
+
+// Do solves one of the rows below the block.
+func (c *factorJob) Do(_, item int) error {
+	end := c.block + blockColumns
+	(*covariance)(c).solve(end+item, end)
+	return nil
+}
+
+// readVersion1 reads a square matrix of which the upper half counts, and its eigendecomposition, which is dropped.
+func (c *covariance) readVersion1(s *space, read func(...any) error) error {
+	square := make([]float64, c.n*c.n)
+	if err := read(square); err != nil {
+		return err
+	}
+	for i := range c.n {
+		for j := range i + 1 {
+			c.nextMatrix.row(i)[j] = square[j*c.n+i]
+		}
+	}
+	if c.refactor(s) { // Else the search was about to restart, and goes on with the identity.
+		copy(c.matrix, c.nextMatrix)
+	}
+	return read(square, make([]float64, c.n), new(int64))
 }

@@ -1,10 +1,7 @@
 package search
 
 import (
-	"cmp"
 	"slices"
-
-	"github.com/nograd-go/nograd/eval"
 )
 
 // crossover is the 90th percentile of a standard normal value: a trial takes nine parameters in ten from its donor.
@@ -20,31 +17,31 @@ type de struct {
 	count  int
 	losses []float64 // of the parents
 	next   []float64
+	won    []bool    // by trial
+	trial  []float32 // one that is bred to be measured
 }
 
-func newDE(s *space) (algorithm, error) {
+func newDE(s *space) algorithm {
 	c := &s.config
-	c.Population = cmp.Or(c.Population, 64)
-	f, err := newFamily(s, c.Population)
-	if err != nil {
-		return nil, err
+	a := &de{
+		family: newFamily(s, c.Population), count: c.Population, losses: make([]float64, c.Population), next: make([]float64, c.Population),
+		won: make([]bool, c.Population), trial: make([]float32, len(s.start)),
 	}
-	a := &de{family: f, count: c.Population, losses: make([]float64, c.Population), next: make([]float64, c.Population)}
-	a.breed = a.member
+	a.size, a.breed = a.generationSize, a.member
 	for i := 1; i < a.count; i++ {
 		a.mutate(a.parent(i), s.start, a.count+i, c.Sigma)
 	}
-	return a, nil
+	return a
 }
 
 func (s *de) fields() []any        { return append(s.family.fields(), s.losses) }
 func (s *de) spread(k int) float64 { return s.deviation(int(s.free[k])) }
 
-func (s *de) ask() eval.Population {
-	if s.size = 2 * s.count; s.config.Noiseless && s.generation > 0 {
-		s.size = s.count
+func (s *de) generationSize() int {
+	if s.config.Noiseless && s.generation > 0 {
+		return s.count
 	}
-	return &s.family
+	return 2 * s.count
 }
 
 func (s *de) member(i int, dst []float32) {
@@ -79,20 +76,38 @@ func (s *de) tell(losses []float64, _ float64) {
 	if !s.ranking.sort(losses) && !slices.ContainsFunc(s.losses, func(v float64) bool { return compareLosses(v, losses[0]) != 0 }) {
 		return
 	}
-	wins := func(i int32) bool { return losses[i]-losses[i] == 0 && compareLosses(losses[i], s.losses[i]) <= 0 }
-	for i := range s.next {
-		if s.next[i] = s.losses[i]; wins(int32(i)) {
-			s.next[i] = losses[i]
-		}
-	}
+	s.judge(losses[:s.count])
 	s.ranking.sort(s.next)
 	for rank, i := range s.ranking.order {
-		if s.survivors[rank] = i; !wins(i) {
+		if s.survivors[rank] = i; !s.won[i] {
 			s.survivors[rank] += int32(s.count)
 		}
 	}
-	for rank, i := range s.ranking.order {
-		s.losses[rank] = s.next[i]
+	if s.succeed(int(s.survivors[0])) {
+		for rank, i := range s.ranking.order {
+			s.losses[rank] = s.next[i]
+		}
 	}
-	s.succeed(int(s.survivors[0]))
+}
+
+// judge sets won and next. A trial wins a tie, which lets the population cross a
+// plateau, but only if it is no larger than the largest parent: else the parents
+// would spread over the plateau without end.
+func (s *de) judge(losses []float64) {
+	largest := -1.0
+	for i, loss := range losses {
+		order := compareLosses(loss, s.losses[i])
+		if s.won[i] = loss-loss == 0 && order <= 0; s.won[i] && order == 0 {
+			if largest < 0 {
+				for p := range s.count {
+					largest = max(largest, s.space.size(s.parent(p)))
+				}
+			}
+			s.member(i, s.trial)
+			s.won[i] = s.space.size(s.trial) <= largest
+		}
+		if s.next[i] = s.losses[i]; s.won[i] {
+			s.next[i] = loss
+		}
+	}
 }

@@ -14,7 +14,7 @@ import (
 // survivors are bred once more to become the next parents.
 type family struct {
 	*space
-	size        int
+	size        func() int
 	breed       func(member int, dst []float32)
 	parents     []float32
 	next        []float32
@@ -23,17 +23,14 @@ type family struct {
 	recommended []float32
 }
 
-func newFamily(s *space, parents int) (family, error) {
-	if err := s.checkStored(2*parents, len(s.start)); err != nil {
-		return family{}, err
-	}
+func newFamily(s *space, parents int) family {
 	return family{
 		space: s, parents: slices.Repeat(s.start, parents), next: make([]float32, parents*len(s.start)),
 		survivors: make([]int32, parents), recommended: slices.Clone(s.start),
-	}, nil
+	}
 }
 
-func (f *family) Len() int { return f.size }
+func (f *family) Len() int { return f.size() }
 func (f *family) Dim() int { return len(f.start) }
 
 func (f *family) Member(i int, dst []float32) {
@@ -42,6 +39,7 @@ func (f *family) Member(i int, dst []float32) {
 }
 
 func (f *family) ask() eval.Population   { return f }
+func (f *family) members() int           { return f.size() }
 func (f *family) best() []float32        { return f.recommended }
 func (f *family) parent(i int) []float32 { return f.parents[i*f.Dim():][:f.Dim()] }
 func (f *family) fields() []any          { return []any{f.parents, f.recommended} }
@@ -58,11 +56,14 @@ func (f *family) mutate(dst, parent []float32, member int, sigma float64) {
 	f.clamp(dst)
 }
 
-// succeed recommends one member, and makes the survivors the parents.
-func (f *family) succeed(recommended int) {
+// succeed recommends one member, and makes the survivors the parents. It reports false if it was cut short.
+func (f *family) succeed(recommended int) bool {
+	if !f.share(f, len(f.survivors), len(f.next)) {
+		return false
+	}
 	f.breed(recommended, f.recommended)
-	f.share(f, len(f.survivors), len(f.next))
 	f.parents, f.next = f.next, f.parents
+	return true
 }
 
 // Do breeds one survivor.

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -16,13 +15,11 @@ type ga struct {
 	sigma  float64
 }
 
-func newGA(s *space) (algorithm, error) {
+func newGA(s *space) algorithm {
 	c := &s.config
-	c.Population = cmp.Or(c.Population, 64)
-	f, err := newFamily(s, max(2, c.Population/8))
-	a := &ga{family: f, elites: max(1, c.Population/16), sigma: c.Sigma}
-	a.size, a.breed = c.Population, a.member
-	return a, err
+	a := &ga{family: newFamily(s, max(2, c.Population/8)), elites: max(1, c.Population/16), sigma: c.Sigma}
+	a.size, a.breed = func() int { return c.Population }, a.member
+	return a
 }
 
 func (s *ga) fields() []any        { return append(s.family.fields(), &s.sigma) }
@@ -47,7 +44,9 @@ func (s *ga) tell(losses []float64, spent float64) {
 				s.survivors[p] = order[0]
 			}
 		}
-		s.succeed(int(best))
+		if !s.succeed(int(best)) {
+			return
+		}
 	}
 	s.sigma = s.config.Sigma * (1 - 0.99*spent)
 }

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -28,11 +27,8 @@ type gaussian struct {
 	first, second []float32 // Σ weight·noise and, unless nil, Σ weight·noise²
 }
 
-func newGaussian(s *space, defaultSize int, mirrored, adaptsSigma bool) gaussian {
+func newGaussian(s *space, mirrored, adaptsSigma bool) gaussian {
 	c, n := &s.config, len(s.start)
-	if c.Population = cmp.Or(c.Population, defaultSize); mirrored {
-		c.Population += c.Population % 2
-	}
 	g := gaussian{
 		space: s, weights: make([]float64, c.Population), noise: make([]float32, n), first: make([]float32, n),
 		population: eval.Gaussian{
@@ -51,12 +47,13 @@ func (g *gaussian) ask() eval.Population {
 	return &g.population
 }
 
+func (g *gaussian) members() int         { return g.population.Size }
 func (g *gaussian) best() []float32      { return g.population.Mean }
 func (g *gaussian) spread(k int) float64 { return float64(g.population.Sigma[g.free[k]]) }
 func (g *gaussian) fields() []any        { return []any{g.population.Mean, g.population.Sigma} }
 
 // moments sets first and second from the utilities of the members' ranks.
-// If all members tie there is nothing to learn, and it returns false.
+// It returns false if all members tie, so that there is nothing to learn, or if it is cut short.
 func (g *gaussian) moments(losses, utilities []float64) bool {
 	if !g.ranking.sort(losses) {
 		return false
@@ -65,8 +62,7 @@ func (g *gaussian) moments(losses, utilities []float64) bool {
 	if g.spreadUtilities != nil {
 		g.ranking.weigh(g.spreads, g.spreadUtilities)
 	}
-	g.share(g, (len(g.first)+span-1)/span, len(g.first)*len(losses))
-	return true
+	return g.share(g, (len(g.first)+span-1)/span, len(g.first)*len(losses))
 }
 
 // Do sums over all members for one span of parameters, so the workers change no bit.

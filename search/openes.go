@@ -12,9 +12,9 @@ type openES struct {
 	decay            [2]float64 // β₁ and β₂ to the power of the number of steps
 }
 
-func newOpenES(s *space) (algorithm, error) {
-	g, n := newGaussian(s, 64, true, false), len(s.start)
-	return &openES{g, centredRanks(g.population.Size), make([]float32, n), make([]float32, n), [2]float64{1, 1}}, nil
+func newOpenES(s *space) algorithm {
+	g, n := newGaussian(s, true, false), len(s.start)
+	return &openES{g, centredRanks(g.population.Size), make([]float32, n), make([]float32, n), [2]float64{1, 1}}
 }
 
 func (s *openES) fields() []any { return append(s.gaussian.fields(), s.momentum, s.energy, &s.decay) }
@@ -36,6 +36,14 @@ func (s *openES) tell(losses []float64, spent float64) {
 	if s.lower != nil {
 		s.keepOffBounds(float32(max(0.001, (1-spent)*(1-spent))))
 	}
+}
+
+// travelled returns how far the farthest parameter has gone, in the units of the learning rate.
+func (s *openES) travelled() (farthest float64) {
+	for _, i := range s.free {
+		farthest = max(farthest, math.Abs(float64((s.population.Mean[i]-s.start[i])/s.stride[i])))
+	}
+	return farthest
 }
 
 // keepOffBounds narrows the noise near a bound, down to that share of its first

@@ -1,6 +1,13 @@
 package search
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/nograd-go/nograd/eval"
+)
 
 // AllSamples, as [Options.Batch], judges each generation on all the data.
 const AllSamples = -1
@@ -11,8 +18,8 @@ const smallData, defaultBatch = 1024, 64
 // Options say how long a search runs, and on what. Its limits count from the
 // strategy's creation, so a resumed search takes the same Options.
 type Options struct {
-	// Evals is the budget, which is required: schedules follow the share of it
-	// that is spent. Only the final evaluation of the result lies outside it.
+	// Evals is the budget: schedules follow the share of it that is spent. Only the
+	// final evaluations of the result and the start lie outside it. Zero makes Time the budget.
 	Evals int64
 
 	// Batch is the number of samples drawn afresh for each generation, or
@@ -21,7 +28,7 @@ type Options struct {
 	// minibatches needs eval.BatchFunc, not eval.Func.
 	Batch int
 
-	// Time, if not zero, limits the time spent searching.
+	// Time, if not zero, limits the time spent searching. It drops the generation in progress.
 	Time time.Duration
 
 	// StopLoss, if not nil, ends the search once the recommended vector's loss
@@ -35,6 +42,12 @@ type Options struct {
 	// CheckpointEvery has passed; zero means 10 seconds.
 	Checkpoint      string
 	CheckpointEvery time.Duration
+
+	// Save, if set, is called at those times instead, to store the strategy in its own way.
+	Save func(*Strategy) error
+
+	// Judge, if set, takes the evaluator's place for the final evaluations.
+	Judge eval.Evaluator
 
 	// Workers is the number of goroutines for the strategy's own arithmetic. Zero means one for each core.
 	Workers int
@@ -53,6 +66,31 @@ func (o Options) BatchSize(samples int) int {
 	}
 	return samples
 }
+
+// Check returns why [Run] would refuse these options for a new strategy with those resolved settings.
+func (o Options) Check(c Config) error {
+	size := int64(c.Population)
+	if c.Algorithm == "de" { // which evaluates its first parents too
+		size *= 2
+	}
+	if o.Evals != 0 && o.Evals < size || o.Evals == 0 && o.Time == 0 {
+		return fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, size)
+	}
+	return o.checkRanges()
+}
+
+func (o Options) checkRanges() error {
+	switch {
+	case o.Batch < AllSamples || o.Time < 0 || o.Patience < 0 || o.CheckpointEvery < 0:
+		return errors.New("the batch, time, patience and interval of checkpoints cannot be negative")
+	case o.StopLoss != nil && math.IsNaN(*o.StopLoss):
+		return errors.New("the loss to stop at is NaN")
+	}
+	return nil
+}
+
+// timed reports whether the time is the whole budget.
+func (o Options) timed() bool { return o.Evals == 0 && o.Time > 0 }
 
 // Progress describes the generation that has just ended.
 type Progress struct {
@@ -73,7 +111,7 @@ const (
 	ReachedLoss Reason = "stop-loss"  // see [Options.StopLoss]
 	Stagnated   Reason = "stagnation" // see [Options.Patience]
 	Collapsed   Reason = "collapse"   // members differ by no more than rounding
-	Diverged    Reason = "diverged"   // the vector has grown so large that the noise is lost in rounding
+	Diverged    Reason = "diverged"   // the vector has run away, or its loss has
 	OnlyNaN     Reason = "nan"        // no member has had a finite loss for 20 generations
 )
 
@@ -81,9 +119,18 @@ const barrenGenerations = 20
 
 // Result is the outcome of a search.
 type Result struct {
-	Best               []float32 // the strategy's recommendation
+	Best               []float32 // the strategy's recommendation, or the start if that is better
 	Loss               float64   // of Best, on all the data
 	Evals, Generations int64
 	Elapsed            time.Duration
 	Reason             Reason
+
+	StartLoss float64 // on all the data
+	KeptStart bool    // whether Best is the start, since the recommendation was worse
+
+	// StandardError is that of Loss. It is zero unless the evaluator is noisy: then both losses are means over fresh seeds.
+	StandardError float64
+
+	// Tethered says that the vector went about as far as the learning rate and the budget allow, so a better one may lie farther.
+	Tethered bool
 }

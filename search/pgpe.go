@@ -13,9 +13,9 @@ type pgpe struct {
 	velocity  []float32 // in units of each parameter's scale
 }
 
-func newPGPE(s *space) (algorithm, error) {
-	g := newGaussian(s, 64, true, true)
-	return &pgpe{g, centredRanks(g.population.Size), make([]float32, len(s.start))}, nil
+func newPGPE(s *space) algorithm {
+	g := newGaussian(s, true, true)
+	return &pgpe{g, centredRanks(g.population.Size), make([]float32, len(s.start))}
 }
 
 func (s *pgpe) fields() []any { return append(s.gaussian.fields(), s.velocity) }
@@ -43,6 +43,16 @@ func (s *pgpe) tell(losses []float64, spent float64) {
 		mean[i] += s.stride[i] * s.velocity[i]
 	}
 	s.clamp(mean)
+}
+
+// travelled returns how far the mean has gone, in the units of the learning rate.
+func (s *pgpe) travelled() float64 {
+	squares := 0.0
+	for _, i := range s.free {
+		gap := float64((s.population.Mean[i] - s.start[i]) / s.stride[i])
+		squares += gap * gap
+	}
+	return math.Sqrt(squares / float64(len(s.free)))
 }
 
 // toLength returns the factor that gives x that root mean square over the free parameters.

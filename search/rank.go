@@ -76,6 +76,3 @@ func activeRanks(size int) (utilities, worse []float64) {
 }
 
 func logRank(i, size int) float64 { return math.Log(float64(size+1) / 2 / float64(i+1)) }
-
-// usualPopulation is Hansen's default for n parameters.
-func usualPopulation(n int) int { return 4 + int(3*math.Log(float64(n))) }

@@ -15,8 +15,9 @@ import (
 	"github.com/nograd-go/nograd/internal/seed"
 )
 
-// Run searches until there is a [Reason] to stop. If it fails in mid-run, as when
-// ctx is cancelled, it still returns the recommendation so far, with a NaN loss.
+// Run searches until there is a [Reason] to stop. It then compares the recommendation
+// with the start, and returns the better. If it fails in mid-run, as when ctx is
+// cancelled, it still returns the recommendation so far, with a NaN loss.
 func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, options Options) (Result, error) {
 	r, err := newRunner(evaluator, strategy, options)
 	if err != nil {
@@ -24,19 +25,16 @@ func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, opti
 	}
 	defer r.close()
 
-	reason, err := r.loop(ctx)
+	reason, err := r.search(ctx)
 	if saveErr := r.save(); saveErr != nil {
 		err = saveErr
 	}
 	result := Result{
-		Best: slices.Clone(strategy.Best()), Loss: math.NaN(),
+		Best: slices.Clone(strategy.Best()), Loss: math.NaN(), StartLoss: math.NaN(),
 		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: time.Since(r.start),
 	}
 	if err == nil {
-		err = r.evaluateBest(ctx)
-	}
-	if err == nil {
-		result.Loss, result.Reason = r.bestLoss[0], reason
+		err = r.conclude(ctx, &result, reason)
 	}
 	return result, err
 }
@@ -51,24 +49,22 @@ type runner struct {
 	losses    []float64
 	best      *eval.Rows
 	bestLoss  [1]float64
+	limits    limits
 
 	start, saved time.Time // start lies before this call by the time of earlier ones
 }
 
 func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner, error) {
-	samples, size := evaluator.Samples(), int64(strategy.Ask().Len())
+	samples := evaluator.Samples()
 	workers, err := crew.Size(o.Workers)
+	if err = cmp.Or(err, o.checkRanges()); err == nil && strategy.Evals() == 0 {
+		err = o.Check(strategy.Config())
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case len(strategy.Best()) != evaluator.Dim():
 		return nil, fmt.Errorf("the strategy has %d parameters, but the evaluator has %d", len(strategy.Best()), evaluator.Dim())
-	case strategy.Evals() == 0 && o.Evals < size:
-		return nil, fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, size)
-	case o.Batch < AllSamples || o.Time < 0 || o.Patience < 0 || o.CheckpointEvery < 0:
-		return nil, errors.New("the batch, time, patience and interval of checkpoints cannot be negative")
-	case o.StopLoss != nil && math.IsNaN(*o.StopLoss):
-		return nil, errors.New("the loss to stop at is NaN")
 	case strategy.Config().Noiseless && o.BatchSize(samples) < samples:
 		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
@@ -79,13 +75,30 @@ func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner
 	if n := o.BatchSize(samples); n < samples {
 		r.sampler, r.batch.Samples = dataset.NewSampler(samples), make([]int, n)
 	}
-	r.space.crew = crew.New(workers)
+	r.space.crew, r.space.ctx = crew.New(workers), context.Background()
+	r.limits = newLimits(strategy.space)
 	return r, nil
 }
 
 func (r *runner) close() {
 	_ = r.space.crew.Close() // its workers return no errors
-	r.space.crew = nil
+	r.space.crew, r.space.ctx, r.space.cut = nil, nil, false
+}
+
+// search is loop, within the time limit.
+func (r *runner) search(ctx context.Context) (Reason, error) {
+	limited := ctx
+	if r.Time > 0 {
+		var cancel func()
+		limited, cancel = context.WithDeadline(ctx, r.start.Add(r.Time))
+		defer cancel()
+	}
+	r.space.ctx = limited
+	reason, err := r.loop(limited)
+	if errors.Is(err, context.DeadlineExceeded) && limited.Err() != nil && ctx.Err() == nil {
+		return OutOfTime, nil
+	}
+	return reason, err
 }
 
 func (r *runner) loop(ctx context.Context) (Reason, error) {
@@ -93,7 +106,7 @@ func (r *runner) loop(ctx context.Context) (Reason, error) {
 		if reason := r.reason(); reason != "" {
 			return reason, nil
 		}
-		if r.Checkpoint != "" && time.Since(r.saved) >= cmp.Or(r.CheckpointEvery, 10*time.Second) {
+		if (r.Checkpoint != "" || r.Options.Save != nil) && time.Since(r.saved) >= cmp.Or(r.CheckpointEvery, 10*time.Second) {
 			if err := r.save(); err != nil {
 				return "", err
 			}
@@ -117,12 +130,14 @@ func (r *runner) reason() Reason {
 		return Stagnated
 	case t.Barren >= barrenGenerations:
 		return OnlyNaN
+	case r.ranAway():
+		return Diverged
 	case collapsed(r.space, r.algorithm, r.Best()):
 		if first := r.space.scale[r.space.free[0]]; r.algorithm.spread(0) > r.Config().Sigma*float64(first)/2 {
 			return Diverged
 		}
 		return Collapsed
-	case t.Evals+int64(r.Ask().Len()) > r.Options.Evals:
+	case !r.timed() && t.Evals+int64(r.algorithm.members()) > r.Options.Evals:
 		return OutOfEvals
 	case r.Time > 0 && time.Since(r.start) >= r.Time:
 		return OutOfTime
@@ -132,10 +147,21 @@ func (r *runner) reason() Reason {
 
 func (r *runner) save() error {
 	r.saved = time.Now()
-	if r.tally.Nanoseconds = int64(r.saved.Sub(r.start)); r.Checkpoint == "" {
-		return nil
+	switch r.tally.Nanoseconds = int64(r.saved.Sub(r.start)); {
+	case r.Options.Save != nil:
+		return r.Options.Save(r.Strategy)
+	case r.Checkpoint != "":
+		return r.Strategy.Save(r.Checkpoint)
 	}
-	return r.Save(r.Checkpoint)
+	return nil
+}
+
+// spent returns the share of the budget that is used.
+func (r *runner) spent() float64 {
+	if r.timed() {
+		return float64(time.Since(r.start)) / float64(r.Time)
+	}
+	return float64(r.tally.Evals) / float64(r.Options.Evals)
 }
 
 func (r *runner) generation(ctx context.Context) error {
@@ -144,12 +170,18 @@ func (r *runner) generation(ctx context.Context) error {
 		r.sampler.Draw(r.batch.Samples, r.batch.Seed)
 	}
 	population := r.Ask()
+	if r.space.cut {
+		return ctx.Err()
+	}
 	r.losses = slices.Grow(r.losses[:0], population.Len())[:population.Len()]
 	if err := r.evaluator.Evaluate(ctx, population, r.batch, r.losses); err != nil {
 		return err
 	}
-	r.Tell(r.losses, float64(r.tally.Evals)/float64(r.Options.Evals))
+	if r.Tell(r.losses, r.spent()); r.space.cut {
+		return ctx.Err()
+	}
 	mean, least := summarize(r.losses)
+	r.course.note(mean, least)
 	if r.tally.Least, r.tally.Barren = least, r.tally.Barren+1; !math.IsNaN(least) {
 		r.tally.Barren = 0
 	}
@@ -169,7 +201,7 @@ func (r *runner) checkIsDue() bool {
 	if r.StopLoss != nil && r.tally.Least <= *r.StopLoss {
 		share = 4
 	}
-	work := float64(since) * float64(r.Ask().Len())
+	work := float64(since) * float64(r.algorithm.members())
 	if r.sampler != nil {
 		work *= float64(len(r.batch.Samples)) / float64(r.evaluator.Samples())
 	}

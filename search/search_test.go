@@ -170,7 +170,6 @@ func TestAGenerationAllocatesNothing(t *testing.T) {
 			t.Errorf("%v allocations", n)
 		}
 	})
-	// On so many parameters, cmaes decomposes its matrix only after more generations than are measured.
 	eachAlgorithm(t, func(t *testing.T, c Config) {
 		if n := generationAllocations(t, cases.Load(t, "mlp-tiny"), c); n != 0 {
 			t.Errorf("%v allocations", n)

@@ -19,15 +19,15 @@ type sepCMAES struct {
 	cma      cma
 	variance []float64 // of each free parameter, over σ² and the square of its scale
 	average  []float32
-	y, z     []float64
+	step     []float64 // of the mean
 }
 
-func newSepCMAES(s *space) (algorithm, error) {
+func newSepCMAES(s *space) algorithm {
 	n := len(s.free)
 	a := &sepCMAES{
-		gaussian: newGaussian(s, max(usualPopulation(n), min(128, n/8)), false, true),
+		gaussian: newGaussian(s, false, true),
 		average:  slices.Clone(s.start),
-		variance: slices.Repeat([]float64{1}, n), y: make([]float64, n), z: make([]float64, n),
+		variance: slices.Repeat([]float64{1}, n), step: make([]float64, n),
 	}
 	a.repair = true
 	// The paper's rates take too long to tell a net's few steep parameters from its many flat ones.
@@ -36,7 +36,7 @@ func newSepCMAES(s *space) (algorithm, error) {
 	utilities, worse := activeRanks(a.population.Size)
 	a.spreads, a.spreadUtilities = make([]float64, a.population.Size), utilities
 	floats.Scale(-1/floats.Sum(worse), worse)
-	return a, nil
+	return a
 }
 
 func (s *sepCMAES) fields() []any {
@@ -53,8 +53,7 @@ func (s *sepCMAES) tell(losses []float64, _ float64) {
 	mean, sigma := s.population.Mean, s.population.Sigma
 	for k, i := range s.free {
 		mean[i] += sigma[i] * s.first[i]
-		s.z[k] = float64(s.first[i])
-		s.y[k] = math.Sqrt(s.variance[k]) * s.z[k]
+		s.step[k] = float64(s.first[i])
 	}
 	s.clamp(mean)
 	rate := float32(max(c.cs, 0.05, 4/float64(s.generation+4)))
@@ -62,7 +61,11 @@ func (s *sepCMAES) tell(losses []float64, _ float64) {
 		s.average[i] += rate * (mean[i] - s.average[i])
 	}
 	s.clamp(s.average)
-	keep := c.adapt(s.y, s.z) // The utilities sum to zero.
+	hurried := c.adaptSigma(s.step)
+	for k := range s.step {
+		s.step[k] *= math.Sqrt(s.variance[k])
+	}
+	keep := c.adaptShape(s.step, hurried) // The utilities sum to zero.
 	for k, i := range s.free {
 		unit := c.step.Sigma * float64(s.scale[i])
 		widest := float64(s.widest(i)) / unit

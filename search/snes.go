@@ -11,14 +11,14 @@ type snes struct {
 	sigmaRate float64
 }
 
-func newSNES(s *space) (algorithm, error) {
+func newSNES(s *space) algorithm {
 	n := float64(len(s.free))
-	g := newGaussian(s, max(usualPopulation(len(s.free)), min(128, len(s.free)/8)), false, true)
+	g := newGaussian(s, false, true)
 	utilities, _ := logRanks(g.population.Size)
 	for i := range utilities {
 		utilities[i] -= 1 / float64(len(utilities))
 	}
-	return &snes{g, utilities, (3 + math.Log(n)) / (5 * math.Sqrt(n))}, nil
+	return &snes{g, utilities, (3 + math.Log(n)) / (5 * math.Sqrt(n))}
 }
 
 func (s *snes) tell(losses []float64, _ float64) {

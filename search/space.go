@@ -1,7 +1,7 @@
 package search
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -22,39 +22,44 @@ type space struct {
 
 	generation int64
 	set        *kernel.Set
-	crew       *crew.Crew // lent by Run; else nil
+
+	// Run lends these; else they are nil. Cut says that ctx has cut some work short.
+	crew *crew.Crew
+	ctx  context.Context
+	cut  bool
 }
 
 func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
-	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), stride: make([]float32, len(start)), set: set}
+	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), set: set}
+	if c.LearningRate != 0 {
+		s.stride = make([]float32, len(start))
+	}
 	if len(c.Lower)+len(c.Upper) > 0 {
 		s.lower, s.upper = make([]float32, len(start)), make([]float32, len(start))
 	}
 	for i, x := range start {
-		lower, upper, scale := at(c.Lower, i, float32(math.Inf(-1))), at(c.Upper, i, float32(math.Inf(1))), at(c.Scale, i, 1)
+		lower, upper := c.bounds(i)
 		if at(c.Frozen, i, false) {
 			lower, upper = x, x
 		}
-		switch {
-		case x-x != 0:
+		if x-x != 0 {
 			return nil, fmt.Errorf("parameter %d of the starting vector is %g; expected a finite number", i, x)
-		case !(scale > 0) || scale-scale != 0:
-			return nil, fmt.Errorf("parameter %d has the scale %g; expected a positive number", i, scale)
-		case !(lower <= upper) || lower > math.MaxFloat32 || upper < -math.MaxFloat32:
-			return nil, fmt.Errorf("parameter %d has the bounds [%g, %g], with no number between them", i, lower, upper)
 		}
 		if s.lower != nil {
 			s.lower[i], s.upper[i], s.start[i] = lower, upper, min(upper, max(lower, x))
 		}
 		// Noise or steps wider than the bounds would put every member on them.
-		s.stride[i] = min(scale, (upper-lower)/4/float32(max(c.LearningRate, 1e-30)))
+		scale := at(c.Scale, i, 1)
+		if s.stride != nil {
+			s.stride[i] = min(scale, (upper-lower)/4/float32(max(c.LearningRate, 1e-30)))
+		}
 		if s.scale[i] = min(scale, (upper-lower)/4/float32(c.Sigma)); s.scale[i] > 0 {
 			s.free = append(s.free, int32(i))
 		}
 	}
 	if len(s.free) == 0 {
-		return nil, errors.New("every parameter is frozen")
+		return nil, errAllFrozen
 	}
 	return s, nil
 }
@@ -84,16 +89,25 @@ func (s *space) widest(i int32) float32 {
 	return min(1e15, (s.upper[i]-s.lower[i])/2)
 }
 
-// checkStored refuses to keep that many vectors of that length.
-func (s *space) checkStored(vectors, length int) error {
-	if n := int64(vectors) * int64(length); n > maxStored {
-		return fmt.Errorf("%s would keep %d values for a population of %d; the limit is %d", s.config.Algorithm, n, s.config.Population, int64(maxStored))
+// share does the items of a job, on all workers if it has enough values to repay
+// waking them. It reports false if the job was cut short. The algorithm must
+// then return with its state unchanged, so that the same can be asked of it again.
+func (s *space) share(job crew.Job, items, values int) bool {
+	const worthAWorker = 20_000
+	if s.crew == nil || values < 2*worthAWorker {
+		for item := range items {
+			_ = job.Do(0, item) // A strategy's jobs do not fail.
+		}
+	} else if err := s.crew.Run(s.ctx, job, items, values/worthAWorker); err != nil && s.ctx.Err() == nil {
+		panic(err)
+	} else if err != nil {
+		s.cut = true
 	}
-	return nil
+	return !s.cut
 }
 
-// share does the items of a job, on all workers if it has enough values to repay waking them.
-func (s *space) share(job crew.Job, items, values int) {
-	const worthAWorker = 20_000
-	s.crew.Each(job, items, values/worthAWorker)
+// size returns the root mean square of a vector.
+func (s *space) size(x []float32) float64 {
+	_, squares := s.set.Norms(x)
+	return math.Sqrt(squares / float64(len(x)))
 }

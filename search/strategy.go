@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -13,6 +12,7 @@ import (
 // algorithm is the part of a strategy that differs. All that it will do follows
 // from its space and its fields, so asking twice gives the same population.
 type algorithm interface {
+	members() int // of the next population
 	ask() eval.Population
 	tell(losses []float64, spent float64)
 	best() []float32
@@ -26,10 +26,14 @@ type algorithm interface {
 
 // A Strategy proposes populations, and learns from their losses. It serves one goroutine.
 type Strategy struct {
+	// Label is any text of the caller's, such as whose search this is. Checkpoints keep it.
+	Label string
+
 	space     *space
 	algorithm algorithm
 	asked     eval.Population
 	tally     tally
+	course    course
 }
 
 // tally is the counts that a run needs in order to go on.
@@ -43,27 +47,28 @@ type tally struct {
 	Record      float64 // its least loss
 }
 
+// course is what tells whether a search has gone wrong.
+type course struct {
+	First float64 // the mean of the first finite losses; NaN until there are some
+	Lost  int64   // generations in a row whose best loss is worse than that
+	Reach float64 // the sum of the learning rates so far
+}
+
 // New returns a strategy that starts from a copy of start, moved into the bounds.
 func New(start []float32, c Config) (*Strategy, error) {
 	set, err := kernel.Chosen()
 	if err != nil {
 		return nil, err
 	}
-	e, err := lookup(c.Algorithm)
-	if err == nil {
-		err = c.check(e, len(start))
-	}
+	e, err := c.resolve(len(start))
 	if err != nil {
 		return nil, err
 	}
-	c.Algorithm, c.Sigma, c.LearningRate = e.name, cmp.Or(c.Sigma, e.sigma), cmp.Or(c.LearningRate, e.rate)
-	s := &Strategy{tally: tally{Record: math.Inf(1)}}
+	s := &Strategy{tally: tally{Record: math.Inf(1)}, course: course{First: math.NaN()}}
 	if s.space, err = newSpace(start, c, set); err != nil {
 		return nil, err
 	}
-	if s.algorithm, err = e.new(s.space); err != nil {
-		return nil, err
-	}
+	s.algorithm = e.new(s.space)
 	if collapsed(s.space, s.algorithm, s.Best()) {
 		return nil, fmt.Errorf("sigma is %g, which is lost in rounding beside the starting values; expected a larger one", c.Sigma)
 	}
@@ -74,7 +79,9 @@ func New(start []float32, c Config) (*Strategy, error) {
 // differ from the configured one, as when de evaluates its parents again.
 func (s *Strategy) Ask() eval.Population {
 	if s.asked == nil {
-		s.asked = s.algorithm.ask()
+		if population := s.algorithm.ask(); !s.space.cut {
+			s.asked = population
+		}
 	}
 	return s.asked
 }
@@ -87,7 +94,10 @@ func (s *Strategy) Tell(losses []float64, spent float64) {
 	if !(spent > 0) {
 		spent = 0
 	}
-	s.algorithm.tell(losses, min(spent, 1))
+	if s.algorithm.tell(losses, min(spent, 1)); s.space.cut {
+		return
+	}
+	s.course.Reach += s.Config().LearningRate * (1 - min(spent, 1))
 	s.asked = nil
 	s.space.generation++
 	s.tally.Evals += int64(len(losses))

@@ -30,6 +30,12 @@ const (
 	// quiet is how long a call waits for a result before it asks the server what is wrong.
 	quiet = time.Second
 
+	// slow is how long a call waits for a result from workers that are there, before it counts as stalled.
+	slow = time.Minute
+
+	// maxRefusals is how often in a row a server that is there may fail to take a call's tasks.
+	maxRefusals = 5
+
 	// workerMemory is how long a silent worker still counts.
 	workerMemory = 10 * time.Minute
 )
@@ -46,7 +52,9 @@ type call struct {
 	next         int         // the first member that no task has had yet
 	flying       map[int]int // by first member: the slot for its rows
 	sharedSlot   int
-	lost         bool // whether the server may lack something
+	lost         bool      // whether the server may lack something
+	refusals     int       // failures in a row to send that again
+	heard        time.Time // the latest result, or the start
 
 	replies chan reply
 	over    chan struct{}
@@ -54,7 +62,7 @@ type call struct {
 
 func (e *Evaluator) newCall(population eval.Population, batch eval.Batch, losses []float64) *call {
 	c := &call{
-		Evaluator: e, population: population, losses: losses, flying: map[int]int{}, sharedSlot: e.takeSlot(),
+		Evaluator: e, population: population, losses: losses, flying: map[int]int{}, sharedSlot: e.takeSlot(), heard: time.Now(),
 		template: task{Problem: e.blobs[0].object, Seed: batch.Seed, Batch: len(batch.Samples)},
 		replies:  make(chan reply, 64), over: make(chan struct{}),
 	}
@@ -200,6 +208,7 @@ func (c *call) accept(r reply) error {
 	case len(r.body) != 8*c.count(r.First):
 		return fmt.Errorf("worker %.80q: %w", r.Worker, errMalformed)
 	}
+	c.heard = time.Now()
 	delete(c.flying, r.First)
 	c.freeSlot(slot)
 	_, err := binary.Decode(r.body, binary.LittleEndian, c.losses[r.First:][:c.count(r.First)])
@@ -209,20 +218,54 @@ func (c *call) accept(r reply) error {
 // mend sends the open tasks again if the server has none of them: it has
 // restarted, or a worker has found an object missing, or a result went astray.
 func (c *call) mend(ctx context.Context) error {
-	waiting, err := true, error(nats.ErrDisconnected)
-	if c.conn.IsConnected() {
-		waiting, err = !c.anyWorker(ctx), c.inspect(ctx)
-	}
-	c.mu.Lock()
-	c.waiting = waiting
-	c.mu.Unlock()
-	if err != nil || !c.lost || len(c.replies) > 0 {
+	if err := c.server.trouble(); err != nil {
 		return err
 	}
+	if !c.conn.IsConnected() {
+		c.refusals = 0
+		c.stall(ErrNoServer)
+		return nats.ErrDisconnected
+	}
+	switch {
+	case c.refusals > 0:
+	case !c.anyWorker(ctx):
+		c.stall(ErrNoWorker)
+	case time.Since(c.heard) > slow:
+		c.stall(errSlow)
+	default:
+		c.stall(nil)
+	}
+	err := c.inspect(ctx)
+	if err == nil && c.lost && len(c.replies) == 0 {
+		err = c.resend(ctx)
+	}
+	if !transient(err) || !c.conn.IsConnected() {
+		c.refusals = 0
+		return err
+	}
+	if c.refusals++; c.refusals >= maxRefusals && time.Since(c.heard) > slow {
+		return fmt.Errorf("the server is there, but does not take the work (%v); its log may say why, such as a full disk", err)
+	}
+	c.stall(errRefused)
+	return err
+}
+
+var (
+	errSlow    = errors.New("no result has come for a minute: the workers or their links are slow, or stuck")
+	errRefused = errors.New("waiting for the server, which is there but does not take the work")
+)
+
+func (c *call) stall(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stalled = cause
+}
+
+func (c *call) resend(ctx context.Context) error {
 	if err := c.restore(ctx); err != nil {
 		return err
 	}
-	err = c.putShared(ctx)
+	err := c.putShared(ctx)
 	for first := range c.flying {
 		if err == nil {
 			err = c.send(ctx, first, true)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,13 +18,14 @@ import (
 )
 
 // An Evaluator is an [eval.Evaluator] whose work is done by a cluster. A call
-// waits for as long as there is no worker, or the server is away.
+// waits for as long as there is no worker, or the server is away: see [Evaluator.Stalled].
 type Evaluator struct {
 	session
 	problem *eval.Problem
 	blobs   []blob // of the problem
 	work    int64  // multiply-adds for a sample
 	run     string
+	server  *Server // nil unless it is within this process
 
 	open   sync.RWMutex // read by calls, and written by Close
 	closed bool
@@ -34,7 +36,7 @@ type Evaluator struct {
 	started uint64
 	slots   []bool               // names of objects that calls are using
 	workers map[string]time.Time // when each last sent a result
-	waiting bool
+	stalled error
 }
 
 var _ eval.Evaluator = (*Evaluator)(nil)
@@ -53,7 +55,7 @@ func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, err
 		return nil, err
 	}
 	e := &Evaluator{
-		session: s, problem: problem, blobs: blobs, work: plan.New(problem.Model()).MultiplyAdds() + 100, run: rand.Text(),
+		session: s, problem: problem, blobs: blobs, work: plan.New(problem.Model()).MultiplyAdds() + 100, run: rand.Text(), server: link.server,
 		calls: map[uint64]*call{}, workers: map[string]time.Time{},
 	}
 	if _, err = e.conn.Subscribe(resultPrefix+e.run, e.receive); err == nil {
@@ -63,6 +65,7 @@ func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, err
 		err = errors.New("the server has no JetStream; start it with -js")
 	}
 	if err != nil {
+		err = cmp.Or(e.server.trouble(), err)
 		_ = e.Close() // The first error is the cause.
 		return nil, fmt.Errorf("%v: %w", link, err)
 	}
@@ -96,7 +99,10 @@ func (e *Evaluator) put(ctx context.Context, b blob) error {
 	e.mu.Lock()
 	bucket := e.bucket
 	e.mu.Unlock()
-	return e.upload(ctx, bucket, b)
+	if err := e.upload(ctx, bucket, b); err != nil {
+		return cmp.Or(e.server.trouble(), err)
+	}
+	return nil
 }
 
 // Dim returns the number of the model's parameters.
@@ -105,11 +111,26 @@ func (e *Evaluator) Dim() int { return e.problem.Model().Len() }
 // Samples returns the number of samples in the data.
 func (e *Evaluator) Samples() int { return e.problem.Data().Len() }
 
-// Waiting reports whether a call is held up because there is no worker, or no server.
-func (e *Evaluator) Waiting() bool {
+// Reasons for which a call makes no progress.
+var (
+	ErrNoWorker = errors.New("waiting for a worker")
+	ErrNoServer = errors.New("waiting for the server, which is away")
+)
+
+// Stalled returns why a call makes no progress, or nil if none is held up.
+func (e *Evaluator) Stalled() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.waiting && len(e.calls) > 0
+	if len(e.calls) == 0 {
+		return nil
+	}
+	return e.stalled
+}
+
+// Waiting reports whether a call is held up because there is no worker, or no server.
+func (e *Evaluator) Waiting() bool {
+	cause := e.Stalled()
+	return cause == ErrNoWorker || cause == ErrNoServer
 }
 
 // Evaluate implements [eval.Evaluator].
@@ -138,7 +159,7 @@ func (e *Evaluator) receive(message *nats.Msg) {
 	r := decodeReply(message.Data)
 	e.mu.Lock()
 	c := e.calls[r.Call]
-	if e.waiting = false; r.Worker != "" {
+	if e.stalled = nil; r.Worker != "" {
 		e.workers[r.Worker] = time.Now()
 	}
 	e.mu.Unlock()

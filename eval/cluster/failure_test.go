@@ -5,10 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -260,4 +263,53 @@ func TestWorkerRefusesBadTasks(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A trickle reads at about 80 kB a second.
+type trickle struct {
+	address string
+}
+
+func (l *trickle) InProcessConn() (net.Conn, error) {
+	conn, err := net.Dial("tcp", l.address)
+	return trickleConn{conn}, err
+}
+
+type trickleConn struct {
+	net.Conn
+}
+
+func (c trickleConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p[:min(len(p), 4000)])
+	time.Sleep(time.Duration(n) * time.Second / 80_000)
+	return n, err
+}
+
+func TestAWorkerOnASlowLinkGetsALargeTask(t *testing.T) {
+	t.Parallel()
+	_, link := listen(t, anyPort, Link{})
+	problem, slow := linear(t, 600, 100, 2), &trickle{address: hostPort(link)}
+	e := open(t, problem, link)
+	link.embedded = slow
+	serve(t, link, WorkerOptions{Known: problem})
+	succeed(t, agree(t.Context(), e, eval.NewRows(1, e.Dim(), problem.Model().Init(1)))) // 240 kB, within the task
+}
+
+// A file in the place of the server's folder fails every write, as a full disk does.
+func TestAServerThatCannotStoreEndsTheCallWithItsFolder(t *testing.T) {
+	t.Parallel()
+	server, link := listen(t, anyPort, Link{})
+	problem := linear(t, 1000, 300, 2)
+	e := open(t, problem, server.Link())
+	serve(t, link, WorkerOptions{Known: problem})
+	succeed(t, agree(t.Context(), e, gaussian(problem, 2, 1)))
+	if os.RemoveAll(server.store) != nil {
+		t.Skip("this system removes no open file")
+	}
+	succeed(t, os.WriteFile(server.store, nil, 0o666))
+	var err error
+	for seed := uint64(2); err == nil && seed < 50; seed++ { // until the server needs a new file
+		err = agree(t.Context(), e, gaussian(problem, 2, seed))
+	}
+	refused(t, err, server.store, "TMPDIR", "not a directory")
 }

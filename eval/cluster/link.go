@@ -26,6 +26,7 @@ type Link struct {
 	CAFile, CertFile, KeyFile string
 
 	embedded nats.InProcessConnProvider
+	server   *Server // if it is within this process
 }
 
 // userInfo goes to the last @, since a password may hold any character.
@@ -136,7 +137,7 @@ func (s session) queue(ctx context.Context) (jetstream.Stream, jetstream.Consume
 		return nil, nil, err
 	}
 	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: "workers", AckWait: ackWait, MaxAckPending: -1, MaxWaiting: 1 << 16,
+		Durable: consumerName, AckWait: ackWait, MaxAckPending: -1, MaxWaiting: 1 << 16,
 	})
 	return stream, consumer, err
 }

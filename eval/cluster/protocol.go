@@ -25,6 +25,7 @@ const protocol = "nograd/1"
 
 const (
 	streamName   = "NOGRAD"
+	consumerName = "workers"
 	taskPrefix   = "nograd.task."   // then the run and the call
 	resultPrefix = "nograd.result." // then the run
 	cancelPrefix = "nograd.cancel." // then the run and the call

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -18,6 +21,7 @@ type Server struct {
 	nats  *server.Server
 	token string
 	store string
+	log   serverLog
 }
 
 // Listen starts a server at host:port; port 0 takes a free one. Of the link it
@@ -51,7 +55,7 @@ func Listen(address string, security Link) (*Server, error) {
 		}
 	}
 	if options.StoreDir, err = os.MkdirTemp("", "nograd-server-"); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the server needs a temporary folder: %w; set TMPDIR to one", err)
 	}
 	s := &Server{token: security.Token, store: options.StoreDir}
 	if s.nats, err = server.NewServer(options); err == nil {
@@ -65,39 +69,53 @@ func Listen(address string, security Link) (*Server, error) {
 }
 
 func (s *Server) start() error {
-	log := make(fatalLog, 1)
-	s.nats.SetLogger(log, false, false)
+	s.nats.SetLogger(&s.log, false, false)
 	s.nats.Start()
 	for range 3000 {
 		if s.nats.ReadyForConnections(10 * time.Millisecond) {
 			return nil
 		}
-		if len(log) > 0 {
-			return <-log
+		if cause := s.log.fatal.Load(); cause != nil {
+			return errors.New(*cause)
 		}
 	}
 	return errors.New("the server did not start")
 }
 
-// fatalLog keeps the first reason for which the server gives up, and drops all else.
-type fatalLog chan error
+// serverLog keeps the first reason for which the server gives up, and the first for which it
+// cannot store. Clients are not always told of those, and its other errors may be a stranger's doing.
+type serverLog struct{ fatal, storage atomic.Pointer[string] }
 
-func (l fatalLog) Fatalf(format string, args ...any) {
-	select {
-	case l <- fmt.Errorf(format, args...):
-	default:
+var storageTrouble = regexp.MustCompile(`(?i)critical write error|failed to store|out of (space|(\w+ )?resources)|resource limits exceeded`)
+
+func (l *serverLog) Fatalf(format string, args ...any) {
+	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
+}
+
+func (l *serverLog) Errorf(format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); strings.HasPrefix(line, "JetStream") || strings.HasPrefix(line, "Filestore") {
+		if storageTrouble.MatchString(line) {
+			l.storage.CompareAndSwap(nil, &line)
+		}
 	}
 }
 
-func (fatalLog) Noticef(string, ...any) {}
-func (fatalLog) Warnf(string, ...any)   {}
-func (fatalLog) Errorf(string, ...any)  {}
-func (fatalLog) Debugf(string, ...any)  {}
-func (fatalLog) Tracef(string, ...any)  {}
+func (l *serverLog) Warnf(format string, args ...any) { l.Errorf(format, args...) }
+func (*serverLog) Noticef(string, ...any)             {}
+func (*serverLog) Debugf(string, ...any)              {}
+func (*serverLog) Tracef(string, ...any)              {}
+
+// trouble returns why the server can no longer store, or nil. A nil server has none.
+func (s *Server) trouble() error {
+	if s == nil || s.log.storage.Load() == nil {
+		return nil
+	}
+	return fmt.Errorf("the server cannot keep its data in %s: %s; make room there, or set TMPDIR to a folder that has it", s.store, *s.log.storage.Load())
+}
 
 // Link returns a link for use within this process. Its URL is the one for workers elsewhere.
 func (s *Server) Link() Link {
-	return Link{URL: "nats://" + s.nats.Addr().String(), Token: s.token, embedded: s.nats}
+	return Link{URL: "nats://" + s.nats.Addr().String(), Token: s.token, embedded: s.nats, server: s}
 }
 
 // Close stops the server, and removes its files.

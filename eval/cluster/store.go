@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,8 @@ func (s session) upload(ctx context.Context, bucket jetstream.KeyValue, b blob) 
 	size := s.partSize()
 	for i := range b.lastPart(size) + 1 {
 		ctx, cancel := context.WithTimeout(ctx, partTimeout)
-		_, err := bucket.Put(ctx, b.key(i), b.data[i*size:min((i+1)*size, b.Size)])
+		// A mapped file that has been cut short must fault in this copy, and not while the connection is locked.
+		_, err := bucket.Put(ctx, b.key(i), bytes.Clone(b.data[i*size:min((i+1)*size, b.Size)]))
 		cancel()
 		if err != nil {
 			return err

@@ -106,15 +106,40 @@ func (w *worker) consumer(ctx context.Context) (jetstream.Consumer, error) {
 func (w *worker) drain(ctx context.Context, consumer jetstream.Consumer) (err error) {
 	for err == nil && ctx.Err() == nil {
 		var message jetstream.Msg
-		wait, cancel := context.WithTimeout(ctx, 2*heartbeat)
-		if message, err = consumer.Next(jetstream.FetchContext(wait)); err == nil {
+		if message, err = w.fetch(ctx, consumer); err == nil {
 			w.handle(ctx, message)
-		} else if errors.Is(err, nats.ErrTimeout) && ctx.Err() == nil {
-			_, err = consumer.Info(ctx) // Silence may also mean that the server has forgotten the queue.
+		} else if errors.Is(err, nats.ErrTimeout) {
+			err = nil
 		}
-		cancel()
 	}
 	return err
+}
+
+// fetch waits long for a task, since to give up would drop one that is still crossing a slow
+// link. Silence may also mean that the server has forgotten the request, so it keeps asking about that.
+func (w *worker) fetch(ctx context.Context, consumer jetstream.Consumer) (jetstream.Msg, error) {
+	const longest = 5 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	reconnects := w.conn.Stats().Reconnects
+	go func() {
+		defer cancel()
+		for pause(ctx, 2*heartbeat) == nil && w.conn.IsConnected() && w.conn.Stats().Reconnects == reconnects {
+			if w.forgotten(ctx) {
+				return
+			}
+		}
+	}()
+	return consumer.Next(jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(longest/3))
+}
+
+// forgotten reports whether the server says that no worker waits. Any task that it had sent would have come before that answer.
+func (w *worker) forgotten(ctx context.Context) bool {
+	consumer, err := w.js.Consumer(ctx, streamName, consumerName)
+	if err != nil {
+		return !errors.Is(err, context.DeadlineExceeded)
+	}
+	return consumer.CachedInfo().NumWaiting == 0 && pause(ctx, 100*time.Millisecond) == nil // which lets the client hand that task over
 }
 
 func (w *worker) withdraw(message *nats.Msg) {

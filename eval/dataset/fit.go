@@ -1,11 +1,18 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 )
+
+// An OptionError has a message that names options by their names in Go, as the
+// cause or as the cure. A program with other names for them, such as flags, can
+// have the message in its own words from the method Spell.
+type OptionError = option.Error
 
 // CheckInput returns an error unless the samples fit a model's input shape.
 //
@@ -16,12 +23,11 @@ func (s *Set) CheckInput(shape []int) error {
 	if fits(s.inputs, shape) {
 		return nil
 	}
-	hint := layoutHint(s.inputs, shape)
+	misfit := fmt.Sprintf("%s: each sample has %s; expected the model's input, of %s", s.inputs.Name, describe(s.inputs.Shape[1:]), describe(shape))
 	if channelsSeemLast(s.inputs, shape) {
-		hint = "; channels seem to come last, so add --channels-last (in Go, Set.ChannelsFirst)"
+		return option.Errorf("%s; channels seem to come last, so add {Set.ChannelsFirst}", misfit)
 	}
-	return fmt.Errorf("%s: each sample has %s; expected the model's input, of %s%s",
-		s.inputs.Name, describe(s.inputs.Shape[1:]), describe(shape), hint)
+	return errors.New(misfit + layoutHint(s.inputs, shape))
 }
 
 // Targets returns the labels for a loss that compares them with a model's

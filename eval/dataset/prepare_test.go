@@ -73,5 +73,5 @@ func TestChannelsFirst(t *testing.T) {
 	}
 	wantError(t, errorOf(set(2, 2, 2, 3).ChannelsFirst([]int{2, 2, 3})), "with its channels last")
 	wantError(t, errorOf(set(2, 12).ChannelsFirst([]int{12})), "an axis of channels")
-	wantError(t, set(2, 2, 3, 2).CheckInput([]int{2, 2, 3}), "--channels-last")
+	wantError(t, set(2, 2, 3, 2).CheckInput([]int{2, 2, 3}), "Set.ChannelsFirst")
 }

@@ -47,9 +47,8 @@ func run() error {
 		return err
 	}
 	params, losses := model.Init(1), make([]float64, 1)
-	clear(model.View(params, "head.weight")) // All 1,000 classes are then equally likely.
 	if err = pool.Evaluate(context.Background(), eval.NewRows(1, len(params), params), eval.Batch{}, losses); err == nil {
-		fmt.Printf("%d parameters, loss %.4f\n", len(params), losses[0])
+		fmt.Printf("%d parameters, loss %.4g\n", len(params), losses[0])
 	}
 	return errors.Join(err, pool.Close())
 }

@@ -1,7 +1,8 @@
 package main
 
+// The loss is that of package naive's forward pass in float64.
 func Example() {
 	*side, *images = 32, 2
 	main()
-	// Output: 25557032 parameters, loss 6.9078
+	// Output: 25557032 parameters, loss 340.6
 }

@@ -49,8 +49,7 @@ loss: cross-entropy`))
 	if err != nil {
 		return err
 	}
-	// With zero weights both classes are equally likely, so the loss is ln 2.
-	loss := problem.NewWorkspace().Loss(make([]float32, model.Len()))
+	loss := problem.NewWorkspace().Loss(model.Init(1))
 	fmt.Printf("loss %.4f on %d MB of bytes\n", loss, len(data.Inputs().Bytes)/1e6)
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package weights moves a model's parameters to and from other tools:
-// safetensors files, such as a PyTorch state dict, and vectors in the order of
+// Package weights moves a model's parameters to and from other tools: .npy
+// files, safetensors files, such as a PyTorch state dict, and vectors in the order of
 // Flux.destructure. See docs/import.md.
 package weights

@@ -4,6 +4,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 )
 
 // Length panics unless a slice has the length that it must have.
@@ -28,3 +29,16 @@ func Batch(batch []int, samples int) error {
 
 // ErrNoLabels is the error of a loss on data that has no labels.
 var ErrNoLabels = errors.New("the data has no labels, so there is no loss")
+
+// A Door lets one goroutine at a time into what is not safe for more.
+type Door struct{ shut atomic.Bool }
+
+// Enter panics if another goroutine has entered, and not left.
+func (d *Door) Enter(what string) {
+	if !d.shut.CompareAndSwap(false, true) {
+		panic("nograd: two goroutines are using one " + what + "; give each its own")
+	}
+}
+
+// Leave must follow an Enter that has returned.
+func (d *Door) Leave() { d.shut.Store(false) }

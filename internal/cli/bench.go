@@ -16,6 +16,8 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 const (
@@ -77,7 +79,7 @@ func (c *benchCommand) Run(ctx context.Context, con *console) error {
 	}
 	reports := make([]benchReport, len(workloads))
 	for i, w := range workloads {
-		if reports[i], err = c.measure(ctx, con, namedModel{Model: w.Model, name: w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
+		if reports[i], err = c.measure(ctx, con, run.Model{Model: w.Model, Name: w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
 			return err
 		}
 	}
@@ -112,20 +114,20 @@ func (c *benchCommand) workloads() ([]bench.Workload, error) {
 	return []bench.Workload{{Name: c.Model, Model: model, Samples: benchSamples}}, err
 }
 
-func (c *benchCommand) measure(ctx context.Context, con *console, model namedModel, samples int) (benchReport, error) {
-	workspace, err := model.workspaceBytes()
+func (c *benchCommand) measure(ctx context.Context, con *console, model run.Model, samples int) (benchReport, error) {
+	workspace, err := eval.WorkspaceBytes(model.Model)
 	if err != nil {
-		return benchReport{}, err
+		return benchReport{}, fmt.Errorf("%s: %w", model.Name, err)
 	}
 	data, err := bench.RandomData(model.Model, samples, c.Seed)
 	if err != nil {
-		return benchReport{}, fmt.Errorf("%s: %w", model.name, err)
+		return benchReport{}, fmt.Errorf("%s: %w", model.Name, err)
 	}
-	problem, err := model.problem(data, flat.Loss{})
+	problem, err := model.Problem(data)
 	if err != nil {
 		return benchReport{}, err
 	}
-	evaluator, err := c.newEvaluator(con, problem)
+	evaluator, err := c.newBackEnd(con, problem)
 	if err != nil {
 		return benchReport{}, err
 	}
@@ -151,7 +153,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model namedMod
 		return benchReport{}, err
 	}
 	return benchReport{
-		Model: model.name, Parameters: model.Len(), Samples: samples, Kernels: kernels, WorkspaceBytes: workspace,
+		Model: model.Name, Parameters: model.Len(), Samples: samples, Kernels: kernels, WorkspaceBytes: workspace,
 		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
 		Pool: poolReport{
 			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),
@@ -165,15 +167,15 @@ func benchTable(reports []benchReport) table {
 	t.add(fmt.Sprintf("One vector on one worker, %s kernels", reports[0].Kernels))
 	t.add("model", "samples", "µs/eval", "GFLOP/s", "allocs/call", "bytes/call", "workspace bytes")
 	for _, r := range reports {
-		t.add(r.Model, grouped(r.Samples), fmt.Sprintf("%.1f", r.Microseconds), fmt.Sprintf("%.1f", r.GFLOPS),
-			grouped(r.Allocs), grouped(r.Bytes), grouped(r.WorkspaceBytes))
+		t.add(r.Model, spelling.Count(r.Samples), fmt.Sprintf("%.1f", r.Microseconds), fmt.Sprintf("%.1f", r.GFLOPS),
+			spelling.Count(r.Allocs), spelling.Count(r.Bytes), spelling.Count(r.WorkspaceBytes))
 	}
 	t.add()
-	t.add(fmt.Sprintf("A population of %s on a pool of %d", grouped(reports[0].Pool.Population), reports[0].Pool.Workers))
+	t.add(fmt.Sprintf("A population of %s on a pool of %d", spelling.Count(reports[0].Pool.Population), reports[0].Pool.Workers))
 	t.add("model", "samples", "evals/s", "GFLOP/s", "allocs/call", "bytes/call")
 	for _, r := range reports {
-		t.add(r.Model, grouped(r.Samples), fmt.Sprintf("%.1f", r.Pool.EvalsPerSecond), fmt.Sprintf("%.1f", r.Pool.GFLOPS),
-			grouped(r.Pool.Allocs), grouped(r.Pool.Bytes))
+		t.add(r.Model, spelling.Count(r.Samples), fmt.Sprintf("%.1f", r.Pool.EvalsPerSecond), fmt.Sprintf("%.1f", r.Pool.GFLOPS),
+			spelling.Count(r.Pool.Allocs), spelling.Count(r.Pool.Bytes))
 	}
 	return t
 }

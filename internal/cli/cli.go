@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
 )
@@ -59,13 +60,10 @@ func (c *console) note(format string, args ...any) {
 
 // Main carries out a command line, and returns the exit status.
 func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int {
-	return execute(args, &console{args: args, in: stdin, out: stdout, err: stderr})
-}
-
-func execute(args []string, con *console) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	con := &console{args: args, in: stdin, out: stdout, err: stderr}
 	parser := kong.Must(new(commands),
 		kong.Name("nograd"),
 		kong.Description("Evaluate and train small neural nets without gradients."),
@@ -79,22 +77,31 @@ func execute(args []string, con *console) int {
 		con.note("%v (see --help)", err)
 		return exitUsage
 	}
-	if _, err = kernel.Chosen(); err == nil {
-		err = command.Run(con)
-	}
-	if err == nil {
+	if err = execute(command, con); err == nil {
 		return 0
 	}
-	con.note("%v", err)
+	con.note("%s", withFlags(err))
 	if errors.Is(err, errInterrupted) {
 		return exitInterrupted
 	}
 	return exitFailed
 }
 
-// interruptible makes Ctrl-C and SIGTERM cancel a context until stop is called.
-// It is for work that has something to save or tidy: elsewhere they end the
-// process at once, even if it is waiting for input.
+func execute(command *kong.Context, con *console) error {
+	if _, err := kernel.Chosen(); err != nil {
+		return err
+	}
+	for _, cause := range kernel.PassedOver() {
+		con.note("warning: %v", cause)
+	}
+	return array.Guard(func() error { return command.Run(con) })
+}
+
+// interruptible makes the first Ctrl-C or SIGTERM cancel a context, until stop is called.
+// It is for work that has something to save or tidy. A second signal, like one
+// at any other time, ends the process at once, even if it is waiting for input.
 func interruptible(parent context.Context) (ctx context.Context, stop func()) {
-	return signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	ctx, stop = signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 	"math"
 	"os"
@@ -18,8 +17,9 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
-	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // quietConsole sends messages to a file, which is not a terminal.
@@ -39,7 +39,7 @@ func TestExitStatus(t *testing.T) {
 		"inspect absent.yaml":                      exitFailed,
 		"inspect --colour":                         exitUsage,
 	} {
-		if got := execute(strings.Fields(line), quietConsole(t, nil, io.Discard)); got != want {
+		if got := Main(strings.Fields(line), nil, io.Discard, quietConsole(t, nil, nil).err); got != want {
 			t.Errorf("nograd %s: status %d, want %d", line, got, want)
 		}
 	}
@@ -54,7 +54,7 @@ func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
 	answers, stdout := io.Pipe()
 	con, status := quietConsole(t, stdin, stdout), make(chan int, 1)
 	go func() {
-		status <- execute([]string{"eval", folder + "model.yaml", "--data", folder + "x.npy", "--labels", folder + "y.npy", "--params", "-"}, con)
+		status <- Main([]string{"eval", folder + "model.yaml", "--data", folder + "x.npy", "--labels", folder + "y.npy", "--params", "-"}, con.in, con.out, con.err)
 		stdin.CloseWithError(io.ErrClosedPipe)
 		stdout.CloseWithError(io.ErrClosedPipe)
 	}()
@@ -74,19 +74,19 @@ func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
 	}
 }
 
-func demoEvaluators(t *testing.T) (*flat.Model, evaluators) {
+func demoEvaluators(t *testing.T) (*flat.Model, *run.Evaluators) {
 	task := cases.Must(demoTask())(t)
 	e := cases.Must(computeFlags{machineFlags: machineFlags{Workers: 1}}.newEvaluators(quietConsole(t, nil, io.Discard), task))(t)
-	t.Cleanup(e.close)
-	return task.train.Model(), e
+	t.Cleanup(func() { release(e) })
+	return task.Train.Model(), e
 }
 
 func TestStreamAllocatesNothing(t *testing.T) {
 	const runs = 3
 	model, e := demoEvaluators(t)
 	stdin := bytes.NewReader(make([]byte, (runs+1)*4*model.Len()))
-	next := cases.Must(streamVectors(stdin, namedModel{Model: model}))(t)
-	printer := lossPrinter{evaluators: e, out: bufio.NewWriter(io.Discard)}
+	next := cases.Must(streamVectors(stdin, run.Model{Model: model}))(t)
+	printer := lossPrinter{Evaluators: e, out: bufio.NewWriter(io.Discard)}
 	allocs := testing.AllocsPerRun(runs, func() {
 		rows, err := next()
 		if err == nil {
@@ -98,26 +98,6 @@ func TestStreamAllocatesNothing(t *testing.T) {
 	})
 	if allocs != 0 {
 		t.Errorf("%v allocations a vector, want 0", allocs)
-	}
-}
-
-func TestGenerationsAllocateNothingWithoutTerminal(t *testing.T) {
-	model, e := demoEvaluators(t)
-	con := quietConsole(t, nil, io.Discard)
-	allocs := func(generations int64) float64 {
-		return testing.AllocsPerRun(1, func() {
-			strategy := cases.Must(search.New(model.Init(1), search.Config{Population: 2}))(t)
-			history := cases.Must(openHistory(filepath.Join(t.TempDir(), historyFile), searchColumns, 0))(t)
-			options := search.Options{Evals: 2 * generations, Batch: 8}
-			_, _, err := runSearch(t.Context(), con, e.train, strategy, options, newRecorder(history, e))
-			if err := errors.Join(err, history.file.Close()); err != nil {
-				t.Fatal(err)
-			}
-		})
-	}
-	// The margin is for the runtime's own allocations; one for each held-out score would add 28.
-	if few, many := allocs(1), allocs(201); many > few+20 {
-		t.Errorf("%v allocations for 1 generation, and %v for 201", few, many)
 	}
 }
 
@@ -151,11 +131,11 @@ func TestCount(t *testing.T) {
 func TestGroupedReadsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, math.MaxInt32).Draw(t, "n")
-		groups := strings.Split(grouped(n), ",")
+		groups := strings.Split(spelling.Count(n), ",")
 		uneven := len(groups[0]) > 3 || slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 })
 		var back count
 		if err := back.UnmarshalText([]byte(strings.Join(groups, "_"))); err != nil || int(back) != n || uneven {
-			t.Fatalf("%d is spelled %s, and read as %d with error %v", n, grouped(n), back, err)
+			t.Fatalf("%d is spelled %s, and read as %d with error %v", n, spelling.Count(n), back, err)
 		}
 	})
 }
@@ -177,7 +157,7 @@ func FuzzNumbers(f *testing.F) {
 }
 
 func FuzzStreamVectors(f *testing.F) {
-	model := namedModel{Model: cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 1}))(f)}
+	model := run.Model{Model: cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 1}))(f)}
 	for _, seed := range []string{"", "twelve bytes", "twelve bytes and more", npyMagic + "\x01\x00v\x00{'"} {
 		f.Add([]byte(seed))
 	}
@@ -194,4 +174,36 @@ func FuzzStreamVectors(f *testing.F) {
 			t.Errorf("read %q of %q, and then got %v", read, input, err)
 		}
 	})
+}
+
+func TestPoolsAreAsPredictedAndWithinTheBudget(t *testing.T) {
+	task := cases.Must(demoTask())(t)
+	model := task.Train.Model()
+	one := cases.Must(eval.SizePool(model, 1, 0))(t).WorkerBytes
+	for _, memory := range []int64{1, one / 2, one - 1, one, 2*one - 1, 3*one - 1, 3 * one, 5 * one, 8 * one, 99 * one} {
+		want, _ := eval.SizePool(model, 4, memory)
+		workers := 0
+		if pool, err := eval.NewPoolWithin(task.Train, 4, memory); err == nil {
+			workers = pool.Workers()
+			release(pool)
+		}
+		if workers != want.Workers {
+			t.Errorf("%d bytes give %d workers, but %d were predicted", memory, workers, want.Workers)
+		}
+
+		flags, con := computeFlags{machineFlags: machineFlags{Workers: 4, Memory: byteSize(memory)}}, quietConsole(t, nil, io.Discard)
+		e, err := flags.newEvaluators(con, task)
+		if err != nil {
+			if memory >= 3*one {
+				t.Errorf("%d bytes: %v", memory, err)
+			}
+			continue
+		}
+		noted := strings.Contains(string(cases.Must(os.ReadFile(con.err.Name()))(t)), "of 4 workers")
+		train, all := workersOf(e.Train), workersOf(e.Train)+2*workersOf(e.Test)
+		if memory >= 3*one && int64(all) > memory/one || noted != (train < 4) || memory >= 6*one && train < 4 {
+			t.Errorf("%d bytes give %d workers of %d bytes, %d of them to train; noted: %v", memory, all, one, train, noted)
+		}
+		release(e)
+	}
 }

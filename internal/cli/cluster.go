@@ -11,6 +11,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/cluster"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // clusterFlags belong to a process, not to its run, so the run folder does not keep them.
@@ -33,35 +34,34 @@ func withoutClusterFlags(args []string) (kept []string) {
 }
 
 // runEvaluators returns a run's evaluators. That of the training data is a cluster, if the flags name one.
-func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute computeFlags, t task) (e evaluators, err error) {
+func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute computeFlags, t *run.Task) (e *run.Evaluators, err error) {
 	if f == (clusterFlags{}) {
 		return compute.newEvaluators(con, t)
 	}
 	link, err := newLink(*cmp.Or(f.Cluster, new("")))
 	if err != nil {
-		return e, err
+		return nil, err
 	}
-	if compute.Workers == noThreads {
-		e, err = compute.heldOutEvaluators(t, compute.Memory/2)
-	} else {
-		e, err = compute.newEvaluators(con, t)
+	works := compute.Workers != noThreads
+	if !works { // This process still scores the results, since it cannot count on a worker at the end.
+		compute.Workers, compute.Device = 0, run.Device{}
 	}
-	if err != nil {
-		return e, err
+	if e, err = compute.newEvaluators(con, t); err != nil {
+		return nil, err
 	}
-	r := &remote{local: e.train}
-	e.train = r
-	if link, err = r.open(ctx, f.Listen, link, t.train); err != nil {
-		e.close()
-		return evaluators{}, err
+	r := &remote{local: e.Train}
+	e.Train, e.Judge = r, r.local
+	if link, err = r.open(ctx, f.Listen, link, t.Train); err != nil {
+		release(e)
+		return nil, err
 	}
 	if r.server != nil {
 		con.note("listening for workers at %v", link)
 	}
 
 	ctx, r.stop = context.WithCancel(ctx)
-	if r.local != nil {
-		r.background.Go(func() { r.serve(ctx, con, link, compute, t.train) })
+	if works {
+		r.background.Go(func() { r.serve(ctx, con, link, compute, t.Train) })
 	}
 	if !canRedraw(con.err) { // Otherwise the progress line says it.
 		r.background.Go(func() { r.announceWaits(ctx, con) })
@@ -81,8 +81,6 @@ type remote struct {
 
 // open returns the link that it has used.
 func (r *remote) open(ctx context.Context, listen *string, link cluster.Link, problem *eval.Problem) (_ cluster.Link, err error) {
-	ctx, stop := interruptible(ctx) // The server has files to remove.
-	defer stop()
 	if listen != nil {
 		if r.server, err = cluster.Listen(*listen, link); errors.Is(err, cluster.ErrNoToken) {
 			return link, fmt.Errorf("%w; expected one in NOGRAD_TOKEN or NOGRAD_TOKEN_FILE", err)
@@ -91,9 +89,7 @@ func (r *remote) open(ctx context.Context, listen *string, link cluster.Link, pr
 		}
 		link = r.server.Link()
 	}
-	if r.Evaluator, err = cluster.New(ctx, problem, link); errors.Is(err, context.Canceled) {
-		err = errInterrupted
-	}
+	r.Evaluator, err = cluster.New(ctx, problem, link)
 	return link, err
 }
 
@@ -105,7 +101,7 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 			if p == own {
 				return lent{r.local}, nil
 			}
-			return compute.newEvaluator(con, p)
+			return compute.newBackEnd(con, p)
 		},
 	})
 	if !errors.Is(err, context.Canceled) {
@@ -118,22 +114,26 @@ type lent struct{ eval.Evaluator }
 
 func (lent) Close() error { return nil }
 
-const waitingStatus = "waiting for a worker"
-
+// announceWaits says why the run makes no progress, whenever the reason changes.
 func (r *remote) announceWaits(ctx context.Context, con *console) {
 	ticker := time.NewTicker(refreshEvery)
 	defer ticker.Stop()
-	for said := false; ; {
+	for said := ""; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		waiting := r.Waiting()
-		if waiting && !said {
-			con.note("%s, or for the server; nograd worker --help says how to start one", waitingStatus)
+		now := ""
+		if cause := r.Stalled(); errors.Is(cause, cluster.ErrNoWorker) {
+			now = cause.Error() + "; nograd worker --help says how to start one"
+		} else if cause != nil {
+			now = cause.Error()
 		}
-		said = waiting
+		if now != "" && now != said {
+			con.note("%s", now)
+		}
+		said = now
 	}
 }
 

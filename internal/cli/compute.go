@@ -2,13 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/gpu"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // maxWorkers is the limit of an [eval.Pool].
@@ -20,9 +20,9 @@ type seedFlag struct {
 
 // machineFlags say where evaluations run.
 type machineFlags struct {
-	Workers threads  `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
-	Device  device   `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
-	Memory  byteSize `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB (default: none, or 1GiB on a card)."`
+	Workers threads    `group:"Compute" placeholder:"N" help:"Threads to evaluate on (default: one for each core)."`
+	Device  run.Device `group:"Compute" placeholder:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
+	Memory  byteSize   `group:"Compute" placeholder:"SIZE" help:"The budget for workspaces and caches, or for a card, such as 500MB (default: none, or 1GiB on a card)."`
 }
 
 type computeFlags struct {
@@ -32,10 +32,8 @@ type computeFlags struct {
 
 func (f computeFlags) workers() int { return cmp.Or(max(0, int(f.Workers)), runtime.GOMAXPROCS(0)) }
 
-// A backEnd is what the commands need of an evaluator.
-type backEnd interface {
-	eval.Evaluator
-	Outputs(ctx context.Context, dst, params []float32) error
+func (f computeFlags) compute() run.Compute {
+	return run.Compute{Workers: max(0, int(f.Workers)), Device: f.Device, Memory: int64(f.Memory)}
 }
 
 func (f computeFlags) checkWorkers() error {
@@ -48,29 +46,30 @@ func (f computeFlags) checkWorkers() error {
 	return nil
 }
 
-// newEvaluator is the one place that chooses a back end.
-func (f computeFlags) newEvaluator(con *console, problem *eval.Problem) (backEnd, error) {
+func (f computeFlags) newBackEnd(con *console, problem *eval.Problem) (run.BackEnd, error) {
 	if err := f.checkWorkers(); err != nil {
 		return nil, err
 	}
-	if f.Device.cuda {
-		return f.newCard(problem)
-	}
-	pool, err := eval.NewPoolWithin(problem, f.workers(), int64(f.Memory))
-	if err != nil {
-		if size, sizeErr := sizePool(problem.Model(), f.workers(), int64(f.Memory)); sizeErr == nil && size.Workers == 0 {
-			err = size.tooLarge(f.Memory) // which names the flag
-		}
-		return nil, err
-	}
-	if pool.Workers() < f.workers() {
-		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
-	}
-	return pool, nil
+	backEnd, err := f.compute().BackEnd(problem)
+	f.noteWorkers(con, backEnd)
+	return backEnd, err
 }
 
-func (f computeFlags) newCard(problem *eval.Problem) (backEnd, error) {
-	return asBackEnd(gpu.New(problem, gpu.Options{Device: f.Device.card, Memory: int64(f.Memory)}))
+func (f computeFlags) newEvaluators(con *console, t *run.Task) (*run.Evaluators, error) {
+	if err := f.checkWorkers(); err != nil {
+		return nil, err
+	}
+	e, err := f.compute().Evaluators(t)
+	if err == nil {
+		f.noteWorkers(con, e.Train)
+	}
+	return e, err
+}
+
+func (f computeFlags) noteWorkers(con *console, evaluator eval.Evaluator) {
+	if pool, ok := evaluator.(*eval.Pool); ok && pool.Workers() < f.workers() {
+		con.note("using %d of %d workers, to stay within --memory", pool.Workers(), f.workers())
+	}
 }
 
 // workersOf returns the workers that an evaluator has, where a card counts as one.
@@ -81,71 +80,10 @@ func workersOf(evaluator eval.Evaluator) int {
 	return 1
 }
 
-// asBackEnd keeps a nil pointer from becoming an interface that is not nil.
-func asBackEnd(b backEnd, err error) (backEnd, error) {
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
-}
-
-// evaluators has an evaluator for each problem of a [task], and nil where that has none.
-type evaluators struct {
-	train, test, testError eval.Evaluator
-	testLabels             float64 // the labels that testError counts
-}
-
-func (f computeFlags) newEvaluators(con *console, t task) (e evaluators, err error) {
-	var pools int64
-	for _, problem := range []*eval.Problem{t.test, t.testError} {
-		if problem != nil {
-			pools++
-		}
-	}
-	var each byteSize
-	if f.Memory, each, err = f.shareMemory(t.train.Model(), pools); err != nil {
-		return e, err
-	}
-	train, err := f.newEvaluator(con, t.train)
-	if err != nil {
-		return e, err
-	}
-	if e, err = f.heldOutEvaluators(t, each); err != nil {
-		release(train)
-		return e, err
-	}
-	e.train = train
-	return e, nil
-}
-
-// heldOutEvaluators gives each pool that budget. Held-out data is scored seldom, so it takes none of a card's memory.
-func (f computeFlags) heldOutEvaluators(t task, each byteSize) (e evaluators, err error) {
-	heldOut := func(problem *eval.Problem) (pool eval.Evaluator) {
-		if problem != nil && err == nil {
-			pool, err = asBackEnd(eval.NewPoolWithin(problem, f.workers(), int64(each)))
-		}
-		return pool
-	}
-	e.test, e.testError = heldOut(t.test), heldOut(t.testError)
-	if err != nil {
-		e.close()
-		return evaluators{}, err
-	}
-	if t.testError != nil {
-		labels := t.testError.Data().Labels()
-		e.testLabels = float64(labels.Len() * labels.Width())
-	}
-	return e, nil
-}
-
-func (e evaluators) close() { release(e.train, e.test, e.testError) }
-
-// release closes the evaluators that are not nil. Their results are complete
+// release closes an evaluator, unless it is nil. Its results are complete
 // by then, so a failure to close is no reason to fail the command.
-func release(all ...eval.Evaluator) {
-	for _, evaluator := range all {
-		if evaluator != nil {
-			_ = evaluator.Close()
-		}
+func release(evaluator io.Closer) {
+	if evaluator != nil {
+		_ = evaluator.Close()
 	}
 }

@@ -11,9 +11,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // constraintFlags say where parameters may go.
@@ -33,7 +32,7 @@ func (b *bound) Decode(ctx *kong.DecodeContext) error {
 }
 
 // vector returns a value for each parameter, or nil if the flag was not given.
-func (b bound) vector(flag string, model namedModel) ([]float32, error) {
+func (b bound) vector(flag string, model run.Model) ([]float32, error) {
 	if b == "" {
 		return nil, nil
 	}
@@ -47,7 +46,7 @@ func (b bound) vector(flag string, model namedModel) ([]float32, error) {
 	case err != nil:
 		return nil, err
 	case array.Size(a.Shape) != model.Len() || !slices.Contains(a.Shape, model.Len()):
-		return nil, fmt.Errorf("%s: has the shape %s; expected [%d], a bound for each parameter of %s", b, array.Format(a.Shape), model.Len(), model.name)
+		return nil, fmt.Errorf("%s: has the shape %s; expected [%d], a bound for each parameter of %s", b, array.Format(a.Shape), model.Len(), model.Name)
 	}
 	values := a.Float32s()
 	if i := slices.IndexFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }); i >= 0 {
@@ -57,61 +56,21 @@ func (b bound) vector(flag string, model namedModel) ([]float32, error) {
 }
 
 // frozen marks the parameters that --freeze names, or returns nil if it was not given.
-func (f constraintFlags) frozen(model namedModel) ([]bool, error) {
+func (f constraintFlags) frozen(model run.Model) ([]bool, error) {
 	if len(f.Freeze) == 0 {
 		return nil, nil
 	}
 	var names []string
-	tensors, twice := map[string][]flat.Tensor{}, map[string]bool{}
-	add := func(name string, within []flat.Tensor) {
-		_, twice[name] = tensors[name]
-		if tensors[name] = within; len(within) > 0 {
-			names = append(names, name)
-		}
-	}
-	for _, node := range model.AllNodes() {
-		add(node.Name, tensorsWithin(node))
-		for _, t := range node.Tensors {
-			add(t.Name, []flat.Tensor{t})
-		}
-	}
-	var wanted []string
 	for _, list := range f.Freeze {
-		if _, ok := tensors[list]; ok { // A name may hold a comma.
-			wanted = append(wanted, list)
+		if _, err := model.Mask(list); err == nil { // A name may hold a comma.
+			names = append(names, list)
 		} else {
-			wanted = append(wanted, strings.Split(list, ",")...)
+			names = append(names, strings.Split(list, ",")...)
 		}
 	}
-	mask := make([]bool, model.Len())
-	for _, name := range wanted {
-		chosen, ok := tensors[name]
-		if twice[name] {
-			return nil, fmt.Errorf("--freeze: %s is both a layer and a tensor of %s; rename the layer", name, model.name)
-		}
-		if !ok {
-			advice := "nograd inspect lists them"
-			if nearest, ok := spelling.Nearest(name, names); ok {
-				advice = fmt.Sprintf("did you mean %q?", nearest)
-			}
-			return nil, fmt.Errorf("--freeze: %s has no layer or tensor %q; %s", model.name, name, advice)
-		} else if len(chosen) == 0 {
-			return nil, fmt.Errorf("--freeze: the layer %s of %s has no parameters; expected one that has", name, model.name)
-		}
-		for _, t := range chosen {
-			for i := range t.Shape.Size() {
-				mask[t.Offset+i] = true
-			}
-		}
+	mask, err := model.Mask(names...)
+	if err != nil {
+		return nil, fmt.Errorf("--freeze: %s: %w", model.Name, err)
 	}
 	return mask, nil
-}
-
-// tensorsWithin returns a layer's tensors, or those of all layers in a block, in the order of the vector.
-func tensorsWithin(node flat.Node) []flat.Tensor {
-	tensors := slices.Clone(node.Tensors)
-	for _, inner := range slices.Concat(node.Body, node.Shortcut) {
-		tensors = append(tensors, tensorsWithin(inner)...)
-	}
-	return tensors
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/nograd-go/nograd/flat/weights"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/files/atomicfile"
+	"github.com/nograd-go/nograd/internal/files/newfolder"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type convertCommand struct {
@@ -102,16 +104,16 @@ func (c *convertCommand) read(tensors bool, stdin io.Reader) (_ *flat.Model, row
 		}
 	case tensors || c.In == "-":
 		var vector []float32
-		if vector, err = source.readVector(model, stdin); err == nil {
+		if _, vector, err = source.readVector(model, stdin); err == nil {
 			rows = eval.NewRows(1, len(vector), vector)
 			names, err = c.readNames()
 		}
 	default:
-		rows, err = source.readRows(model)
+		_, rows, err = source.readRows(model)
 	}
 	if err == nil && c.Like != "" {
 		var like weights.StateDict
-		like, err = weightsFlags{Names: c.Names}.readStateDict(c.Like, namedModel{Model: dict.Model, name: c.Model})
+		like, err = weightsFlags{Names: c.Names}.readStateDict(c.Like, run.Model{Model: dict.Model, Name: c.Model})
 		if names = like.Names; err == nil && like.Model != dict.Model && !isSafetensors(c.In) {
 			err = fmt.Errorf("%s: has other running statistics than %s; expected the model that the vector was trained in, such as RUN/model.yaml", c.Like, c.Model)
 		}
@@ -158,25 +160,25 @@ func (c *convertCommand) importONNX(con *console) error {
 	if err != nil {
 		return err
 	}
-	folder := &runFolder{path: filepath.Clean(c.Out)}
-	err = folder.makeFolders(folder.path)
+	var made newfolder.Made
+	err = made.Folders(filepath.Clean(c.Out))
 	for name, fill := range map[string]func(io.Writer) error{
-		modelFile:    func(w io.Writer) error { return writeModel(w, model) },
-		"params.npy": func(w io.Writer) error { return array.Write(w, []int{len(params)}, params) },
+		run.ModelFile: func(w io.Writer) error { return writeModel(w, model) },
+		"params.npy":  func(w io.Writer) error { return array.Write(w, []int{len(params)}, params) },
 	} {
 		if err == nil {
-			err = atomicfile.Create(folder.file(name), fill)
+			err = atomicfile.Create(filepath.Join(c.Out, name), fill)
 		}
 		if err == nil {
-			folder.made = append(folder.made, folder.file(name))
+			made = append(made, filepath.Join(c.Out, name))
 		}
 	}
 	if err != nil {
-		folder.abandon()
+		made.Undo()
 		return err
 	}
 	if c.Loss == "" {
-		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", folder.file(modelFile))
+		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", filepath.Join(c.Out, run.ModelFile))
 	}
 	return nil
 }

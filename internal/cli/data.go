@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
+	"strings"
 
-	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/flat"
+	"github.com/alecthomas/kong"
+
+	"github.com/nograd-go/nograd/eval/dataset/tabular"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // inputFlags name samples, and say how to read them.
@@ -28,88 +28,85 @@ type dataFlags struct {
 	Standardize bool     `group:"Data" help:"Scale each input to mean 0 and deviation 1 over the training samples."`
 }
 
-// A task is a model's problem on its training data, and those that score it on held-out data.
-type task struct {
-	train       *eval.Problem
-	test        *eval.Problem // nil without held-out data
-	testError   *eval.Problem // nil unless that has classes for labels
-	preparation preparation
+// tableFlags say how to read a table.
+type tableFlags struct {
+	Target  nameList        `group:"Tables" xor:"labels" placeholder:"COLUMN,..." help:"The columns of labels: names, or positions from 1; -1 is the last."`
+	Drop    nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Columns to ignore."`
+	Classes nameList        `group:"Tables" placeholder:"NAME,..." help:"The classes in the order of the model's outputs (default: sorted)."`
+	Header  tabular.Header  `group:"Tables" placeholder:"yes|no" help:"Whether a row names the columns (default: judged from the file)."`
+	Decimal tabular.Decimal `group:"Tables" placeholder:"point|comma" help:"The decimal mark, which also allows marks between thousands (default: judged from the file)."`
+}
+
+// A nameList is separated by commas, with \, for a comma in a name. Its flag may be repeated.
+type nameList []string
+
+func (l *nameList) Decode(ctx *kong.DecodeContext) error {
+	text, err := popSigned(ctx)
+	*l = append(*l, kong.SplitEscaped(text, ',')...)
+	return err
+}
+
+// earlierRun returns the run that --run names, or else the one whose folder holds params, or nil.
+func (f inputFlags) earlierRun(params string) (*run.Folder, error) {
+	switch {
+	case f.FromRun == "none", f.FromRun == "" && (params == "" || params == "-"):
+		return nil, nil
+	case f.FromRun == "":
+		return run.Find(params)
+	}
+	return run.Open(f.FromRun)
+}
+
+func (f inputFlags) source(earlier *run.Folder) run.Source {
+	s := run.Source{
+		Files: run.Files{Data: f.Data}, Limit: int(f.Limit), ChannelsLast: f.ChannelsLast,
+		Targets: f.Target, Drop: f.Drop, Classes: f.Classes, Header: f.Header, Decimal: f.Decimal,
+	}
+	if earlier != nil {
+		s.Like = earlier.Preparation()
+	}
+	return s
 }
 
 // loadTask takes --params, which may lie in a run folder, and --seed.
-func (f dataFlags) loadTask(con *console, model namedModel, params string, seed uint64) (task, error) {
+func (f dataFlags) loadTask(con *console, model run.Model, params string, seed uint64) (*run.Task, error) {
 	earlier, err := f.earlierRun(params)
 	if err != nil {
-		return task{}, err
+		return nil, err
 	}
-	p := f.newPreparation(earlier)
-	if f.Holdout > 0 {
-		p.Holdout = holdout{float64(f.Holdout), seed}
-	}
-	t, err := f.prepareTask(model, p)
-	if err == nil {
-		earlier.announce(con, t.preparation)
-	}
-	return t, err
-}
-
-func (f dataFlags) prepareTask(model namedModel, p preparation) (task, error) {
-	if f.TestData == "" && f.TestLabels != "" {
-		return task{}, errors.New("--test-labels comes without --test-data; expected both")
-	}
-	train, err := f.open(model, &p, f.Labels, true)
+	s := f.source(earlier)
+	s.Labels, s.TestData, s.TestLabels = f.Labels, f.TestData, f.TestLabels
+	s.Holdout, s.Seed, s.Standardize = float64(f.Holdout), seed, f.Standardize
+	t, err := s.Task(model)
 	if err != nil {
-		return task{}, err
+		return nil, err
 	}
-	if !train.HasLabels() {
-		return task{}, fmt.Errorf("%s: comes without labels; expected --labels or, for a table, --target", f.Data)
+	announce(con, earlier, t.Preparation)
+	if n := t.Train.Model().Loss().Targets; n != model.Loss().Targets {
+		con.note("warning: y has the shape [%d] and out has %v, so they may broadcast; if that is meant, give the loss targets: %[1]d", n, model.Output())
 	}
-	test, err := f.openTest(model, p)
-	if err == nil && p.Holdout.Share > 0 {
-		train, test, err = train.Split(p.Holdout.Share, p.Holdout.Seed)
-	}
-	if err != nil {
-		return task{}, err
-	}
-	if f.Standardize && p.Scaling == nil {
-		p.Scaling = new(train.Scaling())
-	}
-	if train, err = p.standardize(train); err != nil {
-		return task{}, err
-	}
-	if test, err = p.standardize(test); err != nil {
-		return task{}, err
-	}
-	t, err := newTask(model, train, test)
-	t.preparation = p
-	return t, err
+	return t, nil
 }
 
-// openTest reads --test-data as the training data was read, or returns nil.
-func (f dataFlags) openTest(model namedModel, p preparation) (*dataset.Set, error) {
-	if f.TestData == "" {
-		return nil, nil
+// announce says what an earlier run has lent to used, since no flag may have asked for it.
+func announce(con *console, earlier *run.Folder, used run.Preparation) {
+	if earlier == nil {
+		return
 	}
-	test, err := inputFlags{Data: f.TestData, ChannelsLast: f.ChannelsLast}.open(model, &p, f.TestLabels, true)
-	if err == nil && !test.HasLabels() {
-		err = fmt.Errorf("%s: comes without labels; expected --test-labels", f.TestData)
+	var parts []string
+	p := earlier.Preparation()
+	if p.Table != nil && used.Table != p.Table { // Reading a table replaces the schema.
+		if parts = append(parts, "columns"); p.Table.Classes != nil {
+			parts = append(parts, "classes")
+		}
 	}
-	return test, err
-}
-
-// newTask takes a nil test set if nothing is held out.
-func newTask(model namedModel, train, test *dataset.Set) (t task, err error) {
-	if t.train, err = model.problem(train, flat.Loss{}); err != nil || test == nil {
-		return t, err
+	if p.ChannelsLast != nil && used.ChannelsLast != nil {
+		parts = append(parts, "channel order")
 	}
-	axis, classifies := model.ClassAxis()
-	if t.test, err = model.problem(test, flat.Loss{}); err != nil || !classifies || t.test.Data().Labels().Width() != model.Labels().Size() {
-		return t, err // Only class numbers have an error rate.
+	if p.Scaling != nil {
+		parts = append(parts, "standardization")
 	}
-	errorRate := flat.Loss{Kind: flat.ErrorRate}
-	if axis > 0 {
-		errorRate = flat.Loss{Classes: true, Code: "abs(sign(argmax(out, -1) - argmax(y, -1)))"}
+	if parts != nil {
+		con.note("taking from the run %s: %s", earlier.Path(), strings.Join(parts, ", "))
 	}
-	t.testError, err = model.problem(t.test.Data(), errorRate)
-	return t, err
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/nograd-go/nograd/bench"
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 //go:embed demo/model.yaml
@@ -37,7 +41,7 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	model := task.train.Model()
+	model := task.Train.Model()
 	strategy, err := search.New(model.Init(c.Seed), search.Config{Population: 128, Sigma: 0.02, LearningRate: 0.03, Seed: c.Seed})
 	if err != nil {
 		return err
@@ -46,35 +50,48 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer evaluators.close()
+	defer release(evaluators)
 
 	con.note("evolving a CNN of %s parameters on %s handwritten digits, %d at a time",
-		grouped(model.Len()), grouped(task.train.Data().Len()), demoBatch)
-	best, summary, err := runSearch(ctx, con, evaluators.train, strategy, search.Options{Evals: int64(c.Evals), Batch: demoBatch}, nil)
+		spelling.Count(model.Len()), spelling.Count(task.Train.Data().Len()), demoBatch)
+	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(c.Evals), Batch: demoBatch})
 	if err != nil {
 		return err
 	}
-	test, err := evaluators.newScorer().score(ctx, best)
+	score, err := evaluators.Score(ctx, result.Best)
 	if err != nil {
 		return err
 	}
-	summary.testScore = evaluators.testScore(test)
-	report := summary.table()
-	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.train, best, 20*time.Millisecond).Allocs))
-	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.train), kernel.Must().Name))
+	report := searchTable(run.SearchSummary{Loss: run.Float(result.Loss), Score: score, Evals: result.Evals, Seconds: result.Elapsed.Seconds()})
+	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.Train, result.Best, 20*time.Millisecond).Allocs))
+	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.Train), kernel.Must().Name))
 	report.add()
 	report.add("Data: " + digitsCredit)
 	return report.write(con.out)
 }
 
-func demoTask() (task, error) {
+// searchWithBar is [search.Run], with a progress bar if messages go to a terminal.
+func searchWithBar(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, o search.Options) (search.Result, error) {
+	if canRedraw(con.err) {
+		bar := &progressBar{file: con.err}
+		bar.start(evaluator)
+		defer bar.close()
+		o.OnGeneration = func(p search.Progress) error {
+			bar.update(run.Progress{Share: float64(p.Evals) / float64(o.Evals), Evals: p.Evals, Elapsed: p.Elapsed, Loss: p.Loss, TestLoss: math.NaN(), TestAccuracy: math.NaN()})
+			return nil
+		}
+	}
+	return search.Run(ctx, evaluator, strategy, o)
+}
+
+func demoTask() (*run.Task, error) {
 	model, err := flat.Parse(demoModel)
 	if err != nil {
-		return task{}, err
+		return nil, err
 	}
 	train, test, err := loadDigits()
 	if err != nil {
-		return task{}, err
+		return nil, err
 	}
-	return newTask(namedModel{Model: model, name: "demo"}, train, test)
+	return run.NewTask(run.Model{Model: model, Name: "demo"}, train, test)
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type evalCommand struct {
@@ -31,11 +33,11 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	next, err := c.openVectors(model, con.in)
+	vectors, err := c.openVectors(model, con.in)
 	if err != nil {
 		return err
 	}
-	task, err := c.loadTask(con, model, c.Params, c.Seed)
+	task, err := c.loadTask(con, vectors.model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
@@ -43,11 +45,11 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer evaluators.close()
+	defer release(evaluators)
 
-	printer := lossPrinter{evaluators: evaluators, out: bufio.NewWriter(con.out)}
+	printer := lossPrinter{Evaluators: evaluators, out: bufio.NewWriter(con.out)}
 	for {
-		rows, err := next()
+		rows, err := vectors.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -62,20 +64,20 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 
 // A lossPrinter keeps its buffers, so that a stream of vectors allocates nothing.
 type lossPrinter struct {
-	evaluators
+	*run.Evaluators
 	out                                *bufio.Writer
 	losses, testLosses, testAccuracies []float64
 	line                               []byte
 }
 
 func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
-	if p.losses, err = appendLosses(ctx, p.losses[:0], p.train, rows); err != nil {
+	if p.losses, err = losses(ctx, p.losses[:0], p.Train, rows); err != nil {
 		return err
 	}
-	if p.testLosses, err = appendLosses(ctx, p.testLosses[:0], p.test, rows); err != nil {
+	if p.testLosses, err = losses(ctx, p.testLosses[:0], p.Test, rows); err != nil {
 		return err
 	}
-	if p.testAccuracies, err = p.appendAccuracies(ctx, p.testAccuracies[:0], rows); err != nil {
+	if p.testAccuracies, err = p.AppendAccuracies(ctx, p.testAccuracies[:0], rows); err != nil {
 		return err
 	}
 	for i := range rows.Len() {
@@ -91,4 +93,13 @@ func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
 		}
 	}
 	return p.out.Flush()
+}
+
+// losses returns each vector's loss on all samples, in dst if that has room, or none if the evaluator is nil.
+func losses(ctx context.Context, dst []float64, evaluator eval.Evaluator, rows *eval.Rows) ([]float64, error) {
+	if evaluator == nil {
+		return dst, nil
+	}
+	dst = slices.Grow(dst, rows.Len())[:rows.Len()]
+	return dst, evaluator.Evaluate(ctx, rows, eval.Batch{}, dst)
 }

@@ -1,29 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
+	"regexp"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
-
-// A jsonFloat is null in JSON unless it is finite, since JSON has no NaN or infinity.
-type jsonFloat float64
-
-func (f jsonFloat) MarshalJSON() ([]byte, error) {
-	if math.IsNaN(float64(f)) || math.IsInf(float64(f), 0) {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float64(f))
-}
-
-func (f *jsonFloat) UnmarshalJSON(text []byte) error {
-	*f = jsonFloat(math.NaN()) // which null leaves as it is
-	return json.Unmarshal(text, (*float64)(f))
-}
 
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
@@ -38,7 +27,7 @@ func (t *table) add(cells ...string) { *t = append(*t, strings.Join(cells, "\t")
 
 func (t *table) addRate(evals int64, seconds float64) {
 	rate := float64(evals) / max(seconds, 1e-6)
-	t.add("evaluations", fmt.Sprintf("%s in %.1f s, %s a second", grouped(evals), seconds, grouped(int64(rate))))
+	t.add("evaluations", fmt.Sprintf("%s in %.1f s, %s a second", spelling.Count(evals), seconds, spelling.Count(int64(rate))))
 }
 
 func (t table) write(w io.Writer) error {
@@ -51,20 +40,25 @@ func (t table) write(w io.Writer) error {
 	return aligned.Flush()
 }
 
-// roughSize spells a number of bytes to three digits.
-func roughSize(bytes float64) string {
-	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"}
-	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
-		bytes /= 1000
+func (t *table) addScore(s run.Score) {
+	if s.TestLoss != nil {
+		t.add("test loss", fmt.Sprintf("%.6g", *s.TestLoss))
 	}
-	return fmt.Sprintf("%.3g %s", bytes, units[0])
+	if s.TestAccuracy != nil {
+		t.add("test accuracy", fmt.Sprintf("%.1f%%", *s.TestAccuracy*100))
+	}
 }
 
-// grouped spells a number that is not negative with commas between the thousands.
-func grouped[N int | int64 | uint64](n N) string {
-	s := strconv.FormatUint(uint64(n), 10)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
+// irregularFlags are the flags of the options that are not named after them.
+var irregularFlags = map[string]string{
+	"Targets": "target", "Set.ChannelsFirst": "channels-last", "Like": "run", "LearningRate": "lr", "Algorithm": "algo",
+}
+
+var capital = regexp.MustCompile(`\B[A-Z]`)
+
+// withFlags returns a library's message, with flags for the options in it.
+func withFlags(err error) string {
+	return option.Spell(err, func(name, value string) string {
+		return strings.TrimSpace("--" + cmp.Or(irregularFlags[name], strings.ToLower(capital.ReplaceAllString(name, "-$0"))) + " " + value)
+	})
 }

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type inspectCommand struct {
@@ -26,17 +29,18 @@ Example:
 }
 
 type modelReport struct {
-	Input          flat.Shape `json:"input"`
-	Output         flat.Shape `json:"output"`
-	Loss           string     `json:"loss,omitempty"`
-	Parameters     int        `json:"parameters"`
-	MultiplyAdds   int64      `json:"multiply_adds"`
-	Executed       int64      `json:"multiply_adds_executed"`
-	WorkspaceBytes int64      `json:"workspace_bytes"`
-	poolSize
-	PoolBytes int64         `json:"pool_bytes"`
-	Kernels   string        `json:"kernels"`
-	Layers    []layerReport `json:"layers"`
+	Input          flat.Shape    `json:"input"`
+	Output         flat.Shape    `json:"output"`
+	Loss           string        `json:"loss,omitempty"`
+	Parameters     int           `json:"parameters"`
+	MultiplyAdds   int64         `json:"multiply_adds"`
+	Executed       int64         `json:"multiply_adds_executed"`
+	WorkspaceBytes int64         `json:"workspace_bytes"`
+	Workers        int           `json:"workers"`
+	WorkerBytes    int64         `json:"worker_bytes"`
+	PoolBytes      int64         `json:"pool_bytes"`
+	Kernels        string        `json:"kernels"`
+	Layers         []layerReport `json:"layers"`
 }
 
 type layerReport struct {
@@ -74,20 +78,18 @@ func (c *inspectCommand) Run(con *console) error {
 	return report.table().write(con.out)
 }
 
-func describe(model namedModel, compute computeFlags) (modelReport, error) {
+func describe(model run.Model, compute computeFlags) (modelReport, error) {
 	if err := compute.checkWorkers(); err != nil {
 		return modelReport{}, err
 	}
-	pool, err := sizePool(model.Model, compute.workers(), int64(compute.Memory))
+	pool, err := eval.SizePool(model.Model, compute.workers(), int64(compute.Memory))
 	if err != nil {
-		return modelReport{}, fmt.Errorf("%s: %w", model.name, err)
-	} else if pool.Workers == 0 {
-		return modelReport{}, fmt.Errorf("%s: %w", model.name, pool.tooLarge(compute.Memory))
+		return modelReport{}, fmt.Errorf("%s: %w", model.Name, err)
 	}
 	r := modelReport{
-		poolSize: pool, PoolBytes: pool.bytes(),
+		Workers: pool.Workers, WorkerBytes: pool.WorkerBytes, PoolBytes: pool.Bytes(),
 		Input: model.Input(), Output: model.Output(), Parameters: model.Len(),
-		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: pool.workspace, Kernels: kernel.Must().Name,
+		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: pool.WorkspaceBytes, Kernels: kernel.Must().Name,
 	}
 	if kind := model.Loss().Kind; kind != 0 {
 		r.Loss = kind.String()
@@ -108,7 +110,7 @@ func describeLayers(nodes []flat.Node) (layers []layerReport, multiplyAdds int64
 		for _, t := range node.Tensors {
 			layer.Tensors = append(layer.Tensors, tensorReport{Name: t.Name, Shape: t.Shape, Start: t.Offset, End: t.Offset + t.Shape.Size()})
 		}
-		if all := tensorsWithin(node); len(all) > 0 {
+		if all := node.AllTensors(); len(all) > 0 {
 			last := all[len(all)-1]
 			layer.start, layer.end = all[0].Offset, last.Offset+last.Shape.Size()
 		}
@@ -131,7 +133,7 @@ func addLayers(t *table, layers []layerReport, indent string) {
 			span = fmt.Sprintf("%d:%d", layer.start, layer.end)
 		}
 		if layer.end > 0 || layer.MultiplyAdds > 0 {
-			if cost = grouped(layer.MultiplyAdds); len(layer.Layers) > 0 {
+			if cost = spelling.Count(layer.MultiplyAdds); len(layer.Layers) > 0 {
 				cost = "(" + cost + ")"
 			}
 		}
@@ -154,9 +156,9 @@ func (r modelReport) table() table {
 	addLayers(&t, r.Layers, "")
 	t.add()
 	t.add("loss", cmp.Or(r.Loss, "none"))
-	t.add("parameters", grouped(r.Parameters))
-	t.add("multiply-adds", fmt.Sprintf("%s a sample, of which %s are executed", grouped(r.MultiplyAdds), grouped(r.Executed)))
-	t.add("workspace", fmt.Sprintf("%s bytes a worker, on the %s kernels", grouped(r.WorkspaceBytes), r.Kernels))
-	t.add("workers", fmt.Sprintf("%d × %s = %s bytes, for workspaces and vectors", r.Workers, grouped(r.WorkerBytes), grouped(r.PoolBytes)))
+	t.add("parameters", spelling.Count(r.Parameters))
+	t.add("multiply-adds", fmt.Sprintf("%s a sample, of which %s are executed", spelling.Count(r.MultiplyAdds), spelling.Count(r.Executed)))
+	t.add("workspace", fmt.Sprintf("%s bytes a worker, on the %s kernels", spelling.Count(r.WorkspaceBytes), r.Kernels))
+	t.add("workers", fmt.Sprintf("%d × %s = %s bytes, for workspaces and vectors", r.Workers, spelling.Count(r.WorkerBytes), spelling.Count(r.PoolBytes)))
 	return t
 }

@@ -119,8 +119,6 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (d duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
 // popSigned takes a flag's value even if it starts with a minus sign, which kong would read as another flag.
 func popSigned(ctx *kong.DecodeContext) (string, error) {
 	token := ctx.Scan.Pop()

@@ -1,15 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat/weights"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // paramsFlags name parameter vectors. Each command sets its own help text.
@@ -21,134 +23,127 @@ type paramsFlags struct {
 // A vectorSource returns some vectors, which are valid until its next call, or io.EOF.
 type vectorSource func() (*eval.Rows, error)
 
+// vectors are those of --params, with the model that they belong to. That is
+// a new one if a safetensors file has brought running statistics.
+type vectors struct {
+	model run.Model
+	next  vectorSource
+}
+
 // openVectors reads --params. A file is read and checked at
 // once, and standard input one vector at a time.
-func (f paramsFlags) openVectors(model namedModel, stdin io.Reader) (vectorSource, error) {
+func (f paramsFlags) openVectors(model run.Model, stdin io.Reader) (vectors, error) {
 	switch f.Params {
 	case "":
-		return nil, errors.New("--params is missing; expected a .npy file of parameters, such as nograd init writes")
+		return vectors{}, errors.New("--params is missing; expected a .npy file of parameters, such as nograd init writes")
 	case "-":
 		next, err := streamVectors(stdin, model)
-		return func() (*eval.Rows, error) {
+		return vectors{model, func() (*eval.Rows, error) {
 			rows, err := next()
 			if err != nil {
 				return nil, err
 			}
 			return f.reorder(rows, model)
-		}, err
+		}}, err
 	}
-	rows, err := f.readRows(model)
-	if err != nil {
-		return nil, err
-	}
-	done := false
-	return func() (*eval.Rows, error) {
-		if done {
-			return nil, io.EOF
+	model, rows, err := f.readRows(model)
+	return vectors{model, func() (all *eval.Rows, err error) {
+		if all, rows = rows, nil; all == nil {
+			err = io.EOF
 		}
-		done = true
-		return rows, nil
-	}, nil
+		return all, err
+	}}, err
 }
 
 // readVector is for the commands that take exactly one vector.
-func (f paramsFlags) readVector(model namedModel, stdin io.Reader) ([]float32, error) {
-	next, err := f.openVectors(model, stdin)
+func (f paramsFlags) readVector(model run.Model, stdin io.Reader) (_ run.Model, vector []float32, err error) {
+	v, err := f.openVectors(model, stdin)
 	if err != nil {
-		return nil, err
+		return model, nil, err
 	}
-	rows, err := next()
+	rows, err := v.next()
 	switch {
 	case errors.Is(err, io.EOF):
-		return nil, errors.New("standard input: is empty; expected one vector")
+		return model, nil, errors.New("standard input: is empty; expected one vector")
 	case err != nil:
-		return nil, err
+		return model, nil, err
 	case rows.Len() > 1:
-		return nil, fmt.Errorf("%s: holds %d vectors; expected one", f.Params, rows.Len())
+		return model, nil, fmt.Errorf("%s: holds %d vectors; expected one", f.Params, rows.Len())
 	}
-	vector := slices.Clone(rows.Row(0))
-	if _, err := next(); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("standard input: goes on after %d parameters; expected one vector", len(vector))
+	vector = slices.Clone(rows.Row(0))
+	if _, err := v.next(); !errors.Is(err, io.EOF) {
+		return model, nil, fmt.Errorf("standard input: goes on after %d parameters; expected one vector", len(vector))
 	}
-	return vector, nil
+	return v.model, vector, nil
 }
 
 // readEnsemble is readVector for any number of vectors in a file, where the
 // last axis may hold several end to end, as a trajectory's draws do.
-func (f paramsFlags) readEnsemble(model namedModel, stdin io.Reader) (*eval.Rows, error) {
+func (f paramsFlags) readEnsemble(model run.Model, stdin io.Reader) (run.Model, *eval.Rows, error) {
 	if f.Params == "" || f.Params == "-" || isSafetensors(f.Params) {
-		vector, err := f.readVector(model, stdin)
-		return eval.NewRows(1, len(vector), vector), err
+		model, vector, err := f.readVector(model, stdin)
+		return model, eval.NewRows(1, len(vector), vector), err
 	}
-	a, err := array.Map(f.Params) // Draws may be larger than memory.
+	values, err := weights.LoadVectors(f.Params, model.Model)
 	if err != nil {
-		return nil, err
+		return model, nil, err
 	}
-	if dim, size, last := model.Len(), array.Size(a.Shape), a.Shape[len(a.Shape)-1]; dim > 0 && size > 0 && last%dim == 0 {
-		a.Shape = []int{size / dim, dim}
-	}
-	return f.asRows(a, model)
+	n := max(1, len(values)/max(1, model.Len()))
+	rows, err := f.asRows(array.Array{Name: f.Params, Shape: []int{n, model.Len()}, Floats: values}, model)
+	return model, rows, err
 }
 
-// startingVectors returns one to most vectors for a run, which needs finite
-// parameters and starts by default from the vector that init writes.
-func (f paramsFlags) startingVectors(model namedModel, seed uint64, stdin io.Reader, most int) ([][]float32, error) {
-	if model.Len() == 0 {
-		return nil, fmt.Errorf("%s: has no parameters; expected a layer with weights", model.name)
-	}
-	if f.Params == "" {
-		return [][]float32{model.Init(seed)}, nil
-	}
-	var vectors [][]float32
-	if most == 1 || f.Params == "-" {
-		vector, err := f.readVector(model, stdin)
-		if err != nil {
-			return nil, err
+// startingVectors returns up to most vectors for a run, which needs finite parameters. Without --params it returns none.
+func (f paramsFlags) startingVectors(model run.Model, stdin io.Reader, most int) (_ run.Model, starts [][]float32, err error) {
+	switch {
+	case model.Len() == 0:
+		err = fmt.Errorf("%s: has no parameters; expected a layer with weights", model.Name)
+	case f.Params == "":
+	case most == 1 || f.Params == "-":
+		starts = make([][]float32, 1)
+		model, starts[0], err = f.readVector(model, stdin)
+	default:
+		var rows *eval.Rows
+		if model, rows, err = f.readRows(model); err == nil && rows.Len() > most {
+			err = fmt.Errorf("%s: holds %d vectors; expected one, or as many as --chains says", f.Params, rows.Len())
 		}
-		vectors = append(vectors, vector)
-	} else {
-		rows, err := f.readRows(model)
-		if err != nil {
-			return nil, err
-		}
-		if rows.Len() > most {
-			return nil, fmt.Errorf("%s: holds %d vectors; expected one, or as many as --chains says", f.Params, rows.Len())
-		}
-		for i := range rows.Len() {
-			vectors = append(vectors, rows.Row(i))
+		for i := 0; err == nil && i < rows.Len(); i++ {
+			starts = append(starts, rows.Row(i))
 		}
 	}
-	for chain, vector := range vectors {
-		i := slices.IndexFunc(vector, func(v float32) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) })
-		if i >= 0 && len(vectors) > 1 {
-			return nil, fmt.Errorf("%s: parameter %d of chain %d is %g; expected finite starting vectors", f.Params, i, chain, vector[i])
+	return model, starts, cmp.Or(err, f.checkFinite(starts))
+}
+
+func (f paramsFlags) checkFinite(starts [][]float32) error {
+	for chain, vector := range starts {
+		i := slices.IndexFunc(vector, func(v float32) bool { return v-v != 0 })
+		if i >= 0 && len(starts) > 1 {
+			return fmt.Errorf("%s: parameter %d of chain %d is %g; expected finite starting vectors", f.Params, i, chain, vector[i])
 		} else if i >= 0 {
-			return nil, fmt.Errorf("%s: parameter %d is %g; expected a finite starting vector", f.Params, i, vector[i])
+			return fmt.Errorf("%s: parameter %d is %g; expected a finite starting vector", f.Params, i, vector[i])
 		}
 	}
-	return vectors, nil
+	return nil
 }
 
-// readRows reads a file. If that has running statistics, they replace those in the model, so it must come before any other use of that.
-func (f paramsFlags) readRows(model namedModel) (*eval.Rows, error) {
+func (f paramsFlags) readRows(model run.Model) (_ run.Model, rows *eval.Rows, err error) {
 	if isSafetensors(f.Params) {
 		dict, err := f.readStateDict(f.Params, model)
 		if err != nil {
-			return nil, err
+			return model, nil, err
 		}
-		*model.recalibrated = dict.Model != model.Model
-		*model.Model = *dict.Model
-		return eval.NewRows(1, model.Len(), dict.Params), nil
+		model.Model = dict.Model
+		return model, eval.NewRows(1, model.Len(), dict.Params), nil
 	}
 	a, err := array.Map(f.Params)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		rows, err = f.asRows(a, model)
 	}
-	return f.asRows(a, model)
+	return model, rows, err
 }
 
 // asRows takes an array whose last axis runs along the vectors, or one vector as a column.
-func (f paramsFlags) asRows(a array.Array, model namedModel) (*eval.Rows, error) {
+func (f paramsFlags) asRows(a array.Array, model run.Model) (*eval.Rows, error) {
 	if err := checkStatistics(f.Params, model); err != nil {
 		return nil, err
 	}
@@ -160,7 +155,7 @@ func (f paramsFlags) asRows(a array.Array, model namedModel) (*eval.Rows, error)
 		return f.reorder(eval.NewRows(1, dim, a.Float32s()), model)
 	case last != dim:
 		return nil, fmt.Errorf("%s: has the shape %s; expected [%d] or [vectors, %[3]d], the parameters of %s",
-			a.Name, array.Format(a.Shape), dim, model.name)
+			a.Name, array.Format(a.Shape), dim, model.Name)
 	case size == 0:
 		return nil, fmt.Errorf("%s: has the shape %s; expected at least one vector", a.Name, array.Format(a.Shape))
 	}
@@ -169,9 +164,9 @@ func (f paramsFlags) asRows(a array.Array, model namedModel) (*eval.Rows, error)
 
 // streamVectors reads raw little-endian float32 vectors. It never waits for
 // more than one, so that another program can hold a conversation.
-func streamVectors(stdin io.Reader, model namedModel) (vectorSource, error) {
+func streamVectors(stdin io.Reader, model run.Model) (vectorSource, error) {
 	if model.Len() == 0 {
-		return nil, fmt.Errorf("%s: has no parameters, so standard input cannot be divided into vectors", model.name)
+		return nil, fmt.Errorf("%s: has no parameters, so standard input cannot be divided into vectors", model.Name)
 	}
 	rows, raw, index := eval.NewRows(1, model.Len(), nil), make([]byte, 4*model.Len()), 0
 	return func() (*eval.Rows, error) {

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // maxOutputs keeps the outputs, which are all in memory at once, within 4 GiB.
@@ -47,19 +50,17 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	vectors, err := c.readEnsemble(model, con.in)
+	model, vectors, err := c.readEnsemble(model, con.in)
 	if err != nil {
 		return err
 	}
-	ensemble, err := newEnsemble(model, c.Vote)
-	if err != nil {
-		return err
+	combined := ensemble.Mean(model.Model)
+	if c.Vote {
+		if combined, err = ensemble.Vote(model.Model); err != nil {
+			return fmt.Errorf("--vote: %s: %w", model.Name, err)
+		}
 	}
-	preparation := c.newPreparation(earlier)
-	data, err := c.open(model, &preparation, "", false)
-	if err == nil {
-		data, err = preparation.standardize(data)
-	}
+	data, preparation, err := c.source(earlier).Inputs(model)
 	if err != nil {
 		return err
 	}
@@ -70,51 +71,60 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 	if data.Len() > most {
 		return fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, data.Len(), most)
 	}
-	problem, err := model.problem(data, flat.Loss{})
+	problem, err := model.Problem(data)
 	if err != nil {
 		return err
 	}
-	evaluator, err := c.newEvaluator(con, problem)
+	evaluator, err := c.newBackEnd(con, problem)
 	if err != nil {
 		return err
 	}
 	defer release(evaluator)
 
-	earlier.announce(con, preparation)
+	announce(con, earlier, preparation)
 	return c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
 		var prediction []float32
-		shape := append([]int{data.Len()}, ensemble.shape...)
+		shape := append([]int{data.Len()}, combined.Shape()...)
 		if vectors.Len() > 1 {
-			con.note("writing the %s of %s vectors", ensemble.meaning(), grouped(vectors.Len()))
+			con.note("writing the %s of %s vectors", c.meaning(model), spelling.Count(vectors.Len()))
 		}
 		if alone {
 			prediction = make([]float32, array.Size(shape))
 			err = evaluator.Outputs(ctx, prediction, vectors.Row(0))
 		} else {
-			prediction, err = ensemble.predict(ctx, evaluator, vectors)
+			prediction, err = combined.Predict(ctx, evaluator, vectors)
 		}
 		if err != nil {
 			return err
 		}
 		if separator := separatorOf(c.Out); separator != 0 {
-			return newPredictionTable(separator, model, ensemble, alone, preparation.Table).write(w, prediction)
+			return newPredictionTable(separator, model, shape[1:], c.Vote, alone, preparation.Table).write(w, prediction)
 		}
 		return array.Write(w, shape, prediction)
 	})
 }
 
 // takeDefaults lets the run stand in for --params and the model, which it loads.
-func (c *predictCommand) takeDefaults(run earlierRun) (namedModel, error) {
-	if c.Params == "" && run.folder != nil {
-		if c.Params = run.folder.file(bestFile); run.settings.Command == commandSample {
-			c.Params = run.folder.file(drawsFile)
-		}
+func (c *predictCommand) takeDefaults(earlier *run.Folder) (run.Model, error) {
+	if c.Params == "" && earlier != nil {
+		c.Params = earlier.Result()
 	}
 	switch {
 	case c.Model != "":
-		return modelArgument{Model: c.Model}.loadModel()
-	case run.folder == nil:
-		return namedModel{}, errors.New("the model is missing; expected a model file, or --run")
+		return run.LoadModel(c.Model)
+	case earlier == nil:
+		return run.Model{}, errors.New("the model is missing; expected a model file, or --run")
 	}
-	return run.folder.loadModel(run.settings)
+	return earlier.Model()
+}
+
+// meaning says what the prediction of several vectors is.
+func (c *predictCommand) meaning(model run.Model) string {
+	switch kind := model.Loss().Kind; {
+	case c.Vote:
+		return "majority's class"
+	case kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy:
+		return "mean probabilities (not logits)"
+	}
+	return "mean outputs"
 }

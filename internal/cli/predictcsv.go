@@ -7,11 +7,13 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 // separatorOf returns the separator that a file's name asks for, or 0 for an array.
@@ -30,33 +32,34 @@ type predictionTable struct {
 }
 
 // newPredictionTable takes a nil schema for data that has no names. Alone says that the values are one vector's outputs.
-func newPredictionTable(separator byte, model namedModel, e ensemble, alone bool, schema *tabular.Schema) predictionTable {
-	t := predictionTable{separator: separator, width: e.shape.Size(), values: true}
+func newPredictionTable(separator byte, model run.Model, shape flat.Shape, vote, alone bool, schema *tabular.Schema) predictionTable {
+	t := predictionTable{separator: separator, width: shape.Size(), values: true}
+	kind := model.Loss().Kind
 	schema = cmp.Or(schema, new(tabular.Schema))
 	for _, name := range schema.Classes {
 		t.classes = append(t.classes, textCell(name))
 	}
-	names, value, threshold := schema.Targets(), "output", 0.0
-	if e.kind == flat.CrossEntropy || e.kind == flat.BinaryCrossEntropy {
+	names, value, threshold := schema.Targets(), "output", float32(0)
+	if kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy {
 		if value = "logit"; !alone {
 			value, threshold = "probability", 0.5
 		}
 	}
-	_, classifies := model.ClassAxis()
+	axis, classifies := model.ClassAxis()
 	classColumn := "class"
 	if len(names) == 1 {
 		classColumn = cmp.Or(names[0], classColumn)
 	}
 	switch {
-	case e.vote && t.width == 1:
+	case vote && t.width == 1:
 		t.values, t.class = false, func(values []float32) float64 { return float64(values[0]) }
-	case e.vote:
+	case vote:
 		value = "class"
-	case isBinary(model):
-		t.class = func(values []float32) float64 { return above(float64(values[0]), threshold) }
+	case kind == flat.BinaryCrossEntropy && t.width == 1:
+		t.class = func(values []float32) float64 { return largest([]float32{threshold, values[0]}) }
 		names = schema.Classes[min(1, len(schema.Classes)):]
-	case e.classes == t.width && (classifies || schema.Classes != nil && (t.width > 1 || e.kind != flat.FormulaLoss)):
-		t.class = func(values []float32) float64 { return float64(largest(values, len(values), 1)) }
+	case model.Output()[axis] == t.width && (classifies || schema.Classes != nil && (t.width > 1 || kind != flat.FormulaLoss)):
+		t.class = largest
 		if schema.Classes != nil || len(names) != t.width {
 			names = schema.Classes
 		}
@@ -78,6 +81,15 @@ func newPredictionTable(separator byte, model namedModel, e ensemble, alone bool
 		t.header = append(t.header, textCell(name))
 	}
 	return t
+}
+
+// largest returns the index of the first largest value, or NaN if there is a NaN.
+func largest(values []float32) float64 {
+	top := slices.Max(values)
+	if math.IsNaN(float64(top)) {
+		return math.NaN()
+	}
+	return float64(slices.Index(values, top))
 }
 
 func (t predictionTable) write(w io.Writer, prediction []float32) error {

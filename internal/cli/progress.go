@@ -12,6 +12,8 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 const (
@@ -21,6 +23,7 @@ const (
 
 // A progressBar shows how much of a budget is spent, and erases itself at the end.
 type progressBar struct {
+	file    *os.File
 	display *mpb.Progress
 	bar     *mpb.Bar
 	status  atomic.Pointer[string] // read by the display's goroutine
@@ -32,48 +35,48 @@ func canRedraw(file *os.File) bool {
 	return cupwriter.New(file, false).IsTerminal() && os.Getenv("TERM") != "dumb"
 }
 
-// newProgressBar returns nil unless the file can redraw a line.
-func newProgressBar(file *os.File, evaluator eval.Evaluator) *progressBar {
-	if !canRedraw(file) {
-		return nil
-	}
-	out := screen{cupwriter.New(file, false), file}
-	p := &progressBar{display: mpb.New(mpb.WithConsoleWriter(out), mpb.WithRefreshRate(refreshEvery))}
+// start needs a file that can redraw a line.
+func (p *progressBar) start(evaluator eval.Evaluator) {
+	out := screen{cupwriter.New(p.file, false), p.file}
+	p.display = mpb.New(mpb.WithConsoleWriter(out), mpb.WithRefreshRate(refreshEvery))
 	p.status.Store(new(""))
 	p.bar = p.display.AddBar(barSteps,
 		mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Percentage(decor.WC{W: 6, C: decor.DindentRight})),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
-			if r, ok := evaluator.(*remote); ok && r.Waiting() {
-				return waitingStatus
+			if r, ok := evaluator.(*remote); ok && r.Stalled() != nil {
+				return r.Stalled().Error()
 			}
 			return *p.status.Load()
 		})),
 	)
-	return p
 }
 
-// update takes the share of the run that is done, from 0 to 1.
-func (p *progressBar) update(share float64, evals int64, elapsed time.Duration, loss float64, test heldOut) {
+func (p *progressBar) update(now run.Progress) {
+	share, evals, elapsed := now.Share, now.Evals, now.Elapsed
 	if elapsed < p.due {
 		return
 	}
 	p.due = elapsed + refreshEvery
-	status := fmt.Sprintf("loss %-8.4g", loss)
-	if !math.IsNaN(test.loss) {
-		status += fmt.Sprintf(" test %-7.4g", test.loss)
+	status := fmt.Sprintf("loss %-8.4g", now.Loss)
+	if !math.IsNaN(now.TestLoss) {
+		status += fmt.Sprintf(" test %-7.4g", now.TestLoss)
 	}
-	if !math.IsNaN(test.accuracy) {
-		status += fmt.Sprintf(" %4.1f%%", 100*test.accuracy)
+	if !math.IsNaN(now.TestAccuracy) {
+		status += fmt.Sprintf(" %4.1f%%", 100*now.TestAccuracy)
 	}
 	const longest = 1000 * time.Hour
 	seconds := max(elapsed, time.Microsecond).Seconds()
 	left := time.Duration(min(seconds*(1-share)/share, longest.Seconds())) * time.Second
-	p.status.Store(new(fmt.Sprintf("%s %8s evals/s %6v left", status, grouped(int64(float64(evals)/seconds)), left)))
+	p.status.Store(new(fmt.Sprintf("%s %8s evals/s %6v left", status, spelling.Count(int64(float64(evals)/seconds)), left)))
 	p.bar.SetCurrent(int64(share * barSteps))
 }
 
+// close does nothing to a bar that is nil, or has not started.
 func (p *progressBar) close() {
+	if p == nil || p.bar == nil {
+		return
+	}
 	p.bar.Abort(true)
 	p.display.Wait()
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"math"
+	"path/filepath"
 
+	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run"
 )
-
-const commandSample = "sample"
 
 // maxImpliedChains keeps a file of draws, given as --params by mistake, from starting a chain for each.
 const maxImpliedChains = 1024
@@ -49,78 +52,83 @@ Example:
 	nograd sample cnn.yaml --data x.npy --labels y.npy --beta 2048 --prior-std 1 --coords 1 --steps 1e6 --thin 1000 --out run`
 }
 
-// sampleSettings is the content of a sampler's settings.json.
-type sampleSettings struct {
-	runSettings
-	Steps int64 `json:"steps"`
-
-	// These are for the reader: resume takes them from the checkpoint.
-	mcmc.Config
-}
-
 func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err := c.checkFolder(); err != nil {
 		return err
 	}
-	model, err := c.loadModel()
+	loaded, err := c.loadModel()
 	if err != nil {
 		return err
 	}
-	sampler, err := c.newSampler(con, model)
+	model, starts, err := c.startingVectors(loaded, con.in, cmp.Or(int(c.Chains), maxImpliedChains))
 	if err != nil {
 		return err
 	}
-	modelText, err := c.runModelText(con, model, c.Out)
-	if err != nil {
+	config := mcmc.Config{
+		Algorithm: c.Algo, Chains: int(c.Chains), Warmup: int64(c.Warmup), Thin: int64(c.Thin), Seed: c.Seed,
+		Beta: float64(c.Beta), PriorStd: float64(c.PriorStd), AnnealFrom: float64(c.AnnealFrom), Step: float64(c.Step),
+		Coords: int(c.Coords), Temperatures: int(c.Temperatures), Length: int(c.Length), Sigma: float64(c.Sigma),
+	}
+	if len(starts) > 1 {
+		config.Chains = cmp.Or(config.Chains, len(starts))
+	}
+	options := run.ChainOptions{Options: c.options(con, c.computeFlags), Steps: int64(c.Steps)}
+	if err := options.Check(c.Out, config, model.Len()); err != nil {
 		return err
 	}
+	c.noteStatistics(con, loaded, model)
 	task, err := c.loadTask(con, model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.runEvaluators(ctx, con, c.computeFlags, task)
+	chains, err := run.NewChains(c.Out, task, starts, config, options)
 	if err != nil {
 		return err
 	}
-	defer evaluators.close()
-	settings := sampleSettings{c.newSettings(commandSample, modelText, c.dataSettings(task), c.computeFlags), int64(c.Steps), sampler.Config()}
+	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers}).sample(ctx, chains)
+}
 
+// sample runs chains, new or resumed, and reports on them.
+func (s *session) sample(ctx context.Context, r *run.Chains) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	folder, err := c.claimFolder(con, modelText, sampler.Save, spoolName(drawsFile), spoolName(lossFile))
-	if err != nil {
+	hooks, draws := s.hooks(), filepath.Join(s.path, run.DrawsFile)
+	hooks.Trace = func(w io.Writer, t run.Trace) error { return tracePlot(r.Config(), t).WritePNG(w) }
+	summary, err := r.Run(ctx, hooks)
+	saved := fmt.Sprintf("%s steps; %s holds %s draws of each chain", spelling.Count(r.Taken()), draws, spelling.Count(summary.Draws))
+	if err = s.end(summary.Reason, err, saved); err != nil {
 		return err
 	}
-	defer folder.close()
-	return sampleRun{folder, settings, sampler}.run(ctx, con, evaluators)
-}
-
-func (c *sampleCommand) newSampler(con *console, model namedModel) (*mcmc.Sampler, error) {
-	starts, err := c.startingVectors(model, c.Seed, con.in, cmp.Or(int(c.Chains), maxImpliedChains))
-	if err != nil {
-		return nil, err
+	report := chainTable(summary)
+	report.add("draws", fmt.Sprintf("%s chains × %s, in %s", spelling.Count(summary.Chains), spelling.Count(summary.Draws), draws))
+	if err := report.write(s.con.out); err != nil {
+		return err
 	}
-	sampler, err := mcmc.New(starts, mcmc.Config{
-		Algorithm: c.Algo, Chains: int(c.Chains), Warmup: int64(c.Warmup), Thin: int64(c.Thin), Seed: c.Seed,
-		Beta: float64(c.Beta), PriorStd: float64(c.PriorStd), AnnealFrom: float64(c.AnnealFrom), Step: float64(c.Step),
-		Coords: int(c.Coords), Temperatures: int(c.Temperatures), Length: int(c.Length), Sigma: float64(c.Sigma),
-	})
-	if err != nil {
-		return nil, err
+	if summary.Warning != "" {
+		s.con.note("warning: judging by the loss, %s; see %s, and %s",
+			summary.Warning, filepath.Join(s.path, run.TraceFile), withFlags(cmp.Or(summary.Advice, run.MoreSteps).Explain()))
 	}
-	return sampler, checkSteps(sampler, int64(c.Steps))
-}
-
-// checkSteps checks a total, of steps after warm-up.
-func checkSteps(s *mcmc.Sampler, steps int64) error {
-	const most = 1e12
-	switch c := s.Config(); {
-	case max(steps, c.Warmup) > most:
-		return fmt.Errorf("--steps is %d and --warmup is %d; expected at most %g of each", steps, c.Warmup, most)
-	case steps < c.Thin:
-		return fmt.Errorf("--steps is %d and --thin is %d, which would keep no draw; expected at least as many steps as that", steps, c.Thin)
-	case steps < s.Steps()-c.Warmup:
-		return fmt.Errorf("the chains have taken %s steps after warm-up; expected --steps, which is the total, to be at least that", grouped(s.Steps()-c.Warmup))
-	}
+	s.noteUnchanged(summary.Unchanged)
 	return nil
+}
+
+func chainTable(s run.ChainSummary) table {
+	spell := func(format string, v run.Float) string {
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return "undefined"
+		}
+		return fmt.Sprintf(format, v)
+	}
+	var t table
+	t.add("mean loss", fmt.Sprintf("%.6g", s.Loss))
+	t.addScore(s.Score)
+	t.add("acceptance", spell("%.1f%%", 100*s.Acceptance))
+	t.add("bulk ESS", spell("%.0f", s.BulkESS))
+	t.add("tail ESS", spell("%.0f", s.TailESS))
+	t.add("R-hat", spell("%.3f", s.RHat))
+	if s.DiagnosticsThin > 1 {
+		t.add("diagnosed", fmt.Sprintf("one draw in %s, to bound memory; all draws may have a larger ESS", spelling.Count(s.DiagnosticsThin)))
+	}
+	t.addRate(s.Evals, s.Seconds)
+	return t
 }

@@ -2,11 +2,17 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"path/filepath"
 
+	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run"
 )
 
-const commandSearch = "search"
+// defaultEvals is the budget of a search that has no other.
+const defaultEvals = 100_000
 
 type searchCommand struct {
 	modelArgument
@@ -21,7 +27,7 @@ type searchCommand struct {
 	LR         positive  `group:"Search" placeholder:"R" help:"The learning rate (default: the strategy's)."`
 	constraintFlags
 
-	Evals count `group:"Stopping" default:"100000" placeholder:"N" help:"The budget, in loss evaluations (default ${default})."`
+	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or none with --time)."`
 	stopFlags
 
 	computeFlags
@@ -37,25 +43,15 @@ Example:
 	nograd search mlp.yaml --data iris.csv --target species --standardize --holdout 0.2 --out run`
 }
 
-// searchSettings is the content of a search's settings.json.
-type searchSettings struct {
-	runSettings
-	searchLimits
-	Batch int `json:"batch"`
-
-	// These are for the reader: resume takes them from the checkpoint.
-	search.Config
-}
-
 func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err := c.checkFolder(); err != nil {
 		return err
 	}
-	model, err := c.loadModel()
+	loaded, err := c.loadModel()
 	if err != nil {
 		return err
 	}
-	starts, err := c.startingVectors(model, c.Seed, con.in, 1)
+	model, starts, err := c.startingVectors(loaded, con.in, 1)
 	if err != nil {
 		return err
 	}
@@ -63,50 +59,32 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	modelText, err := c.runModelText(con, model, c.Out)
-	if err != nil {
+	options := run.SearchOptions{Options: c.options(con, c.computeFlags), Limits: c.amend(run.Limits{Evals: int64(c.Evals)}), Batch: int(c.Batch)}
+	if options.Evals == 0 && options.Time == 0 {
+		options.Evals = defaultEvals
+	}
+	if err := options.Check(config, model.Len()); err != nil {
 		return err
 	}
+	c.noteStatistics(con, loaded, model)
 	task, err := c.loadTask(con, model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
-	samples := task.train.Data().Len()
-	batch := search.Options{Batch: int(c.Batch)}.BatchSize(samples)
-	config.Noiseless = batch == samples
-	strategy, err := search.New(starts[0], config)
+	s, err := run.NewSearch(c.Out, task, append(starts, nil)[0], config, options)
 	if err != nil {
 		return err
 	}
-	if config = strategy.Config(); c.Population != 0 && config.Population != int(c.Population) {
+	if config = s.Config(); c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
 	}
-	evaluators, err := c.runEvaluators(ctx, con, c.computeFlags, task)
-	if err != nil {
-		return err
-	}
-	defer evaluators.close()
-	settings := searchSettings{
-		runSettings:  c.newSettings(commandSearch, modelText, c.dataSettings(task), c.computeFlags),
-		searchLimits: c.amend(searchLimits{Evals: int64(c.Evals)}),
-		Batch:        batch,
-		Config:       config,
-	}
-
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	folder, err := c.claimFolder(con, modelText, strategy.Save, historyFile)
-	if err != nil {
-		return err
-	}
-	defer folder.close()
-	return searchRun{folder, settings, strategy}.run(ctx, con, evaluators)
+	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers}).search(ctx, s)
 }
 
-func (c *searchCommand) config(model namedModel) (config search.Config, err error) {
+func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
 	config = search.Config{
 		Algorithm: c.Algo, Population: int(c.Population), Sigma: float64(c.Sigma), LearningRate: float64(c.LR),
-		Seed: c.Seed, Scale: search.Scales(model.Model),
+		Seed: c.Seed,
 	}
 	if config.Lower, err = c.Lower.vector("--lower", model); err != nil {
 		return config, err
@@ -116,4 +94,44 @@ func (c *searchCommand) config(model namedModel) (config search.Config, err erro
 	}
 	config.Frozen, err = c.frozen(model)
 	return config, err
+}
+
+// search runs a search, new or resumed, and reports on it.
+func (s *session) search(ctx context.Context, r *run.Search) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	hooks, best := s.hooks(), filepath.Join(s.path, run.BestFile)
+	hooks.Curve = func(w io.Writer, h run.History) error { return learningCurve(r.Config().Algorithm, h).WritePNG(w) }
+	summary, err := r.Run(ctx, hooks)
+	if err = s.end(summary.Reason, err, fmt.Sprintf("%s evaluations; %s holds the recommendation", spelling.Count(summary.Evals), best)); err != nil {
+		return err
+	}
+	report := searchTable(summary)
+	report.add("stopped", r.Explain(summary.Reason))
+	report.add("best vector", best)
+	if summary.StartLoss != nil {
+		report.add("at start", fmt.Sprintf("a loss of %.6g", *summary.StartLoss))
+	}
+	if summary.ConstantLoss != nil {
+		constant := fmt.Sprintf("a loss of %.6g", *summary.ConstantLoss)
+		if summary.ConstantAccuracy != nil {
+			constant += fmt.Sprintf(", and a test accuracy of %.1f%%", 100**summary.ConstantAccuracy)
+		}
+		report.add("a constant", constant)
+	}
+	if err := report.write(s.con.out); err != nil {
+		return err
+	}
+	for _, warning := range summary.Warnings {
+		s.con.note("warning: %s", withFlags(warning.Explain()))
+	}
+	s.noteUnchanged(summary.Unchanged)
+	return nil
+}
+
+func searchTable(s run.SearchSummary) (t table) {
+	t.add("loss", fmt.Sprintf("%.6g", s.Loss))
+	t.addScore(s.Score)
+	t.addRate(s.Evals, s.Seconds)
+	return t
 }

@@ -14,5 +14,9 @@ func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		module = info.Main.Version
 	}
-	return fmt.Sprintf("nograd %s, %s %s/%s, %s kernels", module, runtime.Version(), runtime.GOOS, runtime.GOARCH, kernel.Must().Name)
+	kernels := "no"
+	if set, err := kernel.Chosen(); err == nil {
+		kernels = set.Name
+	}
+	return fmt.Sprintf("nograd %s, %s %s/%s, %s kernels", module, runtime.Version(), runtime.GOOS, runtime.GOARCH, kernels)
 }

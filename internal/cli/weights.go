@@ -16,6 +16,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/weights"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 const maxNamesBytes = 4 << 20
@@ -80,7 +81,7 @@ func (f weightsFlags) readNames() (names weights.Names, err error) {
 	return names, nil
 }
 
-func (f weightsFlags) readStateDict(path string, model namedModel) (weights.StateDict, error) {
+func (f weightsFlags) readStateDict(path string, model run.Model) (weights.StateDict, error) {
 	if f.Layout.flux {
 		return weights.StateDict{}, fmt.Errorf("%s: is a safetensors file, and --layout flux is for flat vectors", path)
 	}
@@ -97,12 +98,12 @@ func (f weightsFlags) readStateDict(path string, model namedModel) (weights.Stat
 }
 
 // checkStatistics refuses a vector from a run that had other running statistics than the model has.
-func checkStatistics(path string, model namedModel) error {
-	folder := runFolder{path: filepath.Dir(path)}
-	if !folder.holdsRun() {
+func checkStatistics(path string, model run.Model) error {
+	folder, _ := run.Find(path) // What is wrong with it is said where it matters.
+	if folder == nil {
 		return nil
 	}
-	own, err := flat.Load(folder.file(modelFile))
+	own, err := flat.Load(folder.File(run.ModelFile))
 	if err != nil {
 		return nil // There is nothing to compare with.
 	}
@@ -115,13 +116,13 @@ func checkStatistics(path string, model namedModel) error {
 		return statistics
 	}
 	if a, b := norms(own), norms(model.Model); len(a) == len(b) && !slices.Equal(a, b) {
-		return fmt.Errorf("%s: comes from a run whose batch norms have other statistics than %s; use %s", path, model.name, folder.file(modelFile))
+		return fmt.Errorf("%s: comes from a run whose batch norms have other statistics than %s; use %s", path, model.Name, folder.File(run.ModelFile))
 	}
 	return nil
 }
 
 // reorder returns vectors in our order, without changing those given.
-func (f weightsFlags) reorder(rows *eval.Rows, model namedModel) (*eval.Rows, error) {
+func (f weightsFlags) reorder(rows *eval.Rows, model run.Model) (*eval.Rows, error) {
 	if !f.Layout.flux {
 		return rows, nil
 	}

@@ -33,7 +33,7 @@ func (c *workerCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	options := cluster.WorkerOptions{
-		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) { return compute.newEvaluator(con, p) },
+		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) { return compute.newBackEnd(con, p) },
 		CacheDir:     cacheFolder(),
 		Log:          con.note,
 	}
@@ -47,14 +47,14 @@ func (c *workerCommand) Run(ctx context.Context, con *console) error {
 
 // tryDevice keeps a worker that could evaluate nothing from joining, and failing other people's runs.
 func (f computeFlags) tryDevice() error {
-	if err := f.checkWorkers(); err != nil || !f.Device.cuda {
+	if err := f.checkWorkers(); err != nil || !f.Device.CUDA {
 		return err
 	}
 	task, err := demoTask()
 	if err != nil {
 		return err
 	}
-	card, err := f.newCard(task.train)
+	card, err := f.compute().BackEnd(task.Train)
 	release(card)
 	return err
 }

@@ -4,7 +4,7 @@ package memory
 import "unsafe"
 
 // Bytes returns the memory of x.
-func Bytes[T float32 | uint32](x []T) []byte { return As[byte](x) }
+func Bytes[T float32 | float64 | uint32](x []T) []byte { return As[byte](x) }
 
 // Words returns the memory of x as 32-bit words.
 func Words(x []float32) []uint32 { return As[uint32](x) }

@@ -1,4 +1,4 @@
-// Package spelling matches what a user has typed to a list of names.
+// Package spelling matches what a user has typed to a list of names, and spells text and numbers for messages.
 package spelling
 
 import "strings"

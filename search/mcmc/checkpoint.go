@@ -13,7 +13,8 @@ const checkpointKind = "mcmc"
 // settings is what a checkpoint needs before its fields can be read.
 type settings struct {
 	Config
-	Dim int `json:"dim"`
+	Dim   int    `json:"dim"`
+	Label string `json:"label,omitzero"`
 }
 
 func (s *Sampler) fields() []any {
@@ -21,44 +22,57 @@ func (s *Sampler) fields() []any {
 	return append([]any{&w.tally, w.data, w.loss, w.squares}, s.algorithm.fields()...)
 }
 
-func (s *Sampler) write(w io.Writer) error {
-	return checkpoint.Write(w, checkpointKind, settings{s.Config(), s.walkers.dim}, s.fields()...)
+// WriteCheckpoint writes what [Sampler.Save] puts in its file.
+func (s *Sampler) WriteCheckpoint(w io.Writer) error {
+	return checkpoint.Write(w, checkpointKind, settings{s.Config(), s.walkers.dim, s.Label}, s.fields()...)
 }
 
 // MarshalBinary returns a checkpoint: the settings, and all the state.
 func (s *Sampler) MarshalBinary() ([]byte, error) {
 	var b bytes.Buffer
-	err := s.write(&b)
+	err := s.WriteCheckpoint(&b)
 	return b.Bytes(), err
 }
 
 // UnmarshalBinary makes s the sampler in a checkpoint. After an error s is unchanged.
 func (s *Sampler) UnmarshalBinary(data []byte) error {
+	restored, err := read(checkpoint.Bytes(data))
+	if err == nil {
+		*s = *restored
+	}
+	return err
+}
+
+func read(data *io.SectionReader) (*Sampler, error) {
 	var head settings
 	r, err := checkpoint.Open(data, checkpointKind, &head)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if head.Dim < 1 || head.Chains < 1 || float64(head.Dim)*float64(head.Chains)*float64(head.replicas()) > float64(r.Len()) {
-		return checkpoint.ErrDamaged
+		return nil, checkpoint.ErrDamaged
 	}
-	restored, err := New([][]float32{make([]float32, head.Dim)}, head.Config)
+	s, err := New([][]float32{make([]float32, head.Dim)}, head.Config)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := r.ReadLast(restored.fields()...); err != nil {
-		return err
+	fields := s.fields()
+	if _, ok := s.algorithm.(*adaptive); ok && r.Version == 1 {
+		fields = fields[:len(fields)-1] // It had no pauses.
 	}
-	if a, ok := restored.algorithm.(interface{ restore() bool }); ok && !a.restore() || restored.Steps() < 0 || restored.Steps() > maxSteps {
-		return checkpoint.ErrDamaged
+	if err := r.ReadLast(fields...); err != nil {
+		return nil, err
 	}
-	*s = *restored
-	return nil
+	if a, ok := s.algorithm.(interface{ restore() bool }); ok && !a.restore() || s.Steps() < 0 || s.Steps() > maxSteps {
+		return nil, checkpoint.ErrDamaged
+	}
+	s.Label = head.Label
+	return s, nil
 }
 
 // Save writes a checkpoint to a file. If that fails, or the process is killed, the file stays as it was.
-func (s *Sampler) Save(path string) error { return atomicfile.Write(path, s.write) }
+func (s *Sampler) Save(path string) error { return atomicfile.Write(path, s.WriteCheckpoint) }
 
 // Load reads a checkpoint. [Run] goes on from where that was written, with the
 // same bits as if it had never stopped.
-func Load(path string) (*Sampler, error) { return checkpoint.Load[Sampler](path) }
+func Load(path string) (*Sampler, error) { return checkpoint.Load(path, read) }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // Limits on the vectors that a sampler keeps, and on the values in them.
@@ -41,19 +43,22 @@ type Config struct {
 
 type entry struct {
 	name  string
-	new   func(*walkers) (algorithm, error)
+	new   func(*walkers) algorithm
 	takes string // the optional settings that it has
 	prior bool   // whether it needs one
+
+	// more, if set, checks what only this algorithm needs, and returns the bytes that only it keeps.
+	more func(c *Config, dim int) (bytes float64, err error)
 }
 
 var registry = []entry{
-	{"metropolis", newMetropolis, "step coords", false},
-	{"adaptive", newAdaptive, "step", false},
-	{"pcn", newPCN, "step coords", true},
-	{"elliptical", newElliptical, "", true},
-	{"demc", newDEMC, "step coords", false},
-	{"tempering", newTempering, "step coords temperatures", false},
-	{"trajectory", newTrajectory, "step coords length sigma", false},
+	{"metropolis", newMetropolis, "step coords", false, nil},
+	{"adaptive", newAdaptive, "step", false, checkAdaptive},
+	{"pcn", newPCN, "step coords", true, checkPCN},
+	{"elliptical", newElliptical, "", true, nil},
+	{"demc", newDEMC, "step coords", false, checkDEMC},
+	{"tempering", newTempering, "step coords temperatures", false, nil},
+	{"trajectory", newTrajectory, "step coords length sigma", false, checkTrajectory},
 }
 
 // Algorithms returns the names of the algorithms, the default first.
@@ -65,11 +70,17 @@ func Algorithms() []string {
 	return names
 }
 
-// resolve checks the settings, and fills in their defaults.
+// Resolve returns the settings for so many parameters with their defaults filled in, or
+// why [New] would refuse them. It takes no memory, so it can come before costly work.
+func (c Config) Resolve(dim int) (Config, error) {
+	_, err := c.resolve(dim)
+	return c, err
+}
+
 func (c *Config) resolve(dim int) (entry, error) {
-	i := slices.IndexFunc(registry, func(e entry) bool { return c.Algorithm == "" || strings.EqualFold(c.Algorithm, e.name) })
-	if i < 0 {
-		return entry{}, fmt.Errorf("unknown algorithm %q; expected one of %s", c.Algorithm, strings.Join(Algorithms(), ", "))
+	i, err := spelling.Lookup("algorithm", cmp.Or(c.Algorithm, registry[0].name), Algorithms())
+	if err != nil {
+		return entry{}, err
 	}
 	e := registry[i]
 	for _, s := range []struct {
@@ -99,7 +110,8 @@ func (c *Config) resolve(dim int) (entry, error) {
 	if c.Coords >= dim {
 		c.Coords = 0
 	}
-	switch vectors := float64(c.Chains) * float64(c.replicas()); {
+	vectors := float64(c.Chains) * float64(c.replicas())
+	switch {
 	case dim < 1:
 		return e, errors.New("there are no parameters to sample")
 	case e.prior && c.PriorStd == 0:
@@ -109,7 +121,14 @@ func (c *Config) resolve(dim int) (entry, error) {
 	case vectors > maxWalkers || vectors*float64(dim) > maxValues:
 		return e, fmt.Errorf("the chains would hold %.0f vectors of %d parameters; the limits are %d vectors and %d values", vectors, dim, maxWalkers, maxValues)
 	}
-	return e, nil
+	var bytes float64
+	if e.more != nil {
+		if bytes, err = e.more(c, dim); err != nil {
+			return e, err
+		}
+	}
+	const copies = 3 // a vector, its proposal, and the noise
+	return e, memory.Check(fmt.Sprintf("%d chains of %s", c.Chains, e.name), bytes+4*copies*vectors*float64(dim))
 }
 
 // replicas returns the number of vectors in a chain.

@@ -24,11 +24,19 @@ type demc struct {
 	capacity, seeded int // vectors in the archive: at most, and at first
 }
 
-func newDEMC(w *walkers) (algorithm, error) {
-	if w.Warmup == 0 {
-		return nil, errors.New("demc spreads its chains and fills its archive in warm-up, but there is none")
+func archiveCapacity(dim int) int {
+	return max(leastArchive, min(max(1024, 20*dim), maxArchiveValues/dim))
+}
+
+func checkDEMC(c *Config, dim int) (float64, error) {
+	if c.Warmup == 0 {
+		return 0, errors.New("demc spreads its chains and fills its archive in warm-up, but there is none")
 	}
-	s := &demc{moves: newMoves(w, w.Chains), capacity: max(leastArchive, min(max(1024, 20*w.dim), maxArchiveValues/w.dim))}
+	return 4 * float64(archiveCapacity(dim)) * float64(dim), nil
+}
+
+func newDEMC(w *walkers) algorithm {
+	s := &demc{moves: newMoves(w, w.Chains), capacity: archiveCapacity(w.dim)}
 	s.seeded, s.archive = min(s.capacity, max(leastArchive, 10*w.dim)), make([]float32, s.capacity*w.dim)
 	for i := range s.sizes {
 		s.sizes[i] = 2.38 / math.Sqrt(2*float64(w.moved()))
@@ -39,7 +47,7 @@ func newDEMC(w *walkers) (algorithm, error) {
 		w.set.Normal(s.state(i), w.Seed, uint32(i), 0)
 		w.set.Perturb(s.state(i), w.row(i%w.Chains), spread, 1)
 	}
-	return s, nil
+	return s
 }
 
 func (s *demc) fields() []any         { return []any{s.sizes, s.archive} }

@@ -29,7 +29,7 @@ type slice struct {
 	found            bool
 }
 
-func newElliptical(w *walkers) (algorithm, error) {
+func newElliptical(w *walkers) algorithm {
 	s := &elliptical{
 		walkers: w, noise: make([]float32, len(w.data)), slices: make([]slice, w.Chains),
 		waiting: make([]int, w.Chains), losses: make([]float64, w.Chains),
@@ -38,7 +38,7 @@ func newElliptical(w *walkers) (algorithm, error) {
 	for n := 1; n <= w.Chains; n++ {
 		s.rounds = append(s.rounds, eval.NewRows(n, w.dim, matrix[:n*w.dim]))
 	}
-	return s, nil
+	return s
 }
 
 func (s *elliptical) fields() []any              { return nil }

@@ -15,7 +15,6 @@ import (
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/files/checkpoint"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
 )
@@ -235,7 +234,7 @@ func FuzzUnmarshal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Sampler
 		// Run, which this bypasses, takes no step past the limit.
-		if s.UnmarshalBinary(checkpoint.Reseal(data)) != nil || s.Steps() == maxSteps || s.walkers.attach(t.Context(), conformance.Function(t, 2, ridge)) != nil {
+		if s.UnmarshalBinary(cases.Reseal(data)) != nil || s.Steps() == maxSteps || s.walkers.attach(t.Context(), conformance.Function(t, 2, ridge)) != nil {
 			return
 		}
 		if err := errors.Join(s.step(t.Context()), s.UnmarshalBinary(cases.Must(s.MarshalBinary())(t))); err != nil {

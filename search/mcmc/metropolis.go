@@ -6,7 +6,7 @@ import "context"
 // calculations by fast computing machines" (1953), with Gaussian steps.
 type metropolis struct{ moves }
 
-func newMetropolis(w *walkers) (algorithm, error) { return &metropolis{newMoves(w, w.Chains)}, nil }
+func newMetropolis(w *walkers) algorithm { return &metropolis{newMoves(w, w.Chains)} }
 
 func (s *metropolis) step(ctx context.Context) error {
 	s.walk()

@@ -11,12 +11,14 @@ import (
 // unchanged, so only the loss decides on them. A step of 1 draws from the prior.
 type pcn struct{ moves }
 
-func newPCN(w *walkers) (algorithm, error) {
-	if w.Step > 1 {
-		return nil, fmt.Errorf("step is %g; pcn expects at most 1", w.Step)
+func checkPCN(c *Config, _ int) (float64, error) {
+	if c.Step > 1 {
+		return 0, fmt.Errorf("step is %g; pcn expects at most 1", c.Step)
 	}
-	return &pcn{newMoves(w, w.Chains)}, nil
+	return 0, nil
 }
+
+func newPCN(w *walkers) algorithm { return &pcn{newMoves(w, w.Chains)} }
 
 func (s *pcn) step(ctx context.Context) error {
 	s.shake()

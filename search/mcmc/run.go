@@ -30,6 +30,9 @@ type Options struct {
 	Checkpoint       string
 	CheckpointEvery  time.Duration
 	BeforeCheckpoint func() error
+
+	// Save, if set, is called at those times instead of writing Checkpoint, to store the sampler in its own way.
+	Save func(*Sampler) error
 }
 
 // Elapsed returns the time that the sampler has spent in [Run], up to its latest step.
@@ -73,13 +76,16 @@ func Run(ctx context.Context, evaluator eval.Evaluator, s *Sampler, o Options) e
 }
 
 func (o *Options) save(s *Sampler) error {
-	if o.Checkpoint == "" {
+	if o.Checkpoint == "" && o.Save == nil {
 		return nil
 	}
 	if o.BeforeCheckpoint != nil {
 		if err := o.BeforeCheckpoint(); err != nil {
 			return err
 		}
+	}
+	if o.Save != nil {
+		return o.Save(s)
 	}
 	return s.Save(o.Checkpoint)
 }

@@ -23,6 +23,9 @@ type algorithm interface {
 
 // A Sampler is the state of some chains. It serves one goroutine.
 type Sampler struct {
+	// Label is any text of the caller's, such as whose chains these are. Checkpoints keep it.
+	Label string
+
 	walkers   *walkers
 	algorithm algorithm
 }
@@ -59,11 +62,7 @@ func New(starts [][]float32, c Config) (*Sampler, error) {
 	for i := range count {
 		w.moveTo(i, starts[i/c.replicas()%len(starts)], math.NaN(), 0)
 	}
-	a, err := e.new(w)
-	if err != nil {
-		return nil, err
-	}
-	return &Sampler{w, a}, nil
+	return &Sampler{walkers: w, algorithm: e.new(w)}, nil
 }
 
 // Config returns the settings, with defaults filled in.

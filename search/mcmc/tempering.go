@@ -21,9 +21,9 @@ type tempering struct {
 	saved []int64   // owners, for a checkpoint
 }
 
-func newTempering(w *walkers) (algorithm, error) {
+func newTempering(w *walkers) algorithm {
 	gap := min(widestGap, 2.38/math.Sqrt(float64(w.dim)))
-	return &tempering{newMoves(w, w.count), slices.Repeat([]float64{gap}, w.count), make([]int64, w.count)}, nil
+	return &tempering{newMoves(w, w.count), slices.Repeat([]float64{gap}, w.count), make([]int64, w.count)}
 }
 
 func (s *tempering) drawn(chain int) (int, int) { return s.owners[chain*s.Temperatures], 1 }

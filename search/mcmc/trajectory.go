@@ -15,14 +15,18 @@ import (
 // random model from the Gaussian part, given its neighbours, so the rest alone decides on it.
 type trajectory struct{ moves }
 
-func newTrajectory(w *walkers) (algorithm, error) {
+func checkTrajectory(c *Config, _ int) (float64, error) {
+	if c.Length > 1 && c.Step != 0 {
+		return 0, errors.New(`a trajectory of several models has no setting "step": sigma is the size of its moves`)
+	}
+	return 0, nil
+}
+
+func newTrajectory(w *walkers) algorithm {
 	if w.Length == 1 {
 		return newMetropolis(w)
 	}
-	if w.Step != 0 {
-		return nil, errors.New(`a trajectory of several models has no setting "step": sigma is the size of its moves`)
-	}
-	return &trajectory{newMoves(w, w.Chains)}, nil
+	return &trajectory{newMoves(w, w.Chains)}
 }
 
 func (s *trajectory) fields() []any              { return nil }

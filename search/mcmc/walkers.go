@@ -52,9 +52,11 @@ func (w *walkers) begin() {
 	step := w.tally.Steps
 	w.seed, w.betaNow = seed.Derive(w.Seed, uint64(step)), w.beta(step)
 	if w.adapting = step < w.Warmup; w.adapting {
-		w.gain = min(1, 3*math.Pow(float64(step+1), -0.6))
+		w.gain = gainAt(step)
 	}
 }
+
+func gainAt(step int64) float64 { return min(1, 3*math.Pow(float64(step+1), -0.6)) }
 
 // evaluate always gives the same seed, so that the target does not move.
 func (w *walkers) evaluate(ctx context.Context, rows *eval.Rows, losses []float64) error {
@@ -100,7 +102,7 @@ func (w *walkers) firstStep() float64 {
 // tune nudges a size of proposal towards the best acceptance rate for a random
 // walk: 0.44 in one dimension and 0.234 in many (Gelman, Roberts and Gilks, 1996).
 func (w *walkers) tune(size *float64, accepted bool) {
-	if !w.adapting || w.Step != 0 {
+	if !w.adapting || w.Step != 0 && w.Algorithm != "adaptive" {
 		return
 	}
 	gap := -0.234 - 0.206/float64(w.moved())

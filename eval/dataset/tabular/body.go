@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // maxValues keeps a table within 4 GiB.
@@ -128,15 +129,15 @@ func (b *body) cellError(r row, column int, cause error) error {
 	switch {
 	case cause != errNoNumber:
 	case b.names == nil && b.samples == 1:
-		fix = "; if this line is a header, add --header yes"
+		fix = "; if this line is a header, add {Header yes}"
 	case slices.Contains(b.targets, column) && !isMissing(text(cell)):
-		fix = ", as in other labels; classes with names need a single --target, and --classes if some are numbers"
+		fix = ", as in other labels; classes with names need a single {Targets}, and {Classes} if some are numbers"
 	case slices.Contains(b.targets, column):
 		fix = ", so fill it in or remove the row"
 	default:
-		fix = ", so correct it, remove the row, or --drop the column"
+		fix = ", so correct it, remove the row, or name the column in {Drop}"
 	}
-	return fmt.Errorf("line %d, %s %s; %w%s", r.line, b.describe(column), found, cause, fix)
+	return option.Errorf("line %d, %s %s; %w"+fix, r.line, b.describe(column), found, cause)
 }
 
 // arrays is called once, after read.

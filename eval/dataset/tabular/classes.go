@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 const (
@@ -31,7 +32,7 @@ func newClassReader(names []string) (*classReader, error) {
 	for _, name := range names {
 		name = text([]byte(name))
 		if _, twice := c.exact[name]; twice || name == "" {
-			return nil, fmt.Errorf("--classes has %s; expected different names, and none empty", array.List(names))
+			return nil, option.Errorf("{Classes} has %s; expected different names, and none empty", array.List(names))
 		}
 		c.add(name, 0)
 	}
@@ -72,13 +73,13 @@ func (c *classReader) number(name string, line int) (int, error) {
 	case name == "":
 		return 0, errors.New("expected a label, so fill it in or remove the row")
 	case isMissing(name):
-		return 0, errors.New("expected a label, so fill it in or remove the row; if that is a class, list all with --classes")
+		return 0, option.Errorf("expected a label, so fill it in or remove the row; if that is a class, list all with {Classes}")
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return 0, errors.New("expected a class name with no line break or other control character")
 	case isNumber([]byte(name)):
-		return 0, fmt.Errorf("expected labels that are all text or all numbers, but line %d has %.40q; if both are classes, list all with --classes", c.lines[0], c.names[0])
+		return 0, option.Errorf("expected labels that are all text or all numbers, but line %d has %.40q; if both are classes, list all with {Classes}", c.lines[0], c.names[0])
 	case len(similar) > 0:
-		return 0, fmt.Errorf("expected one spelling of a class, but line %d has %.40q; if they are two classes, list all with --classes",
+		return 0, option.Errorf("expected one spelling of a class, but line %d has %.40q; if they are two classes, list all with {Classes}",
 			c.lines[similar[0]], c.names[similar[0]])
 	}
 	return c.add(name, line), nil

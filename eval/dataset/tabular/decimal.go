@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A numberReader reads the numbers of one table, which must agree on the decimal mark.
@@ -38,13 +40,13 @@ func (n *numberReader) read(cell []byte, line, column int) (float32, error) {
 	case !ok && !isNumber(cell):
 		return 0, errNoNumber
 	case n.stated != 0:
-		return 0, fmt.Errorf("expected the decimal mark %q, as --decimal says", n.stated)
+		return 0, option.Errorf("expected the decimal mark %q, as {Decimal} says", n.stated)
 	case !ok:
-		return 0, errors.New("expected no marks between thousands, or else --decimal point or --decimal comma")
+		return 0, option.Errorf("expected no marks between thousands, or else {Decimal point} or {Decimal comma}")
 	case n.seen == 0:
 		n.seen, n.witness = mark, fmt.Sprintf("line %d, column %d has %.40q", line, column, cell)
 	case n.seen != mark:
-		return 0, fmt.Errorf("expected one decimal mark, but %s; if the other is between thousands, add --decimal point or --decimal comma", n.witness)
+		return 0, option.Errorf("expected one decimal mark, but %s; if the other is between thousands, add {Decimal point} or {Decimal comma}", n.witness)
 	}
 	if !mayBeThousands(cell, mark) {
 		n.proven = mark
@@ -64,5 +66,5 @@ func (n *numberReader) finish(separator byte) error {
 	if n.seen == 0 || n.proven != 0 || n.seen == '.' && separator != ';' && separator != '\t' {
 		return nil
 	}
-	return fmt.Errorf("%s, and no number shows whether %q starts a fraction or lies between thousands; add --decimal point or --decimal comma", n.witness, n.seen)
+	return option.Errorf("%s, and no number shows whether %q starts a fraction or lies between thousands; add {Decimal point} or {Decimal comma}", n.witness, n.seen)
 }

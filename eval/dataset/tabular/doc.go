@@ -3,7 +3,7 @@
 // [Load] finds the encoding, the separator, the decimal mark and the header by
 // itself. Where a file can be read in two ways it returns an error, which names
 // the line, the value and the fix. Errors count lines and columns from 1, and
-// call the fields of [Options] by their flags, such as --header.
+// one that names a field of [Options] is a [dataset.OptionError].
 //
 // Load also returns a [Schema]. Pass that as [Options.Like] for test data, so
 // that its columns and classes are numbered as in training.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A layout says where a table lies in its file.
@@ -153,10 +155,10 @@ func (s survey) guess(stated Header) (header, first int, err error) {
 	case stated == WithHeader, stated == "" && counts && len(top.cells[0]) == 0 && len(top.cells[1]) == 1 && top.cells[1][0] == '0':
 		return first, first + 1, nil // The second is how pandas writes a frame with no names.
 	case stated == "" && counts:
-		return 0, 0, fmt.Errorf("line %d, which starts %.20q, %.20q, may be data or a header of numbers; add --header no or --header yes",
+		return 0, 0, option.Errorf("line %d, which starts %.20q, %.20q, may be data or a header of numbers; add {Header no} or {Header yes}",
 			top.line, top.cells[0], top.cells[1])
 	case stated == "" && words > 0:
-		return 0, 0, fmt.Errorf("line %d has a word where the lines below have numbers; correct it, or if this line is a header, add --header yes", top.line)
+		return 0, 0, option.Errorf("line %d has a word where the lines below have numbers; correct it, or if this line is a header, add {Header yes}", top.line)
 	}
 	return -1, first, nil
 }

@@ -2,7 +2,6 @@ package tabular
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // Options say how to read a table. With none, every column is an input.
@@ -55,9 +55,9 @@ const (
 func Load(path string, options Options) (*dataset.Set, *Schema, error) {
 	switch {
 	case !slices.Contains([]Header{"", WithHeader, NoHeader}, options.Header):
-		return nil, nil, fmt.Errorf("--header is %q; expected %s or %s", options.Header, WithHeader, NoHeader)
+		return nil, nil, option.Errorf("{Header} is %q; expected %s or %s", options.Header, WithHeader, NoHeader)
 	case !slices.Contains([]Decimal{"", Point, Comma}, options.Decimal):
-		return nil, nil, fmt.Errorf("--decimal is %q; expected %s or %s", options.Decimal, Point, Comma)
+		return nil, nil, option.Errorf("{Decimal} is %q; expected %s or %s", options.Decimal, Point, Comma)
 	}
 	var b *body
 	err := array.ReadText(path, func(r io.Reader) (err error) {

@@ -85,7 +85,7 @@ func TestOptions(t *testing.T) {
 		{"a,b,y\n7,2,w\n", Options{Like: named}, `line 2, column 3 ("y") has "w"; expected one of the classes "u", "v"`},
 		{"a,y\n7,v\n", Options{Like: named}, `"b", which training had as input, is no column`},
 		{"a,b,y\n7,2,v\n", Options{Like: named, Drop: []string{"a"}}, `column 1 ("a") is needed as the input`},
-		{"a,b,y,z\n7,2,v,u\n", Options{Like: named, Targets: []string{"z"}}, "--target differs"},
+		{"a,b,y,z\n7,2,v,u\n", Options{Like: named, Targets: []string{"z"}}, "Targets differs"},
 		{"9,7,2\n", Options{Like: named, Unlabelled: true}, "has 3 columns, and no names to match"},
 		{edit("3,", ","), target("3"), `line 3, column 2 ("mass") is empty`},
 		{edit("3,", "n/a,"), target("3"), `line 3, column 2 ("mass") has "n/a"`},
@@ -106,12 +106,12 @@ func TestOptions(t *testing.T) {
 		{"n/a,n/a,u\n1.5,2,v\n", target("3"), "line 1, column 1"},
 		{"a,a,y\n1,5,3\n", target("y"), "both named"},
 		{"a,,y\n1,5,3\n", target("y"), "column 2 has no name"},
-		{"0,1,2\n5,3,1\n", Options{}, "--header no or --header yes"},
+		{"0,1,2\n5,3,1\n", Options{}, "Header=no or Header=yes"},
 		{"0,1,2\n5,3,1\n", Options{Header: WithHeader, Targets: []string{"2"}}, "with -1 for the first or -2 for the second"},
 		{"a;b\n1.234;7\n", Options{}, `line 2, column 1 has "1.234", and no number shows`},
 		{"a,b\n\"1,234\",7\n", Options{}, "no number shows"},
 		{"a;b\n1.234;7,5\n", Options{}, "expected one decimal mark"},
-		{"a;b\n1.23;7,5\n", Options{Decimal: Comma}, "as --decimal says"},
+		{"a;b\n1.23;7,5\n", Options{Decimal: Comma}, "as Decimal says"},
 		{"a;b\n1 234,5;7\n", Options{}, "no marks between thousands"},
 		{"id,a\nu,1\nv,2\nTotal,3\n", Options{Drop: []string{"id"}}, "line 4 starts with"},
 		{"a\n1\n\n2\n", Options{}, "line 3 is blank"},
@@ -218,7 +218,7 @@ func TestNoRowIsTakenForAnotherKind(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"id,a,y\nr1,1.5,3\nr2,3.5,1\nTotal,5,4\nAverage,2.5,2\n": `line 4 starts with "total"`,
-		"id,400.5,y\ns1,1.5,3\ns2,3.5,1\n":                       "--header yes",
+		"id,400.5,y\ns1,1.5,3\ns2,3.5,1\n":                       "Header=yes",
 	} {
 		if _, err := load(text, Options{Drop: []string{"1", "3"}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,13 +1,13 @@
 package tabular
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A Schema says how a table became numbers. It can be stored as JSON.
@@ -85,10 +85,10 @@ func newChooser(l layout) chooser {
 
 func (c chooser) choose(options Options) (s selection, err error) {
 	taken := make(map[int]bool)
-	if s.targets, err = c.resolve("--target", options.Targets, taken); err != nil {
+	if s.targets, err = c.resolve("{Targets}", options.Targets, taken); err != nil {
 		return s, err
 	}
-	if _, err = c.resolve("--drop", options.Drop, taken); err != nil {
+	if _, err = c.resolve("{Drop}", options.Drop, taken); err != nil {
 		return s, err
 	}
 	if err := c.checkNames(s.targets); err != nil {
@@ -112,15 +112,15 @@ func (c chooser) choose(options Options) (s selection, err error) {
 	return s, nil
 }
 
-// resolve finds the columns that a flag lists, and adds them to taken.
-func (c chooser) resolve(flag string, list []string, taken map[int]bool) (columns []int, err error) {
+// resolve finds the columns that a field of the options lists, and adds them to taken.
+func (c chooser) resolve(field string, list []string, taken map[int]bool) (columns []int, err error) {
 	for _, name := range list {
 		i, err := c.find(text([]byte(name)))
 		if err != nil {
-			return nil, fmt.Errorf("%s %.40q %w", flag, name, err)
+			return nil, option.Errorf(field+" %.40q %w", name, err)
 		}
 		if taken[i] {
-			return nil, fmt.Errorf("%s %.40q names %s again; expected each column once in --target and --drop", flag, name, c.describe(i))
+			return nil, option.Errorf(field+" %.40q names %s again; expected each column once in {Targets} and {Drop}", name, c.describe(i))
 		}
 		taken[i] = true
 		columns = append(columns, i)
@@ -175,7 +175,7 @@ func (c chooser) remaining(taken map[int]bool) (inputs []int, err error) {
 		}
 	}
 	if inputs == nil {
-		return nil, errors.New("has no column left for the inputs; expected one besides those of --target and --drop")
+		return nil, option.Errorf("has no column left for the inputs; expected one besides those of {Targets} and {Drop}")
 	}
 	return inputs, c.checkNames(inputs)
 }
@@ -187,7 +187,7 @@ func (c chooser) checkNames(columns []int) error {
 	}
 	for _, i := range columns {
 		if c.names[i] == "" {
-			return fmt.Errorf("column %d has no name in the header; name it, or add --drop %[1]d", i+1)
+			return option.Errorf("column %d has no name in the header; name it, or add {Drop %[1]d}", i+1)
 		}
 		if twins := c.exact[c.names[i]]; len(twins) > 1 {
 			return fmt.Errorf("columns %d and %d are both named %.40q; rename one", twins[0]+1, twins[1]+1, c.names[i])
@@ -205,7 +205,7 @@ func (c chooser) byName(like *Schema, targets []int, taken map[int]bool, unlabel
 				return nil, fmt.Errorf("%.40q, which training had as %s, %w", name, role, err)
 			}
 			if taken[i] {
-				return nil, fmt.Errorf("%s is needed as the %s %.40q, as in training; expected no other use of it, and no --target or --drop for it", c.describe(i), role, name)
+				return nil, option.Errorf("%s is needed as the %s %.40q, as in training; expected no other use of it, and no {Targets} or {Drop} for it", c.describe(i), role, name)
 			}
 			taken[i] = true
 			columns = append(columns, i)
@@ -221,7 +221,7 @@ func (c chooser) byName(like *Schema, targets []int, taken map[int]bool, unlabel
 	}
 	for place, name := range like.Targets() {
 		if i, err := c.named(name); err == nil && (place >= len(targets) || targets[place] != i) {
-			return s, fmt.Errorf("--target differs from training, which had %s; leave it out", array.List(like.Targets()))
+			return s, option.Errorf("{Targets} differs from training, which had %s; leave it out", array.List(like.Targets()))
 		}
 	}
 	return s, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -117,18 +118,6 @@ func (c *Crew) Run(ctx context.Context, job Job, items, workers int) (err error)
 	return nil
 }
 
-// Each is Run for a job that returns no error and is not cancelled. A panic in
-// it goes on in the caller. A nil crew does the job on the calling goroutine.
-func (c *Crew) Each(job Job, items, workers int) {
-	if c == nil || workers <= 1 {
-		for item := range items {
-			_ = job.Do(0, item)
-		}
-	} else if err := c.Run(context.Background(), job, items, workers); err != nil {
-		panic(err)
-	}
-}
-
 // Close waits for the reservation in force, and then for the workers to exit.
 func (c *Crew) Close() error {
 	if c.Reserve(context.Background()) != nil {
@@ -188,6 +177,7 @@ func (c *Crew) help(worker int) {
 }
 
 func (c *Crew) work(worker int) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	returned := false
 	defer func() {
 		if returned {

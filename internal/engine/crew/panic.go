@@ -4,11 +4,16 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // PanicError returns a recovered panic as one line that says where it began.
-// It must be called from the deferred function.
+// A mapped file that has been cut short is named instead. It must be called from the deferred function.
 func PanicError(cause any) error {
+	if err := array.Fault(cause); err != nil {
+		return err
+	}
 	err, ok := cause.(error)
 	if !ok {
 		err = fmt.Errorf("%v", cause)

@@ -42,6 +42,7 @@ var synonyms = map[string]string{
 	"concatenate": "concat", "cat": "concat", "stack": "[a, b]", "array": "[a, b]", "clamp": "clip", "arctan2": "atan2",
 	"dot": "a @ b", "matmul": "a @ b", "pow": "a ** b", "power": "a ** b", "square": "x ** 2", "transpose": "x.T", "ln": "log",
 	"tan": "sin(x) / cos(x)", "atan": "atan2(x, 1)", "log1p": "log(1 + x)", "ceil": "-floor(-x)", "log_softmax": "x - logsumexp(x)",
+	"gelu": "act: gelu on the layer", "elu": "act: elu on the layer", "silu": "x * sigmoid(x)", "swish": "x * sigmoid(x)",
 }
 
 func (f function) usage(name string) string { return name + "(" + strings.Join(f.params, ", ") + ")" }

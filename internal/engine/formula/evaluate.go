@@ -58,7 +58,7 @@ func (v *evaluator) value(e *expr) (n *graph.Node) {
 	default:
 		n = v.Number(v.truth(e, "an array or a number"))
 	}
-	if v.limit(e, n.Shape); v.Len() > maxNodes {
+	if v.limit(e, n.Shape); v.Len() > maxNodes || v.Requests() > 4*maxNodes {
 		v.fail(e.span, "the model has over %d operations, with repeats unrolled, which is the limit", maxNodes)
 	}
 	return n

@@ -61,7 +61,7 @@ var (
 // foreign says what to write in place of Python, and other habits, that the language lacks.
 var foreign = map[string]string{
 	"^":  "write ** for a power",
-	"//": "write floor(a / b) to divide and round down, or # to start a comment",
+	"//": "write floor(a / b) to divide and round down, the number itself in an index, or # to start a comment",
 	"&":  `write "and"`, "&&": `write "and"`,
 	"|": `write "or"`, "||": `write "or"`,
 	"~": `write "not"`, "!": `write "not"`,
@@ -98,10 +98,18 @@ type parser struct {
 
 func parse(code source) (lines []statement) {
 	p := parser{source: code, tokens: scan(code)}
-	for !p.at("") {
-		if !p.take("\n") {
-			lines = append(lines, p.statement())
+	for first := 0; !p.at(""); {
+		if p.take("\n") {
+			continue
 		}
+		at := p.tokens[0].span
+		line := code.lineAround(at)
+		if lines == nil {
+			first = at.start - line.start
+		} else if at.start-line.start > first && strings.TrimSpace(string(code[line.start:at.start])) == "" {
+			code.fail(line, "this line is indented; to go on with the line before, put brackets around both")
+		}
+		lines = append(lines, p.statement())
 	}
 	if lines == nil {
 		code.fail(span{}, "the code is empty; its last line is the result")
@@ -162,7 +170,7 @@ func (p *parser) statement() statement {
 		p.fail(p.lineAround(p.tokens[0].span), "a line has one value; assign one name at a time, or put several values in [ ]")
 	}
 	if !p.take("\n") {
-		p.unexpected("an operator or a new line")
+		p.unexpected("an operator, or a new line, which YAML keeps only after code: |")
 	}
 	return s
 }

@@ -22,6 +22,9 @@ func reduction(f fold) function {
 		if k := args[1].kind; (e.text == "max" || e.text == "min") && (k == name || k == call || k == binary || k == subscript || len(x.Shape) == 0) {
 			v.fail(e.span, "%s reduces one array along an axis; write %simum(a, b) to compare two", e.text, e.text)
 		}
+		if (e.text == "max" || e.text == "min") && len(x.Shape) == 1 && args[1] == e.args[1] && args[1].kind == number {
+			v.fail(e.span, "the second argument of %s is an axis; write %[1]simum(a, b) to compare with a number, or else axis=", e.text)
+		}
 		var folded, others, restored []int
 		for _, axis := range v.wholes(args[1], "the axis") {
 			folded = append(folded, v.axis(e, axis, x.Shape))

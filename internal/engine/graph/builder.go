@@ -1,19 +1,20 @@
 package graph
 
 import (
+	"bytes"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/scalar"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // A Builder makes nodes, and returns an earlier one if that computes the same.
 // It panics on shapes that do not fit, so callers check those that come from
 // users. It never changes a rounding. The zero Builder starts a graph.
 type Builder struct {
-	count int
-	known map[string]*Node
+	count, requests int
+	known           map[string]*Node
 }
 
 // After returns a builder that goes on from a node of a finished graph.
@@ -22,7 +23,11 @@ func After(n *Node) *Builder { return &Builder{count: n.ID} }
 // Len returns the number of nodes so far.
 func (b *Builder) Len() int { return b.count }
 
+// Requests also counts the nodes that were asked for again.
+func (b *Builder) Requests() int { return b.requests }
+
 func (b *Builder) add(n Node) *Node {
+	b.requests++
 	key := fmt.Append(nil, n.Op, n.Shape, n.Varies, n.Labels, n.Offset, n.Func, n.Fold, n.Windows, n.Origin, n.Strides, n.Axis)
 	for _, arg := range n.Args {
 		n.Varies |= arg.Varies
@@ -31,7 +36,7 @@ func (b *Builder) add(n Node) *Node {
 	if len(n.Values) > 0 {
 		key = fmt.Append(key, " ", math.Float32bits(n.Values[0]))
 	}
-	if old := b.known[string(key)]; old != nil && slices.Equal(old.Values, n.Values) && old.Kept == n.Kept && old.Softness == n.Softness {
+	if old := b.known[string(key)]; old != nil && bytes.Equal(memory.Bytes(old.Values), memory.Bytes(n.Values)) && old.Kept == n.Kept && old.Softness == n.Softness {
 		return old
 	}
 	if b.known == nil {

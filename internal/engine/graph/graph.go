@@ -81,6 +81,7 @@ type Node struct {
 	Shape  []int // empty for a single number
 	Varies Varies
 	Args   []*Node
+	starts []int // of the parts of a Concat
 
 	Labels   bool
 	Offset   int

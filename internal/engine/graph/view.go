@@ -46,13 +46,9 @@ func (b *Builder) View(x *Node, shape, origin []int, strides []Stride) *Node {
 
 // Part returns the argument of a Concat that holds index i of its axis, and where that starts.
 func (n *Node) Part(i int) (part *Node, start int) {
-	for _, part = range n.Args {
-		if i < start+part.Shape[n.Axis] {
-			break
-		}
-		start += part.Shape[n.Axis]
-	}
-	return part, start
+	at, _ := slices.BinarySearch(n.starts, i+1)
+	at = max(0, at-1)
+	return n.Args[at], n.starts[at]
 }
 
 // NewAxis stands, in [Builder.Arrange], for an axis of length 1.
@@ -176,7 +172,11 @@ func (b *Builder) Concat(axis int, parts ...*Node) *Node {
 	for _, part := range parts[1:] {
 		shape[axis] += part.Shape[axis]
 	}
-	return b.add(Node{Op: Concat, Shape: shape, Axis: axis, Args: slices.Clone(parts)})
+	starts := make([]int, len(parts))
+	for i, part := range parts[:len(parts)-1] {
+		starts[i+1] = starts[i] + part.Shape[axis]
+	}
+	return b.add(Node{Op: Concat, Shape: shape, Axis: axis, Args: slices.Clone(parts), starts: starts})
 }
 
 // Windows returns x [channels, spatial...], with fill around it, as [channels, outputs..., kernel...].

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -13,19 +12,33 @@ func Supported() []*Set { return append(tuned(), Plain(8)) }
 
 // Chosen returns the set that NOGRAD_KERNELS names, or else the fastest one
 // that agrees with its twins. With an error it returns the plain Go set.
-func Chosen() (*Set, error) { return chosen() }
+func Chosen() (*Set, error) { return chosen().set, chosen().err }
 
-// Must is Chosen for code that runs only after Chosen's error has been reported.
+// PassedOver says why each faster set was not chosen.
+func PassedOver() []error { return chosen().passedOver }
+
+// Must is Chosen for code that cannot return an error. It panics instead.
 func Must() *Set {
-	s, _ := chosen()
-	return s
+	c := chosen()
+	if c.err != nil {
+		panic("nograd: " + c.err.Error())
+	}
+	return c.set
 }
 
-var chosen = sync.OnceValues(func() (*Set, error) {
-	return choose(Supported(), os.Getenv("NOGRAD_KERNELS"), os.Stderr)
+type choice struct {
+	set        *Set
+	err        error
+	passedOver []error
+}
+
+var chosen = sync.OnceValue(func() *choice {
+	var c choice
+	c.set, c.err = c.choose(Supported(), os.Getenv("NOGRAD_KERNELS"))
+	return &c
 })
 
-func choose(sets []*Set, name string, warnings io.Writer) (*Set, error) {
+func (c *choice) choose(sets []*Set, name string) (*Set, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	plain := sets[len(sets)-1]
 	var names []string
@@ -41,7 +54,7 @@ func choose(sets []*Set, name string, warnings io.Writer) (*Set, error) {
 		if name != "" {
 			return plain, fmt.Errorf("NOGRAD_KERNELS=%s: %w", name, err)
 		}
-		_, _ = fmt.Fprintf(warnings, "nograd: warning: not using the %s kernels: %v\n", s.Name, err)
+		c.passedOver = append(c.passedOver, fmt.Errorf("not using the %s kernels: %w", s.Name, err))
 	}
 	if name != "" && name != plain.Name {
 		return plain, fmt.Errorf("NOGRAD_KERNELS is %q, but this CPU runs only %s", name, strings.Join(append(names, plain.Name), ", "))

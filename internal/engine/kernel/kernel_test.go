@@ -119,18 +119,19 @@ func TestChoiceStepsDownFromBrokenKernels(t *testing.T) {
 		{"broken", "go", "", "NOGRAD_KERNELS=broken: the Tanh kernel"},
 		{"sse", "go", "", "runs only broken, sound, go"},
 	} {
-		var warning strings.Builder
-		s, err := choose(sets, c.ask, &warning)
+		var made choice
+		s, err := made.choose(sets, c.ask)
+		warning := fmt.Sprint(made.passedOver)
 		if s.Name != c.set || (err == nil) != (c.err == "") || !strings.Contains(fmt.Sprint(err), c.err) ||
-			(warning.Len() == 0) != (c.warning == "") || !strings.Contains(warning.String(), c.warning) {
-			t.Errorf("asking for %q: %s, error %v, warning %q", c.ask, s.Name, err, &warning)
+			(made.passedOver == nil) != (c.warning == "") || !strings.Contains(warning, c.warning) {
+			t.Errorf("asking for %q: %s, error %v, warning %q", c.ask, s.Name, err, warning)
 		}
 	}
 }
 
 func BenchmarkChoice(b *testing.B) {
 	for b.Loop() {
-		if _, err := choose(Supported(), "", b.Output()); err != nil {
+		if _, err := new(choice).choose(Supported(), ""); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -40,10 +40,15 @@ func mapValues(src *source, h header) (Array, bool) {
 		h.dataBytes() < minMappedBytes || size != src.offset+h.dataBytes() || size > math.MaxInt {
 		return Array{}, false
 	}
+	info, err := file.Stat()
+	if err != nil {
+		return Array{}, false
+	}
 	content, err := mapFile(file, int(size))
 	if err != nil { // Some file systems cannot map.
 		return Array{}, false
 	}
+	noteMapping(file, info, content)
 	data := content[src.offset:]
 	if floats {
 		return Array{Shape: h.shape, Floats: unsafe.Slice((*float32)(unsafe.Pointer(&data[0])), len(data)/4)}, true

@@ -103,3 +103,17 @@ func TestErrorsNameOnlyTheTarget(t *testing.T) {
 		}
 	}
 }
+
+func TestABusyFileIsTriedAgain(t *testing.T) {
+	busy, results := errors.New("busy"), []error{}
+	do := func() (err error) {
+		err, results = results[0], results[1:]
+		return err
+	}
+	for _, last := range []error{nil, fs.ErrNotExist} {
+		results = []error{busy, busy, last}
+		if err := retry(do, func(err error) bool { return err == busy }); err != last || len(results) > 0 {
+			t.Errorf("got %v with %d tries left, want %v", err, len(results), last)
+		}
+	}
+}

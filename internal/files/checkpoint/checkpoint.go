@@ -1,25 +1,27 @@
 // Package checkpoint is the format in which searches and samplers keep their state:
 //
 //	"nograd checkpoint\n"
-//	one line of JSON: {"version": 1, "kind": …, "settings": …}
+//	one line of JSON: {"version": 2, "kind": …, "settings": …}
 //	the state's fields, little-endian, in an order that the settings decide
 //	the CRC-32 of all that
 package checkpoint
 
 import (
 	"bytes"
-	"encoding"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 	"os"
+	"reflect"
+	"slices"
 )
 
 // Version changes with any change to the fields of any kind. Older versions must stay readable.
-const Version = 1
+const Version = 2
 
 const magic = "nograd checkpoint\n"
 
@@ -46,80 +48,139 @@ func Write(w io.Writer, kind string, settings any, fields ...any) error {
 	if _, err := fmt.Fprintf(summed, "%s%s\n", magic, text); err != nil {
 		return err
 	}
+	var buffer []byte
 	for _, field := range fields {
-		if err := binary.Write(summed, binary.LittleEndian, field); err != nil {
-			return err
+		for piece := range pieces(field) {
+			if buffer, err = binary.Append(buffer[:0], binary.LittleEndian, piece); err == nil {
+				_, err = summed.Write(buffer)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return binary.Write(w, binary.LittleEndian, sum.Sum32())
 }
 
-// Reader holds the fields that have yet to be read.
-type Reader struct{ rest []byte }
+// pieces cuts up a slice, so that no field is ever copied whole.
+func pieces(field any) iter.Seq[any] {
+	const most = 1 << 13
+	return func(yield func(any) bool) {
+		v := reflect.ValueOf(field)
+		if v.Kind() != reflect.Slice {
+			yield(field)
+			return
+		}
+		for i := 0; i < v.Len() && yield(v.Slice(i, min(v.Len(), i+most)).Interface()); i += most {
+		}
+	}
+}
 
-// Open checks a checkpoint, and decodes its settings.
-func Open(data []byte, kind string, settings any) (*Reader, error) {
-	body, ok := bytes.CutPrefix(data, []byte(magic))
+// Reader holds the fields that have yet to be read.
+type Reader struct {
+	Version int
+	rest    io.LimitedReader
+	buffer  []byte
+}
+
+// maxHeaderBytes is far more than any settings take.
+const maxHeaderBytes = 1 << 20
+
+// Open checks a whole checkpoint, and decodes its settings.
+func Open(data *io.SectionReader, kind string, settings any) (*Reader, error) {
+	start, err := io.ReadAll(io.NewSectionReader(data, 0, maxHeaderBytes))
+	if err != nil {
+		return nil, err
+	}
+	body, ok := bytes.CutPrefix(start, []byte(magic))
 	if !ok {
 		return nil, errors.New("not a nograd checkpoint")
 	}
-	line, rest, _ := bytes.Cut(body, []byte("\n"))
+	line, _, _ := bytes.Cut(body, []byte("\n"))
+	first, end := int64(len(magic)+len(line)+1), data.Size()-crc32.Size
 	var h header
 	switch err := json.Unmarshal(line, &h); {
 	case err == nil && h.Version > Version:
 		return nil, fmt.Errorf("the checkpoint has format version %d, but this nograd reads up to %d; use a newer one", h.Version, Version)
-	case err != nil || len(rest) < 4 || crc32.ChecksumIEEE(data[:len(data)-4]) != binary.LittleEndian.Uint32(rest[len(rest)-4:]):
+	case err != nil || end < first:
 		return nil, ErrDamaged
+	}
+	switch err := verify(data, end); {
+	case err != nil:
+		return nil, err
 	case h.Kind != kind:
 		return nil, fmt.Errorf("the checkpoint is of kind %q; expected %q", h.Kind, kind)
 	case json.Unmarshal(h.Settings, settings) != nil:
 		return nil, ErrDamaged
 	}
-	return &Reader{rest[:len(rest)-4]}, nil
+	return &Reader{Version: h.Version, rest: io.LimitedReader{R: io.NewSectionReader(data, first, end-first), N: end - first}}, nil
+}
+
+// verify compares the bytes before end with the checksum that follows them.
+func verify(data io.ReaderAt, end int64) error {
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, io.NewSectionReader(data, 0, end)); err != nil {
+		return err
+	}
+	var stated uint32
+	if binary.Read(io.NewSectionReader(data, end, crc32.Size), binary.LittleEndian, &stated) != nil || stated != sum.Sum32() {
+		return ErrDamaged
+	}
+	return nil
 }
 
 // Len returns the number of bytes left, against which to check sizes before memory is taken.
-func (r *Reader) Len() int { return len(r.rest) }
+func (r *Reader) Len() int64 { return r.rest.N }
 
 // Read fills the next fields.
 func (r *Reader) Read(fields ...any) error {
 	for _, field := range fields {
-		// Decode takes all that it is given for a []bool.
-		n, err := binary.Decode(r.rest[:min(len(r.rest), binary.Size(field))], binary.LittleEndian, field)
-		if err != nil {
-			return ErrDamaged
+		for piece := range pieces(field) {
+			size := binary.Size(piece)
+			r.buffer = slices.Grow(r.buffer[:0], size)[:size]
+			_, err := io.ReadFull(&r.rest, r.buffer)
+			if err == nil {
+				_, err = binary.Decode(r.buffer, binary.LittleEndian, piece)
+			}
+			if err != nil {
+				return ErrDamaged
+			}
 		}
-		r.rest = r.rest[n:]
 	}
 	return nil
 }
 
 // ReadLast is Read for the fields that end the checkpoint.
 func (r *Reader) ReadLast(fields ...any) error {
-	if r.Read(fields...) != nil || len(r.rest) > 0 {
+	if r.Read(fields...) != nil || r.Len() > 0 {
 		return ErrDamaged
 	}
 	return nil
 }
 
-// Load reads a file into a new T, and names the file in any error.
-func Load[T any, P interface {
-	*T
-	encoding.BinaryUnmarshaler
-}](path string) (*T, error) {
-	data, err := os.ReadFile(path)
+// Bytes returns a checkpoint in memory as Open takes it.
+func Bytes(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+// Load reads a file, and names it in any error. What is not a regular file, such as a pipe, is read into memory first.
+func Load[T any](path string, read func(*io.SectionReader) (*T, error)) (*T, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	state := new(T)
-	if err := P(state).UnmarshalBinary(data); err != nil {
+	defer file.Close() //nolint:errcheck // Nothing was written.
+	var data *io.SectionReader
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		data = io.NewSectionReader(file, 0, info.Size())
+	} else if all, err := io.ReadAll(file); err != nil {
+		return nil, err
+	} else {
+		data = Bytes(all)
+	}
+	state, err := read(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return state, nil
-}
-
-// Reseal returns data with a correct checksum, so that fuzzing reaches past it.
-func Reseal(data []byte) []byte {
-	body := bytes.Clone(data[:max(0, len(data)-4)])
-	return binary.LittleEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
 }

@@ -244,9 +244,14 @@ func randomFormula(r *rand.Rand, in flat.Shape, earlier []flat.Node) flat.Formul
 
 // RandomLoss returns the code of a loss for that output. About half have averages.
 func RandomLoss(r *rand.Rand, output flat.Shape) string {
-	a := author{Rand: r, known: names{}, averaged: map[string]bool{}}
-	a.learn("y", output)
-	a.learn("out", output)
-	a.write(1 + r.IntN(6))
-	return a.code
+	model, _ := flat.New(flat.Shape{1}, flat.Formula{Code: "c", Params: []flat.Param{{Name: "c", Shape: output}}})
+	for {
+		a := author{Rand: r, known: names{}, averaged: map[string]bool{}}
+		a.learn("y", output)
+		a.learn("out", output)
+		a.write(1 + r.IntN(6))
+		if _, err := model.WithLoss(flat.Loss{Code: a.code}); err == nil || !strings.Contains(err.Error(), "to depend on out") {
+			return a.code
+		}
+	}
 }

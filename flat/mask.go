@@ -1,0 +1,54 @@
+package flat
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/spelling"
+)
+
+// Mask marks the parameters of the named layers, blocks and tensors, such as
+// "conv1" or "conv1.bias". As search.Config.Frozen, it freezes them.
+func (m *Model) Mask(names ...string) ([]bool, error) {
+	var known []string
+	tensors, twice := map[string][]Tensor{}, map[string]bool{}
+	add := func(name string, within []Tensor) {
+		_, twice[name] = tensors[name]
+		if tensors[name] = within; len(within) > 0 {
+			known = append(known, name)
+		}
+	}
+	for _, node := range flatten(nil, m.nodes) {
+		add(node.Name, node.AllTensors())
+		for _, t := range node.Tensors {
+			add(t.Name, []Tensor{t})
+		}
+	}
+	mask := make([]bool, m.length)
+	for _, name := range names {
+		chosen, ok := tensors[name]
+		switch {
+		case !ok:
+			return nil, spelling.Unknown("layer or tensor", name, known)
+		case twice[name]:
+			return nil, fmt.Errorf("%s is both a layer and a tensor; rename the layer", name)
+		case len(chosen) == 0:
+			return nil, fmt.Errorf("the layer %s has no parameters; expected one that has", name)
+		}
+		for _, t := range chosen {
+			for i := range t.Shape.Size() {
+				mask[t.Offset+i] = true
+			}
+		}
+	}
+	return mask, nil
+}
+
+// AllTensors returns a layer's tensors, or those of all layers in a block, in the order of the vector.
+func (n Node) AllTensors() []Tensor {
+	tensors := cloneTensors(n.Tensors)
+	for _, inner := range slices.Concat(n.Body, n.Shortcut) {
+		tensors = append(tensors, inner.AllTensors()...)
+	}
+	return tensors
+}

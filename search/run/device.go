@@ -1,0 +1,36 @@
+package run
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Device is the CPU, which is the zero value, or a CUDA card.
+type Device struct {
+	CUDA bool
+	Card int
+}
+
+// UnmarshalText reads cpu, cuda or cuda:N.
+func (d *Device) UnmarshalText(text []byte) error {
+	kind, number, numbered := strings.Cut(strings.ToLower(string(text)), ":")
+	card, err := strconv.ParseUint(number, 10, 16)
+	switch {
+	case kind == "cpu" && !numbered:
+		*d = Device{}
+	case kind == "cuda" && (!numbered || err == nil):
+		*d = Device{CUDA: true, Card: int(card)}
+	default:
+		return fmt.Errorf("got %q; expected cpu, cuda or cuda:N", text)
+	}
+	return nil
+}
+
+// MarshalText writes cpu or cuda:N.
+func (d Device) MarshalText() ([]byte, error) {
+	if d.CUDA {
+		return fmt.Appendf(nil, "cuda:%d", d.Card), nil
+	}
+	return []byte("cpu"), nil
+}

@@ -1,0 +1,184 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/eval/ensemble"
+	"github.com/nograd-go/nograd/flat/weights"
+)
+
+// The files that callers have use for. Only a search has the best vector and the curve, and only chains have the draws and the trace.
+const (
+	ModelFile = "model.yaml"
+	BestFile  = "best.npy"
+	CurveFile = "curve.png"
+	DrawsFile = "draws.npy"
+	TraceFile = "trace.png"
+)
+
+// The settings are the last file to be written at the start, so a folder that has them can be
+// resumed. The summary is the last at the end, so a folder that has it has all its results.
+const (
+	lockFile       = "run.lock"
+	checkpointFile = "checkpoint"
+	settingsFile   = "settings.json"
+	summaryFile    = "summary.json"
+	historyFile    = "history.csv"
+	lossFile       = "loss.npy"
+)
+
+// A Folder is a run's folder, for reading. It holds no lock, and needs no closing.
+type Folder struct {
+	path     string
+	settings settings
+}
+
+// Open reads a run's settings.
+func Open(path string) (*Folder, error) {
+	f := &Folder{path: filepath.Clean(path)}
+	switch _, err := os.ReadDir(path); {
+	case err != nil:
+		return nil, fmt.Errorf("%w; expected a run folder", err)
+	case !f.holds(settingsFile) && f.holds(lockFile):
+		return nil, fmt.Errorf("%s: has no %s, so its run has not begun; remove the folder, and start the run again", path, settingsFile)
+	case !f.holds(settingsFile):
+		return nil, fmt.Errorf("%s: has no %s; expected a run folder", path, settingsFile)
+	}
+	var head struct{ Version int } // on its own, since another version may give any field another type
+	if err := f.loadJSON(settingsFile, &head); err != nil {
+		return nil, err
+	}
+	if head.Version < 1 || head.Version > folderVersion {
+		return nil, fmt.Errorf("%s: has version %d; this nograd reads versions 1 to %d", f.File(settingsFile), head.Version, folderVersion)
+	}
+	if err := f.loadJSON(settingsFile, &f.settings); err != nil {
+		return nil, err
+	}
+	if kind := f.Kind(); kind != Searching && kind != Sampling {
+		return nil, fmt.Errorf("%s: has the command %q; expected %s or %s", f.File(settingsFile), kind, Searching, Sampling)
+	}
+	return f, nil
+}
+
+// Find opens the run whose folder holds a file, or the file that it links to. It returns nil if there is none.
+func Find(file string) (*Folder, error) {
+	for _, path := range []string{filepath.Dir(file), filepath.Dir(absolute(file))} {
+		var mark struct {
+			ModelHash string `json:"model_hash"`
+		}
+		// This tells a run's settings, even damaged ones, from another program's file of that name.
+		if f := (&Folder{path: path}); f.holds(settingsFile) && (f.holds(lockFile) || f.loadJSON(settingsFile, &mark) == nil && mark.ModelHash != "") {
+			return Open(path)
+		}
+	}
+	return nil, nil
+}
+
+// Path returns the folder's path.
+func (f *Folder) Path() string { return f.path }
+
+// File returns the path of a file in the folder.
+func (f *Folder) File(name string) string { return filepath.Join(f.path, name) }
+
+// Kind returns what the run does.
+func (f *Folder) Kind() Kind { return f.settings.Kind }
+
+// Preparation returns how the run prepared its data, for [Source.Like]. It must not be changed.
+func (f *Folder) Preparation() Preparation { return f.settings.Preparation }
+
+// Result returns the path of the run's vectors: the best, or the draws.
+func (f *Folder) Result() string {
+	if f.Kind() == Sampling {
+		return f.File(DrawsFile)
+	}
+	return f.File(BestFile)
+}
+
+// Model reads the folder's copy of the model, which must not have changed.
+func (f *Folder) Model() (Model, error) {
+	model, err := LoadModel(f.File(ModelFile))
+	if err != nil {
+		return Model{}, err
+	}
+	text, err := model.text()
+	if err == nil && hash(text) != f.settings.ModelHash {
+		err = fmt.Errorf("%s: has changed since the run began; expected the same model", model.Name)
+	}
+	return model, err
+}
+
+// Task reads the run's model and data again, which must not have changed. Any names in moved replace those that the run knows.
+func (f *Folder) Task(moved Files) (*Task, error) {
+	model, err := f.Model()
+	if err != nil {
+		return nil, err
+	}
+	return f.settings.reload(model, moved)
+}
+
+// Predict returns the run's prediction for each sample, one after another: the outputs of a search's
+// best vector, or the [ensemble.Mean] of all draws. It takes inputs like those in the run's files, with a table's
+// input columns in their order, and prepares them as the run did. To read them from a file, see [Source.Inputs].
+func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, error) {
+	model, err := f.Model()
+	if err != nil {
+		return nil, err
+	}
+	values, err := weights.LoadVectors(f.Result(), model.Model)
+	if err != nil {
+		return nil, err
+	}
+	problem, err := f.unlabelled(model, inputs)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := eval.NewPool(problem, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer pool.Close() //nolint:errcheck // The results are complete by then.
+	if f.Kind() == Searching {
+		outputs := make([]float32, inputs.Len()*model.Output().Size())
+		return outputs, pool.Outputs(ctx, outputs, values[:model.Len()])
+	}
+	return ensemble.Mean(model.Model).Predict(ctx, pool, eval.NewRows(len(values)/model.Len(), model.Len(), values))
+}
+
+func (f *Folder) unlabelled(model Model, inputs *dataset.Set) (*eval.Problem, error) {
+	p := f.Preparation()
+	data, err := dataset.FromArrays(inputs.Inputs(), dataset.Array{})
+	if err == nil {
+		data, err = p.arrange(model, data, false)
+	}
+	if err == nil {
+		data, err = p.standardize(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return model.Problem(data)
+}
+
+func (f *Folder) holds(name string) bool {
+	_, err := os.Stat(f.File(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (f *Folder) loadJSON(name string, value any) error {
+	text, err := os.ReadFile(f.File(name))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return fmt.Errorf("%s: %w; expected the file as nograd wrote it", f.File(name), err)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package run
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search/mcmc"
+)
+
+func succeed(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func storeAt(t rapid.TB, path string) *store {
+	root, err := os.OpenRoot(path)
+	succeed(t, err)
+	return &store{Folder: Folder{path: path}, root: root}
+}
+
+// Each part of a run is cut off at a random stage, and the next goes on from its checkpoint.
+func TestSpoolsLoseNothing(t *testing.T) {
+	root := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		path, err := os.MkdirTemp(root, "")
+		succeed(t, err)
+		s := series[float64]{storeAt(t, path), lossFile, rapid.IntRange(1, 3).Draw(t, "chains"), nil}
+		want, draws, sum := make([][]float64, s.chains), int64(0), uint64(0)
+		defer s.store.close()
+		for _, end := range append(rapid.SliceOfN(rapid.SampledFrom([]string{"sampling", "assembling", "done"}), 0, 3).Draw(t, "ends"), "done") {
+			if found, err := s.checksum(t.Context(), draws); err != nil || found != sum {
+				t.Fatalf("the checksum is %d, want %d; error %v", found, sum, err)
+			}
+			spool, err := s.spool(draws, sum)
+			succeed(t, err)
+			for range rapid.IntRange(0, 4).Draw(t, "draws") {
+				for chain := range want {
+					want[chain] = append(want[chain], float64(100*chain)+float64(draws))
+					succeed(t, spool.add(want[chain][draws:]))
+				}
+				draws++
+			}
+			if sum = spool.sum; end == "sampling" {
+				succeed(t, spool.add(make([]float64, rapid.IntRange(0, 7).Draw(t, "after the checkpoint"))))
+			}
+			succeed(t, spool.sync())
+			spooled, err := os.ReadFile(s.store.File(spoolName(lossFile)))
+			succeed(t, err)
+			if end != "sampling" {
+				succeed(t, spool.assemble(draws))
+			}
+			if spool.close(); end == "assembling" {
+				succeed(t, os.WriteFile(s.store.File(spoolName(lossFile)), spooled, 0o666))
+			}
+		}
+		got, shape, err := array.ReadFloat64(s.store.File(lossFile))
+		succeed(t, err)
+		if !slices.Equal(got, slices.Concat(want...)) || !slices.Equal(shape, []int{s.chains, int(draws)}) || s.store.holds(spoolName(lossFile)) {
+			t.Fatalf("got %v of shape %v; want %v, and no spool", got, shape, want)
+		}
+	})
+}
+
+func TestASpoolOfSeveralBlocks(t *testing.T) {
+	const chains, draws, thin = 3, blockBytes/8 + 1, 1000
+	s := series[float64]{storeAt(t, t.TempDir()), lossFile, chains, nil}
+	spool := cases.Must(s.spool(0, 0))(t)
+	for draw := range draws {
+		succeed(t, spool.add([]float64{float64(draw), float64(draws + draw), float64(2*draws + draw)}))
+	}
+	succeed(t, spool.sync())
+	succeed(t, spool.assemble(draws))
+	got, _, err := array.ReadFloat64(s.store.File(lossFile))
+	succeed(t, err)
+	for i, v := range got {
+		if v != float64(i) {
+			t.Fatalf("value %d is %g", i, v)
+		}
+	}
+	thinned, mean, err := readLosses(s, draws, thin)
+	succeed(t, err)
+	if len(thinned[2]) != draws/thin+1 || thinned[2][1] != 2*draws+thin || mean != (chains*draws-1)/2.0 {
+		t.Errorf("the last chain has %d losses, from %v, and the mean is %g", len(thinned[2]), thinned[2][:2], mean)
+	}
+}
+
+func FuzzSpooledFolder(f *testing.F) {
+	s := series[float64]{storeAt(f, f.TempDir()), lossFile, 1, nil}
+	f.Add(append(cases.Must(s.header(1))(f), "one loss"...), []byte("\x01\x00\x00\x00\x00\x00\x00\x00the next"))
+	f.Add([]byte("\x93NUMPY"), []byte("\xff\xff\xff\xff\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, assembled, spooled []byte) {
+		succeed(t, os.WriteFile(s.store.File(lossFile), assembled, 0o666))
+		succeed(t, os.WriteFile(s.store.File(spoolName(lossFile)), spooled, 0o666))
+		if spool, err := s.spool(2, 0); err == nil {
+			succeed(t, spool.assemble(2))
+			if got, _, err := array.ReadFloat64(s.store.File(lossFile)); len(got) != 2 {
+				t.Errorf("accepted a folder that gives %v, and error %v", got, err)
+			}
+		}
+	})
+}
+
+func TestADrawAllocatesNothing(t *testing.T) {
+	r := cases.Must(NewChains(t.TempDir(), lineTask(t), nil, mcmc.Config{}, ChainOptions{Steps: 1}))(t)
+	defer r.Close()
+	succeed(t, r.verify(t.Context()))
+	spools, sampler := cases.Must(r.begin(r.before, Hooks{}))(t), r.sampler
+	defer spools.close()
+	if allocs := testing.AllocsPerRun(100, func() { succeed(t, spools.add(sampler)) }); allocs != 0 {
+		t.Errorf("%v allocations a draw, want 0", allocs)
+	}
+}

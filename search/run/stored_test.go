@@ -1,0 +1,70 @@
+package run
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
+)
+
+// testdata/stored holds runs as each format version wrote them. They must never be made again.
+func TestStoredRunsResume(t *testing.T) {
+	for version := 1; version <= folderVersion; version++ {
+		stored := fmt.Sprint("testdata/stored/v", version)
+		reopen := func(t *testing.T, name string) (before, after *Folder, task *Task) {
+			before, path := cases.Must(Open(filepath.Join(stored, name)))(t), filepath.Join(t.TempDir(), "run")
+			succeed(t, os.CopyFS(path, os.DirFS(before.Path())))
+			after = cases.Must(Open(path))(t)
+			return before, after, cases.Must(after.Task(Files{Data: "testdata/stored/v1/table.csv"}))(t)
+		}
+		for _, entry := range cases.Must(os.ReadDir(stored))(t) {
+			if name := entry.Name(); entry.IsDir() {
+				t.Run(filepath.Join(filepath.Base(stored), name), func(t *testing.T) {
+					if before, after, task := reopen(t, name); before.Kind() == Searching {
+						extendSearch(t, before, after, task)
+					} else {
+						extendChains(t, before, after, task)
+					}
+				})
+			}
+		}
+	}
+	for _, name := range slices.Concat(search.Algorithms(), mcmc.Algorithms()) {
+		cases.Must(Open(fmt.Sprint("testdata/stored/v", folderVersion, "/", name)))(t)
+	}
+}
+
+func extendSearch(t *testing.T, before, after *Folder, task *Task) {
+	first := cases.Must(cases.Must(after.ResumeSearch(task))(t).Run(t.Context(), Hooks{}))(t)
+	s := cases.Must(after.ResumeSearch(task))(t)
+	s.Evals = 3000
+	if second := cases.Must(s.Run(t.Context(), Hooks{}))(t); !first.Unchanged || second.Evals <= first.Evals || !(second.Loss < first.Loss) {
+		t.Errorf("before and after: %+v, %+v", first, second)
+	}
+	best := cases.Must(search.Load(before.File(checkpointFile)))(t).Best()
+	cases.Close(t, "the checkpoint's vector", best, cases.Must(array.Read(before.File(BestFile)))(t).Floats, 0)
+	cases.Must(after.ResumeSearch(task))(t).Close() // It has become a run of the latest format.
+}
+
+func extendChains(t *testing.T, before, after *Folder, task *Task) {
+	for _, steps := range []int64{15, 20} {
+		r := cases.Must(after.ResumeChains(task))(t)
+		r.Steps = steps
+		cases.Must(r.Run(t.Context(), Hooks{}))(t)
+	}
+	old, all := cases.Must(array.Read(before.Result()))(t), cases.Must(array.Read(after.Result()))(t)
+	sampler := cases.Must(mcmc.Load(before.File(checkpointFile)))(t)
+	for chain := range old.Len() {
+		draws := old.Floats[chain*old.Width():][:old.Width()]
+		state, _ := sampler.State(chain)
+		if all.Shape[1] != 20 || !slices.Equal(draws, all.Floats[chain*all.Width():][:len(draws)]) || !slices.Equal(state, draws[len(draws)-len(state):]) {
+			t.Errorf("chain %d has lost its draws or its state", chain)
+		}
+	}
+}
