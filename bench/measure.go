@@ -51,7 +51,11 @@ func MeasurePopulation(ctx context.Context, problem *eval.Problem, evaluator eva
 
 // flops returns the operations of one loss on all samples.
 func flops(problem *eval.Problem) float64 {
-	return 2 * float64(plan.New(problem.Model()).MultiplyAdds()) * float64(problem.Data().Len())
+	model, samples := problem.Model(), float64(problem.Data().Len())
+	if s, ok := model.Simulator(); ok { // as if no episode ended early
+		return 2 * float64(plan.WithLoss(model, 0).MultiplyAdds()) * float64(s.Steps) * samples
+	}
+	return 2 * float64(plan.New(model).MultiplyAdds()) * samples
 }
 
 func measure(flops float64, duration time.Duration, call func() error) (Measurement, error) {

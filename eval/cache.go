@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/nograd-go/nograd/internal/check"
@@ -46,6 +47,9 @@ type caching struct {
 
 // cacheBytes needs the crew reserved.
 func (p *Pool) cacheBytes() (bytes int64, err error) {
+	if p.problem.simulates {
+		return 0, errors.New("a simulator has no activations to keep")
+	}
 	if !p.problem.data.HasLabels() {
 		return 0, check.ErrNoLabels
 	}

@@ -34,6 +34,6 @@ type Batch struct {
 	// Samples lists the samples to use, which may repeat. Nil means all.
 	Samples []int
 
-	// Seed is for the random numbers of a noisy [Objective]. A search changes it each generation.
+	// Seed is for the random numbers of a simulator, or of a noisy [Objective]. A search changes it each generation.
 	Seed uint64
 }

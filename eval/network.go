@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/nograd-go/nograd/flat"
@@ -22,6 +23,9 @@ type Network struct {
 
 // NewNetwork compiles a model and reserves its memory.
 func NewNetwork(model *flat.Model) (*Network, error) {
+	if model.Policy() == nil {
+		return nil, errors.New("the model has no layers")
+	}
 	set, err := kernel.Chosen()
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"math"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/crew"
@@ -21,7 +22,8 @@ const itemsPerWorker = 16
 // population is shared out by member and a small one by sample, so that one
 // vector uses every core too, unless the loss has averages. Concurrent calls take turns.
 //
-// A call allocates nothing, unless its batch is larger than any before it.
+// Where samples are too few to fill the processor's vectors, several members share those.
+// A call allocates nothing, unless its batch is larger than any before it, or the first so small.
 type Pool struct {
 	problem *Problem
 	crew    *crew.Crew
@@ -35,6 +37,7 @@ type Pool struct {
 	gathered   samples
 	byMember   memberJob
 	bySample   sampleJob
+	byPair     pairJob
 	outputs    outputJob
 }
 
@@ -67,7 +70,7 @@ func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 	if p.spare = defaultCacheBytes; memory != 0 {
 		p.spare = memory - size.Bytes()
 	}
-	p.byMember.Pool, p.outputs.Pool = p, p
+	p.byMember.Pool, p.byPair.Pool, p.outputs.Pool = p, p, p
 	p.bySample = newSampleJob(p)
 	return p, nil
 }
@@ -80,6 +83,9 @@ func (p *Pool) Dim() int { return p.problem.model.Len() }
 
 // Samples returns the number of samples in the data.
 func (p *Pool) Samples() int { return p.problem.data.Len() }
+
+// Noisy is [Problem.Noisy].
+func (p *Pool) Noisy() bool { return p.problem.Noisy() }
 
 // Close stops the workers.
 func (p *Pool) Close() error { return p.crew.Close() }
@@ -103,11 +109,14 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 		}
 	}
 	for i := range p.workers {
-		p.workers[i].holds = -1
+		p.workers[i].holds, p.workers[i].seed = -1, batch.Seed
 	}
 	n := p.samples.inputs.Len()
-	cost := p.problem.program.Cost(n) + p.Dim()/8
+	cost := min(p.problem.program.Cost(n)+p.Dim()/8, math.MaxInt/(1+len(losses)))
 	workers := p.workersFor(cost * len(losses))
+	if p.byPair.suits(len(losses), n) {
+		return p.byPair.run(ctx, losses, batch)
+	}
 	if workers > 1 && !p.problem.loss.Averages && len(losses) < p.bySample.maxMembers() && cost > 2*worthAWorker && n > p.problem.program.Lanes() {
 		return p.bySample.run(ctx, losses, workers)
 	}
@@ -116,6 +125,9 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 
 // Outputs stores the model's output for each sample in dst, one after another.
 func (p *Pool) Outputs(ctx context.Context, dst, params []float32) error {
+	if err := p.problem.checkOutputs(); err != nil {
+		return err
+	}
 	check.Length("params", len(params), p.Dim())
 	check.Length("dst", len(dst), p.Samples()*p.problem.program.OutputSize())
 	if err := p.crew.Reserve(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/cpu"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
@@ -11,8 +12,9 @@ import (
 // A Problem is a model, its data and its loss, compiled for this CPU. It is
 // immutable, and any number of goroutines may share it.
 type Problem struct {
-	model *flat.Model
-	data  *dataset.Set
+	model     *flat.Model
+	data      *dataset.Set
+	simulates bool
 
 	set     *kernel.Set
 	program *cpu.Program
@@ -26,32 +28,37 @@ type samples struct{ inputs, labels cpu.Table }
 // NewProblem checks that the data suits the model and the loss. The zero Loss
 // stands for the model's own. Data without labels gives outputs but no loss.
 // The data must not change while the problem is in use.
+//
+// For a model with a simulator, each sample is an episode, and has no labels: see
+// [dataset.Episodes]. That problem has a loss but no outputs; those are [flat.Model.Policy]'s.
 func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem, error) {
-	if err := data.CheckInput(model.Input()); err != nil {
-		return nil, err
-	}
 	set, err := kernel.Chosen()
+	if err == nil && loss != (flat.Loss{}) {
+		model, err = model.WithLoss(loss)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if loss != (flat.Loss{}) {
-		if model, err = model.WithLoss(loss); err != nil {
-			return nil, err
-		}
+	_, simulates := model.Simulator()
+	if simulates {
+		model, data, err = matchEpisodes(model, data)
+	} else if err = data.CheckInput(model.Input()); err == nil && data.HasLabels() {
+		model, data, err = matchLabels(model, data)
 	}
-	var steps *plan.Plan
-	if !data.HasLabels() {
-		steps = plan.New(model)
-	} else if model, data, err = matchLabels(model, data); err != nil {
+	if err != nil {
 		return nil, err
-	} else {
-		steps = plan.WithLoss(model, data.Labels().Width())
 	}
-	p := &Problem{model: model, data: data, set: set, loss: steps.Loss}
+	p := &Problem{model: model, data: data, set: set, simulates: simulates}
+	var steps *plan.Plan
+	if p.HasLoss() {
+		steps = plan.WithLoss(model, data.Labels().Width())
+	} else {
+		steps = plan.New(model)
+	}
 	if p.program, err = cpu.Compile(steps, set); err != nil {
 		return nil, err
 	}
-	if data.HasLabels() {
+	if p.loss = steps.Loss; data.HasLabels() {
 		p.all.labels = p.program.NewTable(data.Labels())
 		p.all.labels.Tile()
 	}
@@ -59,6 +66,12 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 	p.all.inputs.Tile()
 	return p, nil
 }
+
+// HasLoss reports whether the problem has labels or a simulator.
+func (p *Problem) HasLoss() bool { return p.simulates || p.data.HasLabels() }
+
+// Noisy reports whether a loss depends on the batch's seed, as that of a simulator with random draws does.
+func (p *Problem) Noisy() bool { return p.simulates && graph.Of(p.model).Episode.Noisy }
 
 // Model returns the model, with the problem's loss.
 func (p *Problem) Model() *flat.Model { return p.model }
@@ -72,13 +85,17 @@ func (s *samples) choose(all *samples, list []int) *samples {
 		return all
 	}
 	s.inputs.Select(&all.inputs, list)
-	s.labels.Select(&all.labels, list)
+	if all.labels.Len() > 0 {
+		s.labels.Select(&all.labels, list)
+	}
 	return s
 }
 
 // tile puts chosen samples in the lanes. It has the form that [array.Guard] takes, and never fails by itself.
 func (s *samples) tile() error {
 	s.inputs.Tile()
-	s.labels.Tile()
+	if s.labels.Len() > 0 {
+		s.labels.Tile()
+	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/option"
@@ -26,6 +27,9 @@ func SizePool(model *flat.Model, workers int, memory int64) (PoolSize, error) {
 	set, err := kernel.Chosen()
 	if err != nil {
 		return PoolSize{}, err
+	}
+	if model.ReadsData() && graph.Of(model).Episode == nil {
+		return PoolSize{}, option.Errorf("the simulator reads data, whose shape is not known; expected {Data}")
 	}
 	program, err := cpu.Measure(plan.WithLoss(model, 0), set)
 	if err != nil {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/nograd-go/nograd/internal/check"
@@ -15,6 +16,7 @@ type Workspace struct {
 	arena   *cpu.Arena
 	dim     int
 	batch   samples
+	seed    uint64
 	door    check.Door
 }
 
@@ -22,6 +24,9 @@ type Workspace struct {
 func (p *Problem) NewWorkspace() *Workspace {
 	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.model.Len()}
 }
+
+// SetSeed sets the seed of a simulator's random draws, as [Batch.Seed] does. It is zero at first.
+func (w *Workspace) SetSeed(seed uint64) { w.seed = seed }
 
 // Loss returns the loss of params on all samples. It panics if the data has no labels.
 func (w *Workspace) Loss(params []float32) float64 { return w.BatchLoss(params, nil) }
@@ -59,7 +64,7 @@ func (w *Workspace) Outputs(dst, params []float32) { w.BatchOutputs(dst, params,
 // BatchOutputs is Outputs for the listed samples, or for all if the list is nil.
 // It panics if the list is empty or names a sample that does not exist.
 func (w *Workspace) BatchOutputs(dst, params []float32, batch []int) {
-	if err := check.Batch(batch, w.problem.data.Len()); err != nil {
+	if err := cmp.Or(w.problem.checkOutputs(), check.Batch(batch, w.problem.data.Len())); err != nil {
 		panic("nograd: " + err.Error())
 	}
 	w.door.Enter("Workspace")
@@ -79,10 +84,17 @@ func (w *Workspace) checkLoss(params []float32, batch []int) {
 }
 
 func (p *Problem) checkBatch(batch []int) error {
-	if !p.data.HasLabels() {
+	if !p.HasLoss() {
 		return check.ErrNoLabels
 	}
 	return check.Batch(batch, p.data.Len())
+}
+
+func (p *Problem) checkOutputs() error {
+	if p.simulates {
+		return errNoOutputs
+	}
+	return nil
 }
 
 // never is the stop function of work that cannot be cancelled.
@@ -99,10 +111,20 @@ func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64
 	}
 	var sum cpu.Sum
 	for first := 0; first < n && !stop(); {
-		first += w.arena.Forward(params, &s.inputs, first, n)
-		sum.Add(w.arena.Losses(&s.labels))
+		losses := w.tile(params, s, first, n, stop)
+		first += len(losses)
+		sum.Add(losses)
 	}
 	return p.loss.Total(sum.Total(), n, penalty)
+}
+
+// tile returns the summed terms of each sample of the tile that starts at first.
+func (w *Workspace) tile(params []float32, s *samples, first, end int, stop func() bool) []float64 {
+	if w.problem.simulates {
+		return w.arena.Episodes(params, &s.inputs, first, end, cpu.Luck{Seed: w.seed, Stop: stop}, nil)
+	}
+	w.arena.Forward(params, &s.inputs, first, end)
+	return w.arena.Losses(&s.labels)
 }
 
 // begin readies the arena for a vector. If the loss has averages, that takes a pass over the samples.
@@ -121,8 +143,8 @@ func (w *Workspace) begin(params []float32, s *samples, stop func() bool) {
 // sampleSums fills dst with the summed terms of each sample from first on.
 func (w *Workspace) sampleSums(dst []float64, params []float32, s *samples, first int, stop func() bool) {
 	for end := first + len(dst); first < end && !stop(); {
-		first += w.arena.Forward(params, &s.inputs, first, end)
-		dst = dst[copy(dst, w.arena.Losses(&s.labels)):]
+		n := copy(dst, w.tile(params, s, first, end, stop))
+		first, dst = first+n, dst[n:]
 	}
 }
 

@@ -171,18 +171,27 @@ func (b *builder) reserve(n *Node) (tensors []*graph.Node, err error) {
 			return nil, fmt.Errorf("too many means and deviations; the limit is %d in a model", maxStatistics)
 		}
 	}
-	m := &b.model
+	if err := b.model.reserve(n); err != nil {
+		return nil, err
+	}
+	for _, t := range n.Tensors {
+		tensors = append(tensors, b.graph.Parameter(t.Shape, t.Offset))
+	}
+	return tensors, nil
+}
+
+// reserve puts a node's tensors at the end of the vector of a model that is being made.
+func (m *Model) reserve(n *Node) error {
 	for i := range n.Tensors {
 		t := &n.Tensors[i]
 		if graph.Exceeds(t.Shape, maxParameters-m.length) {
-			return nil, fmt.Errorf("its %s %v takes the model past the limit of %d parameters", t.Name, t.Shape, maxParameters)
+			return fmt.Errorf("its %s %v takes the model past the limit of %d parameters", t.Name, t.Shape, maxParameters)
 		}
 		t.Name, t.Offset = n.Name+"."+t.Name, m.length
 		m.tensors[t.Name] = *t
 		m.length += t.Shape.Size()
-		tensors = append(tensors, b.graph.Parameter(t.Shape, t.Offset))
 	}
-	return tensors, nil
+	return nil
 }
 
 func (b *builder) build(layers []Layer) (model *Model, err error) {

@@ -13,9 +13,14 @@ import (
 // It is an error if the file would be larger than Parse accepts.
 func (m *Model) MarshalText() ([]byte, error) {
 	file := &yaml.Node{Kind: yaml.MappingNode}
-	put(file, "input", encodeList(m.Input(), encodeInt))
+	if m.input != nil {
+		put(file, "input", encodeList(m.Input(), encodeInt))
+	}
 	put(file, "layers", encodeNodes(m.nodes, namer{}))
 	put(file, "loss", encodeLoss(m.loss))
+	if s, ok := m.Simulator(); ok {
+		put(file, "simulator", s.encode())
+	}
 
 	text, err := yaml.Dump(file, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
 	if err != nil {

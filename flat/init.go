@@ -64,7 +64,7 @@ func (m *Model) initialize(seed uint64, forced Scheme) []float32 {
 			}
 		}
 	}
-	fill(m.nodes, Identity)
+	fill(m.owners(), Identity)
 	return params
 }
 

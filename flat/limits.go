@@ -5,6 +5,7 @@ import "github.com/nograd-go/nograd/internal/engine/graph"
 // The limits lie above real use, and low enough that every size and offset in
 // a model fits an int32. docs/model-file.md states them.
 const (
+	maxSteps      = 10_000_000 // of an episode, so that t is exact in float32
 	maxLayers     = 1 << 14
 	maxParameters = 1 << 30
 	maxValues     = graph.MaxValues // of one sample, into or out of a layer, padding included

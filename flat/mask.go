@@ -18,7 +18,7 @@ func (m *Model) Mask(names ...string) ([]bool, error) {
 			known = append(known, name)
 		}
 	}
-	for _, node := range flatten(nil, m.nodes) {
+	for _, node := range flatten(nil, m.owners()) {
 		add(node.Name, node.AllTensors())
 		for _, t := range node.Tensors {
 			add(t.Name, []Tensor{t})

@@ -15,10 +15,12 @@ type Model struct {
 	holder // of the graph, for the back ends
 
 	input   Shape
-	nodes   []Node // at least one
+	nodes   []Node // at least one, unless there is a simulator
 	tensors map[string]Tensor
 	length  int
 	loss    Loss
+
+	simulation *simulation // or nil
 }
 
 type holder = graph.Holder
@@ -64,7 +66,13 @@ func New(input Shape, layers ...Layer) (*Model, error) {
 func (m *Model) Input() Shape { return slices.Clone(m.input) }
 
 // Output returns the shape of the output for one sample.
-func (m *Model) Output() Shape { return slices.Clone(m.nodes[len(m.nodes)-1].Out) }
+// It is nil, as is the input, for a simulator with no layers.
+func (m *Model) Output() Shape {
+	if len(m.nodes) == 0 {
+		return nil
+	}
+	return slices.Clone(m.nodes[len(m.nodes)-1].Out)
+}
 
 // Len returns the number of parameters, which may be zero.
 func (m *Model) Len() int { return m.length }
@@ -73,7 +81,16 @@ func (m *Model) Len() int { return m.length }
 func (m *Model) Nodes() []Node { return cloneNodes(m.nodes) }
 
 // AllNodes returns the layers at every depth in the order of the vector, each block before those in it.
-func (m *Model) AllNodes() []Node { return flatten(nil, m.Nodes()) }
+// A simulator's own tensors come last, as a [Formula] named "simulator" with no code.
+func (m *Model) AllNodes() []Node { return flatten(nil, cloneNodes(m.owners())) }
+
+// owners returns the outermost nodes that may have tensors.
+func (m *Model) owners() []Node {
+	if m.simulation == nil || len(m.simulation.own.Tensors) == 0 {
+		return m.nodes
+	}
+	return append(slices.Clip(m.nodes), m.simulation.own)
+}
 
 func flatten(all, nodes []Node) []Node {
 	for _, n := range nodes {
@@ -93,7 +110,7 @@ func cloneNodes(nodes []Node) (clones []Node) {
 // without gaps.
 func (m *Model) Tensors() []Tensor {
 	var tensors []Tensor
-	for _, n := range flatten(nil, m.nodes) {
+	for _, n := range flatten(nil, m.owners()) {
 		tensors = append(tensors, cloneTensors(n.Tensors)...)
 	}
 	return tensors
@@ -124,6 +141,9 @@ func (m *Model) Loss() Loss { return m.loss }
 // WithLoss returns the same model with another loss. It checks that its numbers are
 // finite and not negative, that only Huber has a Delta, and that a formula suits the output.
 func (m *Model) WithLoss(loss Loss) (*Model, error) {
+	if m.simulation != nil {
+		return nil, errSimulatorAndLoss
+	}
 	loss, err := loss.resolve()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package flat
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,12 +26,19 @@ func Load(path string) (*Model, error) {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
-	model, err := Parse(data)
-	if e, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", path, e.line, e.cause)
+	name := func(err error) error {
+		if e, ok := errors.AsType[*lineError](err); ok {
+			return fmt.Errorf("%s:%d: %w", path, e.line, e.cause)
+		}
+		return fmt.Errorf("%s: %w", path, err)
 	}
+	model, err := Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, name(err)
+	}
+	if s := model.simulation; s != nil { // Its code may yet meet data that it does not fit.
+		locate := s.locate
+		s.locate = func(err error) error { return name(locate(err)) }
 	}
 	return model, nil
 }
@@ -49,10 +57,17 @@ func Parse(data []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.allow("key", "input", "layers", "loss"); err != nil {
+	if err := file.allow("key", "input", "layers", "loss", "simulator"); err != nil {
 		return nil, err
 	}
 	input, layers, loss := file.get("input"), file.get("layers"), file.get("loss")
+	simulator := file.get("simulator")
+	if simulator != nil && loss != nil {
+		return nil, &lineError{loss.Line, errSimulatorAndLoss}
+	}
+	if simulator != nil && input == nil && layers == nil {
+		return decodeSimulator(&Model{tensors: map[string]Tensor{}}, simulator)
+	}
 	if input == nil {
 		return nil, errorAt(root, "input is missing; expected the shape of a sample, such as input: [1, 28, 28]")
 	}
@@ -62,6 +77,9 @@ func Parse(data []byte) (*Model, error) {
 	model, err := decodeModel(input, layers)
 	if err != nil {
 		return nil, err
+	}
+	if simulator != nil {
+		return decodeSimulator(model, simulator)
 	}
 	if loss == nil {
 		return model, nil
@@ -197,14 +215,14 @@ func (t typed) locate(err error) error {
 	if e, ok := errors.AsType[*lineError](err); ok {
 		return e
 	}
-	if e, ok := errors.AsType[*formula.Error](err); ok && t.entries.get("code") != nil {
-		return &lineError{codeLine(t.entries.get("code"), e.Line), err}
+	blamed, _ := errors.AsType[settingError](err)
+	code := t.entries.get(cmp.Or(blamed.key, "code"))
+	if e, ok := errors.AsType[*formula.Error](err); ok && code != nil {
+		return &lineError{codeLine(code, e.Line), err}
 	}
 	line := t.node.Line
-	if e, ok := errors.AsType[settingError](err); ok {
-		if n := t.entries.get(e.key); n != nil {
-			line = max(line, n.Line)
-		}
+	if blamed.key != "" && code != nil {
+		line = max(line, code.Line)
 	}
 	return &lineError{line, err}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // ErrNotBuilt is returned by [New] in a program that was built without the tag cuda.
@@ -42,6 +43,9 @@ var _ eval.Evaluator = (*Evaluator)(nil)
 func New(problem *eval.Problem, options Options) (*Evaluator, error) {
 	if options.Memory < 0 {
 		return nil, fmt.Errorf("the memory budget is %d bytes; expected a positive number", options.Memory)
+	}
+	if _, ok := problem.Model().Simulator(); ok {
+		return nil, option.Errorf("simulators do not run on a GPU; expected {Device cpu}")
 	}
 	e := &Evaluator{problem: problem, outputs: problem.Model().Output().Size(), stopped: make(chan struct{})}
 	e.queue.ready.L = &e.queue.mu

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
 )
@@ -77,7 +78,7 @@ func (e *engine) load(c slab, batch []int) {
 		if s := &e.plan.Steps[i]; s.Op == plan.Load {
 			k := e.program.Steps[i][0]
 			args := e.args(k)
-			if args.In = e.rows[0]; s.Labels {
+			if args.In = e.rows[0]; s.Table == graph.Labels {
 				args.In = e.rows[1]
 			}
 			args.Out, _ = e.value(c, s.Out[0])

@@ -2,6 +2,7 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
@@ -16,16 +17,18 @@ type settings struct {
 	Config
 	Lengths [5]int `json:"lengths"` // of the start, Lower, Upper, Frozen and Scale
 	Label   string `json:"label,omitzero"`
+	Ended   bool   `json:"ended,omitzero"`
+	Earlier bool   `json:"earlier,omitzero"`
 }
 
 func (s *Strategy) fields() []any {
-	return append([]any{&s.space.generation, &s.tally, &s.course}, s.algorithm.fields()...)
+	return append([]any{&s.space.generation, &s.tally, &s.course, s.earlier}, s.algorithm.fields()...)
 }
 
 // WriteCheckpoint writes what [Strategy.Save] puts in its file.
 func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
-	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label}
+	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.earlier != nil}
 	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.fields())...)
 }
 
@@ -64,6 +67,9 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.ended = head.Ended || r.Version == 1; head.Earlier {
+		s.earlier = make([]float32, len(start))
+	}
 	if s.Label = head.Label; r.Version == 1 {
 		err = s.readVersion1(r.Read)
 	} else {
@@ -80,7 +86,7 @@ func (s *Strategy) readVersion1(read func(...any) error) error {
 	if err := read(&s.space.generation, &s.tally); err != nil {
 		return err
 	}
-	s.course.Reach = s.Config().LearningRate * float64(s.space.generation) // at most
+	s.course.Reach = cmp.Or(s.Config().LearningRate, s.Config().Sigma) * float64(s.space.generation) / 2 // if its budget was spent
 	if a, ok := s.algorithm.(*cmaES); ok {
 		return a.readVersion1(read)
 	}

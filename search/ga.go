@@ -25,6 +25,9 @@ func newGA(s *space) algorithm {
 func (s *ga) fields() []any        { return append(s.family.fields(), &s.sigma) }
 func (s *ga) spread(k int) float64 { return s.sigma * float64(s.scale[s.free[k]]) }
 
+// travelled returns how far the farthest parameter has gone, in the units of sigma.
+func (s *ga) travelled() float64 { return s.farthest(s.recommended, s.scale) }
+
 func (s *ga) member(i int, dst []float32) {
 	if i < s.elites {
 		copy(dst, s.parent(i))

@@ -39,12 +39,7 @@ func (s *openES) tell(losses []float64, spent float64) {
 }
 
 // travelled returns how far the farthest parameter has gone, in the units of the learning rate.
-func (s *openES) travelled() (farthest float64) {
-	for _, i := range s.free {
-		farthest = max(farthest, math.Abs(float64((s.population.Mean[i]-s.start[i])/s.stride[i])))
-	}
-	return farthest
-}
+func (s *openES) travelled() float64 { return s.farthest(s.population.Mean, s.stride) }
 
 // keepOffBounds narrows the noise near a bound, down to that share of its first
 // size. Pairs that a bound cuts on one side would pull the mean towards it.

@@ -128,7 +128,11 @@ type Result struct {
 	StartLoss float64 // on all the data
 	KeptStart bool    // whether Best is the start, since the recommendation was worse
 
-	// StandardError is that of Loss. It is zero unless the evaluator is noisy: then both losses are means over fresh seeds.
+	// KeptEarlier says that Best is the result of an earlier Run, since going on made it worse.
+	KeptEarlier bool
+
+	// If the evaluator is noisy, both losses are means over so many Trials with fresh seeds, and Loss has that StandardError. Else they are 1 and 0.
+	Trials        int
 	StandardError float64
 
 	// Tethered says that the vector went about as far as the learning rate and the budget allow, so a better one may lie farther.

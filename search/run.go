@@ -16,7 +16,7 @@ import (
 )
 
 // Run searches until there is a [Reason] to stop. It then compares the recommendation
-// with the start, and returns the better. If it fails in mid-run, as when ctx is
+// with the start, and with the result of an earlier Run, and returns the best. If it fails in mid-run, as when ctx is
 // cancelled, it still returns the recommendation so far, with a NaN loss.
 func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, options Options) (Result, error) {
 	r, err := newRunner(evaluator, strategy, options)
@@ -26,6 +26,7 @@ func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, opti
 	defer r.close()
 
 	reason, err := r.search(ctx)
+	strategy.ended = strategy.ended || err == nil
 	if saveErr := r.save(); saveErr != nil {
 		err = saveErr
 	}
@@ -112,7 +113,9 @@ func (r *runner) loop(ctx context.Context) (Reason, error) {
 			}
 		}
 		step := r.generation
-		if r.checkIsDue() {
+		if r.ended {
+			step = r.remember
+		} else if r.checkIsDue() {
 			step = r.check
 		}
 		if err := step(ctx); err != nil {
@@ -133,9 +136,6 @@ func (r *runner) reason() Reason {
 	case r.ranAway():
 		return Diverged
 	case collapsed(r.space, r.algorithm, r.Best()):
-		if first := r.space.scale[r.space.free[0]]; r.algorithm.spread(0) > r.Config().Sigma*float64(first)/2 {
-			return Diverged
-		}
 		return Collapsed
 	case !r.timed() && t.Evals+int64(r.algorithm.members()) > r.Options.Evals:
 		return OutOfEvals

@@ -111,3 +111,11 @@ func (s *space) size(x []float32) float64 {
 	_, squares := s.set.Norms(x)
 	return math.Sqrt(squares / float64(len(x)))
 }
+
+// farthest returns the largest distance of a parameter from its start, in its own unit.
+func (s *space) farthest(x, units []float32) (distance float64) {
+	for _, i := range s.free {
+		distance = max(distance, math.Abs(float64((x[i]-s.start[i])/units[i])))
+	}
+	return distance
+}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -34,6 +35,9 @@ type Strategy struct {
 	asked     eval.Population
 	tally     tally
 	course    course
+
+	ended   bool      // a Run came to its end with this recommendation
+	earlier []float32 // the best with which one did, if the search has gone on since
 }
 
 // tally is the counts that a run needs in order to go on.
@@ -51,7 +55,7 @@ type tally struct {
 type course struct {
 	First float64 // the mean of the first finite losses; NaN until there are some
 	Lost  int64   // generations in a row whose best loss is worse than that
-	Reach float64 // the sum of the learning rates so far
+	Reach float64 // the sum of the learning rates so far, or else of the sigmas
 }
 
 // New returns a strategy that starts from a copy of start, moved into the bounds.
@@ -97,7 +101,7 @@ func (s *Strategy) Tell(losses []float64, spent float64) {
 	if s.algorithm.tell(losses, min(spent, 1)); s.space.cut {
 		return
 	}
-	s.course.Reach += s.Config().LearningRate * (1 - min(spent, 1))
+	s.course.Reach += cmp.Or(s.Config().LearningRate, s.Config().Sigma) * (1 - min(spent, 1))
 	s.asked = nil
 	s.space.generation++
 	s.tally.Evals += int64(len(losses))

@@ -77,7 +77,7 @@ func TestNoStrategyDriftsOverAPlateau(t *testing.T) {
 }
 
 func TestAFarMinimumIsReportedAsOutOfReach(t *testing.T) {
-	for _, name := range []string{"openes", "pgpe"} {
+	for _, name := range []string{"openes", "pgpe", "ga"} {
 		for centre, want := range map[float64]bool{0.1: false, 50: true} {
 			if r := minimize(t, sphere(centre), make([]float32, 4), Config{Algorithm: name}, Options{Evals: 30_000}); r.Tethered != want {
 				t.Errorf("%s, with the minimum at %g: %+v", name, centre, r)
@@ -203,5 +203,17 @@ func TestRefusalsAndCheckpointsTakeLittleMemory(t *testing.T) {
 	s := cases.Must(New(start, Config{Algorithm: "sep-cmaes"}))(t)
 	if bytes := allocated(func() { cases.Must(0, s.WriteCheckpoint(io.Discard))(t) }); bytes > 1<<20 {
 		t.Errorf("a checkpoint takes %d bytes", bytes)
+	}
+}
+
+func TestGoingOnNeverSpoilsAResult(t *testing.T) {
+	s, good := cases.Must(New(make([]float32, 3), Config{}))(t), conformance.Function(t, 3, sphere(0.2))
+	first := cases.Must(Run(t.Context(), good, s, Options{Evals: 10_000}))(t)
+	for _, evals := range []int64{11_000, 12_000} {
+		cases.Must(0, s.UnmarshalBinary(cases.Must(s.MarshalBinary())(t)))(t)
+		r := cases.Must(Run(t.Context(), conformance.Function(t, 3, sphere(1)), s, Options{Evals: evals, Judge: good}))(t)
+		if !r.KeptEarlier || r.Loss != first.Loss || !slices.Equal(r.Best, first.Best) {
+			t.Errorf("got %+v after %+v", r, first)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
@@ -43,7 +44,7 @@ var _ eval.Evaluator = (*Evaluator)(nil)
 
 // New puts a problem on a server. The context bounds that alone.
 func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, error) {
-	if !problem.Data().HasLabels() {
+	if !problem.HasLoss() {
 		return nil, check.ErrNoLabels
 	}
 	blobs, err := packProblem(problem)
@@ -55,7 +56,7 @@ func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, err
 		return nil, err
 	}
 	e := &Evaluator{
-		session: s, problem: problem, blobs: blobs, work: plan.New(problem.Model()).MultiplyAdds() + 100, run: rand.Text(), server: link.server,
+		session: s, problem: problem, blobs: blobs, work: workOf(problem.Model()), run: rand.Text(), server: link.server,
 		calls: map[uint64]*call{}, workers: map[string]time.Time{},
 	}
 	if _, err = e.conn.Subscribe(resultPrefix+e.run, e.receive); err == nil {
@@ -70,6 +71,17 @@ func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, err
 		return nil, fmt.Errorf("%v: %w", link, err)
 	}
 	return e, nil
+}
+
+func workOf(model *flat.Model) int64 {
+	work := int64(100)
+	if model.Policy() != nil {
+		work += plan.New(model).MultiplyAdds()
+	}
+	if s, ok := model.Simulator(); ok {
+		work *= int64(s.Steps)
+	}
+	return min(work, mostTaskWork/1024)
 }
 
 // restore gives the server whatever it lacks of the queue and the problem.
@@ -110,6 +122,9 @@ func (e *Evaluator) Dim() int { return e.problem.Model().Len() }
 
 // Samples returns the number of samples in the data.
 func (e *Evaluator) Samples() int { return e.problem.Data().Len() }
+
+// Noisy is [eval.Problem.Noisy].
+func (e *Evaluator) Noisy() bool { return e.problem.Noisy() }
 
 // Reasons for which a call makes no progress.
 var (

@@ -3,6 +3,7 @@ package cluster
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -12,8 +13,10 @@ import (
 
 // A manifest is the object that stands for a problem.
 type manifest struct {
-	Model  string   `json:"model"`
-	Arrays [2]table `json:"arrays"` // inputs and labels
+	Model  string  `json:"model"`
+	Arrays []table `json:"arrays"` // inputs and labels, as far as there are any
+
+	Episodes int `json:"episodes,omitzero"` // in place of inputs
 }
 
 type table struct {
@@ -36,10 +39,14 @@ func packProblem(p *eval.Problem) ([]blob, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, blobs := manifest{Model: string(text)}, make([]blob, 3)
+	m, blobs := manifest{Model: string(text)}, make([]blob, 1)
 	for i, a := range []dataset.Array{p.Data().Inputs(), p.Data().Labels()} {
-		blobs[1+i] = newBlob("", array.Memory(a))
-		if m.Arrays[i] = (table{blobs[1+i].object, a.Shape, a.Bytes != nil}); !m.Arrays[i].valid() {
+		if a.Width() == 0 {
+			m.Episodes += a.Len()
+			break
+		}
+		blobs = append(blobs, newBlob("", array.Memory(a)))
+		if m.Arrays = append(m.Arrays, table{blobs[1+i].object, a.Shape, a.Bytes != nil}); !m.Arrays[i].valid() {
 			return nil, fmt.Errorf("the data has an array of %d bytes; a cluster takes up to %d", blobs[1+i].Size, maxObjectBytes)
 		}
 	}
@@ -54,7 +61,7 @@ func unpackProblem(o object, fetch func(object) ([]byte, error)) (*eval.Problem,
 		return nil, err
 	}
 	var m manifest
-	if json.Unmarshal(text, &m) != nil || !m.Arrays[0].valid() || !m.Arrays[1].valid() {
+	if json.Unmarshal(text, &m) != nil || len(m.Arrays) > 2 || slices.ContainsFunc(m.Arrays, func(t table) bool { return !t.valid() }) {
 		return nil, errMalformed
 	}
 	model, err := flat.Parse([]byte(m.Model))
@@ -72,6 +79,9 @@ func unpackProblem(o object, fetch func(object) ([]byte, error)) (*eval.Problem,
 		}
 	}
 	data, err := dataset.FromArrays(arrays[0], arrays[1])
+	if len(m.Arrays) == 0 {
+		data, err = dataset.Episodes(m.Episodes)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -72,6 +73,14 @@ func FromArrays(inputs, labels Array) (*Set, error) {
 			labels.Name, labels.Len(), array.Format(labels.Shape), inputs.Name, inputs.Len(), array.Format(inputs.Shape))
 	}
 	return &Set{inputs, labels}, nil
+}
+
+// Episodes returns a set of n samples that hold nothing, and take no memory, for a simulator that reads no data.
+func Episodes(n int) (*Set, error) {
+	if n < 1 || n > math.MaxInt32 {
+		return nil, fmt.Errorf("there are %d episodes; expected 1 to %d", n, math.MaxInt32)
+	}
+	return &Set{inputs: Array{Name: "episodes", Shape: []int{n, 0}}}, nil
 }
 
 // Len returns the number of samples.

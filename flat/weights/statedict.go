@@ -137,6 +137,9 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 		return list
 	}
 	changed, err := flat.New(model.Input(), layers(model.Nodes())...)
+	if s, ok := model.Simulator(); ok && err == nil {
+		return changed.WithSimulator(s)
+	}
 	if err != nil || model.Loss().Kind == 0 {
 		return changed, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
@@ -33,6 +34,8 @@ type benchCommand struct {
 	Population count         `placeholder:"N" help:"Members in the pool's population (default: 16 for each worker, or 256 on a card)."`
 	Duration   time.Duration `default:"500ms" placeholder:"D" help:"About how long to take for each measurement (default ${default})."`
 	JSON       bool          `help:"Print JSON, not a table: an object for one model, or else an array."`
+	Episodes   count         `group:"Simulators" placeholder:"N" help:"Episodes in an evaluation, if there is no --data (default 16)."`
+	simulatorData
 	computeFlags
 }
 
@@ -52,6 +55,7 @@ type benchReport struct {
 	Microseconds   float64    `json:"us_per_eval"`
 	GFLOPS         float64    `json:"gflops"`
 	Allocs         uint64     `json:"allocs_per_eval"`
+	Steps          int        `json:"steps,omitempty"`
 	Bytes          uint64     `json:"bytes_per_eval"`
 	WorkspaceBytes int64      `json:"workspace_bytes"`
 	Pool           poolReport `json:"pool"`
@@ -61,6 +65,7 @@ type poolReport struct {
 	Workers        int     `json:"workers"`
 	Population     int     `json:"population"`
 	EvalsPerSecond float64 `json:"evals_per_second"`
+	StepsPerSecond float64 `json:"steps_per_second,omitempty"`
 	GFLOPS         float64 `json:"gflops"`
 	Allocs         uint64  `json:"allocs_per_call"`
 	Bytes          uint64  `json:"bytes_per_call"`
@@ -114,16 +119,31 @@ func (c *benchCommand) workloads() ([]bench.Workload, error) {
 	return []bench.Workload{{Name: c.Model, Model: model, Samples: benchSamples}}, err
 }
 
+func (c *benchCommand) problem(model run.Model, samples int) (*eval.Problem, error) {
+	if _, ok := model.Simulator(); ok || c.Data != "" || c.Episodes != 0 {
+		task, err := c.task(model, int(cmp.Or(c.Episodes, c.Samples)))
+		if err != nil {
+			return nil, err
+		}
+		return task.Train, nil
+	}
+	_, err := eval.WorkspaceBytes(model.Model) // which refuses a model before its data is made
+	var data *dataset.Set
+	if err == nil {
+		data, err = bench.RandomData(model.Model, samples, c.Seed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", model.Name, err)
+	}
+	return model.Problem(data)
+}
+
 func (c *benchCommand) measure(ctx context.Context, con *console, model run.Model, samples int) (benchReport, error) {
-	workspace, err := eval.WorkspaceBytes(model.Model)
+	problem, err := c.problem(model, samples)
 	if err != nil {
-		return benchReport{}, fmt.Errorf("%s: %w", model.Name, err)
+		return benchReport{}, err
 	}
-	data, err := bench.RandomData(model.Model, samples, c.Seed)
-	if err != nil {
-		return benchReport{}, fmt.Errorf("%s: %w", model.Name, err)
-	}
-	problem, err := model.Problem(data)
+	workspace, err := eval.WorkspaceBytes(problem.Model())
 	if err != nil {
 		return benchReport{}, err
 	}
@@ -152,12 +172,14 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	if err != nil {
 		return benchReport{}, err
 	}
+	simulator, _ := model.Simulator()
 	return benchReport{
-		Model: model.Name, Parameters: model.Len(), Samples: samples, Kernels: kernels, WorkspaceBytes: workspace,
+		Model: model.Name, Parameters: model.Len(), Samples: problem.Data().Len(), Steps: simulator.Steps, Kernels: kernels, WorkspaceBytes: workspace,
 		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
 		Pool: poolReport{
 			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),
-			GFLOPS: all.GFLOPS, Allocs: all.Allocs, Bytes: all.Bytes,
+			StepsPerSecond: float64(simulator.Steps) * float64(problem.Data().Len()) * float64(population.Size) / all.Time.Seconds(),
+			GFLOPS:         all.GFLOPS, Allocs: all.Allocs, Bytes: all.Bytes,
 		},
 	}, nil
 }
@@ -176,6 +198,10 @@ func benchTable(reports []benchReport) table {
 	for _, r := range reports {
 		t.add(r.Model, spelling.Count(r.Samples), fmt.Sprintf("%.1f", r.Pool.EvalsPerSecond), fmt.Sprintf("%.1f", r.Pool.GFLOPS),
 			spelling.Count(r.Pool.Allocs), spelling.Count(r.Pool.Bytes))
+	}
+	if r := reports[0]; r.Steps > 0 {
+		t.add()
+		t.add(fmt.Sprintf("That is %.3g million steps a second, if no episode ends early.", r.Pool.StepsPerSecond/1e6))
 	}
 	return t
 }

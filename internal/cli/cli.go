@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -28,6 +29,9 @@ const (
 
 var errInterrupted = errors.New("interrupted")
 
+// errNoData is a fault of usage that shows only once the model is known.
+var errNoData = errors.New("missing flags: --data=X (see --help)")
+
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
@@ -36,6 +40,7 @@ type commands struct {
 	Init    initCommand    `cmd:"" help:"Write an initial parameter vector."`
 	Eval    evalCommand    `cmd:"" help:"Print the loss of each parameter vector."`
 	Predict predictCommand `cmd:"" help:"Write a model's outputs."`
+	Rollout rolloutCommand `cmd:"" help:"Run a simulator's episodes, and write the course of their states."`
 	Search  searchCommand  `cmd:"" help:"Minimise the loss with an evolution strategy."`
 	Sample  sampleCommand  `cmd:"" help:"Draw parameter vectors by MCMC."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a run from its last checkpoint, or extend it."`
@@ -50,6 +55,11 @@ type console struct {
 	in   io.Reader
 	out  io.Writer
 	err  *os.File
+}
+
+// gave reports whether the command line has a flag.
+func (c *console) gave(flag string) bool {
+	return slices.ContainsFunc(c.args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") })
 }
 
 // note writes a message as one line, whatever the file names in it hold.
@@ -83,6 +93,9 @@ func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int
 	con.note("%s", withFlags(err))
 	if errors.Is(err, errInterrupted) {
 		return exitInterrupted
+	}
+	if errors.Is(err, errNoData) {
+		return exitUsage
 	}
 	return exitFailed
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/nograd-go/nograd/flat/onnx"
 	"github.com/nograd-go/nograd/flat/weights"
 	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/internal/files/atomicfile"
 	"github.com/nograd-go/nograd/internal/files/newfolder"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -160,21 +159,11 @@ func (c *convertCommand) importONNX(con *console) error {
 	if err != nil {
 		return err
 	}
-	var made newfolder.Made
-	err = made.Folders(filepath.Clean(c.Out))
-	for name, fill := range map[string]func(io.Writer) error{
+	err = newfolder.Write(c.Out, map[string]func(io.Writer) error{
 		run.ModelFile: func(w io.Writer) error { return writeModel(w, model) },
 		"params.npy":  func(w io.Writer) error { return array.Write(w, []int{len(params)}, params) },
-	} {
-		if err == nil {
-			err = atomicfile.Create(filepath.Join(c.Out, name), fill)
-		}
-		if err == nil {
-			made = append(made, filepath.Join(c.Out, name))
-		}
-	}
+	})
 	if err != nil {
-		made.Undo()
 		return err
 	}
 	if c.Loss == "" {

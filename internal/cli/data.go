@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -11,7 +12,7 @@ import (
 
 // inputFlags name samples, and say how to read them.
 type inputFlags struct {
-	Data         string `group:"Data" required:"" placeholder:"X" help:"The inputs, samples first: CSV or TSV, .npy, FILE.npz:KEY, IDX, or a CIFAR-10 .bin."`
+	Data         string `group:"Data" placeholder:"X" help:"The inputs, samples first: CSV or TSV, .npy, FILE.npz:KEY, IDX, or a CIFAR-10 .bin. Only a simulator can do without."`
 	Limit        count  `group:"Data" placeholder:"N" help:"Take only the first N samples of --data."`
 	ChannelsLast bool   `group:"Data" help:"The inputs have their channels last, as in [samples, 32, 32, 3]."`
 	FromRun      string `group:"Data" name:"run" placeholder:"RUN|none" help:"Use this run's columns, classes and standardization (default: the run that holds --params)."`
@@ -26,6 +27,13 @@ type dataFlags struct {
 	TestLabels  string   `group:"Data" placeholder:"Y" help:"Their labels, unless that file holds them."`
 	Holdout     fraction `group:"Data" xor:"test" placeholder:"F" help:"Hold out this share of --data, such as 0.2, chosen by --seed."`
 	Standardize bool     `group:"Data" help:"Scale each input to mean 0 and deviation 1 over the training samples."`
+	episodeFlags
+}
+
+// episodeFlags say what a simulator's episodes are.
+type episodeFlags struct {
+	Episodes count `group:"Simulators" placeholder:"N" help:"Episodes in an evaluation, if there is no --data (default 16). With --data, each sample is one."`
+	Series   bool  `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
 }
 
 // tableFlags say how to read a table.
@@ -77,6 +85,7 @@ func (f dataFlags) loadTask(con *console, model run.Model, params string, seed u
 	s := f.source(earlier)
 	s.Labels, s.TestData, s.TestLabels = f.Labels, f.TestData, f.TestLabels
 	s.Holdout, s.Seed, s.Standardize = float64(f.Holdout), seed, f.Standardize
+	s.Episodes, s.Series = int(f.Episodes), f.Series
 	t, err := s.Task(model)
 	if err != nil {
 		return nil, err
@@ -109,4 +118,17 @@ func announce(con *console, earlier *run.Folder, used run.Preparation) {
 	if parts != nil {
 		con.note("taking from the run %s: %s", earlier.Path(), strings.Join(parts, ", "))
 	}
+}
+
+// simulatorData is for the commands that need data only to know the shape of a simulator's.
+type simulatorData struct {
+	Data   string `group:"Simulators" placeholder:"X" help:"For a simulator that reads data: a sample for each episode."`
+	Series bool   `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
+}
+
+func (f simulatorData) task(model run.Model, episodes int) (*run.Task, error) {
+	if _, ok := model.Simulator(); !ok {
+		return nil, fmt.Errorf("%s: has no simulator; expected no --data or --episodes", model.Name)
+	}
+	return run.Source{Files: run.Files{Data: f.Data}, Series: f.Series, Episodes: episodes}.Task(model)
 }

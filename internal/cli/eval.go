@@ -29,7 +29,7 @@ Example:
 }
 
 func (c *evalCommand) Run(ctx context.Context, con *console) error {
-	model, err := c.loadModel()
+	model, err := c.loadForData(con)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	}
 	defer release(evaluators)
 
-	printer := lossPrinter{Evaluators: evaluators, out: bufio.NewWriter(con.out)}
+	printer := lossPrinter{Evaluators: evaluators, seed: c.Seed, out: bufio.NewWriter(con.out)}
 	for {
 		rows, err := vectors.next()
 		if errors.Is(err, io.EOF) {
@@ -65,16 +65,17 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 // A lossPrinter keeps its buffers, so that a stream of vectors allocates nothing.
 type lossPrinter struct {
 	*run.Evaluators
+	seed                               uint64
 	out                                *bufio.Writer
 	losses, testLosses, testAccuracies []float64
 	line                               []byte
 }
 
 func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
-	if p.losses, err = losses(ctx, p.losses[:0], p.Train, rows); err != nil {
+	if p.losses, err = p.evaluate(ctx, p.losses[:0], p.Train, rows); err != nil {
 		return err
 	}
-	if p.testLosses, err = losses(ctx, p.testLosses[:0], p.Test, rows); err != nil {
+	if p.testLosses, err = p.evaluate(ctx, p.testLosses[:0], p.Test, rows); err != nil {
 		return err
 	}
 	if p.testAccuracies, err = p.AppendAccuracies(ctx, p.testAccuracies[:0], rows); err != nil {
@@ -95,11 +96,11 @@ func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
 	return p.out.Flush()
 }
 
-// losses returns each vector's loss on all samples, in dst if that has room, or none if the evaluator is nil.
-func losses(ctx context.Context, dst []float64, evaluator eval.Evaluator, rows *eval.Rows) ([]float64, error) {
+// evaluate returns each vector's loss on all samples, in dst if that has room, or none if the evaluator is nil.
+func (p *lossPrinter) evaluate(ctx context.Context, dst []float64, evaluator eval.Evaluator, rows *eval.Rows) ([]float64, error) {
 	if evaluator == nil {
 		return dst, nil
 	}
 	dst = slices.Grow(dst, rows.Len())[:rows.Len()]
-	return dst, evaluator.Evaluate(ctx, rows, eval.Batch{}, dst)
+	return dst, evaluator.Evaluate(ctx, rows, eval.Batch{Seed: p.seed}, dst)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/spelling"
@@ -18,6 +19,7 @@ type inspectCommand struct {
 	JSON    bool     `help:"Print JSON, not a table."`
 	Workers count    `placeholder:"N" help:"The threads to predict memory for (default: one for each core)."`
 	Memory  byteSize `placeholder:"SIZE" help:"The budget that they must fit, such as 500MB (default: none)."`
+	simulatorData
 }
 
 func (*inspectCommand) Help() string {
@@ -32,6 +34,8 @@ type modelReport struct {
 	Input          flat.Shape    `json:"input"`
 	Output         flat.Shape    `json:"output"`
 	Loss           string        `json:"loss,omitempty"`
+	Steps          int           `json:"steps,omitempty"`
+	States         []stateReport `json:"states,omitempty"`
 	Parameters     int           `json:"parameters"`
 	MultiplyAdds   int64         `json:"multiply_adds"`
 	Executed       int64         `json:"multiply_adds_executed"`
@@ -41,6 +45,11 @@ type modelReport struct {
 	PoolBytes      int64         `json:"pool_bytes"`
 	Kernels        string        `json:"kernels"`
 	Layers         []layerReport `json:"layers"`
+}
+
+type stateReport struct {
+	Name  string     `json:"name"`
+	Shape flat.Shape `json:"shape"`
 }
 
 type layerReport struct {
@@ -68,6 +77,13 @@ func (c *inspectCommand) Run(con *console) error {
 	if err != nil {
 		return err
 	}
+	if c.Data != "" || model.ReadsData() {
+		task, err := c.task(model, 0)
+		if err != nil {
+			return err
+		}
+		model.Model = task.Train.Model()
+	}
 	report, err := describe(model, computeFlags{machineFlags: machineFlags{Workers: threads(c.Workers), Memory: c.Memory}})
 	if err != nil {
 		return err
@@ -89,12 +105,24 @@ func describe(model run.Model, compute computeFlags) (modelReport, error) {
 	r := modelReport{
 		Workers: pool.Workers, WorkerBytes: pool.WorkerBytes, PoolBytes: pool.Bytes(),
 		Input: model.Input(), Output: model.Output(), Parameters: model.Len(),
-		Executed: plan.New(model.Model).MultiplyAdds(), WorkspaceBytes: pool.WorkspaceBytes, Kernels: kernel.Must().Name,
+		Executed: plan.WithLoss(model.Model, 0).MultiplyAdds(), WorkspaceBytes: pool.WorkspaceBytes, Kernels: kernel.Must().Name,
 	}
 	if kind := model.Loss().Kind; kind != 0 {
 		r.Loss = kind.String()
 	}
-	r.Layers, r.MultiplyAdds = describeLayers(model.Nodes())
+	nodes := model.Nodes()
+	if s, ok := model.Simulator(); ok {
+		if r.Steps, r.Loss = s.Steps, "simulator"; len(s.Params) > 0 {
+			all := model.AllNodes()
+			nodes = append(nodes, all[len(all)-1])
+		}
+		for _, state := range graph.Of(model.Model).Episode.States {
+			if state.Name != "" {
+				r.States = append(r.States, stateReport{state.Name, state.First.Shape})
+			}
+		}
+	}
+	r.Layers, r.MultiplyAdds = describeLayers(nodes)
 	return r, nil
 }
 
@@ -140,7 +168,11 @@ func addLayers(t *table, layers []layerReport, indent string) {
 		if layer.From != "" {
 			layer.Name += " (from " + layer.From + ")"
 		}
-		t.add(indent+layer.Name, layer.Output.String(), act, cost, span, cmp.Or(strings.Join(tensors, ", "), "-"))
+		output := "-"
+		if layer.Output != nil {
+			output = layer.Output.String()
+		}
+		t.add(indent+layer.Name, output, act, cost, span, cmp.Or(strings.Join(tensors, ", "), "-"))
 		addLayers(t, layer.Layers, indent+"  ")
 		if len(layer.Shortcut) > 0 {
 			t.add(indent+"  (shortcut)", "-", "-", "-", "-", "-")
@@ -152,12 +184,24 @@ func addLayers(t *table, layers []layerReport, indent string) {
 func (r modelReport) table() table {
 	var t table
 	t.add("layer", "output", "activation", "multiply-adds", "range", "tensors")
-	t.add("(input)", r.Input.String(), "-", "-", "-", "-")
+	if r.Input != nil {
+		t.add("(input)", r.Input.String(), "-", "-", "-", "-")
+	}
 	addLayers(&t, r.Layers, "")
 	t.add()
 	t.add("loss", cmp.Or(r.Loss, "none"))
+	each := "sample"
+	if r.Steps > 0 {
+		var states []string
+		for _, state := range r.States {
+			states = append(states, strings.TrimSuffix(state.Name+" "+state.Shape.String(), " []"))
+		}
+		each = "step"
+		t.add("steps", spelling.Count(r.Steps))
+		t.add("state", cmp.Or(strings.Join(states, ", "), "none"))
+	}
 	t.add("parameters", spelling.Count(r.Parameters))
-	t.add("multiply-adds", fmt.Sprintf("%s a sample, of which %s are executed", spelling.Count(r.MultiplyAdds), spelling.Count(r.Executed)))
+	t.add("multiply-adds", fmt.Sprintf("%s a %s, of which %s are executed", spelling.Count(r.MultiplyAdds), each, spelling.Count(r.Executed)))
 	t.add("workspace", fmt.Sprintf("%s bytes a worker, on the %s kernels", spelling.Count(r.WorkspaceBytes), r.Kernels))
 	t.add("workers", fmt.Sprintf("%d × %s = %s bytes, for workspaces and vectors", r.Workers, spelling.Count(r.WorkerBytes), spelling.Count(r.PoolBytes)))
 	return t

@@ -39,6 +39,9 @@ Example:
 }
 
 func (c *predictCommand) Run(ctx context.Context, con *console) error {
+	if !con.gave("--data") {
+		return errNoData
+	}
 	if err := c.checkOutput(); err != nil {
 		return err
 	}
@@ -46,13 +49,25 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	model, err := c.takeDefaults(earlier)
+	model, err := takeDefaults(earlier, c.Model, &c.Params)
 	if err != nil {
 		return err
 	}
 	model, vectors, err := c.readEnsemble(model, con.in)
 	if err != nil {
 		return err
+	}
+	whole := model
+	if model, vectors, err = whole.Predictor(vectors); err != nil {
+		return err
+	}
+	if earlier != nil && c.Params == earlier.Result() {
+		if doubt := earlier.Doubt(); doubt != nil {
+			con.note("warning: %v", doubt)
+		}
+	}
+	if model.Model != whole.Model { // The run's data was for episodes, and this is observations.
+		earlier = nil
 	}
 	combined := ensemble.Mean(model.Model)
 	if c.Vote {
@@ -105,13 +120,13 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 }
 
 // takeDefaults lets the run stand in for --params and the model, which it loads.
-func (c *predictCommand) takeDefaults(earlier *run.Folder) (run.Model, error) {
-	if c.Params == "" && earlier != nil {
-		c.Params = earlier.Result()
+func takeDefaults(earlier *run.Folder, model string, params *string) (run.Model, error) {
+	if *params == "" && earlier != nil {
+		*params = earlier.Result()
 	}
 	switch {
-	case c.Model != "":
-		return run.LoadModel(c.Model)
+	case model != "":
+		return run.LoadModel(model)
 	case earlier == nil:
 		return run.Model{}, errors.New("the model is missing; expected a model file, or --run")
 	}

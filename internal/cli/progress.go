@@ -24,6 +24,7 @@ const (
 // A progressBar shows how much of a budget is spent, and erases itself at the end.
 type progressBar struct {
 	file    *os.File
+	rewards bool
 	display *mpb.Progress
 	bar     *mpb.Bar
 	status  atomic.Pointer[string] // read by the display's goroutine
@@ -59,6 +60,9 @@ func (p *progressBar) update(now run.Progress) {
 	}
 	p.due = elapsed + refreshEvery
 	status := fmt.Sprintf("loss %-8.4g", now.Loss)
+	if p.rewards {
+		status = fmt.Sprintf("return %-8.4g", 0-now.Loss)
+	}
 	if !math.IsNaN(now.TestLoss) {
 		status += fmt.Sprintf(" test %-7.4g", now.TestLoss)
 	}

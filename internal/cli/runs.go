@@ -45,13 +45,14 @@ type session struct {
 	path    string
 	cluster clusterFlags
 	workers threads // may be noThreads, which is not among a run's options
+	rewards bool    // a loss is minus a return
 	bar     *progressBar
 }
 
 func (s *session) hooks() run.Hooks {
 	h := run.Hooks{Evaluators: s.evaluators, Note: func(message string) { s.con.note("%s", message) }}
 	if canRedraw(s.con.err) {
-		s.bar = &progressBar{file: s.con.err}
+		s.bar = &progressBar{file: s.con.err, rewards: s.rewards}
 		h.Progress = s.bar.update
 	}
 	return h

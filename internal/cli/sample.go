@@ -56,7 +56,7 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err := c.checkFolder(); err != nil {
 		return err
 	}
-	loaded, err := c.loadModel()
+	loaded, err := c.loadForData(con)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers}).sample(ctx, chains)
+	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}).sample(ctx, chains)
 }
 
 // sample runs chains, new or resumed, and reports on them.

@@ -20,7 +20,7 @@ type searchCommand struct {
 	paramsFlags `set:"params=The starting vector (default: what init writes for this seed)."`
 	dataFlags
 
-	Algo       string    `group:"Search" placeholder:"NAME" help:"The strategy: ${algorithms}. The first is the default."`
+	Algo       string    `group:"Search" placeholder:"NAME" help:"The strategy: ${algorithms}. The default is the first, or for a simulator one that suits it."`
 	Batch      batchSize `group:"Search" placeholder:"N|all" help:"Samples in an evaluation, drawn afresh each generation (default: all of up to 1,024, else a minibatch)."`
 	Population count     `group:"Search" placeholder:"N" help:"Members in a generation (default: the strategy's)."`
 	Sigma      positive  `group:"Search" placeholder:"S" help:"The size of the noise (default: the strategy's)."`
@@ -47,7 +47,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err := c.checkFolder(); err != nil {
 		return err
 	}
-	loaded, err := c.loadModel()
+	loaded, err := c.loadForData(con)
 	if err != nil {
 		return err
 	}
@@ -59,6 +59,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	config, chosen := run.Choose(model, config)
 	options := run.SearchOptions{Options: c.options(con, c.computeFlags), Limits: c.amend(run.Limits{Evals: int64(c.Evals)}), Batch: int(c.Batch)}
 	if options.Evals == 0 && options.Time == 0 {
 		options.Evals = defaultEvals
@@ -75,10 +76,13 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if config = s.Config(); c.Population != 0 && config.Population != int(c.Population) {
+	if config = s.Config(); chosen {
+		con.note("using %s with a population of %d and a sigma of %g, which suit this simulator; --algo chooses another", config.Algorithm, config.Population, config.Sigma)
+	}
+	if c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
 	}
-	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers}).search(ctx, s)
+	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}).search(ctx, s)
 }
 
 func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
@@ -101,7 +105,9 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	hooks, best := s.hooks(), filepath.Join(s.path, run.BestFile)
-	hooks.Curve = func(w io.Writer, h run.History) error { return learningCurve(r.Config().Algorithm, h).WritePNG(w) }
+	hooks.Curve = func(w io.Writer, h run.History) error {
+		return learningCurve(r.Config().Algorithm, h, s.rewards).WritePNG(w)
+	}
 	summary, err := r.Run(ctx, hooks)
 	if err = s.end(summary.Reason, err, fmt.Sprintf("%s evaluations; %s holds the recommendation", spelling.Count(summary.Evals), best)); err != nil {
 		return err
@@ -109,13 +115,18 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 	report := searchTable(summary)
 	report.add("stopped", r.Explain(summary.Reason))
 	report.add("best vector", best)
-	if summary.StartLoss != nil {
+	if summary.StartLoss != nil && s.rewards {
+		report.add("at start", fmt.Sprintf("a return of %.6g", 0-*summary.StartLoss))
+	} else if summary.StartLoss != nil {
 		report.add("at start", fmt.Sprintf("a loss of %.6g", *summary.StartLoss))
 	}
 	if summary.ConstantLoss != nil {
 		constant := fmt.Sprintf("a loss of %.6g", *summary.ConstantLoss)
+		if summary.ConstantTestLoss != nil {
+			constant += fmt.Sprintf(", a test loss of %.6g", *summary.ConstantTestLoss)
+		}
 		if summary.ConstantAccuracy != nil {
-			constant += fmt.Sprintf(", and a test accuracy of %.1f%%", 100**summary.ConstantAccuracy)
+			constant += fmt.Sprintf(", a test accuracy of %.1f%%", 100**summary.ConstantAccuracy)
 		}
 		report.add("a constant", constant)
 	}
@@ -130,7 +141,16 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 }
 
 func searchTable(s run.SearchSummary) (t table) {
-	t.add("loss", fmt.Sprintf("%.6g", s.Loss))
+	loss := fmt.Sprintf("%.6g", s.Loss)
+	noise := ""
+	if s.Episodes > 0 {
+		noise = fmt.Sprintf(" ± %.2g, on %s fresh episodes", s.StandardError, spelling.Count(s.Episodes))
+	}
+	if s.Return != nil {
+		t.add("return", fmt.Sprintf("%.6g", *s.Return)+noise)
+		noise = ""
+	}
+	t.add("loss", loss+noise)
 	t.addScore(s.Score)
 	t.addRate(s.Evals, s.Seconds)
 	return t

@@ -24,3 +24,16 @@ func Derive(seed, n uint64) uint64 {
 	x, y := Threefry(uint32(seed), uint32(seed>>32), uint32(n), ^uint32(n>>32))
 	return uint64(y)<<32 | uint64(x)
 }
+
+// Uniform fills dst with values strictly between 0 and 1, which are a function of the seed, the stream and
+// the index alone. dst[0] has the index first. The bits are SplitMix64's (Steele, Lea and Flood, 2014).
+func Uniform(dst []float32, seed uint64, stream uint32, first int) {
+	const gamma = 0x9e3779b97f4a7c15
+	state := seed + (uint64(stream)<<32+uint64(first))*gamma
+	for i := range dst {
+		state += gamma
+		x := (state ^ state>>30) * 0xbf58476d1ce4e5b9
+		x = (x ^ x>>27) * 0x94d049bb133111eb
+		dst[i] = float32(int32(x>>40|1)) * 0x1p-24
+	}
+}

@@ -12,7 +12,9 @@ type Advice string
 // The advice for a search.
 const (
 	NotBelowStart    Advice = "start"
+	NotBelowEarlier  Advice = "earlier"
 	NotBelowConstant Advice = "constant"
+	Overfitted       Advice = "held-out"
 	Tethered         Advice = "travel" // see search.Result.Tethered
 )
 
@@ -27,7 +29,9 @@ const (
 var adviceTexts = map[Advice]string{
 	NotBelowStart:    "the search did not improve on its start, so that is the result; try a smaller {Sigma} or {LearningRate}, or a larger budget",
 	NotBelowConstant: "the result is no better than a constant prediction; try a larger budget, {Standardize}, or another {Algorithm}",
-	Tethered:         "the vector went as far as its learning rate allows, and a better one may lie farther; raise {LearningRate} or the budget, or try {Algorithm snes}",
+	NotBelowEarlier:  "going on made the search worse, so the result is the earlier one; try a larger {Batch} in a new run",
+	Overfitted:       "on held-out data the result is no better than a constant prediction; try more data, a smaller model, or a penalty such as l2",
+	Tethered:         "the vector went as far as its steps allow, and a better one may lie farther; raise {LearningRate}, {Sigma} or the budget, or try {Algorithm sep-cmaes}",
 
 	MoreSteps:    "resume the run with more {Steps}",
 	LongerWarmup: "start again with a longer {Warmup}, or from a search's result: proposals are fixed after warm-up, so more steps will not help",

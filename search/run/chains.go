@@ -267,7 +267,7 @@ func (r *Chains) saveResults(ctx context.Context, h Hooks, e *Evaluators, spools
 	if err != nil {
 		return summary, err
 	}
-	summary.Checksum = r.before.seal(summary)
+	summary.Checksum = r.before.seal(reread(summary))
 	return summary, r.store.saveJSON(summaryFile, summary)
 }
 

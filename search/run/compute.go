@@ -50,8 +50,8 @@ type Evaluators struct {
 	// Judge, if set, is a search's Options.Judge. Close leaves it open.
 	Judge eval.Evaluator
 
-	testError  eval.Evaluator
-	testLabels float64 // the labels that testError counts
+	testError eval.Evaluator
+	task      *Task
 }
 
 // Evaluators shares the memory among a task's problems.
@@ -82,14 +82,10 @@ func (c Compute) around(train eval.Evaluator, t *Task) (e *Evaluators, err error
 		}
 		return pool
 	}
-	e = &Evaluators{Train: train, Test: heldOut(t.Test), testError: heldOut(t.testError)}
+	e = &Evaluators{Train: train, Test: heldOut(t.Test), testError: heldOut(t.testError), task: t}
 	if err != nil {
 		_ = e.Close() // The first error is the cause.
 		return nil, err
-	}
-	if t.testError != nil {
-		labels := t.testError.Data().Labels()
-		e.testLabels = float64(labels.Len() * labels.Width())
 	}
 	return e, nil
 }

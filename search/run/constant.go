@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -11,8 +12,11 @@ import (
 )
 
 // bestConstant tries a few outputs that ignore the input, among them the best one for each built-in loss but Huber's.
-// It returns the least training loss, and that output's held-out error rate. What it cannot measure is NaN.
-func bestConstant(ctx context.Context, t *Task) (loss, errorRate float64, err error) {
+// It returns the least training loss, and that output's held-out score. What it cannot measure is NaN.
+func bestConstant(ctx context.Context, t *Task) (loss float64, test heldOut, err error) {
+	if !t.Train.Data().HasLabels() {
+		return math.NaN(), unscored, nil
+	}
 	guesses := guessConstants(t.Train)
 	losses, err := constantLosses(ctx, t.Train, slices.Concat(guesses...))
 	best := -1
@@ -22,10 +26,11 @@ func bestConstant(ctx context.Context, t *Task) (loss, errorRate float64, err er
 		}
 	}
 	if err != nil || best < 0 {
-		return math.NaN(), math.NaN(), err
+		return math.NaN(), unscored, err
 	}
-	rates, err := constantLosses(ctx, t.testError, guesses[best])
-	return losses[best], append(rates, math.NaN())[0], err
+	held, err := constantLosses(ctx, t.Test, guesses[best])
+	rates, rateErr := constantLosses(ctx, t.testError, guesses[best])
+	return losses[best], heldOut{append(held, math.NaN())[0], t.accuracy(append(rates, math.NaN())[0])}, cmp.Or(err, rateErr)
 }
 
 // constantLosses returns a problem's loss, without penalties, for each of some outputs. A nil problem has none.

@@ -21,6 +21,7 @@ type dataSettings struct {
 	TestData   fingerprint `json:"test_data,omitzero"`
 	TestLabels fingerprint `json:"test_labels,omitzero"`
 	Limit      int         `json:"limit,omitzero"`
+	Episodes   int         `json:"episodes,omitzero"` // of a simulator with no data
 
 	Preparation Preparation `json:"preparation,omitzero"`
 }
@@ -35,6 +36,9 @@ type fingerprint struct {
 func (t *Task) describe() dataSettings {
 	if t.described == nil {
 		s := &dataSettings{Limit: t.limit, Preparation: t.Preparation}
+		if data := t.Train.Data(); data.Inputs().Width() == 0 {
+			s.Episodes = data.Len()
+		}
 		paths := []string{t.files.Data, t.files.Labels, t.files.TestData, t.files.TestLabels}
 		for i, values := range t.arrays() {
 			if s.files()[i].Hash = hash([]byte(array.Format(values.Shape)), array.Memory(values)); paths[i] != "" {
@@ -53,6 +57,8 @@ func (s *dataSettings) files() []*fingerprint {
 // reload reads the data as before, from where it now is.
 func (s dataSettings) reload(model Model, moved Files) (*Task, error) {
 	switch {
+	case s.Episodes > 0:
+		return Source{Files: moved, Episodes: s.Episodes}.Task(model)
 	case s.Data.Path == "":
 		return nil, errors.New("the run took its data from memory, not from files; expected the same task again")
 	case s.TestData.Path == "" && moved.TestData+moved.TestLabels != "":

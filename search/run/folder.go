@@ -13,6 +13,8 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat/weights"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/search"
 )
 
 // The files that callers have use for. Only a search has the best vector and the curve, and only chains have the draws and the trace.
@@ -94,6 +96,12 @@ func (f *Folder) Kind() Kind { return f.settings.Kind }
 // Preparation returns how the run prepared its data, for [Source.Like]. It must not be changed.
 func (f *Folder) Preparation() Preparation { return f.settings.Preparation }
 
+// Files returns where the run last found its data.
+func (f *Folder) Files() Files {
+	s := &f.settings
+	return Files{s.Data.Path, s.Labels.Path, s.TestData.Path, s.TestLabels.Path}
+}
+
 // Result returns the path of the run's vectors: the best, or the draws.
 func (f *Folder) Result() string {
 	if f.Kind() == Sampling {
@@ -124,19 +132,68 @@ func (f *Folder) Task(moved Files) (*Task, error) {
 	return f.settings.reload(model, moved)
 }
 
-// Predict returns the run's prediction for each sample, one after another: the outputs of a search's
-// best vector, or the [ensemble.Mean] of all draws. It takes inputs like those in the run's files, with a table's
-// input columns in their order, and prepares them as the run did. To read them from a file, see [Source.Inputs].
+// Doubt returns a reason not to trust the run's result, or nil if the run came to a good end.
+func (f *Folder) Doubt() error {
+	var summary SearchSummary
+	if f.loadJSON(summaryFile, &summary) != nil {
+		return fmt.Errorf("%s: its run is still going, or was killed, so the result may be out of date", f.path)
+	}
+	switch summary.Reason {
+	case Interrupted, Failed, search.Diverged, search.OnlyNaN:
+		return fmt.Errorf("%s: its run did not come to a good end; the reason is %q", f.path, summary.Reason)
+	}
+	if best, err := array.Read(f.File(BestFile)); f.Kind() == Searching && (err != nil || !summary.sealed(f.settings, best)) {
+		return fmt.Errorf("%s: is not as its run wrote it; resuming the run repairs it", f.File(BestFile))
+	}
+	return nil
+}
+
+// Predict returns the run's prediction for each sample, one after another: the outputs of a search's best
+// vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It takes inputs as they are in the run's
+// files, with a table's input columns in their order, and prepares them as the run did. A simulator's are observations.
 func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, error) {
-	model, err := f.Model()
+	return f.predict(ctx, func(model Model, p Preparation) (*dataset.Set, error) {
+		data, err := dataset.FromArrays(inputs.Inputs(), dataset.Array{})
+		if err == nil {
+			data, err = p.arrange(model, data, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return p.standardize(data)
+	})
+}
+
+// PredictFile is Predict for the samples in a file. A table's columns are found by their names.
+func (f *Folder) PredictFile(ctx context.Context, path string) ([]float32, error) {
+	return f.predict(ctx, func(model Model, p Preparation) (*dataset.Set, error) {
+		data, _, err := Source{Files: Files{Data: path}, Like: p}.Inputs(model)
+		return data, err
+	})
+}
+
+func (f *Folder) predict(ctx context.Context, prepare func(Model, Preparation) (*dataset.Set, error)) ([]float32, error) {
+	whole, err := f.Model()
 	if err != nil {
 		return nil, err
 	}
-	values, err := weights.LoadVectors(f.Result(), model.Model)
+	values, err := weights.LoadVectors(f.Result(), whole.Model)
 	if err != nil {
 		return nil, err
 	}
-	problem, err := f.unlabelled(model, inputs)
+	model, vectors, err := whole.Predictor(eval.NewRows(len(values)/whole.Len(), whole.Len(), values))
+	if err != nil {
+		return nil, err
+	}
+	p := f.Preparation()
+	if model.Model != whole.Model {
+		p = Preparation{}
+	}
+	data, err := prepare(model, p)
+	if err != nil {
+		return nil, err
+	}
+	problem, err := model.Problem(data)
 	if err != nil {
 		return nil, err
 	}
@@ -146,25 +203,10 @@ func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, e
 	}
 	defer pool.Close() //nolint:errcheck // The results are complete by then.
 	if f.Kind() == Searching {
-		outputs := make([]float32, inputs.Len()*model.Output().Size())
-		return outputs, pool.Outputs(ctx, outputs, values[:model.Len()])
+		outputs := make([]float32, data.Len()*model.Output().Size())
+		return outputs, pool.Outputs(ctx, outputs, vectors.Row(0))
 	}
-	return ensemble.Mean(model.Model).Predict(ctx, pool, eval.NewRows(len(values)/model.Len(), model.Len(), values))
-}
-
-func (f *Folder) unlabelled(model Model, inputs *dataset.Set) (*eval.Problem, error) {
-	p := f.Preparation()
-	data, err := dataset.FromArrays(inputs.Inputs(), dataset.Array{})
-	if err == nil {
-		data, err = p.arrange(model, data, false)
-	}
-	if err == nil {
-		data, err = p.standardize(data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return model.Problem(data)
+	return ensemble.Mean(model.Model).Predict(ctx, pool, vectors)
 }
 
 func (f *Folder) holds(name string) bool {

@@ -10,7 +10,8 @@ import (
 
 // Hooks let a program take part in a run. All are optional, and the folder keeps none.
 type Hooks struct {
-	// Evaluators takes the place of [Compute.Evaluators], as for a cluster. The run closes them.
+	// Evaluators takes the place of [Compute.Evaluators], which it should call, and may then
+	// replace Train, as by a cluster. The run closes them.
 	Evaluators func(context.Context, Compute, *Task) (*Evaluators, error)
 
 	// Note is told what the user should know, and what does not stop the run.

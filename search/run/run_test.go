@@ -16,6 +16,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/weights"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/files/atomicfile"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
@@ -179,9 +180,9 @@ func TestTheBestConstantHasItsClosedForm(t *testing.T) {
 		data := cases.Must(dataset.New(4, make([]float32, 4), test.labels))(t)
 		model := modelOf(t, "{input: [1], layers: [{type: dense, out: "+test.outputs+"}], loss: "+test.loss+"}")
 		task := cases.Must(NewTask(model, data, data))(t)
-		loss, errorRate, err := bestConstant(t.Context(), task)
-		if err != nil || !(math.Abs(loss-test.want) < 1e-6) || task.testError != nil && errorRate != 0.25 {
-			t.Errorf("%s: the loss is %g, want %g; error rate %g, error %v", test.loss, loss, test.want, errorRate, err)
+		loss, held, err := bestConstant(t.Context(), task)
+		if err != nil || !(math.Abs(loss-test.want) < 1e-6) || task.testError != nil && held.accuracy != 0.75 || held.loss != loss {
+			t.Errorf("%s: the loss is %g, want %g; held out %g, error %v", test.loss, loss, test.want, held, err)
 		}
 	}
 }
@@ -251,4 +252,18 @@ func TestGenerationsAllocateNothing(t *testing.T) {
 	}
 	cases.Must(r.close())(t)
 	succeed(t, e.Close())
+}
+
+func TestAFileIsPreparedOnceAndADoubtfulResultIsKnown(t *testing.T) {
+	const stored = "testdata/stored/v1/"
+	f := cases.Must(Open(stored + "cmaes"))(t)
+	first := cases.Must(f.Predict(t.Context(), cases.Must(dataset.Unlabelled(1, []float32{4.29, 6.45}))(t)))(t)
+	cases.Close(t, "the first row", cases.Must(f.PredictFile(t.Context(), stored+"table.csv"))(t)[:2], first, 0)
+
+	own := searched(t, lineTask(t))
+	succeed(t, errors.Join(f.Doubt(), own.Doubt(), sampled(t, lineTask(t)).Doubt()))
+	succeed(t, weights.SaveVector(own.Result(), []float32{1, 2}))
+	refused(t, own.Doubt(), "not as its run wrote it")
+	succeed(t, os.Remove(own.File(summaryFile)))
+	refused(t, own.Doubt(), "killed")
 }

@@ -47,14 +47,19 @@ func (e *Evaluators) AppendAccuracies(ctx context.Context, dst []float64, rows *
 	dst = slices.Grow(dst, rows.Len())[:first+rows.Len()]
 	err := e.testError.Evaluate(ctx, rows, eval.Batch{}, dst[first:])
 	for i := first; i < len(dst); i++ {
-		dst[i] = e.accuracy(dst[i])
+		dst[i] = e.task.accuracy(dst[i])
 	}
 	return dst, err
 }
 
 // accuracy rounds, so that 4 of 100 is 0.04.
-func (e *Evaluators) accuracy(errorRate float64) float64 {
-	return math.Round((1-errorRate)*e.testLabels) / e.testLabels
+func (t *Task) accuracy(errorRate float64) float64 {
+	if t.testError == nil {
+		return math.NaN()
+	}
+	labels := t.testError.Data().Labels()
+	n := float64(labels.Len() * labels.Width())
+	return math.Round((1-errorRate)*n) / n
 }
 
 // heldOut is a [Score] that needs no allocation. What has not been measured is NaN.

@@ -3,7 +3,9 @@ package run
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"slices"
 
@@ -18,7 +20,7 @@ import (
 type SearchOptions struct {
 	Options
 	Limits
-	Batch int // as in [search.Options]; a resumed search keeps its own
+	Batch int // as in [search.Options]
 }
 
 func (o SearchOptions) options() search.Options {
@@ -30,6 +32,9 @@ func (o SearchOptions) options() search.Options {
 
 // Check returns why a new search of so many parameters would be refused, whatever its data. It takes no memory.
 func (o SearchOptions) Check(c search.Config, dim int) error {
+	if o.StopLoss != nil && math.IsInf(*o.StopLoss, 0) {
+		return option.Errorf("{StopLoss} is %g; expected a finite number", *o.StopLoss)
+	}
 	c, err := c.Resolve(dim)
 	if err != nil {
 		return err
@@ -47,7 +52,7 @@ type searchSettings struct {
 
 // A Search is a strategy with a folder. It runs once.
 type Search struct {
-	// SearchOptions may be changed before Run. They replace a resumed search's own from then on.
+	// SearchOptions, but for Batch, may be changed before Run. They replace a resumed search's own from then on.
 	SearchOptions
 
 	tenancy
@@ -64,13 +69,18 @@ func NewSearch(path string, task *Task, start []float32, c search.Config, o Sear
 	}
 	if start == nil {
 		start = model.Init(c.Seed)
+	} else if len(start) != model.Len() {
+		return nil, fmt.Errorf("the start has %d parameters; expected the model's %d", len(start), model.Len())
 	}
 	if c.Scale == nil {
 		c.Scale = search.Scales(model.Model)
 	}
+	if o.Batch == 0 && task.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
+		o.Batch = search.AllSamples
+	}
 	s = &Search{SearchOptions: o}
 	s.before.Batch = o.options().BatchSize(samples)
-	c.Noiseless = s.before.Batch == samples
+	c.Noiseless = s.before.Batch == samples && !task.Train.Noisy()
 	if s.strategy, err = search.New(start, c); err != nil {
 		return nil, err
 	}
@@ -174,13 +184,17 @@ func (s *Search) search(ctx context.Context, h Hooks, e *Evaluators, r *recorder
 		}
 		return err
 	}
+	made := s.strategy.Evals()
 	result, failure := search.Run(ctx, e.Train, s.strategy, o)
+	if changed := !reflect.DeepEqual(s.stored(), s.before.storedLimits); changed && failure == nil && made > 0 && result.Evals == made && h.Note != nil {
+		h.Note("the search has gone no further, since " + s.Explain(result.Reason) + "; raise or lift that limit too")
+	}
 	summary := SearchSummary{Loss: Float(result.Loss), Evals: result.Evals, Generations: result.Generations, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}
 	if failure == nil {
 		summary.Score, failure = r.finish(ctx, result.Best)
 	}
 	if failure == nil {
-		failure = cmp.Or(array.Guard(func() error { return summary.compare(ctx, result, s.task, e) }), s.task.checkUnchanged())
+		failure = cmp.Or(array.Guard(func() error { return summary.compare(ctx, result, s.task) }), s.task.checkUnchanged())
 	}
 	history, err := r.close()
 	if result.Best == nil { // The options were refused.
@@ -209,7 +223,7 @@ func (s *Search) saveResults(h Hooks, best []float32, history History, summary *
 	if err != nil {
 		return err
 	}
-	summary.Checksum = s.before.seal([]any{summary, hash(memory.Bytes(best))})
+	summary.Checksum = s.before.seal([]any{reread(*summary), hash(memory.Bytes(best))})
 	return s.store.saveJSON(summaryFile, summary)
 }
 
@@ -229,9 +243,9 @@ func (s *Search) finished(h Hooks) (summary SearchSummary, ok bool) {
 		return summary, false
 	}
 	best, err := array.Read(s.store.File(BestFile))
-	stated := summary.Checksum
-	summary.Checksum = ""
-	ok = err == nil && stated == s.before.seal([]any{summary, hash(array.Memory(best))}) && (stated != "" || slices.Equal(best.Floats, s.strategy.Best()))
-	summary.Checksum, summary.Unchanged = stated, true
+	ok = err == nil && summary.sealed(s.before.settings, best) && (summary.Checksum != "" || slices.Equal(best.Floats, s.strategy.Best()))
+	if summary.Unchanged = true; !ok && h.Note != nil {
+		h.Note(s.path + ": its best vector or its summary is not as the run wrote it, and will be written again")
+	}
 	return summary, ok
 }

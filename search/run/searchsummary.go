@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/search"
 )
 
@@ -16,9 +18,16 @@ type SearchSummary struct {
 	Seconds     float64       `json:"seconds"`
 	Reason      search.Reason `json:"reason"`
 
+	// Of a simulator. The return is minus the loss, if it assigns a reward. If it draws random
+	// numbers, the loss is a mean over so many fresh episodes, with that standard error.
+	Return        *Float `json:"return,omitempty"`
+	StandardError Float  `json:"standard_error,omitzero"`
+	Episodes      int    `json:"episodes,omitzero"`
+
 	// What the result is to be compared with; nil where that was not measured.
 	StartLoss        *Float `json:"start_loss,omitempty"`
 	ConstantLoss     *Float `json:"constant_loss,omitempty"` // without penalties
+	ConstantTestLoss *Float `json:"constant_test_loss,omitempty"`
 	ConstantAccuracy *Float `json:"constant_test_accuracy,omitempty"`
 
 	Warnings []Advice `json:"warnings,omitempty"`
@@ -27,32 +36,52 @@ type SearchSummary struct {
 	Unchanged bool `json:"-"` // the run had finished before
 }
 
+// sealed reports whether the summary and the vector are as the run wrote them, so far as its checksum tells.
+func (s SearchSummary) sealed(run settings, best dataset.Array) bool {
+	stated := s.Checksum
+	s.Checksum = ""
+	return stated == run.seal([]any{s, hash(array.Memory(best))})
+}
+
 // compare sets a result beside its start and a constant prediction, and warns if it is no better.
-func (s *SearchSummary) compare(ctx context.Context, result search.Result, t *Task, e *Evaluators) error {
-	s.StartLoss = new(Float(result.StartLoss))
-	constant, errorRate, err := bestConstant(ctx, t)
+func (s *SearchSummary) compare(ctx context.Context, result search.Result, t *Task) error {
+	if s.StartLoss = new(Float(result.StartLoss)); t.Model.Rewards() {
+		s.Return = new(0 - s.Loss)
+	}
+	if t.Train.Noisy() {
+		s.StandardError, s.Episodes = Float(result.StandardError), result.Trials*t.Train.Data().Len()
+	}
+	constant, held, err := bestConstant(ctx, t)
 	if err != nil {
 		return err
 	}
 	if !math.IsNaN(constant) {
 		s.ConstantLoss = new(Float(constant))
 	}
-	if !math.IsNaN(errorRate) {
-		s.ConstantAccuracy = new(Float(e.accuracy(errorRate)))
+	if !math.IsNaN(held.loss) {
+		s.ConstantTestLoss = new(Float(held.loss))
 	}
-	dataLoss, loss := result.Loss, t.Model.Loss()
+	if !math.IsNaN(held.accuracy) {
+		s.ConstantAccuracy = new(Float(held.accuracy))
+	}
+	penalty, loss := 0.0, t.Model.Loss()
 	for _, x := range result.Best {
-		dataLoss -= loss.L1*math.Abs(float64(x)) + loss.L2*float64(x)*float64(x)
+		penalty += loss.L1*math.Abs(float64(x)) + loss.L2*float64(x)*float64(x)
 	}
 	switch {
 	case result.Reason == search.ReachedLoss:
 	case result.Loss >= result.StartLoss:
 		s.Warnings = append(s.Warnings, NotBelowStart)
+	case result.KeptEarlier:
+		s.Warnings = append(s.Warnings, NotBelowEarlier)
 	case result.Tethered:
 		s.Warnings = append(s.Warnings, Tethered)
 	}
-	if dataLoss >= constant && result.Reason != search.ReachedLoss {
+	switch {
+	case result.Loss-penalty >= constant && result.Reason != search.ReachedLoss:
 		s.Warnings = append(s.Warnings, NotBelowConstant)
+	case s.TestLoss != nil && float64(*s.TestLoss)-penalty >= held.loss && (s.TestAccuracy == nil || float64(*s.TestAccuracy) <= held.accuracy):
+		s.Warnings = append(s.Warnings, Overfitted)
 	}
 	return nil
 }

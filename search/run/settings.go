@@ -62,6 +62,13 @@ func (s settings) seal(summary any) string {
 	return hash([]byte(s.ID), text)
 }
 
+// reread returns a summary as it is once it has been written and read, which drops what points to a NaN.
+func reread[T any](summary T) (again T) {
+	text, _ := json.Marshal(summary) // A summary always marshals, and reads back.
+	_ = json.Unmarshal(text, &again)
+	return again
+}
+
 // A duration is text in JSON, such as "1m30s".
 type duration time.Duration
 

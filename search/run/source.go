@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -17,6 +19,11 @@ type Source struct {
 	Files
 	Limit        int  // if not zero, takes only so many samples of Data
 	ChannelsLast bool // the inputs are like [samples, 32, 32, 3]
+
+	// For a simulator, each sample of Data is an episode, unless Series makes all of Data
+	// one, with its samples as the steps. Without Data there are so many Episodes; zero means 16.
+	Series   bool
+	Episodes int
 
 	// For tables, as in [tabular.Options].
 	Targets, Drop, Classes []string
@@ -37,6 +44,7 @@ type Preparation struct {
 	Header       tabular.Header   `json:"header,omitzero"`
 	Decimal      tabular.Decimal  `json:"decimal,omitzero"`
 	ChannelsLast []int            `json:"channels_last,omitzero"` // the shape of a sample in its file
+	Series       bool             `json:"series,omitzero"`
 	Holdout      Holdout          `json:"holdout,omitzero"`
 	Scaling      *dataset.Scaling `json:"standardize,omitzero"`
 }
@@ -57,7 +65,7 @@ func (p Preparation) standardize(data *dataset.Set) (*dataset.Set, error) {
 
 // preparation takes over what an earlier run's vectors depend on, and leaves what only described its files.
 func (s Source) preparation() Preparation {
-	return Preparation{Table: s.Like.Table, ChannelsLast: s.Like.ChannelsLast, Scaling: s.Like.Scaling, Header: s.Header, Decimal: s.Decimal}
+	return Preparation{Table: s.Like.Table, ChannelsLast: s.Like.ChannelsLast, Scaling: s.Like.Scaling, Header: s.Header, Decimal: s.Decimal, Series: s.Series || s.Like.Series}
 }
 
 // Inputs reads Data without labels, for a prediction.
@@ -81,7 +89,16 @@ func (s Source) Task(model Model) (*Task, error) {
 }
 
 func (s Source) task(model Model, p Preparation) (*Task, error) {
+	_, simulates := model.Simulator()
 	switch {
+	case !simulates && (s.Episodes != 0 || s.Series):
+		return nil, option.Errorf("%s: has no simulator; expected no {Episodes} or {Series}", model.Name)
+	case simulates && (s.Labels+s.TestLabels != "" || s.Targets != nil):
+		return nil, option.Errorf("%s: is a simulator, which takes no {Labels} or {Targets}; put what its loss compares with in {Data}, and read it as data[t]", model.Name)
+	case simulates && s.Data == "":
+		return s.episodes(model)
+	case s.Episodes != 0:
+		return nil, option.Errorf("each sample of {Data} is an episode; expected no {Episodes}, or {Series} if the file is one")
 	case s.TestData == "" && s.TestLabels != "":
 		return nil, option.Errorf("{TestLabels} comes without {TestData}; expected both")
 	case s.TestData != "" && s.Holdout != 0:
@@ -91,7 +108,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !train.HasLabels() {
+	if !train.HasLabels() && !simulates {
 		return nil, option.Errorf("%s: comes without labels; expected {Labels} or, for a table, {Targets}", s.Data)
 	}
 	test, err := s.readTest(model, p)
@@ -115,13 +132,27 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 	return t, err
 }
 
+// defaultEpisodes fill the vectors of every processor.
+const defaultEpisodes = 16
+
+func (s Source) episodes(model Model) (*Task, error) {
+	if !reflect.DeepEqual(s, Source{Episodes: s.Episodes, Seed: s.Seed, Like: s.Like}) {
+		return nil, option.Errorf("there is no {Data} to read or prepare; expected only {Episodes}")
+	}
+	data, err := dataset.Episodes(cmp.Or(s.Episodes, defaultEpisodes))
+	if err != nil {
+		return nil, err
+	}
+	return NewTask(model, data, nil)
+}
+
 // readTest reads the held-out data as the training data was read, or returns nil.
 func (s Source) readTest(model Model, p Preparation) (*dataset.Set, error) {
 	if s.TestData == "" {
 		return nil, nil
 	}
 	test, err := Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, ChannelsLast: s.ChannelsLast}.read(model, &p, true)
-	if err == nil && !test.HasLabels() {
+	if _, simulates := model.Simulator(); err == nil && !test.HasLabels() && !simulates {
 		err = option.Errorf("%s: comes without labels; expected {TestLabels}", s.TestData)
 	}
 	return test, err
@@ -147,7 +178,19 @@ func (s Source) read(model Model, p *Preparation, labelled bool) (data *dataset.
 	if s.Limit > 0 {
 		data = data.Head(s.Limit)
 	}
+	if _, simulates := model.Simulator(); simulates {
+		return p.episodes(data)
+	}
 	return p.arrange(model, data, s.ChannelsLast)
+}
+
+func (p *Preparation) episodes(data *dataset.Set) (*dataset.Set, error) {
+	if !p.Series {
+		return data, nil
+	}
+	rows := data.Inputs()
+	rows.Shape = append([]int{1}, rows.Shape...)
+	return dataset.FromArrays(rows, dataset.Array{})
 }
 
 // arrange puts the channels first, if they come last, and checks the inputs against the model.

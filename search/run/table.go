@@ -38,6 +38,9 @@ func (s Source) readTable(model Model, p *Preparation, labelled bool) (*dataset.
 			return nil, err
 		}
 	}
+	if _, simulates := model.Simulator(); simulates {
+		return data, nil
+	}
 	if want := model.Input().Size(); data.Inputs().Width() != want {
 		names := ""
 		if inputs := schema.Inputs(); inputs[0] != "" {

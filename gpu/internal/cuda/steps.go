@@ -3,6 +3,7 @@ package cuda
 import (
 	"fmt"
 
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 )
@@ -10,7 +11,7 @@ import (
 func (g *Program) step(s *plan.Step, inputs, labels array.Array) []Kernel {
 	switch s.Op {
 	case plan.Load:
-		if s.Labels {
+		if s.Table == graph.Labels {
 			inputs = labels
 		}
 		z := sizes{"OUT": inputs.Width(), "BYTES": flag(inputs.Bytes != nil)}

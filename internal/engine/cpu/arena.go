@@ -18,11 +18,13 @@ type Arena struct {
 	sums       []Sum       // for each element of each average
 	stale      bool        // the hoisted numbers are another vector's
 	observing  bool
+	episodes
 
 	// The tile in progress.
 	params         []float32
 	inputs, labels *Table
-	first, vectors int // in vectors of samples
+	members        *Table // in a paired plan
+	first, vectors int    // in vectors of samples
 	samples        int
 }
 
@@ -40,7 +42,7 @@ func (g *Program) emptyArena() Arena {
 		spaces: make([][]float32, valueSpaces+len(g.values)), sums: make([]Sum, g.plan.Averaged()),
 	}
 	a.spaces[slotSpace], a.spaces[hoistedSpace] = memory.Floats(a.staging), memory.Aligned[float32](g.plan.HoistedSize)
-	a.spaces[constantSpace] = g.plan.Constants
+	a.spaces[constantSpace], a.episodes = g.plan.Constants, g.newEpisodes()
 	a.interpret(g.once, 1)
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Bands {
@@ -64,7 +66,7 @@ func (a *Arena) bind(memory []float32, offsets []int) {
 func (g *Program) ArenaBytes() int {
 	inputs, weights, sums, turned := g.fewSizes()
 	bytes := 4*(g.size+inputs+weights+sums+turned+g.stagingSize()+g.plan.HoistedSize) +
-		8*len(Sum{})*g.plan.Averaged() + 24*len(g.values)
+		8*len(Sum{})*g.plan.Averaged() + 24*len(g.values) + g.episodeBytes()
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Op == plan.Bands {
 			bytes += g.selectionBytes(s)
@@ -89,6 +91,18 @@ func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
 	a.steps(0, a.plan.Forward)
 	a.inputs = nil
 	return a.samples
+}
+
+// Paired returns the summed terms of each sample's loss, in a [plan.Paired] program. The tables
+// fill at most a tile: samples from 0 to period − 1, again and again, each with a member's vector.
+func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) []float64 {
+	a.members, a.period = members, period
+	if a.begin(nil, inputs, 0, members.Len()); a.plan.Episode != nil {
+		return a.run(luck, nil)
+	}
+	a.labels = labels
+	a.steps(0, len(a.ops))
+	return a.losses()[:a.samples]
 }
 
 func (a *Arena) begin(params []float32, inputs *Table, first, end int) {

@@ -16,7 +16,7 @@ import (
 const (
 	maxArenaBytes = 1<<33 - 1
 	maxTableBytes = 1 << 30
-	maxWork       = 1 << 40
+	maxWork       = 1 << 40 // for a sample, which may be a whole episode
 )
 
 // Cache budgets in bytes, a share of the smallest caches in common use.
@@ -62,14 +62,14 @@ func Measure(p *plan.Plan, set *kernel.Set) (*Program, error) { return measure(p
 // It chooses the vectors in a tile if that is zero. A program that is to retain its values streams none.
 func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program, error) {
 	g := &Program{plan: p, set: set, vectors: vectors, tables: tables{starts: map[string]int{}}}
-	if !retain {
+	if !retain && p.Output != plan.None {
 		g.piece = g.streamPiece()
 	}
 	g.layOut()
 	work, tables := p.HoistedWork(), int64(0)
 	for i := range p.Steps {
 		s := &p.Steps[i]
-		if work += p.Work(s); work > maxWork {
+		if work += min(p.Work(s), maxWork) * min(p.Repeats(i), maxWork/max(1, p.Work(s))+1); work > maxWork {
 			return nil, fmt.Errorf("the model takes over %d operations a sample, which is the limit", int64(maxWork))
 		}
 		if s.Windowed() {
@@ -118,7 +118,9 @@ func Compile(p *plan.Plan, set *kernel.Set) (*Program, error) {
 
 func (g *Program) compile() {
 	g.tables.fill()
-	g.output = g.values[g.plan.Output].elements()
+	if g.plan.Output != plan.None {
+		g.output = g.values[g.plan.Output].elements()
+	}
 	g.products = make([]product, len(g.plan.Steps))
 	for i := range g.plan.Steps {
 		g.ops = append(g.ops, nil)
@@ -138,6 +140,10 @@ func (g *Program) compileStep(i int) {
 		g.activate(s.Act, &g.values[s.Out[0]])
 	case s.Op == plan.Reshape:
 		g.copy(&g.values[s.Out[0]], &g.values[s.In[0]])
+	case s.Op == plan.Draw:
+		g.draw(s, &g.values[s.Out[0]])
+	case s.Op == plan.Pick:
+		g.pick(s, &g.values[s.Out[0]])
 	case s.Op == plan.Loops:
 		g.add(func(a *Arena) { a.interpret(g.loops[i], a.vectors) })
 	case s.Op == plan.Average:
@@ -169,14 +175,17 @@ func (g *Program) contract(i int, in, out *layout) {
 }
 
 // copy moves the elements in row-major order.
-func (g *Program) copy(to, from *layout) {
+func (g *Program) copy(to, from *layout) { g.gather(to, from, from.elements(), 0) }
+
+// gather fills a value from those places of another, which move on by stride at each step of an episode.
+func (g *Program) gather(to, from *layout, places []int32, stride int) {
 	const most = callWork / 16
-	in, out := g.tiled(from.elements(), from), g.tiled(to.elements(), to)
+	in, out := g.tiled(places, from), g.tiled(to.elements(), to)
 	for first := 0; first < len(in); first += most {
 		part := kernel.Sweep{In: in[first:], Out: out[first:], Width: 1}
 		g.add(func(a *Arena) {
 			if rows := min(most, a.vectors*to.Size()-first); rows > 0 {
-				g.set.Copy(&part, a.value(to), a.value(from), rows)
+				g.set.Copy(&part, a.value(to), a.value(from)[a.step*stride:], rows)
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -47,7 +48,7 @@ func (t *Table) Select(all *Table, index []int) {
 // Tile puts a table that is not too large in the lanes once, for many passes over it.
 func (t *Table) Tile() {
 	each, vectors := t.words()*t.set.Lanes, ceilDiv(t.count, t.set.Lanes)
-	if 4*each*vectors > maxTiledBytes {
+	if each == 0 || 4*each*vectors > maxTiledBytes {
 		return
 	}
 	if cap(t.tiles) < each*vectors {
@@ -90,8 +91,12 @@ const stagingWords = 512
 // load compiles a step that reads a table. Labels that lie in theirs as the value would are read in place.
 func (g *Program) load(s *plan.Step, out *layout) {
 	at, mean, scale := g.tiled(out.elements(), out), s.Mean[0], s.Scale[0]
-	if !s.Labels {
+	switch s.Table {
+	case graph.Inputs:
 		g.add(func(a *Arena) { a.load(a.inputs, out, at, mean, scale) })
+		return
+	case graph.Members:
+		g.add(func(a *Arena) { a.load(a.members, out, at, mean, scale) })
 		return
 	}
 	same := slices.IsSorted(at) && out.size == out.Size()*out.lanes && mean == 0 && scale == 1

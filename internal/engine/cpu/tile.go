@@ -13,8 +13,8 @@ const maxVectors = 8
 // at least two, so that each weight that is loaded serves two products.
 func (g *Program) tileVectors(size int) int {
 	dense, vectors := int64(0), 1
-	for i := range g.plan.Forward {
-		if s := &g.plan.Steps[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Bands && s.Dims.Size() == s.Width() {
+	for i := range g.plan.Repeated() {
+		if s := &g.plan.Repeated()[i]; s.Dims.H*s.Dims.W*s.Window() == 1 || s.Op == plan.Bands && s.Dims.Size() == s.Width() {
 			dense += g.plan.StepMultiplyAdds(s)
 		}
 	}
@@ -38,14 +38,20 @@ func (g *Program) vectorCost(vectors int) float64 {
 	const call, dispatch = 100, 4 // of a kernel; of an instruction, beside its rows
 	var cost float64
 	for i := range g.plan.Steps {
-		s := &g.plan.Steps[i]
+		s, repeats := &g.plan.Steps[i], float64(g.plan.Repeats(i))
 		if s.Op != plan.Loops {
-			cost += call + float64(vectors)*float64(g.plan.Work(s))
+			cost += repeats * (call + float64(vectors)*float64(g.plan.Work(s)))
 		}
 		for _, l := range s.Loops {
 			groups, few := groupsOf(graph.Size(l.Rows) * vectors)
-			cost += call + float64(l.RowWork())*float64(groups*(dispatch+kernel.Ways)+few*(dispatch+kernel.FewWays))
+			cost += repeats * (call + float64(l.RowWork())*float64(groups*(dispatch+kernel.Ways)+few*(dispatch+kernel.FewWays)))
 		}
 	}
 	return cost / float64(vectors)
+}
+
+// TileCost estimates the time of so many samples, at most a tile, in units that serve to compare programs.
+func (g *Program) TileCost(samples int) float64 {
+	vectors := ceilDiv(samples, g.set.Lanes)
+	return g.vectorCost(vectors)*float64(vectors) + float64(g.hoistedWork)
 }

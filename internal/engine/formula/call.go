@@ -26,7 +26,7 @@ func init() { // The table and the evaluator refer to each other.
 		"tanh": elementwise(scalar.Tanh), "sigmoid": elementwise(scalar.Sigmoid), "softplus": elementwise(scalar.Softplus), "relu": elementwise(scalar.ReLU),
 		"minimum": elementwise(scalar.Min), "maximum": elementwise(scalar.Max), "where": elementwise(scalar.Where),
 
-		"sum": reduction(sum), "mean": reduction(mean), "max": reduction(largest), "min": reduction(smallest),
+		"sum": reduction(Sum), "mean": reduction(mean), "max": reduction(largest), "min": reduction(smallest),
 		"argmax": reduction(argmax), "logsumexp": reduction(logSumExp),
 
 		"clip":    {[]string{"x", "low", "high"}, 3, (*evaluator).clip},
@@ -34,6 +34,8 @@ func init() { // The table and the evaluator refer to each other.
 		"concat":  {[]string{"parts", "axis"}, 1, (*evaluator).concat},
 		"reshape": {[]string{"x", "shape"}, 2, (*evaluator).reshape},
 		"average": {[]string{"x"}, 1, (*evaluator).average},
+		"uniform": {[]string{"low", "high"}, 2, (*evaluator).draw},
+		"normal":  {[]string{"mean", "std"}, 2, (*evaluator).draw},
 	}
 }
 
@@ -137,4 +139,16 @@ func (v *evaluator) average(e *expr, args []*expr) *graph.Node {
 		v.fail(e.span, "an average cannot depend on another; for a variance, write average(v**2) - average(v)**2")
 	}
 	return v.Average(x)
+}
+
+func (v *evaluator) draw(e *expr, args []*expr) *graph.Node {
+	if v.Options.Draw == nil {
+		v.fail(e.span, "only a simulator can draw random numbers")
+	}
+	from, spread := v.value(args[0]), v.value(args[1])
+	shape := v.broadcast(e, from, spread)
+	if e.text == "uniform" {
+		spread = v.apply(e, scalar.Sub, spread, from)
+	}
+	return v.Map(scalar.MulAdd, v.Options.Draw(e.text == "normal", shape), spread, from)
 }

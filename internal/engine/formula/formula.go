@@ -31,12 +31,19 @@ type Scope interface {
 type Options struct {
 	Scope    Scope
 	Averages bool // it may call average
+
+	// Draw, which a simulator sets, returns new standard normal numbers, or else uniform ones.
+	Draw func(normal bool, shape []int) *graph.Node
+
+	// Steps, if not zero, is the length of an episode, and lets t be an index.
+	Steps int
 }
 
 // Result is what a formula computes.
 type Result struct {
 	Node         *graph.Node
-	MultiplyAdds int64 // of the matrix products for each sample
+	MultiplyAdds int64                  // of the matrix products for each sample
+	Assigned     map[string]*graph.Node // each name's last value
 }
 
 // An Error is a fault in the code.
@@ -55,21 +62,50 @@ func (e *Error) Error() string {
 
 // Build adds the code's nodes to a graph. Its error is an [*Error].
 func Build(b *graph.Builder, code string, options Options) (result Result, err error) {
-	if len(code) > maxBytes {
-		return result, &Error{Line: 1, Cause: fmt.Sprintf("the code has %d bytes; the limit is %d", len(code), maxBytes)}
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			e, ok := r.(*Error)
-			if !ok {
-				panic(r)
-			}
-			err = e
-		}
-	}()
+	defer catch(&err)
 	e := evaluator{Builder: b, Options: options, source: source(code), lines: parse(source(code)), assigned: map[string]*graph.Node{}}
 	last := e.run()
-	return Result{last, e.multiplyAdds}, nil
+	return Result{last, e.multiplyAdds, e.assigned}, nil
+}
+
+// An Outline is what can be known of code without the shapes of what it reads.
+type Outline struct {
+	Assigns []string       // in the order of their first lines
+	Line    map[string]int // the last, from 1, that assigns a name
+	Reads   map[string]bool
+}
+
+// Read checks the code's syntax. Its error is an [*Error].
+func Read(code string) (o Outline, err error) {
+	defer catch(&err)
+	o = Outline{Line: map[string]int{}, Reads: map[string]bool{}}
+	var waiting []*expr
+	line, counted := 1, 0
+	for _, s := range parse(source(code)) {
+		line, counted = line+strings.Count(code[counted:s.value.start], "\n"), s.value.start
+		if waiting = append(waiting, s.value); s.target != "" {
+			if o.Line[s.target] == 0 {
+				o.Assigns = append(o.Assigns, s.target)
+			}
+			o.Line[s.target] = line
+		}
+	}
+	for ; len(waiting) > 0; waiting = waiting[1:] {
+		if e := waiting[0]; e != nil {
+			o.Reads[e.text], waiting = o.Reads[e.text] || e.kind == name, append(waiting, e.args...)
+		}
+	}
+	return o, nil
+}
+
+func catch(err *error) {
+	if r := recover(); r != nil {
+		e, ok := r.(*Error)
+		if !ok {
+			panic(r)
+		}
+		*err = e
+	}
 }
 
 // source is a formula's code.

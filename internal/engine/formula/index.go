@@ -20,6 +20,11 @@ func (v *evaluator) subscript(e *expr) *graph.Node {
 		switch {
 		case isNone(index):
 			shape, strides = append(shape, 1), append(strides, graph.Stride{})
+		case index.kind == name && index.text == "t" && v.Steps > 0 && v.assigned["t"] == nil:
+			if x.Shape[axis] < v.Steps {
+				v.fail(e.span, "t runs to %d, which is past the end of axis %d of the shape %s; expected an entry for each of the %d steps", v.Steps-1, axis, format(x.Shape), v.Steps)
+			}
+			x, origin, fixed = v.Pick(x, axis), append(origin, 0), fixed+1
 		case index.kind == slice:
 			start, count, step := v.slice(e, index, x.Shape[axis])
 			shape, strides, origin = append(shape, count), append(strides, graph.Stride{Axis: axis, Step: step}), append(origin, start)

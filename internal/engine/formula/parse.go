@@ -97,6 +97,9 @@ type parser struct {
 }
 
 func parse(code source) (lines []statement) {
+	if len(code) > maxBytes {
+		code.fail(span{}, "the code has %d bytes; the limit is %d", len(code), maxBytes)
+	}
 	p := parser{source: code, tokens: scan(code)}
 	for first := 0; !p.at(""); {
 		if p.take("\n") {

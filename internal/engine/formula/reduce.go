@@ -57,12 +57,13 @@ func summation(n int) graph.Fold {
 	return graph.Sum
 }
 
-func sum(b *graph.Builder, x *graph.Node, axes int) *graph.Node {
+// Sum is the function sum, over the last so many axes.
+func Sum(b *graph.Builder, x *graph.Node, axes int) *graph.Node {
 	return b.Reduce(summation(terms(x, axes)), axes, x)
 }
 
 func mean(b *graph.Builder, x *graph.Node, axes int) *graph.Node {
-	return b.Div(sum(b, x, axes), b.Number(float32(terms(x, axes))))
+	return b.Div(Sum(b, x, axes), b.Number(float32(terms(x, axes))))
 }
 
 func largest(b *graph.Builder, x *graph.Node, axes int) *graph.Node {

@@ -28,7 +28,7 @@ func (b *Builder) Requests() int { return b.requests }
 
 func (b *Builder) add(n Node) *Node {
 	b.requests++
-	key := fmt.Append(nil, n.Op, n.Shape, n.Varies, n.Labels, n.Offset, n.Func, n.Fold, n.Windows, n.Origin, n.Strides, n.Axis)
+	key := fmt.Append(nil, n.Op, n.Shape, n.Varies, n.Table, n.Normal, n.Offset, n.Func, n.Fold, n.Windows, n.Origin, n.Strides, n.Axis)
 	for _, arg := range n.Args {
 		n.Varies |= arg.Varies
 		key = fmt.Append(key, " ", arg.ID)
@@ -57,7 +57,7 @@ func (b *Builder) Input(shape []int) *Node {
 
 // Labels returns the sample's labels.
 func (b *Builder) Labels(shape []int) *Node {
-	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Labels: true})
+	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Table: Labels})
 }
 
 // Parameter returns the part of the vector that starts at offset.

@@ -14,6 +14,8 @@ type Graph struct {
 	// labels that have the shape of the output where Loss takes classes.
 	Loss, SoftLoss *Node
 	Scale, L1, L2  float64
+
+	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output
 }
 
 // Holder lets a public type embed its graph and export nothing of it.
@@ -38,6 +40,7 @@ const (
 	Member Varies = 1 << iota // the parameter vector
 	Sample
 	Batch // all the samples together, through an Average
+	Time  // the step of an episode
 )
 
 // Op is a kind of node.
@@ -45,9 +48,11 @@ type Op int
 
 // The kinds of node, with the fields that they use.
 const (
-	Input     Op = iota + 1 // the sample, or its labels if Labels is set
+	Input     Op = iota + 1 // the sample's row of a Table
 	Parameter               // the part of the vector from Offset on
 	Constant                // Values
+	Draw                    // see [Builder.Draw]
+	State                   // see [Builder.State]
 
 	Map       // Func of the Args, which all have the node's shape
 	Reduce    // Fold over the last Axes axes of the Args
@@ -57,9 +62,20 @@ const (
 	View    // the elements at Origin plus each index times its Stride; never of a View
 	Reshape // the same elements in row-major order
 	Concat  // the Args, joined along Axis
+	Pick    // the entry of Axis whose index is the step's number
 
 	Average // the mean over the samples of the batch
 	Total   // the sum of all elements in row-major order, in float64; it stands for Terms terms of a mean
+)
+
+// A Table has a row for each sample.
+type Table int
+
+// The tables.
+const (
+	Inputs Table = iota
+	Labels
+	Members // each sample's own parameter vector; see [Pair]
 )
 
 // Fold is a way to reduce numbers, which it takes in row-major order.
@@ -83,7 +99,8 @@ type Node struct {
 	Args   []*Node
 	starts []int // of the parts of a Concat
 
-	Labels   bool
+	Table    Table
+	Normal   bool
 	Offset   int
 	Values   []float32
 	Func     scalar.Func

@@ -20,10 +20,10 @@ func (p *Plan) StepMultiplyAdds(s *Step) int64 {
 	return n
 }
 
-// MultiplyAdds returns those that the model executes for each sample.
+// MultiplyAdds returns those that the model executes for each sample, or for each step of an episode.
 func (p *Plan) MultiplyAdds() (n int64) {
-	for i := range p.Forward {
-		n += p.StepMultiplyAdds(&p.Steps[i])
+	for i := range p.Repeated() {
+		n += p.StepMultiplyAdds(&p.Repeated()[i])
 	}
 	return n
 }
@@ -32,6 +32,9 @@ func (p *Plan) MultiplyAdds() (n int64) {
 func (p *Plan) Work(s *Step) int64 {
 	if s.Op == Loops {
 		return loopWork(s.Loops)
+	}
+	if s.Op == Draw {
+		return 64 * int64(s.Dims.Size())
 	}
 	return p.StepMultiplyAdds(s) + (3+functionWork(s.Act))*int64(s.Dims.Size())
 }

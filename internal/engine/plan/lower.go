@@ -12,13 +12,20 @@ func (s *scheduler) lower(nodes []*graph.Node) {
 	for _, n := range nodes {
 		s.locate(n)
 	}
-	for _, jobs := range s.jobs {
+	for stage := range s.jobs {
+		s.jobs[stage] = append(s.jobs[stage], s.ahead[stage]...)
+		jobs := s.jobs[stage]
 		slices.Reverse(jobs)
 		for _, j := range jobs {
 			slices.Reverse(j.stored)
 			for _, n := range j.stored {
 				s.reserve(n)
 			}
+		}
+	}
+	for _, n := range nodes {
+		if d := s.nodes[n]; n.Op == graph.State { // It lies where its first value does.
+			d.space, d.shape = s.nodes[n.Args[0]].space, n.Shape
 		}
 	}
 	for stage, loops := range []*[]Loop{once: &s.Once, perMember: &s.PerMember, perBatch: &s.PerBatch} {
@@ -39,7 +46,9 @@ func (s *scheduler) lower(nodes []*graph.Node) {
 			s.Forward = len(s.Steps)
 		}
 	}
-	s.Output = int(s.nodes[s.output].space)
+	if s.output != nil {
+		s.Output = int(s.nodes[s.output].space)
+	}
 }
 
 // locate says where a leaf lies, and which parameters a node that is not a sample's depends on.
@@ -120,6 +129,13 @@ func (s *scheduler) kernelStep(root *graph.Node, f *fusion) Step {
 	n, step := f.core, f.step
 	switch n.Op {
 	case graph.Input:
+		return step
+	case graph.Draw:
+		return Step{Op: Draw, Normal: n.Normal, Offset: n.Offset}
+	case graph.Pick:
+		if step = (Step{Op: Pick, Axis: n.Axis}); !picksRow(n) {
+			s.use(&step, n.Args[0])
+		}
 		return step
 	case graph.Reshape, graph.Average:
 		d, arg := s.nodes[root], s.nodes[n.Args[0]]

@@ -10,8 +10,14 @@ func (p *Plan) LastReaders() []int {
 			last[v] = i
 		}
 	}
-	if last[p.Output] = len(p.Steps); p.Loss.Terms > 0 {
+	if p.Output != None {
+		last[p.Output] = len(p.Steps)
+	}
+	if p.Loss.Terms > 0 {
 		last[p.Loss.Value] = len(p.Steps)
+	}
+	if p.Episode != nil {
+		p.keepForEpisode(last)
 	}
 	return last
 }
@@ -21,7 +27,13 @@ func (p *Plan) LastReaders() []int {
 func (p *Plan) Place(sizes, last []int) (offsets []int, total int) {
 	offsets = make([]int, len(sizes))
 	var live []int // in order of offset
-	for i, size := range sizes {
+	order := make([]int, len(sizes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return p.Values[a].Step - p.Values[b].Step })
+	for _, i := range order {
+		size := sizes[i]
 		live = slices.DeleteFunc(live, func(v int) bool { return last[v] < p.Values[i].Step })
 		gap := 0
 		for ; gap < len(live) && offsets[i]+size > offsets[live[gap]]; gap++ {

@@ -19,6 +19,9 @@ type Plan struct {
 	Output int // the value
 	Loss   Loss
 
+	// Episode, if not nil, repeats Steps[Forward:], and stands in for the output and the loss's value.
+	Episode *Episode
+
 	// What does not vary with the sample lies in an array of HoistedSize numbers. Loops fill
 	// it once for all, for each parameter vector, and when a batch's averages are known.
 	Once, PerMember, PerBatch []Loop
@@ -32,7 +35,7 @@ type Plan struct {
 type Value struct {
 	Dims
 	Shape []int
-	Step  int // that makes it
+	Step  int // that makes it, or None if it needs its room throughout
 }
 
 // Dims is a value's extent. The first axis of a shape is C, the last of
@@ -67,15 +70,17 @@ type Op int
 
 // The kinds of step.
 const (
-	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample or its Labels
+	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample's row of a Table
 	Contract               // over a window of all channels, or AlongW
 	Bands                  // a graph.Diagonals, along W or else along C
 	Reshape                // the same elements in row-major order
+	Draw                   // a graph.Draw, whose site is Offset
+	Pick                   // a graph.Pick along Axis: of its input, or with none, of the sample
 	Loops
 	Average // adds a value to sums, whose means will lie in Hoisted from Offset on
 )
 
-// None marks an absent bias.
+// None marks an absent bias or value.
 const None = -1
 
 // Step makes values from others.
@@ -87,7 +92,9 @@ type Step struct {
 	Act     scalar.Func // applied last, by Contract and Bands
 
 	Loops  []Loop
-	Labels bool
+	Table  graph.Table
+	Normal bool
+	Axis   int
 	Offset int
 
 	// The sums of a Contract start from its second input if it has one, and else from its bias.

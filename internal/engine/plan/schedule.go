@@ -29,8 +29,8 @@ const (
 	once stage = iota
 	perMember
 	perBatch
-	forward
-	loss
+	forward // or the start of an episode
+	loss    // or a step of one
 	final
 	stages
 )
@@ -78,6 +78,7 @@ type scheduler struct {
 	output *graph.Node
 	nodes  map[*graph.Node]*demand
 	jobs   [stages][]*job // last first
+	ahead  [stages][]*job // that read no value, and so need not cut straight code in two
 
 	straight int // terms so far
 }
@@ -85,24 +86,41 @@ type scheduler struct {
 // New plans a model's output alone.
 func New(model graph.Source) *Plan {
 	g := graph.Of(model)
-	return schedule(g, nil)
+	g.Episode = nil
+	return schedule(g, nil, false)
 }
 
 // WithLoss plans the loss too, if the model has one, for labels of that many values each.
 // Zero stands for the usual kind, which is classes if the loss takes them.
 func WithLoss(model graph.Source, labels int) *Plan {
 	g := graph.Of(model)
-	if g.SoftLoss != nil && labels == g.Output.Size() {
-		return schedule(g, g.SoftLoss)
-	}
-	return schedule(g, g.Loss)
+	return schedule(g, lossOf(g, labels), false)
 }
 
-func schedule(g graph.Graph, total *graph.Node) *Plan {
-	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts)}, output: g.Output, nodes: map[*graph.Node]*demand{}}
-	roots := []*graph.Node{g.Output}
-	if total != nil {
-		roots = append(roots, total)
+// Paired is WithLoss for samples that each have their own parameters, and has no output. It returns nil if [graph.Pair] cannot serve.
+func Paired(model graph.Source, labels int) *Plan {
+	g := graph.Of(model)
+	g, ok := graph.Pair(g, lossOf(g, labels))
+	if !ok {
+		return nil
+	}
+	return schedule(g, g.Loss, false)
+}
+
+func lossOf(g graph.Graph, labels int) *graph.Node {
+	if g.SoftLoss != nil && labels == g.Output.Size() {
+		return g.SoftLoss
+	}
+	return g.Loss
+}
+
+func schedule(g graph.Graph, total *graph.Node, allStates bool) *Plan {
+	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None}, output: g.Output, nodes: map[*graph.Node]*demand{}}
+	roots := slices.DeleteFunc([]*graph.Node{g.Output, total}, func(n *graph.Node) bool { return n == nil })
+	var carried []*graph.Carry
+	if g.Episode != nil {
+		s.output = nil
+		roots, carried = episodeRoots(g.Episode, allStates)
 	}
 	nodes := s.collect(roots)
 	for _, root := range roots {
@@ -113,7 +131,9 @@ func schedule(g graph.Graph, total *graph.Node) *Plan {
 			s.decide(n)
 		}
 	}
-	s.lower(nodes)
+	if s.lower(nodes); g.Episode != nil {
+		s.finishEpisode(g.Episode, carried, allStates)
+	}
 	if total != nil {
 		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
 		s.Loss.Averages, s.Loss.OfAverages = total.Varies&graph.Batch != 0, !total.Args[0].PerSample()
@@ -135,11 +155,11 @@ func (s *scheduler) collect(waiting []*graph.Node) []*graph.Node {
 
 func (s *scheduler) stage(n *graph.Node) stage {
 	switch {
-	case n.Op == graph.Average:
+	case n.Op == graph.Average, n.Varies&graph.Time != 0:
 		return loss
 	case n.PerSample() && n.Varies&graph.Batch != 0:
 		return final
-	case n.PerSample() && n.ID > s.output.ID:
+	case n.PerSample() && s.output != nil && n.ID > s.output.ID:
 		return loss
 	case n.PerSample():
 		return forward
@@ -185,6 +205,17 @@ func (s *scheduler) decide(n *graph.Node) {
 	switch n.Op {
 	case graph.Parameter, graph.Constant:
 		return
+	case graph.State:
+		s.store(n.Args[0], n.Shape)
+		return
+	case graph.Draw, graph.Pick:
+		j, jobs := &job{root: n, fused: &fusion{core: n}, stored: []*graph.Node{n}}, &s.ahead[s.stage(n)]
+		if d.ends = n.Shape; n.Op == graph.Pick && !picksRow(n) {
+			jobs = &s.jobs[s.stage(n)]
+			s.store(n.Args[0], n.Args[0].Shape)
+		}
+		*jobs = append(*jobs, j)
+		return
 	case graph.Input, graph.Map, graph.Reduce, graph.Contract, graph.Diagonals, graph.Reshape, graph.Concat, graph.Average, graph.Total:
 	default:
 		panic(fmt.Sprintf("plan: node %d is of the unknown kind %d", n.ID, n.Op))
@@ -212,6 +243,11 @@ func (s *scheduler) decide(n *graph.Node) {
 		s.start(n, nil).loops = []*nest{l}
 		s.compute(l, nil, n, l.at)
 	}
+}
+
+// picksRow reports whether a Pick can read the samples' table itself, so that no workspace need hold a whole series.
+func picksRow(n *graph.Node) bool {
+	return n.Axis == 0 && n.Args[0].Op == graph.Input && n.Args[0].Table == graph.Inputs
 }
 
 func (s *scheduler) start(n *graph.Node, f *fusion) *job {

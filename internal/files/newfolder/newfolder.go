@@ -4,10 +4,13 @@ package newfolder
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/files/atomicfile"
 )
 
 // Check refuses a folder that holds anything but the given files. It makes nothing.
@@ -54,4 +57,22 @@ func (m Made) Undo() {
 	for _, path := range slices.Backward(m) {
 		_ = os.Remove(path)
 	}
+}
+
+// Write makes a folder with all of the files, or else leaves nothing.
+func Write(path string, files map[string]func(io.Writer) error) error {
+	var made Made
+	err := made.Folders(filepath.Clean(path))
+	for name, fill := range files {
+		if err == nil {
+			err = atomicfile.Create(filepath.Join(path, name), fill)
+		}
+		if err == nil {
+			made = append(made, filepath.Join(path, name))
+		}
+	}
+	if err != nil {
+		made.Undo()
+	}
+	return err
 }

@@ -1,0 +1,151 @@
+package flat
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/formula"
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
+
+// givenNames are those that a simulator gives its code, beside its parameters.
+var givenNames = []string{"data", "t", "out"}
+
+// An episodeBuilder makes a simulator's graph.
+type episodeBuilder struct {
+	*simulation
+	graph.Builder
+	graph.Episode
+	names values
+	sites int // numbers drawn so far
+}
+
+func (s *simulation) episode() (*graph.Episode, error) {
+	b := &episodeBuilder{simulation: s, Episode: graph.Episode{Steps: s.Steps}, names: values{}}
+	for i, t := range s.own.Tensors {
+		b.names[s.Params[i].Name] = b.Parameter(t.Shape, t.Offset)
+	}
+	if s.data != nil {
+		b.names["data"] = b.Input(s.data)
+	}
+	if err := b.start(); err != nil {
+		return nil, err
+	}
+	clock := b.State("", b.Number(0))
+	clock.Next, b.names["t"] = b.Own(b.Add(clock.Now, b.Number(1)), 0), clock.Now
+	if err := b.act(); err != nil {
+		return nil, err
+	}
+	if err := b.step(); err != nil {
+		return nil, err
+	}
+	b.States = append(b.States, clock)
+	return new(b.Episode), nil
+}
+
+// run builds a part. Varies is Time for those that run at each step.
+func (b *episodeBuilder) run(key, code string, varies graph.Varies) (formula.Result, error) {
+	options := formula.Options{Scope: b.names, Draw: func(normal bool, shape []int) *graph.Node {
+		b.Noisy, b.sites = true, b.sites+graph.Size(shape)
+		return b.Builder.Draw(normal, shape, b.sites-graph.Size(shape), varies)
+	}}
+	if varies != 0 {
+		options.Steps = b.Episode.Steps
+	}
+	result, err := formula.Build(&b.Builder, code, options)
+	if err != nil {
+		return result, partError(key, err)
+	}
+	return result, nil
+}
+
+// blame returns an error for the last line of a part that assigns a name.
+func (b *episodeBuilder) blame(key, name, format string, args ...any) error {
+	return partError(key, &formula.Error{Line: b.outlines[key].Line[name], Cause: fmt.Sprintf(format, args...)})
+}
+
+// start carries only what step assigns too, so that the rest is computed as seldom as it can be.
+func (b *episodeBuilder) start() error {
+	if b.Start == "" {
+		return nil
+	}
+	result, err := b.run("start", b.Start, 0)
+	if err != nil {
+		return err
+	}
+	for _, name := range b.outlines["start"].Assigns {
+		if b.names[name] != nil || slices.Contains(givenNames, name) {
+			return b.blame("start", name, "%s cannot be part of the state, since the code reads that name as something else; choose another", name)
+		}
+		first := result.Assigned[name]
+		state := graph.Carry{Name: name, First: b.Own(first, 0)}
+		if b.names[name] = first; b.outlines["step"].Line[name] > 0 {
+			state = b.State(name, first)
+			b.names[name] = state.Now
+		}
+		b.States = append(b.States, state)
+	}
+	return nil
+}
+
+// act puts the layers after the observation.
+func (b *episodeBuilder) act() error {
+	if b.policy == nil {
+		return nil
+	}
+	result, err := b.run("observe", b.Observe, graph.Time)
+	if err != nil {
+		return err
+	}
+	seen, want := result.Node, b.policy.input
+	if !slices.Equal(seen.Shape, want) && (seen.Size() != want.Size() || len(seen.Shape) > 1 && len(want) > 1) {
+		return settingErrorf("observe", "observe has the shape %v; expected the model's input, %v", Shape(seen.Shape), want)
+	}
+	seen = b.Own(b.Reshape(seen, want), 0) // A layer may pad its input, and a state must keep its layout.
+	b.names["out"] = b.Rewrite([]*graph.Node{graph.Of(b.policy).Output}, func(old *graph.Node, _ []*graph.Node) *graph.Node {
+		if old.Op == graph.Input {
+			return seen
+		}
+		return nil
+	})[0]
+	return nil
+}
+
+func (b *episodeBuilder) step() error {
+	result, err := b.run("step", b.simulation.Step, graph.Time)
+	if err != nil {
+		return err
+	}
+	for i := range b.States {
+		if state := &b.States[i]; state.Now != nil {
+			next := result.Assigned[state.Name]
+			if !slices.Equal(next.Shape, state.Now.Shape) {
+				return b.blame("step", state.Name, "the state %s has the shape %v after a step, but %v at the start; expected one shape throughout%s",
+					state.Name, Shape(next.Shape), Shape(state.Now.Shape), map[bool]string{true: ", so take a single number with [0], as in out[0]"}[len(state.Now.Shape) == 0])
+			}
+			state.Next = b.Own(next, graph.Time)
+		}
+	}
+	maps.Copy(b.names, result.Assigned)
+	zero, loss := b.Number(0), b.names["loss"]
+	if !b.assigns("loss") {
+		loss = b.Map(scalar.Neg, b.names["reward"])
+	}
+	if loss = b.sum(loss); b.assigns("done") {
+		b.Alive = b.State("", b.Number(1))
+		b.Alive.Next = b.Own(b.Map(scalar.Where, b.sum(b.names["done"]), zero, b.Alive.Now), 0)
+		loss = b.Map(scalar.Where, b.Alive.Now, loss, zero)
+	}
+	b.Loss = b.State("", zero)
+	b.Loss.Next = b.Own(b.Add(b.Loss.Now, loss), 0)
+	return nil
+}
+
+func (b *episodeBuilder) sum(x *graph.Node) *graph.Node {
+	if len(x.Shape) == 0 {
+		return x
+	}
+	return formula.Sum(&b.Builder, x, len(x.Shape))
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/files/newfolder"
+	"github.com/nograd-go/nograd/internal/spelling"
+)
+
+type rolloutCommand struct {
+	Model       string `arg:"" optional:"" help:"A model file with a simulator (default: that of --run)."`
+	paramsFlags `set:"params=One vector (default: the result of --run)."`
+	Out         string `required:"" placeholder:"DIR" help:"The folder for the results, which must be new or empty."`
+	inputFlags
+	episodeFlags
+	seedFlag
+}
+
+func (*rolloutCommand) Help() string {
+	return `Writes each state to DIR/state_NAME.npy (episodes x steps + 1 x its shape, and NaN after an episode's end), a plot of them to DIR/states.png, and each episode's return and length to DIR/returns.npy and DIR/lengths.npy.
+
+Example:
+
+	nograd rollout --run run --episodes 100 --out episodes`
+}
+
+func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
+	if err := (runFlags{Out: c.Out}).checkFolder(); err != nil {
+		return err
+	}
+	earlier, err := c.earlierRun(c.Params)
+	if err != nil {
+		return err
+	}
+	model, err := takeDefaults(earlier, c.Model, &c.Params)
+	if err != nil {
+		return err
+	}
+	if _, ok := model.Simulator(); !ok {
+		return fmt.Errorf("%s: has no simulator; nograd predict gives a model's outputs", model.Name)
+	}
+	model, params, err := c.readVector(model, con.in)
+	if err != nil {
+		return err
+	}
+	if c.Data == "" && model.ReadsData() && earlier != nil {
+		c.Data = earlier.Files().Data
+	}
+	task, err := dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.loadTask(con, model, c.Params, c.Seed)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	r, err := task.Train.Rollout(ctx, params, c.Seed)
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w; %s was not written", errInterrupted, c.Out)
+	} else if err != nil {
+		return err
+	}
+	return c.write(con, r, model.Rewards())
+}
+
+func (c *rolloutCommand) write(con *console, r eval.Rollout, rewards bool) error {
+	n := len(r.Losses)
+	returns, lengths := make([]float64, n), make([]float64, n)
+	for i := range n {
+		returns[i], lengths[i] = 0-r.Losses[i], float64(r.Lengths[i])
+	}
+	files := map[string]func(io.Writer) error{
+		"returns.npy": func(w io.Writer) error { return array.Write(w, []int{n}, returns) },
+		"lengths.npy": func(w io.Writer) error { return array.Write(w, []int{n}, lengths) },
+	}
+	if figure := statePlot(r); figure.Panels != nil {
+		files["states.png"] = figure.WritePNG
+	}
+	for _, state := range r.States {
+		files["state_"+state.Name+".npy"] = func(w io.Writer) error { return array.Write(w, state.Shape, state.Values) }
+	}
+	if err := newfolder.Write(c.Out, files); err != nil {
+		return err
+	}
+	name, values := "loss", r.Losses
+	if rewards {
+		name, values = "return", returns
+	}
+	mean, deviation := stat.MeanStdDev(values, nil)
+	text := fmt.Sprintf("%.6g", mean)
+	if n > 1 {
+		text += fmt.Sprintf(" ± %.2g, on %s episodes", stat.StdErr(deviation, float64(n)), spelling.Count(n))
+	}
+	var report table
+	report.add(name, text)
+	report.add("mean length", fmt.Sprintf("%.6g steps", stat.Mean(lengths, nil)))
+	report.add("states", "in "+filepath.Clean(c.Out))
+	if math.IsNaN(mean) || math.IsInf(mean, 0) {
+		con.note("warning: an episode's %s is not finite; its states show where that began", name)
+	}
+	return report.write(con.out)
+}

@@ -1,0 +1,158 @@
+package cpu
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/seed"
+)
+
+// SummedSteps is how many steps' losses are added in float32, before their sum joins the episode's in float64.
+// That is also how often a tile looks whether all its episodes have ended.
+const SummedSteps = 8
+
+// Luck is what episodes need beside a vector and their data.
+type Luck struct {
+	Seed uint64
+	Stop func() bool // asked now and then, to cut them short
+}
+
+// episodes is the state of a tile of them.
+type episodes struct {
+	seed   uint64
+	step   int
+	period int // the number of episodes, if they repeat along the tile; else zero
+	totals []float64
+	noise  []float32
+	sweep  kernel.Sweep
+}
+
+func (g *Program) newEpisodes() episodes {
+	if g.plan.Episode == nil {
+		return episodes{}
+	}
+	return episodes{totals: make([]float64, g.Tile()), noise: make([]float32, g.Tile())}
+}
+
+func (g *Program) episodeBytes() int {
+	if g.plan.Episode == nil {
+		return 0
+	}
+	return 12 * g.Tile()
+}
+
+// Episodes runs a tile of them, which starts at first, a multiple of the lanes, and ends at end or before. It returns
+// their losses, which last until the next tile. Watch, unless nil, is called at the start and after each step.
+func (a *Arena) Episodes(params []float32, inputs *Table, first, end int, luck Luck, watch func()) []float64 {
+	a.begin(params, inputs, first, end)
+	return a.run(luck, watch)
+}
+
+func (a *Arena) run(luck Luck, watch func()) []float64 {
+	const stepsPerAsk = 8 * SummedSteps
+	e, totals := a.plan.Episode, a.totals[:a.samples]
+	clear(totals)
+	a.seed, a.step = luck.Seed, 0
+	if a.steps(0, a.plan.Forward); watch != nil {
+		watch()
+	}
+	values := a.spaces[valueSpaces:]
+	for a.step < e.Steps {
+		a.steps(a.plan.Forward, len(a.ops))
+		for _, c := range e.Carried {
+			values[c.Now], values[c.Next] = values[c.Next], values[c.Now]
+		}
+		if a.step++; watch != nil {
+			watch()
+		}
+		if a.step%SummedSteps != 0 && a.step < e.Steps {
+			continue
+		}
+		sums := values[e.Loss][:len(totals)]
+		for i, sum := range sums {
+			totals[i] += float64(sum)
+		}
+		clear(values[e.Loss][:a.vectors*a.set.Lanes])
+		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (a.step%stepsPerAsk == 0 || a.work > callWork) && luck.Stop() {
+			break
+		}
+	}
+	a.step, a.inputs = 0, nil
+	return totals
+}
+
+// Alive reports whether no step so far has ended an episode of the tile.
+func (a *Arena) Alive(episode int) bool {
+	return a.plan.Episode.Alive == plan.None || a.spaces[valueSpaces+a.plan.Episode.Alive][episode] != 0
+}
+
+// State copies the i'th state of an episode of the tile, in a [plan.Rollout] program.
+func (a *Arena) State(dst []float32, i, episode int) {
+	l := &a.values[a.plan.Episode.States[i]]
+	src := a.value(l)[episode/l.lanes*l.size+episode%l.lanes:]
+	for k := range dst {
+		dst[k] = src[l.element(k)]
+	}
+}
+
+// draw compiles a step of random numbers. Each element has a seed of its own, under which
+// the stream is 0 at the start and else the step's number from 1, and the index is the episode's.
+func (g *Program) draw(s *plan.Step, out *layout) {
+	places, timed := out.elements(), min(1, int(s.Varies&graph.Time))
+	g.add(func(a *Arena) {
+		noise := a.noise[:a.vectors*out.lanes]
+		fresh := noise[:min(len(noise), cmp.Or(a.period, len(noise)))]
+		for i, at := range places {
+			key, stream := seed.Derive(a.seed, uint64(s.Offset+i)), uint32(timed*(a.step+1))
+			if s.Normal {
+				g.set.Normal(fresh, key, stream, a.first*out.lanes)
+			} else {
+				seed.Uniform(fresh, key, stream, a.first*out.lanes)
+			}
+			for n := len(fresh); n < len(noise); n *= 2 {
+				copy(noise[n:], noise[:n])
+			}
+			for v := range a.vectors {
+				copy(a.value(out)[v*out.size+int(at):][:out.lanes], noise[v*out.lanes:])
+			}
+		}
+	})
+}
+
+func (g *Program) pick(s *plan.Step, out *layout) {
+	if len(s.In) == 0 {
+		g.pickRow(out)
+		return
+	}
+	in, shape := &g.values[s.In[0]], g.plan.Values[s.In[0]].Shape
+	inner := graph.Size(shape[s.Axis+1:])
+	places := make([]int32, out.Size())
+	for i := range places {
+		places[i] = int32(in.element(i/inner*inner*shape[s.Axis] + i%inner))
+	}
+	g.gather(out, in, places, in.element(inner)-in.element(0))
+}
+
+// pickRow reads the step's part of each sample, which must hold floats.
+func (g *Program) pickRow(out *layout) {
+	n, at, in := out.Size(), g.tiled(out.elements(), out), make([]int32, out.Size())
+	for i := range in {
+		in[i] = int32(i * out.lanes)
+	}
+	g.add(func(a *Arena) {
+		t := a.inputs
+		if len(t.tiles) == 0 {
+			for v := range a.vectors {
+				a.widen(a.value(out), t, v, a.step*n, at[v*n:][:n], 0, 1)
+			}
+			return
+		}
+		// A row is one element of all the tile's vectors, which lie a whole sample apart in the table.
+		a.sweep = kernel.Sweep{In: in, Out: at, Width: a.vectors, InStride: t.words() * out.lanes, OutStride: out.size}
+		g.set.Copy(&a.sweep, a.value(out), memory.Floats(t.tiles[(a.first*t.words()+a.step*n)*out.lanes:]), n)
+	})
+}

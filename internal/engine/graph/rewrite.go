@@ -1,0 +1,99 @@
+package graph
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Rewrite builds the roots again, and all that they need, in order. For each node it first asks replace,
+// which gets the new arguments, and returns nil to keep the operation. A nil root stays nil.
+func (b *Builder) Rewrite(roots []*Node, replace func(old *Node, args []*Node) *Node) []*Node {
+	made := map[*Node]*Node{}
+	for waiting := slices.Clone(roots); len(waiting) > 0; waiting = waiting[1:] {
+		if _, seen := made[waiting[0]]; !seen && waiting[0] != nil {
+			made[waiting[0]], waiting = nil, append(waiting, waiting[0].Args...)
+		}
+	}
+	lookUp := func(old []*Node) (nodes []*Node) {
+		for _, n := range old {
+			nodes = append(nodes, made[n])
+		}
+		return nodes
+	}
+	for _, old := range slices.SortedFunc(maps.Keys(made), func(a, b *Node) int { return cmp.Compare(a.ID, b.ID) }) {
+		args := lookUp(old.Args)
+		if made[old] = replace(old, args); made[old] == nil {
+			made[old] = b.again(*old, args)
+		}
+	}
+	return lookUp(roots)
+}
+
+func (b *Builder) again(n Node, args []*Node) *Node {
+	switch n.Op {
+	case View:
+		return b.View(args[0], n.Shape, n.Origin, n.Strides)
+	case Reshape:
+		return b.Reshape(args[0], n.Shape)
+	}
+	n.Args = args
+	return b.add(n)
+}
+
+// Pair returns a graph with the same bits in which each sample has a parameter vector
+// of its own, so that several members can share a vector of samples. It has no output. Pair
+// reports false for a graph with averages, or with an operation that needs weights in common.
+func Pair(g Graph, total *Node) (paired Graph, ok bool) {
+	var b Builder
+	members := b.add(Node{Op: Input, Table: Members, Shape: []int{g.Params}, Varies: Sample | Member})
+	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: total}
+	places := []**Node{&paired.Loss}
+	if g.Episode != nil {
+		paired.Episode = new(*g.Episode)
+		paired.Episode.States = slices.Clone(g.Episode.States)
+		for _, c := range paired.Episode.Carries() {
+			places = append(places, &c.First, &c.Now, &c.Next)
+		}
+	}
+	var roots []*Node
+	for _, place := range places {
+		roots = append(roots, *place)
+	}
+	ok = g.Params > 0
+	roots = b.Rewrite(roots, func(old *Node, args []*Node) *Node {
+		switch {
+		case !ok:
+			return b.Broadcast(b.Number(0), old.Shape)
+		case old.Op == Parameter:
+			strides := make([]Stride, len(old.Shape))
+			for axis := range strides {
+				strides[axis].Step = Size(old.Shape[axis+1:])
+			}
+			return b.View(members, old.Shape, []int{old.Offset}, strides)
+		case old.Op == Average, old.Op == Diagonals, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
+			ok = false
+			return b.Broadcast(b.Number(0), old.Shape)
+		case old.Op == Contract:
+			return b.ownProduct(args[0], args[1], args[2:]...)
+		case old.Op == Pick:
+			return b.Pick(args[0], old.Axis)
+		}
+		return nil
+	})
+	for i, place := range places {
+		*place = roots[i]
+	}
+	return paired, ok
+}
+
+// ownProduct is [Builder.Contract] for weights that vary with the sample. The
+// start goes first into the sum, as a weight that meets a one.
+func (b *Builder) ownProduct(x, w *Node, start ...*Node) *Node {
+	last := len(x.Shape) - 1
+	if len(start) > 0 {
+		x = b.Concat(last, b.Broadcast(b.Number(1), append(slices.Clone(x.Shape[:last]), 1)), x)
+		w = b.Concat(1, b.Keep(start[0]), w)
+	}
+	return b.Reduce(Dot, 1, b.Expand(x, last), w)
+}
