@@ -3,31 +3,37 @@ package eval
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
-// maxPairedParams bounds the vectors of which each lane can hold its own within the caches.
-const maxPairedParams = 1 << 13
+// maxPairedParams bounds the vectors of which a tile can hold several within the caches.
+const maxPairedParams = 1 << 14
 
-// pairJob puts pairs of a member and a sample in the lanes, and gives each worker whole tiles of them.
+// pairJob runs several members side by side in one tile, where each has too few samples to fill it.
 type pairJob struct {
 	*Pool
-	tried   bool
-	program *cpu.Program // nil if it cannot serve
-	workers []pairWorker
+
+	// By the vectors of samples that each member has to itself; at 0, members share vectors. Nil until it is first considered.
+	pairings [5]*pairing
 
 	// For the latest numbers of members and samples.
 	decided [2]int
-	perTile int // members; zero if they are better run one by one
-	busy    int // workers
+	arrangement
 
 	member, sample []int // by lane
 	repeated       samples
 	losses         []float64
 	seed           uint64
+}
+
+// A pairing is a program for members side by side.
+type pairing struct {
+	program *cpu.Program // nil if there is none
+	workers []pairWorker // nil until it is first used
 }
 
 type pairWorker struct {
@@ -36,66 +42,82 @@ type pairWorker struct {
 	table   cpu.Table
 }
 
-// suits reports whether so many members of so many samples each are faster in pairs.
+type arrangement struct {
+	*pairing     // nil if members are better run one by one
+	period   int // lanes for each member
+	perTile  int // members
+	busy     int // workers
+	cost     float64
+}
+
+// suits reports whether so many members of so many samples each are faster side by side.
 func (j *pairJob) suits(members, samples int) bool {
 	plain := j.problem.program
-	if members < 2 || samples > 4*plain.Lanes() || !j.problem.simulates && 2*samples > plain.Lanes() {
-		return false
-	}
-	if !j.tried {
-		j.prepare()
-	}
-	if j.program == nil || samples > j.program.Tile() {
+	span := ceilDiv(samples, plain.Lanes())
+	if members < 2 || span >= len(j.pairings) || j.Dim() > maxPairedParams || !j.problem.simulates && 2*samples > plain.Lanes() {
 		return false
 	}
 	if j.decided != [2]int{members, samples} {
-		j.decided, j.perTile = [2]int{members, samples}, min(members, j.program.Tile()/samples)
-		alone := j.workersFor(plain.Cost(samples) * members)
-		j.busy = j.workersFor(j.program.Cost(members * samples))
-		rounds := func(items, workers int) float64 { return float64(ceilDiv(items, workers)) }
-		tiles := ceilDiv(ceilDiv(members, j.perTile), j.busy) * j.busy
-		if even := ceilDiv(members, tiles); j.program.TileCost(even*samples) < j.program.TileCost(j.perTile*samples) {
-			j.perTile = even
-		}
-		if rounds(ceilDiv(members, j.perTile), j.busy)*j.program.TileCost(j.perTile*samples) > rounds(members, alone)*plain.TileCost(samples) {
-			j.perTile = 0
+		j.decided = [2]int{members, samples}
+		j.arrangement = arrangement{cost: float64(ceilDiv(members, j.workersFor(plain.Cost(samples)*members))) * plain.TileCost(samples)}
+		j.consider(0, samples, members)
+		j.consider(span, span*plain.Lanes(), members)
+		if j.pairing != nil && !j.reserve() {
+			j.pairing = nil
 		}
 	}
-	return j.perTile > 0
+	return j.pairing != nil
 }
 
-// prepare takes its memory from what the workspaces have left of the budget.
-func (j *pairJob) prepare() {
-	if j.tried = true; j.Dim() > maxPairedParams {
+// consider takes up the pairing for a span, if that is the fastest so far.
+func (j *pairJob) consider(span, period, members int) {
+	if j.pairings[span] == nil {
+		j.pairings[span] = new(pairing)
+		if steps := plan.Paired(j.problem.model, j.problem.data.Labels().Width(), span > 0); steps != nil {
+			j.pairings[span].program, _ = cpu.MeasurePaired(steps, j.problem.set, span) // It may be past a limit that members alone are within.
+		}
+	}
+	program := j.pairings[span].program
+	if program == nil || program.Tile() < 2*period {
 		return
 	}
-	steps := plan.Paired(j.problem.model, j.problem.data.Labels().Width())
-	if steps == nil {
-		return
+	a := arrangement{pairing: j.pairings[span], period: period, busy: j.workersFor(program.Cost(members * period))}
+	rounds := ceilDiv(ceilDiv(members, program.Tile()/period), a.busy)
+	a.perTile = ceilDiv(members, rounds*a.busy)
+	if a.cost = float64(rounds) * program.TileCost(a.perTile*period); a.cost < j.cost {
+		j.arrangement = a
 	}
-	program, err := cpu.Compile(steps, j.problem.set)
-	if err != nil { // It is past a limit that members alone are within.
-		return
+}
+
+// reserve takes the pairing's memory from what the workspaces have left of the budget, and reports whether it fits.
+func (j *pairJob) reserve() bool {
+	if j.pairing.workers != nil {
+		return true
 	}
-	bytes := int64(j.Workers()) * int64(program.ArenaBytes()+4*program.Tile()*j.Dim())
+	tile := j.program.Tile()
+	bytes := int64(j.Workers()) * int64(j.program.ArenaBytes()+4*tile*j.Dim())
 	if bytes > j.spare {
-		return
+		return false
 	}
-	j.program, j.spare = program, j.spare-bytes
-	j.member, j.sample = make([]int, program.Tile()), make([]int, program.Tile())
+	j.program.Compile()
+	j.spare, j.member, j.sample = j.spare-bytes, slices.Grow(j.member, tile), slices.Grow(j.sample, tile)
 	for range j.Workers() {
-		j.workers = append(j.workers, pairWorker{arena: program.NewArena(), vectors: make([]float32, program.Tile()*j.Dim())})
+		j.pairing.workers = append(j.pairing.workers, pairWorker{arena: j.program.NewArena(), vectors: make([]float32, tile*j.Dim())})
 	}
+	return true
 }
 
 func (j *pairJob) run(ctx context.Context, losses []float64, batch Batch) error {
 	n := j.samples.inputs.Len()
-	for lane := range j.sample {
-		if j.member[lane], j.sample[lane] = lane/n, lane%n; batch.Samples != nil {
-			j.sample[lane] = batch.Samples[lane%n]
+	j.member, j.sample = j.member[:0], j.sample[:0]
+	for lane := range j.perTile * j.period {
+		sample := min(lane%j.period, n-1) // Spare lanes repeat the last.
+		if batch.Samples != nil {
+			sample = batch.Samples[sample]
 		}
+		j.member, j.sample = append(j.member, lane/j.period), append(j.sample, sample)
 	}
-	j.repeated.choose(&j.problem.all, j.sample[:j.perTile*n])
+	j.repeated.choose(&j.problem.all, j.sample)
 	if err := array.Guard(j.repeated.tile); err != nil {
 		return err
 	}
@@ -104,7 +126,7 @@ func (j *pairJob) run(ctx context.Context, losses []float64, batch Batch) error 
 }
 
 func (j *pairJob) Do(worker, item int) error {
-	w, dim, n := &j.workers[worker], j.Dim(), j.samples.inputs.Len()
+	w, dim, n := &j.pairing.workers[worker], j.Dim(), j.samples.inputs.Len()
 	losses := j.losses[item*j.perTile : min(len(j.losses), (item+1)*j.perTile)]
 	for i := range losses {
 		vector := w.vectors[i*dim:][:dim:dim]
@@ -112,12 +134,12 @@ func (j *pairJob) Do(worker, item int) error {
 		losses[i] = j.problem.loss.Penalty(j.problem.set, vector)
 	}
 	vectors := j.program.FloatTable(w.vectors[:len(losses)*dim], len(losses))
-	w.table.Select(&vectors, j.member[:len(losses)*n])
-	sums := w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, n, cpu.Luck{Seed: j.seed, Stop: j.failed})
+	w.table.Select(&vectors, j.member[:len(losses)*j.period])
+	sums := w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.Luck{Seed: j.seed, Stop: j.failed})
 	for i, penalty := range losses {
 		if !math.IsNaN(penalty) {
 			var sum cpu.Sum
-			sum.Add(sums[i*n:][:n])
+			sum.Add(sums[i*j.period:][:n])
 			losses[i] = j.problem.loss.Total(sum.Total(), n, penalty)
 		}
 	}

@@ -93,18 +93,6 @@ func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
 	return a.samples
 }
 
-// Paired returns the summed terms of each sample's loss, in a [plan.Paired] program. The tables
-// fill at most a tile: samples from 0 to period − 1, again and again, each with a member's vector.
-func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) []float64 {
-	a.members, a.period = members, period
-	if a.begin(nil, inputs, 0, members.Len()); a.plan.Episode != nil {
-		return a.run(luck, nil)
-	}
-	a.labels = labels
-	a.steps(0, len(a.ops))
-	return a.losses()[:a.samples]
-}
-
 func (a *Arena) begin(params []float32, inputs *Table, first, end int) {
 	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
 	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)

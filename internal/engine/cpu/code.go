@@ -127,13 +127,19 @@ func (c *coder) begin(t plan.Term) {
 		c.Store(c.slot(wideSlot))
 		c.Store(c.slot(wideSlot + 1))
 		c.held = nothing
-	case length != 2 || t.Fold == graph.Dot: // A fold of one Read stays in the accumulator.
+	case t.Fold == graph.Dot && length == 3 && c.readsVectors(c.now+1) && c.readsVectors(c.now+2): // These folds stay in the accumulator.
+	case t.Fold != graph.Dot && length == 2:
+	default:
 		c.stash()
 		c.held = nothing
 	}
 	if c.taps = t.Taps; c.taps != nil {
 		c.body = c.Begin(graph.Size(c.taps))
 	}
+}
+
+func (c *coder) readsVectors(term int) bool {
+	return c.terms[term].Kind == plan.Read && c.terms[term].At.Space >= 0
 }
 
 func (c *coder) fold(t plan.Term) {
@@ -143,7 +149,11 @@ func (c *coder) fold(t plan.Term) {
 		c.release(c.now + 1)
 		c.AddWide(c.slot(wideSlot))
 	case graph.Dot:
-		c.apply(scalar.MulAdd, []int{t.Args[0], t.Args[1], c.now})
+		if _, placed := c.places[c.now]; placed {
+			c.apply(scalar.MulAdd, []int{t.Args[0], t.Args[1], c.now})
+		} else {
+			c.AddProduct(c.places[t.Args[0]], c.places[t.Args[1]])
+		}
 	default:
 		if c.held == c.now {
 			c.Apply(plan.Combiner(t.Fold), 0, c.places[t.Args[0]])

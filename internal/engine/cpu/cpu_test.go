@@ -234,7 +234,7 @@ func TestBytesHaveTheBitsOfFloats(t *testing.T) {
 func TestSmallDenseLayersHaveTheBitsOfTheMainKernel(t *testing.T) {
 	for act := flat.Identity; act <= flat.Step; act++ {
 		model := cases.Must(flat.New(flat.Shape{3}, flat.Dense{Out: 9, Act: act}, flat.Dense{Out: 2, Act: act, NoBias: true}))(t)
-		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); act != flat.Sin && !g.suitsDense(&g.plan.Steps[1]) {
+		if g := cases.Must(Compile(plan.New(model), sets[0]))(t); act != flat.Sin && g.denseLayer(&g.plan.Steps[1], denseVectors).run == nil {
 			t.Fatal("the model does not take the path under test")
 		}
 		matchNaive(t, rand.New(rand.NewPCG(1, 2)), model, 190) // Its smallest tile uses the main kernel.

@@ -85,21 +85,29 @@ type macCall struct {
 	first, count int
 }
 
-func (g *Program) multiply(i int, in, out *layout) {
-	s := &g.plan.Steps[i]
-	var p product
+func (g *Program) product(s *plan.Step, in, out *layout) product {
 	if s.AlongW {
-		p = g.denseAlongW(in, out)
-	} else {
-		p = g.convolution(s, in, out)
+		return g.denseAlongW(in, out)
 	}
-	g.products[i] = p
-	perVector, positions := len(p.in)/g.vectors, s.Window()
-	if positions == 1 {
+	return g.convolution(s, in, out)
+}
+
+// calls fills up the product's tables for the register block that it chooses, which has so many positions.
+func (g *Program) calls(s *plan.Step, p *product) (calls []macCall, positions int) {
+	if positions = s.Window(); positions == 1 {
 		positions = g.bestPositions(p.channels/p.groups, len(p.in))
 		p.in, p.out = fillGroup(p.in, positions), fillGroup(p.out, positions)
 	}
-	calls, shift := g.cut(s, &p, positions), bits.TrailingZeros(uint(positions))
+	return g.cut(s, p, positions), positions
+}
+
+func (g *Program) multiply(i int, in, out *layout) {
+	s := &g.plan.Steps[i]
+	p := g.product(s, in, out)
+	g.products[i] = p
+	perVector := len(p.in) / g.vectors
+	calls, positions := g.calls(s, &p)
+	shift := bits.TrailingZeros(uint(positions))
 	var few *fewPass
 	if g.suitsFew(s) {
 		few = g.newFewPass(s, p, in, out)

@@ -33,6 +33,7 @@ type Program struct {
 	plan    *plan.Plan
 	set     *kernel.Set
 	vectors int // in a full tile
+	span    int // vectors that one member has in a grouped plan; else zero
 	piece   int // of a streamed input; else zero
 	values  []layout
 	offsets []int // of the values
@@ -133,6 +134,8 @@ func (g *Program) compileStep(i int) {
 	case g.piece > 0 && i == 0:
 	case s.Op == plan.Load:
 		g.load(s, &g.values[s.Out[0]])
+	case s.Op == plan.Contract && g.plan.Grouped:
+		g.contractEach(i, &g.values[s.In[0]], &g.values[s.Out[0]])
 	case s.Op == plan.Contract:
 		g.contract(i, &g.values[s.In[0]], &g.values[s.Out[0]])
 	case s.Op == plan.Bands:
@@ -169,9 +172,7 @@ func (g *Program) contract(i int, in, out *layout) {
 	if s.Act != scalar.ReLU { // which the kernels have applied
 		g.activate(s.Act, out)
 	}
-	if g.suitsDense(s) {
-		g.dense(i, in, out)
-	}
+	g.dense(i)
 }
 
 // copy moves the elements in row-major order.

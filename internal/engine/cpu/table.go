@@ -96,7 +96,11 @@ func (g *Program) load(s *plan.Step, out *layout) {
 		g.add(func(a *Arena) { a.load(a.inputs, out, at, mean, scale) })
 		return
 	case graph.Members:
-		g.add(func(a *Arena) { a.load(a.members, out, at, mean, scale) })
+		g.add(func(a *Arena) {
+			for v, n := 0, out.Size(); v < a.vectors; v++ {
+				a.widen(a.value(out), a.members, v, s.Offset, at[v*n:][:n], mean, scale)
+			}
+		})
 		return
 	}
 	same := slices.IsSorted(at) && out.size == out.Size()*out.lanes && mean == 0 && scale == 1
@@ -122,7 +126,7 @@ func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
 	}
 }
 
-// widen stores elements of one of the tile's vectors of samples, from first on, which is a multiple of four.
+// widen stores elements of one of the tile's vectors of samples, from first on, which for bytes is a multiple of four.
 func (a *Arena) widen(dst []float32, t *Table, vector, first int, at []int32, mean, scale float32) {
 	load, size := t.set.LoadFloats, 4
 	if t.bytes {

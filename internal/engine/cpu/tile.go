@@ -39,6 +39,9 @@ func (g *Program) vectorCost(vectors int) float64 {
 	var cost float64
 	for i := range g.plan.Steps {
 		s, repeats := &g.plan.Steps[i], float64(g.plan.Repeats(i))
+		if s.Op == plan.Contract && g.span > 0 {
+			cost += repeats * call * float64(vectors/g.span-1)
+		}
 		if s.Op != plan.Loops {
 			cost += repeats * (call + float64(vectors)*float64(g.plan.Work(s)))
 		}
@@ -51,7 +54,15 @@ func (g *Program) vectorCost(vectors int) float64 {
 }
 
 // TileCost estimates the time of so many samples, at most a tile, in units that serve to compare programs.
+// Beside the tile's own work it counts how a few vectors wait on each instruction.
 func (g *Program) TileCost(samples int) float64 {
+	const latency = 4
 	vectors := ceilDiv(samples, g.set.Lanes)
-	return g.vectorCost(vectors)*float64(vectors) + float64(g.hoistedWork)
+	cost := g.vectorCost(vectors)*float64(vectors) + float64(g.hoistedWork)
+	for i := range g.plan.Steps {
+		for _, l := range g.plan.Steps[i].Loops {
+			cost += float64(g.plan.Repeats(i)) * latency * float64(l.RowWork())
+		}
+	}
+	return cost
 }

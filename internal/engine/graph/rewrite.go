@@ -41,12 +41,11 @@ func (b *Builder) again(n Node, args []*Node) *Node {
 	return b.add(n)
 }
 
-// Pair returns a graph with the same bits in which each sample has a parameter vector
-// of its own, so that several members can share a vector of samples. It has no output. Pair
-// reports false for a graph with averages, or with an operation that needs weights in common.
-func Pair(g Graph, total *Node) (paired Graph, ok bool) {
+// Pair returns a graph with the same bits in which each sample has a parameter vector of its own, so that several
+// members can run side by side. If grouped, a Contract keeps its Parameters, and must be run for one member at a time.
+// The graph has no output. Pair reports false for one with averages, or with another operation that needs weights in common.
+func Pair(g Graph, total *Node, grouped bool) (paired Graph, ok bool) {
 	var b Builder
-	members := b.add(Node{Op: Input, Table: Members, Shape: []int{g.Params}, Varies: Sample | Member})
 	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: total}
 	places := []**Node{&paired.Loss}
 	if g.Episode != nil {
@@ -66,11 +65,14 @@ func Pair(g Graph, total *Node) (paired Graph, ok bool) {
 		case !ok:
 			return b.Broadcast(b.Number(0), old.Shape)
 		case old.Op == Parameter:
-			strides := make([]Stride, len(old.Shape))
-			for axis := range strides {
-				strides[axis].Step = Size(old.Shape[axis+1:])
+			return b.add(Node{Op: Input, Table: Members, Shape: old.Shape, Offset: old.Offset, Varies: Sample | Member})
+		case old.Op == Contract && grouped && old.Args[1].Op == Parameter:
+			for i, arg := range old.Args {
+				if i > 0 && arg.Op == Parameter {
+					args[i] = b.Parameter(arg.Shape, arg.Offset)
+				}
 			}
-			return b.View(members, old.Shape, []int{old.Offset}, strides)
+			return nil
 		case old.Op == Average, old.Op == Diagonals, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
 			ok = false
 			return b.Broadcast(b.Number(0), old.Shape)

@@ -69,17 +69,43 @@ func avx2() *Set {
 			scalar.SiLU:      applySiLUAVX2,
 			scalar.Step:      applyStepAVX2,
 		},
-		Dense: [scalar.Count]DenseFunc{
-			scalar.Identity:  denseIdentityAVX2,
-			scalar.Tanh:      denseTanhAVX2,
-			scalar.Sigmoid:   denseSigmoidAVX2,
-			scalar.Softplus:  denseSoftplusAVX2,
-			scalar.ReLU:      denseReLUAVX2,
-			scalar.LeakyReLU: denseLeakyReLUAVX2,
-			scalar.ELU:       denseELUAVX2,
-			scalar.GELU:      denseGELUAVX2,
-			scalar.SiLU:      denseSiLUAVX2,
-			scalar.Step:      denseStepAVX2,
+		Dense: [DenseBlocks][scalar.Count]DenseFunc{
+			{
+				scalar.Identity:  dense1IdentityAVX2,
+				scalar.Tanh:      dense1TanhAVX2,
+				scalar.Sigmoid:   dense1SigmoidAVX2,
+				scalar.Softplus:  dense1SoftplusAVX2,
+				scalar.ReLU:      dense1ReLUAVX2,
+				scalar.LeakyReLU: dense1LeakyReLUAVX2,
+				scalar.ELU:       dense1ELUAVX2,
+				scalar.GELU:      dense1GELUAVX2,
+				scalar.SiLU:      dense1SiLUAVX2,
+				scalar.Step:      dense1StepAVX2,
+			},
+			{
+				scalar.Identity:  dense2IdentityAVX2,
+				scalar.Tanh:      dense2TanhAVX2,
+				scalar.Sigmoid:   dense2SigmoidAVX2,
+				scalar.Softplus:  dense2SoftplusAVX2,
+				scalar.ReLU:      dense2ReLUAVX2,
+				scalar.LeakyReLU: dense2LeakyReLUAVX2,
+				scalar.ELU:       dense2ELUAVX2,
+				scalar.GELU:      dense2GELUAVX2,
+				scalar.SiLU:      dense2SiLUAVX2,
+				scalar.Step:      dense2StepAVX2,
+			},
+			{
+				scalar.Identity:  dense4IdentityAVX2,
+				scalar.Tanh:      dense4TanhAVX2,
+				scalar.Sigmoid:   dense4SigmoidAVX2,
+				scalar.Softplus:  dense4SoftplusAVX2,
+				scalar.ReLU:      dense4ReLUAVX2,
+				scalar.LeakyReLU: dense4LeakyReLUAVX2,
+				scalar.ELU:       dense4ELUAVX2,
+				scalar.GELU:      dense4GELUAVX2,
+				scalar.SiLU:      dense4SiLUAVX2,
+				scalar.Step:      dense4StepAVX2,
+			},
 		},
 		transpose:    transposeAVX2,
 		Copy:         copyAVX2,
@@ -265,34 +291,94 @@ func applySiLUAVX2(dst []float32, src []float32)
 func applyStepAVX2(dst []float32, src []float32)
 
 //go:noescape
-func denseIdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseTanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseLeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseGELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseStepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
 func transposeAVX2(dst []uint32, src []byte, rows [8]int, words int, stride int)

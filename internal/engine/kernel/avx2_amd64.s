@@ -23,8 +23,8 @@ DATA constants<>+68(SB)/4, $0x80000000
 DATA constants<>+72(SB)/4, $0x7fffffff
 DATA constants<>+76(SB)/4, $0xbf800000
 DATA constants<>+80(SB)/4, $0x3f800000
-DATA constants<>+84(SB)/4, $0x42b20000
-DATA constants<>+88(SB)/4, $0xc2d00000
+DATA constants<>+84(SB)/4, $0xc2d00000
+DATA constants<>+88(SB)/4, $0x42b20000
 DATA constants<>+92(SB)/4, $0x3fb8aa3b
 DATA constants<>+96(SB)/4, $0x4b40007f
 DATA constants<>+100(SB)/4, $0xbf317218
@@ -34,96 +34,97 @@ DATA constants<>+112(SB)/4, $0x3c0913b9
 DATA constants<>+116(SB)/4, $0x3d2aab3a
 DATA constants<>+120(SB)/4, $0x3e2aaa58
 DATA constants<>+124(SB)/4, $0x3effffff
-DATA constants<>+128(SB)/4, $0xc2b00000
-DATA constants<>+132(SB)/4, $0x00800000
-DATA constants<>+136(SB)/4, $0x4b000000
-DATA constants<>+140(SB)/4, $0x3f3504f3
-DATA constants<>+144(SB)/4, $0x41b80000
-DATA constants<>+148(SB)/4, $0x40000000
-DATA constants<>+152(SB)/4, $0x3e78d76f
-DATA constants<>+156(SB)/4, $0x3e5b6b52
-DATA constants<>+160(SB)/4, $0x3e9284b9
-DATA constants<>+164(SB)/4, $0x3ecccb54
-DATA constants<>+168(SB)/4, $0x3f2aaaac
-DATA constants<>+172(SB)/4, $0x3f317218
-DATA constants<>+176(SB)/4, $0x7f800000
-DATA constants<>+180(SB)/4, $0xff800000
-DATA constants<>+184(SB)/4, $0x3ea2f983
-DATA constants<>+188(SB)/4, $0x4b400000
-DATA constants<>+192(SB)/4, $0xc0490fdb
-DATA constants<>+196(SB)/4, $0x33bbbd2e
-DATA constants<>+200(SB)/4, $0x27772ced
-DATA constants<>+204(SB)/4, $0x49742400
-DATA constants<>+208(SB)/4, $0x1f800000
-DATA constants<>+212(SB)/4, $0x5ea2f982
-DATA constants<>+216(SB)/4, $0x3f000000
-DATA constants<>+220(SB)/4, $0xc0000000
-DATA constants<>+224(SB)/4, $0x53372722
-DATA constants<>+228(SB)/4, $0x45294fe0
-DATA constants<>+232(SB)/4, $0x399d5f40
-DATA constants<>+236(SB)/4, $0x2f7a9a6e
-DATA constants<>+240(SB)/4, $0x23606db1
-DATA constants<>+244(SB)/4, $0x1695993c
-DATA constants<>+248(SB)/4, $0x0a072080
-DATA constants<>+252(SB)/4, $0x40490fdb
-DATA constants<>+256(SB)/4, $0xb3bbbd2e
-DATA constants<>+260(SB)/4, $0xb2cacd24
-DATA constants<>+264(SB)/4, $0x36389a4c
-DATA constants<>+268(SB)/4, $0xb9500aec
-DATA constants<>+272(SB)/4, $0x3c088883
-DATA constants<>+276(SB)/4, $0xbe2aaaab
-DATA constants<>+280(SB)/4, $0x39800000
-DATA constants<>+284(SB)/4, $0xc1000000
-DATA constants<>+288(SB)/4, $0x41000000
-DATA constants<>+292(SB)/4, $0x32835c77
-DATA constants<>+296(SB)/4, $0x37b809e7
-DATA constants<>+300(SB)/4, $0x3b6a3f06
-DATA constants<>+304(SB)/4, $0x3e09b1f7
-DATA constants<>+308(SB)/4, $0x3565734b
-DATA constants<>+312(SB)/4, $0x39b314fe
-DATA constants<>+316(SB)/4, $0x3cd66c8a
-DATA constants<>+320(SB)/4, $0x3eef83a5
-DATA constants<>+324(SB)/4, $0x3c23d70a
-DATA constants<>+328(SB)/4, $0x41600000
-DATA constants<>+332(SB)/4, $0xbf000000
-DATA constants<>+336(SB)/4, $0x3e99999a
-DATA constants<>+340(SB)/4, $0x3d152b18
-DATA constants<>+344(SB)/4, $0xbe23c8cb
-DATA constants<>+348(SB)/4, $0x3e576aba
-DATA constants<>+352(SB)/4, $0xbd67e266
-DATA constants<>+356(SB)/4, $0x3e04bf2d
-DATA constants<>+360(SB)/4, $0x3dcc4d19
-DATA constants<>+364(SB)/4, $0x3df74abe
-DATA constants<>+368(SB)/4, $0x3df50199
-DATA constants<>+372(SB)/4, $0x1bd11bda
-DATA constants<>+376(SB)/4, $0x00000010
-DATA constants<>+380(SB)/4, $0x30000000
-DATA constants<>+384(SB)/4, $0x30490fdb
-DATA constants<>+388(SB)/4, $0xb48c001a
-DATA constants<>+392(SB)/4, $0x37cfb7bf
-DATA constants<>+396(SB)/4, $0xbab609c0
-DATA constants<>+400(SB)/4, $0x3d2aaaa4
-DATA constants<>+404(SB)/4, $0x4a800000
-DATA constants<>+408(SB)/4, $0x71800000
-DATA constants<>+412(SB)/4, $0x3e3a2e8c
-DATA constants<>+416(SB)/4, $0x3e638e39
-DATA constants<>+420(SB)/4, $0x3e924925
-DATA constants<>+424(SB)/4, $0x3ecccccd
-DATA constants<>+428(SB)/4, $0x3f2aaaab
-DATA constants<>+432(SB)/4, $0x35bfbe8e
-DATA constants<>+436(SB)/4, $0x3f317200
-DATA constants<>+440(SB)/4, $0x43480000
-DATA constants<>+444(SB)/4, $0xbaeb17e4
-DATA constants<>+448(SB)/4, $0x3c32d324
-DATA constants<>+452(SB)/4, $0xbcff68a7
-DATA constants<>+456(SB)/4, $0x3d6d64ee
-DATA constants<>+460(SB)/4, $0xbdac1a47
-DATA constants<>+464(SB)/4, $0x3de04cff
-DATA constants<>+468(SB)/4, $0xbe1210db
-DATA constants<>+472(SB)/4, $0x3e4cc8ff
-DATA constants<>+476(SB)/4, $0xbeaaaa9f
-DATA constants<>+480(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $484
+DATA constants<>+128(SB)/4, $0x42fa0000
+DATA constants<>+132(SB)/4, $0xc2b00000
+DATA constants<>+136(SB)/4, $0x3f3504f3
+DATA constants<>+140(SB)/4, $0x40000000
+DATA constants<>+144(SB)/4, $0x3e78d76f
+DATA constants<>+148(SB)/4, $0x3e5b6b52
+DATA constants<>+152(SB)/4, $0x3e9284b9
+DATA constants<>+156(SB)/4, $0x3ecccb54
+DATA constants<>+160(SB)/4, $0x3f2aaaac
+DATA constants<>+164(SB)/4, $0x3f317218
+DATA constants<>+168(SB)/4, $0x00800000
+DATA constants<>+172(SB)/4, $0x4b000000
+DATA constants<>+176(SB)/4, $0x41b80000
+DATA constants<>+180(SB)/4, $0x7f800000
+DATA constants<>+184(SB)/4, $0xff800000
+DATA constants<>+188(SB)/4, $0x3ea2f983
+DATA constants<>+192(SB)/4, $0x4b400000
+DATA constants<>+196(SB)/4, $0xc0490fdb
+DATA constants<>+200(SB)/4, $0x33bbbd2e
+DATA constants<>+204(SB)/4, $0x27772ced
+DATA constants<>+208(SB)/4, $0x49742400
+DATA constants<>+212(SB)/4, $0x1f800000
+DATA constants<>+216(SB)/4, $0x5ea2f982
+DATA constants<>+220(SB)/4, $0x3f000000
+DATA constants<>+224(SB)/4, $0xc0000000
+DATA constants<>+228(SB)/4, $0x53372722
+DATA constants<>+232(SB)/4, $0x45294fe0
+DATA constants<>+236(SB)/4, $0x399d5f40
+DATA constants<>+240(SB)/4, $0x2f7a9a6e
+DATA constants<>+244(SB)/4, $0x23606db1
+DATA constants<>+248(SB)/4, $0x1695993c
+DATA constants<>+252(SB)/4, $0x0a072080
+DATA constants<>+256(SB)/4, $0x40490fdb
+DATA constants<>+260(SB)/4, $0xb3bbbd2e
+DATA constants<>+264(SB)/4, $0xb2cacd24
+DATA constants<>+268(SB)/4, $0x36389a4c
+DATA constants<>+272(SB)/4, $0xb9500aec
+DATA constants<>+276(SB)/4, $0x3c088883
+DATA constants<>+280(SB)/4, $0xbe2aaaab
+DATA constants<>+284(SB)/4, $0x39800000
+DATA constants<>+288(SB)/4, $0xc1000000
+DATA constants<>+292(SB)/4, $0x41000000
+DATA constants<>+296(SB)/4, $0x32835c77
+DATA constants<>+300(SB)/4, $0x37b809e7
+DATA constants<>+304(SB)/4, $0x3b6a3f06
+DATA constants<>+308(SB)/4, $0x3e09b1f7
+DATA constants<>+312(SB)/4, $0x3565734b
+DATA constants<>+316(SB)/4, $0x39b314fe
+DATA constants<>+320(SB)/4, $0x3cd66c8a
+DATA constants<>+324(SB)/4, $0x3eef83a5
+DATA constants<>+328(SB)/4, $0x3c23d70a
+DATA constants<>+332(SB)/4, $0x41600000
+DATA constants<>+336(SB)/4, $0xbf000000
+DATA constants<>+340(SB)/4, $0x3e99999a
+DATA constants<>+344(SB)/4, $0x3d152b18
+DATA constants<>+348(SB)/4, $0xbe23c8cb
+DATA constants<>+352(SB)/4, $0x3e576aba
+DATA constants<>+356(SB)/4, $0xbd67e266
+DATA constants<>+360(SB)/4, $0x3e04bf2d
+DATA constants<>+364(SB)/4, $0x3dcc4d19
+DATA constants<>+368(SB)/4, $0x3df74abe
+DATA constants<>+372(SB)/4, $0x3df50199
+DATA constants<>+376(SB)/4, $0x1bd11bda
+DATA constants<>+380(SB)/4, $0x00000010
+DATA constants<>+384(SB)/4, $0x30000000
+DATA constants<>+388(SB)/4, $0x30490fdb
+DATA constants<>+392(SB)/4, $0xb48c001a
+DATA constants<>+396(SB)/4, $0x37cfb7bf
+DATA constants<>+400(SB)/4, $0xbab609c0
+DATA constants<>+404(SB)/4, $0x3d2aaaa4
+DATA constants<>+408(SB)/4, $0x4a800000
+DATA constants<>+412(SB)/4, $0x71800000
+DATA constants<>+416(SB)/4, $0x3e3a2e8c
+DATA constants<>+420(SB)/4, $0x3e638e39
+DATA constants<>+424(SB)/4, $0x3e924925
+DATA constants<>+428(SB)/4, $0x3ecccccd
+DATA constants<>+432(SB)/4, $0x3f2aaaab
+DATA constants<>+436(SB)/4, $0x35bfbe8e
+DATA constants<>+440(SB)/4, $0x3f317200
+DATA constants<>+444(SB)/4, $0x43480000
+DATA constants<>+448(SB)/4, $0xbaeb17e4
+DATA constants<>+452(SB)/4, $0x3c32d324
+DATA constants<>+456(SB)/4, $0xbcff68a7
+DATA constants<>+460(SB)/4, $0x3d6d64ee
+DATA constants<>+464(SB)/4, $0xbdac1a47
+DATA constants<>+468(SB)/4, $0x3de04cff
+DATA constants<>+472(SB)/4, $0xbe1210db
+DATA constants<>+476(SB)/4, $0x3e4cc8ff
+DATA constants<>+480(SB)/4, $0xbeaaaa9f
+DATA constants<>+484(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $488
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -7857,116 +7858,187 @@ TEXT ·applyExpAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_len+8(FP), DX
 
 while356:
-	CMPQ         DX, $+24
+	CMPQ         DX, $+32
 	JLT          done357
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VMOVUPS      96(CX), Y3
+	VBROADCASTSS constants<>+84(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y0, Y3, Y0
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y3, Y9
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
 	VBROADCASTSS constants<>+96(SB), Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y1, Y6
-	VMOVAPS      Y2, Y7
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+96(SB), Y3
-	VSUBPS       Y3, Y5, Y4
-	VSUBPS       Y3, Y6, Y8
-	VSUBPS       Y3, Y7, Y3
-	VBROADCASTSS constants<>+100(SB), Y9
-	VFMADD231PS  Y9, Y4, Y0
-	VFMADD231PS  Y9, Y8, Y1
-	VFMADD231PS  Y9, Y3, Y2
-	VBROADCASTSS constants<>+104(SB), Y9
-	VFMADD231PS  Y9, Y4, Y0
-	VFMADD231PS  Y9, Y8, Y1
-	VFMADD231PS  Y9, Y3, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VPSUBD       Y3, Y5, Y4
-	VPSUBD       Y3, Y6, Y5
-	VPSUBD       Y3, Y7, Y3
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+112(SB), Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y1, Y9
-	VMOVAPS      Y2, Y10
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VFMADD213PS  Y7, Y6, Y10
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y0, Y8
-	VFMADD213PS  Y6, Y1, Y9
-	VFMADD213PS  Y6, Y2, Y10
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y0, Y8
-	VFMADD213PS  Y6, Y1, Y9
-	VFMADD213PS  Y6, Y2, Y10
-	VBROADCASTSS constants<>+124(SB), Y6
-	VFMADD213PS  Y6, Y0, Y8
-	VFMADD213PS  Y6, Y1, Y9
-	VFMADD213PS  Y6, Y2, Y10
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y0, Y8
-	VFMADD213PS  Y6, Y1, Y9
-	VFMADD213PS  Y6, Y2, Y10
-	VMULPS       Y0, Y8, Y0
-	VMULPS       Y1, Y9, Y1
-	VMULPS       Y2, Y10, Y2
-	VBROADCASTSS constants<>+80(SB), Y6
-	VADDPS       Y6, Y0, Y0
-	VADDPS       Y6, Y1, Y1
-	VADDPS       Y6, Y2, Y2
-	VPSRAD       $0x01, Y4, Y6
-	VPSRAD       $0x01, Y5, Y7
-	VPSRAD       $0x01, Y3, Y8
-	VPSUBD       Y6, Y4, Y4
-	VPSUBD       Y7, Y5, Y5
-	VPSUBD       Y8, Y3, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+80(SB), Y9
-	VPADDD       Y9, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y9, Y3, Y3
-	VMULPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y10
+	VSUBPS       Y4, Y8, Y11
+	VSUBPS       Y4, Y9, Y4
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y5, Y0
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y12, Y4, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y5, Y0
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y12, Y4, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y0, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y5, Y4, Y10
+	VFMADD213PS  Y5, Y4, Y11
+	VFMADD213PS  Y5, Y4, Y12
+	VFMADD213PS  Y5, Y4, Y13
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
+	VMULPS       Y0, Y10, Y0
+	VMULPS       Y1, Y11, Y1
+	VMULPS       Y2, Y12, Y2
+	VMULPS       Y3, Y13, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual358
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y6, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSUBD       Y4, Y6, Y6
+
+usual358:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual359
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y7, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
 	VMULPS       Y5, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VPSLLD       $0x17, Y6, Y3
-	VPSLLD       $0x17, Y7, Y4
-	VPSLLD       $0x17, Y8, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
-	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y4, Y4
-	VPADDD       Y6, Y5, Y5
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y4, Y1, Y1
+	VPSUBD       Y4, Y7, Y7
+
+usual359:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual360
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y8, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
 	VMULPS       Y5, Y2, Y2
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y2, 64(AX)
-	ADDQ         $+96, AX
-	ADDQ         $+96, CX
-	ADDQ         $-24, DX
-	JMP          while356
+	VPSUBD       Y4, Y8, Y8
+
+usual360:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y9, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual361
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y9, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSUBD       Y4, Y9, Y9
+
+usual361:
+	VPSLLD  $0x17, Y6, Y4
+	VPSLLD  $0x17, Y7, Y5
+	VPSLLD  $0x17, Y8, Y6
+	VPSLLD  $0x17, Y9, Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	JMP     while356
 
 done357:
-while358:
+while362:
 	CMPQ         DX, $+8
-	JLT          done359
+	JLT          done363
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+84(SB), Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+88(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VBROADCASTSS constants<>+92(SB), Y1
 	VBROADCASTSS constants<>+96(SB), Y2
@@ -7978,40 +8050,49 @@ while358:
 	VFMADD231PS  Y2, Y1, Y0
 	VBROADCASTSS constants<>+104(SB), Y2
 	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS constants<>+108(SB), Y1
+	VBROADCASTSS constants<>+112(SB), Y2
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+116(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+120(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+124(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+80(SB), Y1
+	VFMADD213PS  Y1, Y0, Y4
+	VMULPS       Y0, Y4, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+128(SB), Y1
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VMOVMSKPS    Y1, BX
+	TESTL        BX, BX
+	JEQ          usual364
 	VBROADCASTSS constants<>+96(SB), Y1
 	VPSUBD       Y1, Y3, Y1
-	VBROADCASTSS constants<>+108(SB), Y2
-	VBROADCASTSS constants<>+112(SB), Y3
-	VMOVAPS      Y0, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+116(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+120(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+124(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+80(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VMULPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VPSRAD       $0x01, Y1, Y2
-	VPSUBD       Y2, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VPADDD       Y3, Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y2, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VPADDD       Y2, Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while358
+	VPSRAD       $0x01, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VPADDD       Y4, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VPSUBD       Y1, Y3, Y3
 
-done359:
+usual364:
+	VPSLLD  $0x17, Y3, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	JMP     while362
+
+done363:
 	VZEROUPPER
 	RET
 
@@ -8022,13 +8103,13 @@ TEXT ·applyDecayAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while360:
+while365:
 	CMPQ         DX, $+24
-	JLT          done361
+	JLT          done366
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
-	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+132(SB), Y3
 	VMAXPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
@@ -8091,14 +8172,14 @@ while360:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while360
+	JMP          while365
 
-done361:
-while362:
+done366:
+while367:
 	CMPQ         DX, $+8
-	JLT          done363
+	JLT          done368
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+128(SB), Y1
+	VBROADCASTSS constants<>+132(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VBROADCASTSS constants<>+92(SB), Y1
 	VBROADCASTSS constants<>+96(SB), Y2
@@ -8129,9 +8210,9 @@ while362:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while362
+	JMP          while367
 
-done363:
+done368:
 	VZEROUPPER
 	RET
 
@@ -8142,148 +8223,261 @@ TEXT ·applyLogAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while364:
+while369:
 	CMPQ         DX, $+16
-	JLT          done365
+	JLT          done370
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+132(SB), Y2
-	VCMPPS       $0x11, Y2, Y0, Y3
-	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+136(SB), Y4
-	VMULPS       Y4, Y0, Y5
-	VMULPS       Y4, Y1, Y4
-	VBLENDVPS    Y3, Y5, Y0, Y5
-	VBLENDVPS    Y2, Y4, Y1, Y4
-	VBROADCASTSS constants<>+140(SB), Y6
-	VPSUBD       Y6, Y5, Y7
-	VPSUBD       Y6, Y4, Y6
-	VPSRAD       $0x17, Y7, Y7
-	VPSRAD       $0x17, Y6, Y6
-	VPSLLD       $0x17, Y7, Y8
-	VPSLLD       $0x17, Y6, Y9
-	VPSUBD       Y8, Y5, Y5
-	VPSUBD       Y9, Y4, Y4
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+144(SB), Y8
-	VSUBPS       Y8, Y7, Y9
-	VSUBPS       Y8, Y6, Y8
-	VBLENDVPS    Y3, Y9, Y7, Y3
-	VBLENDVPS    Y2, Y8, Y6, Y2
+	VBROADCASTSS constants<>+136(SB), Y2
+	VPSUBD       Y2, Y0, Y3
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y3, Y3
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y4
+	VPSLLD       $0x17, Y2, Y5
+	VPSUBD       Y4, Y0, Y4
+	VPSUBD       Y5, Y1, Y5
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y2, Y2
 	VBROADCASTSS constants<>+80(SB), Y6
-	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+148(SB), Y6
-	VADDPS       Y6, Y5, Y7
-	VADDPS       Y6, Y4, Y6
-	VDIVPS       Y7, Y5, Y5
-	VDIVPS       Y6, Y4, Y4
-	VMULPS       Y5, Y5, Y6
-	VMULPS       Y4, Y4, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
-	VBROADCASTSS constants<>+156(SB), Y9
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y6, Y5, Y5
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VBROADCASTSS constants<>+144(SB), Y8
+	VBROADCASTSS constants<>+148(SB), Y9
 	VMOVAPS      Y6, Y10
 	VMOVAPS      Y7, Y11
 	VFMADD213PS  Y9, Y8, Y10
 	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+152(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+156(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
 	VBROADCASTSS constants<>+160(SB), Y8
 	VFMADD213PS  Y8, Y6, Y10
 	VFMADD213PS  Y8, Y7, Y11
-	VBROADCASTSS constants<>+164(SB), Y8
+	VBROADCASTSS constants<>+140(SB), Y8
 	VFMADD213PS  Y8, Y6, Y10
 	VFMADD213PS  Y8, Y7, Y11
-	VBROADCASTSS constants<>+168(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y11, Y5, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VFMADD231PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y3, Y3
+	VANDPS       Y7, Y2, Y2
+	VCMPPS       $0x11, Y3, Y6, Y3
+	VCMPPS       $0x11, Y2, Y6, Y2
+	VMOVMSKPS    Y3, BX
+	TESTL        BX, BX
+	JEQ          usual371
+	VBROADCASTSS constants<>+168(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VBLENDVPS    Y3, Y4, Y0, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VPSUBD       Y6, Y4, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y4, Y4
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VSUBPS       Y7, Y6, Y7
+	VBLENDVPS    Y3, Y7, Y6, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
 	VBROADCASTSS constants<>+148(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
-	VMULPS       Y10, Y5, Y5
-	VMULPS       Y11, Y4, Y4
-	VBROADCASTSS constants<>+172(SB), Y6
-	VFMADD231PS  Y6, Y3, Y5
-	VFMADD231PS  Y6, Y2, Y4
-	VBROADCASTSS constants<>+176(SB), Y2
-	VCMPPS       $0x11, Y2, Y0, Y3
-	VCMPPS       $0x11, Y2, Y1, Y2
-	VBLENDVPS    Y3, Y5, Y0, Y3
-	VBLENDVPS    Y2, Y4, Y1, Y2
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VBROADCASTSS constants<>+152(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+156(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+180(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y4, Y0, Y3
 	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x00, Y4, Y0, Y5
-	VCMPPS       $0x00, Y4, Y1, Y4
-	VBROADCASTSS constants<>+180(SB), Y6
-	VBLENDVPS    Y5, Y6, Y3, Y3
-	VBLENDVPS    Y4, Y6, Y2, Y2
+	VCMPPS       $0x00, Y4, Y0, Y4
+	VBROADCASTSS constants<>+184(SB), Y6
+	VBLENDVPS    Y4, Y6, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
-	VCMPPS       $0x11, Y4, Y1, Y1
-	VORPS        Y0, Y3, Y0
-	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while364
+	VORPS        Y0, Y3, Y4
 
-done365:
-while366:
+usual371:
+	VMOVMSKPS    Y2, BX
+	TESTL        BX, BX
+	JEQ          usual372
+	VBROADCASTSS constants<>+168(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y5
+	VPSUBD       Y5, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBLENDVPS    Y0, Y5, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VORPS        Y1, Y0, Y5
+
+usual372:
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	JMP     while369
+
+done370:
+while373:
 	CMPQ         DX, $+8
-	JLT          done367
+	JLT          done374
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, BX
+	TESTL        BX, BX
+	JEQ          usual375
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	JMP          while366
+	VORPS        Y0, Y1, Y2
 
-done367:
+usual375:
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	JMP     while373
+
+done374:
 	VZEROUPPER
 	RET
 
@@ -8294,205 +8488,318 @@ TEXT ·applyLog1pAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while368:
+while376:
 	CMPQ         DX, $+16
-	JLT          done369
+	JLT          done377
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+80(SB), Y2
 	VADDPS       Y2, Y0, Y3
 	VADDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+132(SB), Y4
-	VCMPPS       $0x11, Y4, Y3, Y5
-	VCMPPS       $0x11, Y4, Y2, Y4
-	VBROADCASTSS constants<>+136(SB), Y6
-	VMULPS       Y6, Y3, Y7
-	VMULPS       Y6, Y2, Y6
-	VBLENDVPS    Y5, Y7, Y3, Y7
-	VBLENDVPS    Y4, Y6, Y2, Y6
-	VBROADCASTSS constants<>+140(SB), Y8
-	VPSUBD       Y8, Y7, Y9
-	VPSUBD       Y8, Y6, Y8
-	VPSRAD       $0x17, Y9, Y9
-	VPSRAD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y10
-	VPSLLD       $0x17, Y8, Y11
-	VPSUBD       Y10, Y7, Y7
-	VPSUBD       Y11, Y6, Y6
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VBROADCASTSS constants<>+144(SB), Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y10, Y8, Y10
-	VBLENDVPS    Y5, Y11, Y9, Y5
-	VBLENDVPS    Y4, Y10, Y8, Y4
+	VBROADCASTSS constants<>+136(SB), Y4
+	VPSUBD       Y4, Y3, Y5
+	VPSUBD       Y4, Y2, Y4
+	VPSRAD       $0x17, Y5, Y5
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y6
+	VPSLLD       $0x17, Y4, Y7
+	VPSUBD       Y6, Y3, Y6
+	VPSUBD       Y7, Y2, Y7
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y4, Y4
 	VBROADCASTSS constants<>+80(SB), Y8
-	VSUBPS       Y8, Y7, Y7
 	VSUBPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+148(SB), Y8
-	VADDPS       Y8, Y7, Y9
-	VADDPS       Y8, Y6, Y8
-	VDIVPS       Y9, Y7, Y7
-	VDIVPS       Y8, Y6, Y6
-	VMULPS       Y7, Y7, Y8
-	VMULPS       Y6, Y6, Y9
-	VBROADCASTSS constants<>+152(SB), Y10
-	VBROADCASTSS constants<>+156(SB), Y11
+	VSUBPS       Y8, Y7, Y7
+	VBROADCASTSS constants<>+140(SB), Y8
+	VADDPS       Y8, Y6, Y9
+	VADDPS       Y8, Y7, Y8
+	VDIVPS       Y9, Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	VMULPS       Y6, Y6, Y8
+	VMULPS       Y7, Y7, Y9
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
 	VMOVAPS      Y8, Y12
 	VMOVAPS      Y9, Y13
 	VFMADD213PS  Y11, Y10, Y12
 	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS constants<>+152(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+156(SB), Y10
+	VFMADD213PS  Y10, Y8, Y12
+	VFMADD213PS  Y10, Y9, Y13
 	VBROADCASTSS constants<>+160(SB), Y10
 	VFMADD213PS  Y10, Y8, Y12
 	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+164(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y10
 	VFMADD213PS  Y10, Y8, Y12
 	VFMADD213PS  Y10, Y9, Y13
-	VBROADCASTSS constants<>+168(SB), Y10
-	VFMADD213PS  Y10, Y8, Y12
-	VFMADD213PS  Y10, Y9, Y13
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y13, Y7, Y7
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD231PS  Y8, Y5, Y6
+	VFMADD231PS  Y8, Y4, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y9
+	VANDPS       Y9, Y5, Y5
+	VANDPS       Y9, Y4, Y4
+	VCMPPS       $0x11, Y5, Y8, Y5
+	VCMPPS       $0x11, Y4, Y8, Y4
+	VMOVMSKPS    Y5, BX
+	TESTL        BX, BX
+	JEQ          usual378
+	VBROADCASTSS constants<>+168(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBLENDVPS    Y5, Y6, Y3, Y6
+	VBROADCASTSS constants<>+136(SB), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPSRAD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y8, Y9
+	VPSUBD       Y9, Y6, Y6
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+176(SB), Y9
+	VSUBPS       Y9, Y8, Y9
+	VBLENDVPS    Y5, Y9, Y8, Y5
+	VBROADCASTSS constants<>+80(SB), Y8
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+140(SB), Y8
+	VADDPS       Y8, Y6, Y8
+	VDIVPS       Y8, Y6, Y6
+	VMULPS       Y6, Y6, Y8
+	VBROADCASTSS constants<>+144(SB), Y9
 	VBROADCASTSS constants<>+148(SB), Y10
-	VFMADD213PS  Y10, Y8, Y12
-	VFMADD213PS  Y10, Y9, Y13
-	VMULPS       Y12, Y7, Y7
-	VMULPS       Y13, Y6, Y6
-	VBROADCASTSS constants<>+172(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VFMADD231PS  Y8, Y4, Y6
-	VBROADCASTSS constants<>+176(SB), Y4
-	VCMPPS       $0x11, Y4, Y3, Y5
-	VCMPPS       $0x11, Y4, Y2, Y4
-	VBLENDVPS    Y5, Y7, Y3, Y5
-	VBLENDVPS    Y4, Y6, Y2, Y4
+	VMOVAPS      Y8, Y11
+	VFMADD213PS  Y10, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VMULPS       Y11, Y6, Y6
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+180(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VBLENDVPS    Y5, Y6, Y3, Y5
 	VXORPS       Y6, Y6, Y6
-	VCMPPS       $0x00, Y6, Y3, Y7
-	VCMPPS       $0x00, Y6, Y2, Y6
-	VBROADCASTSS constants<>+180(SB), Y8
-	VBLENDVPS    Y7, Y8, Y5, Y5
-	VBLENDVPS    Y6, Y8, Y4, Y4
+	VCMPPS       $0x00, Y6, Y3, Y6
+	VBROADCASTSS constants<>+184(SB), Y8
+	VBLENDVPS    Y6, Y8, Y5, Y5
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y3, Y3
-	VCMPPS       $0x11, Y6, Y2, Y2
-	VORPS        Y3, Y5, Y3
-	VORPS        Y2, Y4, Y2
-	VBROADCASTSS constants<>+148(SB), Y4
-	VADDPS       Y4, Y0, Y5
-	VADDPS       Y4, Y1, Y4
-	VDIVPS       Y5, Y0, Y5
-	VDIVPS       Y4, Y1, Y4
-	VMULPS       Y5, Y5, Y6
-	VMULPS       Y4, Y4, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
-	VBROADCASTSS constants<>+156(SB), Y9
-	VMOVAPS      Y6, Y10
-	VMOVAPS      Y7, Y11
+	VORPS        Y3, Y5, Y6
+
+usual378:
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual379
+	VBROADCASTSS constants<>+168(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VPSUBD       Y5, Y4, Y5
+	VPSRAD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y5, Y7
+	VPSUBD       Y7, Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+176(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBLENDVPS    Y3, Y7, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VADDPS       Y5, Y4, Y5
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS constants<>+144(SB), Y7
+	VBROADCASTSS constants<>+148(SB), Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VBROADCASTSS constants<>+152(SB), Y7
+	VFMADD213PS  Y7, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y7
+	VFMADD213PS  Y7, Y5, Y9
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFMADD213PS  Y7, Y5, Y9
+	VBROADCASTSS constants<>+140(SB), Y7
+	VFMADD213PS  Y7, Y5, Y9
+	VMULPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+164(SB), Y5
+	VFMADD231PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+180(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBROADCASTSS constants<>+184(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VORPS        Y2, Y3, Y7
+
+usual379:
+	VBROADCASTSS constants<>+140(SB), Y2
+	VADDPS       Y2, Y0, Y3
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y3, Y0, Y3
+	VDIVPS       Y2, Y1, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+144(SB), Y8
+	VBROADCASTSS constants<>+148(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
 	VFMADD213PS  Y9, Y8, Y10
 	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+152(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VBROADCASTSS constants<>+156(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
 	VBROADCASTSS constants<>+160(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
-	VBROADCASTSS constants<>+164(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
-	VBROADCASTSS constants<>+168(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
-	VBROADCASTSS constants<>+148(SB), Y8
-	VFMADD213PS  Y8, Y6, Y10
-	VFMADD213PS  Y8, Y7, Y11
-	VMULPS       Y10, Y5, Y5
-	VMULPS       Y11, Y4, Y4
-	VBROADCASTSS constants<>+80(SB), Y6
-	VCMPPS       $0x11, Y0, Y6, Y0
-	VCMPPS       $0x11, Y1, Y6, Y1
-	VBLENDVPS    Y0, Y3, Y5, Y0
-	VBLENDVPS    Y1, Y2, Y4, Y1
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VBROADCASTSS constants<>+140(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y11, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VCMPPS       $0x11, Y0, Y4, Y0
+	VCMPPS       $0x11, Y1, Y4, Y1
+	VBLENDVPS    Y0, Y6, Y3, Y0
+	VBLENDVPS    Y1, Y7, Y2, Y1
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while368
+	JMP          while376
 
-done369:
-while370:
+done377:
+while380:
 	CMPQ         DX, $+8
-	JLT          done371
+	JLT          done381
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+80(SB), Y1
 	VADDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+132(SB), Y2
+	VBROADCASTSS constants<>+136(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y3
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VMULPS       Y7, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VCMPPS       $0x11, Y2, Y4, Y2
+	VMOVMSKPS    Y2, BX
+	TESTL        BX, BX
+	JEQ          usual382
+	VBROADCASTSS constants<>+168(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
+	VBROADCASTSS constants<>+172(SB), Y3
 	VMULPS       Y3, Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
-	VBROADCASTSS constants<>+140(SB), Y4
+	VBROADCASTSS constants<>+136(SB), Y4
 	VPSUBD       Y4, Y3, Y4
 	VPSRAD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y4, Y5
 	VPSUBD       Y5, Y3, Y3
 	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+176(SB), Y5
 	VSUBPS       Y5, Y4, Y5
 	VBLENDVPS    Y2, Y5, Y4, Y2
 	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VADDPS       Y4, Y3, Y4
 	VDIVPS       Y4, Y3, Y3
 	VMULPS       Y3, Y3, Y4
-	VBROADCASTSS constants<>+152(SB), Y5
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y4, Y7
 	VBROADCASTSS constants<>+160(SB), Y5
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+164(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y5
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+148(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VMULPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+176(SB), Y2
+	VBROADCASTSS constants<>+180(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x00, Y3, Y1, Y3
-	VBROADCASTSS constants<>+180(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y0, Y2
-	VDIVPS       Y2, Y0, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
-	VMOVAPS      Y3, Y6
+	VORPS        Y1, Y2, Y3
+
+usual382:
+	VBROADCASTSS constants<>+140(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y2, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VCMPPS       $0x11, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VFMADD213PS  Y4, Y2, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while370
+	JMP          while380
 
-done371:
+done381:
 	VZEROUPPER
 	RET
 
@@ -8503,36 +8810,36 @@ TEXT ·applySinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while372:
+while383:
 	CMPQ         DX, $+16
-	JLT          done373
+	JLT          done384
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+188(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -8540,23 +8847,23 @@ while372:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
-	JEQ          usual374
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual385
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -8565,10 +8872,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -8586,55 +8893,16 @@ while372:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8643,10 +8911,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8670,10 +8938,10 @@ while372:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8682,10 +8950,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8709,10 +8977,10 @@ while372:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8721,10 +8989,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8748,10 +9016,10 @@ while372:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8760,10 +9028,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8787,10 +9055,10 @@ while372:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8799,10 +9067,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8824,12 +9092,51 @@ while372:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8838,10 +9145,10 @@ while372:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -8859,44 +9166,44 @@ while372:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual374:
+usual385:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual375
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual386
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -8905,10 +9212,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -8926,55 +9233,16 @@ usual374:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -8983,10 +9251,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9010,10 +9278,10 @@ usual374:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9022,10 +9290,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9049,10 +9317,10 @@ usual374:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9061,10 +9329,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9088,10 +9356,10 @@ usual374:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9100,10 +9368,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9127,10 +9395,10 @@ usual374:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9139,10 +9407,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9164,12 +9432,51 @@ usual374:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9178,10 +9485,10 @@ usual374:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9199,40 +9506,40 @@ usual374:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual375:
+usual386:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -9256,51 +9563,51 @@ usual375:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while372
+	JMP          while383
 
-done373:
-while376:
+done384:
+while387:
 	CMPQ         DX, $+8
-	JLT          done377
+	JLT          done388
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+184(SB), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y1
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y2
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y0, Y2, Y4
-	VBROADCASTSS constants<>+196(SB), Y2
-	VFMADD231PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+200(SB), Y2
+	VFMADD231PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+204(SB), Y2
 	VFMADD231PS  Y2, Y1, Y4
 	VPSLLD       $0x1f, Y3, Y1
 	VXORPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+208(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual378
-	VBROADCASTSS constants<>+208(SB), Y2
+	JEQ          usual389
+	VBROADCASTSS constants<>+212(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VMOVAPS      Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+212(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VMULPS       Y6, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y7, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VADDPS       Y7, Y4, Y6
 	VSUBPS       Y4, Y6, Y8
@@ -9309,10 +9616,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y9, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y5, Y9
 	VADDPS       Y9, Y6, Y5
 	VSUBPS       Y6, Y5, Y7
@@ -9330,55 +9637,16 @@ while376:
 	VSUBPS       Y8, Y5, Y5
 	VSUBPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+224(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
 	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9387,10 +9655,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9414,10 +9682,10 @@ while376:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9426,10 +9694,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9453,10 +9721,10 @@ while376:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9465,10 +9733,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9492,10 +9760,10 @@ while376:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9504,10 +9772,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9531,10 +9799,10 @@ while376:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9543,10 +9811,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9568,12 +9836,51 @@ while376:
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y5, Y2
-	VBROADCASTSS constants<>+216(SB), Y5
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+220(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+252(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+220(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9582,10 +9889,10 @@ while376:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y2, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y2
 	VADDPS       Y2, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9603,35 +9910,35 @@ while376:
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y6, Y2, Y2
 	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+252(SB), Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y4
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y2, Y6, Y7
 	VMOVAPS      Y5, Y2
 	VFMADD213PS  Y7, Y4, Y2
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x1f, Y3, Y3
 	VXORPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 
-usual378:
+usual389:
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+260(SB), Y3
-	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+264(SB), Y3
+	VBROADCASTSS constants<>+268(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+268(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+276(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+280(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
@@ -9647,9 +9954,9 @@ usual378:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while376
+	JMP          while387
 
-done377:
+done388:
 	VZEROUPPER
 	RET
 
@@ -9660,42 +9967,42 @@ TEXT ·applyCosAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while379:
+while390:
 	CMPQ         DX, $+16
-	JLT          done380
+	JLT          done391
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -9703,23 +10010,23 @@ while379:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
-	JEQ          usual381
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual392
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -9728,10 +10035,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -9749,55 +10056,16 @@ while379:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9806,10 +10074,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9833,10 +10101,10 @@ while379:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9845,10 +10113,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9872,10 +10140,10 @@ while379:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9884,10 +10152,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9911,10 +10179,10 @@ while379:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9923,10 +10191,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9950,10 +10218,10 @@ while379:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9962,10 +10230,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9987,12 +10255,51 @@ while379:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10001,10 +10308,10 @@ while379:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10022,44 +10329,44 @@ while379:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual381:
+usual392:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual382
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual393
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -10068,10 +10375,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -10089,55 +10396,16 @@ usual381:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10146,10 +10414,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10173,10 +10441,10 @@ usual381:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10185,10 +10453,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10212,10 +10480,10 @@ usual381:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10224,10 +10492,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10251,10 +10519,10 @@ usual381:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10263,10 +10531,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10290,10 +10558,10 @@ usual381:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10302,10 +10570,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10327,12 +10595,51 @@ usual381:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10341,10 +10648,10 @@ usual381:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10362,40 +10669,40 @@ usual381:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual382:
+usual393:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -10412,7 +10719,7 @@ usual382:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+280(SB), Y4
+	VBROADCASTSS constants<>+284(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -10423,55 +10730,55 @@ usual382:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while379
+	JMP          while390
 
-done380:
-while383:
+done391:
+while394:
 	CMPQ         DX, $+8
-	JLT          done384
+	JLT          done395
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+184(SB), Y1
-	VBROADCASTSS constants<>+216(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+220(SB), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y1
 	VADDPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VSUBPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+220(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+192(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMOVAPS      Y2, Y4
 	VFMADD213PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+196(SB), Y3
-	VFMADD231PS  Y3, Y2, Y4
 	VBROADCASTSS constants<>+200(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+204(SB), Y3
 	VFMADD231PS  Y3, Y2, Y4
 	VPSLLD       $0x1f, Y1, Y1
 	VXORPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+208(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual385
-	VBROADCASTSS constants<>+208(SB), Y2
+	JEQ          usual396
+	VBROADCASTSS constants<>+212(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMOVAPS      Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+212(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VMULPS       Y6, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y7, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VADDPS       Y7, Y4, Y6
 	VSUBPS       Y4, Y6, Y8
@@ -10480,10 +10787,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y9, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y5, Y9
 	VADDPS       Y9, Y6, Y5
 	VSUBPS       Y6, Y5, Y7
@@ -10501,55 +10808,16 @@ while383:
 	VSUBPS       Y8, Y5, Y5
 	VSUBPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+224(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
 	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10558,10 +10826,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10585,10 +10853,10 @@ while383:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10597,10 +10865,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10624,10 +10892,10 @@ while383:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10636,10 +10904,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10663,10 +10931,10 @@ while383:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10675,10 +10943,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10702,10 +10970,10 @@ while383:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10714,10 +10982,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10739,12 +11007,51 @@ while383:
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y5, Y2
-	VBROADCASTSS constants<>+216(SB), Y5
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+220(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+252(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+220(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10753,10 +11060,10 @@ while383:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMULPS       Y6, Y2, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y7, Y6, Y2
 	VADDPS       Y2, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10774,35 +11081,35 @@ while383:
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y6, Y2, Y2
 	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+252(SB), Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+252(SB), Y7
+	VBROADCASTSS constants<>+256(SB), Y4
+	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y2, Y6, Y7
 	VMOVAPS      Y5, Y2
 	VFMADD213PS  Y7, Y4, Y2
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x1f, Y3, Y3
 	VXORPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 
-usual385:
+usual396:
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+260(SB), Y3
-	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+264(SB), Y3
+	VBROADCASTSS constants<>+268(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+268(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+276(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+280(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
@@ -10813,7 +11120,7 @@ usual385:
 	VMINPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y0
-	VBROADCASTSS constants<>+280(SB), Y2
+	VBROADCASTSS constants<>+284(SB), Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
@@ -10821,9 +11128,9 @@ usual385:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while383
+	JMP          while394
 
-done384:
+done395:
 	VZEROUPPER
 	RET
 
@@ -10834,19 +11141,19 @@ TEXT ·applyTanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while386:
+while397:
 	CMPQ         DX, $+32
-	JLT          done387
+	JLT          done398
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+288(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -10855,8 +11162,8 @@ while386:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+292(SB), Y8
-	VBROADCASTSS constants<>+296(SB), Y9
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -10865,12 +11172,12 @@ while386:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+300(SB), Y8
+	VBROADCASTSS constants<>+304(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -10884,8 +11191,8 @@ while386:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+308(SB), Y8
-	VBROADCASTSS constants<>+312(SB), Y9
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -10894,12 +11201,12 @@ while386:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+316(SB), Y8
+	VBROADCASTSS constants<>+320(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -10920,36 +11227,36 @@ while386:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while386
+	JMP          while397
 
-done387:
-while388:
+done398:
+while399:
 	CMPQ         DX, $+8
-	JLT          done389
+	JLT          done400
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+284(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VBROADCASTSS constants<>+288(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+292(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+292(SB), Y2
-	VBROADCASTSS constants<>+296(SB), Y3
+	VBROADCASTSS constants<>+296(SB), Y2
+	VBROADCASTSS constants<>+300(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+300(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+304(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+308(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VMULPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+308(SB), Y2
-	VBROADCASTSS constants<>+312(SB), Y3
+	VBROADCASTSS constants<>+312(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+316(SB), Y2
-	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+320(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+324(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
@@ -10958,9 +11265,9 @@ while388:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while388
+	JMP          while399
 
-done389:
+done400:
 	VZEROUPPER
 	RET
 
@@ -10971,9 +11278,9 @@ TEXT ·applySigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while390:
+while401:
 	CMPQ         DX, $+24
-	JLT          done391
+	JLT          done402
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -10981,7 +11288,7 @@ while390:
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -11058,16 +11365,16 @@ while390:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while390
+	JMP          while401
 
-done391:
-while392:
+done402:
+while403:
 	CMPQ         DX, $+8
-	JLT          done393
+	JLT          done404
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -11104,9 +11411,9 @@ while392:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while392
+	JMP          while403
 
-done393:
+done404:
 	VZEROUPPER
 	RET
 
@@ -11117,9 +11424,9 @@ TEXT ·applySoftplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while394:
+while405:
 	CMPQ         DX, $+24
-	JLT          done395
+	JLT          done406
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11127,7 +11434,7 @@ while394:
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -11184,7 +11491,7 @@ while394:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VADDPS       Y6, Y4, Y7
 	VADDPS       Y6, Y5, Y8
 	VADDPS       Y6, Y3, Y6
@@ -11194,27 +11501,27 @@ while394:
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y5, Y5, Y7
 	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+152(SB), Y9
-	VBROADCASTSS constants<>+156(SB), Y10
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
 	VMOVAPS      Y6, Y11
 	VMOVAPS      Y7, Y12
 	VMOVAPS      Y8, Y13
 	VFMADD213PS  Y10, Y9, Y11
 	VFMADD213PS  Y10, Y9, Y12
 	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
 	VBROADCASTSS constants<>+160(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+164(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+148(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
@@ -11234,16 +11541,16 @@ while394:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while394
+	JMP          while405
 
-done395:
-while396:
+done406:
+while407:
 	CMPQ         DX, $+8
-	JLT          done397
+	JLT          done408
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -11270,21 +11577,21 @@ while396:
 	VMULPS       Y1, Y5, Y1
 	VPSLLD       $0x17, Y4, Y2
 	VFMADD213PS  Y2, Y2, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VMULPS       Y5, Y1, Y1
 	VXORPS       Y2, Y2, Y2
@@ -11294,9 +11601,9 @@ while396:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while396
+	JMP          while407
 
-done397:
+done408:
 	VZEROUPPER
 	RET
 
@@ -11307,9 +11614,9 @@ TEXT ·applyReLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while398:
+while409:
 	CMPQ    DX, $+64
-	JLT     done399
+	JLT     done410
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -11338,12 +11645,12 @@ while398:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while398
+	JMP     while409
 
-done399:
-while400:
+done410:
+while411:
 	CMPQ    DX, $+8
-	JLT     done401
+	JLT     done412
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -11351,9 +11658,9 @@ while400:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while400
+	JMP     while411
 
-done401:
+done412:
 	VZEROUPPER
 	RET
 
@@ -11364,14 +11671,14 @@ TEXT ·applyLeakyReLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while402:
+while413:
 	CMPQ         DX, $+32
-	JLT          done403
+	JLT          done414
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+324(SB), Y4
+	VBROADCASTSS constants<>+328(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -11387,23 +11694,23 @@ while402:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while402
+	JMP          while413
 
-done403:
-while404:
+done414:
+while415:
 	CMPQ         DX, $+8
-	JLT          done405
+	JLT          done416
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+324(SB), Y1
+	VBROADCASTSS constants<>+328(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while404
+	JMP          while415
 
-done405:
+done416:
 	VZEROUPPER
 	RET
 
@@ -11414,9 +11721,9 @@ TEXT ·applyELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while406:
+while417:
 	CMPQ         DX, $+24
-	JLT          done407
+	JLT          done418
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11424,7 +11731,7 @@ while406:
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -11498,16 +11805,16 @@ while406:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while406
+	JMP          while417
 
-done407:
-while408:
+done418:
+while419:
 	CMPQ         DX, $+8
-	JLT          done409
+	JLT          done420
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -11543,9 +11850,9 @@ while408:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while408
+	JMP          while419
 
-done409:
+done420:
 	VZEROUPPER
 	RET
 
@@ -11556,12 +11863,12 @@ TEXT ·applyGELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while410:
+while421:
 	CMPQ         DX, $+16
-	JLT          done411
+	JLT          done422
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+328(SB), Y2
+	VBROADCASTSS constants<>+332(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -11569,10 +11876,10 @@ while410:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
 	VBROADCASTSS constants<>+92(SB), Y6
@@ -11617,7 +11924,7 @@ while410:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -11625,15 +11932,12 @@ while410:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+340(SB), Y6
-	VBROADCASTSS constants<>+344(SB), Y7
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+348(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -11647,6 +11951,9 @@ while410:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -11663,21 +11970,21 @@ while410:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while410
+	JMP          while421
 
-done411:
-while412:
+done422:
+while423:
 	CMPQ         DX, $+8
-	JLT          done413
+	JLT          done424
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+328(SB), Y1
+	VBROADCASTSS constants<>+332(SB), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y2
 	VMINPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+132(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+92(SB), Y3
 	VBROADCASTSS constants<>+96(SB), Y4
@@ -11706,17 +12013,15 @@ while412:
 	VFMADD213PS  Y3, Y3, Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+80(SB), Y3
-	VBROADCASTSS constants<>+336(SB), Y4
+	VBROADCASTSS constants<>+340(SB), Y4
 	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y1, Y1
 	VFMADD213PS  Y5, Y4, Y1
 	VDIVPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+340(SB), Y3
-	VBROADCASTSS constants<>+344(SB), Y4
+	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+348(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+352(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+356(SB), Y3
@@ -11727,6 +12032,8 @@ while412:
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+368(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+372(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y1, Y5, Y1
@@ -11736,9 +12043,9 @@ while412:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while412
+	JMP          while423
 
-done413:
+done424:
 	VZEROUPPER
 	RET
 
@@ -11749,9 +12056,9 @@ TEXT ·applySiLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while414:
+while425:
 	CMPQ         DX, $+24
-	JLT          done415
+	JLT          done426
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11759,7 +12066,7 @@ while414:
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -11839,16 +12146,16 @@ while414:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while414
+	JMP          while425
 
-done415:
-while416:
+done426:
+while427:
 	CMPQ         DX, $+8
-	JLT          done417
+	JLT          done428
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -11886,9 +12193,9 @@ while416:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while416
+	JMP          while427
 
-done417:
+done428:
 	VZEROUPPER
 	RET
 
@@ -11899,9 +12206,9 @@ TEXT ·applyStepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while418:
+while429:
 	CMPQ         DX, $+32
-	JLT          done419
+	JLT          done430
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11931,12 +12238,12 @@ while418:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while418
+	JMP          while429
 
-done419:
-while420:
+done430:
+while431:
 	CMPQ         DX, $+8
-	JLT          done421
+	JLT          done432
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
@@ -11948,162 +12255,195 @@ while420:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while420
+	JMP          while431
 
-done421:
+done432:
 	VZEROUPPER
 	RET
 
-// func denseIdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
-TEXT ·denseIdentityAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop422:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop423:
+loop433:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop434:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop424:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop424
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop423
+loop435:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop435
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop434
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop422
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop433
 	VZEROUPPER
 	RET
 
-// func denseTanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
-TEXT ·denseTanhAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop425:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop426:
+loop436:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop437:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop427:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop427
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+284(SB), Y4
+loop438:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop438
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	VBROADCASTSS constants<>+288(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -12112,8 +12452,8 @@ loop427:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+292(SB), Y8
-	VBROADCASTSS constants<>+296(SB), Y9
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12122,12 +12462,12 @@ loop427:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+300(SB), Y8
+	VBROADCASTSS constants<>+304(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12141,8 +12481,8 @@ loop427:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+308(SB), Y8
-	VBROADCASTSS constants<>+312(SB), Y9
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12151,12 +12491,12 @@ loop427:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+316(SB), Y8
+	VBROADCASTSS constants<>+320(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12170,20 +12510,20 @@ loop427:
 	VDIVPS       Y11, Y1, Y1
 	VDIVPS       Y12, Y2, Y2
 	VDIVPS       Y13, Y3, Y3
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VMOVUPS      32(R8), Y2
-	VMOVUPS      32(R8)(DI*4), Y3
-	VBROADCASTSS constants<>+284(SB), Y4
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      128(R8), Y0
+	VMOVUPS      160(R8), Y1
+	VMOVUPS      192(R8), Y2
+	VMOVUPS      224(R8), Y3
+	VBROADCASTSS constants<>+288(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -12192,8 +12532,8 @@ loop427:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+292(SB), Y8
-	VBROADCASTSS constants<>+296(SB), Y9
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12202,12 +12542,12 @@ loop427:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+300(SB), Y8
+	VBROADCASTSS constants<>+304(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12221,8 +12561,8 @@ loop427:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+308(SB), Y8
-	VBROADCASTSS constants<>+312(SB), Y9
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12231,12 +12571,12 @@ loop427:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+316(SB), Y8
+	VBROADCASTSS constants<>+320(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12250,94 +12590,112 @@ loop427:
 	VDIVPS       Y11, Y1, Y1
 	VDIVPS       Y12, Y2, Y2
 	VDIVPS       Y13, Y3, Y3
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      Y2, 32(R8)
-	VMOVUPS      Y3, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop426
+	VMOVUPS      Y0, 128(R8)
+	VMOVUPS      Y1, 160(R8)
+	VMOVUPS      Y2, 192(R8)
+	VMOVUPS      Y3, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop437
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop425
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop436
 	VZEROUPPER
 	RET
 
-// func denseSigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseSigmoidAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop428:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop429:
+loop439:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop440:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop430:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop430
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
+loop441:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop441
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -12408,17 +12766,17 @@ loop430:
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      96(R8), Y0
+	VMOVUPS      128(R8), Y1
+	VMOVUPS      160(R8), Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -12489,15 +12847,15 @@ loop430:
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
+	VMOVUPS      Y0, 96(R8)
+	VMOVUPS      Y1, 128(R8)
+	VMOVUPS      Y2, 160(R8)
+	VMOVUPS      192(R8), Y0
+	VMOVUPS      224(R8), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+92(SB), Y4
@@ -12549,92 +12907,110 @@ loop430:
 	VADDPS       Y4, Y2, Y2
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop429
+	VMOVUPS      Y0, 192(R8)
+	VMOVUPS      Y1, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop440
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop428
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop439
 	VZEROUPPER
 	RET
 
-// func denseSoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseSoftplusAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop431:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop432:
+loop442:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop443:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop433:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop433
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
+loop444:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop444
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -12691,7 +13067,7 @@ loop433:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VADDPS       Y6, Y4, Y7
 	VADDPS       Y6, Y5, Y8
 	VADDPS       Y6, Y3, Y6
@@ -12701,27 +13077,27 @@ loop433:
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y5, Y5, Y7
 	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+152(SB), Y9
-	VBROADCASTSS constants<>+156(SB), Y10
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
 	VMOVAPS      Y6, Y11
 	VMOVAPS      Y7, Y12
 	VMOVAPS      Y8, Y13
 	VFMADD213PS  Y10, Y9, Y11
 	VFMADD213PS  Y10, Y9, Y12
 	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
 	VBROADCASTSS constants<>+160(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+164(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+148(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
@@ -12735,17 +13111,17 @@ loop433:
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y5, Y1, Y1
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      96(R8), Y0
+	VMOVUPS      128(R8), Y1
+	VMOVUPS      160(R8), Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -12802,7 +13178,7 @@ loop433:
 	VFMADD213PS  Y6, Y6, Y4
 	VFMADD213PS  Y7, Y7, Y5
 	VFMADD213PS  Y8, Y8, Y3
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VADDPS       Y6, Y4, Y7
 	VADDPS       Y6, Y5, Y8
 	VADDPS       Y6, Y3, Y6
@@ -12812,27 +13188,27 @@ loop433:
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y5, Y5, Y7
 	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+152(SB), Y9
-	VBROADCASTSS constants<>+156(SB), Y10
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
 	VMOVAPS      Y6, Y11
 	VMOVAPS      Y7, Y12
 	VMOVAPS      Y8, Y13
 	VFMADD213PS  Y10, Y9, Y11
 	VFMADD213PS  Y10, Y9, Y12
 	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
 	VBROADCASTSS constants<>+160(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+164(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+168(SB), Y9
-	VFMADD213PS  Y9, Y6, Y11
-	VFMADD213PS  Y9, Y7, Y12
-	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+148(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y9
 	VFMADD213PS  Y9, Y6, Y11
 	VFMADD213PS  Y9, Y7, Y12
 	VFMADD213PS  Y9, Y8, Y13
@@ -12846,15 +13222,15 @@ loop433:
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y5, Y1, Y1
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
+	VMOVUPS      Y0, 96(R8)
+	VMOVUPS      Y1, 128(R8)
+	VMOVUPS      Y2, 160(R8)
+	VMOVUPS      192(R8), Y0
+	VMOVUPS      224(R8), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+92(SB), Y4
@@ -12896,29 +13272,29 @@ loop433:
 	VPSLLD       $0x17, Y7, Y5
 	VFMADD213PS  Y4, Y4, Y3
 	VFMADD213PS  Y5, Y5, Y2
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VADDPS       Y4, Y3, Y5
 	VADDPS       Y4, Y2, Y4
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y4, Y2, Y2
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+152(SB), Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+168(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y3, Y3
@@ -12928,82 +13304,100 @@ loop433:
 	VMAXPS       Y1, Y4, Y1
 	VADDPS       Y3, Y0, Y0
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop432
+	VMOVUPS      Y0, 192(R8)
+	VMOVUPS      Y1, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop443
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop431
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop442
 	VZEROUPPER
 	RET
 
-// func denseReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
-TEXT ·denseReLUAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop434:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop435:
+loop445:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop446:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop436:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop436
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
+loop447:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop447
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
 	VXORPS       Y8, Y8, Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
@@ -13013,93 +13407,111 @@ loop436:
 	VMAXPS       Y5, Y8, Y5
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop435
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop446
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop434
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop445
 	VZEROUPPER
 	RET
 
-// func denseLeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
-TEXT ·denseLeakyReLUAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop437:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop438:
+loop448:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop449:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop439:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop439
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+324(SB), Y4
+loop450:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop450
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	VBROADCASTSS constants<>+328(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -13108,15 +13520,15 @@ loop439:
 	VMAXPS       Y1, Y6, Y1
 	VMAXPS       Y2, Y7, Y2
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VMOVUPS      32(R8), Y2
-	VMOVUPS      32(R8)(DI*4), Y3
-	VBROADCASTSS constants<>+324(SB), Y4
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      128(R8), Y0
+	VMOVUPS      160(R8), Y1
+	VMOVUPS      192(R8), Y2
+	VMOVUPS      224(R8), Y3
+	VBROADCASTSS constants<>+328(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -13125,94 +13537,112 @@ loop439:
 	VMAXPS       Y1, Y6, Y1
 	VMAXPS       Y2, Y7, Y2
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      Y2, 32(R8)
-	VMOVUPS      Y3, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop438
+	VMOVUPS      Y0, 128(R8)
+	VMOVUPS      Y1, 160(R8)
+	VMOVUPS      Y2, 192(R8)
+	VMOVUPS      Y3, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop449
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop437
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop448
 	VZEROUPPER
 	RET
 
-// func denseELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseELUAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop440:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop441:
+loop451:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop452:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop442:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop442
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
+loop453:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop453
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
 	VXORPS       Y3, Y3, Y3
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -13280,17 +13710,17 @@ loop442:
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y5, Y1, Y1
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      96(R8), Y0
+	VMOVUPS      128(R8), Y1
+	VMOVUPS      160(R8), Y2
 	VXORPS       Y3, Y3, Y3
 	VMINPS       Y0, Y3, Y4
 	VMINPS       Y1, Y3, Y5
 	VMINPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -13358,15 +13788,15 @@ loop442:
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y5, Y1, Y1
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
+	VMOVUPS      Y0, 96(R8)
+	VMOVUPS      Y1, 128(R8)
+	VMOVUPS      Y2, 160(R8)
+	VMOVUPS      192(R8), Y0
+	VMOVUPS      224(R8), Y1
 	VXORPS       Y2, Y2, Y2
 	VMINPS       Y0, Y2, Y3
 	VMINPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+92(SB), Y4
@@ -13416,89 +13846,107 @@ loop442:
 	VMAXPS       Y1, Y4, Y1
 	VADDPS       Y3, Y0, Y0
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop441
+	VMOVUPS      Y0, 192(R8)
+	VMOVUPS      Y1, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop452
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop440
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop451
 	VZEROUPPER
 	RET
 
-// func denseGELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseGELUAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop443:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop444:
+loop454:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop455:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop445:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop445
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
-	VBROADCASTSS constants<>+328(SB), Y2
+loop456:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop456
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	VBROADCASTSS constants<>+332(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -13506,10 +13954,10 @@ loop445:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
 	VBROADCASTSS constants<>+92(SB), Y6
@@ -13554,7 +14002,7 @@ loop445:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -13562,15 +14010,12 @@ loop445:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+340(SB), Y6
-	VBROADCASTSS constants<>+344(SB), Y7
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+348(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -13586,105 +14031,7 @@ loop445:
 	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y0, Y6, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMULPS       Y4, Y8, Y4
-	VMULPS       Y2, Y9, Y2
-	VMULPS       Y3, Y4, Y3
-	VMULPS       Y5, Y2, Y2
-	VSUBPS       Y3, Y0, Y0
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      (R8), Y0
-	VMOVUPS      (R8)(DI*4), Y1
-	VBROADCASTSS constants<>+328(SB), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VANDPS       Y3, Y0, Y4
-	VANDPS       Y3, Y1, Y3
-	VMINPS       Y4, Y2, Y4
-	VMINPS       Y3, Y2, Y2
-	VMULPS       Y4, Y4, Y3
-	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+332(SB), Y6
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VBROADCASTSS constants<>+96(SB), Y7
-	VMOVAPS      Y3, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+96(SB), Y6
-	VSUBPS       Y6, Y8, Y7
-	VSUBPS       Y6, Y9, Y6
-	VBROADCASTSS constants<>+100(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+104(SB), Y10
-	VFMADD231PS  Y10, Y7, Y3
-	VFMADD231PS  Y10, Y6, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+112(SB), Y7
-	VMOVAPS      Y3, Y10
-	VMOVAPS      Y5, Y11
-	VFMADD213PS  Y7, Y6, Y10
-	VFMADD213PS  Y7, Y6, Y11
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+124(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y3, Y10
-	VFMADD213PS  Y6, Y5, Y11
-	VMULPS       Y3, Y10, Y3
-	VMULPS       Y5, Y11, Y5
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
-	VFMADD213PS  Y6, Y6, Y3
-	VFMADD213PS  Y7, Y7, Y5
-	VMULPS       Y3, Y4, Y3
-	VMULPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+336(SB), Y7
-	VBROADCASTSS constants<>+80(SB), Y8
-	VMOVAPS      Y4, Y4
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y7, Y4
-	VFMADD213PS  Y8, Y7, Y2
-	VDIVPS       Y4, Y6, Y4
-	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+340(SB), Y6
-	VBROADCASTSS constants<>+344(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+348(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+360(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+364(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+368(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -13697,10 +14044,10 @@ loop445:
 	VSUBPS       Y3, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VBROADCASTSS constants<>+328(SB), Y2
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      64(R8), Y0
+	VMOVUPS      96(R8), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -13708,10 +14055,10 @@ loop445:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
 	VBROADCASTSS constants<>+92(SB), Y6
@@ -13756,7 +14103,7 @@ loop445:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -13764,15 +14111,12 @@ loop445:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+340(SB), Y6
-	VBROADCASTSS constants<>+344(SB), Y7
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+348(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -13788,6 +14132,9 @@ loop445:
 	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
 	VMAXPS       Y0, Y6, Y0
 	VMAXPS       Y1, Y6, Y1
@@ -13797,11 +14144,11 @@ loop445:
 	VMULPS       Y5, Y2, Y2
 	VSUBPS       Y3, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
-	VBROADCASTSS constants<>+328(SB), Y2
+	VMOVUPS      Y0, 64(R8)
+	VMOVUPS      Y1, 96(R8)
+	VMOVUPS      128(R8), Y0
+	VMOVUPS      160(R8), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -13809,10 +14156,10 @@ loop445:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y5, Y6, Y5
 	VBROADCASTSS constants<>+92(SB), Y6
@@ -13857,7 +14204,7 @@ loop445:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+336(SB), Y7
+	VBROADCASTSS constants<>+340(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -13865,15 +14212,12 @@ loop445:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+340(SB), Y6
-	VBROADCASTSS constants<>+344(SB), Y7
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+348(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+352(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -13889,6 +14233,9 @@ loop445:
 	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
 	VMAXPS       Y0, Y6, Y0
 	VMAXPS       Y1, Y6, Y1
@@ -13898,92 +14245,211 @@ loop445:
 	VMULPS       Y5, Y2, Y2
 	VSUBPS       Y3, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop444
+	VMOVUPS      Y0, 128(R8)
+	VMOVUPS      Y1, 160(R8)
+	VMOVUPS      192(R8), Y0
+	VMOVUPS      224(R8), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 192(R8)
+	VMOVUPS      Y1, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop455
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop443
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop454
 	VZEROUPPER
 	RET
 
-// func denseSiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·denseSiLUAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop446:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop447:
+loop457:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop458:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop448:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop448
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
+loop459:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop459
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -14057,17 +14523,17 @@ loop448:
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      (R8)(DI*4), Y0
-	VMOVUPS      32(SI), Y1
-	VMOVUPS      32(SI)(DI*4), Y2
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      96(R8), Y0
+	VMOVUPS      128(R8), Y1
+	VMOVUPS      160(R8), Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VORPS        Y3, Y0, Y4
 	VORPS        Y3, Y1, Y5
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
 	VMAXPS       Y3, Y6, Y3
@@ -14141,15 +14607,15 @@ loop448:
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y0, (R8)(DI*4)
-	VMOVUPS      Y1, 32(SI)
-	VMOVUPS      Y2, 32(SI)(DI*4)
-	VMOVUPS      32(R8), Y0
-	VMOVUPS      32(R8)(DI*4), Y1
+	VMOVUPS      Y0, 96(R8)
+	VMOVUPS      Y1, 128(R8)
+	VMOVUPS      Y2, 160(R8)
+	VMOVUPS      192(R8), Y0
+	VMOVUPS      224(R8), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VORPS        Y2, Y0, Y3
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+92(SB), Y4
@@ -14203,86 +14669,2567 @@ loop448:
 	VDIVPS       Y2, Y5, Y2
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y0, 32(R8)
-	VMOVUPS      Y1, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop447
+	VMOVUPS      Y0, 192(R8)
+	VMOVUPS      Y1, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop458
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop446
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop457
 	VZEROUPPER
 	RET
 
-// func denseStepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
-TEXT ·denseStepAVX2(SB), NOSPLIT, $24-128
+TEXT ·dense1StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop449:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop450:
+loop460:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop461:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS (AX), Y1
-	VBROADCASTSS (AX), Y2
-	VBROADCASTSS (AX), Y3
-	VBROADCASTSS 4(AX), Y4
-	VBROADCASTSS 4(AX), Y5
-	VBROADCASTSS 4(AX), Y6
-	VBROADCASTSS 4(AX), Y7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 16(AX), Y4
+	VBROADCASTSS 20(AX), Y5
+	VBROADCASTSS 24(AX), Y6
+	VBROADCASTSS 28(AX), Y7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop451:
-	VBROADCASTSS (CX), Y8
-	VBROADCASTSS (CX)(DX*4), Y9
-	VMOVUPS      (R10), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      (R10)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      (R11), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      (R11)(BX*4), Y10
-	VFMADD231PS  Y10, Y8, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $+32, R10
-	ADDQ         $+32, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop451
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Y4, 32(SI)
-	VMOVUPS      Y5, 32(SI)(DI*4)
-	VMOVUPS      Y6, 32(R8)
-	VMOVUPS      Y7, 32(R8)(DI*4)
+loop462:
+	VMOVUPS      (R9), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (BX)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (SI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VBROADCASTSS (DI)(CX*4), Y9
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $+32, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop462
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      128(R8), Y0
+	VMOVUPS      160(R8), Y1
+	VMOVUPS      192(R8), Y2
+	VMOVUPS      224(R8), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, 128(R8)
+	VMOVUPS      Y1, 160(R8)
+	VMOVUPS      Y2, 192(R8)
+	VMOVUPS      Y3, 224(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop461
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop460
+	VZEROUPPER
+	RET
+
+// func dense2IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense2IdentityAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop463:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop464:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop465:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop465
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop464
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop463
+	VZEROUPPER
+	RET
+
+// func dense2TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense2TanhAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop466:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop467:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop468:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop468
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+288(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+324(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      64(SI), Y0
+	VMOVUPS      64(SI)(DI*4), Y1
+	VMOVUPS      96(SI), Y2
+	VMOVUPS      96(SI)(DI*4), Y3
+	VBROADCASTSS constants<>+288(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+324(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, 64(SI)
+	VMOVUPS      Y1, 64(SI)(DI*4)
+	VMOVUPS      Y2, 96(SI)
+	VMOVUPS      Y3, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop467
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop466
+	VZEROUPPER
+	RET
+
+// func dense2SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense2SigmoidAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop469:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop470:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop471:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop471
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      32(SI)(DI*4), Y0
+	VMOVUPS      64(SI), Y1
+	VMOVUPS      64(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, 32(SI)(DI*4)
+	VMOVUPS      Y1, 64(SI)
+	VMOVUPS      Y2, 64(SI)(DI*4)
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 96(SI)
+	VMOVUPS      Y1, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop470
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop469
+	VZEROUPPER
+	RET
+
+// func dense2SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense2SoftplusAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop472:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop473:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop474:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop474
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      32(SI)(DI*4), Y0
+	VMOVUPS      64(SI), Y1
+	VMOVUPS      64(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, 32(SI)(DI*4)
+	VMOVUPS      Y1, 64(SI)
+	VMOVUPS      Y2, 64(SI)(DI*4)
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y3, Y5
+	VADDPS       Y4, Y2, Y4
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y4, Y2, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 96(SI)
+	VMOVUPS      Y1, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop473
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop472
+	VZEROUPPER
+	RET
+
+// func dense2ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense2ReLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop475:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop476:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop477:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop477
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop476
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop475
+	VZEROUPPER
+	RET
+
+// func dense2LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense2LeakyReLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop478:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop479:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop480:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop480
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+328(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      64(SI), Y0
+	VMOVUPS      64(SI)(DI*4), Y1
+	VMOVUPS      96(SI), Y2
+	VMOVUPS      96(SI)(DI*4), Y3
+	VBROADCASTSS constants<>+328(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, 64(SI)
+	VMOVUPS      Y1, 64(SI)(DI*4)
+	VMOVUPS      Y2, 96(SI)
+	VMOVUPS      Y3, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop479
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop478
+	VZEROUPPER
+	RET
+
+// func dense2ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense2ELUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop481:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop482:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop483:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop483
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      32(SI)(DI*4), Y0
+	VMOVUPS      64(SI), Y1
+	VMOVUPS      64(SI)(DI*4), Y2
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, 32(SI)(DI*4)
+	VMOVUPS      Y1, 64(SI)
+	VMOVUPS      Y2, 64(SI)(DI*4)
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(SI)(DI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VMINPS       Y0, Y2, Y3
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y6, Y5, Y6
+	VFMADD213PS  Y7, Y4, Y3
+	VFMADD213PS  Y6, Y5, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 96(SI)
+	VMOVUPS      Y1, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop482
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop481
+	VZEROUPPER
+	RET
+
+// func dense2GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense2GELUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop484:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop485:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop486:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop486
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      32(SI), Y0
+	VMOVUPS      32(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(SI)
+	VMOVUPS      Y1, 32(SI)(DI*4)
+	VMOVUPS      64(SI), Y0
+	VMOVUPS      64(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 64(SI)
+	VMOVUPS      Y1, 64(SI)(DI*4)
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 96(SI)
+	VMOVUPS      Y1, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop485
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop484
+	VZEROUPPER
+	RET
+
+// func dense2SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense2SiLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop487:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop488:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop489:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop489
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, (SI)(DI*4)
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      32(SI)(DI*4), Y0
+	VMOVUPS      64(SI), Y1
+	VMOVUPS      64(SI)(DI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, 32(SI)(DI*4)
+	VMOVUPS      Y1, 64(SI)
+	VMOVUPS      Y2, 64(SI)(DI*4)
+	VMOVUPS      96(SI), Y0
+	VMOVUPS      96(SI)(DI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBLENDVPS    Y6, Y3, Y4, Y6
+	VBLENDVPS    Y5, Y2, Y4, Y5
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y2, Y5, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 96(SI)
+	VMOVUPS      Y1, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop488
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop487
+	VZEROUPPER
+	RET
+
+// func dense2StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense2StepAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop490:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop491:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VBROADCASTSS 8(AX), Y4
+	VBROADCASTSS 8(AX), Y5
+	VBROADCASTSS 12(AX), Y6
+	VBROADCASTSS 12(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop492:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      (R8)(R9*4), Y9
+	VBROADCASTSS (DX), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(CX*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop492
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Y4, 64(SI)
+	VMOVUPS      Y5, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)
+	VMOVUPS      Y7, 96(SI)(DI*4)
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y0, Y4, Y5
 	VCMPPS       $0x11, Y1, Y4, Y6
@@ -14303,12 +17250,12 @@ loop451:
 	VORPS        Y3, Y4, Y3
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, (SI)(DI*4)
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, (R8)(DI*4)
-	VMOVUPS      32(SI), Y0
-	VMOVUPS      32(SI)(DI*4), Y1
-	VMOVUPS      32(R8), Y2
-	VMOVUPS      32(R8)(DI*4), Y3
+	VMOVUPS      Y2, 32(SI)
+	VMOVUPS      Y3, 32(SI)(DI*4)
+	VMOVUPS      64(SI), Y0
+	VMOVUPS      64(SI)(DI*4), Y1
+	VMOVUPS      96(SI), Y2
+	VMOVUPS      96(SI)(DI*4), Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y0, Y4, Y5
 	VCMPPS       $0x11, Y1, Y4, Y6
@@ -14327,23 +17274,2509 @@ loop451:
 	VORPS        Y1, Y6, Y1
 	VORPS        Y2, Y7, Y2
 	VORPS        Y3, Y4, Y3
-	VMOVUPS      Y0, 32(SI)
-	VMOVUPS      Y1, 32(SI)(DI*4)
-	VMOVUPS      Y2, 32(R8)
-	VMOVUPS      Y3, 32(R8)(DI*4)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R8
+	VMOVUPS      Y0, 64(SI)
+	VMOVUPS      Y1, 64(SI)(DI*4)
+	VMOVUPS      Y2, 96(SI)
+	VMOVUPS      Y3, 96(SI)(DI*4)
+	ADDQ         $+128, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop491
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop490
+	VZEROUPPER
+	RET
+
+// func dense4IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense4IdentityAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop493:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop494:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop495:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop495
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
 	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop450
+	ADDQ         $-2, 40(SP)
+	JNE          loop494
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop449
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop493
+	VZEROUPPER
+	RET
+
+// func dense4TanhAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense4TanhAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop496:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop497:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop498:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop498
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+288(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+324(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      32(BX), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VMOVUPS      32(DI), Y2
+	VMOVUPS      32(DI)(SI*4), Y3
+	VBROADCASTSS constants<>+288(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VBROADCASTSS constants<>+300(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+304(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+312(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+320(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+324(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VDIVPS       Y10, Y0, Y0
+	VDIVPS       Y11, Y1, Y1
+	VDIVPS       Y12, Y2, Y2
+	VDIVPS       Y13, Y3, Y3
+	VMOVUPS      Y0, 32(BX)
+	VMOVUPS      Y1, 32(BX)(SI*4)
+	VMOVUPS      Y2, 32(DI)
+	VMOVUPS      Y3, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop497
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop496
+	VZEROUPPER
+	RET
+
+// func dense4SigmoidAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense4SigmoidAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop499:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop500:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop501:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop501
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      (DI)(SI*4), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      32(BX)(SI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y0, Y4, Y6, Y0
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (DI)(SI*4)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 32(BX)(SI*4)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(DI)(SI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y1, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop500
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop499
+	VZEROUPPER
+	RET
+
+// func dense4SoftplusAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense4SoftplusAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop502:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop503:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop504:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop504
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      (DI)(SI*4), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      32(BX)(SI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y8
+	VADDPS       Y6, Y3, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y7, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y10, Y9, Y11
+	VFMADD213PS  Y10, Y9, Y12
+	VFMADD213PS  Y10, Y9, Y13
+	VBROADCASTSS constants<>+152(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+156(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+160(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y9, Y7, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VMULPS       Y11, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y13, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (DI)(SI*4)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 32(BX)(SI*4)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(DI)(SI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y3, Y5
+	VADDPS       Y4, Y2, Y4
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y4, Y2, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y1, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop503
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop502
+	VZEROUPPER
+	RET
+
+// func dense4ReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense4ReLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop505:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop506:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop507:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop507
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop506
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop505
+	VZEROUPPER
+	RET
+
+// func dense4LeakyReLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense4LeakyReLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop508:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop509:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop510:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop510
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+328(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      32(BX), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VMOVUPS      32(DI), Y2
+	VMOVUPS      32(DI)(SI*4), Y3
+	VBROADCASTSS constants<>+328(SB), Y4
+	VMULPS       Y4, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VMULPS       Y4, Y2, Y7
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y0, 32(BX)
+	VMOVUPS      Y1, 32(BX)(SI*4)
+	VMOVUPS      Y2, 32(DI)
+	VMOVUPS      Y3, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop509
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop508
+	VZEROUPPER
+	RET
+
+// func dense4ELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense4ELUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop511:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop512:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop513:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop513
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      (DI)(SI*4), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      32(BX)(SI*4), Y2
+	VXORPS       Y3, Y3, Y3
+	VMINPS       Y0, Y3, Y4
+	VMINPS       Y1, Y3, Y5
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VSUBPS       Y9, Y6, Y10
+	VSUBPS       Y9, Y7, Y11
+	VSUBPS       Y9, Y8, Y9
+	VFMADD213PS  Y10, Y6, Y4
+	VFMADD213PS  Y11, Y7, Y5
+	VFMADD213PS  Y9, Y8, Y3
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (DI)(SI*4)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 32(BX)(SI*4)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(DI)(SI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VMINPS       Y0, Y2, Y3
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y7
+	VSUBPS       Y6, Y5, Y6
+	VFMADD213PS  Y7, Y4, Y3
+	VFMADD213PS  Y6, Y5, Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y1, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop512
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop511
+	VZEROUPPER
+	RET
+
+// func dense4GELUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense4GELUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop514:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop515:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop516:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop516
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      (DI), Y0
+	VMOVUPS      (DI)(SI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y1, (DI)(SI*4)
+	VMOVUPS      32(BX), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(BX)
+	VMOVUPS      Y1, 32(BX)(SI*4)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(DI)(SI*4), Y1
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VANDPS       Y3, Y0, Y4
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y3, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+336(SB), Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+100(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+104(SB), Y10
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y10, Y6, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y3, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y3, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VFMADD213PS  Y6, Y6, Y3
+	VFMADD213PS  Y7, Y7, Y5
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y8
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD213PS  Y8, Y7, Y2
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y2, Y6, Y2
+	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+348(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+352(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+356(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+360(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+364(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+368(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y5, Y2, Y2
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y1, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop515
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop514
+	VZEROUPPER
+	RET
+
+// func dense4SiLUAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dense4SiLUAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop517:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop518:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop519:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop519
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      (DI)(SI*4), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      32(BX)(SI*4), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VORPS        Y3, Y0, Y4
+	VORPS        Y3, Y1, Y5
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VMOVAPS      Y3, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VFMADD213PS  Y7, Y6, Y10
+	VBROADCASTSS constants<>+96(SB), Y6
+	VSUBPS       Y6, Y8, Y7
+	VSUBPS       Y6, Y9, Y11
+	VSUBPS       Y6, Y10, Y6
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y7, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y6, Y3
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y5, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y7, Y6, Y11
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y13
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y3, Y13, Y3
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VPSLLD       $0x17, Y10, Y8
+	VFMADD213PS  Y6, Y6, Y4
+	VFMADD213PS  Y7, Y7, Y5
+	VFMADD213PS  Y8, Y8, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBLENDVPS    Y8, Y4, Y6, Y8
+	VBLENDVPS    Y9, Y5, Y6, Y9
+	VBLENDVPS    Y7, Y3, Y6, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (DI)(SI*4)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 32(BX)(SI*4)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(DI)(SI*4), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VORPS        Y2, Y0, Y3
+	VORPS        Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y8
+	VFMADD231PS  Y8, Y5, Y3
+	VFMADD231PS  Y8, Y4, Y2
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+124(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y9
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VFMADD213PS  Y4, Y4, Y3
+	VFMADD213PS  Y5, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBLENDVPS    Y6, Y3, Y4, Y6
+	VBLENDVPS    Y5, Y2, Y4, Y5
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y2, Y5, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y1, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop518
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop517
+	VZEROUPPER
+	RET
+
+// func dense4StepAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, FMA3
+TEXT ·dense4StepAVX2(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop520:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop521:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	VBROADCASTSS 4(AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VBROADCASTSS 4(AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop522:
+	VBROADCASTSS (DX), Y8
+	VBROADCASTSS (DX)(CX*4), Y9
+	VMOVUPS      (R8), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      (R8)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (R10), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      (R10)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $+32, R8
+	ADDQ         $+32, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop522
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Y4, 32(BX)
+	VMOVUPS      Y5, 32(BX)(SI*4)
+	VMOVUPS      Y6, 32(DI)
+	VMOVUPS      Y7, 32(DI)(SI*4)
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, (BX)(SI*4)
+	VMOVUPS      Y2, (DI)
+	VMOVUPS      Y3, (DI)(SI*4)
+	VMOVUPS      32(BX), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VMOVUPS      32(DI), Y2
+	VMOVUPS      32(DI)(SI*4), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y0, Y4, Y5
+	VCMPPS       $0x11, Y1, Y4, Y6
+	VCMPPS       $0x11, Y2, Y4, Y7
+	VCMPPS       $0x11, Y3, Y4, Y8
+	VBROADCASTSS constants<>+80(SB), Y9
+	VBLENDVPS    Y5, Y9, Y4, Y5
+	VBLENDVPS    Y6, Y9, Y4, Y6
+	VBLENDVPS    Y7, Y9, Y4, Y7
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VORPS        Y2, Y7, Y2
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      Y0, 32(BX)
+	VMOVUPS      Y1, 32(BX)(SI*4)
+	VMOVUPS      Y2, 32(DI)
+	VMOVUPS      Y3, 32(DI)(SI*4)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop521
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop520
 	VZEROUPPER
 	RET
 
@@ -14435,7 +19868,7 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop452:
+loop523:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -14443,17 +19876,17 @@ loop452:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop453:
+loop524:
 	VMOVUPS (R9), Y0
 	VMOVUPS Y0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop453
+	JNE     loop524
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop452
+	JNE     loop523
 	VZEROUPPER
 	RET
 
@@ -14463,15 +19896,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while454:
+while525:
 	CMPQ    CX, $+16
-	JLT     done455
+	JLT     done526
 	VMOVUPS (AX), Y0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while454
+	JMP     while525
 
-done455:
+done526:
 	VZEROUPPER
 	RET
 
@@ -14485,9 +19918,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while456:
+while527:
 	CMPQ       BX, $+4
-	JLT        done457
+	JLT        done528
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	VMOVUPS    (DX), Y2
@@ -14513,12 +19946,12 @@ while456:
 	ADDQ       $+16, CX
 	ADDQ       $+128, DX
 	ADDQ       $-4, BX
-	JMP        while456
+	JMP        while527
 
-done457:
-while458:
+done528:
+while529:
 	CMPQ    BX, $+1
-	JLT     done459
+	JLT     done530
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -14527,9 +19960,9 @@ while458:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while458
+	JMP     while529
 
-done459:
+done530:
 	VZEROUPPER
 	RET
 
@@ -14544,9 +19977,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+64(SB), Y2
 
-while460:
+while531:
 	CMPQ       BX, $+4
-	JLT        done461
+	JLT        done532
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y3
 	ADDQ       $+32, DX
@@ -14578,15 +20011,15 @@ while460:
 	VMOVUPS    Y3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while460
+	JMP        while531
 
-done461:
+done532:
 	CMPQ    BX, $+1
-	JLT     done462
+	JLT     done533
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop463:
+loop534:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -14596,9 +20029,9 @@ loop463:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop463
+	JNE       loop534
 
-done462:
+done533:
 	VZEROUPPER
 	RET
 
@@ -14610,9 +20043,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while464:
+while535:
 	CMPQ    CX, $+32
-	JLT     done465
+	JLT     done536
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -14623,9 +20056,9 @@ while464:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while464
+	JMP     while535
 
-done465:
+done536:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -14647,9 +20080,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while466:
+while537:
 	CMPQ         CX, $+16
-	JLT          done467
+	JLT          done538
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+72(SB), Y9
@@ -14673,9 +20106,9 @@ while466:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while466
+	JMP          while537
 
-done467:
+done538:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -14701,14 +20134,14 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Y2
 	VBROADCASTSS key1+28(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while468:
+while539:
 	CMPQ         BX, $+32
-	JLT          done469
+	JLT          done540
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -14864,17 +20297,17 @@ while468:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+376(SB), Y5
+	VBROADCASTSS constants<>+380(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while468
+	JMP          while539
 
-done469:
-while470:
+done540:
+while541:
 	CMPQ         CX, $+32
-	JLT          done471
+	JLT          done542
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -14884,10 +20317,10 @@ while470:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+380(SB), Y2
+	VBROADCASTSS constants<>+384(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
+	VBROADCASTSS constants<>+136(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -14901,37 +20334,37 @@ while470:
 	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+152(SB), Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+168(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+220(SB), Y2
+	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
@@ -14947,24 +20380,24 @@ while470:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+384(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+388(SB), Y6
-	VBROADCASTSS constants<>+392(SB), Y7
+	VBROADCASTSS constants<>+392(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+396(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+404(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+336(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -14974,19 +20407,19 @@ while470:
 	VMULPS       Y9, Y1, Y7
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -15000,9 +20433,9 @@ while470:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while470
+	JMP          while541
 
-done471:
+done542:
 	VZEROUPPER
 	RET
 
@@ -15019,14 +20452,14 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Y2
 	VBROADCASTSS key1+4(FP), Y3
 	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y5
 	VXORPS       Y5, Y4, Y4
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while472:
+while543:
 	CMPQ         BX, $+32
-	JLT          done473
+	JLT          done544
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -15182,17 +20615,17 @@ while472:
 	VMOVUPS      Y7, 32(DX)
 	VMOVUPS      Y8, 64(DX)
 	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+376(SB), Y5
+	VBROADCASTSS constants<>+380(SB), Y5
 	VPADDD       Y5, Y0, Y0
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while472
+	JMP          while543
 
-done473:
-while474:
+done544:
+while545:
 	CMPQ         CX, $+32
-	JLT          done475
+	JLT          done546
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -15202,10 +20635,10 @@ while474:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+380(SB), Y2
+	VBROADCASTSS constants<>+384(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
+	VBROADCASTSS constants<>+136(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y3, Y3
@@ -15219,37 +20652,37 @@ while474:
 	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VADDPS       Y4, Y0, Y5
 	VADDPS       Y4, Y1, Y4
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VMULPS       Y0, Y0, Y4
 	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+152(SB), Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+164(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+168(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VBROADCASTSS constants<>+220(SB), Y2
+	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
@@ -15265,24 +20698,24 @@ while474:
 	VPSLLD       $0x01, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+384(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+388(SB), Y6
-	VBROADCASTSS constants<>+392(SB), Y7
+	VBROADCASTSS constants<>+392(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+396(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+404(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+336(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -15292,19 +20725,19 @@ while474:
 	VMULPS       Y9, Y1, Y7
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -15318,9 +20751,9 @@ while474:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while474
+	JMP          while545
 
-done475:
+done546:
 	VZEROUPPER
 	RET
 
@@ -15333,9 +20766,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while476:
+while547:
 	CMPQ    BX, $+16
-	JLT     done477
+	JLT     done548
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15352,9 +20785,9 @@ while476:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while476
+	JMP     while547
 
-done477:
+done548:
 	VZEROUPPER
 	RET
 
@@ -15367,9 +20800,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while478:
+while549:
 	CMPQ    BX, $+16
-	JLT     done479
+	JLT     done550
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15388,9 +20821,9 @@ while478:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while478
+	JMP     while549
 
-done479:
+done550:
 	VZEROUPPER
 	RET
 
@@ -15403,9 +20836,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while480:
+while551:
 	CMPQ    BX, $+16
-	JLT     done481
+	JLT     done552
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -15424,9 +20857,9 @@ while480:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while480
+	JMP     while551
 
-done481:
+done552:
 	VZEROUPPER
 	RET
 
@@ -15439,9 +20872,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while482:
+while553:
 	CMPQ    BX, $+16
-	JLT     done483
+	JLT     done554
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -15458,9 +20891,9 @@ while482:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while482
+	JMP     while553
 
-done483:
+done554:
 	VZEROUPPER
 	RET
 
@@ -15503,11 +20936,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again484
+	JNE  again555
 	VZEROUPPER
 	RET
 
-again484:
+again555:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -15528,14 +20961,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again485
+	JNE     again556
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again485:
+again556:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -17288,6 +22721,71 @@ TEXT interpretavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretavx2MulAddVectorsVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y15
+	MOVLQSX     4(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     4(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y14
+	MOVLQSX     8(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     8(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y13
+	MOVLQSX     12(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     12(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y12
+	MOVLQSX     16(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     16(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y11
+	MOVLQSX     20(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     20(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y10
+	MOVLQSX     24(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     24(BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     28(BX), AX
+	VMOVUPS     (DX)(AX*4), Y1
+	VFMADD231PS Y1, Y0, Y8
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretavx2MaxAccSlot()
 // Requires: AVX
@@ -20669,7 +26167,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop486:
+loop557:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -20686,17 +26184,17 @@ loop486:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+404(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual487
-	VBROADCASTSS constants<>+408(SB), Y2
+	JEQ          usual558
+	VBROADCASTSS constants<>+412(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -20880,7 +26378,7 @@ loop486:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual487:
+usual558:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -20895,7 +26393,7 @@ usual487:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop486
+	JNE          loop557
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -20926,23 +26424,23 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop488:
+loop559:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y2
-	VBROADCASTSS constants<>+132(SB), Y3
+	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y2, Y3
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+172(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VPSUBD       Y5, Y4, Y5
 	VPSRAD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y5, Y6
 	VPSUBD       Y6, Y4, Y4
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y6
 	VSUBPS       Y6, Y5, Y6
 	VBLENDVPS    Y3, Y6, Y5, Y3
 	VBROADCASTSS constants<>+80(SB), Y5
@@ -20961,25 +26459,25 @@ loop488:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+412(SB), Y8
-	VBROADCASTSS constants<>+416(SB), Y9
+	VBROADCASTSS constants<>+416(SB), Y8
+	VBROADCASTSS constants<>+420(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+420(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+424(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+428(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+432(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+432(SB), Y4
-	VFMADD231PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+436(SB), Y4
+	VFMADD231PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+440(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -20995,12 +26493,12 @@ loop488:
 	VSUBPS       Y7, Y5, Y5
 	VSUBPS       Y6, Y3, Y3
 	VADDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+176(SB), Y5
+	VBROADCASTSS constants<>+180(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y2, Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+184(SB), Y6
 	VBLENDVPS    Y5, Y6, Y4, Y4
 	VMULPS       Y4, Y1, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
@@ -21010,56 +26508,65 @@ loop488:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+444(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
 	VBROADCASTSS constants<>+84(SB), Y4
-	VBROADCASTSS constants<>+88(SB), Y6
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VMAXPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+88(SB), Y4
+	VMINPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+92(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y6
-	VMOVAPS      Y4, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS constants<>+96(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VPSUBD       Y5, Y7, Y5
-	VADDPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VMOVAPS      Y3, Y7
+	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y6, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VADDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
 	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
-	VMULPS       Y3, Y7, Y3
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y3, Y6, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VADDPS       Y4, Y3, Y3
-	VPSRAD       $0x01, Y5, Y4
-	VPSUBD       Y4, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual560
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y7, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
 	VPADDD       Y6, Y5, Y5
 	VMULPS       Y5, Y3, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VPADDD       Y5, Y4, Y4
+	VPSUBD       Y4, Y7, Y7
+
+usual560:
+	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -21067,7 +26574,7 @@ loop488:
 	VANDPS       Y5, Y0, Y5
 	VXORPS       Y5, Y3, Y5
 	VBLENDVPS    Y4, Y3, Y5, Y4
-	VBROADCASTSS constants<>+176(SB), Y5
+	VBROADCASTSS constants<>+180(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y0, Y0
@@ -21084,7 +26591,7 @@ loop488:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop488
+	JNE          loop559
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -21115,7 +26622,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop489:
+loop561:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -21134,12 +26641,10 @@ loop489:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+444(SB), Y6
-	VBROADCASTSS constants<>+448(SB), Y7
+	VBROADCASTSS constants<>+448(SB), Y6
+	VBROADCASTSS constants<>+452(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+452(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+456(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+460(SB), Y6
@@ -21152,11 +26657,13 @@ loop489:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+476(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+480(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+480(SB), Y3
+	VBROADCASTSS constants<>+484(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -21165,7 +26672,7 @@ loop489:
 	VORPS        Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+252(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -21177,7 +26684,7 @@ loop489:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop489
+	JNE          loop561
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -21422,284 +26929,205 @@ TEXT interpretavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2ExpAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+84(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
-	VMAXPS       Y15, Y1, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y3, Y1, Y4
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VSUBPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
-	VPSUBD       Y1, Y4, Y3
-	VPSUBD       Y1, Y5, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y0, Y7
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop562:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y2, Y8
+	VMOVAPS      Y3, Y9
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VMULPS       Y2, Y6, Y2
-	VMULPS       Y0, Y7, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y0, Y0
-	VPSRAD       $0x01, Y3, Y4
-	VPSRAD       $0x01, Y1, Y5
-	VPSUBD       Y4, Y3, Y3
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y6
-	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y4, Y1
-	VPSLLD       $0x17, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y3, Y0, Y0
-	VMOVAPS      Y1, Y15
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+84(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
-	VMAXPS       Y13, Y1, Y2
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y3, Y1, Y4
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VSUBPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
-	VPSUBD       Y1, Y4, Y3
-	VPSUBD       Y1, Y5, Y1
+	VFMADD213PS  Y5, Y4, Y8
+	VFMADD213PS  Y5, Y4, Y9
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y6, Y5
+	VSUBPS       Y4, Y7, Y10
+	VSUBPS       Y4, Y8, Y11
+	VSUBPS       Y4, Y9, Y4
+	VBROADCASTSS constants<>+100(SB), Y12
+	VFMADD231PS  Y12, Y5, Y0
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y12, Y4, Y3
+	VBROADCASTSS constants<>+104(SB), Y12
+	VFMADD231PS  Y12, Y5, Y0
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y2
+	VFMADD231PS  Y12, Y4, Y3
 	VBROADCASTSS constants<>+108(SB), Y4
 	VBROADCASTSS constants<>+112(SB), Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y0, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VMULPS       Y2, Y6, Y2
-	VMULPS       Y0, Y7, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y0, Y0
-	VPSRAD       $0x01, Y3, Y4
-	VPSRAD       $0x01, Y1, Y5
-	VPSUBD       Y4, Y3, Y3
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y6
-	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y4, Y1
-	VPSLLD       $0x17, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y3, Y0, Y0
-	VMOVAPS      Y1, Y13
-	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+84(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
-	VMAXPS       Y11, Y1, Y2
-	VMAXPS       Y10, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y3, Y1, Y4
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VSUBPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
-	VPSUBD       Y1, Y4, Y3
-	VPSUBD       Y1, Y5, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y0, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VMULPS       Y2, Y6, Y2
-	VMULPS       Y0, Y7, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y0, Y0
-	VPSRAD       $0x01, Y3, Y4
-	VPSRAD       $0x01, Y1, Y5
-	VPSUBD       Y4, Y3, Y3
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y6
-	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y4, Y1
-	VPSLLD       $0x17, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y3, Y0, Y0
-	VMOVAPS      Y1, Y11
 	VMOVAPS      Y0, Y10
-	VBROADCASTSS constants<>+84(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
-	VMAXPS       Y9, Y1, Y2
-	VMAXPS       Y8, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y3, Y1, Y4
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VSUBPS       Y1, Y5, Y1
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
-	VPSUBD       Y1, Y4, Y3
-	VPSUBD       Y1, Y5, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y0, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y2, Y12
+	VMOVAPS      Y3, Y13
+	VFMADD213PS  Y5, Y4, Y10
+	VFMADD213PS  Y5, Y4, Y11
+	VFMADD213PS  Y5, Y4, Y12
+	VFMADD213PS  Y5, Y4, Y13
 	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
 	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
 	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
 	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VMULPS       Y2, Y6, Y2
-	VMULPS       Y0, Y7, Y0
+	VFMADD213PS  Y4, Y0, Y10
+	VFMADD213PS  Y4, Y1, Y11
+	VFMADD213PS  Y4, Y2, Y12
+	VFMADD213PS  Y4, Y3, Y13
+	VMULPS       Y0, Y10, Y0
+	VMULPS       Y1, Y11, Y1
+	VMULPS       Y2, Y12, Y2
+	VMULPS       Y3, Y13, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
-	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y0, Y0
-	VPSRAD       $0x01, Y3, Y4
-	VPSRAD       $0x01, Y1, Y5
-	VPSUBD       Y4, Y3, Y3
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y6
-	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y4, Y1
-	VPSLLD       $0x17, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y3, Y0, Y0
-	VMOVAPS      Y1, Y9
-	VMOVAPS      Y0, Y8
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual563
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y6, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSUBD       Y4, Y6, Y6
+
+usual563:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual564
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y7, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y1, Y1
+	VPSUBD       Y4, Y7, Y7
+
+usual564:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual565
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y8, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VPSUBD       Y4, Y8, Y8
+
+usual565:
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y9, Y5
+	VBROADCASTSS constants<>+72(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, DX
+	TESTL        DX, DX
+	JEQ          usual566
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y9, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VPADDD       Y10, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSUBD       Y4, Y9, Y9
+
+usual566:
+	VPSLLD  $0x17, Y6, Y4
+	VPSLLD  $0x17, Y7, Y5
+	VPSLLD  $0x17, Y8, Y6
+	VPSLLD  $0x17, Y9, Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-4, CX
+	JNE     loop562
+	VMOVUPS (R15), Y15
+	VMOVUPS 32(R15), Y14
+	VMOVUPS 64(R15), Y13
+	VMOVUPS 96(R15), Y12
+	VMOVUPS 128(R15), Y11
+	VMOVUPS 160(R15), Y10
+	VMOVUPS 192(R15), Y9
+	VMOVUPS 224(R15), Y8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretavx2DecayAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+128(SB), Y0
+	VBROADCASTSS constants<>+132(SB), Y0
 	VMAXPS       Y15, Y0, Y1
 	VMAXPS       Y14, Y0, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -21743,7 +27171,7 @@ TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y3, Y3, Y0
 	VMOVAPS      Y1, Y15
 	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+128(SB), Y0
+	VBROADCASTSS constants<>+132(SB), Y0
 	VMAXPS       Y13, Y0, Y1
 	VMAXPS       Y12, Y0, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -21787,7 +27215,7 @@ TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y3, Y3, Y0
 	VMOVAPS      Y1, Y13
 	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+128(SB), Y0
+	VBROADCASTSS constants<>+132(SB), Y0
 	VMAXPS       Y11, Y0, Y1
 	VMAXPS       Y10, Y0, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -21831,7 +27259,7 @@ TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y3, Y3, Y0
 	VMOVAPS      Y1, Y11
 	VMOVAPS      Y0, Y10
-	VBROADCASTSS constants<>+128(SB), Y0
+	VBROADCASTSS constants<>+132(SB), Y0
 	VMAXPS       Y9, Y0, Y1
 	VMAXPS       Y8, Y0, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -21884,926 +27312,1023 @@ TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2LogAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y15, Y1
-	VBLENDVPS    Y0, Y1, Y15, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	VMOVUPS Y13, 64(R15)
+	VMOVUPS Y12, 96(R15)
+	VMOVUPS Y11, 128(R15)
+	VMOVUPS Y10, 160(R15)
+	VMOVUPS Y9, 192(R15)
+	VMOVUPS Y8, 224(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop567:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y3, Y3
 	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
+	VPSLLD       $0x17, Y3, Y4
+	VPSLLD       $0x17, Y2, Y5
+	VPSUBD       Y4, Y0, Y4
+	VPSUBD       Y5, Y1, Y5
+	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y6, Y5, Y5
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VBROADCASTSS constants<>+144(SB), Y8
+	VBROADCASTSS constants<>+148(SB), Y9
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y7, Y11
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+152(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+156(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+160(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+140(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y11, Y5, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VFMADD231PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y3, Y3
+	VANDPS       Y7, Y2, Y2
+	VCMPPS       $0x11, Y3, Y6, Y3
+	VCMPPS       $0x11, Y2, Y6, Y2
+	VMOVMSKPS    Y3, DX
+	TESTL        DX, DX
+	JEQ          usual568
 	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VBLENDVPS    Y3, Y4, Y0, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VPSUBD       Y6, Y4, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y4, Y4
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VSUBPS       Y7, Y6, Y7
+	VBLENDVPS    Y3, Y7, Y6, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
+	VBROADCASTSS constants<>+148(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VBROADCASTSS constants<>+152(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+156(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+180(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y4, Y0, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y4
+	VBROADCASTSS constants<>+184(SB), Y6
+	VBLENDVPS    Y4, Y6, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VORPS        Y0, Y3, Y4
+
+usual568:
+	VMOVMSKPS    Y2, DX
+	TESTL        DX, DX
+	JEQ          usual569
+	VBROADCASTSS constants<>+168(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y15, Y0
-	VBLENDVPS    Y0, Y1, Y15, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y15, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y15, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y14, Y1
-	VBLENDVPS    Y0, Y1, Y14, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y5
+	VPSUBD       Y5, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBLENDVPS    Y0, Y5, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VMULPS       Y7, Y2, Y2
 	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y14, Y0
-	VBLENDVPS    Y0, Y1, Y14, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y14, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y14, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y13, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y13, Y1
-	VBLENDVPS    Y0, Y1, Y13, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y13, Y0
-	VBLENDVPS    Y0, Y1, Y13, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y13, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y13, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y13
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y12, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y12, Y1
-	VBLENDVPS    Y0, Y1, Y12, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y12, Y0
-	VBLENDVPS    Y0, Y1, Y12, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y12, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y12, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y11, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y11, Y1
-	VBLENDVPS    Y0, Y1, Y11, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y11, Y0
-	VBLENDVPS    Y0, Y1, Y11, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y11, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y11, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y11
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y10, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y10, Y1
-	VBLENDVPS    Y0, Y1, Y10, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y10, Y0
-	VBLENDVPS    Y0, Y1, Y10, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y10, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y10, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y10
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y9, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y9, Y1
-	VBLENDVPS    Y0, Y1, Y9, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y9, Y0
-	VBLENDVPS    Y0, Y1, Y9, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y9, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y9, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y9
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y8, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y8, Y1
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y8, Y0
-	VBLENDVPS    Y0, Y1, Y8, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y8, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y8, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y8
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VFMADD231PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VORPS        Y1, Y0, Y5
+
+usual569:
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $-2, CX
+	JNE     loop567
+	VMOVUPS (R15), Y15
+	VMOVUPS 32(R15), Y14
+	VMOVUPS 64(R15), Y13
+	VMOVUPS 96(R15), Y12
+	VMOVUPS 128(R15), Y11
+	VMOVUPS 160(R15), Y10
+	VMOVUPS 192(R15), Y9
+	VMOVUPS 224(R15), Y8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretavx2Log1pAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual570
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y15, Y1
-	VDIVPS       Y1, Y15, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual570:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y15, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y15, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual571
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y14, Y1
-	VDIVPS       Y1, Y14, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual571:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y14, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y13, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual572
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y13, Y1
-	VDIVPS       Y1, Y13, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual572:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y13, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y13, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y12, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual573
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y12, Y1
-	VDIVPS       Y1, Y12, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual573:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y12, Y0
+	VDIVPS       Y0, Y12, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y12, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y12, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y11, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual574
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y11, Y1
-	VDIVPS       Y1, Y11, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual574:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y11, Y0
+	VDIVPS       Y0, Y11, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y11, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y11, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y10, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual575
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y10, Y1
-	VDIVPS       Y1, Y10, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual575:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y0, Y10, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y10, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y10
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y9, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual576
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y9, Y1
-	VDIVPS       Y1, Y9, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual576:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       Y0, Y9, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y9, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y9, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y9
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y8, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual577
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y8, Y1
-	VDIVPS       Y1, Y8, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual577:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VDIVPS       Y0, Y8, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y8, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y8, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y8
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
@@ -22825,34 +28350,34 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop490:
+loop578:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+188(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -22860,23 +28385,23 @@ loop490:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual491
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual579
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -22885,10 +28410,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -22906,55 +28431,16 @@ loop490:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -22963,10 +28449,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -22990,10 +28476,10 @@ loop490:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23002,10 +28488,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23029,10 +28515,10 @@ loop490:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23041,10 +28527,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23068,10 +28554,10 @@ loop490:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23080,10 +28566,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23107,10 +28593,10 @@ loop490:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23119,10 +28605,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23144,12 +28630,51 @@ loop490:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23158,10 +28683,10 @@ loop490:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23179,44 +28704,44 @@ loop490:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual491:
+usual579:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual492
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual580
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -23225,10 +28750,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -23246,55 +28771,16 @@ usual491:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23303,10 +28789,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23330,10 +28816,10 @@ usual491:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23342,10 +28828,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23369,10 +28855,10 @@ usual491:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23381,10 +28867,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23408,10 +28894,10 @@ usual491:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23420,10 +28906,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23447,10 +28933,10 @@ usual491:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23459,10 +28945,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23484,12 +28970,51 @@ usual491:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -23498,10 +29023,10 @@ usual491:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -23519,40 +29044,40 @@ usual491:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual492:
+usual580:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -23575,7 +29100,7 @@ usual492:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop490
+	JNE          loop578
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -23604,40 +29129,40 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop493:
+loop581:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -23645,23 +29170,23 @@ loop493:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual494
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual582
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -23670,10 +29195,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -23691,55 +29216,16 @@ loop493:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23748,10 +29234,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23775,10 +29261,10 @@ loop493:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23787,10 +29273,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23814,10 +29300,10 @@ loop493:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23826,10 +29312,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23853,10 +29339,10 @@ loop493:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23865,10 +29351,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23892,10 +29378,10 @@ loop493:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23904,10 +29390,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23929,12 +29415,51 @@ loop493:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -23943,10 +29468,10 @@ loop493:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -23964,44 +29489,44 @@ loop493:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual494:
+usual582:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual495
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual583
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -24010,10 +29535,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -24031,55 +29556,16 @@ usual494:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24088,10 +29574,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24115,10 +29601,10 @@ usual494:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24127,10 +29613,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24154,10 +29640,10 @@ usual494:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24166,10 +29652,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24193,10 +29679,10 @@ usual494:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24205,10 +29691,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24232,10 +29718,10 @@ usual494:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24244,10 +29730,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24269,12 +29755,51 @@ usual494:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -24283,10 +29808,10 @@ usual494:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -24304,40 +29829,40 @@ usual494:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual495:
+usual583:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -24354,7 +29879,7 @@ usual495:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+280(SB), Y4
+	VBROADCASTSS constants<>+284(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -24364,7 +29889,7 @@ usual495:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop493
+	JNE          loop581
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -24382,30 +29907,30 @@ usual495:
 // func routine_interpretavx2TanhAcc()
 // Requires: AVX, FMA3
 TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y0
 	VMAXPS       Y15, Y0, Y15
 	VMAXPS       Y14, Y0, Y14
 	VMAXPS       Y13, Y0, Y13
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+292(SB), Y0
 	VMINPS       Y15, Y0, Y15
 	VMINPS       Y14, Y0, Y14
 	VMINPS       Y13, Y0, Y13
 	VMULPS       Y15, Y15, Y0
 	VMULPS       Y14, Y14, Y1
 	VMULPS       Y13, Y13, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
-	VBROADCASTSS constants<>+296(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y3
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+300(SB), Y3
+	VBROADCASTSS constants<>+304(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+308(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -24416,19 +29941,19 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y5, Y15, Y15
 	VMULPS       Y6, Y14, Y14
 	VMULPS       Y7, Y13, Y13
-	VBROADCASTSS constants<>+308(SB), Y3
-	VBROADCASTSS constants<>+312(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y3
+	VBROADCASTSS constants<>+316(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+316(SB), Y3
+	VBROADCASTSS constants<>+320(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+324(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -24439,30 +29964,30 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Y5, Y15, Y15
 	VDIVPS       Y6, Y14, Y14
 	VDIVPS       Y7, Y13, Y13
-	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y0
 	VMAXPS       Y12, Y0, Y12
 	VMAXPS       Y11, Y0, Y11
 	VMAXPS       Y10, Y0, Y10
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+292(SB), Y0
 	VMINPS       Y12, Y0, Y12
 	VMINPS       Y11, Y0, Y11
 	VMINPS       Y10, Y0, Y10
 	VMULPS       Y12, Y12, Y0
 	VMULPS       Y11, Y11, Y1
 	VMULPS       Y10, Y10, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
-	VBROADCASTSS constants<>+296(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y3
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+300(SB), Y3
+	VBROADCASTSS constants<>+304(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+308(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -24473,19 +29998,19 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y5, Y12, Y12
 	VMULPS       Y6, Y11, Y11
 	VMULPS       Y7, Y10, Y10
-	VBROADCASTSS constants<>+308(SB), Y3
-	VBROADCASTSS constants<>+312(SB), Y4
+	VBROADCASTSS constants<>+312(SB), Y3
+	VBROADCASTSS constants<>+316(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+316(SB), Y3
+	VBROADCASTSS constants<>+320(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+324(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -24496,24 +30021,24 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Y5, Y12, Y12
 	VDIVPS       Y6, Y11, Y11
 	VDIVPS       Y7, Y10, Y10
-	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y0
 	VMAXPS       Y9, Y0, Y9
 	VMAXPS       Y8, Y0, Y8
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+292(SB), Y0
 	VMINPS       Y9, Y0, Y9
 	VMINPS       Y8, Y0, Y8
 	VMULPS       Y9, Y9, Y0
 	VMULPS       Y8, Y8, Y1
-	VBROADCASTSS constants<>+292(SB), Y2
-	VBROADCASTSS constants<>+296(SB), Y3
+	VBROADCASTSS constants<>+296(SB), Y2
+	VBROADCASTSS constants<>+300(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+300(SB), Y2
+	VBROADCASTSS constants<>+304(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -24521,16 +30046,16 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y1, Y5
 	VMULPS       Y4, Y9, Y9
 	VMULPS       Y5, Y8, Y8
-	VBROADCASTSS constants<>+308(SB), Y2
-	VBROADCASTSS constants<>+312(SB), Y3
+	VBROADCASTSS constants<>+312(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+316(SB), Y2
+	VBROADCASTSS constants<>+320(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+324(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -24550,7 +30075,7 @@ TEXT interpretavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24607,7 +30132,7 @@ TEXT interpretavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y13, Y1
 	VORPS        Y0, Y12, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24664,7 +30189,7 @@ TEXT interpretavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y11, Y1
 	VORPS        Y0, Y10, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24721,7 +30246,7 @@ TEXT interpretavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y9, Y1
 	VORPS        Y0, Y8, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24787,7 +30312,7 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24829,29 +30354,29 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y2, Y2, Y1
 	VFMADD213PS  Y3, Y3, Y0
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y3
 	VADDPS       Y2, Y0, Y2
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y2, Y0, Y0
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y1, Y1
@@ -24866,7 +30391,7 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y13, Y1
 	VORPS        Y0, Y12, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24908,29 +30433,29 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y2, Y2, Y1
 	VFMADD213PS  Y3, Y3, Y0
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y3
 	VADDPS       Y2, Y0, Y2
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y2, Y0, Y0
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y1, Y1
@@ -24945,7 +30470,7 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y11, Y1
 	VORPS        Y0, Y10, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -24987,29 +30512,29 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y2, Y2, Y1
 	VFMADD213PS  Y3, Y3, Y0
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y3
 	VADDPS       Y2, Y0, Y2
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y2, Y0, Y0
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y1, Y1
@@ -25024,7 +30549,7 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y9, Y1
 	VORPS        Y0, Y8, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25066,29 +30591,29 @@ TEXT interpretavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y2, Y2, Y1
 	VFMADD213PS  Y3, Y3, Y0
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y3
 	VADDPS       Y2, Y0, Y2
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y2, Y0, Y0
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y1, Y1
@@ -25136,7 +30661,7 @@ TEXT interpretavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2LeakyReLUAcc()
 // Requires: AVX
 TEXT interpretavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+324(SB), Y0
+	VBROADCASTSS constants<>+328(SB), Y0
 	VMULPS       Y0, Y15, Y1
 	VMULPS       Y0, Y14, Y2
 	VMULPS       Y0, Y13, Y3
@@ -25149,7 +30674,7 @@ TEXT interpretavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVAPS      Y2, Y14
 	VMOVAPS      Y3, Y13
 	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+324(SB), Y0
+	VBROADCASTSS constants<>+328(SB), Y0
 	VMULPS       Y0, Y11, Y1
 	VMULPS       Y0, Y10, Y2
 	VMULPS       Y0, Y9, Y3
@@ -25174,7 +30699,7 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Y0, Y0, Y0
 	VMINPS       Y15, Y0, Y1
 	VMINPS       Y14, Y0, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25229,7 +30754,7 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Y0, Y0, Y0
 	VMINPS       Y13, Y0, Y1
 	VMINPS       Y12, Y0, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25284,7 +30809,7 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Y0, Y0, Y0
 	VMINPS       Y11, Y0, Y1
 	VMINPS       Y10, Y0, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25339,7 +30864,7 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Y0, Y0, Y0
 	VMINPS       Y9, Y0, Y1
 	VMINPS       Y8, Y0, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25400,14 +30925,14 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2GELUAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y15, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25436,17 +30961,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25456,6 +30979,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y15, Y2, Y2
@@ -25463,14 +30988,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y14, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25499,17 +31024,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25519,6 +31042,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y14, Y2, Y2
@@ -25526,14 +31051,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y13, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25562,17 +31087,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25582,6 +31105,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y13, Y2, Y2
@@ -25589,14 +31114,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y13
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y12, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25625,17 +31150,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25645,6 +31168,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y12, Y2, Y2
@@ -25652,14 +31177,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y11, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25688,17 +31213,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25708,6 +31231,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y11, Y2, Y2
@@ -25715,14 +31240,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y11
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y10, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25751,17 +31276,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25771,6 +31294,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y10, Y2, Y2
@@ -25778,14 +31303,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y10
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y9, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25814,17 +31339,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25834,6 +31357,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y9, Y2, Y2
@@ -25841,14 +31366,14 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y9
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y8, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -25877,17 +31402,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -25897,6 +31420,8 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y8, Y2, Y2
@@ -25916,7 +31441,7 @@ TEXT interpretavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -25975,7 +31500,7 @@ TEXT interpretavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y13, Y1
 	VORPS        Y0, Y12, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -26034,7 +31559,7 @@ TEXT interpretavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y11, Y1
 	VORPS        Y0, Y10, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -26093,7 +31618,7 @@ TEXT interpretavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y9, Y1
 	VORPS        Y0, Y8, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -26245,11 +31770,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again496
+	JNE  again584
 	VZEROUPPER
 	RET
 
-again496:
+again584:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -26270,14 +31795,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again497
+	JNE     again585
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again497:
+again585:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -27298,6 +32823,41 @@ TEXT interpretFewavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretFewavx2MulAddVectorsVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VMOVUPS     (DX)(SI*4), Y1
+	VFMADD231PS Y1, Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     4(BX), AX
+	VMOVUPS     (DX)(AX*4), Y1
+	VFMADD231PS Y1, Y0, Y14
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretFewavx2MaxAccSlot()
 // Requires: AVX
@@ -28807,7 +34367,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop498:
+loop586:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -28824,17 +34384,17 @@ loop498:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+404(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual499
-	VBROADCASTSS constants<>+408(SB), Y2
+	JEQ          usual587
+	VBROADCASTSS constants<>+412(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -29018,7 +34578,7 @@ loop498:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual499:
+usual587:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -29033,7 +34593,7 @@ usual499:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop498
+	JNE          loop586
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -29052,23 +34612,23 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop500:
+loop588:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y2
-	VBROADCASTSS constants<>+132(SB), Y3
+	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y2, Y3
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+172(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VPSUBD       Y5, Y4, Y5
 	VPSRAD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y5, Y6
 	VPSUBD       Y6, Y4, Y4
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+176(SB), Y6
 	VSUBPS       Y6, Y5, Y6
 	VBLENDVPS    Y3, Y6, Y5, Y3
 	VBROADCASTSS constants<>+80(SB), Y5
@@ -29087,25 +34647,25 @@ loop500:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+412(SB), Y8
-	VBROADCASTSS constants<>+416(SB), Y9
+	VBROADCASTSS constants<>+416(SB), Y8
+	VBROADCASTSS constants<>+420(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+420(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+424(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+428(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+432(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+432(SB), Y4
-	VFMADD231PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+436(SB), Y4
+	VFMADD231PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+440(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -29121,12 +34681,12 @@ loop500:
 	VSUBPS       Y7, Y5, Y5
 	VSUBPS       Y6, Y3, Y3
 	VADDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+176(SB), Y5
+	VBROADCASTSS constants<>+180(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y2, Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+184(SB), Y6
 	VBLENDVPS    Y5, Y6, Y4, Y4
 	VMULPS       Y4, Y1, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
@@ -29136,56 +34696,65 @@ loop500:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+444(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
 	VBROADCASTSS constants<>+84(SB), Y4
-	VBROADCASTSS constants<>+88(SB), Y6
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VMAXPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+88(SB), Y4
+	VMINPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+92(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y6
-	VMOVAPS      Y4, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS constants<>+96(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VPSUBD       Y5, Y7, Y5
-	VADDPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VMOVAPS      Y3, Y7
+	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y6, Y4, Y7
+	VBROADCASTSS constants<>+96(SB), Y4
+	VSUBPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VADDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
 	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y3, Y7
-	VMULPS       Y3, Y7, Y3
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y3, Y6, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VADDPS       Y4, Y3, Y3
-	VPSRAD       $0x01, Y5, Y4
-	VPSUBD       Y4, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMOVMSKPS    Y4, BX
+	TESTL        BX, BX
+	JEQ          usual589
+	VBROADCASTSS constants<>+96(SB), Y4
+	VPSUBD       Y4, Y7, Y4
+	VPSRAD       $0x01, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
 	VPADDD       Y6, Y5, Y5
 	VMULPS       Y5, Y3, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VPADDD       Y5, Y4, Y4
+	VPSUBD       Y4, Y7, Y7
+
+usual589:
+	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y3
-	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -29193,7 +34762,7 @@ loop500:
 	VANDPS       Y5, Y0, Y5
 	VXORPS       Y5, Y3, Y5
 	VBLENDVPS    Y4, Y3, Y5, Y4
-	VBROADCASTSS constants<>+176(SB), Y5
+	VBROADCASTSS constants<>+180(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y0, Y0
@@ -29210,7 +34779,7 @@ loop500:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop500
+	JNE          loop588
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -29229,7 +34798,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop501:
+loop590:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -29248,12 +34817,10 @@ loop501:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+444(SB), Y6
-	VBROADCASTSS constants<>+448(SB), Y7
+	VBROADCASTSS constants<>+448(SB), Y6
+	VBROADCASTSS constants<>+452(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+452(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+456(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+460(SB), Y6
@@ -29266,11 +34833,13 @@ loop501:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+476(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+480(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+480(SB), Y3
+	VBROADCASTSS constants<>+484(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -29279,7 +34848,7 @@ loop501:
 	VORPS        Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+252(SB), Y4
+	VBROADCASTSS constants<>+256(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -29291,7 +34860,7 @@ loop501:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop501
+	JNE          loop590
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -29408,83 +34977,117 @@ TEXT interpretFewavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2ExpAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+84(SB), Y0
-	VBROADCASTSS constants<>+88(SB), Y1
-	VMAXPS       Y15, Y1, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y0, Y2
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop591:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+84(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+88(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y3, Y1, Y4
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VSUBPS       Y1, Y5, Y1
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y4
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y2
+	VSUBPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y5, Y2
 	VBROADCASTSS constants<>+100(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
+	VFMADD231PS  Y6, Y3, Y0
+	VFMADD231PS  Y6, Y2, Y1
 	VBROADCASTSS constants<>+104(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y0
-	VBROADCASTSS constants<>+96(SB), Y1
-	VPSUBD       Y1, Y4, Y3
-	VPSUBD       Y1, Y5, Y1
-	VBROADCASTSS constants<>+108(SB), Y4
-	VBROADCASTSS constants<>+112(SB), Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y0, Y7
-	VFMADD213PS  Y5, Y4, Y6
-	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+124(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y0, Y7
-	VMULPS       Y2, Y6, Y2
-	VMULPS       Y0, Y7, Y0
-	VBROADCASTSS constants<>+80(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y0, Y0
-	VPSRAD       $0x01, Y3, Y4
-	VPSRAD       $0x01, Y1, Y5
-	VPSUBD       Y4, Y3, Y3
-	VPSUBD       Y5, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y1, Y1
+	VFMADD231PS  Y6, Y3, Y0
+	VFMADD231PS  Y6, Y2, Y1
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y1, Y7
+	VFMADD213PS  Y3, Y2, Y6
+	VFMADD213PS  Y3, Y2, Y7
+	VBROADCASTSS constants<>+116(SB), Y2
+	VFMADD213PS  Y2, Y0, Y6
+	VFMADD213PS  Y2, Y1, Y7
+	VBROADCASTSS constants<>+120(SB), Y2
+	VFMADD213PS  Y2, Y0, Y6
+	VFMADD213PS  Y2, Y1, Y7
+	VBROADCASTSS constants<>+124(SB), Y2
+	VFMADD213PS  Y2, Y0, Y6
+	VFMADD213PS  Y2, Y1, Y7
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y0, Y6
+	VFMADD213PS  Y2, Y1, Y7
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y7, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VMOVMSKPS    Y2, DX
+	TESTL        DX, DX
+	JEQ          usual592
+	VBROADCASTSS constants<>+96(SB), Y2
+	VPSUBD       Y2, Y4, Y2
+	VPSRAD       $0x01, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
 	VBROADCASTSS constants<>+80(SB), Y6
 	VPADDD       Y6, Y3, Y3
-	VPADDD       Y6, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y4, Y1
-	VPSLLD       $0x17, Y5, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y1, Y2, Y1
 	VMULPS       Y3, Y0, Y0
-	VMOVAPS      Y1, Y15
-	VMOVAPS      Y0, Y14
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VPSUBD       Y2, Y4, Y4
+
+usual592:
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+72(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VMOVMSKPS    Y2, DX
+	TESTL        DX, DX
+	JEQ          usual593
+	VBROADCASTSS constants<>+96(SB), Y2
+	VPSUBD       Y2, Y5, Y2
+	VPSRAD       $0x01, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VPADDD       Y6, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VPSUBD       Y2, Y5, Y5
+
+usual593:
+	VPSLLD  $0x17, Y4, Y2
+	VPSLLD  $0x17, Y5, Y3
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $-2, CX
+	JNE     loop591
+	VMOVUPS (R15), Y15
+	VMOVUPS 32(R15), Y14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretFewavx2DecayAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+128(SB), Y0
+	VBROADCASTSS constants<>+132(SB), Y0
 	VMAXPS       Y15, Y0, Y1
 	VMAXPS       Y14, Y0, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -29537,242 +35140,387 @@ TEXT interpretFewavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2LogAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y15, Y1
-	VBLENDVPS    Y0, Y1, Y15, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
+	VMOVUPS Y15, (R15)
+	VMOVUPS Y14, 32(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop594:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y3, Y3
 	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
+	VPSLLD       $0x17, Y3, Y4
+	VPSLLD       $0x17, Y2, Y5
+	VPSUBD       Y4, Y0, Y4
+	VPSUBD       Y5, Y1, Y5
+	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y7
+	VADDPS       Y6, Y5, Y6
+	VDIVPS       Y7, Y4, Y4
+	VDIVPS       Y6, Y5, Y5
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VBROADCASTSS constants<>+144(SB), Y8
+	VBROADCASTSS constants<>+148(SB), Y9
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y7, Y11
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS constants<>+152(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+156(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+160(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VBROADCASTSS constants<>+140(SB), Y8
+	VFMADD213PS  Y8, Y6, Y10
+	VFMADD213PS  Y8, Y7, Y11
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y11, Y5, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VFMADD231PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VANDPS       Y7, Y3, Y3
+	VANDPS       Y7, Y2, Y2
+	VCMPPS       $0x11, Y3, Y6, Y3
+	VCMPPS       $0x11, Y2, Y6, Y2
+	VMOVMSKPS    Y3, DX
+	TESTL        DX, DX
+	JEQ          usual595
 	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VBLENDVPS    Y3, Y4, Y0, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VPSUBD       Y6, Y4, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y4, Y4
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VSUBPS       Y7, Y6, Y7
+	VBLENDVPS    Y3, Y7, Y6, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
+	VBROADCASTSS constants<>+148(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VBROADCASTSS constants<>+152(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+156(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+140(SB), Y7
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+180(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y4, Y0, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y4
+	VBROADCASTSS constants<>+184(SB), Y6
+	VBLENDVPS    Y4, Y6, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VORPS        Y0, Y3, Y4
+
+usual595:
+	VMOVMSKPS    Y2, DX
+	TESTL        DX, DX
+	JEQ          usual596
+	VBROADCASTSS constants<>+168(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y15, Y0
-	VBLENDVPS    Y0, Y1, Y15, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y15, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y15, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+132(SB), Y0
-	VCMPPS       $0x11, Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VMULPS       Y1, Y14, Y1
-	VBLENDVPS    Y0, Y1, Y14, Y1
-	VBROADCASTSS constants<>+140(SB), Y2
-	VPSUBD       Y2, Y1, Y2
-	VPSRAD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y2, Y3
-	VPSUBD       Y3, Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+144(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+80(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+148(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y5
+	VPSUBD       Y5, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBLENDVPS    Y0, Y5, Y3, Y0
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD213PS  Y5, Y3, Y7
+	VMULPS       Y7, Y2, Y2
 	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+176(SB), Y0
-	VCMPPS       $0x11, Y0, Y14, Y0
-	VBLENDVPS    Y0, Y1, Y14, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x00, Y1, Y14, Y1
-	VBROADCASTSS constants<>+180(SB), Y2
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x11, Y1, Y14, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVAPS      Y0, Y14
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VFMADD231PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+180(SB), Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VORPS        Y1, Y0, Y5
+
+usual596:
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $-2, CX
+	JNE     loop594
+	VMOVUPS (R15), Y15
+	VMOVUPS 32(R15), Y14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretFewavx2Log1pAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual597
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y15, Y1
-	VDIVPS       Y1, Y15, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual597:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y15, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y15, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual598
+	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+172(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+136(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y3, Y4
 	VPSUBD       Y4, Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+176(SB), Y4
 	VSUBPS       Y4, Y3, Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y3
 	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y3, Y6
 	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y3, Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+164(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+176(SB), Y1
+	VBROADCASTSS constants<>+180(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+184(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VBROADCASTSS constants<>+148(SB), Y1
-	VADDPS       Y1, Y14, Y1
-	VDIVPS       Y1, Y14, Y1
-	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VMOVAPS      Y2, Y5
+	VORPS        Y0, Y1, Y2
+
+usual598:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VCMPPS       $0x11, Y14, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y1, Y0
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y14, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y14
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
@@ -29788,34 +35536,34 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop502:
+loop599:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+188(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -29823,23 +35571,23 @@ loop502:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual503
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual600
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -29848,10 +35596,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -29869,55 +35617,16 @@ loop502:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29926,10 +35635,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29953,10 +35662,10 @@ loop502:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29965,10 +35674,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29992,10 +35701,10 @@ loop502:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30004,10 +35713,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30031,10 +35740,10 @@ loop502:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30043,10 +35752,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30070,10 +35779,10 @@ loop502:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30082,10 +35791,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30107,12 +35816,51 @@ loop502:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30121,10 +35869,10 @@ loop502:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30142,44 +35890,44 @@ loop502:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual503:
+usual600:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual504
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual601
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -30188,10 +35936,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -30209,55 +35957,16 @@ usual503:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30266,10 +35975,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30293,10 +36002,10 @@ usual503:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30305,10 +36014,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30332,10 +36041,10 @@ usual503:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30344,10 +36053,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30371,10 +36080,10 @@ usual503:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30383,10 +36092,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30410,10 +36119,10 @@ usual503:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30422,10 +36131,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30447,12 +36156,51 @@ usual503:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30461,10 +36209,10 @@ usual503:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30482,40 +36230,40 @@ usual503:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual504:
+usual601:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -30538,7 +36286,7 @@ usual504:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop502
+	JNE          loop599
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -30555,40 +36303,40 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop505:
+loop602:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+184(SB), Y2
-	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -30596,23 +36344,23 @@ loop505:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual506
-	VBROADCASTSS constants<>+208(SB), Y5
+	JEQ          usual603
+	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -30621,10 +36369,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -30642,55 +36390,16 @@ loop505:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+224(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30699,10 +36408,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30726,10 +36435,10 @@ loop505:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30738,10 +36447,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30765,10 +36474,10 @@ loop505:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30777,10 +36486,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30804,10 +36513,10 @@ loop505:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30816,10 +36525,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30843,10 +36552,10 @@ loop505:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30855,10 +36564,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30880,12 +36589,51 @@ loop505:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+216(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+220(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30894,10 +36642,10 @@ loop505:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30915,44 +36663,44 @@ loop505:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+252(SB), Y7
-	VBROADCASTSS constants<>+256(SB), Y9
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+260(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+188(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual506:
+usual603:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual507
-	VBROADCASTSS constants<>+208(SB), Y4
+	JEQ          usual604
+	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+212(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -30961,10 +36709,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -30982,55 +36730,16 @@ usual506:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31039,10 +36748,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31066,10 +36775,10 @@ usual506:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31078,10 +36787,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31105,10 +36814,10 @@ usual506:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31117,10 +36826,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31144,10 +36853,10 @@ usual506:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31156,10 +36865,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31183,10 +36892,10 @@ usual506:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31195,10 +36904,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31220,12 +36929,51 @@ usual506:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+216(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+220(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+220(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -31234,10 +36982,10 @@ usual506:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+220(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -31255,40 +37003,40 @@ usual506:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y8
-	VBROADCASTSS constants<>+252(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+260(SB), Y8
+	VBROADCASTSS constants<>+256(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+204(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual507:
+usual604:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+268(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+272(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+276(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+280(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -31305,7 +37053,7 @@ usual507:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+280(SB), Y4
+	VBROADCASTSS constants<>+284(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -31315,7 +37063,7 @@ usual507:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop505
+	JNE          loop602
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -31327,24 +37075,24 @@ usual507:
 // func routine_interpretFewavx2TanhAcc()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+284(SB), Y0
+	VBROADCASTSS constants<>+288(SB), Y0
 	VMAXPS       Y15, Y0, Y15
 	VMAXPS       Y14, Y0, Y14
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+292(SB), Y0
 	VMINPS       Y15, Y0, Y15
 	VMINPS       Y14, Y0, Y14
 	VMULPS       Y15, Y15, Y0
 	VMULPS       Y14, Y14, Y1
-	VBROADCASTSS constants<>+292(SB), Y2
-	VBROADCASTSS constants<>+296(SB), Y3
+	VBROADCASTSS constants<>+296(SB), Y2
+	VBROADCASTSS constants<>+300(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+300(SB), Y2
+	VBROADCASTSS constants<>+304(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -31352,16 +37100,16 @@ TEXT interpretFewavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y1, Y5
 	VMULPS       Y4, Y15, Y15
 	VMULPS       Y5, Y14, Y14
-	VBROADCASTSS constants<>+308(SB), Y2
-	VBROADCASTSS constants<>+312(SB), Y3
+	VBROADCASTSS constants<>+312(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+316(SB), Y2
+	VBROADCASTSS constants<>+320(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+324(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -31381,7 +37129,7 @@ TEXT interpretFewavx2SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -31447,7 +37195,7 @@ TEXT interpretFewavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -31489,29 +37237,29 @@ TEXT interpretFewavx2SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Y5, Y3
 	VFMADD213PS  Y2, Y2, Y1
 	VFMADD213PS  Y3, Y3, Y0
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y1, Y3
 	VADDPS       Y2, Y0, Y2
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y2, Y0, Y0
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+160(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y1, Y1
@@ -31546,7 +37294,7 @@ TEXT interpretFewavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2LeakyReLUAcc()
 // Requires: AVX
 TEXT interpretFewavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+324(SB), Y0
+	VBROADCASTSS constants<>+328(SB), Y0
 	VMULPS       Y0, Y15, Y1
 	VMULPS       Y0, Y14, Y0
 	VMAXPS       Y15, Y1, Y1
@@ -31565,7 +37313,7 @@ TEXT interpretFewavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Y0, Y0, Y0
 	VMINPS       Y15, Y0, Y1
 	VMINPS       Y14, Y0, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -31626,14 +37374,14 @@ TEXT interpretFewavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2GELUAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y15, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -31662,17 +37410,15 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -31682,6 +37428,8 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y15, Y2, Y2
@@ -31689,14 +37437,14 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+332(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y14, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y2
 	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
@@ -31725,17 +37473,15 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+340(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+340(SB), Y2
-	VBROADCASTSS constants<>+344(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y2
+	VBROADCASTSS constants<>+348(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+348(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+352(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+356(SB), Y2
@@ -31745,6 +37491,8 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+364(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+368(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+372(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y14, Y2, Y2
@@ -31764,7 +37512,7 @@ TEXT interpretFewavx2SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y0
 	VORPS        Y0, Y15, Y1
 	VORPS        Y0, Y14, Y0
-	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y0, Y2, Y0
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -31859,136 +37607,137 @@ DATA interpretavx2<>+64(SB)/8, $interpretavx2LoadNumbers<>(SB)
 DATA interpretavx2<>+72(SB)/8, $interpretavx2StoreSlot<>(SB)
 DATA interpretavx2<>+88(SB)/8, $interpretavx2StoreVectors<>(SB)
 DATA interpretavx2<>+96(SB)/8, $interpretavx2StoreNumbers<>(SB)
-DATA interpretavx2<>+296(SB)/8, $interpretavx2AddAccSlot<>(SB)
-DATA interpretavx2<>+304(SB)/8, $interpretavx2AddAccNumber<>(SB)
-DATA interpretavx2<>+312(SB)/8, $interpretavx2AddAccVectors<>(SB)
-DATA interpretavx2<>+320(SB)/8, $interpretavx2AddAccNumbers<>(SB)
-DATA interpretavx2<>+360(SB)/8, $interpretavx2AddSlotAcc<>(SB)
-DATA interpretavx2<>+368(SB)/8, $interpretavx2AddNumberAcc<>(SB)
-DATA interpretavx2<>+376(SB)/8, $interpretavx2AddVectorsAcc<>(SB)
-DATA interpretavx2<>+384(SB)/8, $interpretavx2AddNumbersAcc<>(SB)
-DATA interpretavx2<>+488(SB)/8, $interpretavx2SubAccSlot<>(SB)
-DATA interpretavx2<>+496(SB)/8, $interpretavx2SubAccNumber<>(SB)
-DATA interpretavx2<>+504(SB)/8, $interpretavx2SubAccVectors<>(SB)
-DATA interpretavx2<>+512(SB)/8, $interpretavx2SubAccNumbers<>(SB)
-DATA interpretavx2<>+552(SB)/8, $interpretavx2SubSlotAcc<>(SB)
-DATA interpretavx2<>+560(SB)/8, $interpretavx2SubNumberAcc<>(SB)
-DATA interpretavx2<>+568(SB)/8, $interpretavx2SubVectorsAcc<>(SB)
-DATA interpretavx2<>+576(SB)/8, $interpretavx2SubNumbersAcc<>(SB)
-DATA interpretavx2<>+680(SB)/8, $interpretavx2MulAccSlot<>(SB)
-DATA interpretavx2<>+688(SB)/8, $interpretavx2MulAccNumber<>(SB)
-DATA interpretavx2<>+696(SB)/8, $interpretavx2MulAccVectors<>(SB)
-DATA interpretavx2<>+704(SB)/8, $interpretavx2MulAccNumbers<>(SB)
-DATA interpretavx2<>+744(SB)/8, $interpretavx2MulSlotAcc<>(SB)
-DATA interpretavx2<>+752(SB)/8, $interpretavx2MulNumberAcc<>(SB)
-DATA interpretavx2<>+760(SB)/8, $interpretavx2MulVectorsAcc<>(SB)
-DATA interpretavx2<>+768(SB)/8, $interpretavx2MulNumbersAcc<>(SB)
-DATA interpretavx2<>+872(SB)/8, $interpretavx2DivAccSlot<>(SB)
-DATA interpretavx2<>+880(SB)/8, $interpretavx2DivAccNumber<>(SB)
-DATA interpretavx2<>+888(SB)/8, $interpretavx2DivAccVectors<>(SB)
-DATA interpretavx2<>+896(SB)/8, $interpretavx2DivAccNumbers<>(SB)
-DATA interpretavx2<>+936(SB)/8, $interpretavx2DivSlotAcc<>(SB)
-DATA interpretavx2<>+944(SB)/8, $interpretavx2DivNumberAcc<>(SB)
-DATA interpretavx2<>+952(SB)/8, $interpretavx2DivVectorsAcc<>(SB)
-DATA interpretavx2<>+960(SB)/8, $interpretavx2DivNumbersAcc<>(SB)
-DATA interpretavx2<>+1064(SB)/8, $interpretavx2MulAddAccSlotSlot<>(SB)
-DATA interpretavx2<>+1072(SB)/8, $interpretavx2MulAddAccNumberSlot<>(SB)
-DATA interpretavx2<>+1096(SB)/8, $interpretavx2MulAddAccSlotNumber<>(SB)
-DATA interpretavx2<>+1104(SB)/8, $interpretavx2MulAddAccNumberNumber<>(SB)
-DATA interpretavx2<>+1128(SB)/8, $interpretavx2MulAddSlotAccSlot<>(SB)
-DATA interpretavx2<>+1136(SB)/8, $interpretavx2MulAddNumberAccSlot<>(SB)
-DATA interpretavx2<>+1160(SB)/8, $interpretavx2MulAddSlotAccNumber<>(SB)
-DATA interpretavx2<>+1168(SB)/8, $interpretavx2MulAddNumberAccNumber<>(SB)
-DATA interpretavx2<>+1192(SB)/8, $interpretavx2MulAddSlotSlotAcc<>(SB)
-DATA interpretavx2<>+1200(SB)/8, $interpretavx2MulAddNumberSlotAcc<>(SB)
-DATA interpretavx2<>+1224(SB)/8, $interpretavx2MulAddSlotNumberAcc<>(SB)
-DATA interpretavx2<>+1232(SB)/8, $interpretavx2MulAddNumberNumberAcc<>(SB)
-DATA interpretavx2<>+1256(SB)/8, $interpretavx2MaxAccSlot<>(SB)
-DATA interpretavx2<>+1264(SB)/8, $interpretavx2MaxAccNumber<>(SB)
-DATA interpretavx2<>+1272(SB)/8, $interpretavx2MaxAccVectors<>(SB)
-DATA interpretavx2<>+1280(SB)/8, $interpretavx2MaxAccNumbers<>(SB)
-DATA interpretavx2<>+1320(SB)/8, $interpretavx2MaxSlotAcc<>(SB)
-DATA interpretavx2<>+1328(SB)/8, $interpretavx2MaxNumberAcc<>(SB)
-DATA interpretavx2<>+1336(SB)/8, $interpretavx2MaxVectorsAcc<>(SB)
-DATA interpretavx2<>+1344(SB)/8, $interpretavx2MaxNumbersAcc<>(SB)
-DATA interpretavx2<>+1448(SB)/8, $interpretavx2MinAccSlot<>(SB)
-DATA interpretavx2<>+1456(SB)/8, $interpretavx2MinAccNumber<>(SB)
-DATA interpretavx2<>+1464(SB)/8, $interpretavx2MinAccVectors<>(SB)
-DATA interpretavx2<>+1472(SB)/8, $interpretavx2MinAccNumbers<>(SB)
-DATA interpretavx2<>+1512(SB)/8, $interpretavx2MinSlotAcc<>(SB)
-DATA interpretavx2<>+1520(SB)/8, $interpretavx2MinNumberAcc<>(SB)
-DATA interpretavx2<>+1528(SB)/8, $interpretavx2MinVectorsAcc<>(SB)
-DATA interpretavx2<>+1536(SB)/8, $interpretavx2MinNumbersAcc<>(SB)
-DATA interpretavx2<>+1640(SB)/8, $interpretavx2LessAccSlot<>(SB)
-DATA interpretavx2<>+1648(SB)/8, $interpretavx2LessAccNumber<>(SB)
-DATA interpretavx2<>+1656(SB)/8, $interpretavx2LessAccVectors<>(SB)
-DATA interpretavx2<>+1664(SB)/8, $interpretavx2LessAccNumbers<>(SB)
-DATA interpretavx2<>+1704(SB)/8, $interpretavx2LessSlotAcc<>(SB)
-DATA interpretavx2<>+1712(SB)/8, $interpretavx2LessNumberAcc<>(SB)
-DATA interpretavx2<>+1720(SB)/8, $interpretavx2LessVectorsAcc<>(SB)
-DATA interpretavx2<>+1728(SB)/8, $interpretavx2LessNumbersAcc<>(SB)
-DATA interpretavx2<>+1832(SB)/8, $interpretavx2LessEqualAccSlot<>(SB)
-DATA interpretavx2<>+1840(SB)/8, $interpretavx2LessEqualAccNumber<>(SB)
-DATA interpretavx2<>+1848(SB)/8, $interpretavx2LessEqualAccVectors<>(SB)
-DATA interpretavx2<>+1856(SB)/8, $interpretavx2LessEqualAccNumbers<>(SB)
-DATA interpretavx2<>+1896(SB)/8, $interpretavx2LessEqualSlotAcc<>(SB)
-DATA interpretavx2<>+1904(SB)/8, $interpretavx2LessEqualNumberAcc<>(SB)
-DATA interpretavx2<>+1912(SB)/8, $interpretavx2LessEqualVectorsAcc<>(SB)
-DATA interpretavx2<>+1920(SB)/8, $interpretavx2LessEqualNumbersAcc<>(SB)
-DATA interpretavx2<>+2024(SB)/8, $interpretavx2EqualAccSlot<>(SB)
-DATA interpretavx2<>+2032(SB)/8, $interpretavx2EqualAccNumber<>(SB)
-DATA interpretavx2<>+2040(SB)/8, $interpretavx2EqualAccVectors<>(SB)
-DATA interpretavx2<>+2048(SB)/8, $interpretavx2EqualAccNumbers<>(SB)
-DATA interpretavx2<>+2088(SB)/8, $interpretavx2EqualSlotAcc<>(SB)
-DATA interpretavx2<>+2096(SB)/8, $interpretavx2EqualNumberAcc<>(SB)
-DATA interpretavx2<>+2104(SB)/8, $interpretavx2EqualVectorsAcc<>(SB)
-DATA interpretavx2<>+2112(SB)/8, $interpretavx2EqualNumbersAcc<>(SB)
-DATA interpretavx2<>+2216(SB)/8, $interpretavx2NotEqualAccSlot<>(SB)
-DATA interpretavx2<>+2224(SB)/8, $interpretavx2NotEqualAccNumber<>(SB)
-DATA interpretavx2<>+2232(SB)/8, $interpretavx2NotEqualAccVectors<>(SB)
-DATA interpretavx2<>+2240(SB)/8, $interpretavx2NotEqualAccNumbers<>(SB)
-DATA interpretavx2<>+2280(SB)/8, $interpretavx2NotEqualSlotAcc<>(SB)
-DATA interpretavx2<>+2288(SB)/8, $interpretavx2NotEqualNumberAcc<>(SB)
-DATA interpretavx2<>+2296(SB)/8, $interpretavx2NotEqualVectorsAcc<>(SB)
-DATA interpretavx2<>+2304(SB)/8, $interpretavx2NotEqualNumbersAcc<>(SB)
-DATA interpretavx2<>+2408(SB)/8, $interpretavx2WhereAccSlotSlot<>(SB)
-DATA interpretavx2<>+2416(SB)/8, $interpretavx2WhereAccNumberSlot<>(SB)
-DATA interpretavx2<>+2440(SB)/8, $interpretavx2WhereAccSlotNumber<>(SB)
-DATA interpretavx2<>+2448(SB)/8, $interpretavx2WhereAccNumberNumber<>(SB)
-DATA interpretavx2<>+2472(SB)/8, $interpretavx2WhereSlotAccSlot<>(SB)
-DATA interpretavx2<>+2480(SB)/8, $interpretavx2WhereNumberAccSlot<>(SB)
-DATA interpretavx2<>+2504(SB)/8, $interpretavx2WhereSlotAccNumber<>(SB)
-DATA interpretavx2<>+2512(SB)/8, $interpretavx2WhereNumberAccNumber<>(SB)
-DATA interpretavx2<>+2536(SB)/8, $interpretavx2WhereSlotSlotAcc<>(SB)
-DATA interpretavx2<>+2544(SB)/8, $interpretavx2WhereNumberSlotAcc<>(SB)
-DATA interpretavx2<>+2568(SB)/8, $interpretavx2WhereSlotNumberAcc<>(SB)
-DATA interpretavx2<>+2576(SB)/8, $interpretavx2WhereNumberNumberAcc<>(SB)
-DATA interpretavx2<>+2600(SB)/8, $interpretavx2ModAccSlot<>(SB)
-DATA interpretavx2<>+2792(SB)/8, $interpretavx2PowAccSlot<>(SB)
-DATA interpretavx2<>+2984(SB)/8, $interpretavx2Atan2AccSlot<>(SB)
-DATA interpretavx2<>+3176(SB)/8, $interpretavx2NegAcc<>(SB)
-DATA interpretavx2<>+3368(SB)/8, $interpretavx2AbsAcc<>(SB)
-DATA interpretavx2<>+3560(SB)/8, $interpretavx2SquareAcc<>(SB)
-DATA interpretavx2<>+3752(SB)/8, $interpretavx2SqrtAcc<>(SB)
-DATA interpretavx2<>+3944(SB)/8, $interpretavx2FloorAcc<>(SB)
-DATA interpretavx2<>+4136(SB)/8, $interpretavx2RoundAcc<>(SB)
-DATA interpretavx2<>+4328(SB)/8, $interpretavx2SignAcc<>(SB)
-DATA interpretavx2<>+4520(SB)/8, $interpretavx2ExpAcc<>(SB)
-DATA interpretavx2<>+4712(SB)/8, $interpretavx2DecayAcc<>(SB)
-DATA interpretavx2<>+4904(SB)/8, $interpretavx2LogAcc<>(SB)
-DATA interpretavx2<>+5096(SB)/8, $interpretavx2Log1pAcc<>(SB)
-DATA interpretavx2<>+5288(SB)/8, $interpretavx2SinAcc<>(SB)
-DATA interpretavx2<>+5480(SB)/8, $interpretavx2CosAcc<>(SB)
-DATA interpretavx2<>+5672(SB)/8, $interpretavx2TanhAcc<>(SB)
-DATA interpretavx2<>+5864(SB)/8, $interpretavx2SigmoidAcc<>(SB)
-DATA interpretavx2<>+6056(SB)/8, $interpretavx2SoftplusAcc<>(SB)
-DATA interpretavx2<>+6248(SB)/8, $interpretavx2ReLUAcc<>(SB)
-DATA interpretavx2<>+6440(SB)/8, $interpretavx2LeakyReLUAcc<>(SB)
-DATA interpretavx2<>+6632(SB)/8, $interpretavx2ELUAcc<>(SB)
-DATA interpretavx2<>+6824(SB)/8, $interpretavx2GELUAcc<>(SB)
-DATA interpretavx2<>+7016(SB)/8, $interpretavx2SiLUAcc<>(SB)
-DATA interpretavx2<>+7208(SB)/8, $interpretavx2StepAcc<>(SB)
-GLOBL interpretavx2<>(SB), RODATA|NOPTR, $7216
+DATA interpretavx2<>+488(SB)/8, $interpretavx2AddAccSlot<>(SB)
+DATA interpretavx2<>+496(SB)/8, $interpretavx2AddAccNumber<>(SB)
+DATA interpretavx2<>+504(SB)/8, $interpretavx2AddAccVectors<>(SB)
+DATA interpretavx2<>+512(SB)/8, $interpretavx2AddAccNumbers<>(SB)
+DATA interpretavx2<>+616(SB)/8, $interpretavx2AddSlotAcc<>(SB)
+DATA interpretavx2<>+624(SB)/8, $interpretavx2AddNumberAcc<>(SB)
+DATA interpretavx2<>+632(SB)/8, $interpretavx2AddVectorsAcc<>(SB)
+DATA interpretavx2<>+640(SB)/8, $interpretavx2AddNumbersAcc<>(SB)
+DATA interpretavx2<>+872(SB)/8, $interpretavx2SubAccSlot<>(SB)
+DATA interpretavx2<>+880(SB)/8, $interpretavx2SubAccNumber<>(SB)
+DATA interpretavx2<>+888(SB)/8, $interpretavx2SubAccVectors<>(SB)
+DATA interpretavx2<>+896(SB)/8, $interpretavx2SubAccNumbers<>(SB)
+DATA interpretavx2<>+1000(SB)/8, $interpretavx2SubSlotAcc<>(SB)
+DATA interpretavx2<>+1008(SB)/8, $interpretavx2SubNumberAcc<>(SB)
+DATA interpretavx2<>+1016(SB)/8, $interpretavx2SubVectorsAcc<>(SB)
+DATA interpretavx2<>+1024(SB)/8, $interpretavx2SubNumbersAcc<>(SB)
+DATA interpretavx2<>+1256(SB)/8, $interpretavx2MulAccSlot<>(SB)
+DATA interpretavx2<>+1264(SB)/8, $interpretavx2MulAccNumber<>(SB)
+DATA interpretavx2<>+1272(SB)/8, $interpretavx2MulAccVectors<>(SB)
+DATA interpretavx2<>+1280(SB)/8, $interpretavx2MulAccNumbers<>(SB)
+DATA interpretavx2<>+1384(SB)/8, $interpretavx2MulSlotAcc<>(SB)
+DATA interpretavx2<>+1392(SB)/8, $interpretavx2MulNumberAcc<>(SB)
+DATA interpretavx2<>+1400(SB)/8, $interpretavx2MulVectorsAcc<>(SB)
+DATA interpretavx2<>+1408(SB)/8, $interpretavx2MulNumbersAcc<>(SB)
+DATA interpretavx2<>+1640(SB)/8, $interpretavx2DivAccSlot<>(SB)
+DATA interpretavx2<>+1648(SB)/8, $interpretavx2DivAccNumber<>(SB)
+DATA interpretavx2<>+1656(SB)/8, $interpretavx2DivAccVectors<>(SB)
+DATA interpretavx2<>+1664(SB)/8, $interpretavx2DivAccNumbers<>(SB)
+DATA interpretavx2<>+1768(SB)/8, $interpretavx2DivSlotAcc<>(SB)
+DATA interpretavx2<>+1776(SB)/8, $interpretavx2DivNumberAcc<>(SB)
+DATA interpretavx2<>+1784(SB)/8, $interpretavx2DivVectorsAcc<>(SB)
+DATA interpretavx2<>+1792(SB)/8, $interpretavx2DivNumbersAcc<>(SB)
+DATA interpretavx2<>+2024(SB)/8, $interpretavx2MulAddAccSlotSlot<>(SB)
+DATA interpretavx2<>+2032(SB)/8, $interpretavx2MulAddAccNumberSlot<>(SB)
+DATA interpretavx2<>+2056(SB)/8, $interpretavx2MulAddAccSlotNumber<>(SB)
+DATA interpretavx2<>+2064(SB)/8, $interpretavx2MulAddAccNumberNumber<>(SB)
+DATA interpretavx2<>+2152(SB)/8, $interpretavx2MulAddSlotAccSlot<>(SB)
+DATA interpretavx2<>+2160(SB)/8, $interpretavx2MulAddNumberAccSlot<>(SB)
+DATA interpretavx2<>+2184(SB)/8, $interpretavx2MulAddSlotAccNumber<>(SB)
+DATA interpretavx2<>+2192(SB)/8, $interpretavx2MulAddNumberAccNumber<>(SB)
+DATA interpretavx2<>+2280(SB)/8, $interpretavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretavx2<>+2288(SB)/8, $interpretavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretavx2<>+2312(SB)/8, $interpretavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretavx2<>+2320(SB)/8, $interpretavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretavx2<>+2360(SB)/8, $interpretavx2MulAddVectorsVectorsAcc<>(SB)
+DATA interpretavx2<>+2408(SB)/8, $interpretavx2MaxAccSlot<>(SB)
+DATA interpretavx2<>+2416(SB)/8, $interpretavx2MaxAccNumber<>(SB)
+DATA interpretavx2<>+2424(SB)/8, $interpretavx2MaxAccVectors<>(SB)
+DATA interpretavx2<>+2432(SB)/8, $interpretavx2MaxAccNumbers<>(SB)
+DATA interpretavx2<>+2536(SB)/8, $interpretavx2MaxSlotAcc<>(SB)
+DATA interpretavx2<>+2544(SB)/8, $interpretavx2MaxNumberAcc<>(SB)
+DATA interpretavx2<>+2552(SB)/8, $interpretavx2MaxVectorsAcc<>(SB)
+DATA interpretavx2<>+2560(SB)/8, $interpretavx2MaxNumbersAcc<>(SB)
+DATA interpretavx2<>+2792(SB)/8, $interpretavx2MinAccSlot<>(SB)
+DATA interpretavx2<>+2800(SB)/8, $interpretavx2MinAccNumber<>(SB)
+DATA interpretavx2<>+2808(SB)/8, $interpretavx2MinAccVectors<>(SB)
+DATA interpretavx2<>+2816(SB)/8, $interpretavx2MinAccNumbers<>(SB)
+DATA interpretavx2<>+2920(SB)/8, $interpretavx2MinSlotAcc<>(SB)
+DATA interpretavx2<>+2928(SB)/8, $interpretavx2MinNumberAcc<>(SB)
+DATA interpretavx2<>+2936(SB)/8, $interpretavx2MinVectorsAcc<>(SB)
+DATA interpretavx2<>+2944(SB)/8, $interpretavx2MinNumbersAcc<>(SB)
+DATA interpretavx2<>+3176(SB)/8, $interpretavx2LessAccSlot<>(SB)
+DATA interpretavx2<>+3184(SB)/8, $interpretavx2LessAccNumber<>(SB)
+DATA interpretavx2<>+3192(SB)/8, $interpretavx2LessAccVectors<>(SB)
+DATA interpretavx2<>+3200(SB)/8, $interpretavx2LessAccNumbers<>(SB)
+DATA interpretavx2<>+3304(SB)/8, $interpretavx2LessSlotAcc<>(SB)
+DATA interpretavx2<>+3312(SB)/8, $interpretavx2LessNumberAcc<>(SB)
+DATA interpretavx2<>+3320(SB)/8, $interpretavx2LessVectorsAcc<>(SB)
+DATA interpretavx2<>+3328(SB)/8, $interpretavx2LessNumbersAcc<>(SB)
+DATA interpretavx2<>+3560(SB)/8, $interpretavx2LessEqualAccSlot<>(SB)
+DATA interpretavx2<>+3568(SB)/8, $interpretavx2LessEqualAccNumber<>(SB)
+DATA interpretavx2<>+3576(SB)/8, $interpretavx2LessEqualAccVectors<>(SB)
+DATA interpretavx2<>+3584(SB)/8, $interpretavx2LessEqualAccNumbers<>(SB)
+DATA interpretavx2<>+3688(SB)/8, $interpretavx2LessEqualSlotAcc<>(SB)
+DATA interpretavx2<>+3696(SB)/8, $interpretavx2LessEqualNumberAcc<>(SB)
+DATA interpretavx2<>+3704(SB)/8, $interpretavx2LessEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+3712(SB)/8, $interpretavx2LessEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+3944(SB)/8, $interpretavx2EqualAccSlot<>(SB)
+DATA interpretavx2<>+3952(SB)/8, $interpretavx2EqualAccNumber<>(SB)
+DATA interpretavx2<>+3960(SB)/8, $interpretavx2EqualAccVectors<>(SB)
+DATA interpretavx2<>+3968(SB)/8, $interpretavx2EqualAccNumbers<>(SB)
+DATA interpretavx2<>+4072(SB)/8, $interpretavx2EqualSlotAcc<>(SB)
+DATA interpretavx2<>+4080(SB)/8, $interpretavx2EqualNumberAcc<>(SB)
+DATA interpretavx2<>+4088(SB)/8, $interpretavx2EqualVectorsAcc<>(SB)
+DATA interpretavx2<>+4096(SB)/8, $interpretavx2EqualNumbersAcc<>(SB)
+DATA interpretavx2<>+4328(SB)/8, $interpretavx2NotEqualAccSlot<>(SB)
+DATA interpretavx2<>+4336(SB)/8, $interpretavx2NotEqualAccNumber<>(SB)
+DATA interpretavx2<>+4344(SB)/8, $interpretavx2NotEqualAccVectors<>(SB)
+DATA interpretavx2<>+4352(SB)/8, $interpretavx2NotEqualAccNumbers<>(SB)
+DATA interpretavx2<>+4456(SB)/8, $interpretavx2NotEqualSlotAcc<>(SB)
+DATA interpretavx2<>+4464(SB)/8, $interpretavx2NotEqualNumberAcc<>(SB)
+DATA interpretavx2<>+4472(SB)/8, $interpretavx2NotEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+4480(SB)/8, $interpretavx2NotEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+4712(SB)/8, $interpretavx2WhereAccSlotSlot<>(SB)
+DATA interpretavx2<>+4720(SB)/8, $interpretavx2WhereAccNumberSlot<>(SB)
+DATA interpretavx2<>+4744(SB)/8, $interpretavx2WhereAccSlotNumber<>(SB)
+DATA interpretavx2<>+4752(SB)/8, $interpretavx2WhereAccNumberNumber<>(SB)
+DATA interpretavx2<>+4840(SB)/8, $interpretavx2WhereSlotAccSlot<>(SB)
+DATA interpretavx2<>+4848(SB)/8, $interpretavx2WhereNumberAccSlot<>(SB)
+DATA interpretavx2<>+4872(SB)/8, $interpretavx2WhereSlotAccNumber<>(SB)
+DATA interpretavx2<>+4880(SB)/8, $interpretavx2WhereNumberAccNumber<>(SB)
+DATA interpretavx2<>+4968(SB)/8, $interpretavx2WhereSlotSlotAcc<>(SB)
+DATA interpretavx2<>+4976(SB)/8, $interpretavx2WhereNumberSlotAcc<>(SB)
+DATA interpretavx2<>+5000(SB)/8, $interpretavx2WhereSlotNumberAcc<>(SB)
+DATA interpretavx2<>+5008(SB)/8, $interpretavx2WhereNumberNumberAcc<>(SB)
+DATA interpretavx2<>+5096(SB)/8, $interpretavx2ModAccSlot<>(SB)
+DATA interpretavx2<>+5480(SB)/8, $interpretavx2PowAccSlot<>(SB)
+DATA interpretavx2<>+5864(SB)/8, $interpretavx2Atan2AccSlot<>(SB)
+DATA interpretavx2<>+6248(SB)/8, $interpretavx2NegAcc<>(SB)
+DATA interpretavx2<>+6632(SB)/8, $interpretavx2AbsAcc<>(SB)
+DATA interpretavx2<>+7016(SB)/8, $interpretavx2SquareAcc<>(SB)
+DATA interpretavx2<>+7400(SB)/8, $interpretavx2SqrtAcc<>(SB)
+DATA interpretavx2<>+7784(SB)/8, $interpretavx2FloorAcc<>(SB)
+DATA interpretavx2<>+8168(SB)/8, $interpretavx2RoundAcc<>(SB)
+DATA interpretavx2<>+8552(SB)/8, $interpretavx2SignAcc<>(SB)
+DATA interpretavx2<>+8936(SB)/8, $interpretavx2ExpAcc<>(SB)
+DATA interpretavx2<>+9320(SB)/8, $interpretavx2DecayAcc<>(SB)
+DATA interpretavx2<>+9704(SB)/8, $interpretavx2LogAcc<>(SB)
+DATA interpretavx2<>+10088(SB)/8, $interpretavx2Log1pAcc<>(SB)
+DATA interpretavx2<>+10472(SB)/8, $interpretavx2SinAcc<>(SB)
+DATA interpretavx2<>+10856(SB)/8, $interpretavx2CosAcc<>(SB)
+DATA interpretavx2<>+11240(SB)/8, $interpretavx2TanhAcc<>(SB)
+DATA interpretavx2<>+11624(SB)/8, $interpretavx2SigmoidAcc<>(SB)
+DATA interpretavx2<>+12008(SB)/8, $interpretavx2SoftplusAcc<>(SB)
+DATA interpretavx2<>+12392(SB)/8, $interpretavx2ReLUAcc<>(SB)
+DATA interpretavx2<>+12776(SB)/8, $interpretavx2LeakyReLUAcc<>(SB)
+DATA interpretavx2<>+13160(SB)/8, $interpretavx2ELUAcc<>(SB)
+DATA interpretavx2<>+13544(SB)/8, $interpretavx2GELUAcc<>(SB)
+DATA interpretavx2<>+13928(SB)/8, $interpretavx2SiLUAcc<>(SB)
+DATA interpretavx2<>+14312(SB)/8, $interpretavx2StepAcc<>(SB)
+GLOBL interpretavx2<>(SB), RODATA|NOPTR, $14320
 
 DATA interpretFewavx2<>+0(SB)/8, $interpretFewavx2End<>(SB)
 DATA interpretFewavx2<>+8(SB)/8, $interpretFewavx2Begin<>(SB)
@@ -32002,133 +37751,134 @@ DATA interpretFewavx2<>+64(SB)/8, $interpretFewavx2LoadNumbers<>(SB)
 DATA interpretFewavx2<>+72(SB)/8, $interpretFewavx2StoreSlot<>(SB)
 DATA interpretFewavx2<>+88(SB)/8, $interpretFewavx2StoreVectors<>(SB)
 DATA interpretFewavx2<>+96(SB)/8, $interpretFewavx2StoreNumbers<>(SB)
-DATA interpretFewavx2<>+296(SB)/8, $interpretFewavx2AddAccSlot<>(SB)
-DATA interpretFewavx2<>+304(SB)/8, $interpretFewavx2AddAccNumber<>(SB)
-DATA interpretFewavx2<>+312(SB)/8, $interpretFewavx2AddAccVectors<>(SB)
-DATA interpretFewavx2<>+320(SB)/8, $interpretFewavx2AddAccNumbers<>(SB)
-DATA interpretFewavx2<>+360(SB)/8, $interpretFewavx2AddSlotAcc<>(SB)
-DATA interpretFewavx2<>+368(SB)/8, $interpretFewavx2AddNumberAcc<>(SB)
-DATA interpretFewavx2<>+376(SB)/8, $interpretFewavx2AddVectorsAcc<>(SB)
-DATA interpretFewavx2<>+384(SB)/8, $interpretFewavx2AddNumbersAcc<>(SB)
-DATA interpretFewavx2<>+488(SB)/8, $interpretFewavx2SubAccSlot<>(SB)
-DATA interpretFewavx2<>+496(SB)/8, $interpretFewavx2SubAccNumber<>(SB)
-DATA interpretFewavx2<>+504(SB)/8, $interpretFewavx2SubAccVectors<>(SB)
-DATA interpretFewavx2<>+512(SB)/8, $interpretFewavx2SubAccNumbers<>(SB)
-DATA interpretFewavx2<>+552(SB)/8, $interpretFewavx2SubSlotAcc<>(SB)
-DATA interpretFewavx2<>+560(SB)/8, $interpretFewavx2SubNumberAcc<>(SB)
-DATA interpretFewavx2<>+568(SB)/8, $interpretFewavx2SubVectorsAcc<>(SB)
-DATA interpretFewavx2<>+576(SB)/8, $interpretFewavx2SubNumbersAcc<>(SB)
-DATA interpretFewavx2<>+680(SB)/8, $interpretFewavx2MulAccSlot<>(SB)
-DATA interpretFewavx2<>+688(SB)/8, $interpretFewavx2MulAccNumber<>(SB)
-DATA interpretFewavx2<>+696(SB)/8, $interpretFewavx2MulAccVectors<>(SB)
-DATA interpretFewavx2<>+704(SB)/8, $interpretFewavx2MulAccNumbers<>(SB)
-DATA interpretFewavx2<>+744(SB)/8, $interpretFewavx2MulSlotAcc<>(SB)
-DATA interpretFewavx2<>+752(SB)/8, $interpretFewavx2MulNumberAcc<>(SB)
-DATA interpretFewavx2<>+760(SB)/8, $interpretFewavx2MulVectorsAcc<>(SB)
-DATA interpretFewavx2<>+768(SB)/8, $interpretFewavx2MulNumbersAcc<>(SB)
-DATA interpretFewavx2<>+872(SB)/8, $interpretFewavx2DivAccSlot<>(SB)
-DATA interpretFewavx2<>+880(SB)/8, $interpretFewavx2DivAccNumber<>(SB)
-DATA interpretFewavx2<>+888(SB)/8, $interpretFewavx2DivAccVectors<>(SB)
-DATA interpretFewavx2<>+896(SB)/8, $interpretFewavx2DivAccNumbers<>(SB)
-DATA interpretFewavx2<>+936(SB)/8, $interpretFewavx2DivSlotAcc<>(SB)
-DATA interpretFewavx2<>+944(SB)/8, $interpretFewavx2DivNumberAcc<>(SB)
-DATA interpretFewavx2<>+952(SB)/8, $interpretFewavx2DivVectorsAcc<>(SB)
-DATA interpretFewavx2<>+960(SB)/8, $interpretFewavx2DivNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1064(SB)/8, $interpretFewavx2MulAddAccSlotSlot<>(SB)
-DATA interpretFewavx2<>+1072(SB)/8, $interpretFewavx2MulAddAccNumberSlot<>(SB)
-DATA interpretFewavx2<>+1096(SB)/8, $interpretFewavx2MulAddAccSlotNumber<>(SB)
-DATA interpretFewavx2<>+1104(SB)/8, $interpretFewavx2MulAddAccNumberNumber<>(SB)
-DATA interpretFewavx2<>+1128(SB)/8, $interpretFewavx2MulAddSlotAccSlot<>(SB)
-DATA interpretFewavx2<>+1136(SB)/8, $interpretFewavx2MulAddNumberAccSlot<>(SB)
-DATA interpretFewavx2<>+1160(SB)/8, $interpretFewavx2MulAddSlotAccNumber<>(SB)
-DATA interpretFewavx2<>+1168(SB)/8, $interpretFewavx2MulAddNumberAccNumber<>(SB)
-DATA interpretFewavx2<>+1192(SB)/8, $interpretFewavx2MulAddSlotSlotAcc<>(SB)
-DATA interpretFewavx2<>+1200(SB)/8, $interpretFewavx2MulAddNumberSlotAcc<>(SB)
-DATA interpretFewavx2<>+1224(SB)/8, $interpretFewavx2MulAddSlotNumberAcc<>(SB)
-DATA interpretFewavx2<>+1232(SB)/8, $interpretFewavx2MulAddNumberNumberAcc<>(SB)
-DATA interpretFewavx2<>+1256(SB)/8, $interpretFewavx2MaxAccSlot<>(SB)
-DATA interpretFewavx2<>+1264(SB)/8, $interpretFewavx2MaxAccNumber<>(SB)
-DATA interpretFewavx2<>+1272(SB)/8, $interpretFewavx2MaxAccVectors<>(SB)
-DATA interpretFewavx2<>+1280(SB)/8, $interpretFewavx2MaxAccNumbers<>(SB)
-DATA interpretFewavx2<>+1320(SB)/8, $interpretFewavx2MaxSlotAcc<>(SB)
-DATA interpretFewavx2<>+1328(SB)/8, $interpretFewavx2MaxNumberAcc<>(SB)
-DATA interpretFewavx2<>+1336(SB)/8, $interpretFewavx2MaxVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1344(SB)/8, $interpretFewavx2MaxNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1448(SB)/8, $interpretFewavx2MinAccSlot<>(SB)
-DATA interpretFewavx2<>+1456(SB)/8, $interpretFewavx2MinAccNumber<>(SB)
-DATA interpretFewavx2<>+1464(SB)/8, $interpretFewavx2MinAccVectors<>(SB)
-DATA interpretFewavx2<>+1472(SB)/8, $interpretFewavx2MinAccNumbers<>(SB)
-DATA interpretFewavx2<>+1512(SB)/8, $interpretFewavx2MinSlotAcc<>(SB)
-DATA interpretFewavx2<>+1520(SB)/8, $interpretFewavx2MinNumberAcc<>(SB)
-DATA interpretFewavx2<>+1528(SB)/8, $interpretFewavx2MinVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1536(SB)/8, $interpretFewavx2MinNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1640(SB)/8, $interpretFewavx2LessAccSlot<>(SB)
-DATA interpretFewavx2<>+1648(SB)/8, $interpretFewavx2LessAccNumber<>(SB)
-DATA interpretFewavx2<>+1656(SB)/8, $interpretFewavx2LessAccVectors<>(SB)
-DATA interpretFewavx2<>+1664(SB)/8, $interpretFewavx2LessAccNumbers<>(SB)
-DATA interpretFewavx2<>+1704(SB)/8, $interpretFewavx2LessSlotAcc<>(SB)
-DATA interpretFewavx2<>+1712(SB)/8, $interpretFewavx2LessNumberAcc<>(SB)
-DATA interpretFewavx2<>+1720(SB)/8, $interpretFewavx2LessVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1728(SB)/8, $interpretFewavx2LessNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1832(SB)/8, $interpretFewavx2LessEqualAccSlot<>(SB)
-DATA interpretFewavx2<>+1840(SB)/8, $interpretFewavx2LessEqualAccNumber<>(SB)
-DATA interpretFewavx2<>+1848(SB)/8, $interpretFewavx2LessEqualAccVectors<>(SB)
-DATA interpretFewavx2<>+1856(SB)/8, $interpretFewavx2LessEqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+1896(SB)/8, $interpretFewavx2LessEqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+1904(SB)/8, $interpretFewavx2LessEqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+1912(SB)/8, $interpretFewavx2LessEqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1920(SB)/8, $interpretFewavx2LessEqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+2024(SB)/8, $interpretFewavx2EqualAccSlot<>(SB)
-DATA interpretFewavx2<>+2032(SB)/8, $interpretFewavx2EqualAccNumber<>(SB)
-DATA interpretFewavx2<>+2040(SB)/8, $interpretFewavx2EqualAccVectors<>(SB)
-DATA interpretFewavx2<>+2048(SB)/8, $interpretFewavx2EqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+2088(SB)/8, $interpretFewavx2EqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+2096(SB)/8, $interpretFewavx2EqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+2104(SB)/8, $interpretFewavx2EqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+2112(SB)/8, $interpretFewavx2EqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+2216(SB)/8, $interpretFewavx2NotEqualAccSlot<>(SB)
-DATA interpretFewavx2<>+2224(SB)/8, $interpretFewavx2NotEqualAccNumber<>(SB)
-DATA interpretFewavx2<>+2232(SB)/8, $interpretFewavx2NotEqualAccVectors<>(SB)
-DATA interpretFewavx2<>+2240(SB)/8, $interpretFewavx2NotEqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+2280(SB)/8, $interpretFewavx2NotEqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+2288(SB)/8, $interpretFewavx2NotEqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+2296(SB)/8, $interpretFewavx2NotEqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+2304(SB)/8, $interpretFewavx2NotEqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+2408(SB)/8, $interpretFewavx2WhereAccSlotSlot<>(SB)
-DATA interpretFewavx2<>+2416(SB)/8, $interpretFewavx2WhereAccNumberSlot<>(SB)
-DATA interpretFewavx2<>+2440(SB)/8, $interpretFewavx2WhereAccSlotNumber<>(SB)
-DATA interpretFewavx2<>+2448(SB)/8, $interpretFewavx2WhereAccNumberNumber<>(SB)
-DATA interpretFewavx2<>+2472(SB)/8, $interpretFewavx2WhereSlotAccSlot<>(SB)
-DATA interpretFewavx2<>+2480(SB)/8, $interpretFewavx2WhereNumberAccSlot<>(SB)
-DATA interpretFewavx2<>+2504(SB)/8, $interpretFewavx2WhereSlotAccNumber<>(SB)
-DATA interpretFewavx2<>+2512(SB)/8, $interpretFewavx2WhereNumberAccNumber<>(SB)
-DATA interpretFewavx2<>+2536(SB)/8, $interpretFewavx2WhereSlotSlotAcc<>(SB)
-DATA interpretFewavx2<>+2544(SB)/8, $interpretFewavx2WhereNumberSlotAcc<>(SB)
-DATA interpretFewavx2<>+2568(SB)/8, $interpretFewavx2WhereSlotNumberAcc<>(SB)
-DATA interpretFewavx2<>+2576(SB)/8, $interpretFewavx2WhereNumberNumberAcc<>(SB)
-DATA interpretFewavx2<>+2600(SB)/8, $interpretFewavx2ModAccSlot<>(SB)
-DATA interpretFewavx2<>+2792(SB)/8, $interpretFewavx2PowAccSlot<>(SB)
-DATA interpretFewavx2<>+2984(SB)/8, $interpretFewavx2Atan2AccSlot<>(SB)
-DATA interpretFewavx2<>+3176(SB)/8, $interpretFewavx2NegAcc<>(SB)
-DATA interpretFewavx2<>+3368(SB)/8, $interpretFewavx2AbsAcc<>(SB)
-DATA interpretFewavx2<>+3560(SB)/8, $interpretFewavx2SquareAcc<>(SB)
-DATA interpretFewavx2<>+3752(SB)/8, $interpretFewavx2SqrtAcc<>(SB)
-DATA interpretFewavx2<>+3944(SB)/8, $interpretFewavx2FloorAcc<>(SB)
-DATA interpretFewavx2<>+4136(SB)/8, $interpretFewavx2RoundAcc<>(SB)
-DATA interpretFewavx2<>+4328(SB)/8, $interpretFewavx2SignAcc<>(SB)
-DATA interpretFewavx2<>+4520(SB)/8, $interpretFewavx2ExpAcc<>(SB)
-DATA interpretFewavx2<>+4712(SB)/8, $interpretFewavx2DecayAcc<>(SB)
-DATA interpretFewavx2<>+4904(SB)/8, $interpretFewavx2LogAcc<>(SB)
-DATA interpretFewavx2<>+5096(SB)/8, $interpretFewavx2Log1pAcc<>(SB)
-DATA interpretFewavx2<>+5288(SB)/8, $interpretFewavx2SinAcc<>(SB)
-DATA interpretFewavx2<>+5480(SB)/8, $interpretFewavx2CosAcc<>(SB)
-DATA interpretFewavx2<>+5672(SB)/8, $interpretFewavx2TanhAcc<>(SB)
-DATA interpretFewavx2<>+5864(SB)/8, $interpretFewavx2SigmoidAcc<>(SB)
-DATA interpretFewavx2<>+6056(SB)/8, $interpretFewavx2SoftplusAcc<>(SB)
-DATA interpretFewavx2<>+6248(SB)/8, $interpretFewavx2ReLUAcc<>(SB)
-DATA interpretFewavx2<>+6440(SB)/8, $interpretFewavx2LeakyReLUAcc<>(SB)
-DATA interpretFewavx2<>+6632(SB)/8, $interpretFewavx2ELUAcc<>(SB)
-DATA interpretFewavx2<>+6824(SB)/8, $interpretFewavx2GELUAcc<>(SB)
-DATA interpretFewavx2<>+7016(SB)/8, $interpretFewavx2SiLUAcc<>(SB)
-DATA interpretFewavx2<>+7208(SB)/8, $interpretFewavx2StepAcc<>(SB)
-GLOBL interpretFewavx2<>(SB), RODATA|NOPTR, $7216
+DATA interpretFewavx2<>+488(SB)/8, $interpretFewavx2AddAccSlot<>(SB)
+DATA interpretFewavx2<>+496(SB)/8, $interpretFewavx2AddAccNumber<>(SB)
+DATA interpretFewavx2<>+504(SB)/8, $interpretFewavx2AddAccVectors<>(SB)
+DATA interpretFewavx2<>+512(SB)/8, $interpretFewavx2AddAccNumbers<>(SB)
+DATA interpretFewavx2<>+616(SB)/8, $interpretFewavx2AddSlotAcc<>(SB)
+DATA interpretFewavx2<>+624(SB)/8, $interpretFewavx2AddNumberAcc<>(SB)
+DATA interpretFewavx2<>+632(SB)/8, $interpretFewavx2AddVectorsAcc<>(SB)
+DATA interpretFewavx2<>+640(SB)/8, $interpretFewavx2AddNumbersAcc<>(SB)
+DATA interpretFewavx2<>+872(SB)/8, $interpretFewavx2SubAccSlot<>(SB)
+DATA interpretFewavx2<>+880(SB)/8, $interpretFewavx2SubAccNumber<>(SB)
+DATA interpretFewavx2<>+888(SB)/8, $interpretFewavx2SubAccVectors<>(SB)
+DATA interpretFewavx2<>+896(SB)/8, $interpretFewavx2SubAccNumbers<>(SB)
+DATA interpretFewavx2<>+1000(SB)/8, $interpretFewavx2SubSlotAcc<>(SB)
+DATA interpretFewavx2<>+1008(SB)/8, $interpretFewavx2SubNumberAcc<>(SB)
+DATA interpretFewavx2<>+1016(SB)/8, $interpretFewavx2SubVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1024(SB)/8, $interpretFewavx2SubNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1256(SB)/8, $interpretFewavx2MulAccSlot<>(SB)
+DATA interpretFewavx2<>+1264(SB)/8, $interpretFewavx2MulAccNumber<>(SB)
+DATA interpretFewavx2<>+1272(SB)/8, $interpretFewavx2MulAccVectors<>(SB)
+DATA interpretFewavx2<>+1280(SB)/8, $interpretFewavx2MulAccNumbers<>(SB)
+DATA interpretFewavx2<>+1384(SB)/8, $interpretFewavx2MulSlotAcc<>(SB)
+DATA interpretFewavx2<>+1392(SB)/8, $interpretFewavx2MulNumberAcc<>(SB)
+DATA interpretFewavx2<>+1400(SB)/8, $interpretFewavx2MulVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1408(SB)/8, $interpretFewavx2MulNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1640(SB)/8, $interpretFewavx2DivAccSlot<>(SB)
+DATA interpretFewavx2<>+1648(SB)/8, $interpretFewavx2DivAccNumber<>(SB)
+DATA interpretFewavx2<>+1656(SB)/8, $interpretFewavx2DivAccVectors<>(SB)
+DATA interpretFewavx2<>+1664(SB)/8, $interpretFewavx2DivAccNumbers<>(SB)
+DATA interpretFewavx2<>+1768(SB)/8, $interpretFewavx2DivSlotAcc<>(SB)
+DATA interpretFewavx2<>+1776(SB)/8, $interpretFewavx2DivNumberAcc<>(SB)
+DATA interpretFewavx2<>+1784(SB)/8, $interpretFewavx2DivVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1792(SB)/8, $interpretFewavx2DivNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2024(SB)/8, $interpretFewavx2MulAddAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+2032(SB)/8, $interpretFewavx2MulAddAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+2056(SB)/8, $interpretFewavx2MulAddAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+2064(SB)/8, $interpretFewavx2MulAddAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+2152(SB)/8, $interpretFewavx2MulAddSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+2160(SB)/8, $interpretFewavx2MulAddNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+2184(SB)/8, $interpretFewavx2MulAddSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+2192(SB)/8, $interpretFewavx2MulAddNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+2280(SB)/8, $interpretFewavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+2288(SB)/8, $interpretFewavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+2312(SB)/8, $interpretFewavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+2320(SB)/8, $interpretFewavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+2360(SB)/8, $interpretFewavx2MulAddVectorsVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2408(SB)/8, $interpretFewavx2MaxAccSlot<>(SB)
+DATA interpretFewavx2<>+2416(SB)/8, $interpretFewavx2MaxAccNumber<>(SB)
+DATA interpretFewavx2<>+2424(SB)/8, $interpretFewavx2MaxAccVectors<>(SB)
+DATA interpretFewavx2<>+2432(SB)/8, $interpretFewavx2MaxAccNumbers<>(SB)
+DATA interpretFewavx2<>+2536(SB)/8, $interpretFewavx2MaxSlotAcc<>(SB)
+DATA interpretFewavx2<>+2544(SB)/8, $interpretFewavx2MaxNumberAcc<>(SB)
+DATA interpretFewavx2<>+2552(SB)/8, $interpretFewavx2MaxVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2560(SB)/8, $interpretFewavx2MaxNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2792(SB)/8, $interpretFewavx2MinAccSlot<>(SB)
+DATA interpretFewavx2<>+2800(SB)/8, $interpretFewavx2MinAccNumber<>(SB)
+DATA interpretFewavx2<>+2808(SB)/8, $interpretFewavx2MinAccVectors<>(SB)
+DATA interpretFewavx2<>+2816(SB)/8, $interpretFewavx2MinAccNumbers<>(SB)
+DATA interpretFewavx2<>+2920(SB)/8, $interpretFewavx2MinSlotAcc<>(SB)
+DATA interpretFewavx2<>+2928(SB)/8, $interpretFewavx2MinNumberAcc<>(SB)
+DATA interpretFewavx2<>+2936(SB)/8, $interpretFewavx2MinVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2944(SB)/8, $interpretFewavx2MinNumbersAcc<>(SB)
+DATA interpretFewavx2<>+3176(SB)/8, $interpretFewavx2LessAccSlot<>(SB)
+DATA interpretFewavx2<>+3184(SB)/8, $interpretFewavx2LessAccNumber<>(SB)
+DATA interpretFewavx2<>+3192(SB)/8, $interpretFewavx2LessAccVectors<>(SB)
+DATA interpretFewavx2<>+3200(SB)/8, $interpretFewavx2LessAccNumbers<>(SB)
+DATA interpretFewavx2<>+3304(SB)/8, $interpretFewavx2LessSlotAcc<>(SB)
+DATA interpretFewavx2<>+3312(SB)/8, $interpretFewavx2LessNumberAcc<>(SB)
+DATA interpretFewavx2<>+3320(SB)/8, $interpretFewavx2LessVectorsAcc<>(SB)
+DATA interpretFewavx2<>+3328(SB)/8, $interpretFewavx2LessNumbersAcc<>(SB)
+DATA interpretFewavx2<>+3560(SB)/8, $interpretFewavx2LessEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+3568(SB)/8, $interpretFewavx2LessEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+3576(SB)/8, $interpretFewavx2LessEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+3584(SB)/8, $interpretFewavx2LessEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+3688(SB)/8, $interpretFewavx2LessEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+3696(SB)/8, $interpretFewavx2LessEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+3704(SB)/8, $interpretFewavx2LessEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+3712(SB)/8, $interpretFewavx2LessEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+3944(SB)/8, $interpretFewavx2EqualAccSlot<>(SB)
+DATA interpretFewavx2<>+3952(SB)/8, $interpretFewavx2EqualAccNumber<>(SB)
+DATA interpretFewavx2<>+3960(SB)/8, $interpretFewavx2EqualAccVectors<>(SB)
+DATA interpretFewavx2<>+3968(SB)/8, $interpretFewavx2EqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+4072(SB)/8, $interpretFewavx2EqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+4080(SB)/8, $interpretFewavx2EqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+4088(SB)/8, $interpretFewavx2EqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+4096(SB)/8, $interpretFewavx2EqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+4328(SB)/8, $interpretFewavx2NotEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+4336(SB)/8, $interpretFewavx2NotEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+4344(SB)/8, $interpretFewavx2NotEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+4352(SB)/8, $interpretFewavx2NotEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+4456(SB)/8, $interpretFewavx2NotEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+4464(SB)/8, $interpretFewavx2NotEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+4472(SB)/8, $interpretFewavx2NotEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+4480(SB)/8, $interpretFewavx2NotEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+4712(SB)/8, $interpretFewavx2WhereAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+4720(SB)/8, $interpretFewavx2WhereAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+4744(SB)/8, $interpretFewavx2WhereAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+4752(SB)/8, $interpretFewavx2WhereAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+4840(SB)/8, $interpretFewavx2WhereSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+4848(SB)/8, $interpretFewavx2WhereNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+4872(SB)/8, $interpretFewavx2WhereSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+4880(SB)/8, $interpretFewavx2WhereNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+4968(SB)/8, $interpretFewavx2WhereSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+4976(SB)/8, $interpretFewavx2WhereNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+5000(SB)/8, $interpretFewavx2WhereSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+5008(SB)/8, $interpretFewavx2WhereNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+5096(SB)/8, $interpretFewavx2ModAccSlot<>(SB)
+DATA interpretFewavx2<>+5480(SB)/8, $interpretFewavx2PowAccSlot<>(SB)
+DATA interpretFewavx2<>+5864(SB)/8, $interpretFewavx2Atan2AccSlot<>(SB)
+DATA interpretFewavx2<>+6248(SB)/8, $interpretFewavx2NegAcc<>(SB)
+DATA interpretFewavx2<>+6632(SB)/8, $interpretFewavx2AbsAcc<>(SB)
+DATA interpretFewavx2<>+7016(SB)/8, $interpretFewavx2SquareAcc<>(SB)
+DATA interpretFewavx2<>+7400(SB)/8, $interpretFewavx2SqrtAcc<>(SB)
+DATA interpretFewavx2<>+7784(SB)/8, $interpretFewavx2FloorAcc<>(SB)
+DATA interpretFewavx2<>+8168(SB)/8, $interpretFewavx2RoundAcc<>(SB)
+DATA interpretFewavx2<>+8552(SB)/8, $interpretFewavx2SignAcc<>(SB)
+DATA interpretFewavx2<>+8936(SB)/8, $interpretFewavx2ExpAcc<>(SB)
+DATA interpretFewavx2<>+9320(SB)/8, $interpretFewavx2DecayAcc<>(SB)
+DATA interpretFewavx2<>+9704(SB)/8, $interpretFewavx2LogAcc<>(SB)
+DATA interpretFewavx2<>+10088(SB)/8, $interpretFewavx2Log1pAcc<>(SB)
+DATA interpretFewavx2<>+10472(SB)/8, $interpretFewavx2SinAcc<>(SB)
+DATA interpretFewavx2<>+10856(SB)/8, $interpretFewavx2CosAcc<>(SB)
+DATA interpretFewavx2<>+11240(SB)/8, $interpretFewavx2TanhAcc<>(SB)
+DATA interpretFewavx2<>+11624(SB)/8, $interpretFewavx2SigmoidAcc<>(SB)
+DATA interpretFewavx2<>+12008(SB)/8, $interpretFewavx2SoftplusAcc<>(SB)
+DATA interpretFewavx2<>+12392(SB)/8, $interpretFewavx2ReLUAcc<>(SB)
+DATA interpretFewavx2<>+12776(SB)/8, $interpretFewavx2LeakyReLUAcc<>(SB)
+DATA interpretFewavx2<>+13160(SB)/8, $interpretFewavx2ELUAcc<>(SB)
+DATA interpretFewavx2<>+13544(SB)/8, $interpretFewavx2GELUAcc<>(SB)
+DATA interpretFewavx2<>+13928(SB)/8, $interpretFewavx2SiLUAcc<>(SB)
+DATA interpretFewavx2<>+14312(SB)/8, $interpretFewavx2StepAcc<>(SB)
+GLOBL interpretFewavx2<>(SB), RODATA|NOPTR, $14320

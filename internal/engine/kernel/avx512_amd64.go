@@ -82,17 +82,43 @@ func avx512() *Set {
 			scalar.SiLU:      applySiLUAVX512,
 			scalar.Step:      applyStepAVX512,
 		},
-		Dense: [scalar.Count]DenseFunc{
-			scalar.Identity:  denseIdentityAVX512,
-			scalar.Tanh:      denseTanhAVX512,
-			scalar.Sigmoid:   denseSigmoidAVX512,
-			scalar.Softplus:  denseSoftplusAVX512,
-			scalar.ReLU:      denseReLUAVX512,
-			scalar.LeakyReLU: denseLeakyReLUAVX512,
-			scalar.ELU:       denseELUAVX512,
-			scalar.GELU:      denseGELUAVX512,
-			scalar.SiLU:      denseSiLUAVX512,
-			scalar.Step:      denseStepAVX512,
+		Dense: [DenseBlocks][scalar.Count]DenseFunc{
+			{
+				scalar.Identity:  dense1IdentityAVX512,
+				scalar.Tanh:      dense1TanhAVX512,
+				scalar.Sigmoid:   dense1SigmoidAVX512,
+				scalar.Softplus:  dense1SoftplusAVX512,
+				scalar.ReLU:      dense1ReLUAVX512,
+				scalar.LeakyReLU: dense1LeakyReLUAVX512,
+				scalar.ELU:       dense1ELUAVX512,
+				scalar.GELU:      dense1GELUAVX512,
+				scalar.SiLU:      dense1SiLUAVX512,
+				scalar.Step:      dense1StepAVX512,
+			},
+			{
+				scalar.Identity:  dense2IdentityAVX512,
+				scalar.Tanh:      dense2TanhAVX512,
+				scalar.Sigmoid:   dense2SigmoidAVX512,
+				scalar.Softplus:  dense2SoftplusAVX512,
+				scalar.ReLU:      dense2ReLUAVX512,
+				scalar.LeakyReLU: dense2LeakyReLUAVX512,
+				scalar.ELU:       dense2ELUAVX512,
+				scalar.GELU:      dense2GELUAVX512,
+				scalar.SiLU:      dense2SiLUAVX512,
+				scalar.Step:      dense2StepAVX512,
+			},
+			{
+				scalar.Identity:  dense4IdentityAVX512,
+				scalar.Tanh:      dense4TanhAVX512,
+				scalar.Sigmoid:   dense4SigmoidAVX512,
+				scalar.Softplus:  dense4SoftplusAVX512,
+				scalar.ReLU:      dense4ReLUAVX512,
+				scalar.LeakyReLU: dense4LeakyReLUAVX512,
+				scalar.ELU:       dense4ELUAVX512,
+				scalar.GELU:      dense4GELUAVX512,
+				scalar.SiLU:      dense4SiLUAVX512,
+				scalar.Step:      dense4StepAVX512,
+			},
 		},
 		transpose:    transposeAVX512,
 		Copy:         copyAVX512,
@@ -314,34 +340,94 @@ func applySiLUAVX512(dst []float32, src []float32)
 func applyStepAVX512(dst []float32, src []float32)
 
 //go:noescape
-func denseIdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseTanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseLeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseGELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseStepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
 func transposeAVX512(dst []uint32, src []byte, rows [8]int, words int, stride int)

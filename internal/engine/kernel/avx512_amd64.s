@@ -24,8 +24,8 @@ DATA constants<>+72(SB)/4, $0x80000000
 DATA constants<>+76(SB)/4, $0x7fffffff
 DATA constants<>+80(SB)/4, $0xbf800000
 DATA constants<>+84(SB)/4, $0x3f800000
-DATA constants<>+88(SB)/4, $0x42b20000
-DATA constants<>+92(SB)/4, $0xc2d00000
+DATA constants<>+88(SB)/4, $0xc2d00000
+DATA constants<>+92(SB)/4, $0x42b20000
 DATA constants<>+96(SB)/4, $0x3fb8aa3b
 DATA constants<>+100(SB)/4, $0x4b40007f
 DATA constants<>+104(SB)/4, $0xbf317218
@@ -35,96 +35,97 @@ DATA constants<>+116(SB)/4, $0x3c0913b9
 DATA constants<>+120(SB)/4, $0x3d2aab3a
 DATA constants<>+124(SB)/4, $0x3e2aaa58
 DATA constants<>+128(SB)/4, $0x3effffff
-DATA constants<>+132(SB)/4, $0xc2b00000
-DATA constants<>+136(SB)/4, $0x00800000
-DATA constants<>+140(SB)/4, $0x4b000000
-DATA constants<>+144(SB)/4, $0x3f3504f3
-DATA constants<>+148(SB)/4, $0x41b80000
-DATA constants<>+152(SB)/4, $0x40000000
-DATA constants<>+156(SB)/4, $0x3e78d76f
-DATA constants<>+160(SB)/4, $0x3e5b6b52
-DATA constants<>+164(SB)/4, $0x3e9284b9
-DATA constants<>+168(SB)/4, $0x3ecccb54
-DATA constants<>+172(SB)/4, $0x3f2aaaac
-DATA constants<>+176(SB)/4, $0x3f317218
-DATA constants<>+180(SB)/4, $0x7f800000
-DATA constants<>+184(SB)/4, $0xff800000
-DATA constants<>+188(SB)/4, $0x3ea2f983
-DATA constants<>+192(SB)/4, $0x4b400000
-DATA constants<>+196(SB)/4, $0xc0490fdb
-DATA constants<>+200(SB)/4, $0x33bbbd2e
-DATA constants<>+204(SB)/4, $0x27772ced
-DATA constants<>+208(SB)/4, $0x49742400
-DATA constants<>+212(SB)/4, $0x1f800000
-DATA constants<>+216(SB)/4, $0x5ea2f982
-DATA constants<>+220(SB)/4, $0x3f000000
-DATA constants<>+224(SB)/4, $0xc0000000
-DATA constants<>+228(SB)/4, $0x53372722
-DATA constants<>+232(SB)/4, $0x45294fe0
-DATA constants<>+236(SB)/4, $0x399d5f40
-DATA constants<>+240(SB)/4, $0x2f7a9a6e
-DATA constants<>+244(SB)/4, $0x23606db1
-DATA constants<>+248(SB)/4, $0x1695993c
-DATA constants<>+252(SB)/4, $0x0a072080
-DATA constants<>+256(SB)/4, $0x40490fdb
-DATA constants<>+260(SB)/4, $0xb3bbbd2e
-DATA constants<>+264(SB)/4, $0xb2cacd24
-DATA constants<>+268(SB)/4, $0x36389a4c
-DATA constants<>+272(SB)/4, $0xb9500aec
-DATA constants<>+276(SB)/4, $0x3c088883
-DATA constants<>+280(SB)/4, $0xbe2aaaab
-DATA constants<>+284(SB)/4, $0x39800000
-DATA constants<>+288(SB)/4, $0xc1000000
-DATA constants<>+292(SB)/4, $0x41000000
-DATA constants<>+296(SB)/4, $0x32835c77
-DATA constants<>+300(SB)/4, $0x37b809e7
-DATA constants<>+304(SB)/4, $0x3b6a3f06
-DATA constants<>+308(SB)/4, $0x3e09b1f7
-DATA constants<>+312(SB)/4, $0x3565734b
-DATA constants<>+316(SB)/4, $0x39b314fe
-DATA constants<>+320(SB)/4, $0x3cd66c8a
-DATA constants<>+324(SB)/4, $0x3eef83a5
-DATA constants<>+328(SB)/4, $0x3c23d70a
-DATA constants<>+332(SB)/4, $0x41600000
-DATA constants<>+336(SB)/4, $0xbf000000
-DATA constants<>+340(SB)/4, $0x3e99999a
-DATA constants<>+344(SB)/4, $0x3d152b18
-DATA constants<>+348(SB)/4, $0xbe23c8cb
-DATA constants<>+352(SB)/4, $0x3e576aba
-DATA constants<>+356(SB)/4, $0xbd67e266
-DATA constants<>+360(SB)/4, $0x3e04bf2d
-DATA constants<>+364(SB)/4, $0x3dcc4d19
-DATA constants<>+368(SB)/4, $0x3df74abe
-DATA constants<>+372(SB)/4, $0x3df50199
-DATA constants<>+376(SB)/4, $0x1bd11bda
-DATA constants<>+380(SB)/4, $0x00000010
-DATA constants<>+384(SB)/4, $0x30000000
-DATA constants<>+388(SB)/4, $0x30490fdb
-DATA constants<>+392(SB)/4, $0xb48c001a
-DATA constants<>+396(SB)/4, $0x37cfb7bf
-DATA constants<>+400(SB)/4, $0xbab609c0
-DATA constants<>+404(SB)/4, $0x3d2aaaa4
-DATA constants<>+408(SB)/4, $0x4a800000
-DATA constants<>+412(SB)/4, $0x71800000
-DATA constants<>+416(SB)/4, $0x3e3a2e8c
-DATA constants<>+420(SB)/4, $0x3e638e39
-DATA constants<>+424(SB)/4, $0x3e924925
-DATA constants<>+428(SB)/4, $0x3ecccccd
-DATA constants<>+432(SB)/4, $0x3f2aaaab
-DATA constants<>+436(SB)/4, $0x35bfbe8e
-DATA constants<>+440(SB)/4, $0x3f317200
-DATA constants<>+444(SB)/4, $0x43480000
-DATA constants<>+448(SB)/4, $0xbaeb17e4
-DATA constants<>+452(SB)/4, $0x3c32d324
-DATA constants<>+456(SB)/4, $0xbcff68a7
-DATA constants<>+460(SB)/4, $0x3d6d64ee
-DATA constants<>+464(SB)/4, $0xbdac1a47
-DATA constants<>+468(SB)/4, $0x3de04cff
-DATA constants<>+472(SB)/4, $0xbe1210db
-DATA constants<>+476(SB)/4, $0x3e4cc8ff
-DATA constants<>+480(SB)/4, $0xbeaaaa9f
-DATA constants<>+484(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $488
+DATA constants<>+132(SB)/4, $0x42fa0000
+DATA constants<>+136(SB)/4, $0xc2b00000
+DATA constants<>+140(SB)/4, $0x3f3504f3
+DATA constants<>+144(SB)/4, $0x40000000
+DATA constants<>+148(SB)/4, $0x3e78d76f
+DATA constants<>+152(SB)/4, $0x3e5b6b52
+DATA constants<>+156(SB)/4, $0x3e9284b9
+DATA constants<>+160(SB)/4, $0x3ecccb54
+DATA constants<>+164(SB)/4, $0x3f2aaaac
+DATA constants<>+168(SB)/4, $0x3f317218
+DATA constants<>+172(SB)/4, $0x00800000
+DATA constants<>+176(SB)/4, $0x4b000000
+DATA constants<>+180(SB)/4, $0x41b80000
+DATA constants<>+184(SB)/4, $0x7f800000
+DATA constants<>+188(SB)/4, $0xff800000
+DATA constants<>+192(SB)/4, $0x3ea2f983
+DATA constants<>+196(SB)/4, $0x4b400000
+DATA constants<>+200(SB)/4, $0xc0490fdb
+DATA constants<>+204(SB)/4, $0x33bbbd2e
+DATA constants<>+208(SB)/4, $0x27772ced
+DATA constants<>+212(SB)/4, $0x49742400
+DATA constants<>+216(SB)/4, $0x1f800000
+DATA constants<>+220(SB)/4, $0x5ea2f982
+DATA constants<>+224(SB)/4, $0x3f000000
+DATA constants<>+228(SB)/4, $0xc0000000
+DATA constants<>+232(SB)/4, $0x53372722
+DATA constants<>+236(SB)/4, $0x45294fe0
+DATA constants<>+240(SB)/4, $0x399d5f40
+DATA constants<>+244(SB)/4, $0x2f7a9a6e
+DATA constants<>+248(SB)/4, $0x23606db1
+DATA constants<>+252(SB)/4, $0x1695993c
+DATA constants<>+256(SB)/4, $0x0a072080
+DATA constants<>+260(SB)/4, $0x40490fdb
+DATA constants<>+264(SB)/4, $0xb3bbbd2e
+DATA constants<>+268(SB)/4, $0xb2cacd24
+DATA constants<>+272(SB)/4, $0x36389a4c
+DATA constants<>+276(SB)/4, $0xb9500aec
+DATA constants<>+280(SB)/4, $0x3c088883
+DATA constants<>+284(SB)/4, $0xbe2aaaab
+DATA constants<>+288(SB)/4, $0x39800000
+DATA constants<>+292(SB)/4, $0xc1000000
+DATA constants<>+296(SB)/4, $0x41000000
+DATA constants<>+300(SB)/4, $0x32835c77
+DATA constants<>+304(SB)/4, $0x37b809e7
+DATA constants<>+308(SB)/4, $0x3b6a3f06
+DATA constants<>+312(SB)/4, $0x3e09b1f7
+DATA constants<>+316(SB)/4, $0x3565734b
+DATA constants<>+320(SB)/4, $0x39b314fe
+DATA constants<>+324(SB)/4, $0x3cd66c8a
+DATA constants<>+328(SB)/4, $0x3eef83a5
+DATA constants<>+332(SB)/4, $0x3c23d70a
+DATA constants<>+336(SB)/4, $0x41600000
+DATA constants<>+340(SB)/4, $0xbf000000
+DATA constants<>+344(SB)/4, $0x3e99999a
+DATA constants<>+348(SB)/4, $0x3d152b18
+DATA constants<>+352(SB)/4, $0xbe23c8cb
+DATA constants<>+356(SB)/4, $0x3e576aba
+DATA constants<>+360(SB)/4, $0xbd67e266
+DATA constants<>+364(SB)/4, $0x3e04bf2d
+DATA constants<>+368(SB)/4, $0x3dcc4d19
+DATA constants<>+372(SB)/4, $0x3df74abe
+DATA constants<>+376(SB)/4, $0x3df50199
+DATA constants<>+380(SB)/4, $0x1bd11bda
+DATA constants<>+384(SB)/4, $0x00000010
+DATA constants<>+388(SB)/4, $0x30000000
+DATA constants<>+392(SB)/4, $0x30490fdb
+DATA constants<>+396(SB)/4, $0xb48c001a
+DATA constants<>+400(SB)/4, $0x37cfb7bf
+DATA constants<>+404(SB)/4, $0xbab609c0
+DATA constants<>+408(SB)/4, $0x3d2aaaa4
+DATA constants<>+412(SB)/4, $0x4a800000
+DATA constants<>+416(SB)/4, $0x71800000
+DATA constants<>+420(SB)/4, $0x3e3a2e8c
+DATA constants<>+424(SB)/4, $0x3e638e39
+DATA constants<>+428(SB)/4, $0x3e924925
+DATA constants<>+432(SB)/4, $0x3ecccccd
+DATA constants<>+436(SB)/4, $0x3f2aaaab
+DATA constants<>+440(SB)/4, $0x35bfbe8e
+DATA constants<>+444(SB)/4, $0x3f317200
+DATA constants<>+448(SB)/4, $0x43480000
+DATA constants<>+452(SB)/4, $0xbaeb17e4
+DATA constants<>+456(SB)/4, $0x3c32d324
+DATA constants<>+460(SB)/4, $0xbcff68a7
+DATA constants<>+464(SB)/4, $0x3d6d64ee
+DATA constants<>+468(SB)/4, $0xbdac1a47
+DATA constants<>+472(SB)/4, $0x3de04cff
+DATA constants<>+476(SB)/4, $0xbe1210db
+DATA constants<>+480(SB)/4, $0x3e4cc8ff
+DATA constants<>+484(SB)/4, $0xbeaaaa9f
+DATA constants<>+488(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $492
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -12468,123 +12469,194 @@ done480:
 	RET
 
 // func applyExpAVX512(dst []float32, src []float32)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F
 TEXT ·applyExpAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
 while481:
-	CMPQ         DX, $+48
+	CMPQ         DX, $+64
 	JLT          done482
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z4
+	VMOVUPS      192(CX), Z3
+	VBROADCASTSS constants<>+88(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z0, Z3, Z0
-	VMINPS       Z1, Z3, Z1
-	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+96(SB), Z3
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+92(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z2, Z8
+	VMOVAPS      Z3, Z9
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
 	VBROADCASTSS constants<>+100(SB), Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z1, Z6
-	VMOVAPS      Z2, Z7
-	VFMADD213PS  Z4, Z3, Z5
-	VFMADD213PS  Z4, Z3, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+100(SB), Z3
-	VSUBPS       Z3, Z5, Z4
-	VSUBPS       Z3, Z6, Z8
-	VSUBPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+104(SB), Z9
-	VFMADD231PS  Z9, Z4, Z0
-	VFMADD231PS  Z9, Z8, Z1
-	VFMADD231PS  Z9, Z3, Z2
-	VBROADCASTSS constants<>+108(SB), Z9
-	VFMADD231PS  Z9, Z4, Z0
-	VFMADD231PS  Z9, Z8, Z1
-	VFMADD231PS  Z9, Z3, Z2
-	VBROADCASTSS constants<>+100(SB), Z3
-	VPSUBD       Z3, Z5, Z4
-	VPSUBD       Z3, Z6, Z5
-	VPSUBD       Z3, Z7, Z3
-	VBROADCASTSS constants<>+112(SB), Z6
-	VBROADCASTSS constants<>+116(SB), Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z1, Z9
-	VMOVAPS      Z2, Z10
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VFMADD213PS  Z7, Z6, Z10
-	VBROADCASTSS constants<>+120(SB), Z6
-	VFMADD213PS  Z6, Z0, Z8
-	VFMADD213PS  Z6, Z1, Z9
-	VFMADD213PS  Z6, Z2, Z10
-	VBROADCASTSS constants<>+124(SB), Z6
-	VFMADD213PS  Z6, Z0, Z8
-	VFMADD213PS  Z6, Z1, Z9
-	VFMADD213PS  Z6, Z2, Z10
-	VBROADCASTSS constants<>+128(SB), Z6
-	VFMADD213PS  Z6, Z0, Z8
-	VFMADD213PS  Z6, Z1, Z9
-	VFMADD213PS  Z6, Z2, Z10
-	VBROADCASTSS constants<>+84(SB), Z6
-	VFMADD213PS  Z6, Z0, Z8
-	VFMADD213PS  Z6, Z1, Z9
-	VFMADD213PS  Z6, Z2, Z10
-	VMULPS       Z0, Z8, Z0
-	VMULPS       Z1, Z9, Z1
-	VMULPS       Z2, Z10, Z2
-	VBROADCASTSS constants<>+84(SB), Z6
-	VADDPS       Z6, Z0, Z0
-	VADDPS       Z6, Z1, Z1
-	VADDPS       Z6, Z2, Z2
-	VPSRAD       $0x01, Z4, Z6
-	VPSRAD       $0x01, Z5, Z7
-	VPSRAD       $0x01, Z3, Z8
-	VPSUBD       Z6, Z4, Z4
-	VPSUBD       Z7, Z5, Z5
-	VPSUBD       Z8, Z3, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z5, Z5
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+84(SB), Z9
-	VPADDD       Z9, Z4, Z4
-	VPADDD       Z9, Z5, Z5
-	VPADDD       Z9, Z3, Z3
-	VMULPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z10
+	VSUBPS       Z4, Z8, Z11
+	VSUBPS       Z4, Z9, Z4
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z5, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VFMADD231PS  Z12, Z4, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z5, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VFMADD231PS  Z12, Z4, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z5, Z4, Z10
+	VFMADD213PS  Z5, Z4, Z11
+	VFMADD213PS  Z5, Z4, Z12
+	VFMADD213PS  Z5, Z4, Z13
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
+	VMULPS       Z0, Z10, Z0
+	VMULPS       Z1, Z11, Z1
+	VMULPS       Z2, Z12, Z2
+	VMULPS       Z3, Z13, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual483
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z6, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z0, Z0
+	VPSUBD       Z4, Z6, Z6
+
+usual483:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual484
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z7, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
 	VMULPS       Z5, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VPSLLD       $0x17, Z6, Z3
-	VPSLLD       $0x17, Z7, Z4
-	VPSLLD       $0x17, Z8, Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z6, Z5, Z5
-	VMULPS       Z3, Z0, Z0
-	VMULPS       Z4, Z1, Z1
+	VPSUBD       Z4, Z7, Z7
+
+usual484:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z8, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual485
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z8, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
 	VMULPS       Z5, Z2, Z2
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z2, 128(AX)
-	ADDQ         $+192, AX
-	ADDQ         $+192, CX
-	ADDQ         $-48, DX
-	JMP          while481
+	VPSUBD       Z4, Z8, Z8
+
+usual485:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z9, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual486
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z9, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z9, Z9
+
+usual486:
+	VPSLLD  $0x17, Z6, Z4
+	VPSLLD  $0x17, Z7, Z5
+	VPSLLD  $0x17, Z8, Z6
+	VPSLLD  $0x17, Z9, Z7
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	JMP     while481
 
 done482:
-while483:
+while487:
 	CMPQ         DX, $+16
-	JLT          done484
+	JLT          done488
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+88(SB), Z1
-	VBROADCASTSS constants<>+92(SB), Z2
-	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+92(SB), Z1
 	VMINPS       Z0, Z1, Z0
 	VBROADCASTSS constants<>+96(SB), Z1
 	VBROADCASTSS constants<>+100(SB), Z2
@@ -12596,40 +12668,49 @@ while483:
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+108(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS constants<>+112(SB), Z1
+	VBROADCASTSS constants<>+116(SB), Z2
+	VMOVAPS      Z0, Z4
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+120(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+124(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+128(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VBROADCASTSS constants<>+84(SB), Z1
+	VFMADD213PS  Z1, Z0, Z4
+	VMULPS       Z0, Z4, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z2, Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual489
 	VBROADCASTSS constants<>+100(SB), Z1
 	VPSUBD       Z1, Z3, Z1
-	VBROADCASTSS constants<>+112(SB), Z2
-	VBROADCASTSS constants<>+116(SB), Z3
-	VMOVAPS      Z0, Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+120(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+124(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+128(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+84(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VMULPS       Z0, Z4, Z0
-	VBROADCASTSS constants<>+84(SB), Z2
-	VADDPS       Z2, Z0, Z0
-	VPSRAD       $0x01, Z1, Z2
-	VPSUBD       Z2, Z1, Z1
-	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VPADDD       Z3, Z1, Z1
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z2, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VPADDD       Z2, Z1, Z1
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while483
+	VPSRAD       $0x01, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VPADDD       Z4, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VPSUBD       Z1, Z3, Z3
 
-done484:
+usual489:
+	VPSLLD  $0x17, Z3, Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	JMP     while487
+
+done488:
 	VZEROUPPER
 	RET
 
@@ -12640,13 +12721,13 @@ TEXT ·applyDecayAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while485:
+while490:
 	CMPQ         DX, $+48
-	JLT          done486
+	JLT          done491
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
-	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z3
 	VMAXPS       Z0, Z3, Z0
 	VMAXPS       Z1, Z3, Z1
 	VMAXPS       Z2, Z3, Z2
@@ -12709,14 +12790,14 @@ while485:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while485
+	JMP          while490
 
-done486:
-while487:
+done491:
+while492:
 	CMPQ         DX, $+16
-	JLT          done488
+	JLT          done493
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+132(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z1
 	VMAXPS       Z0, Z1, Z0
 	VBROADCASTSS constants<>+96(SB), Z1
 	VBROADCASTSS constants<>+100(SB), Z2
@@ -12747,9 +12828,9 @@ while487:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while487
+	JMP          while492
 
-done488:
+done493:
 	VZEROUPPER
 	RET
 
@@ -12760,151 +12841,264 @@ TEXT ·applyLogAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while489:
+while494:
 	CMPQ         DX, $+32
-	JLT          done490
+	JLT          done495
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VCMPPS       $0x11, Z2, Z1, K2
 	VBROADCASTSS constants<>+140(SB), Z2
-	VMULPS       Z2, Z0, Z3
-	VMULPS       Z2, Z1, Z2
-	VBLENDMPS    Z3, Z0, K1, Z3
-	VBLENDMPS    Z2, Z1, K2, Z2
-	VBROADCASTSS constants<>+144(SB), Z4
-	VPSUBD       Z4, Z3, Z5
-	VPSUBD       Z4, Z2, Z4
-	VPSRAD       $0x17, Z5, Z5
-	VPSRAD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z5, Z6
-	VPSLLD       $0x17, Z4, Z7
-	VPSUBD       Z6, Z3, Z3
-	VPSUBD       Z7, Z2, Z2
-	VCVTDQ2PS    Z5, Z5
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+148(SB), Z6
-	VSUBPS       Z6, Z5, Z7
-	VSUBPS       Z6, Z4, Z6
-	VBLENDMPS    Z7, Z5, K1, Z5
-	VBLENDMPS    Z6, Z4, K2, Z4
+	VPSUBD       Z2, Z0, Z3
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z4
+	VPSLLD       $0x17, Z2, Z5
+	VPSUBD       Z4, Z0, Z4
+	VPSUBD       Z5, Z1, Z5
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z2, Z2
 	VBROADCASTSS constants<>+84(SB), Z6
-	VSUBPS       Z6, Z3, Z3
-	VSUBPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+152(SB), Z6
-	VADDPS       Z6, Z3, Z7
-	VADDPS       Z6, Z2, Z6
-	VDIVPS       Z7, Z3, Z3
-	VDIVPS       Z6, Z2, Z2
-	VMULPS       Z3, Z3, Z6
-	VMULPS       Z2, Z2, Z7
-	VBROADCASTSS constants<>+156(SB), Z8
-	VBROADCASTSS constants<>+160(SB), Z9
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z6, Z5, Z5
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
 	VMOVAPS      Z6, Z10
 	VMOVAPS      Z7, Z11
 	VFMADD213PS  Z9, Z8, Z10
 	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
 	VBROADCASTSS constants<>+164(SB), Z8
 	VFMADD213PS  Z8, Z6, Z10
 	VFMADD213PS  Z8, Z7, Z11
-	VBROADCASTSS constants<>+168(SB), Z8
+	VBROADCASTSS constants<>+144(SB), Z8
 	VFMADD213PS  Z8, Z6, Z10
 	VFMADD213PS  Z8, Z7, Z11
-	VBROADCASTSS constants<>+172(SB), Z8
-	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
-	VBROADCASTSS constants<>+152(SB), Z8
-	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
-	VMULPS       Z10, Z3, Z3
-	VMULPS       Z11, Z2, Z2
-	VBROADCASTSS constants<>+176(SB), Z6
-	VFMADD231PS  Z6, Z5, Z3
-	VFMADD231PS  Z6, Z4, Z2
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z11, Z5, Z5
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VFMADD231PS  Z6, Z2, Z5
+	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z7
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z7, Z2, Z2
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z2, Z6, K2
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual496
+	VBROADCASTSS constants<>+172(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VPSRAD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z3, Z4
+	VPSUBD       Z4, Z2, Z2
+	VCVTDQ2PS    Z3, Z3
 	VBROADCASTSS constants<>+180(SB), Z4
-	VCMPPS       $0x11, Z4, Z0, K1
-	VCMPPS       $0x11, Z4, Z1, K2
-	VBLENDMPS    Z3, Z0, K1, Z3
-	VBLENDMPS    Z2, Z1, K2, Z2
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x00, Z4, Z0, K1
-	VCMPPS       $0x00, Z4, Z1, K2
-	VBROADCASTSS constants<>+184(SB), Z4
+	VSUBPS       Z4, Z3, Z4
 	VBLENDMPS    Z4, Z3, K1, Z3
-	VBLENDMPS    Z4, Z2, K2, Z2
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z4, Z0, K1
-	VCMPPS       $0x11, Z4, Z1, K2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VMULPS       Z8, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z3, K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z2, K2, Z1
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	JMP          while489
+	VBLENDMPS    Z0, Z2, K1, Z4
 
-done490:
-while491:
+usual496:
+	KMOVW        K2, BX
+	TESTL        BX, BX
+	JEQ          usual497
+	VBROADCASTSS constants<>+172(SB), Z0
+	VCMPPS       $0x11, Z0, Z1, K1
+	VBROADCASTSS constants<>+176(SB), Z0
+	VMULPS       Z0, Z1, Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z0, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z0, Z0
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z0, Z0
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z0, Z3
+	VDIVPS       Z3, Z0, Z0
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+156(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+144(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VMULPS       Z7, Z0, Z0
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z0, K1, Z5
+
+usual497:
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	JMP     while494
+
+done495:
+while498:
 	CMPQ         DX, $+16
-	JLT          done492
+	JLT          done499
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual500
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-16, DX
-	JMP          while491
+	VBLENDMPS    Z0, Z1, K1, Z2
 
-done492:
+usual500:
+	VMOVUPS Z2, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	JMP     while498
+
+done499:
 	VZEROUPPER
 	RET
 
@@ -12915,208 +13109,321 @@ TEXT ·applyLog1pAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while493:
+while501:
 	CMPQ         DX, $+32
-	JLT          done494
+	JLT          done502
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+84(SB), Z2
 	VADDPS       Z2, Z0, Z3
 	VADDPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VCMPPS       $0x11, Z4, Z3, K1
-	VCMPPS       $0x11, Z4, Z2, K2
 	VBROADCASTSS constants<>+140(SB), Z4
-	VMULPS       Z4, Z3, Z5
-	VMULPS       Z4, Z2, Z4
-	VBLENDMPS    Z5, Z3, K1, Z5
-	VBLENDMPS    Z4, Z2, K2, Z4
-	VBROADCASTSS constants<>+144(SB), Z6
-	VPSUBD       Z6, Z5, Z7
-	VPSUBD       Z6, Z4, Z6
-	VPSRAD       $0x17, Z7, Z7
-	VPSRAD       $0x17, Z6, Z6
-	VPSLLD       $0x17, Z7, Z8
-	VPSLLD       $0x17, Z6, Z9
-	VPSUBD       Z8, Z5, Z5
-	VPSUBD       Z9, Z4, Z4
-	VCVTDQ2PS    Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VBROADCASTSS constants<>+148(SB), Z8
-	VSUBPS       Z8, Z7, Z9
-	VSUBPS       Z8, Z6, Z8
-	VBLENDMPS    Z9, Z7, K1, Z7
-	VBLENDMPS    Z8, Z6, K2, Z6
+	VPSUBD       Z4, Z3, Z5
+	VPSUBD       Z4, Z2, Z4
+	VPSRAD       $0x17, Z5, Z5
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z6
+	VPSLLD       $0x17, Z4, Z7
+	VPSUBD       Z6, Z3, Z6
+	VPSUBD       Z7, Z2, Z7
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z4, Z4
 	VBROADCASTSS constants<>+84(SB), Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z8, Z4, Z4
-	VBROADCASTSS constants<>+152(SB), Z8
-	VADDPS       Z8, Z5, Z9
-	VADDPS       Z8, Z4, Z8
-	VDIVPS       Z9, Z5, Z5
-	VDIVPS       Z8, Z4, Z4
-	VMULPS       Z5, Z5, Z8
-	VMULPS       Z4, Z4, Z9
-	VBROADCASTSS constants<>+156(SB), Z10
-	VBROADCASTSS constants<>+160(SB), Z11
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS constants<>+144(SB), Z8
+	VADDPS       Z8, Z6, Z9
+	VADDPS       Z8, Z7, Z8
+	VDIVPS       Z9, Z6, Z6
+	VDIVPS       Z8, Z7, Z7
+	VMULPS       Z6, Z6, Z8
+	VMULPS       Z7, Z7, Z9
+	VBROADCASTSS constants<>+148(SB), Z10
+	VBROADCASTSS constants<>+152(SB), Z11
 	VMOVAPS      Z8, Z12
 	VMOVAPS      Z9, Z13
 	VFMADD213PS  Z11, Z10, Z12
 	VFMADD213PS  Z11, Z10, Z13
+	VBROADCASTSS constants<>+156(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+160(SB), Z10
+	VFMADD213PS  Z10, Z8, Z12
+	VFMADD213PS  Z10, Z9, Z13
 	VBROADCASTSS constants<>+164(SB), Z10
 	VFMADD213PS  Z10, Z8, Z12
 	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+168(SB), Z10
+	VBROADCASTSS constants<>+144(SB), Z10
 	VFMADD213PS  Z10, Z8, Z12
 	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+172(SB), Z10
-	VFMADD213PS  Z10, Z8, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VBROADCASTSS constants<>+152(SB), Z10
-	VFMADD213PS  Z10, Z8, Z12
-	VFMADD213PS  Z10, Z9, Z13
-	VMULPS       Z12, Z5, Z5
-	VMULPS       Z13, Z4, Z4
-	VBROADCASTSS constants<>+176(SB), Z8
-	VFMADD231PS  Z8, Z7, Z5
-	VFMADD231PS  Z8, Z6, Z4
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z13, Z7, Z7
+	VBROADCASTSS constants<>+168(SB), Z8
+	VFMADD231PS  Z8, Z5, Z6
+	VFMADD231PS  Z8, Z4, Z7
+	VBROADCASTSS constants<>+132(SB), Z8
+	VBROADCASTSS constants<>+76(SB), Z9
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z9, Z4, Z4
+	VCMPPS       $0x11, Z5, Z8, K1
+	VCMPPS       $0x11, Z4, Z8, K2
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual503
+	VBROADCASTSS constants<>+172(SB), Z4
+	VCMPPS       $0x11, Z4, Z3, K1
+	VBROADCASTSS constants<>+176(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VBROADCASTSS constants<>+140(SB), Z5
+	VPSUBD       Z5, Z4, Z5
+	VPSRAD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z5, Z6
+	VPSUBD       Z6, Z4, Z4
+	VCVTDQ2PS    Z5, Z5
 	VBROADCASTSS constants<>+180(SB), Z6
-	VCMPPS       $0x11, Z6, Z3, K1
-	VCMPPS       $0x11, Z6, Z2, K2
-	VBLENDMPS    Z5, Z3, K1, Z5
-	VBLENDMPS    Z4, Z2, K2, Z4
-	VXORPS       Z6, Z6, Z6
-	VCMPPS       $0x00, Z6, Z3, K1
-	VCMPPS       $0x00, Z6, Z2, K2
-	VBROADCASTSS constants<>+184(SB), Z6
+	VSUBPS       Z6, Z5, Z6
 	VBLENDMPS    Z6, Z5, K1, Z5
-	VBLENDMPS    Z6, Z4, K2, Z4
-	VXORPS       Z6, Z6, Z6
-	VCMPPS       $0x11, Z6, Z3, K1
-	VCMPPS       $0x11, Z6, Z2, K2
-	VBROADCASTSS constants<>+64(SB), Z2
-	VBLENDMPS    Z2, Z5, K1, Z2
-	VBROADCASTSS constants<>+64(SB), Z3
-	VBLENDMPS    Z3, Z4, K2, Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VADDPS       Z4, Z0, Z5
-	VADDPS       Z4, Z1, Z4
-	VDIVPS       Z5, Z0, Z5
-	VDIVPS       Z4, Z1, Z4
-	VMULPS       Z5, Z5, Z6
-	VMULPS       Z4, Z4, Z7
-	VBROADCASTSS constants<>+156(SB), Z8
-	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z6
+	VDIVPS       Z6, Z4, Z4
+	VMULPS       Z4, Z4, Z6
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
 	VMOVAPS      Z6, Z10
-	VMOVAPS      Z7, Z11
 	VFMADD213PS  Z9, Z8, Z10
-	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
 	VBROADCASTSS constants<>+164(SB), Z8
 	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
-	VBROADCASTSS constants<>+168(SB), Z8
+	VBROADCASTSS constants<>+144(SB), Z8
 	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
-	VBROADCASTSS constants<>+172(SB), Z8
-	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
+	VMULPS       Z10, Z4, Z4
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	VBROADCASTSS constants<>+184(SB), Z5
+	VCMPPS       $0x11, Z5, Z3, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x00, Z5, Z3, K1
+	VBROADCASTSS constants<>+188(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z3, K1
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K1, Z6
+
+usual503:
+	KMOVW        K2, BX
+	TESTL        BX, BX
+	JEQ          usual504
+	VBROADCASTSS constants<>+172(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBROADCASTSS constants<>+176(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VPSUBD       Z5, Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VSUBPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+144(SB), Z5
+	VADDPS       Z5, Z3, Z5
+	VDIVPS       Z5, Z3, Z3
+	VMULPS       Z3, Z3, Z5
+	VBROADCASTSS constants<>+148(SB), Z7
 	VBROADCASTSS constants<>+152(SB), Z8
-	VFMADD213PS  Z8, Z6, Z10
-	VFMADD213PS  Z8, Z7, Z11
-	VMULPS       Z10, Z5, Z5
-	VMULPS       Z11, Z4, Z4
-	VBROADCASTSS constants<>+84(SB), Z6
-	VCMPPS       $0x11, Z0, Z6, K1
-	VCMPPS       $0x11, Z1, Z6, K2
-	VBLENDMPS    Z2, Z5, K1, Z0
-	VBLENDMPS    Z3, Z4, K2, Z1
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z8, Z7, Z9
+	VBROADCASTSS constants<>+156(SB), Z7
+	VFMADD213PS  Z7, Z5, Z9
+	VBROADCASTSS constants<>+160(SB), Z7
+	VFMADD213PS  Z7, Z5, Z9
+	VBROADCASTSS constants<>+164(SB), Z7
+	VFMADD213PS  Z7, Z5, Z9
+	VBROADCASTSS constants<>+144(SB), Z7
+	VFMADD213PS  Z7, Z5, Z9
+	VMULPS       Z9, Z3, Z3
+	VBROADCASTSS constants<>+168(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VCMPPS       $0x11, Z4, Z2, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x00, Z4, Z2, K1
+	VBROADCASTSS constants<>+188(SB), Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z2, K1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z3, K1, Z7
+
+usual504:
+	VBROADCASTSS constants<>+144(SB), Z2
+	VADDPS       Z2, Z0, Z3
+	VADDPS       Z2, Z1, Z2
+	VDIVPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z1, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VBROADCASTSS constants<>+144(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VMULPS       Z10, Z3, Z3
+	VMULPS       Z11, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VBLENDMPS    Z6, Z3, K1, Z0
+	VBLENDMPS    Z7, Z2, K2, Z1
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while493
+	JMP          while501
 
-done494:
-while495:
+done502:
+while505:
 	CMPQ         DX, $+16
-	JLT          done496
+	JLT          done506
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+84(SB), Z1
 	VADDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VCMPPS       $0x11, Z2, Z1, K1
 	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z3
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z3, Z4
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z3, Z3, Z4
+	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+156(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+144(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD231PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z2, Z2
+	VCMPPS       $0x11, Z2, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual507
+	VBROADCASTSS constants<>+172(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBROADCASTSS constants<>+176(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
+	VBROADCASTSS constants<>+140(SB), Z3
 	VPSUBD       Z3, Z2, Z3
 	VPSRAD       $0x17, Z3, Z3
 	VPSLLD       $0x17, Z3, Z4
 	VPSUBD       Z4, Z2, Z2
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+180(SB), Z4
 	VSUBPS       Z4, Z3, Z4
 	VBLENDMPS    Z4, Z3, K1, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VSUBPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VADDPS       Z4, Z2, Z4
 	VDIVPS       Z4, Z2, Z2
 	VMULPS       Z2, Z2, Z4
-	VBROADCASTSS constants<>+156(SB), Z5
-	VBROADCASTSS constants<>+160(SB), Z6
+	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+152(SB), Z6
 	VMOVAPS      Z4, Z7
 	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+156(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD213PS  Z5, Z4, Z7
 	VBROADCASTSS constants<>+164(SB), Z5
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+168(SB), Z5
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+152(SB), Z5
+	VBROADCASTSS constants<>+144(SB), Z5
 	VFMADD213PS  Z5, Z4, Z7
 	VMULPS       Z7, Z2, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
+	VBROADCASTSS constants<>+168(SB), Z4
 	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
+	VBROADCASTSS constants<>+184(SB), Z3
 	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z1, K1, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x00, Z3, Z1, K1
-	VBROADCASTSS constants<>+184(SB), Z3
+	VBROADCASTSS constants<>+188(SB), Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z1, K1
 	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z2, K1, Z1
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
-	VMOVAPS      Z3, Z6
+	VBLENDMPS    Z1, Z2, K1, Z3
+
+usual507:
+	VBROADCASTSS constants<>+144(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z2, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VCMPPS       $0x11, Z0, Z3, K1
-	VBLENDMPS    Z1, Z2, K1, Z0
+	VFMADD213PS  Z4, Z2, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VCMPPS       $0x11, Z0, Z2, K1
+	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while495
+	JMP          while505
 
-done496:
+done506:
 	VZEROUPPER
 	RET
 
@@ -13127,36 +13434,36 @@ TEXT ·applySinAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while497:
+while508:
 	CMPQ         DX, $+32
-	JLT          done498
+	JLT          done509
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -13164,23 +13471,23 @@ while497:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual499
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual510
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -13189,10 +13496,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -13210,55 +13517,16 @@ while497:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13267,10 +13535,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13294,10 +13562,10 @@ while497:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13306,10 +13574,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13333,10 +13601,10 @@ while497:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13345,10 +13613,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13372,10 +13640,10 @@ while497:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13384,10 +13652,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13411,10 +13679,10 @@ while497:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13423,10 +13691,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13448,12 +13716,51 @@ while497:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13462,10 +13769,10 @@ while497:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13483,44 +13790,44 @@ while497:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual499:
+usual510:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual500
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual511
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -13529,10 +13836,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -13550,55 +13857,16 @@ usual499:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13607,10 +13875,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13634,10 +13902,10 @@ usual499:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13646,10 +13914,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13673,10 +13941,10 @@ usual499:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13685,10 +13953,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13712,10 +13980,10 @@ usual499:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13724,10 +13992,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13751,10 +14019,10 @@ usual499:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13763,10 +14031,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13788,12 +14056,51 @@ usual499:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13802,10 +14109,10 @@ usual499:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13823,40 +14130,40 @@ usual499:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual500:
+usual511:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -13880,51 +14187,51 @@ usual500:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while497
+	JMP          while508
 
-done498:
-while501:
+done509:
+while512:
 	CMPQ         DX, $+16
-	JLT          done502
+	JLT          done513
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+188(SB), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z1
 	VSUBPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+200(SB), Z2
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
-	VBROADCASTSS constants<>+200(SB), Z2
-	VFMADD231PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+204(SB), Z2
+	VFMADD231PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+208(SB), Z2
 	VFMADD231PS  Z2, Z1, Z4
 	VPSLLD       $0x1f, Z3, Z1
 	VXORPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+208(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual503
-	VBROADCASTSS constants<>+212(SB), Z2
+	JEQ          usual514
+	VBROADCASTSS constants<>+216(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS constants<>+0(SB), Z4
 	VMOVAPS      Z4, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+216(SB), Z6
+	VBROADCASTSS constants<>+220(SB), Z6
 	VMULPS       Z6, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z6, Z9
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z7, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VADDPS       Z7, Z4, Z6
 	VSUBPS       Z4, Z6, Z8
@@ -13933,10 +14240,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z9, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z5, Z9
 	VADDPS       Z9, Z6, Z5
 	VSUBPS       Z6, Z5, Z7
@@ -13954,55 +14261,16 @@ while501:
 	VSUBPS       Z8, Z5, Z5
 	VSUBPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+228(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
 	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14011,10 +14279,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14038,10 +14306,10 @@ while501:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14050,10 +14318,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14077,10 +14345,10 @@ while501:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14089,10 +14357,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14116,10 +14384,10 @@ while501:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14128,10 +14396,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14155,10 +14423,10 @@ while501:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14167,10 +14435,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14192,12 +14460,51 @@ while501:
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z5, Z2
-	VBROADCASTSS constants<>+220(SB), Z5
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+224(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+256(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+224(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14206,10 +14513,10 @@ while501:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z2, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z2
 	VADDPS       Z2, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14227,35 +14534,35 @@ while501:
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z6, Z2, Z2
 	VADDPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+256(SB), Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+256(SB), Z7
+	VBROADCASTSS constants<>+260(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z7
 	VMULPS       Z7, Z2, Z2
 	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z2, Z6, Z7
 	VMOVAPS      Z5, Z2
 	VFMADD213PS  Z7, Z4, Z2
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VADDPS       Z4, Z3, Z3
 	VPSLLD       $0x1f, Z3, Z3
 	VXORPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+208(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 
-usual503:
+usual514:
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+264(SB), Z3
-	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z3
+	VBROADCASTSS constants<>+272(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+272(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+284(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -14271,9 +14578,9 @@ usual503:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while501
+	JMP          while512
 
-done502:
+done513:
 	VZEROUPPER
 	RET
 
@@ -14284,42 +14591,42 @@ TEXT ·applyCosAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while504:
+while515:
 	CMPQ         DX, $+32
-	JLT          done505
+	JLT          done516
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+220(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -14327,23 +14634,23 @@ while504:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual506
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual517
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -14352,10 +14659,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -14373,55 +14680,16 @@ while504:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14430,10 +14698,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14457,10 +14725,10 @@ while504:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14469,10 +14737,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14496,10 +14764,10 @@ while504:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14508,10 +14776,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14535,10 +14803,10 @@ while504:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14547,10 +14815,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14574,10 +14842,10 @@ while504:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14586,10 +14854,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14611,12 +14879,51 @@ while504:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14625,10 +14932,10 @@ while504:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14646,44 +14953,44 @@ while504:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual506:
+usual517:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual507
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual518
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -14692,10 +14999,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -14713,55 +15020,16 @@ usual506:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14770,10 +15038,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14797,10 +15065,10 @@ usual506:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14809,10 +15077,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14836,10 +15104,10 @@ usual506:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14848,10 +15116,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14875,10 +15143,10 @@ usual506:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14887,10 +15155,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14914,10 +15182,10 @@ usual506:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14926,10 +15194,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14951,12 +15219,51 @@ usual506:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14965,10 +15272,10 @@ usual506:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14986,40 +15293,40 @@ usual506:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual507:
+usual518:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -15036,7 +15343,7 @@ usual507:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+284(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -15047,55 +15354,55 @@ usual507:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while504
+	JMP          while515
 
-done505:
-while508:
+done516:
+while519:
 	CMPQ         DX, $+16
-	JLT          done509
+	JLT          done520
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+188(SB), Z1
-	VBROADCASTSS constants<>+220(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+224(SB), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+220(SB), Z3
+	VBROADCASTSS constants<>+224(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+196(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VMOVAPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constants<>+200(SB), Z3
-	VFMADD231PS  Z3, Z2, Z4
 	VBROADCASTSS constants<>+204(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+208(SB), Z3
 	VFMADD231PS  Z3, Z2, Z4
 	VPSLLD       $0x1f, Z1, Z1
 	VXORPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+208(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual510
-	VBROADCASTSS constants<>+212(SB), Z2
+	JEQ          usual521
+	VBROADCASTSS constants<>+216(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+220(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMOVAPS      Z4, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+216(SB), Z6
+	VBROADCASTSS constants<>+220(SB), Z6
 	VMULPS       Z6, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z6, Z9
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z7, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VADDPS       Z7, Z4, Z6
 	VSUBPS       Z4, Z6, Z8
@@ -15104,10 +15411,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z9, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z5, Z9
 	VADDPS       Z9, Z6, Z5
 	VSUBPS       Z6, Z5, Z7
@@ -15125,55 +15432,16 @@ while508:
 	VSUBPS       Z8, Z5, Z5
 	VSUBPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+228(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
 	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15182,10 +15450,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15209,10 +15477,10 @@ while508:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15221,10 +15489,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15248,10 +15516,10 @@ while508:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15260,10 +15528,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15287,10 +15555,10 @@ while508:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15299,10 +15567,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15326,10 +15594,10 @@ while508:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+220(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15338,10 +15606,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15363,12 +15631,51 @@ while508:
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z5, Z2
-	VBROADCASTSS constants<>+220(SB), Z5
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+224(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+256(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+224(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+228(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15377,10 +15684,10 @@ while508:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMULPS       Z6, Z2, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z7, Z6, Z2
 	VADDPS       Z2, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15398,35 +15705,35 @@ while508:
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z6, Z2, Z2
 	VADDPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+256(SB), Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+256(SB), Z7
+	VBROADCASTSS constants<>+260(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z6
+	VBROADCASTSS constants<>+260(SB), Z7
 	VMULPS       Z7, Z2, Z2
 	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z2, Z6, Z7
 	VMOVAPS      Z5, Z2
 	VFMADD213PS  Z7, Z4, Z2
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VADDPS       Z4, Z3, Z3
 	VPSLLD       $0x1f, Z3, Z3
 	VXORPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+208(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 
-usual510:
+usual521:
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+264(SB), Z3
-	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z3
+	VBROADCASTSS constants<>+272(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+272(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+284(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -15437,7 +15744,7 @@ usual510:
 	VMINPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+284(SB), Z2
+	VBROADCASTSS constants<>+288(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+84(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z0
@@ -15445,9 +15752,9 @@ usual510:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while508
+	JMP          while519
 
-done509:
+done520:
 	VZEROUPPER
 	RET
 
@@ -15458,19 +15765,19 @@ TEXT ·applyTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while511:
+while522:
 	CMPQ         DX, $+64
-	JLT          done512
+	JLT          done523
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -15479,8 +15786,8 @@ while511:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+296(SB), Z8
-	VBROADCASTSS constants<>+300(SB), Z9
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -15489,12 +15796,12 @@ while511:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+304(SB), Z8
+	VBROADCASTSS constants<>+308(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -15508,8 +15815,8 @@ while511:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+312(SB), Z8
-	VBROADCASTSS constants<>+316(SB), Z9
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -15518,12 +15825,12 @@ while511:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+320(SB), Z8
+	VBROADCASTSS constants<>+324(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -15544,36 +15851,36 @@ while511:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while511
+	JMP          while522
 
-done512:
-while513:
+done523:
+while524:
 	CMPQ         DX, $+16
-	JLT          done514
+	JLT          done525
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+288(SB), Z1
-	VMAXPS       Z0, Z1, Z0
 	VBROADCASTSS constants<>+292(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+296(SB), Z1
 	VMINPS       Z0, Z1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
-	VBROADCASTSS constants<>+300(SB), Z3
+	VBROADCASTSS constants<>+300(SB), Z2
+	VBROADCASTSS constants<>+304(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+304(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+308(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+312(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+312(SB), Z2
-	VBROADCASTSS constants<>+316(SB), Z3
+	VBROADCASTSS constants<>+316(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+320(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+324(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+328(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
@@ -15582,9 +15889,9 @@ while513:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while513
+	JMP          while524
 
-done514:
+done525:
 	VZEROUPPER
 	RET
 
@@ -15595,9 +15902,9 @@ TEXT ·applySigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while515:
+while526:
 	CMPQ         DX, $+48
-	JLT          done516
+	JLT          done527
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -15605,7 +15912,7 @@ while515:
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -15682,16 +15989,16 @@ while515:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while515
+	JMP          while526
 
-done516:
-while517:
+done527:
+while528:
 	CMPQ         DX, $+16
-	JLT          done518
+	JLT          done529
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -15728,9 +16035,9 @@ while517:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while517
+	JMP          while528
 
-done518:
+done529:
 	VZEROUPPER
 	RET
 
@@ -15741,9 +16048,9 @@ TEXT ·applySoftplusAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while519:
+while530:
 	CMPQ         DX, $+48
-	JLT          done520
+	JLT          done531
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -15751,7 +16058,7 @@ while519:
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -15808,7 +16115,7 @@ while519:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+144(SB), Z6
 	VADDPS       Z6, Z4, Z7
 	VADDPS       Z6, Z5, Z8
 	VADDPS       Z6, Z3, Z6
@@ -15818,27 +16125,27 @@ while519:
 	VMULPS       Z4, Z4, Z6
 	VMULPS       Z5, Z5, Z7
 	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+156(SB), Z9
-	VBROADCASTSS constants<>+160(SB), Z10
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
 	VMOVAPS      Z6, Z11
 	VMOVAPS      Z7, Z12
 	VMOVAPS      Z8, Z13
 	VFMADD213PS  Z10, Z9, Z11
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
 	VBROADCASTSS constants<>+164(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+168(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+152(SB), Z9
+	VBROADCASTSS constants<>+144(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
@@ -15858,16 +16165,16 @@ while519:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while519
+	JMP          while530
 
-done520:
-while521:
+done531:
+while532:
 	CMPQ         DX, $+16
-	JLT          done522
+	JLT          done533
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -15894,21 +16201,21 @@ while521:
 	VMULPS       Z1, Z5, Z1
 	VPSLLD       $0x17, Z4, Z2
 	VFMADD213PS  Z2, Z2, Z1
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -15918,9 +16225,9 @@ while521:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while521
+	JMP          while532
 
-done522:
+done533:
 	VZEROUPPER
 	RET
 
@@ -15931,9 +16238,9 @@ TEXT ·applyReLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while523:
+while534:
 	CMPQ    DX, $+128
-	JLT     done524
+	JLT     done535
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -15962,12 +16269,12 @@ while523:
 	ADDQ    $+512, AX
 	ADDQ    $+512, CX
 	ADDQ    $-128, DX
-	JMP     while523
+	JMP     while534
 
-done524:
-while525:
+done535:
+while536:
 	CMPQ    DX, $+16
-	JLT     done526
+	JLT     done537
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -15975,9 +16282,9 @@ while525:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while525
+	JMP     while536
 
-done526:
+done537:
 	VZEROUPPER
 	RET
 
@@ -15988,14 +16295,14 @@ TEXT ·applyLeakyReLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while527:
+while538:
 	CMPQ         DX, $+64
-	JLT          done528
+	JLT          done539
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+328(SB), Z4
+	VBROADCASTSS constants<>+332(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -16011,23 +16318,23 @@ while527:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while527
+	JMP          while538
 
-done528:
-while529:
+done539:
+while540:
 	CMPQ         DX, $+16
-	JLT          done530
+	JLT          done541
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+328(SB), Z1
+	VBROADCASTSS constants<>+332(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while529
+	JMP          while540
 
-done530:
+done541:
 	VZEROUPPER
 	RET
 
@@ -16038,9 +16345,9 @@ TEXT ·applyELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while531:
+while542:
 	CMPQ         DX, $+48
-	JLT          done532
+	JLT          done543
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16048,7 +16355,7 @@ while531:
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -16122,16 +16429,16 @@ while531:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while531
+	JMP          while542
 
-done532:
-while533:
+done543:
+while544:
 	CMPQ         DX, $+16
-	JLT          done534
+	JLT          done545
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -16167,9 +16474,9 @@ while533:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while533
+	JMP          while544
 
-done534:
+done545:
 	VZEROUPPER
 	RET
 
@@ -16180,12 +16487,12 @@ TEXT ·applyGELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while535:
+while546:
 	CMPQ         DX, $+32
-	JLT          done536
+	JLT          done547
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+332(SB), Z2
+	VBROADCASTSS constants<>+336(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -16193,10 +16500,10 @@ while535:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
 	VBROADCASTSS constants<>+96(SB), Z6
@@ -16241,7 +16548,7 @@ while535:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -16249,15 +16556,12 @@ while535:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+344(SB), Z6
-	VBROADCASTSS constants<>+348(SB), Z7
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+352(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -16271,6 +16575,9 @@ while535:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -16287,21 +16594,21 @@ while535:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while535
+	JMP          while546
 
-done536:
-while537:
+done547:
+while548:
 	CMPQ         DX, $+16
-	JLT          done538
+	JLT          done549
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+332(SB), Z1
+	VBROADCASTSS constants<>+336(SB), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+336(SB), Z3
+	VBROADCASTSS constants<>+340(SB), Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z3
 	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+96(SB), Z3
 	VBROADCASTSS constants<>+100(SB), Z4
@@ -16330,17 +16637,15 @@ while537:
 	VFMADD213PS  Z3, Z3, Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
-	VBROADCASTSS constants<>+340(SB), Z4
+	VBROADCASTSS constants<>+344(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z1, Z1
 	VFMADD213PS  Z5, Z4, Z1
 	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+344(SB), Z3
-	VBROADCASTSS constants<>+348(SB), Z4
+	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+352(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+356(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+360(SB), Z3
@@ -16351,6 +16656,8 @@ while537:
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+372(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+376(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z1, Z5, Z1
@@ -16360,9 +16667,9 @@ while537:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while537
+	JMP          while548
 
-done538:
+done549:
 	VZEROUPPER
 	RET
 
@@ -16373,9 +16680,9 @@ TEXT ·applySiLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while539:
+while550:
 	CMPQ         DX, $+48
-	JLT          done540
+	JLT          done551
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16383,7 +16690,7 @@ while539:
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -16463,16 +16770,16 @@ while539:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while539
+	JMP          while550
 
-done540:
-while541:
+done551:
+while552:
 	CMPQ         DX, $+16
-	JLT          done542
+	JLT          done553
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -16510,9 +16817,9 @@ while541:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while541
+	JMP          while552
 
-done542:
+done553:
 	VZEROUPPER
 	RET
 
@@ -16523,9 +16830,9 @@ TEXT ·applyStepAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while543:
+while554:
 	CMPQ         DX, $+64
-	JLT          done544
+	JLT          done555
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16559,12 +16866,12 @@ while543:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while543
+	JMP          while554
 
-done544:
-while545:
+done555:
+while556:
 	CMPQ         DX, $+16
-	JLT          done546
+	JLT          done557
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
@@ -16577,162 +16884,195 @@ while545:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while545
+	JMP          while556
 
-done546:
+done557:
 	VZEROUPPER
 	RET
 
-// func denseIdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512F
-TEXT ·denseIdentityAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop547:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop548:
+loop558:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop559:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop549:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop549
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop548
+loop560:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop560
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop559
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop547
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop558
 	VZEROUPPER
 	RET
 
-// func denseTanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512F
-TEXT ·denseTanhAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop550:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop551:
+loop561:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop562:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop552:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop552
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+288(SB), Z4
+loop563:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop563
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VBROADCASTSS constants<>+292(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -16741,8 +17081,8 @@ loop552:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+296(SB), Z8
-	VBROADCASTSS constants<>+300(SB), Z9
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -16751,12 +17091,12 @@ loop552:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+304(SB), Z8
+	VBROADCASTSS constants<>+308(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -16770,8 +17110,8 @@ loop552:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+312(SB), Z8
-	VBROADCASTSS constants<>+316(SB), Z9
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -16780,12 +17120,12 @@ loop552:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+320(SB), Z8
+	VBROADCASTSS constants<>+324(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -16799,20 +17139,20 @@ loop552:
 	VDIVPS       Z11, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z13, Z3, Z3
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VMOVUPS      64(R8), Z2
-	VMOVUPS      64(R8)(DI*4), Z3
-	VBROADCASTSS constants<>+288(SB), Z4
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      256(R8), Z0
+	VMOVUPS      320(R8), Z1
+	VMOVUPS      384(R8), Z2
+	VMOVUPS      448(R8), Z3
+	VBROADCASTSS constants<>+292(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -16821,8 +17161,8 @@ loop552:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+296(SB), Z8
-	VBROADCASTSS constants<>+300(SB), Z9
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -16831,12 +17171,12 @@ loop552:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+304(SB), Z8
+	VBROADCASTSS constants<>+308(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -16850,8 +17190,8 @@ loop552:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+312(SB), Z8
-	VBROADCASTSS constants<>+316(SB), Z9
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -16860,12 +17200,12 @@ loop552:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+320(SB), Z8
+	VBROADCASTSS constants<>+324(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -16879,94 +17219,112 @@ loop552:
 	VDIVPS       Z11, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z13, Z3, Z3
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      Z2, 64(R8)
-	VMOVUPS      Z3, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop551
+	VMOVUPS      Z0, 256(R8)
+	VMOVUPS      Z1, 320(R8)
+	VMOVUPS      Z2, 384(R8)
+	VMOVUPS      Z3, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop562
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop550
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop561
 	VZEROUPPER
 	RET
 
-// func denseSigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseSigmoidAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop553:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop554:
+loop564:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop565:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop555:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop555
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
+loop566:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop566
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17037,17 +17395,17 @@ loop555:
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z5, Z1, Z1
 	VDIVPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      192(R8), Z0
+	VMOVUPS      256(R8), Z1
+	VMOVUPS      320(R8), Z2
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17118,15 +17476,15 @@ loop555:
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z5, Z1, Z1
 	VDIVPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
+	VMOVUPS      Z0, 192(R8)
+	VMOVUPS      Z1, 256(R8)
+	VMOVUPS      Z2, 320(R8)
+	VMOVUPS      384(R8), Z0
+	VMOVUPS      448(R8), Z1
 	VBROADCASTSS constants<>+72(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
 	VBROADCASTSS constants<>+96(SB), Z4
@@ -17178,92 +17536,110 @@ loop555:
 	VADDPS       Z4, Z2, Z2
 	VDIVPS       Z3, Z0, Z0
 	VDIVPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop554
+	VMOVUPS      Z0, 384(R8)
+	VMOVUPS      Z1, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop565
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop553
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop564
 	VZEROUPPER
 	RET
 
-// func denseSoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseSoftplusAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop556:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop557:
+loop567:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop568:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop558:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop558
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
+loop569:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop569
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17320,7 +17696,7 @@ loop558:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+144(SB), Z6
 	VADDPS       Z6, Z4, Z7
 	VADDPS       Z6, Z5, Z8
 	VADDPS       Z6, Z3, Z6
@@ -17330,27 +17706,27 @@ loop558:
 	VMULPS       Z4, Z4, Z6
 	VMULPS       Z5, Z5, Z7
 	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+156(SB), Z9
-	VBROADCASTSS constants<>+160(SB), Z10
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
 	VMOVAPS      Z6, Z11
 	VMOVAPS      Z7, Z12
 	VMOVAPS      Z8, Z13
 	VFMADD213PS  Z10, Z9, Z11
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
 	VBROADCASTSS constants<>+164(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+168(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+152(SB), Z9
+	VBROADCASTSS constants<>+144(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
@@ -17364,17 +17740,17 @@ loop558:
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z5, Z1, Z1
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      192(R8), Z0
+	VMOVUPS      256(R8), Z1
+	VMOVUPS      320(R8), Z2
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17431,7 +17807,7 @@ loop558:
 	VFMADD213PS  Z6, Z6, Z4
 	VFMADD213PS  Z7, Z7, Z5
 	VFMADD213PS  Z8, Z8, Z3
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+144(SB), Z6
 	VADDPS       Z6, Z4, Z7
 	VADDPS       Z6, Z5, Z8
 	VADDPS       Z6, Z3, Z6
@@ -17441,27 +17817,27 @@ loop558:
 	VMULPS       Z4, Z4, Z6
 	VMULPS       Z5, Z5, Z7
 	VMULPS       Z3, Z3, Z8
-	VBROADCASTSS constants<>+156(SB), Z9
-	VBROADCASTSS constants<>+160(SB), Z10
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
 	VMOVAPS      Z6, Z11
 	VMOVAPS      Z7, Z12
 	VMOVAPS      Z8, Z13
 	VFMADD213PS  Z10, Z9, Z11
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
 	VBROADCASTSS constants<>+164(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+168(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+172(SB), Z9
-	VFMADD213PS  Z9, Z6, Z11
-	VFMADD213PS  Z9, Z7, Z12
-	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+152(SB), Z9
+	VBROADCASTSS constants<>+144(SB), Z9
 	VFMADD213PS  Z9, Z6, Z11
 	VFMADD213PS  Z9, Z7, Z12
 	VFMADD213PS  Z9, Z8, Z13
@@ -17475,15 +17851,15 @@ loop558:
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z5, Z1, Z1
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
+	VMOVUPS      Z0, 192(R8)
+	VMOVUPS      Z1, 256(R8)
+	VMOVUPS      Z2, 320(R8)
+	VMOVUPS      384(R8), Z0
+	VMOVUPS      448(R8), Z1
 	VBROADCASTSS constants<>+72(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
 	VBROADCASTSS constants<>+96(SB), Z4
@@ -17525,29 +17901,29 @@ loop558:
 	VPSLLD       $0x17, Z7, Z5
 	VFMADD213PS  Z4, Z4, Z3
 	VFMADD213PS  Z5, Z5, Z2
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VADDPS       Z4, Z3, Z5
 	VADDPS       Z4, Z2, Z4
 	VDIVPS       Z5, Z3, Z3
 	VDIVPS       Z4, Z2, Z2
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+156(SB), Z6
-	VBROADCASTSS constants<>+160(SB), Z7
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+164(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+168(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+144(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VMULPS       Z8, Z3, Z3
@@ -17557,82 +17933,100 @@ loop558:
 	VMAXPS       Z1, Z4, Z1
 	VADDPS       Z3, Z0, Z0
 	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop557
+	VMOVUPS      Z0, 384(R8)
+	VMOVUPS      Z1, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop568
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop556
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop567
 	VZEROUPPER
 	RET
 
-// func denseReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseReLUAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop559:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop560:
+loop570:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop571:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop561:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop561
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
+loop572:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop572
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
 	VXORPS       Z8, Z8, Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
@@ -17642,93 +18036,111 @@ loop561:
 	VMAXPS       Z5, Z8, Z5
 	VMAXPS       Z6, Z8, Z6
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop560
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop571
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop559
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop570
 	VZEROUPPER
 	RET
 
-// func denseLeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512F
-TEXT ·denseLeakyReLUAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop562:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop563:
+loop573:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop574:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop564:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop564
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+328(SB), Z4
+loop575:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop575
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VBROADCASTSS constants<>+332(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -17737,15 +18149,15 @@ loop564:
 	VMAXPS       Z1, Z6, Z1
 	VMAXPS       Z2, Z7, Z2
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VMOVUPS      64(R8), Z2
-	VMOVUPS      64(R8)(DI*4), Z3
-	VBROADCASTSS constants<>+328(SB), Z4
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      256(R8), Z0
+	VMOVUPS      320(R8), Z1
+	VMOVUPS      384(R8), Z2
+	VMOVUPS      448(R8), Z3
+	VBROADCASTSS constants<>+332(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -17754,94 +18166,112 @@ loop564:
 	VMAXPS       Z1, Z6, Z1
 	VMAXPS       Z2, Z7, Z2
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      Z2, 64(R8)
-	VMOVUPS      Z3, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop563
+	VMOVUPS      Z0, 256(R8)
+	VMOVUPS      Z1, 320(R8)
+	VMOVUPS      Z2, 384(R8)
+	VMOVUPS      Z3, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop574
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop562
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop573
 	VZEROUPPER
 	RET
 
-// func denseELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseELUAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop565:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop566:
+loop576:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop577:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop567:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop567
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
+loop578:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop578
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
 	VXORPS       Z3, Z3, Z3
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17909,17 +18339,17 @@ loop567:
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z5, Z1, Z1
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      192(R8), Z0
+	VMOVUPS      256(R8), Z1
+	VMOVUPS      320(R8), Z2
 	VXORPS       Z3, Z3, Z3
 	VMINPS       Z0, Z3, Z4
 	VMINPS       Z1, Z3, Z5
 	VMINPS       Z2, Z3, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -17987,15 +18417,15 @@ loop567:
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z5, Z1, Z1
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
+	VMOVUPS      Z0, 192(R8)
+	VMOVUPS      Z1, 256(R8)
+	VMOVUPS      Z2, 320(R8)
+	VMOVUPS      384(R8), Z0
+	VMOVUPS      448(R8), Z1
 	VXORPS       Z2, Z2, Z2
 	VMINPS       Z0, Z2, Z3
 	VMINPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
 	VBROADCASTSS constants<>+96(SB), Z4
@@ -18045,89 +18475,107 @@ loop567:
 	VMAXPS       Z1, Z4, Z1
 	VADDPS       Z3, Z0, Z0
 	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop566
+	VMOVUPS      Z0, 384(R8)
+	VMOVUPS      Z1, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop577
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop565
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop576
 	VZEROUPPER
 	RET
 
-// func denseGELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseGELUAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop568:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop569:
+loop579:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop580:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop570:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop570
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
-	VBROADCASTSS constants<>+332(SB), Z2
+loop581:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop581
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VBROADCASTSS constants<>+336(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18135,10 +18583,10 @@ loop570:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
 	VBROADCASTSS constants<>+96(SB), Z6
@@ -18183,7 +18631,7 @@ loop570:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18191,15 +18639,12 @@ loop570:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+344(SB), Z6
-	VBROADCASTSS constants<>+348(SB), Z7
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+352(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18215,105 +18660,7 @@ loop570:
 	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMULPS       Z4, Z8, Z4
-	VMULPS       Z2, Z9, Z2
-	VMULPS       Z3, Z4, Z3
-	VMULPS       Z5, Z2, Z2
-	VSUBPS       Z3, Z0, Z0
-	VSUBPS       Z2, Z1, Z1
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      (R8), Z0
-	VMOVUPS      (R8)(DI*4), Z1
-	VBROADCASTSS constants<>+332(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VANDPS       Z3, Z0, Z4
-	VANDPS       Z3, Z1, Z3
-	VMINPS       Z4, Z2, Z4
-	VMINPS       Z3, Z2, Z2
-	VMULPS       Z4, Z4, Z3
-	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z6
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VBROADCASTSS constants<>+100(SB), Z7
-	VMOVAPS      Z3, Z8
-	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+100(SB), Z6
-	VSUBPS       Z6, Z8, Z7
-	VSUBPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+104(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+108(SB), Z10
-	VFMADD231PS  Z10, Z7, Z3
-	VFMADD231PS  Z10, Z6, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
-	VBROADCASTSS constants<>+116(SB), Z7
-	VMOVAPS      Z3, Z10
-	VMOVAPS      Z5, Z11
-	VFMADD213PS  Z7, Z6, Z10
-	VFMADD213PS  Z7, Z6, Z11
-	VBROADCASTSS constants<>+120(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+124(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+128(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VBROADCASTSS constants<>+84(SB), Z6
-	VFMADD213PS  Z6, Z3, Z10
-	VFMADD213PS  Z6, Z5, Z11
-	VMULPS       Z3, Z10, Z3
-	VMULPS       Z5, Z11, Z5
-	VPSLLD       $0x17, Z8, Z6
-	VPSLLD       $0x17, Z9, Z7
-	VFMADD213PS  Z6, Z6, Z3
-	VFMADD213PS  Z7, Z7, Z5
-	VMULPS       Z3, Z4, Z3
-	VMULPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+340(SB), Z7
-	VBROADCASTSS constants<>+84(SB), Z8
-	VMOVAPS      Z4, Z4
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z7, Z4
-	VFMADD213PS  Z8, Z7, Z2
-	VDIVPS       Z4, Z6, Z4
-	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+344(SB), Z6
-	VBROADCASTSS constants<>+348(SB), Z7
-	VMOVAPS      Z4, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z7, Z6, Z8
-	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+352(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+364(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+372(SB), Z6
+	VBROADCASTSS constants<>+376(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -18326,10 +18673,10 @@ loop570:
 	VSUBPS       Z3, Z0, Z0
 	VSUBPS       Z2, Z1, Z1
 	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VBROADCASTSS constants<>+332(SB), Z2
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      128(R8), Z0
+	VMOVUPS      192(R8), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18337,10 +18684,10 @@ loop570:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
 	VBROADCASTSS constants<>+96(SB), Z6
@@ -18385,7 +18732,7 @@ loop570:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18393,15 +18740,12 @@ loop570:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+344(SB), Z6
-	VBROADCASTSS constants<>+348(SB), Z7
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+352(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18417,6 +18761,9 @@ loop570:
 	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -18426,11 +18773,11 @@ loop570:
 	VMULPS       Z5, Z2, Z2
 	VSUBPS       Z3, Z0, Z0
 	VSUBPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
-	VBROADCASTSS constants<>+332(SB), Z2
+	VMOVUPS      Z0, 128(R8)
+	VMOVUPS      Z1, 192(R8)
+	VMOVUPS      256(R8), Z0
+	VMOVUPS      320(R8), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18438,10 +18785,10 @@ loop570:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z6
+	VBROADCASTSS constants<>+340(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z5, Z6, Z5
 	VBROADCASTSS constants<>+96(SB), Z6
@@ -18486,7 +18833,7 @@ loop570:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+340(SB), Z7
+	VBROADCASTSS constants<>+344(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18494,15 +18841,12 @@ loop570:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+344(SB), Z6
-	VBROADCASTSS constants<>+348(SB), Z7
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+352(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+356(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18518,6 +18862,9 @@ loop570:
 	VBROADCASTSS constants<>+372(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
@@ -18527,92 +18874,211 @@ loop570:
 	VMULPS       Z5, Z2, Z2
 	VSUBPS       Z3, Z0, Z0
 	VSUBPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop569
+	VMOVUPS      Z0, 256(R8)
+	VMOVUPS      Z1, 320(R8)
+	VMOVUPS      384(R8), Z0
+	VMOVUPS      448(R8), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 384(R8)
+	VMOVUPS      Z1, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop580
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop568
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop579
 	VZEROUPPER
 	RET
 
-// func denseSiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseSiLUAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop571:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop572:
+loop582:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop583:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop573:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop573
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
+loop584:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop584
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -18686,17 +19152,17 @@ loop573:
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      (R8)(DI*4), Z0
-	VMOVUPS      64(SI), Z1
-	VMOVUPS      64(SI)(DI*4), Z2
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      192(R8), Z0
+	VMOVUPS      256(R8), Z1
+	VMOVUPS      320(R8), Z2
 	VBROADCASTSS constants<>+72(SB), Z3
 	VORPS        Z3, Z0, Z4
 	VORPS        Z3, Z1, Z5
 	VORPS        Z3, Z2, Z3
-	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+136(SB), Z6
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
 	VMAXPS       Z3, Z6, Z3
@@ -18770,15 +19236,15 @@ loop573:
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z0, (R8)(DI*4)
-	VMOVUPS      Z1, 64(SI)
-	VMOVUPS      Z2, 64(SI)(DI*4)
-	VMOVUPS      64(R8), Z0
-	VMOVUPS      64(R8)(DI*4), Z1
+	VMOVUPS      Z0, 192(R8)
+	VMOVUPS      Z1, 256(R8)
+	VMOVUPS      Z2, 320(R8)
+	VMOVUPS      384(R8), Z0
+	VMOVUPS      448(R8), Z1
 	VBROADCASTSS constants<>+72(SB), Z2
 	VORPS        Z2, Z0, Z3
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z4
 	VMAXPS       Z3, Z4, Z3
 	VMAXPS       Z2, Z4, Z2
 	VBROADCASTSS constants<>+96(SB), Z4
@@ -18832,86 +19298,2575 @@ loop573:
 	VDIVPS       Z2, Z6, Z2
 	VMULPS       Z3, Z0, Z0
 	VMULPS       Z2, Z1, Z1
-	VMOVUPS      Z0, 64(R8)
-	VMOVUPS      Z1, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
-	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop572
+	VMOVUPS      Z0, 384(R8)
+	VMOVUPS      Z1, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop583
 	MOVQ         inStride+112(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
-	IMUL3Q       $+16, AX, AX
+	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop571
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop582
 	VZEROUPPER
 	RET
 
-// func denseStepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+// func dense1StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·denseStepAVX512(SB), NOSPLIT, $24-128
+TEXT ·dense1StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ in_base+24(FP), AX
 	MOVQ AX, (SP)
 	MOVQ out_base+0(FP), AX
 	MOVQ AX, 8(SP)
-	MOVQ vectors+104(FP), AX
+	MOVQ weights_base+48(FP), AX
 	MOVQ AX, 16(SP)
-
-loop574:
 	MOVQ biases_base+72(FP), AX
-	MOVQ weights_base+48(FP), CX
-	MOVQ inputs+96(FP), DX
-	MOVQ inStride+112(FP), BX
-	MOVQ 8(SP), SI
-	MOVQ outStride+120(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R8
-	MOVQ biases_len+80(FP), R9
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
 
-loop575:
+loop585:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), DI
+	MOVQ 8(SP), R8
+	MOVQ outStride+120(FP), R9
+	MOVQ biases_len+80(FP), R9
+	MOVQ R9, 40(SP)
+
+loop586:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS (AX), Z1
-	VBROADCASTSS (AX), Z2
-	VBROADCASTSS (AX), Z3
-	VBROADCASTSS 4(AX), Z4
-	VBROADCASTSS 4(AX), Z5
-	VBROADCASTSS 4(AX), Z6
-	VBROADCASTSS 4(AX), Z7
-	MOVQ         (SP), R10
-	LEAQ         (R10)(BX*4), R11
-	LEAQ         (R11)(BX*4), R11
-	LEAQ         (DX), R12
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 16(AX), Z4
+	VBROADCASTSS 20(AX), Z5
+	VBROADCASTSS 24(AX), Z6
+	VBROADCASTSS 28(AX), Z7
+	MOVQ         (SP), R9
+	MOVQ         inStride+112(FP), R10
+	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop576:
-	VBROADCASTSS (CX), Z8
-	VBROADCASTSS (CX)(DX*4), Z9
-	VMOVUPS      (R10), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      (R10)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      (R11), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      (R11)(BX*4), Z10
-	VFMADD231PS  Z10, Z8, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+4, CX
-	ADDQ         $-1, R12
-	JNE          loop576
-	IMUL3Q       $+4, DX, R10
-	ADDQ         R10, CX
-	VMOVUPS      Z4, 64(SI)
-	VMOVUPS      Z5, 64(SI)(DI*4)
-	VMOVUPS      Z6, 64(R8)
-	VMOVUPS      Z7, 64(R8)(DI*4)
+loop587:
+	VMOVUPS      (R9), Z8
+	VBROADCASTSS (DX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (DX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*4), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	ADDQ         $+64, R9
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R10
+	JNE          loop587
+	IMUL3Q       $+28, CX, R9
+	ADDQ         R9, DX
+	ADDQ         R9, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      256(R8), Z0
+	VMOVUPS      320(R8), Z1
+	VMOVUPS      384(R8), Z2
+	VMOVUPS      448(R8), Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, 256(R8)
+	VMOVUPS      Z1, 320(R8)
+	VMOVUPS      Z2, 384(R8)
+	VMOVUPS      Z3, 448(R8)
+	ADDQ         $+512, R8
+	ADDQ         $+32, AX
+	ADDQ         $-8, 40(SP)
+	JNE          loop586
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-1, 32(SP)
+	JNE          loop585
+	VZEROUPPER
+	RET
+
+// func dense2IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense2IdentityAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop588:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop589:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop590:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop590
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop589
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop588
+	VZEROUPPER
+	RET
+
+// func dense2TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense2TanhAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop591:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop592:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop593:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop593
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+292(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+312(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+328(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      128(SI), Z0
+	VMOVUPS      128(SI)(DI*4), Z1
+	VMOVUPS      192(SI), Z2
+	VMOVUPS      192(SI)(DI*4), Z3
+	VBROADCASTSS constants<>+292(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+312(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+328(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, 128(SI)
+	VMOVUPS      Z1, 128(SI)(DI*4)
+	VMOVUPS      Z2, 192(SI)
+	VMOVUPS      Z3, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop592
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop591
+	VZEROUPPER
+	RET
+
+// func dense2SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2SigmoidAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop594:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop595:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop596:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop596
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      64(SI)(DI*4), Z0
+	VMOVUPS      128(SI), Z1
+	VMOVUPS      128(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, 64(SI)(DI*4)
+	VMOVUPS      Z1, 128(SI)
+	VMOVUPS      Z2, 128(SI)(DI*4)
+	VMOVUPS      192(SI), Z0
+	VMOVUPS      192(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z0
+	VBLENDMPS    Z2, Z4, K2, Z1
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(SI)
+	VMOVUPS      Z1, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop595
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop594
+	VZEROUPPER
+	RET
+
+// func dense2SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2SoftplusAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop597:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop598:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop599:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop599
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+144(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      64(SI)(DI*4), Z0
+	VMOVUPS      128(SI), Z1
+	VMOVUPS      128(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+144(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, 64(SI)(DI*4)
+	VMOVUPS      Z1, 128(SI)
+	VMOVUPS      Z2, 128(SI)(DI*4)
+	VMOVUPS      192(SI), Z0
+	VMOVUPS      192(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z3, Z5
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(SI)
+	VMOVUPS      Z1, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop598
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop597
+	VZEROUPPER
+	RET
+
+// func dense2ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2ReLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop600:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop601:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop602:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop602
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop601
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop600
+	VZEROUPPER
+	RET
+
+// func dense2LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense2LeakyReLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop603:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop604:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop605:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop605
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+332(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      128(SI), Z0
+	VMOVUPS      128(SI)(DI*4), Z1
+	VMOVUPS      192(SI), Z2
+	VMOVUPS      192(SI)(DI*4), Z3
+	VBROADCASTSS constants<>+332(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, 128(SI)
+	VMOVUPS      Z1, 128(SI)(DI*4)
+	VMOVUPS      Z2, 192(SI)
+	VMOVUPS      Z3, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop604
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop603
+	VZEROUPPER
+	RET
+
+// func dense2ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2ELUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop606:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop607:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop608:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop608
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      64(SI)(DI*4), Z0
+	VMOVUPS      128(SI), Z1
+	VMOVUPS      128(SI)(DI*4), Z2
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, 64(SI)(DI*4)
+	VMOVUPS      Z1, 128(SI)
+	VMOVUPS      Z2, 128(SI)(DI*4)
+	VMOVUPS      192(SI), Z0
+	VMOVUPS      192(SI)(DI*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VMINPS       Z0, Z2, Z3
+	VMINPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z6, Z5, Z6
+	VFMADD213PS  Z7, Z4, Z3
+	VFMADD213PS  Z6, Z5, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(SI)
+	VMOVUPS      Z1, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop607
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop606
+	VZEROUPPER
+	RET
+
+// func dense2GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2GELUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop609:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop610:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop611:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop611
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      64(SI), Z0
+	VMOVUPS      64(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z1, 64(SI)(DI*4)
+	VMOVUPS      128(SI), Z0
+	VMOVUPS      128(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 128(SI)
+	VMOVUPS      Z1, 128(SI)(DI*4)
+	VMOVUPS      192(SI), Z0
+	VMOVUPS      192(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(SI)
+	VMOVUPS      Z1, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop610
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop609
+	VZEROUPPER
+	RET
+
+// func dense2SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2SiLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop612:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop613:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop614:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop614
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, (SI)(DI*4)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      64(SI)(DI*4), Z0
+	VMOVUPS      128(SI), Z1
+	VMOVUPS      128(SI)(DI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, 64(SI)(DI*4)
+	VMOVUPS      Z1, 128(SI)
+	VMOVUPS      Z2, 128(SI)(DI*4)
+	VMOVUPS      192(SI), Z0
+	VMOVUPS      192(SI)(DI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z5
+	VBLENDMPS    Z2, Z4, K2, Z6
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z6, Z2
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(SI)
+	VMOVUPS      Z1, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop613
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop612
+	VZEROUPPER
+	RET
+
+// func dense2StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense2StepAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop615:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), BX
+	MOVQ 8(SP), SI
+	MOVQ outStride+120(FP), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop616:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS 4(AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VBROADCASTSS 8(AX), Z4
+	VBROADCASTSS 8(AX), Z5
+	VBROADCASTSS 12(AX), Z6
+	VBROADCASTSS 12(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (CX), R10
+	PCALIGN      $0x20
+
+loop617:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R8)(R9*4), Z9
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(CX*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, R10
+	JNE          loop617
+	IMUL3Q       $+12, CX, R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	VMOVUPS      Z4, 128(SI)
+	VMOVUPS      Z5, 128(SI)(DI*4)
+	VMOVUPS      Z6, 192(SI)
+	VMOVUPS      Z7, 192(SI)(DI*4)
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z0, Z4, K1
 	VCMPPS       $0x11, Z1, Z4, K2
@@ -18936,12 +21891,12 @@ loop576:
 	VBLENDMPS    Z3, Z4, K4, Z3
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, (SI)(DI*4)
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, (R8)(DI*4)
-	VMOVUPS      64(SI), Z0
-	VMOVUPS      64(SI)(DI*4), Z1
-	VMOVUPS      64(R8), Z2
-	VMOVUPS      64(R8)(DI*4), Z3
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 64(SI)(DI*4)
+	VMOVUPS      128(SI), Z0
+	VMOVUPS      128(SI)(DI*4), Z1
+	VMOVUPS      192(SI), Z2
+	VMOVUPS      192(SI)(DI*4), Z3
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z0, Z4, K1
 	VCMPPS       $0x11, Z1, Z4, K2
@@ -18964,23 +21919,2517 @@ loop576:
 	VBLENDMPS    Z2, Z8, K3, Z2
 	VBROADCASTSS constants<>+64(SB), Z3
 	VBLENDMPS    Z3, Z4, K4, Z3
-	VMOVUPS      Z0, 64(SI)
-	VMOVUPS      Z1, 64(SI)(DI*4)
-	VMOVUPS      Z2, 64(R8)
-	VMOVUPS      Z3, 64(R8)(DI*4)
-	ADDQ         $+128, SI
-	ADDQ         $+128, R8
+	VMOVUPS      Z0, 128(SI)
+	VMOVUPS      Z1, 128(SI)(DI*4)
+	VMOVUPS      Z2, 192(SI)
+	VMOVUPS      Z3, 192(SI)(DI*4)
+	ADDQ         $+256, SI
+	ADDQ         $+16, AX
+	ADDQ         $-4, 40(SP)
+	JNE          loop616
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+8, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-2, 32(SP)
+	JNE          loop615
+	VZEROUPPER
+	RET
+
+// func dense4IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense4IdentityAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop618:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop619:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop620:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop620
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
 	ADDQ         $+8, AX
-	ADDQ         $-2, R9
-	JNE          loop575
+	ADDQ         $-2, 40(SP)
+	JNE          loop619
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
 	MOVQ         outStride+120(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, 8(SP)
-	ADDQ         $-4, 16(SP)
-	JNE          loop574
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop618
+	VZEROUPPER
+	RET
+
+// func dense4TanhAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense4TanhAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop621:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop622:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop623:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop623
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+292(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+312(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+328(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      64(BX), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VMOVUPS      64(DI), Z2
+	VMOVUPS      64(DI)(SI*4), Z3
+	VBROADCASTSS constants<>+292(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+300(SB), Z8
+	VBROADCASTSS constants<>+304(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+308(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+312(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+316(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+324(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+328(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VDIVPS       Z10, Z0, Z0
+	VDIVPS       Z11, Z1, Z1
+	VDIVPS       Z12, Z2, Z2
+	VDIVPS       Z13, Z3, Z3
+	VMOVUPS      Z0, 64(BX)
+	VMOVUPS      Z1, 64(BX)(SI*4)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop622
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop621
+	VZEROUPPER
+	RET
+
+// func dense4SigmoidAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4SigmoidAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop624:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop625:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop626:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop626
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      (DI)(SI*4), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      64(BX)(SI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z0
+	VBLENDMPS    Z5, Z6, K2, Z1
+	VBLENDMPS    Z3, Z6, K3, Z2
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 64(BX)(SI*4)
+	VMOVUPS      64(DI), Z0
+	VMOVUPS      64(DI)(SI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z0
+	VBLENDMPS    Z2, Z4, K2, Z1
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z0, Z0
+	VDIVPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(DI)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop625
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop624
+	VZEROUPPER
+	RET
+
+// func dense4SoftplusAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4SoftplusAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop627:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop628:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop629:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop629
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+144(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      (DI)(SI*4), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      64(BX)(SI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z8
+	VADDPS       Z6, Z3, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z6, Z3, Z3
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z3, Z3, Z8
+	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+152(SB), Z10
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z10, Z9, Z11
+	VFMADD213PS  Z10, Z9, Z12
+	VFMADD213PS  Z10, Z9, Z13
+	VBROADCASTSS constants<>+156(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+160(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+164(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+144(SB), Z9
+	VFMADD213PS  Z9, Z6, Z11
+	VFMADD213PS  Z9, Z7, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMULPS       Z13, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 64(BX)(SI*4)
+	VMOVUPS      64(DI), Z0
+	VMOVUPS      64(DI)(SI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z3, Z5
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z3, Z3, Z4
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z2, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(DI)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop628
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop627
+	VZEROUPPER
+	RET
+
+// func dense4ReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4ReLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop630:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop631:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop632:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop632
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop631
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop630
+	VZEROUPPER
+	RET
+
+// func dense4LeakyReLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512F
+TEXT ·dense4LeakyReLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop633:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop634:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop635:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop635
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+332(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      64(BX), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VMOVUPS      64(DI), Z2
+	VMOVUPS      64(DI)(SI*4), Z3
+	VBROADCASTSS constants<>+332(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, 64(BX)
+	VMOVUPS      Z1, 64(BX)(SI*4)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop634
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop633
+	VZEROUPPER
+	RET
+
+// func dense4ELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4ELUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop636:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop637:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop638:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop638
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      (DI)(SI*4), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      64(BX)(SI*4), Z2
+	VXORPS       Z3, Z3, Z3
+	VMINPS       Z0, Z3, Z4
+	VMINPS       Z1, Z3, Z5
+	VMINPS       Z2, Z3, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VBROADCASTSS constants<>+84(SB), Z9
+	VSUBPS       Z9, Z6, Z10
+	VSUBPS       Z9, Z7, Z11
+	VSUBPS       Z9, Z8, Z9
+	VFMADD213PS  Z10, Z6, Z4
+	VFMADD213PS  Z11, Z7, Z5
+	VFMADD213PS  Z9, Z8, Z3
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 64(BX)(SI*4)
+	VMOVUPS      64(DI), Z0
+	VMOVUPS      64(DI)(SI*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VMINPS       Z0, Z2, Z3
+	VMINPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z6, Z5, Z6
+	VFMADD213PS  Z7, Z4, Z3
+	VFMADD213PS  Z6, Z5, Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(DI)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop637
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop636
+	VZEROUPPER
+	RET
+
+// func dense4GELUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4GELUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop639:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop640:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop641:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop641
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      (DI), Z0
+	VMOVUPS      (DI)(SI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, (DI)(SI*4)
+	VMOVUPS      64(BX), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(BX)
+	VMOVUPS      Z1, 64(BX)(SI*4)
+	VMOVUPS      64(DI), Z0
+	VMOVUPS      64(DI)(SI*4), Z1
+	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VANDPS       Z3, Z0, Z4
+	VANDPS       Z3, Z1, Z3
+	VMINPS       Z4, Z2, Z4
+	VMINPS       Z3, Z2, Z2
+	VMULPS       Z4, Z4, Z3
+	VMULPS       Z2, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z6
+	VBROADCASTSS constants<>+104(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+108(SB), Z10
+	VFMADD231PS  Z10, Z7, Z3
+	VFMADD231PS  Z10, Z6, Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z5, Z11
+	VFMADD213PS  Z7, Z6, Z10
+	VFMADD213PS  Z7, Z6, Z11
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z3, Z10
+	VFMADD213PS  Z6, Z5, Z11
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z5, Z11, Z5
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VFMADD213PS  Z6, Z6, Z3
+	VFMADD213PS  Z7, Z7, Z5
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+84(SB), Z8
+	VMOVAPS      Z4, Z4
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z2
+	VDIVPS       Z4, Z6, Z4
+	VDIVPS       Z2, Z6, Z2
+	VBROADCASTSS constants<>+348(SB), Z6
+	VBROADCASTSS constants<>+352(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VBROADCASTSS constants<>+356(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+360(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+364(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+368(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+372(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z3, Z4, Z3
+	VMULPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(DI)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop640
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop639
+	VZEROUPPER
+	RET
+
+// func dense4SiLUAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4SiLUAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop642:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop643:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop644:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop644
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      (DI)(SI*4), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      64(BX)(SI*4), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VORPS        Z3, Z0, Z4
+	VORPS        Z3, Z1, Z5
+	VORPS        Z3, Z2, Z3
+	VBROADCASTSS constants<>+136(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VMOVAPS      Z4, Z8
+	VMOVAPS      Z5, Z9
+	VMOVAPS      Z3, Z10
+	VFMADD213PS  Z7, Z6, Z8
+	VFMADD213PS  Z7, Z6, Z9
+	VFMADD213PS  Z7, Z6, Z10
+	VBROADCASTSS constants<>+100(SB), Z6
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z11
+	VSUBPS       Z6, Z10, Z6
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z7, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VFMADD231PS  Z12, Z6, Z3
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z7, Z6, Z11
+	VFMADD213PS  Z7, Z6, Z12
+	VFMADD213PS  Z7, Z6, Z13
+	VBROADCASTSS constants<>+120(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+124(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+128(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VBROADCASTSS constants<>+84(SB), Z6
+	VFMADD213PS  Z6, Z4, Z11
+	VFMADD213PS  Z6, Z5, Z12
+	VFMADD213PS  Z6, Z3, Z13
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z12, Z5
+	VMULPS       Z3, Z13, Z3
+	VPSLLD       $0x17, Z8, Z6
+	VPSLLD       $0x17, Z9, Z7
+	VPSLLD       $0x17, Z10, Z8
+	VFMADD213PS  Z6, Z6, Z4
+	VFMADD213PS  Z7, Z7, Z5
+	VFMADD213PS  Z8, Z8, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VCMPPS       $0x11, Z7, Z1, K2
+	VCMPPS       $0x11, Z7, Z2, K3
+	VBLENDMPS    Z4, Z6, K1, Z7
+	VBLENDMPS    Z5, Z6, K2, Z8
+	VBLENDMPS    Z3, Z6, K3, Z9
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z7, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z3, Z9, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 64(BX)(SI*4)
+	VMOVUPS      64(DI), Z0
+	VMOVUPS      64(DI)(SI*4), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VORPS        Z2, Z0, Z3
+	VORPS        Z2, Z1, Z2
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z2, Z7
+	VFMADD213PS  Z5, Z4, Z6
+	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD231PS  Z8, Z5, Z3
+	VFMADD231PS  Z8, Z4, Z2
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+120(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+124(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+128(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VBROADCASTSS constants<>+84(SB), Z4
+	VFMADD213PS  Z4, Z3, Z8
+	VFMADD213PS  Z4, Z2, Z9
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z2, Z9, Z2
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z5
+	VFMADD213PS  Z4, Z4, Z3
+	VFMADD213PS  Z5, Z5, Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z3, Z4, K1, Z5
+	VBLENDMPS    Z2, Z4, K2, Z6
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z6, Z2
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 64(DI)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop643
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop642
+	VZEROUPPER
+	RET
+
+// func dense4StepAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dense4StepAVX512(SB), NOSPLIT, $48-136
+	MOVQ in_base+24(FP), AX
+	MOVQ AX, (SP)
+	MOVQ out_base+0(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ weights_base+48(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ biases_base+72(FP), AX
+	MOVQ AX, 24(SP)
+	MOVQ vectors+104(FP), AX
+	MOVQ AX, 32(SP)
+
+loop645:
+	MOVQ 24(SP), AX
+	MOVQ inputs+96(FP), CX
+	MOVQ 16(SP), DX
+	MOVQ 8(SP), BX
+	MOVQ outStride+120(FP), SI
+	LEAQ (BX)(SI*4), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ biases_len+80(FP), R8
+	MOVQ R8, 40(SP)
+
+loop646:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	VBROADCASTSS 4(AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VBROADCASTSS 4(AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	MOVQ         (SP), R8
+	MOVQ         inStride+112(FP), R9
+	LEAQ         (R8)(R9*4), R10
+	LEAQ         (R10)(R9*4), R10
+	LEAQ         (CX), R11
+	PCALIGN      $0x20
+
+loop647:
+	VBROADCASTSS (DX), Z8
+	VBROADCASTSS (DX)(CX*4), Z9
+	VMOVUPS      (R8), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS      (R8)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VMOVUPS      (R10), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVUPS      (R10)(R9*4), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $+64, R8
+	ADDQ         $+64, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	JNE          loop647
+	IMUL3Q       $+4, CX, R8
+	ADDQ         R8, DX
+	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z5, 64(BX)(SI*4)
+	VMOVUPS      Z6, 64(DI)
+	VMOVUPS      Z7, 64(DI)(SI*4)
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, (BX)(SI*4)
+	VMOVUPS      Z2, (DI)
+	VMOVUPS      Z3, (DI)(SI*4)
+	VMOVUPS      64(BX), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VMOVUPS      64(DI), Z2
+	VMOVUPS      64(DI)(SI*4), Z3
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z4, K2
+	VCMPPS       $0x11, Z2, Z4, K3
+	VCMPPS       $0x11, Z3, Z4, K4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VBLENDMPS    Z5, Z4, K2, Z7
+	VBLENDMPS    Z5, Z4, K3, Z8
+	VBLENDMPS    Z5, Z4, K4, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z6, K1, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VBLENDMPS    Z1, Z7, K2, Z1
+	VBROADCASTSS constants<>+64(SB), Z2
+	VBLENDMPS    Z2, Z8, K3, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBLENDMPS    Z3, Z4, K4, Z3
+	VMOVUPS      Z0, 64(BX)
+	VMOVUPS      Z1, 64(BX)(SI*4)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 64(DI)(SI*4)
+	ADDQ         $+128, BX
+	ADDQ         $+128, DI
+	ADDQ         $+8, AX
+	ADDQ         $-2, 40(SP)
+	JNE          loop646
+	MOVQ         inStride+112(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, (SP)
+	MOVQ         outStride+120(FP), AX
+	IMUL3Q       $+16, AX, AX
+	ADDQ         AX, 8(SP)
+	MOVQ         step+128(FP), AX
+	IMUL3Q       $+4, AX, AX
+	ADDQ         AX, 16(SP)
+	ADDQ         AX, 24(SP)
+	ADDQ         $-4, 32(SP)
+	JNE          loop645
 	VZEROUPPER
 	RET
 
@@ -19072,7 +24521,7 @@ TEXT ·copyAVX512(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop577:
+loop648:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -19080,17 +24529,17 @@ loop577:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop578:
+loop649:
 	VMOVUPS (R9), Z0
 	VMOVUPS Z0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop578
+	JNE     loop649
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop577
+	JNE     loop648
 	VZEROUPPER
 	RET
 
@@ -19100,15 +24549,15 @@ TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while579:
+while650:
 	CMPQ    CX, $+16
-	JLT     done580
+	JLT     done651
 	VMOVUPS (AX), Z0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while579
+	JMP     while650
 
-done580:
+done651:
 	VZEROUPPER
 	RET
 
@@ -19122,9 +24571,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while581:
+while652:
 	CMPQ       BX, $+4
-	JLT        done582
+	JLT        done653
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	PREFETCHT1 2176(DX)
@@ -19152,12 +24601,12 @@ while581:
 	ADDQ       $+16, CX
 	ADDQ       $+256, DX
 	ADDQ       $-4, BX
-	JMP        while581
+	JMP        while652
 
-done582:
-while583:
+done653:
+while654:
 	CMPQ    BX, $+1
-	JLT     done584
+	JLT     done655
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -19166,9 +24615,9 @@ while583:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while583
+	JMP     while654
 
-done584:
+done655:
 	VZEROUPPER
 	RET
 
@@ -19183,9 +24632,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+68(SB), Z2
 
-while585:
+while656:
 	CMPQ       BX, $+4
-	JLT        done586
+	JLT        done657
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z3
 	ADDQ       $+64, DX
@@ -19217,15 +24666,15 @@ while585:
 	VMOVUPS    Z3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while585
+	JMP        while656
 
-done586:
+done657:
 	CMPQ    BX, $+1
-	JLT     done587
+	JLT     done658
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop588:
+loop659:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -19235,9 +24684,9 @@ loop588:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop588
+	JNE       loop659
 
-done587:
+done658:
 	VZEROUPPER
 	RET
 
@@ -19249,18 +24698,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while589:
+while660:
 	CMPQ    CX, $+32
-	JLT     done590
+	JLT     done661
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while589
+	JMP     while660
 
-done590:
+done661:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -19278,9 +24727,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while591:
+while662:
 	CMPQ          CX, $+16
-	JLT           done592
+	JLT           done663
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+76(SB), Z5
@@ -19293,9 +24742,9 @@ while591:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while591
+	JMP           while662
 
-done592:
+done663:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -19315,14 +24764,14 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Z1
 	VBROADCASTSS key1+28(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+376(SB), Z4
+	VBROADCASTSS constants<>+380(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while593:
+while664:
 	CMPQ         BX, $+32
-	JLT          done594
+	JLT          done665
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -19381,24 +24830,24 @@ while593:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+384(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while593
+	JMP          while664
 
-done594:
-while595:
+done665:
+while666:
 	CMPQ         CX, $+32
-	JLT          done596
+	JLT          done667
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+384(SB), Z1
+	VBROADCASTSS constants<>+388(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
+	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
@@ -19406,26 +24855,26 @@ while595:
 	VCVTDQ2PS    Z1, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
+	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+224(SB), Z1
+	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -19434,32 +24883,32 @@ while595:
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+388(SB), Z2
+	VBROADCASTSS constants<>+392(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+392(SB), Z3
-	VBROADCASTSS constants<>+396(SB), Z4
+	VBROADCASTSS constants<>+396(SB), Z3
+	VBROADCASTSS constants<>+400(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z3
+	VBROADCASTSS constants<>+408(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+264(SB), Z3
-	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z3
+	VBROADCASTSS constants<>+272(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+272(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+284(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -19468,9 +24917,9 @@ while595:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while595
+	JMP          while666
 
-done596:
+done667:
 	VZEROUPPER
 	RET
 
@@ -19485,14 +24934,14 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Z1
 	VBROADCASTSS key1+4(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+376(SB), Z4
+	VBROADCASTSS constants<>+380(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while597:
+while668:
 	CMPQ         BX, $+32
-	JLT          done598
+	JLT          done669
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -19551,24 +25000,24 @@ while597:
 	VXORPS       Z5, Z4, Z4
 	VMOVUPS      Z5, (DX)
 	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+384(SB), Z4
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while597
+	JMP          while668
 
-done598:
-while599:
+done669:
+while670:
 	CMPQ         CX, $+32
-	JLT          done600
+	JLT          done671
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+384(SB), Z1
+	VBROADCASTSS constants<>+388(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
+	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
 	VPSLLD       $0x17, Z1, Z2
@@ -19576,26 +25025,26 @@ while599:
 	VCVTDQ2PS    Z1, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
+	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+224(SB), Z1
+	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -19604,32 +25053,32 @@ while599:
 	VXORPS       Z2, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+388(SB), Z2
+	VBROADCASTSS constants<>+392(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+392(SB), Z3
-	VBROADCASTSS constants<>+396(SB), Z4
+	VBROADCASTSS constants<>+396(SB), Z3
+	VBROADCASTSS constants<>+400(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+336(SB), Z3
+	VBROADCASTSS constants<>+408(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+340(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VMULPS       Z5, Z0, Z3
 	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+264(SB), Z3
-	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z3
+	VBROADCASTSS constants<>+272(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+272(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+284(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -19638,9 +25087,9 @@ while599:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while599
+	JMP          while670
 
-done600:
+done671:
 	VZEROUPPER
 	RET
 
@@ -19653,9 +25102,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while601:
+while672:
 	CMPQ    BX, $+16
-	JLT     done602
+	JLT     done673
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19666,9 +25115,9 @@ while601:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while601
+	JMP     while672
 
-done602:
+done673:
 	VZEROUPPER
 	RET
 
@@ -19681,9 +25130,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while603:
+while674:
 	CMPQ    BX, $+16
-	JLT     done604
+	JLT     done675
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19695,9 +25144,9 @@ while603:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while603
+	JMP     while674
 
-done604:
+done675:
 	VZEROUPPER
 	RET
 
@@ -19710,9 +25159,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while605:
+while676:
 	CMPQ    BX, $+16
-	JLT     done606
+	JLT     done677
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -19724,9 +25173,9 @@ while605:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while605
+	JMP     while676
 
-done606:
+done677:
 	VZEROUPPER
 	RET
 
@@ -19739,9 +25188,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while607:
+while678:
 	CMPQ    BX, $+16
-	JLT     done608
+	JLT     done679
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -19752,9 +25201,9 @@ while607:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while607
+	JMP     while678
 
-done608:
+done679:
 	VZEROUPPER
 	RET
 
@@ -19797,11 +25246,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again609
+	JNE  again680
 	VZEROUPPER
 	RET
 
-again609:
+again680:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -19822,14 +25271,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again610
+	JNE     again681
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again610:
+again681:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -21582,6 +27031,71 @@ TEXT interpretavx512MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretavx512MulAddVectorsVectorsAcc()
+// Requires: AVX512F
+TEXT interpretavx512MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     (BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z15
+	MOVLQSX     4(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     4(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z14
+	MOVLQSX     8(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     8(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z13
+	MOVLQSX     12(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     12(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z12
+	MOVLQSX     16(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     16(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z11
+	MOVLQSX     20(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     20(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z10
+	MOVLQSX     24(CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     24(BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Z0
+	MOVLQSX     28(BX), AX
+	VMOVUPS     (DX)(AX*4), Z1
+	VFMADD231PS Z1, Z0, Z8
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretavx512MaxAccSlot()
 // Requires: AVX512F
@@ -25091,7 +30605,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop611:
+loop682:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -25108,17 +30622,17 @@ loop611:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+408(SB), Z4
+	VBROADCASTSS constants<>+412(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual612
-	VBROADCASTSS constants<>+412(SB), Z2
+	JEQ          usual683
+	VBROADCASTSS constants<>+416(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+412(SB), Z3
+	VBROADCASTSS constants<>+416(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -25302,7 +30816,7 @@ loop611:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual612:
+usual683:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -25317,7 +30831,7 @@ usual612:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop611
+	JNE          loop682
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -25348,23 +30862,23 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop613:
+loop684:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+172(SB), Z3
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+176(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z3
-	VBROADCASTSS constants<>+144(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VPSUBD       Z4, Z3, Z4
 	VPSRAD       $0x17, Z4, Z4
 	VPSLLD       $0x17, Z4, Z5
 	VPSUBD       Z5, Z3, Z3
 	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+180(SB), Z5
 	VSUBPS       Z5, Z4, Z5
 	VBLENDMPS    Z5, Z4, K1, Z4
 	VBROADCASTSS constants<>+84(SB), Z5
@@ -25383,25 +30897,25 @@ loop613:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+416(SB), Z8
-	VBROADCASTSS constants<>+420(SB), Z9
+	VBROADCASTSS constants<>+420(SB), Z8
+	VBROADCASTSS constants<>+424(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+424(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+428(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+432(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+436(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z9
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+436(SB), Z3
-	VFMADD231PS  Z3, Z4, Z6
 	VBROADCASTSS constants<>+440(SB), Z3
+	VFMADD231PS  Z3, Z4, Z6
+	VBROADCASTSS constants<>+444(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -25417,12 +30931,12 @@ loop613:
 	VSUBPS       Z7, Z5, Z5
 	VSUBPS       Z6, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
+	VBROADCASTSS constants<>+184(SB), Z5
 	VCMPPS       $0x11, Z5, Z2, K1
 	VBLENDMPS    Z4, Z2, K1, Z4
 	VXORPS       Z5, Z5, Z5
 	VCMPPS       $0x00, Z5, Z2, K1
-	VBROADCASTSS constants<>+184(SB), Z5
+	VBROADCASTSS constants<>+188(SB), Z5
 	VBLENDMPS    Z5, Z4, K1, Z4
 	VMULPS       Z4, Z1, Z5
 	VBROADCASTSS constants<>+72(SB), Z6
@@ -25432,56 +30946,65 @@ loop613:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+444(SB), Z4
+	VBROADCASTSS constants<>+448(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
 	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z6
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VMAXPS       Z5, Z4, Z5
+	VBROADCASTSS constants<>+92(SB), Z4
+	VMINPS       Z5, Z4, Z5
+	VBROADCASTSS constants<>+96(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z6
-	VMOVAPS      Z4, Z7
-	VFMADD213PS  Z6, Z5, Z7
-	VBROADCASTSS constants<>+100(SB), Z5
-	VSUBPS       Z5, Z7, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VPSUBD       Z5, Z7, Z5
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z6
-	VMOVAPS      Z3, Z7
+	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z6, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z4, Z5
+	VADDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
 	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
-	VMULPS       Z3, Z7, Z3
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z3, Z6, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VADDPS       Z4, Z3, Z3
-	VPSRAD       $0x01, Z5, Z4
-	VPSUBD       Z4, Z5, Z5
-	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual685
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z7, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
 	VPADDD       Z6, Z5, Z5
 	VMULPS       Z5, Z3, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VPADDD       Z5, Z4, Z4
+	VPSUBD       Z4, Z7, Z7
+
+usual685:
+	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VCMPPS       $0x00, Z4, Z2, K1
 	VBLENDMPS    Z2, Z3, K1, Z3
-	VBROADCASTSS constants<>+220(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K1
@@ -25489,7 +31012,7 @@ loop613:
 	VANDPS       Z4, Z0, Z4
 	VXORPS       Z4, Z3, Z4
 	VBLENDMPS    Z3, Z4, K1, Z4
-	VBROADCASTSS constants<>+180(SB), Z5
+	VBROADCASTSS constants<>+184(SB), Z5
 	VCMPPS       $0x11, Z5, Z2, K1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
@@ -25507,7 +31030,7 @@ loop613:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop613
+	JNE          loop684
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -25538,7 +31061,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop614:
+loop686:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -25558,12 +31081,10 @@ loop614:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+448(SB), Z6
-	VBROADCASTSS constants<>+452(SB), Z7
+	VBROADCASTSS constants<>+452(SB), Z6
+	VBROADCASTSS constants<>+456(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+456(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+460(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+464(SB), Z6
@@ -25576,11 +31097,13 @@ loop614:
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+480(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+484(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+484(SB), Z2
+	VBROADCASTSS constants<>+488(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -25589,7 +31112,7 @@ loop614:
 	VORPS        Z4, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
-	VBROADCASTSS constants<>+256(SB), Z3
+	VBROADCASTSS constants<>+260(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -25602,7 +31125,7 @@ loop614:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop614
+	JNE          loop686
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -25853,286 +31376,207 @@ TEXT interpretavx512SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 	JMP          AX
 
 // func routine_interpretavx512ExpAcc()
-// Requires: AVX512F
+// Requires: AVX512DQ, AVX512F
 TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+92(SB), Z1
-	VMAXPS       Z15, Z1, Z2
-	VMAXPS       Z14, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z0, Z5
-	VFMADD213PS  Z3, Z1, Z4
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+100(SB), Z1
-	VSUBPS       Z1, Z4, Z3
-	VSUBPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+100(SB), Z1
-	VPSUBD       Z1, Z4, Z3
-	VPSUBD       Z1, Z5, Z1
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z0, Z7
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop687:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	VBROADCASTSS constants<>+88(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+92(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z1, Z7
+	VMOVAPS      Z2, Z8
+	VMOVAPS      Z3, Z9
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z0, Z7, Z0
-	VBROADCASTSS constants<>+84(SB), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z0, Z0
-	VPSRAD       $0x01, Z3, Z4
-	VPSRAD       $0x01, Z1, Z5
-	VPSUBD       Z4, Z3, Z3
-	VPSUBD       Z5, Z1, Z1
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z6
-	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z4, Z1
-	VPSLLD       $0x17, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z4, Z3, Z3
-	VMULPS       Z1, Z2, Z1
-	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z1, Z15
-	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+92(SB), Z1
-	VMAXPS       Z13, Z1, Z2
-	VMAXPS       Z12, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z0, Z5
-	VFMADD213PS  Z3, Z1, Z4
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+100(SB), Z1
-	VSUBPS       Z1, Z4, Z3
-	VSUBPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+100(SB), Z1
-	VPSUBD       Z1, Z4, Z3
-	VPSUBD       Z1, Z5, Z1
+	VFMADD213PS  Z5, Z4, Z8
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z10
+	VSUBPS       Z4, Z8, Z11
+	VSUBPS       Z4, Z9, Z4
+	VBROADCASTSS constants<>+104(SB), Z12
+	VFMADD231PS  Z12, Z5, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VFMADD231PS  Z12, Z4, Z3
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFMADD231PS  Z12, Z5, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VFMADD231PS  Z12, Z4, Z3
 	VBROADCASTSS constants<>+112(SB), Z4
 	VBROADCASTSS constants<>+116(SB), Z5
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z0, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z0, Z7, Z0
-	VBROADCASTSS constants<>+84(SB), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z0, Z0
-	VPSRAD       $0x01, Z3, Z4
-	VPSRAD       $0x01, Z1, Z5
-	VPSUBD       Z4, Z3, Z3
-	VPSUBD       Z5, Z1, Z1
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z6
-	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z4, Z1
-	VPSLLD       $0x17, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z4, Z3, Z3
-	VMULPS       Z1, Z2, Z1
-	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z1, Z13
-	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+92(SB), Z1
-	VMAXPS       Z11, Z1, Z2
-	VMAXPS       Z10, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z0, Z5
-	VFMADD213PS  Z3, Z1, Z4
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+100(SB), Z1
-	VSUBPS       Z1, Z4, Z3
-	VSUBPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+100(SB), Z1
-	VPSUBD       Z1, Z4, Z3
-	VPSUBD       Z1, Z5, Z1
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z0, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z0, Z7, Z0
-	VBROADCASTSS constants<>+84(SB), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z0, Z0
-	VPSRAD       $0x01, Z3, Z4
-	VPSRAD       $0x01, Z1, Z5
-	VPSUBD       Z4, Z3, Z3
-	VPSUBD       Z5, Z1, Z1
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z6
-	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z4, Z1
-	VPSLLD       $0x17, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z4, Z3, Z3
-	VMULPS       Z1, Z2, Z1
-	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z1, Z11
 	VMOVAPS      Z0, Z10
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+92(SB), Z1
-	VMAXPS       Z9, Z1, Z2
-	VMAXPS       Z8, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
-	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z0, Z5
-	VFMADD213PS  Z3, Z1, Z4
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+100(SB), Z1
-	VSUBPS       Z1, Z4, Z3
-	VSUBPS       Z1, Z5, Z1
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+100(SB), Z1
-	VPSUBD       Z1, Z4, Z3
-	VPSUBD       Z1, Z5, Z1
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z0, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
+	VMOVAPS      Z1, Z11
+	VMOVAPS      Z2, Z12
+	VMOVAPS      Z3, Z13
+	VFMADD213PS  Z5, Z4, Z10
+	VFMADD213PS  Z5, Z4, Z11
+	VFMADD213PS  Z5, Z4, Z12
+	VFMADD213PS  Z5, Z4, Z13
 	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
 	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
 	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
 	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z0, Z7, Z0
+	VFMADD213PS  Z4, Z0, Z10
+	VFMADD213PS  Z4, Z1, Z11
+	VFMADD213PS  Z4, Z2, Z12
+	VFMADD213PS  Z4, Z3, Z13
+	VMULPS       Z0, Z10, Z0
+	VMULPS       Z1, Z11, Z1
+	VMULPS       Z2, Z12, Z2
+	VMULPS       Z3, Z13, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
-	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z0, Z0
-	VPSRAD       $0x01, Z3, Z4
-	VPSRAD       $0x01, Z1, Z5
-	VPSUBD       Z4, Z3, Z3
-	VPSUBD       Z5, Z1, Z1
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z6
-	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z4, Z1
-	VPSLLD       $0x17, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z4, Z3, Z3
-	VMULPS       Z1, Z2, Z1
-	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z1, Z9
-	VMOVAPS      Z0, Z8
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual688
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z6, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z0, Z0
+	VPSUBD       Z4, Z6, Z6
+
+usual688:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual689
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z7, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z1, Z1
+	VPSUBD       Z4, Z7, Z7
+
+usual689:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z8, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual690
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z8, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	VPSUBD       Z4, Z8, Z8
+
+usual690:
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z9, Z5
+	VBROADCASTSS constants<>+76(SB), Z10
+	VANDPS       Z10, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual691
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z9, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+84(SB), Z10
+	VPADDD       Z10, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z9, Z9
+
+usual691:
+	VPSLLD  $0x17, Z6, Z4
+	VPSLLD  $0x17, Z7, Z5
+	VPSLLD  $0x17, Z8, Z6
+	VPSLLD  $0x17, Z9, Z7
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $-4, CX
+	JNE     loop687
+	VMOVUPS (R15), Z15
+	VMOVUPS 64(R15), Z14
+	VMOVUPS 128(R15), Z13
+	VMOVUPS 192(R15), Z12
+	VMOVUPS 256(R15), Z11
+	VMOVUPS 320(R15), Z10
+	VMOVUPS 384(R15), Z9
+	VMOVUPS 448(R15), Z8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretavx512DecayAcc()
 // Requires: AVX512F
 TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMAXPS       Z15, Z0, Z1
 	VMAXPS       Z14, Z0, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -26176,7 +31620,7 @@ TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z3, Z3, Z0
 	VMOVAPS      Z1, Z15
 	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMAXPS       Z13, Z0, Z1
 	VMAXPS       Z12, Z0, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -26220,7 +31664,7 @@ TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z3, Z3, Z0
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMAXPS       Z11, Z0, Z1
 	VMAXPS       Z10, Z0, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -26264,7 +31708,7 @@ TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z3, Z3, Z0
 	VMOVAPS      Z1, Z11
 	VMOVAPS      Z0, Z10
-	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMAXPS       Z9, Z0, Z1
 	VMAXPS       Z8, Z0, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -26317,942 +31761,1033 @@ TEXT interpretavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512LogAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z15, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z15, Z0
-	VBLENDMPS    Z0, Z15, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	VMOVUPS Z13, 128(R15)
+	VMOVUPS Z12, 192(R15)
+	VMOVUPS Z11, 256(R15)
+	VMOVUPS Z10, 320(R15)
+	VMOVUPS Z9, 384(R15)
+	VMOVUPS Z8, 448(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+8, CX
+
+loop692:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z0, Z3
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z4
+	VPSLLD       $0x17, Z2, Z5
+	VPSUBD       Z4, Z0, Z4
+	VPSUBD       Z5, Z1, Z5
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z6, Z5, Z5
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMOVAPS      Z6, Z10
+	VMOVAPS      Z7, Z11
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+144(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z11, Z5, Z5
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VFMADD231PS  Z6, Z2, Z5
+	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z7
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z7, Z2, Z2
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z2, Z6, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual693
+	VBROADCASTSS constants<>+172(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z15, K1
-	VBLENDMPS    Z0, Z15, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z15, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z15, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z14, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z14, Z0
-	VBLENDMPS    Z0, Z14, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VPSRAD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z3, Z4
+	VPSUBD       Z4, Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+180(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VMULPS       Z8, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z4
+
+usual693:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual694
+	VBROADCASTSS constants<>+172(SB), Z0
+	VCMPPS       $0x11, Z0, Z1, K1
+	VBROADCASTSS constants<>+176(SB), Z0
+	VMULPS       Z0, Z1, Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z0, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z0, Z0
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z0, Z0
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z0, Z3
+	VDIVPS       Z3, Z0, Z0
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+156(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+144(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VMULPS       Z7, Z0, Z0
 	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z14, K1
-	VBLENDMPS    Z0, Z14, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z14, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z14, K1
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z1, K1
 	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z13, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z13, Z0
-	VBLENDMPS    Z0, Z13, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z13, K1
-	VBLENDMPS    Z0, Z13, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z13, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z13, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z13
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z12, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z12, Z0
-	VBLENDMPS    Z0, Z12, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z12, K1
-	VBLENDMPS    Z0, Z12, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z12, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z12, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z11, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z11, Z0
-	VBLENDMPS    Z0, Z11, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z11, K1
-	VBLENDMPS    Z0, Z11, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z11, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z11, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z11
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z10, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z10, Z0
-	VBLENDMPS    Z0, Z10, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z10, K1
-	VBLENDMPS    Z0, Z10, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z10, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z10, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z10
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z9, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z9, Z0
-	VBLENDMPS    Z0, Z9, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z9, K1
-	VBLENDMPS    Z0, Z9, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z9, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z9, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z9
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z8, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z8, Z0
-	VBLENDMPS    Z0, Z8, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z8, K1
-	VBLENDMPS    Z0, Z8, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z8, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z8, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z8
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VBLENDMPS    Z1, Z0, K1, Z5
+
+usual694:
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-2, CX
+	JNE     loop692
+	VMOVUPS (R15), Z15
+	VMOVUPS 64(R15), Z14
+	VMOVUPS 128(R15), Z13
+	VMOVUPS 192(R15), Z12
+	VMOVUPS 256(R15), Z11
+	VMOVUPS 320(R15), Z10
+	VMOVUPS 384(R15), Z9
+	VMOVUPS 448(R15), Z8
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretavx512Log1pAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z15, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual695
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z15, Z1
-	VDIVPS       Z1, Z15, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual695:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z15, Z0
+	VDIVPS       Z0, Z15, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z15, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z15, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z14, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual696
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z14, Z1
-	VDIVPS       Z1, Z14, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual696:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z14, Z0
+	VDIVPS       Z0, Z14, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z14, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z14, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z14
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z13, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual697
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z13, Z1
-	VDIVPS       Z1, Z13, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual697:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z13, Z0
+	VDIVPS       Z0, Z13, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z13, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z13, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z13
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z12, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual698
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z12, Z1
-	VDIVPS       Z1, Z12, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual698:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z12, Z0
+	VDIVPS       Z0, Z12, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z12, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z12, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z12
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z11, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual699
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z11, Z1
-	VDIVPS       Z1, Z11, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual699:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z11, Z0
+	VDIVPS       Z0, Z11, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z11, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z11, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z11
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z10, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual700
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z10, Z1
-	VDIVPS       Z1, Z10, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual700:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z10, Z0
+	VDIVPS       Z0, Z10, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z10, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z10, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z10
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z9, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual701
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z9, Z1
-	VDIVPS       Z1, Z9, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual701:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VDIVPS       Z0, Z9, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z9, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z9, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z9
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z8, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual702
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z8, Z1
-	VDIVPS       Z1, Z8, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual702:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z8, Z0
+	VDIVPS       Z0, Z8, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z8, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z8, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z8
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
@@ -27274,34 +32809,34 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop615:
+loop703:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -27309,23 +32844,23 @@ loop615:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual616
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual704
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -27334,10 +32869,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -27355,55 +32890,16 @@ loop615:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27412,10 +32908,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27439,10 +32935,10 @@ loop615:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27451,10 +32947,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27478,10 +32974,10 @@ loop615:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27490,10 +32986,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27517,10 +33013,10 @@ loop615:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27529,10 +33025,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27556,10 +33052,10 @@ loop615:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27568,10 +33064,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27593,12 +33089,51 @@ loop615:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27607,10 +33142,10 @@ loop615:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27628,44 +33163,44 @@ loop615:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual616:
+usual704:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual617
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual705
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -27674,10 +33209,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -27695,55 +33230,16 @@ usual616:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27752,10 +33248,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27779,10 +33275,10 @@ usual616:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27791,10 +33287,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27818,10 +33314,10 @@ usual616:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27830,10 +33326,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27857,10 +33353,10 @@ usual616:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27869,10 +33365,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27896,10 +33392,10 @@ usual616:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27908,10 +33404,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27933,12 +33429,51 @@ usual616:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -27947,10 +33482,10 @@ usual616:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -27968,40 +33503,40 @@ usual616:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual617:
+usual705:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -28024,7 +33559,7 @@ usual617:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop615
+	JNE          loop703
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -28053,40 +33588,40 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop618:
+loop706:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+220(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -28094,23 +33629,23 @@ loop618:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual619
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual707
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -28119,10 +33654,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -28140,55 +33675,16 @@ loop618:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28197,10 +33693,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28224,10 +33720,10 @@ loop618:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28236,10 +33732,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28263,10 +33759,10 @@ loop618:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28275,10 +33771,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28302,10 +33798,10 @@ loop618:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28314,10 +33810,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28341,10 +33837,10 @@ loop618:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28353,10 +33849,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28378,12 +33874,51 @@ loop618:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28392,10 +33927,10 @@ loop618:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28413,44 +33948,44 @@ loop618:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual619:
+usual707:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual620
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual708
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -28459,10 +33994,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -28480,55 +34015,16 @@ usual619:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28537,10 +34033,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28564,10 +34060,10 @@ usual619:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28576,10 +34072,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28603,10 +34099,10 @@ usual619:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28615,10 +34111,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28642,10 +34138,10 @@ usual619:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28654,10 +34150,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28681,10 +34177,10 @@ usual619:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28693,10 +34189,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28718,12 +34214,51 @@ usual619:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -28732,10 +34267,10 @@ usual619:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -28753,40 +34288,40 @@ usual619:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual620:
+usual708:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -28803,7 +34338,7 @@ usual620:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+284(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -28813,7 +34348,7 @@ usual620:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop618
+	JNE          loop706
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -28831,30 +34366,30 @@ usual620:
 // func routine_interpretavx512TanhAcc()
 // Requires: AVX512F
 TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z0
 	VMAXPS       Z15, Z0, Z15
 	VMAXPS       Z14, Z0, Z14
 	VMAXPS       Z13, Z0, Z13
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+296(SB), Z0
 	VMINPS       Z15, Z0, Z15
 	VMINPS       Z14, Z0, Z14
 	VMINPS       Z13, Z0, Z13
 	VMULPS       Z15, Z15, Z0
 	VMULPS       Z14, Z14, Z1
 	VMULPS       Z13, Z13, Z2
-	VBROADCASTSS constants<>+296(SB), Z3
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z3
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+304(SB), Z3
+	VBROADCASTSS constants<>+308(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -28865,19 +34400,19 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z5, Z15, Z15
 	VMULPS       Z6, Z14, Z14
 	VMULPS       Z7, Z13, Z13
-	VBROADCASTSS constants<>+312(SB), Z3
-	VBROADCASTSS constants<>+316(SB), Z4
+	VBROADCASTSS constants<>+316(SB), Z3
+	VBROADCASTSS constants<>+320(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+328(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -28888,30 +34423,30 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Z5, Z15, Z15
 	VDIVPS       Z6, Z14, Z14
 	VDIVPS       Z7, Z13, Z13
-	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z0
 	VMAXPS       Z12, Z0, Z12
 	VMAXPS       Z11, Z0, Z11
 	VMAXPS       Z10, Z0, Z10
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+296(SB), Z0
 	VMINPS       Z12, Z0, Z12
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z10, Z0, Z10
 	VMULPS       Z12, Z12, Z0
 	VMULPS       Z11, Z11, Z1
 	VMULPS       Z10, Z10, Z2
-	VBROADCASTSS constants<>+296(SB), Z3
-	VBROADCASTSS constants<>+300(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z3
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+304(SB), Z3
+	VBROADCASTSS constants<>+308(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -28922,19 +34457,19 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z5, Z12, Z12
 	VMULPS       Z6, Z11, Z11
 	VMULPS       Z7, Z10, Z10
-	VBROADCASTSS constants<>+312(SB), Z3
-	VBROADCASTSS constants<>+316(SB), Z4
+	VBROADCASTSS constants<>+316(SB), Z3
+	VBROADCASTSS constants<>+320(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+328(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -28945,24 +34480,24 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Z5, Z12, Z12
 	VDIVPS       Z6, Z11, Z11
 	VDIVPS       Z7, Z10, Z10
-	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z0
 	VMAXPS       Z9, Z0, Z9
 	VMAXPS       Z8, Z0, Z8
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+296(SB), Z0
 	VMINPS       Z9, Z0, Z9
 	VMINPS       Z8, Z0, Z8
 	VMULPS       Z9, Z9, Z0
 	VMULPS       Z8, Z8, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
-	VBROADCASTSS constants<>+300(SB), Z3
+	VBROADCASTSS constants<>+300(SB), Z2
+	VBROADCASTSS constants<>+304(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+304(SB), Z2
+	VBROADCASTSS constants<>+308(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+312(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -28970,16 +34505,16 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z1, Z5
 	VMULPS       Z4, Z9, Z9
 	VMULPS       Z5, Z8, Z8
-	VBROADCASTSS constants<>+312(SB), Z2
-	VBROADCASTSS constants<>+316(SB), Z3
+	VBROADCASTSS constants<>+316(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+320(SB), Z2
+	VBROADCASTSS constants<>+324(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+328(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -28999,7 +34534,7 @@ TEXT interpretavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29056,7 +34591,7 @@ TEXT interpretavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z13, Z1
 	VORPS        Z0, Z12, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29113,7 +34648,7 @@ TEXT interpretavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z11, Z1
 	VORPS        Z0, Z10, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29170,7 +34705,7 @@ TEXT interpretavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z9, Z1
 	VORPS        Z0, Z8, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29236,7 +34771,7 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29278,29 +34813,29 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z2, Z2, Z1
 	VFMADD213PS  Z3, Z3, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z3
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z1, Z1, Z2
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z2, Z6
 	VMOVAPS      Z3, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
 	VMULPS       Z6, Z1, Z1
@@ -29315,7 +34850,7 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z13, Z1
 	VORPS        Z0, Z12, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29357,29 +34892,29 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z2, Z2, Z1
 	VFMADD213PS  Z3, Z3, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z3
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z1, Z1, Z2
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z2, Z6
 	VMOVAPS      Z3, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
 	VMULPS       Z6, Z1, Z1
@@ -29394,7 +34929,7 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z11, Z1
 	VORPS        Z0, Z10, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29436,29 +34971,29 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z2, Z2, Z1
 	VFMADD213PS  Z3, Z3, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z3
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z1, Z1, Z2
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z2, Z6
 	VMOVAPS      Z3, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
 	VMULPS       Z6, Z1, Z1
@@ -29473,7 +35008,7 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z9, Z1
 	VORPS        Z0, Z8, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29515,29 +35050,29 @@ TEXT interpretavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z2, Z2, Z1
 	VFMADD213PS  Z3, Z3, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z3
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z1, Z1, Z2
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z2, Z6
 	VMOVAPS      Z3, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
 	VMULPS       Z6, Z1, Z1
@@ -29585,7 +35120,7 @@ TEXT interpretavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512LeakyReLUAcc()
 // Requires: AVX512F
 TEXT interpretavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Z0
+	VBROADCASTSS constants<>+332(SB), Z0
 	VMULPS       Z0, Z15, Z1
 	VMULPS       Z0, Z14, Z2
 	VMULPS       Z0, Z13, Z3
@@ -29598,7 +35133,7 @@ TEXT interpretavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVAPS      Z2, Z14
 	VMOVAPS      Z3, Z13
 	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+328(SB), Z0
+	VBROADCASTSS constants<>+332(SB), Z0
 	VMULPS       Z0, Z11, Z1
 	VMULPS       Z0, Z10, Z2
 	VMULPS       Z0, Z9, Z3
@@ -29623,7 +35158,7 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Z0, Z0, Z0
 	VMINPS       Z15, Z0, Z1
 	VMINPS       Z14, Z0, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29678,7 +35213,7 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Z0, Z0, Z0
 	VMINPS       Z13, Z0, Z1
 	VMINPS       Z12, Z0, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29733,7 +35268,7 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Z0, Z0, Z0
 	VMINPS       Z11, Z0, Z1
 	VMINPS       Z10, Z0, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29788,7 +35323,7 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Z0, Z0, Z0
 	VMINPS       Z9, Z0, Z1
 	VMINPS       Z8, Z0, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -29849,14 +35384,14 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512GELUAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z15, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -29885,17 +35420,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -29905,6 +35438,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z15, Z2, Z2
@@ -29912,14 +35447,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z14, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -29948,17 +35483,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -29968,6 +35501,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z14, Z2, Z2
@@ -29975,14 +35510,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z13, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30011,17 +35546,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30031,6 +35564,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z13, Z2, Z2
@@ -30038,14 +35573,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z13
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z12, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30074,17 +35609,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30094,6 +35627,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z12, Z2, Z2
@@ -30101,14 +35636,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z11, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30137,17 +35672,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30157,6 +35690,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z11, Z2, Z2
@@ -30164,14 +35699,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z11
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z10, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30200,17 +35735,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30220,6 +35753,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z10, Z2, Z2
@@ -30227,14 +35762,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z10
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z9, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30263,17 +35798,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30283,6 +35816,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z9, Z2, Z2
@@ -30290,14 +35825,14 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z9
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z8, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -30326,17 +35861,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -30346,6 +35879,8 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z8, Z2, Z2
@@ -30365,7 +35900,7 @@ TEXT interpretavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -30424,7 +35959,7 @@ TEXT interpretavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z13, Z1
 	VORPS        Z0, Z12, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -30483,7 +36018,7 @@ TEXT interpretavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z11, Z1
 	VORPS        Z0, Z10, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -30542,7 +36077,7 @@ TEXT interpretavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z9, Z1
 	VORPS        Z0, Z8, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -30702,11 +36237,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again621
+	JNE  again709
 	VZEROUPPER
 	RET
 
-again621:
+again709:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -30727,14 +36262,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again622
+	JNE     again710
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again622:
+again710:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -31755,6 +37290,41 @@ TEXT interpretFewavx512MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretFewavx512MulAddVectorsVectorsAcc()
+// Requires: AVX512F
+TEXT interpretFewavx512MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Z0
+	MOVLQSX     (BX), SI
+	VMOVUPS     (DX)(SI*4), Z1
+	VFMADD231PS Z1, Z0, Z15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Z0
+	MOVLQSX     4(BX), AX
+	VMOVUPS     (DX)(AX*4), Z1
+	VFMADD231PS Z1, Z0, Z14
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretFewavx512MaxAccSlot()
 // Requires: AVX512F
@@ -33296,7 +38866,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop623:
+loop711:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -33313,17 +38883,17 @@ loop623:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+408(SB), Z4
+	VBROADCASTSS constants<>+412(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual624
-	VBROADCASTSS constants<>+412(SB), Z2
+	JEQ          usual712
+	VBROADCASTSS constants<>+416(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+412(SB), Z3
+	VBROADCASTSS constants<>+416(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -33507,7 +39077,7 @@ loop623:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual624:
+usual712:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -33522,7 +39092,7 @@ usual624:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop623
+	JNE          loop711
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -33541,23 +39111,23 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop625:
+loop713:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+172(SB), Z3
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+176(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z3
-	VBROADCASTSS constants<>+144(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VPSUBD       Z4, Z3, Z4
 	VPSRAD       $0x17, Z4, Z4
 	VPSLLD       $0x17, Z4, Z5
 	VPSUBD       Z5, Z3, Z3
 	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+180(SB), Z5
 	VSUBPS       Z5, Z4, Z5
 	VBLENDMPS    Z5, Z4, K1, Z4
 	VBROADCASTSS constants<>+84(SB), Z5
@@ -33576,25 +39146,25 @@ loop625:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+416(SB), Z8
-	VBROADCASTSS constants<>+420(SB), Z9
+	VBROADCASTSS constants<>+420(SB), Z8
+	VBROADCASTSS constants<>+424(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+424(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+428(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+432(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+436(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z9
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+436(SB), Z3
-	VFMADD231PS  Z3, Z4, Z6
 	VBROADCASTSS constants<>+440(SB), Z3
+	VFMADD231PS  Z3, Z4, Z6
+	VBROADCASTSS constants<>+444(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -33610,12 +39180,12 @@ loop625:
 	VSUBPS       Z7, Z5, Z5
 	VSUBPS       Z6, Z3, Z3
 	VADDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
+	VBROADCASTSS constants<>+184(SB), Z5
 	VCMPPS       $0x11, Z5, Z2, K1
 	VBLENDMPS    Z4, Z2, K1, Z4
 	VXORPS       Z5, Z5, Z5
 	VCMPPS       $0x00, Z5, Z2, K1
-	VBROADCASTSS constants<>+184(SB), Z5
+	VBROADCASTSS constants<>+188(SB), Z5
 	VBLENDMPS    Z5, Z4, K1, Z4
 	VMULPS       Z4, Z1, Z5
 	VBROADCASTSS constants<>+72(SB), Z6
@@ -33625,56 +39195,65 @@ loop625:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+444(SB), Z4
+	VBROADCASTSS constants<>+448(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
 	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z6
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VMAXPS       Z5, Z4, Z5
+	VBROADCASTSS constants<>+92(SB), Z4
+	VMINPS       Z5, Z4, Z5
+	VBROADCASTSS constants<>+96(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z6
-	VMOVAPS      Z4, Z7
-	VFMADD213PS  Z6, Z5, Z7
-	VBROADCASTSS constants<>+100(SB), Z5
-	VSUBPS       Z5, Z7, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VBROADCASTSS constants<>+100(SB), Z5
-	VPSUBD       Z5, Z7, Z5
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z6
-	VMOVAPS      Z3, Z7
+	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z6, Z4, Z7
+	VBROADCASTSS constants<>+100(SB), Z4
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+104(SB), Z6
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+108(SB), Z6
+	VFMADD231PS  Z6, Z4, Z5
+	VADDPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+116(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
 	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z3, Z7
-	VMULPS       Z3, Z7, Z3
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z3, Z6, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VADDPS       Z4, Z3, Z3
-	VPSRAD       $0x01, Z5, Z4
-	VPSUBD       Z4, Z5, Z5
-	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+100(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z5, Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	KMOVW        K1, BX
+	TESTL        BX, BX
+	JEQ          usual714
+	VBROADCASTSS constants<>+100(SB), Z4
+	VPSUBD       Z4, Z7, Z4
+	VPSRAD       $0x01, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
 	VPADDD       Z6, Z5, Z5
 	VMULPS       Z5, Z3, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VPADDD       Z5, Z4, Z4
+	VPSUBD       Z4, Z7, Z7
+
+usual714:
+	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VCMPPS       $0x00, Z4, Z2, K1
 	VBLENDMPS    Z2, Z3, K1, Z3
-	VBROADCASTSS constants<>+220(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K1
@@ -33682,7 +39261,7 @@ loop625:
 	VANDPS       Z4, Z0, Z4
 	VXORPS       Z4, Z3, Z4
 	VBLENDMPS    Z3, Z4, K1, Z4
-	VBROADCASTSS constants<>+180(SB), Z5
+	VBROADCASTSS constants<>+184(SB), Z5
 	VCMPPS       $0x11, Z5, Z2, K1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
@@ -33700,7 +39279,7 @@ loop625:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop625
+	JNE          loop713
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -33719,7 +39298,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop626:
+loop715:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -33739,12 +39318,10 @@ loop626:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+448(SB), Z6
-	VBROADCASTSS constants<>+452(SB), Z7
+	VBROADCASTSS constants<>+452(SB), Z6
+	VBROADCASTSS constants<>+456(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+456(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+460(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+464(SB), Z6
@@ -33757,11 +39334,13 @@ loop626:
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+480(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+484(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+484(SB), Z2
+	VBROADCASTSS constants<>+488(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -33770,7 +39349,7 @@ loop626:
 	VORPS        Z4, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
-	VBROADCASTSS constants<>+256(SB), Z3
+	VBROADCASTSS constants<>+260(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -33783,7 +39362,7 @@ loop626:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop626
+	JNE          loop715
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -33900,85 +39479,119 @@ TEXT interpretFewavx512SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 	JMP          AX
 
 // func routine_interpretFewavx512ExpAcc()
-// Requires: AVX512F
+// Requires: AVX512DQ, AVX512F
 TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+88(SB), Z0
-	VBROADCASTSS constants<>+92(SB), Z1
-	VMAXPS       Z15, Z1, Z2
-	VMAXPS       Z14, Z1, Z1
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop716:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+88(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+92(SB), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z0, Z5
-	VFMADD213PS  Z3, Z1, Z4
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+100(SB), Z1
-	VSUBPS       Z1, Z4, Z3
-	VSUBPS       Z1, Z5, Z1
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z3, Z2, Z4
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+100(SB), Z2
+	VSUBPS       Z2, Z4, Z3
+	VSUBPS       Z2, Z5, Z2
 	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z2, Z1
 	VBROADCASTSS constants<>+108(SB), Z6
-	VFMADD231PS  Z6, Z3, Z2
-	VFMADD231PS  Z6, Z1, Z0
-	VBROADCASTSS constants<>+100(SB), Z1
-	VPSUBD       Z1, Z4, Z3
-	VPSUBD       Z1, Z5, Z1
-	VBROADCASTSS constants<>+112(SB), Z4
-	VBROADCASTSS constants<>+116(SB), Z5
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z0, Z7
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z4, Z7
-	VBROADCASTSS constants<>+120(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+128(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VBROADCASTSS constants<>+84(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z0, Z7
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z0, Z7, Z0
-	VBROADCASTSS constants<>+84(SB), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z0, Z0
-	VPSRAD       $0x01, Z3, Z4
-	VPSRAD       $0x01, Z1, Z5
-	VPSUBD       Z4, Z3, Z3
-	VPSUBD       Z5, Z1, Z1
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z1, Z1
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z2, Z1
+	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+116(SB), Z3
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z1, Z7
+	VFMADD213PS  Z3, Z2, Z6
+	VFMADD213PS  Z3, Z2, Z7
+	VBROADCASTSS constants<>+120(SB), Z2
+	VFMADD213PS  Z2, Z0, Z6
+	VFMADD213PS  Z2, Z1, Z7
+	VBROADCASTSS constants<>+124(SB), Z2
+	VFMADD213PS  Z2, Z0, Z6
+	VFMADD213PS  Z2, Z1, Z7
+	VBROADCASTSS constants<>+128(SB), Z2
+	VFMADD213PS  Z2, Z0, Z6
+	VFMADD213PS  Z2, Z1, Z7
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z0, Z6
+	VFMADD213PS  Z2, Z1, Z7
+	VMULPS       Z0, Z6, Z0
+	VMULPS       Z1, Z7, Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VSUBPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual717
+	VBROADCASTSS constants<>+100(SB), Z2
+	VPSUBD       Z2, Z4, Z2
+	VPSRAD       $0x01, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
 	VBROADCASTSS constants<>+84(SB), Z6
 	VPADDD       Z6, Z3, Z3
-	VPADDD       Z6, Z1, Z1
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z1, Z0, Z0
-	VPSLLD       $0x17, Z4, Z1
-	VPSLLD       $0x17, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z4, Z3, Z3
-	VMULPS       Z1, Z2, Z1
 	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z1, Z15
-	VMOVAPS      Z0, Z14
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VPSUBD       Z2, Z4, Z4
+
+usual717:
+	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+76(SB), Z6
+	VANDPS       Z6, Z3, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual718
+	VBROADCASTSS constants<>+100(SB), Z2
+	VPSUBD       Z2, Z5, Z2
+	VPSRAD       $0x01, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VBROADCASTSS constants<>+84(SB), Z6
+	VPADDD       Z6, Z3, Z3
+	VMULPS       Z3, Z1, Z1
+	VPSUBD       Z2, Z5, Z5
+
+usual718:
+	VPSLLD  $0x17, Z4, Z2
+	VPSLLD  $0x17, Z5, Z3
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z3, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-2, CX
+	JNE     loop716
+	VMOVUPS (R15), Z15
+	VMOVUPS 64(R15), Z14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretFewavx512DecayAcc()
 // Requires: AVX512F
 TEXT interpretFewavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMAXPS       Z15, Z0, Z1
 	VMAXPS       Z14, Z0, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -34031,246 +39644,391 @@ TEXT interpretFewavx512DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512LogAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z15, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z15, Z0
-	VBLENDMPS    Z0, Z15, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
+	VMOVUPS Z15, (R15)
+	VMOVUPS Z14, 64(R15)
+	LEAQ    (R15), AX
+	MOVQ    $+2, CX
+
+loop719:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z0, Z3
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z4
+	VPSLLD       $0x17, Z2, Z5
+	VPSUBD       Z4, Z0, Z4
+	VPSUBD       Z5, Z1, Z5
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z6
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+144(SB), Z6
+	VADDPS       Z6, Z4, Z7
+	VADDPS       Z6, Z5, Z6
+	VDIVPS       Z7, Z4, Z4
+	VDIVPS       Z6, Z5, Z5
+	VMULPS       Z4, Z4, Z6
+	VMULPS       Z5, Z5, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMOVAPS      Z6, Z10
+	VMOVAPS      Z7, Z11
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VBROADCASTSS constants<>+144(SB), Z8
+	VFMADD213PS  Z8, Z6, Z10
+	VFMADD213PS  Z8, Z7, Z11
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z11, Z5, Z5
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VFMADD231PS  Z6, Z2, Z5
+	VBROADCASTSS constants<>+132(SB), Z6
+	VBROADCASTSS constants<>+76(SB), Z7
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z7, Z2, Z2
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z2, Z6, K2
+	KMOVW        K1, DX
+	TESTL        DX, DX
+	JEQ          usual720
+	VBROADCASTSS constants<>+172(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z15, K1
-	VBLENDMPS    Z0, Z15, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z15, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z15, K1
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+136(SB), Z0
-	VCMPPS       $0x11, Z0, Z14, K1
-	VBROADCASTSS constants<>+140(SB), Z0
-	VMULPS       Z0, Z14, Z0
-	VBLENDMPS    Z0, Z14, K1, Z0
-	VBROADCASTSS constants<>+144(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z0
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
+	VMULPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VPSRAD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z3, Z4
+	VPSUBD       Z4, Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+180(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z2, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS constants<>+148(SB), Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VBROADCASTSS constants<>+156(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VBROADCASTSS constants<>+144(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VMULPS       Z8, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBLENDMPS    Z2, Z0, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z4
+
+usual720:
+	KMOVW        K2, DX
+	TESTL        DX, DX
+	JEQ          usual721
+	VBROADCASTSS constants<>+172(SB), Z0
+	VCMPPS       $0x11, Z0, Z1, K1
+	VBROADCASTSS constants<>+176(SB), Z0
+	VMULPS       Z0, Z1, Z0
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z0, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z0, Z0
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z0, Z0
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z0, Z3
+	VDIVPS       Z3, Z0, Z0
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS constants<>+148(SB), Z5
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS constants<>+156(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VBROADCASTSS constants<>+144(SB), Z5
+	VFMADD213PS  Z5, Z3, Z7
+	VMULPS       Z7, Z0, Z0
 	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+176(SB), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+180(SB), Z1
-	VCMPPS       $0x11, Z1, Z14, K1
-	VBLENDMPS    Z0, Z14, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z14, K1
-	VBROADCASTSS constants<>+184(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z14, K1
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z1, K1
 	VBROADCASTSS constants<>+64(SB), Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
-	VMOVAPS      Z0, Z14
-	ADDQ         $+4, DI
-	MOVLQSX      (DI), AX
-	ADDQ         AX, AX
-	MOVQ         (R9)(AX*4), AX
-	JMP          AX
+	VBLENDMPS    Z1, Z0, K1, Z5
+
+usual721:
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-2, CX
+	JNE     loop719
+	VMOVUPS (R15), Z15
+	VMOVUPS 64(R15), Z14
+	ADDQ    $+4, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
 
 // func routine_interpretFewavx512Log1pAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z15, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual722
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z15, Z1
-	VDIVPS       Z1, Z15, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual722:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z15, Z0
+	VDIVPS       Z0, Z15, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z15, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z15, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z14, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual723
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VPSUBD       Z2, Z1, Z2
 	VPSRAD       $0x17, Z2, Z2
 	VPSLLD       $0x17, Z2, Z3
 	VPSUBD       Z3, Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+180(SB), Z3
 	VSUBPS       Z3, Z2, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+144(SB), Z3
 	VADDPS       Z3, Z1, Z3
 	VDIVPS       Z3, Z1, Z1
 	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z3, Z6
 	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z3, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
+	VBROADCASTSS constants<>+168(SB), Z3
 	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+180(SB), Z2
+	VBROADCASTSS constants<>+184(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBLENDMPS    Z1, Z0, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+184(SB), Z2
+	VBROADCASTSS constants<>+188(SB), Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z0
-	VBROADCASTSS constants<>+152(SB), Z1
-	VADDPS       Z1, Z14, Z1
-	VDIVPS       Z1, Z14, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VMOVAPS      Z2, Z5
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual723:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z14, Z0
+	VDIVPS       Z0, Z14, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+152(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VCMPPS       $0x11, Z14, Z2, K1
-	VBLENDMPS    Z0, Z1, K1, Z0
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z14, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z14
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
@@ -34286,34 +40044,34 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop627:
+loop724:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+192(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -34321,23 +40079,23 @@ loop627:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual628
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual725
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -34346,10 +40104,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -34367,55 +40125,16 @@ loop627:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34424,10 +40143,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34451,10 +40170,10 @@ loop627:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34463,10 +40182,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34490,10 +40209,10 @@ loop627:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34502,10 +40221,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34529,10 +40248,10 @@ loop627:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34541,10 +40260,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34568,10 +40287,10 @@ loop627:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34580,10 +40299,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34605,12 +40324,51 @@ loop627:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34619,10 +40377,10 @@ loop627:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34640,44 +40398,44 @@ loop627:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual628:
+usual725:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual629
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual726
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -34686,10 +40444,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -34707,55 +40465,16 @@ usual628:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34764,10 +40483,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34791,10 +40510,10 @@ usual628:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34803,10 +40522,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34830,10 +40549,10 @@ usual628:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34842,10 +40561,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34869,10 +40588,10 @@ usual628:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34881,10 +40600,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34908,10 +40627,10 @@ usual628:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34920,10 +40639,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34945,12 +40664,51 @@ usual628:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34959,10 +40717,10 @@ usual628:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34980,40 +40738,40 @@ usual628:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual629:
+usual726:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -35036,7 +40794,7 @@ usual629:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop627
+	JNE          loop724
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -35053,40 +40811,40 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop630:
+loop727:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBROADCASTSS constants<>+220(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+208(SB), Z4
+	VBROADCASTSS constants<>+212(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -35094,23 +40852,23 @@ loop630:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual631
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual728
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -35119,10 +40877,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -35140,55 +40898,16 @@ loop630:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35197,10 +40916,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35224,10 +40943,10 @@ loop630:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35236,10 +40955,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35263,10 +40982,10 @@ loop630:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35275,10 +40994,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35302,10 +41021,10 @@ loop630:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35314,10 +41033,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35341,10 +41060,10 @@ loop630:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35353,10 +41072,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35378,12 +41097,51 @@ loop630:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35392,10 +41150,10 @@ loop630:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35413,44 +41171,44 @@ loop630:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual631:
+usual728:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual632
-	VBROADCASTSS constants<>+212(SB), Z4
+	JEQ          usual729
+	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+216(SB), Z8
+	VBROADCASTSS constants<>+220(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -35459,10 +41217,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -35480,55 +41238,16 @@ usual631:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35537,10 +41256,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35564,10 +41283,10 @@ usual631:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35576,10 +41295,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35603,10 +41322,10 @@ usual631:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35615,10 +41334,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35642,10 +41361,10 @@ usual631:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35654,10 +41373,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35681,10 +41400,10 @@ usual631:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+220(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35693,10 +41412,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35718,12 +41437,51 @@ usual631:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+220(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+224(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+224(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+224(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+228(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+256(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+224(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -35732,10 +41490,10 @@ usual631:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+224(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+224(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -35753,40 +41511,40 @@ usual631:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+256(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z8
-	VBROADCASTSS constants<>+256(SB), Z9
+	VBROADCASTSS constants<>+260(SB), Z6
+	VBROADCASTSS constants<>+264(SB), Z8
+	VBROADCASTSS constants<>+260(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+192(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+208(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual632:
+usual729:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+268(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+272(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+276(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+280(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+284(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -35803,7 +41561,7 @@ usual632:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+284(SB), Z4
+	VBROADCASTSS constants<>+288(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -35813,7 +41571,7 @@ usual632:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop630
+	JNE          loop727
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -35825,24 +41583,24 @@ usual632:
 // func routine_interpretFewavx512TanhAcc()
 // Requires: AVX512F
 TEXT interpretFewavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+288(SB), Z0
+	VBROADCASTSS constants<>+292(SB), Z0
 	VMAXPS       Z15, Z0, Z15
 	VMAXPS       Z14, Z0, Z14
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+296(SB), Z0
 	VMINPS       Z15, Z0, Z15
 	VMINPS       Z14, Z0, Z14
 	VMULPS       Z15, Z15, Z0
 	VMULPS       Z14, Z14, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
-	VBROADCASTSS constants<>+300(SB), Z3
+	VBROADCASTSS constants<>+300(SB), Z2
+	VBROADCASTSS constants<>+304(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+304(SB), Z2
+	VBROADCASTSS constants<>+308(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+312(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -35850,16 +41608,16 @@ TEXT interpretFewavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z1, Z5
 	VMULPS       Z4, Z15, Z15
 	VMULPS       Z5, Z14, Z14
-	VBROADCASTSS constants<>+312(SB), Z2
-	VBROADCASTSS constants<>+316(SB), Z3
+	VBROADCASTSS constants<>+316(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+320(SB), Z2
+	VBROADCASTSS constants<>+324(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+328(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -35879,7 +41637,7 @@ TEXT interpretFewavx512SigmoidAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -35945,7 +41703,7 @@ TEXT interpretFewavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -35987,29 +41745,29 @@ TEXT interpretFewavx512SoftplusAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VPSLLD       $0x17, Z5, Z3
 	VFMADD213PS  Z2, Z2, Z1
 	VFMADD213PS  Z3, Z3, Z0
-	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z1, Z3
 	VADDPS       Z2, Z0, Z2
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z2, Z0, Z0
 	VMULPS       Z1, Z1, Z2
 	VMULPS       Z0, Z0, Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
 	VMOVAPS      Z2, Z6
 	VMOVAPS      Z3, Z7
 	VFMADD213PS  Z5, Z4, Z6
 	VFMADD213PS  Z5, Z4, Z7
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z2, Z6
+	VFMADD213PS  Z4, Z3, Z7
 	VBROADCASTSS constants<>+164(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+168(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z2, Z6
-	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VFMADD213PS  Z4, Z3, Z7
 	VMULPS       Z6, Z1, Z1
@@ -36044,7 +41802,7 @@ TEXT interpretFewavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512LeakyReLUAcc()
 // Requires: AVX512F
 TEXT interpretFewavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Z0
+	VBROADCASTSS constants<>+332(SB), Z0
 	VMULPS       Z0, Z15, Z1
 	VMULPS       Z0, Z14, Z0
 	VMAXPS       Z15, Z1, Z1
@@ -36063,7 +41821,7 @@ TEXT interpretFewavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VXORPS       Z0, Z0, Z0
 	VMINPS       Z15, Z0, Z1
 	VMINPS       Z14, Z0, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -36124,14 +41882,14 @@ TEXT interpretFewavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512GELUAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z15, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -36160,17 +41918,15 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -36180,6 +41936,8 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z15, Z2, Z2
@@ -36187,14 +41945,14 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+336(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z14, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+340(SB), Z2
 	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+96(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
@@ -36223,17 +41981,15 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+344(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+352(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+356(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+360(SB), Z2
@@ -36243,6 +41999,8 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+372(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+376(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z14, Z2, Z2
@@ -36262,7 +42020,7 @@ TEXT interpretFewavx512SiLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+72(SB), Z0
 	VORPS        Z0, Z15, Z1
 	VORPS        Z0, Z14, Z0
-	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+96(SB), Z2
@@ -36359,136 +42117,137 @@ DATA interpretavx512<>+64(SB)/8, $interpretavx512LoadNumbers<>(SB)
 DATA interpretavx512<>+72(SB)/8, $interpretavx512StoreSlot<>(SB)
 DATA interpretavx512<>+88(SB)/8, $interpretavx512StoreVectors<>(SB)
 DATA interpretavx512<>+96(SB)/8, $interpretavx512StoreNumbers<>(SB)
-DATA interpretavx512<>+296(SB)/8, $interpretavx512AddAccSlot<>(SB)
-DATA interpretavx512<>+304(SB)/8, $interpretavx512AddAccNumber<>(SB)
-DATA interpretavx512<>+312(SB)/8, $interpretavx512AddAccVectors<>(SB)
-DATA interpretavx512<>+320(SB)/8, $interpretavx512AddAccNumbers<>(SB)
-DATA interpretavx512<>+360(SB)/8, $interpretavx512AddSlotAcc<>(SB)
-DATA interpretavx512<>+368(SB)/8, $interpretavx512AddNumberAcc<>(SB)
-DATA interpretavx512<>+376(SB)/8, $interpretavx512AddVectorsAcc<>(SB)
-DATA interpretavx512<>+384(SB)/8, $interpretavx512AddNumbersAcc<>(SB)
-DATA interpretavx512<>+488(SB)/8, $interpretavx512SubAccSlot<>(SB)
-DATA interpretavx512<>+496(SB)/8, $interpretavx512SubAccNumber<>(SB)
-DATA interpretavx512<>+504(SB)/8, $interpretavx512SubAccVectors<>(SB)
-DATA interpretavx512<>+512(SB)/8, $interpretavx512SubAccNumbers<>(SB)
-DATA interpretavx512<>+552(SB)/8, $interpretavx512SubSlotAcc<>(SB)
-DATA interpretavx512<>+560(SB)/8, $interpretavx512SubNumberAcc<>(SB)
-DATA interpretavx512<>+568(SB)/8, $interpretavx512SubVectorsAcc<>(SB)
-DATA interpretavx512<>+576(SB)/8, $interpretavx512SubNumbersAcc<>(SB)
-DATA interpretavx512<>+680(SB)/8, $interpretavx512MulAccSlot<>(SB)
-DATA interpretavx512<>+688(SB)/8, $interpretavx512MulAccNumber<>(SB)
-DATA interpretavx512<>+696(SB)/8, $interpretavx512MulAccVectors<>(SB)
-DATA interpretavx512<>+704(SB)/8, $interpretavx512MulAccNumbers<>(SB)
-DATA interpretavx512<>+744(SB)/8, $interpretavx512MulSlotAcc<>(SB)
-DATA interpretavx512<>+752(SB)/8, $interpretavx512MulNumberAcc<>(SB)
-DATA interpretavx512<>+760(SB)/8, $interpretavx512MulVectorsAcc<>(SB)
-DATA interpretavx512<>+768(SB)/8, $interpretavx512MulNumbersAcc<>(SB)
-DATA interpretavx512<>+872(SB)/8, $interpretavx512DivAccSlot<>(SB)
-DATA interpretavx512<>+880(SB)/8, $interpretavx512DivAccNumber<>(SB)
-DATA interpretavx512<>+888(SB)/8, $interpretavx512DivAccVectors<>(SB)
-DATA interpretavx512<>+896(SB)/8, $interpretavx512DivAccNumbers<>(SB)
-DATA interpretavx512<>+936(SB)/8, $interpretavx512DivSlotAcc<>(SB)
-DATA interpretavx512<>+944(SB)/8, $interpretavx512DivNumberAcc<>(SB)
-DATA interpretavx512<>+952(SB)/8, $interpretavx512DivVectorsAcc<>(SB)
-DATA interpretavx512<>+960(SB)/8, $interpretavx512DivNumbersAcc<>(SB)
-DATA interpretavx512<>+1064(SB)/8, $interpretavx512MulAddAccSlotSlot<>(SB)
-DATA interpretavx512<>+1072(SB)/8, $interpretavx512MulAddAccNumberSlot<>(SB)
-DATA interpretavx512<>+1096(SB)/8, $interpretavx512MulAddAccSlotNumber<>(SB)
-DATA interpretavx512<>+1104(SB)/8, $interpretavx512MulAddAccNumberNumber<>(SB)
-DATA interpretavx512<>+1128(SB)/8, $interpretavx512MulAddSlotAccSlot<>(SB)
-DATA interpretavx512<>+1136(SB)/8, $interpretavx512MulAddNumberAccSlot<>(SB)
-DATA interpretavx512<>+1160(SB)/8, $interpretavx512MulAddSlotAccNumber<>(SB)
-DATA interpretavx512<>+1168(SB)/8, $interpretavx512MulAddNumberAccNumber<>(SB)
-DATA interpretavx512<>+1192(SB)/8, $interpretavx512MulAddSlotSlotAcc<>(SB)
-DATA interpretavx512<>+1200(SB)/8, $interpretavx512MulAddNumberSlotAcc<>(SB)
-DATA interpretavx512<>+1224(SB)/8, $interpretavx512MulAddSlotNumberAcc<>(SB)
-DATA interpretavx512<>+1232(SB)/8, $interpretavx512MulAddNumberNumberAcc<>(SB)
-DATA interpretavx512<>+1256(SB)/8, $interpretavx512MaxAccSlot<>(SB)
-DATA interpretavx512<>+1264(SB)/8, $interpretavx512MaxAccNumber<>(SB)
-DATA interpretavx512<>+1272(SB)/8, $interpretavx512MaxAccVectors<>(SB)
-DATA interpretavx512<>+1280(SB)/8, $interpretavx512MaxAccNumbers<>(SB)
-DATA interpretavx512<>+1320(SB)/8, $interpretavx512MaxSlotAcc<>(SB)
-DATA interpretavx512<>+1328(SB)/8, $interpretavx512MaxNumberAcc<>(SB)
-DATA interpretavx512<>+1336(SB)/8, $interpretavx512MaxVectorsAcc<>(SB)
-DATA interpretavx512<>+1344(SB)/8, $interpretavx512MaxNumbersAcc<>(SB)
-DATA interpretavx512<>+1448(SB)/8, $interpretavx512MinAccSlot<>(SB)
-DATA interpretavx512<>+1456(SB)/8, $interpretavx512MinAccNumber<>(SB)
-DATA interpretavx512<>+1464(SB)/8, $interpretavx512MinAccVectors<>(SB)
-DATA interpretavx512<>+1472(SB)/8, $interpretavx512MinAccNumbers<>(SB)
-DATA interpretavx512<>+1512(SB)/8, $interpretavx512MinSlotAcc<>(SB)
-DATA interpretavx512<>+1520(SB)/8, $interpretavx512MinNumberAcc<>(SB)
-DATA interpretavx512<>+1528(SB)/8, $interpretavx512MinVectorsAcc<>(SB)
-DATA interpretavx512<>+1536(SB)/8, $interpretavx512MinNumbersAcc<>(SB)
-DATA interpretavx512<>+1640(SB)/8, $interpretavx512LessAccSlot<>(SB)
-DATA interpretavx512<>+1648(SB)/8, $interpretavx512LessAccNumber<>(SB)
-DATA interpretavx512<>+1656(SB)/8, $interpretavx512LessAccVectors<>(SB)
-DATA interpretavx512<>+1664(SB)/8, $interpretavx512LessAccNumbers<>(SB)
-DATA interpretavx512<>+1704(SB)/8, $interpretavx512LessSlotAcc<>(SB)
-DATA interpretavx512<>+1712(SB)/8, $interpretavx512LessNumberAcc<>(SB)
-DATA interpretavx512<>+1720(SB)/8, $interpretavx512LessVectorsAcc<>(SB)
-DATA interpretavx512<>+1728(SB)/8, $interpretavx512LessNumbersAcc<>(SB)
-DATA interpretavx512<>+1832(SB)/8, $interpretavx512LessEqualAccSlot<>(SB)
-DATA interpretavx512<>+1840(SB)/8, $interpretavx512LessEqualAccNumber<>(SB)
-DATA interpretavx512<>+1848(SB)/8, $interpretavx512LessEqualAccVectors<>(SB)
-DATA interpretavx512<>+1856(SB)/8, $interpretavx512LessEqualAccNumbers<>(SB)
-DATA interpretavx512<>+1896(SB)/8, $interpretavx512LessEqualSlotAcc<>(SB)
-DATA interpretavx512<>+1904(SB)/8, $interpretavx512LessEqualNumberAcc<>(SB)
-DATA interpretavx512<>+1912(SB)/8, $interpretavx512LessEqualVectorsAcc<>(SB)
-DATA interpretavx512<>+1920(SB)/8, $interpretavx512LessEqualNumbersAcc<>(SB)
-DATA interpretavx512<>+2024(SB)/8, $interpretavx512EqualAccSlot<>(SB)
-DATA interpretavx512<>+2032(SB)/8, $interpretavx512EqualAccNumber<>(SB)
-DATA interpretavx512<>+2040(SB)/8, $interpretavx512EqualAccVectors<>(SB)
-DATA interpretavx512<>+2048(SB)/8, $interpretavx512EqualAccNumbers<>(SB)
-DATA interpretavx512<>+2088(SB)/8, $interpretavx512EqualSlotAcc<>(SB)
-DATA interpretavx512<>+2096(SB)/8, $interpretavx512EqualNumberAcc<>(SB)
-DATA interpretavx512<>+2104(SB)/8, $interpretavx512EqualVectorsAcc<>(SB)
-DATA interpretavx512<>+2112(SB)/8, $interpretavx512EqualNumbersAcc<>(SB)
-DATA interpretavx512<>+2216(SB)/8, $interpretavx512NotEqualAccSlot<>(SB)
-DATA interpretavx512<>+2224(SB)/8, $interpretavx512NotEqualAccNumber<>(SB)
-DATA interpretavx512<>+2232(SB)/8, $interpretavx512NotEqualAccVectors<>(SB)
-DATA interpretavx512<>+2240(SB)/8, $interpretavx512NotEqualAccNumbers<>(SB)
-DATA interpretavx512<>+2280(SB)/8, $interpretavx512NotEqualSlotAcc<>(SB)
-DATA interpretavx512<>+2288(SB)/8, $interpretavx512NotEqualNumberAcc<>(SB)
-DATA interpretavx512<>+2296(SB)/8, $interpretavx512NotEqualVectorsAcc<>(SB)
-DATA interpretavx512<>+2304(SB)/8, $interpretavx512NotEqualNumbersAcc<>(SB)
-DATA interpretavx512<>+2408(SB)/8, $interpretavx512WhereAccSlotSlot<>(SB)
-DATA interpretavx512<>+2416(SB)/8, $interpretavx512WhereAccNumberSlot<>(SB)
-DATA interpretavx512<>+2440(SB)/8, $interpretavx512WhereAccSlotNumber<>(SB)
-DATA interpretavx512<>+2448(SB)/8, $interpretavx512WhereAccNumberNumber<>(SB)
-DATA interpretavx512<>+2472(SB)/8, $interpretavx512WhereSlotAccSlot<>(SB)
-DATA interpretavx512<>+2480(SB)/8, $interpretavx512WhereNumberAccSlot<>(SB)
-DATA interpretavx512<>+2504(SB)/8, $interpretavx512WhereSlotAccNumber<>(SB)
-DATA interpretavx512<>+2512(SB)/8, $interpretavx512WhereNumberAccNumber<>(SB)
-DATA interpretavx512<>+2536(SB)/8, $interpretavx512WhereSlotSlotAcc<>(SB)
-DATA interpretavx512<>+2544(SB)/8, $interpretavx512WhereNumberSlotAcc<>(SB)
-DATA interpretavx512<>+2568(SB)/8, $interpretavx512WhereSlotNumberAcc<>(SB)
-DATA interpretavx512<>+2576(SB)/8, $interpretavx512WhereNumberNumberAcc<>(SB)
-DATA interpretavx512<>+2600(SB)/8, $interpretavx512ModAccSlot<>(SB)
-DATA interpretavx512<>+2792(SB)/8, $interpretavx512PowAccSlot<>(SB)
-DATA interpretavx512<>+2984(SB)/8, $interpretavx512Atan2AccSlot<>(SB)
-DATA interpretavx512<>+3176(SB)/8, $interpretavx512NegAcc<>(SB)
-DATA interpretavx512<>+3368(SB)/8, $interpretavx512AbsAcc<>(SB)
-DATA interpretavx512<>+3560(SB)/8, $interpretavx512SquareAcc<>(SB)
-DATA interpretavx512<>+3752(SB)/8, $interpretavx512SqrtAcc<>(SB)
-DATA interpretavx512<>+3944(SB)/8, $interpretavx512FloorAcc<>(SB)
-DATA interpretavx512<>+4136(SB)/8, $interpretavx512RoundAcc<>(SB)
-DATA interpretavx512<>+4328(SB)/8, $interpretavx512SignAcc<>(SB)
-DATA interpretavx512<>+4520(SB)/8, $interpretavx512ExpAcc<>(SB)
-DATA interpretavx512<>+4712(SB)/8, $interpretavx512DecayAcc<>(SB)
-DATA interpretavx512<>+4904(SB)/8, $interpretavx512LogAcc<>(SB)
-DATA interpretavx512<>+5096(SB)/8, $interpretavx512Log1pAcc<>(SB)
-DATA interpretavx512<>+5288(SB)/8, $interpretavx512SinAcc<>(SB)
-DATA interpretavx512<>+5480(SB)/8, $interpretavx512CosAcc<>(SB)
-DATA interpretavx512<>+5672(SB)/8, $interpretavx512TanhAcc<>(SB)
-DATA interpretavx512<>+5864(SB)/8, $interpretavx512SigmoidAcc<>(SB)
-DATA interpretavx512<>+6056(SB)/8, $interpretavx512SoftplusAcc<>(SB)
-DATA interpretavx512<>+6248(SB)/8, $interpretavx512ReLUAcc<>(SB)
-DATA interpretavx512<>+6440(SB)/8, $interpretavx512LeakyReLUAcc<>(SB)
-DATA interpretavx512<>+6632(SB)/8, $interpretavx512ELUAcc<>(SB)
-DATA interpretavx512<>+6824(SB)/8, $interpretavx512GELUAcc<>(SB)
-DATA interpretavx512<>+7016(SB)/8, $interpretavx512SiLUAcc<>(SB)
-DATA interpretavx512<>+7208(SB)/8, $interpretavx512StepAcc<>(SB)
-GLOBL interpretavx512<>(SB), RODATA|NOPTR, $7216
+DATA interpretavx512<>+488(SB)/8, $interpretavx512AddAccSlot<>(SB)
+DATA interpretavx512<>+496(SB)/8, $interpretavx512AddAccNumber<>(SB)
+DATA interpretavx512<>+504(SB)/8, $interpretavx512AddAccVectors<>(SB)
+DATA interpretavx512<>+512(SB)/8, $interpretavx512AddAccNumbers<>(SB)
+DATA interpretavx512<>+616(SB)/8, $interpretavx512AddSlotAcc<>(SB)
+DATA interpretavx512<>+624(SB)/8, $interpretavx512AddNumberAcc<>(SB)
+DATA interpretavx512<>+632(SB)/8, $interpretavx512AddVectorsAcc<>(SB)
+DATA interpretavx512<>+640(SB)/8, $interpretavx512AddNumbersAcc<>(SB)
+DATA interpretavx512<>+872(SB)/8, $interpretavx512SubAccSlot<>(SB)
+DATA interpretavx512<>+880(SB)/8, $interpretavx512SubAccNumber<>(SB)
+DATA interpretavx512<>+888(SB)/8, $interpretavx512SubAccVectors<>(SB)
+DATA interpretavx512<>+896(SB)/8, $interpretavx512SubAccNumbers<>(SB)
+DATA interpretavx512<>+1000(SB)/8, $interpretavx512SubSlotAcc<>(SB)
+DATA interpretavx512<>+1008(SB)/8, $interpretavx512SubNumberAcc<>(SB)
+DATA interpretavx512<>+1016(SB)/8, $interpretavx512SubVectorsAcc<>(SB)
+DATA interpretavx512<>+1024(SB)/8, $interpretavx512SubNumbersAcc<>(SB)
+DATA interpretavx512<>+1256(SB)/8, $interpretavx512MulAccSlot<>(SB)
+DATA interpretavx512<>+1264(SB)/8, $interpretavx512MulAccNumber<>(SB)
+DATA interpretavx512<>+1272(SB)/8, $interpretavx512MulAccVectors<>(SB)
+DATA interpretavx512<>+1280(SB)/8, $interpretavx512MulAccNumbers<>(SB)
+DATA interpretavx512<>+1384(SB)/8, $interpretavx512MulSlotAcc<>(SB)
+DATA interpretavx512<>+1392(SB)/8, $interpretavx512MulNumberAcc<>(SB)
+DATA interpretavx512<>+1400(SB)/8, $interpretavx512MulVectorsAcc<>(SB)
+DATA interpretavx512<>+1408(SB)/8, $interpretavx512MulNumbersAcc<>(SB)
+DATA interpretavx512<>+1640(SB)/8, $interpretavx512DivAccSlot<>(SB)
+DATA interpretavx512<>+1648(SB)/8, $interpretavx512DivAccNumber<>(SB)
+DATA interpretavx512<>+1656(SB)/8, $interpretavx512DivAccVectors<>(SB)
+DATA interpretavx512<>+1664(SB)/8, $interpretavx512DivAccNumbers<>(SB)
+DATA interpretavx512<>+1768(SB)/8, $interpretavx512DivSlotAcc<>(SB)
+DATA interpretavx512<>+1776(SB)/8, $interpretavx512DivNumberAcc<>(SB)
+DATA interpretavx512<>+1784(SB)/8, $interpretavx512DivVectorsAcc<>(SB)
+DATA interpretavx512<>+1792(SB)/8, $interpretavx512DivNumbersAcc<>(SB)
+DATA interpretavx512<>+2024(SB)/8, $interpretavx512MulAddAccSlotSlot<>(SB)
+DATA interpretavx512<>+2032(SB)/8, $interpretavx512MulAddAccNumberSlot<>(SB)
+DATA interpretavx512<>+2056(SB)/8, $interpretavx512MulAddAccSlotNumber<>(SB)
+DATA interpretavx512<>+2064(SB)/8, $interpretavx512MulAddAccNumberNumber<>(SB)
+DATA interpretavx512<>+2152(SB)/8, $interpretavx512MulAddSlotAccSlot<>(SB)
+DATA interpretavx512<>+2160(SB)/8, $interpretavx512MulAddNumberAccSlot<>(SB)
+DATA interpretavx512<>+2184(SB)/8, $interpretavx512MulAddSlotAccNumber<>(SB)
+DATA interpretavx512<>+2192(SB)/8, $interpretavx512MulAddNumberAccNumber<>(SB)
+DATA interpretavx512<>+2280(SB)/8, $interpretavx512MulAddSlotSlotAcc<>(SB)
+DATA interpretavx512<>+2288(SB)/8, $interpretavx512MulAddNumberSlotAcc<>(SB)
+DATA interpretavx512<>+2312(SB)/8, $interpretavx512MulAddSlotNumberAcc<>(SB)
+DATA interpretavx512<>+2320(SB)/8, $interpretavx512MulAddNumberNumberAcc<>(SB)
+DATA interpretavx512<>+2360(SB)/8, $interpretavx512MulAddVectorsVectorsAcc<>(SB)
+DATA interpretavx512<>+2408(SB)/8, $interpretavx512MaxAccSlot<>(SB)
+DATA interpretavx512<>+2416(SB)/8, $interpretavx512MaxAccNumber<>(SB)
+DATA interpretavx512<>+2424(SB)/8, $interpretavx512MaxAccVectors<>(SB)
+DATA interpretavx512<>+2432(SB)/8, $interpretavx512MaxAccNumbers<>(SB)
+DATA interpretavx512<>+2536(SB)/8, $interpretavx512MaxSlotAcc<>(SB)
+DATA interpretavx512<>+2544(SB)/8, $interpretavx512MaxNumberAcc<>(SB)
+DATA interpretavx512<>+2552(SB)/8, $interpretavx512MaxVectorsAcc<>(SB)
+DATA interpretavx512<>+2560(SB)/8, $interpretavx512MaxNumbersAcc<>(SB)
+DATA interpretavx512<>+2792(SB)/8, $interpretavx512MinAccSlot<>(SB)
+DATA interpretavx512<>+2800(SB)/8, $interpretavx512MinAccNumber<>(SB)
+DATA interpretavx512<>+2808(SB)/8, $interpretavx512MinAccVectors<>(SB)
+DATA interpretavx512<>+2816(SB)/8, $interpretavx512MinAccNumbers<>(SB)
+DATA interpretavx512<>+2920(SB)/8, $interpretavx512MinSlotAcc<>(SB)
+DATA interpretavx512<>+2928(SB)/8, $interpretavx512MinNumberAcc<>(SB)
+DATA interpretavx512<>+2936(SB)/8, $interpretavx512MinVectorsAcc<>(SB)
+DATA interpretavx512<>+2944(SB)/8, $interpretavx512MinNumbersAcc<>(SB)
+DATA interpretavx512<>+3176(SB)/8, $interpretavx512LessAccSlot<>(SB)
+DATA interpretavx512<>+3184(SB)/8, $interpretavx512LessAccNumber<>(SB)
+DATA interpretavx512<>+3192(SB)/8, $interpretavx512LessAccVectors<>(SB)
+DATA interpretavx512<>+3200(SB)/8, $interpretavx512LessAccNumbers<>(SB)
+DATA interpretavx512<>+3304(SB)/8, $interpretavx512LessSlotAcc<>(SB)
+DATA interpretavx512<>+3312(SB)/8, $interpretavx512LessNumberAcc<>(SB)
+DATA interpretavx512<>+3320(SB)/8, $interpretavx512LessVectorsAcc<>(SB)
+DATA interpretavx512<>+3328(SB)/8, $interpretavx512LessNumbersAcc<>(SB)
+DATA interpretavx512<>+3560(SB)/8, $interpretavx512LessEqualAccSlot<>(SB)
+DATA interpretavx512<>+3568(SB)/8, $interpretavx512LessEqualAccNumber<>(SB)
+DATA interpretavx512<>+3576(SB)/8, $interpretavx512LessEqualAccVectors<>(SB)
+DATA interpretavx512<>+3584(SB)/8, $interpretavx512LessEqualAccNumbers<>(SB)
+DATA interpretavx512<>+3688(SB)/8, $interpretavx512LessEqualSlotAcc<>(SB)
+DATA interpretavx512<>+3696(SB)/8, $interpretavx512LessEqualNumberAcc<>(SB)
+DATA interpretavx512<>+3704(SB)/8, $interpretavx512LessEqualVectorsAcc<>(SB)
+DATA interpretavx512<>+3712(SB)/8, $interpretavx512LessEqualNumbersAcc<>(SB)
+DATA interpretavx512<>+3944(SB)/8, $interpretavx512EqualAccSlot<>(SB)
+DATA interpretavx512<>+3952(SB)/8, $interpretavx512EqualAccNumber<>(SB)
+DATA interpretavx512<>+3960(SB)/8, $interpretavx512EqualAccVectors<>(SB)
+DATA interpretavx512<>+3968(SB)/8, $interpretavx512EqualAccNumbers<>(SB)
+DATA interpretavx512<>+4072(SB)/8, $interpretavx512EqualSlotAcc<>(SB)
+DATA interpretavx512<>+4080(SB)/8, $interpretavx512EqualNumberAcc<>(SB)
+DATA interpretavx512<>+4088(SB)/8, $interpretavx512EqualVectorsAcc<>(SB)
+DATA interpretavx512<>+4096(SB)/8, $interpretavx512EqualNumbersAcc<>(SB)
+DATA interpretavx512<>+4328(SB)/8, $interpretavx512NotEqualAccSlot<>(SB)
+DATA interpretavx512<>+4336(SB)/8, $interpretavx512NotEqualAccNumber<>(SB)
+DATA interpretavx512<>+4344(SB)/8, $interpretavx512NotEqualAccVectors<>(SB)
+DATA interpretavx512<>+4352(SB)/8, $interpretavx512NotEqualAccNumbers<>(SB)
+DATA interpretavx512<>+4456(SB)/8, $interpretavx512NotEqualSlotAcc<>(SB)
+DATA interpretavx512<>+4464(SB)/8, $interpretavx512NotEqualNumberAcc<>(SB)
+DATA interpretavx512<>+4472(SB)/8, $interpretavx512NotEqualVectorsAcc<>(SB)
+DATA interpretavx512<>+4480(SB)/8, $interpretavx512NotEqualNumbersAcc<>(SB)
+DATA interpretavx512<>+4712(SB)/8, $interpretavx512WhereAccSlotSlot<>(SB)
+DATA interpretavx512<>+4720(SB)/8, $interpretavx512WhereAccNumberSlot<>(SB)
+DATA interpretavx512<>+4744(SB)/8, $interpretavx512WhereAccSlotNumber<>(SB)
+DATA interpretavx512<>+4752(SB)/8, $interpretavx512WhereAccNumberNumber<>(SB)
+DATA interpretavx512<>+4840(SB)/8, $interpretavx512WhereSlotAccSlot<>(SB)
+DATA interpretavx512<>+4848(SB)/8, $interpretavx512WhereNumberAccSlot<>(SB)
+DATA interpretavx512<>+4872(SB)/8, $interpretavx512WhereSlotAccNumber<>(SB)
+DATA interpretavx512<>+4880(SB)/8, $interpretavx512WhereNumberAccNumber<>(SB)
+DATA interpretavx512<>+4968(SB)/8, $interpretavx512WhereSlotSlotAcc<>(SB)
+DATA interpretavx512<>+4976(SB)/8, $interpretavx512WhereNumberSlotAcc<>(SB)
+DATA interpretavx512<>+5000(SB)/8, $interpretavx512WhereSlotNumberAcc<>(SB)
+DATA interpretavx512<>+5008(SB)/8, $interpretavx512WhereNumberNumberAcc<>(SB)
+DATA interpretavx512<>+5096(SB)/8, $interpretavx512ModAccSlot<>(SB)
+DATA interpretavx512<>+5480(SB)/8, $interpretavx512PowAccSlot<>(SB)
+DATA interpretavx512<>+5864(SB)/8, $interpretavx512Atan2AccSlot<>(SB)
+DATA interpretavx512<>+6248(SB)/8, $interpretavx512NegAcc<>(SB)
+DATA interpretavx512<>+6632(SB)/8, $interpretavx512AbsAcc<>(SB)
+DATA interpretavx512<>+7016(SB)/8, $interpretavx512SquareAcc<>(SB)
+DATA interpretavx512<>+7400(SB)/8, $interpretavx512SqrtAcc<>(SB)
+DATA interpretavx512<>+7784(SB)/8, $interpretavx512FloorAcc<>(SB)
+DATA interpretavx512<>+8168(SB)/8, $interpretavx512RoundAcc<>(SB)
+DATA interpretavx512<>+8552(SB)/8, $interpretavx512SignAcc<>(SB)
+DATA interpretavx512<>+8936(SB)/8, $interpretavx512ExpAcc<>(SB)
+DATA interpretavx512<>+9320(SB)/8, $interpretavx512DecayAcc<>(SB)
+DATA interpretavx512<>+9704(SB)/8, $interpretavx512LogAcc<>(SB)
+DATA interpretavx512<>+10088(SB)/8, $interpretavx512Log1pAcc<>(SB)
+DATA interpretavx512<>+10472(SB)/8, $interpretavx512SinAcc<>(SB)
+DATA interpretavx512<>+10856(SB)/8, $interpretavx512CosAcc<>(SB)
+DATA interpretavx512<>+11240(SB)/8, $interpretavx512TanhAcc<>(SB)
+DATA interpretavx512<>+11624(SB)/8, $interpretavx512SigmoidAcc<>(SB)
+DATA interpretavx512<>+12008(SB)/8, $interpretavx512SoftplusAcc<>(SB)
+DATA interpretavx512<>+12392(SB)/8, $interpretavx512ReLUAcc<>(SB)
+DATA interpretavx512<>+12776(SB)/8, $interpretavx512LeakyReLUAcc<>(SB)
+DATA interpretavx512<>+13160(SB)/8, $interpretavx512ELUAcc<>(SB)
+DATA interpretavx512<>+13544(SB)/8, $interpretavx512GELUAcc<>(SB)
+DATA interpretavx512<>+13928(SB)/8, $interpretavx512SiLUAcc<>(SB)
+DATA interpretavx512<>+14312(SB)/8, $interpretavx512StepAcc<>(SB)
+GLOBL interpretavx512<>(SB), RODATA|NOPTR, $14320
 
 DATA interpretFewavx512<>+0(SB)/8, $interpretFewavx512End<>(SB)
 DATA interpretFewavx512<>+8(SB)/8, $interpretFewavx512Begin<>(SB)
@@ -36502,133 +42261,134 @@ DATA interpretFewavx512<>+64(SB)/8, $interpretFewavx512LoadNumbers<>(SB)
 DATA interpretFewavx512<>+72(SB)/8, $interpretFewavx512StoreSlot<>(SB)
 DATA interpretFewavx512<>+88(SB)/8, $interpretFewavx512StoreVectors<>(SB)
 DATA interpretFewavx512<>+96(SB)/8, $interpretFewavx512StoreNumbers<>(SB)
-DATA interpretFewavx512<>+296(SB)/8, $interpretFewavx512AddAccSlot<>(SB)
-DATA interpretFewavx512<>+304(SB)/8, $interpretFewavx512AddAccNumber<>(SB)
-DATA interpretFewavx512<>+312(SB)/8, $interpretFewavx512AddAccVectors<>(SB)
-DATA interpretFewavx512<>+320(SB)/8, $interpretFewavx512AddAccNumbers<>(SB)
-DATA interpretFewavx512<>+360(SB)/8, $interpretFewavx512AddSlotAcc<>(SB)
-DATA interpretFewavx512<>+368(SB)/8, $interpretFewavx512AddNumberAcc<>(SB)
-DATA interpretFewavx512<>+376(SB)/8, $interpretFewavx512AddVectorsAcc<>(SB)
-DATA interpretFewavx512<>+384(SB)/8, $interpretFewavx512AddNumbersAcc<>(SB)
-DATA interpretFewavx512<>+488(SB)/8, $interpretFewavx512SubAccSlot<>(SB)
-DATA interpretFewavx512<>+496(SB)/8, $interpretFewavx512SubAccNumber<>(SB)
-DATA interpretFewavx512<>+504(SB)/8, $interpretFewavx512SubAccVectors<>(SB)
-DATA interpretFewavx512<>+512(SB)/8, $interpretFewavx512SubAccNumbers<>(SB)
-DATA interpretFewavx512<>+552(SB)/8, $interpretFewavx512SubSlotAcc<>(SB)
-DATA interpretFewavx512<>+560(SB)/8, $interpretFewavx512SubNumberAcc<>(SB)
-DATA interpretFewavx512<>+568(SB)/8, $interpretFewavx512SubVectorsAcc<>(SB)
-DATA interpretFewavx512<>+576(SB)/8, $interpretFewavx512SubNumbersAcc<>(SB)
-DATA interpretFewavx512<>+680(SB)/8, $interpretFewavx512MulAccSlot<>(SB)
-DATA interpretFewavx512<>+688(SB)/8, $interpretFewavx512MulAccNumber<>(SB)
-DATA interpretFewavx512<>+696(SB)/8, $interpretFewavx512MulAccVectors<>(SB)
-DATA interpretFewavx512<>+704(SB)/8, $interpretFewavx512MulAccNumbers<>(SB)
-DATA interpretFewavx512<>+744(SB)/8, $interpretFewavx512MulSlotAcc<>(SB)
-DATA interpretFewavx512<>+752(SB)/8, $interpretFewavx512MulNumberAcc<>(SB)
-DATA interpretFewavx512<>+760(SB)/8, $interpretFewavx512MulVectorsAcc<>(SB)
-DATA interpretFewavx512<>+768(SB)/8, $interpretFewavx512MulNumbersAcc<>(SB)
-DATA interpretFewavx512<>+872(SB)/8, $interpretFewavx512DivAccSlot<>(SB)
-DATA interpretFewavx512<>+880(SB)/8, $interpretFewavx512DivAccNumber<>(SB)
-DATA interpretFewavx512<>+888(SB)/8, $interpretFewavx512DivAccVectors<>(SB)
-DATA interpretFewavx512<>+896(SB)/8, $interpretFewavx512DivAccNumbers<>(SB)
-DATA interpretFewavx512<>+936(SB)/8, $interpretFewavx512DivSlotAcc<>(SB)
-DATA interpretFewavx512<>+944(SB)/8, $interpretFewavx512DivNumberAcc<>(SB)
-DATA interpretFewavx512<>+952(SB)/8, $interpretFewavx512DivVectorsAcc<>(SB)
-DATA interpretFewavx512<>+960(SB)/8, $interpretFewavx512DivNumbersAcc<>(SB)
-DATA interpretFewavx512<>+1064(SB)/8, $interpretFewavx512MulAddAccSlotSlot<>(SB)
-DATA interpretFewavx512<>+1072(SB)/8, $interpretFewavx512MulAddAccNumberSlot<>(SB)
-DATA interpretFewavx512<>+1096(SB)/8, $interpretFewavx512MulAddAccSlotNumber<>(SB)
-DATA interpretFewavx512<>+1104(SB)/8, $interpretFewavx512MulAddAccNumberNumber<>(SB)
-DATA interpretFewavx512<>+1128(SB)/8, $interpretFewavx512MulAddSlotAccSlot<>(SB)
-DATA interpretFewavx512<>+1136(SB)/8, $interpretFewavx512MulAddNumberAccSlot<>(SB)
-DATA interpretFewavx512<>+1160(SB)/8, $interpretFewavx512MulAddSlotAccNumber<>(SB)
-DATA interpretFewavx512<>+1168(SB)/8, $interpretFewavx512MulAddNumberAccNumber<>(SB)
-DATA interpretFewavx512<>+1192(SB)/8, $interpretFewavx512MulAddSlotSlotAcc<>(SB)
-DATA interpretFewavx512<>+1200(SB)/8, $interpretFewavx512MulAddNumberSlotAcc<>(SB)
-DATA interpretFewavx512<>+1224(SB)/8, $interpretFewavx512MulAddSlotNumberAcc<>(SB)
-DATA interpretFewavx512<>+1232(SB)/8, $interpretFewavx512MulAddNumberNumberAcc<>(SB)
-DATA interpretFewavx512<>+1256(SB)/8, $interpretFewavx512MaxAccSlot<>(SB)
-DATA interpretFewavx512<>+1264(SB)/8, $interpretFewavx512MaxAccNumber<>(SB)
-DATA interpretFewavx512<>+1272(SB)/8, $interpretFewavx512MaxAccVectors<>(SB)
-DATA interpretFewavx512<>+1280(SB)/8, $interpretFewavx512MaxAccNumbers<>(SB)
-DATA interpretFewavx512<>+1320(SB)/8, $interpretFewavx512MaxSlotAcc<>(SB)
-DATA interpretFewavx512<>+1328(SB)/8, $interpretFewavx512MaxNumberAcc<>(SB)
-DATA interpretFewavx512<>+1336(SB)/8, $interpretFewavx512MaxVectorsAcc<>(SB)
-DATA interpretFewavx512<>+1344(SB)/8, $interpretFewavx512MaxNumbersAcc<>(SB)
-DATA interpretFewavx512<>+1448(SB)/8, $interpretFewavx512MinAccSlot<>(SB)
-DATA interpretFewavx512<>+1456(SB)/8, $interpretFewavx512MinAccNumber<>(SB)
-DATA interpretFewavx512<>+1464(SB)/8, $interpretFewavx512MinAccVectors<>(SB)
-DATA interpretFewavx512<>+1472(SB)/8, $interpretFewavx512MinAccNumbers<>(SB)
-DATA interpretFewavx512<>+1512(SB)/8, $interpretFewavx512MinSlotAcc<>(SB)
-DATA interpretFewavx512<>+1520(SB)/8, $interpretFewavx512MinNumberAcc<>(SB)
-DATA interpretFewavx512<>+1528(SB)/8, $interpretFewavx512MinVectorsAcc<>(SB)
-DATA interpretFewavx512<>+1536(SB)/8, $interpretFewavx512MinNumbersAcc<>(SB)
-DATA interpretFewavx512<>+1640(SB)/8, $interpretFewavx512LessAccSlot<>(SB)
-DATA interpretFewavx512<>+1648(SB)/8, $interpretFewavx512LessAccNumber<>(SB)
-DATA interpretFewavx512<>+1656(SB)/8, $interpretFewavx512LessAccVectors<>(SB)
-DATA interpretFewavx512<>+1664(SB)/8, $interpretFewavx512LessAccNumbers<>(SB)
-DATA interpretFewavx512<>+1704(SB)/8, $interpretFewavx512LessSlotAcc<>(SB)
-DATA interpretFewavx512<>+1712(SB)/8, $interpretFewavx512LessNumberAcc<>(SB)
-DATA interpretFewavx512<>+1720(SB)/8, $interpretFewavx512LessVectorsAcc<>(SB)
-DATA interpretFewavx512<>+1728(SB)/8, $interpretFewavx512LessNumbersAcc<>(SB)
-DATA interpretFewavx512<>+1832(SB)/8, $interpretFewavx512LessEqualAccSlot<>(SB)
-DATA interpretFewavx512<>+1840(SB)/8, $interpretFewavx512LessEqualAccNumber<>(SB)
-DATA interpretFewavx512<>+1848(SB)/8, $interpretFewavx512LessEqualAccVectors<>(SB)
-DATA interpretFewavx512<>+1856(SB)/8, $interpretFewavx512LessEqualAccNumbers<>(SB)
-DATA interpretFewavx512<>+1896(SB)/8, $interpretFewavx512LessEqualSlotAcc<>(SB)
-DATA interpretFewavx512<>+1904(SB)/8, $interpretFewavx512LessEqualNumberAcc<>(SB)
-DATA interpretFewavx512<>+1912(SB)/8, $interpretFewavx512LessEqualVectorsAcc<>(SB)
-DATA interpretFewavx512<>+1920(SB)/8, $interpretFewavx512LessEqualNumbersAcc<>(SB)
-DATA interpretFewavx512<>+2024(SB)/8, $interpretFewavx512EqualAccSlot<>(SB)
-DATA interpretFewavx512<>+2032(SB)/8, $interpretFewavx512EqualAccNumber<>(SB)
-DATA interpretFewavx512<>+2040(SB)/8, $interpretFewavx512EqualAccVectors<>(SB)
-DATA interpretFewavx512<>+2048(SB)/8, $interpretFewavx512EqualAccNumbers<>(SB)
-DATA interpretFewavx512<>+2088(SB)/8, $interpretFewavx512EqualSlotAcc<>(SB)
-DATA interpretFewavx512<>+2096(SB)/8, $interpretFewavx512EqualNumberAcc<>(SB)
-DATA interpretFewavx512<>+2104(SB)/8, $interpretFewavx512EqualVectorsAcc<>(SB)
-DATA interpretFewavx512<>+2112(SB)/8, $interpretFewavx512EqualNumbersAcc<>(SB)
-DATA interpretFewavx512<>+2216(SB)/8, $interpretFewavx512NotEqualAccSlot<>(SB)
-DATA interpretFewavx512<>+2224(SB)/8, $interpretFewavx512NotEqualAccNumber<>(SB)
-DATA interpretFewavx512<>+2232(SB)/8, $interpretFewavx512NotEqualAccVectors<>(SB)
-DATA interpretFewavx512<>+2240(SB)/8, $interpretFewavx512NotEqualAccNumbers<>(SB)
-DATA interpretFewavx512<>+2280(SB)/8, $interpretFewavx512NotEqualSlotAcc<>(SB)
-DATA interpretFewavx512<>+2288(SB)/8, $interpretFewavx512NotEqualNumberAcc<>(SB)
-DATA interpretFewavx512<>+2296(SB)/8, $interpretFewavx512NotEqualVectorsAcc<>(SB)
-DATA interpretFewavx512<>+2304(SB)/8, $interpretFewavx512NotEqualNumbersAcc<>(SB)
-DATA interpretFewavx512<>+2408(SB)/8, $interpretFewavx512WhereAccSlotSlot<>(SB)
-DATA interpretFewavx512<>+2416(SB)/8, $interpretFewavx512WhereAccNumberSlot<>(SB)
-DATA interpretFewavx512<>+2440(SB)/8, $interpretFewavx512WhereAccSlotNumber<>(SB)
-DATA interpretFewavx512<>+2448(SB)/8, $interpretFewavx512WhereAccNumberNumber<>(SB)
-DATA interpretFewavx512<>+2472(SB)/8, $interpretFewavx512WhereSlotAccSlot<>(SB)
-DATA interpretFewavx512<>+2480(SB)/8, $interpretFewavx512WhereNumberAccSlot<>(SB)
-DATA interpretFewavx512<>+2504(SB)/8, $interpretFewavx512WhereSlotAccNumber<>(SB)
-DATA interpretFewavx512<>+2512(SB)/8, $interpretFewavx512WhereNumberAccNumber<>(SB)
-DATA interpretFewavx512<>+2536(SB)/8, $interpretFewavx512WhereSlotSlotAcc<>(SB)
-DATA interpretFewavx512<>+2544(SB)/8, $interpretFewavx512WhereNumberSlotAcc<>(SB)
-DATA interpretFewavx512<>+2568(SB)/8, $interpretFewavx512WhereSlotNumberAcc<>(SB)
-DATA interpretFewavx512<>+2576(SB)/8, $interpretFewavx512WhereNumberNumberAcc<>(SB)
-DATA interpretFewavx512<>+2600(SB)/8, $interpretFewavx512ModAccSlot<>(SB)
-DATA interpretFewavx512<>+2792(SB)/8, $interpretFewavx512PowAccSlot<>(SB)
-DATA interpretFewavx512<>+2984(SB)/8, $interpretFewavx512Atan2AccSlot<>(SB)
-DATA interpretFewavx512<>+3176(SB)/8, $interpretFewavx512NegAcc<>(SB)
-DATA interpretFewavx512<>+3368(SB)/8, $interpretFewavx512AbsAcc<>(SB)
-DATA interpretFewavx512<>+3560(SB)/8, $interpretFewavx512SquareAcc<>(SB)
-DATA interpretFewavx512<>+3752(SB)/8, $interpretFewavx512SqrtAcc<>(SB)
-DATA interpretFewavx512<>+3944(SB)/8, $interpretFewavx512FloorAcc<>(SB)
-DATA interpretFewavx512<>+4136(SB)/8, $interpretFewavx512RoundAcc<>(SB)
-DATA interpretFewavx512<>+4328(SB)/8, $interpretFewavx512SignAcc<>(SB)
-DATA interpretFewavx512<>+4520(SB)/8, $interpretFewavx512ExpAcc<>(SB)
-DATA interpretFewavx512<>+4712(SB)/8, $interpretFewavx512DecayAcc<>(SB)
-DATA interpretFewavx512<>+4904(SB)/8, $interpretFewavx512LogAcc<>(SB)
-DATA interpretFewavx512<>+5096(SB)/8, $interpretFewavx512Log1pAcc<>(SB)
-DATA interpretFewavx512<>+5288(SB)/8, $interpretFewavx512SinAcc<>(SB)
-DATA interpretFewavx512<>+5480(SB)/8, $interpretFewavx512CosAcc<>(SB)
-DATA interpretFewavx512<>+5672(SB)/8, $interpretFewavx512TanhAcc<>(SB)
-DATA interpretFewavx512<>+5864(SB)/8, $interpretFewavx512SigmoidAcc<>(SB)
-DATA interpretFewavx512<>+6056(SB)/8, $interpretFewavx512SoftplusAcc<>(SB)
-DATA interpretFewavx512<>+6248(SB)/8, $interpretFewavx512ReLUAcc<>(SB)
-DATA interpretFewavx512<>+6440(SB)/8, $interpretFewavx512LeakyReLUAcc<>(SB)
-DATA interpretFewavx512<>+6632(SB)/8, $interpretFewavx512ELUAcc<>(SB)
-DATA interpretFewavx512<>+6824(SB)/8, $interpretFewavx512GELUAcc<>(SB)
-DATA interpretFewavx512<>+7016(SB)/8, $interpretFewavx512SiLUAcc<>(SB)
-DATA interpretFewavx512<>+7208(SB)/8, $interpretFewavx512StepAcc<>(SB)
-GLOBL interpretFewavx512<>(SB), RODATA|NOPTR, $7216
+DATA interpretFewavx512<>+488(SB)/8, $interpretFewavx512AddAccSlot<>(SB)
+DATA interpretFewavx512<>+496(SB)/8, $interpretFewavx512AddAccNumber<>(SB)
+DATA interpretFewavx512<>+504(SB)/8, $interpretFewavx512AddAccVectors<>(SB)
+DATA interpretFewavx512<>+512(SB)/8, $interpretFewavx512AddAccNumbers<>(SB)
+DATA interpretFewavx512<>+616(SB)/8, $interpretFewavx512AddSlotAcc<>(SB)
+DATA interpretFewavx512<>+624(SB)/8, $interpretFewavx512AddNumberAcc<>(SB)
+DATA interpretFewavx512<>+632(SB)/8, $interpretFewavx512AddVectorsAcc<>(SB)
+DATA interpretFewavx512<>+640(SB)/8, $interpretFewavx512AddNumbersAcc<>(SB)
+DATA interpretFewavx512<>+872(SB)/8, $interpretFewavx512SubAccSlot<>(SB)
+DATA interpretFewavx512<>+880(SB)/8, $interpretFewavx512SubAccNumber<>(SB)
+DATA interpretFewavx512<>+888(SB)/8, $interpretFewavx512SubAccVectors<>(SB)
+DATA interpretFewavx512<>+896(SB)/8, $interpretFewavx512SubAccNumbers<>(SB)
+DATA interpretFewavx512<>+1000(SB)/8, $interpretFewavx512SubSlotAcc<>(SB)
+DATA interpretFewavx512<>+1008(SB)/8, $interpretFewavx512SubNumberAcc<>(SB)
+DATA interpretFewavx512<>+1016(SB)/8, $interpretFewavx512SubVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1024(SB)/8, $interpretFewavx512SubNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1256(SB)/8, $interpretFewavx512MulAccSlot<>(SB)
+DATA interpretFewavx512<>+1264(SB)/8, $interpretFewavx512MulAccNumber<>(SB)
+DATA interpretFewavx512<>+1272(SB)/8, $interpretFewavx512MulAccVectors<>(SB)
+DATA interpretFewavx512<>+1280(SB)/8, $interpretFewavx512MulAccNumbers<>(SB)
+DATA interpretFewavx512<>+1384(SB)/8, $interpretFewavx512MulSlotAcc<>(SB)
+DATA interpretFewavx512<>+1392(SB)/8, $interpretFewavx512MulNumberAcc<>(SB)
+DATA interpretFewavx512<>+1400(SB)/8, $interpretFewavx512MulVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1408(SB)/8, $interpretFewavx512MulNumbersAcc<>(SB)
+DATA interpretFewavx512<>+1640(SB)/8, $interpretFewavx512DivAccSlot<>(SB)
+DATA interpretFewavx512<>+1648(SB)/8, $interpretFewavx512DivAccNumber<>(SB)
+DATA interpretFewavx512<>+1656(SB)/8, $interpretFewavx512DivAccVectors<>(SB)
+DATA interpretFewavx512<>+1664(SB)/8, $interpretFewavx512DivAccNumbers<>(SB)
+DATA interpretFewavx512<>+1768(SB)/8, $interpretFewavx512DivSlotAcc<>(SB)
+DATA interpretFewavx512<>+1776(SB)/8, $interpretFewavx512DivNumberAcc<>(SB)
+DATA interpretFewavx512<>+1784(SB)/8, $interpretFewavx512DivVectorsAcc<>(SB)
+DATA interpretFewavx512<>+1792(SB)/8, $interpretFewavx512DivNumbersAcc<>(SB)
+DATA interpretFewavx512<>+2024(SB)/8, $interpretFewavx512MulAddAccSlotSlot<>(SB)
+DATA interpretFewavx512<>+2032(SB)/8, $interpretFewavx512MulAddAccNumberSlot<>(SB)
+DATA interpretFewavx512<>+2056(SB)/8, $interpretFewavx512MulAddAccSlotNumber<>(SB)
+DATA interpretFewavx512<>+2064(SB)/8, $interpretFewavx512MulAddAccNumberNumber<>(SB)
+DATA interpretFewavx512<>+2152(SB)/8, $interpretFewavx512MulAddSlotAccSlot<>(SB)
+DATA interpretFewavx512<>+2160(SB)/8, $interpretFewavx512MulAddNumberAccSlot<>(SB)
+DATA interpretFewavx512<>+2184(SB)/8, $interpretFewavx512MulAddSlotAccNumber<>(SB)
+DATA interpretFewavx512<>+2192(SB)/8, $interpretFewavx512MulAddNumberAccNumber<>(SB)
+DATA interpretFewavx512<>+2280(SB)/8, $interpretFewavx512MulAddSlotSlotAcc<>(SB)
+DATA interpretFewavx512<>+2288(SB)/8, $interpretFewavx512MulAddNumberSlotAcc<>(SB)
+DATA interpretFewavx512<>+2312(SB)/8, $interpretFewavx512MulAddSlotNumberAcc<>(SB)
+DATA interpretFewavx512<>+2320(SB)/8, $interpretFewavx512MulAddNumberNumberAcc<>(SB)
+DATA interpretFewavx512<>+2360(SB)/8, $interpretFewavx512MulAddVectorsVectorsAcc<>(SB)
+DATA interpretFewavx512<>+2408(SB)/8, $interpretFewavx512MaxAccSlot<>(SB)
+DATA interpretFewavx512<>+2416(SB)/8, $interpretFewavx512MaxAccNumber<>(SB)
+DATA interpretFewavx512<>+2424(SB)/8, $interpretFewavx512MaxAccVectors<>(SB)
+DATA interpretFewavx512<>+2432(SB)/8, $interpretFewavx512MaxAccNumbers<>(SB)
+DATA interpretFewavx512<>+2536(SB)/8, $interpretFewavx512MaxSlotAcc<>(SB)
+DATA interpretFewavx512<>+2544(SB)/8, $interpretFewavx512MaxNumberAcc<>(SB)
+DATA interpretFewavx512<>+2552(SB)/8, $interpretFewavx512MaxVectorsAcc<>(SB)
+DATA interpretFewavx512<>+2560(SB)/8, $interpretFewavx512MaxNumbersAcc<>(SB)
+DATA interpretFewavx512<>+2792(SB)/8, $interpretFewavx512MinAccSlot<>(SB)
+DATA interpretFewavx512<>+2800(SB)/8, $interpretFewavx512MinAccNumber<>(SB)
+DATA interpretFewavx512<>+2808(SB)/8, $interpretFewavx512MinAccVectors<>(SB)
+DATA interpretFewavx512<>+2816(SB)/8, $interpretFewavx512MinAccNumbers<>(SB)
+DATA interpretFewavx512<>+2920(SB)/8, $interpretFewavx512MinSlotAcc<>(SB)
+DATA interpretFewavx512<>+2928(SB)/8, $interpretFewavx512MinNumberAcc<>(SB)
+DATA interpretFewavx512<>+2936(SB)/8, $interpretFewavx512MinVectorsAcc<>(SB)
+DATA interpretFewavx512<>+2944(SB)/8, $interpretFewavx512MinNumbersAcc<>(SB)
+DATA interpretFewavx512<>+3176(SB)/8, $interpretFewavx512LessAccSlot<>(SB)
+DATA interpretFewavx512<>+3184(SB)/8, $interpretFewavx512LessAccNumber<>(SB)
+DATA interpretFewavx512<>+3192(SB)/8, $interpretFewavx512LessAccVectors<>(SB)
+DATA interpretFewavx512<>+3200(SB)/8, $interpretFewavx512LessAccNumbers<>(SB)
+DATA interpretFewavx512<>+3304(SB)/8, $interpretFewavx512LessSlotAcc<>(SB)
+DATA interpretFewavx512<>+3312(SB)/8, $interpretFewavx512LessNumberAcc<>(SB)
+DATA interpretFewavx512<>+3320(SB)/8, $interpretFewavx512LessVectorsAcc<>(SB)
+DATA interpretFewavx512<>+3328(SB)/8, $interpretFewavx512LessNumbersAcc<>(SB)
+DATA interpretFewavx512<>+3560(SB)/8, $interpretFewavx512LessEqualAccSlot<>(SB)
+DATA interpretFewavx512<>+3568(SB)/8, $interpretFewavx512LessEqualAccNumber<>(SB)
+DATA interpretFewavx512<>+3576(SB)/8, $interpretFewavx512LessEqualAccVectors<>(SB)
+DATA interpretFewavx512<>+3584(SB)/8, $interpretFewavx512LessEqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+3688(SB)/8, $interpretFewavx512LessEqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+3696(SB)/8, $interpretFewavx512LessEqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+3704(SB)/8, $interpretFewavx512LessEqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+3712(SB)/8, $interpretFewavx512LessEqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+3944(SB)/8, $interpretFewavx512EqualAccSlot<>(SB)
+DATA interpretFewavx512<>+3952(SB)/8, $interpretFewavx512EqualAccNumber<>(SB)
+DATA interpretFewavx512<>+3960(SB)/8, $interpretFewavx512EqualAccVectors<>(SB)
+DATA interpretFewavx512<>+3968(SB)/8, $interpretFewavx512EqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+4072(SB)/8, $interpretFewavx512EqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+4080(SB)/8, $interpretFewavx512EqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+4088(SB)/8, $interpretFewavx512EqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+4096(SB)/8, $interpretFewavx512EqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+4328(SB)/8, $interpretFewavx512NotEqualAccSlot<>(SB)
+DATA interpretFewavx512<>+4336(SB)/8, $interpretFewavx512NotEqualAccNumber<>(SB)
+DATA interpretFewavx512<>+4344(SB)/8, $interpretFewavx512NotEqualAccVectors<>(SB)
+DATA interpretFewavx512<>+4352(SB)/8, $interpretFewavx512NotEqualAccNumbers<>(SB)
+DATA interpretFewavx512<>+4456(SB)/8, $interpretFewavx512NotEqualSlotAcc<>(SB)
+DATA interpretFewavx512<>+4464(SB)/8, $interpretFewavx512NotEqualNumberAcc<>(SB)
+DATA interpretFewavx512<>+4472(SB)/8, $interpretFewavx512NotEqualVectorsAcc<>(SB)
+DATA interpretFewavx512<>+4480(SB)/8, $interpretFewavx512NotEqualNumbersAcc<>(SB)
+DATA interpretFewavx512<>+4712(SB)/8, $interpretFewavx512WhereAccSlotSlot<>(SB)
+DATA interpretFewavx512<>+4720(SB)/8, $interpretFewavx512WhereAccNumberSlot<>(SB)
+DATA interpretFewavx512<>+4744(SB)/8, $interpretFewavx512WhereAccSlotNumber<>(SB)
+DATA interpretFewavx512<>+4752(SB)/8, $interpretFewavx512WhereAccNumberNumber<>(SB)
+DATA interpretFewavx512<>+4840(SB)/8, $interpretFewavx512WhereSlotAccSlot<>(SB)
+DATA interpretFewavx512<>+4848(SB)/8, $interpretFewavx512WhereNumberAccSlot<>(SB)
+DATA interpretFewavx512<>+4872(SB)/8, $interpretFewavx512WhereSlotAccNumber<>(SB)
+DATA interpretFewavx512<>+4880(SB)/8, $interpretFewavx512WhereNumberAccNumber<>(SB)
+DATA interpretFewavx512<>+4968(SB)/8, $interpretFewavx512WhereSlotSlotAcc<>(SB)
+DATA interpretFewavx512<>+4976(SB)/8, $interpretFewavx512WhereNumberSlotAcc<>(SB)
+DATA interpretFewavx512<>+5000(SB)/8, $interpretFewavx512WhereSlotNumberAcc<>(SB)
+DATA interpretFewavx512<>+5008(SB)/8, $interpretFewavx512WhereNumberNumberAcc<>(SB)
+DATA interpretFewavx512<>+5096(SB)/8, $interpretFewavx512ModAccSlot<>(SB)
+DATA interpretFewavx512<>+5480(SB)/8, $interpretFewavx512PowAccSlot<>(SB)
+DATA interpretFewavx512<>+5864(SB)/8, $interpretFewavx512Atan2AccSlot<>(SB)
+DATA interpretFewavx512<>+6248(SB)/8, $interpretFewavx512NegAcc<>(SB)
+DATA interpretFewavx512<>+6632(SB)/8, $interpretFewavx512AbsAcc<>(SB)
+DATA interpretFewavx512<>+7016(SB)/8, $interpretFewavx512SquareAcc<>(SB)
+DATA interpretFewavx512<>+7400(SB)/8, $interpretFewavx512SqrtAcc<>(SB)
+DATA interpretFewavx512<>+7784(SB)/8, $interpretFewavx512FloorAcc<>(SB)
+DATA interpretFewavx512<>+8168(SB)/8, $interpretFewavx512RoundAcc<>(SB)
+DATA interpretFewavx512<>+8552(SB)/8, $interpretFewavx512SignAcc<>(SB)
+DATA interpretFewavx512<>+8936(SB)/8, $interpretFewavx512ExpAcc<>(SB)
+DATA interpretFewavx512<>+9320(SB)/8, $interpretFewavx512DecayAcc<>(SB)
+DATA interpretFewavx512<>+9704(SB)/8, $interpretFewavx512LogAcc<>(SB)
+DATA interpretFewavx512<>+10088(SB)/8, $interpretFewavx512Log1pAcc<>(SB)
+DATA interpretFewavx512<>+10472(SB)/8, $interpretFewavx512SinAcc<>(SB)
+DATA interpretFewavx512<>+10856(SB)/8, $interpretFewavx512CosAcc<>(SB)
+DATA interpretFewavx512<>+11240(SB)/8, $interpretFewavx512TanhAcc<>(SB)
+DATA interpretFewavx512<>+11624(SB)/8, $interpretFewavx512SigmoidAcc<>(SB)
+DATA interpretFewavx512<>+12008(SB)/8, $interpretFewavx512SoftplusAcc<>(SB)
+DATA interpretFewavx512<>+12392(SB)/8, $interpretFewavx512ReLUAcc<>(SB)
+DATA interpretFewavx512<>+12776(SB)/8, $interpretFewavx512LeakyReLUAcc<>(SB)
+DATA interpretFewavx512<>+13160(SB)/8, $interpretFewavx512ELUAcc<>(SB)
+DATA interpretFewavx512<>+13544(SB)/8, $interpretFewavx512GELUAcc<>(SB)
+DATA interpretFewavx512<>+13928(SB)/8, $interpretFewavx512SiLUAcc<>(SB)
+DATA interpretFewavx512<>+14312(SB)/8, $interpretFewavx512StepAcc<>(SB)
+GLOBL interpretFewavx512<>(SB), RODATA|NOPTR, $14320

@@ -48,6 +48,9 @@ func Takes(f scalar.Func, place, kind int) bool {
 	return f.Arity() == 2 || kind == Slot || kind == Number
 }
 
+// AddProduct adds to the accumulator the product of two operands of the kind Vectors.
+func (c *Code) AddProduct(a, b Operand) { c.Apply(scalar.MulAdd, 2, a, b) }
+
 // Apply sets the accumulator to f of itself, as the argument in that place, and of the others.
 func (c *Code) Apply(f scalar.Func, place int, others ...Operand) {
 	if f == scalar.Identity {

@@ -114,15 +114,16 @@ func (c *comparison) copies() {
 }
 
 func (c *comparison) functions() {
-	inputs, outputs, vectors := c.size+1, DenseOutputs*(1+c.size/3), DenseVectors*(1+c.size/9)
-	in, weights, biases := c.random(vectors*inputs*c.lanes), c.random(inputs*outputs), c.random(outputs)
+	const step = 3
+	inputs, outputs, vectors := c.size+1, DenseSums*(1+c.size/9), 1<<(DenseBlocks-1)*(1+c.size/9)
+	in, weights, biases := c.random(vectors*inputs*c.lanes), c.random(inputs*outputs+step*(vectors-1)), c.random(outputs+step*(vectors-1))
 	for f := range scalar.Count {
 		if n := min(len(in), (c.size+8)*c.lanes); c.sets[0].Apply[f] != nil {
 			c.check(f.String(), n, func(s *Set, out []float32) { s.Apply[f](out, in) })
 		}
-		if c.sets[0].Dense[f] != nil {
+		for block := 0; block < DenseBlocks && c.sets[0].Dense[block][f] != nil; block++ {
 			c.check("dense "+f.String(), vectors*outputs*c.lanes, func(s *Set, out []float32) {
-				s.Dense[f](out, in, weights, biases, inputs, vectors, inputs*c.lanes, outputs*c.lanes)
+				s.Dense[block][f](out, in, weights, biases[:outputs], inputs, vectors, inputs*c.lanes, outputs*c.lanes, step)
 			})
 		}
 	}

@@ -56,6 +56,7 @@ func (c *comparison) interpreters() {
 	}
 	code.Next(body)
 	code.Narrow(sums)
+	code.AddProduct(tabled(Vectors, input, 0), tabled(Vectors, input, 1))
 	code.Store(tabled(Vectors, output, taps))
 	code.Load(tabled(Numbers, input, taps))
 	code.Store(tabled(Numbers, output, taps))

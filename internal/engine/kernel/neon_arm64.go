@@ -69,17 +69,43 @@ func neon() *Set {
 			scalar.SiLU:      applySiLUNEON,
 			scalar.Step:      applyStepNEON,
 		},
-		Dense: [scalar.Count]DenseFunc{
-			scalar.Identity:  denseIdentityNEON,
-			scalar.Tanh:      denseTanhNEON,
-			scalar.Sigmoid:   denseSigmoidNEON,
-			scalar.Softplus:  denseSoftplusNEON,
-			scalar.ReLU:      denseReLUNEON,
-			scalar.LeakyReLU: denseLeakyReLUNEON,
-			scalar.ELU:       denseELUNEON,
-			scalar.GELU:      denseGELUNEON,
-			scalar.SiLU:      denseSiLUNEON,
-			scalar.Step:      denseStepNEON,
+		Dense: [DenseBlocks][scalar.Count]DenseFunc{
+			{
+				scalar.Identity:  dense1IdentityNEON,
+				scalar.Tanh:      dense1TanhNEON,
+				scalar.Sigmoid:   dense1SigmoidNEON,
+				scalar.Softplus:  dense1SoftplusNEON,
+				scalar.ReLU:      dense1ReLUNEON,
+				scalar.LeakyReLU: dense1LeakyReLUNEON,
+				scalar.ELU:       dense1ELUNEON,
+				scalar.GELU:      dense1GELUNEON,
+				scalar.SiLU:      dense1SiLUNEON,
+				scalar.Step:      dense1StepNEON,
+			},
+			{
+				scalar.Identity:  dense2IdentityNEON,
+				scalar.Tanh:      dense2TanhNEON,
+				scalar.Sigmoid:   dense2SigmoidNEON,
+				scalar.Softplus:  dense2SoftplusNEON,
+				scalar.ReLU:      dense2ReLUNEON,
+				scalar.LeakyReLU: dense2LeakyReLUNEON,
+				scalar.ELU:       dense2ELUNEON,
+				scalar.GELU:      dense2GELUNEON,
+				scalar.SiLU:      dense2SiLUNEON,
+				scalar.Step:      dense2StepNEON,
+			},
+			{
+				scalar.Identity:  dense4IdentityNEON,
+				scalar.Tanh:      dense4TanhNEON,
+				scalar.Sigmoid:   dense4SigmoidNEON,
+				scalar.Softplus:  dense4SoftplusNEON,
+				scalar.ReLU:      dense4ReLUNEON,
+				scalar.LeakyReLU: dense4LeakyReLUNEON,
+				scalar.ELU:       dense4ELUNEON,
+				scalar.GELU:      dense4GELUNEON,
+				scalar.SiLU:      dense4SiLUNEON,
+				scalar.Step:      dense4StepNEON,
+			},
 		},
 		transpose:    transposeNEON,
 		Copy:         copyNEON,
@@ -265,34 +291,94 @@ func applySiLUNEON(dst []float32, src []float32)
 func applyStepNEON(dst []float32, src []float32)
 
 //go:noescape
-func denseIdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1IdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseTanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1TanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseLeakyReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1LeakyReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1ELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseGELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1GELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseSiLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1SiLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
-func denseStepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int)
+func dense1StepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2IdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2TanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2LeakyReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2ELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2GELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2SiLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense2StepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4IdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4TanhNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SigmoidNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SoftplusNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4LeakyReLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4ELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4GELUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4SiLUNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
+
+//go:noescape
+func dense4StepNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 
 //go:noescape
 func transposeNEON(dst []uint32, src []byte, rows [8]int, words int, stride int)

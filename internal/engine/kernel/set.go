@@ -17,8 +17,8 @@ type Set struct {
 	Blocks     []Block
 	ByteBlocks []ByteMACFunc // for one channel, two, and so on
 
-	Apply [scalar.Count]ApplyFunc // for each function of one argument but the identity
-	Dense [scalar.Count]DenseFunc // for the identity and the usual activations
+	Apply [scalar.Count]ApplyFunc              // for each function of one argument but the identity
+	Dense [DenseBlocks][scalar.Count]DenseFunc // for the identity and the usual activations
 
 	Interpret, InterpretFew InterpretFunc
 	Copy                    CopyFunc

@@ -37,13 +37,13 @@ type MACFunc func(m *MAC, out, in, params []float32, groups int)
 // that the multiplications leave idle. The taps are a multiple of four, and adjoin from zero on.
 type ByteMACFunc func(m *MAC, out, in, params []float32, first, second []uint32, mean, scale float32)
 
-// DenseFunc computes a dense layer and its activation, with the bits of a [MACFunc]
-// and then an [ApplyFunc], for a multiple of [DenseVectors] vectors of samples that
-// lie the strides apart. There is a bias for each output, and those are a multiple of [DenseOutputs].
-type DenseFunc func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int)
+// DenseFunc computes a dense layer and its activation, with the bits of a [MACFunc] and then an [ApplyFunc],
+// for vectors of samples that lie the strides apart. There is a bias for each output. The vectors and the outputs
+// fill whole register blocks. After each block of vectors, the weights and the biases move on by step.
+type DenseFunc func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride, step int)
 
-// The register block of a [DenseFunc].
-const DenseOutputs, DenseVectors = 2, 4
+// Register block i of a [DenseFunc] has 1<<i vectors, and as many outputs as make DenseSums sums.
+const DenseBlocks, DenseSums = 3, 8
 
 // Sweep describes a copy of rows of Width vectors each.
 type Sweep struct {
@@ -91,7 +91,7 @@ const (
 	// opApply plus forms × (3 × function + the accumulator's place among its arguments), plus
 	// the kind of the first other argument, plus 4 × that of the second. The result goes to the accumulator.
 	opApply = opStore + 4
-	forms   = 8
+	forms   = 16
 )
 
 // BandFunc computes outputs of a sparse, banded matrix, [BandWidth] neighbours at

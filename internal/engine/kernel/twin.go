@@ -24,7 +24,10 @@ func Plain(lanes int) *Set {
 	}
 	for f := range scalar.Count {
 		if f.Arity() == 1 {
-			s.Apply[f], s.Dense[f] = apply(f), t.dense(f)
+			s.Apply[f] = apply(f)
+			for block := range s.Dense {
+				s.Dense[block][f] = t.dense(f, block)
+			}
 		}
 	}
 	for _, positions := range []int{1, 2, 4} {
@@ -114,14 +117,15 @@ func accumulate(sum *[8]float32, weights, in []float32, taps []int32) {
 	*sum = [8]float32{a, b, c, d, e, f, g, h}
 }
 
-func (t twin) dense(f scalar.Func) DenseFunc {
+func (t twin) dense(f scalar.Func, block int) DenseFunc {
 	taps := make([]int32, 64) // A longer row goes in pieces.
 	for k := range taps {
 		taps[k] = int32(k * int(t))
 	}
-	return func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride int) {
+	return func(out, in, weights, biases []float32, inputs, vectors, inStride, outStride, step int) {
 		for sample := 0; sample < vectors*int(t); sample += 8 {
 			v, lane := sample/int(t), sample%int(t)
+			weights, biases := weights[v>>block*step:], biases[v>>block*step:v>>block*step+len(biases)]
 			for c, b := range biases {
 				sums := [8]float32{b, b, b, b, b, b, b, b}
 				for k := 0; k < inputs; k += len(taps) {

@@ -18,7 +18,9 @@ type Episode struct {
 type Carry struct{ Now, Next int }
 
 // Rollout plans a simulator's episodes with all their states, even those on which the loss does not depend.
-func Rollout(model graph.Source) *Plan { return schedule(graph.Of(model), nil, true) }
+func Rollout(model graph.Source) *Plan {
+	return schedule(graph.Of(model), nil, options{allStates: true})
+}
 
 // episodeRoots returns the nodes that must be in memory, and the carries that they need.
 func episodeRoots(e *graph.Episode, all bool) (roots []*graph.Node, carried []*graph.Carry) {

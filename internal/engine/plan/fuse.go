@@ -76,7 +76,7 @@ func (s *scheduler) fuseLoad(n *graph.Node) *fusion {
 	if reshape(); n.Op != graph.Input || s.stage(n) != s.stage(top) {
 		return nil
 	}
-	step.Table = n.Table
+	step.Table, step.Offset = n.Table, n.Offset
 	return &fusion{core: n, step: step}
 }
 

@@ -27,6 +27,9 @@ type Plan struct {
 	Once, PerMember, PerBatch []Loop
 	HoistedSize               int
 
+	// Grouped says that a Contract with weights in Params must be run for one member at a time; see [Paired].
+	Grouped bool
+
 	Params    int
 	Constants []float32
 }
@@ -70,7 +73,7 @@ type Op int
 
 // The kinds of step.
 const (
-	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample's row of a Table
+	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample's row of a Table, from Offset on
 	Contract               // over a window of all channels, or AlongW
 	Bands                  // a graph.Diagonals, along W or else along C
 	Reshape                // the same elements in row-major order

@@ -87,24 +87,24 @@ type scheduler struct {
 func New(model graph.Source) *Plan {
 	g := graph.Of(model)
 	g.Episode = nil
-	return schedule(g, nil, false)
+	return schedule(g, nil, options{})
 }
 
 // WithLoss plans the loss too, if the model has one, for labels of that many values each.
 // Zero stands for the usual kind, which is classes if the loss takes them.
 func WithLoss(model graph.Source, labels int) *Plan {
 	g := graph.Of(model)
-	return schedule(g, lossOf(g, labels), false)
+	return schedule(g, lossOf(g, labels), options{})
 }
 
 // Paired is WithLoss for samples that each have their own parameters, and has no output. It returns nil if [graph.Pair] cannot serve.
-func Paired(model graph.Source, labels int) *Plan {
+func Paired(model graph.Source, labels int, grouped bool) *Plan {
 	g := graph.Of(model)
-	g, ok := graph.Pair(g, lossOf(g, labels))
+	g, ok := graph.Pair(g, lossOf(g, labels), grouped)
 	if !ok {
 		return nil
 	}
-	return schedule(g, g.Loss, false)
+	return schedule(g, g.Loss, options{grouped: grouped})
 }
 
 func lossOf(g graph.Graph, labels int) *graph.Node {
@@ -114,13 +114,15 @@ func lossOf(g graph.Graph, labels int) *graph.Node {
 	return g.Loss
 }
 
-func schedule(g graph.Graph, total *graph.Node, allStates bool) *Plan {
-	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None}, output: g.Output, nodes: map[*graph.Node]*demand{}}
+type options struct{ allStates, grouped bool }
+
+func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
+	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None, Grouped: o.grouped}, output: g.Output, nodes: map[*graph.Node]*demand{}}
 	roots := slices.DeleteFunc([]*graph.Node{g.Output, total}, func(n *graph.Node) bool { return n == nil })
 	var carried []*graph.Carry
 	if g.Episode != nil {
 		s.output = nil
-		roots, carried = episodeRoots(g.Episode, allStates)
+		roots, carried = episodeRoots(g.Episode, o.allStates)
 	}
 	nodes := s.collect(roots)
 	for _, root := range roots {
@@ -132,7 +134,7 @@ func schedule(g graph.Graph, total *graph.Node, allStates bool) *Plan {
 		}
 	}
 	if s.lower(nodes); g.Episode != nil {
-		s.finishEpisode(g.Episode, carried, allStates)
+		s.finishEpisode(g.Episode, carried, o.allStates)
 	}
 	if total != nil {
 		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
@@ -261,6 +263,10 @@ func (s *scheduler) small(n *graph.Node) bool {
 	switch {
 	case n.Size() > maxSmall || s.straight > maxStraight:
 		return false
+	case n.Op == graph.Contract && (s.Grouped || n.Size()*graph.Size(n.Taps()) > maxSmall):
+		return false
+	case n.Op == graph.Reduce && n.Fold == graph.Dot && n.Size()*graph.Size(n.Taps()) > maxSmall && n.Args[0].PerSample() && n.Args[1].PerSample():
+		return false // A loop has one instruction for such a product.
 	case n.Op == graph.Reduce || n.Op == graph.Contract:
 		return n.Fold != graph.WideSum && n.Windows == nil && graph.Size(n.Taps()) <= min(maxSmall, maxProducts/n.Size())
 	}

@@ -72,9 +72,9 @@ var definitions = [Count]definition{
 	Floor:     {"Floor", 1, false, evalFloor},
 	Round:     {"Round", 1, false, evalRound},
 	Sign:      {"Sign", 1, false, evalSign},
-	Exp:       {"Exp", 1, false, evalExp},
+	Exp:       {"Exp", 1, true, evalExp},
 	Decay:     {"Decay", 1, false, evalDecay},
-	Log:       {"Log", 1, false, evalLog},
+	Log:       {"Log", 1, true, evalLog},
 	Log1p:     {"Log1p", 1, false, evalLog1p},
 	Sin:       {"Sin", 1, true, evalSin},
 	Cos:       {"Cos", 1, true, evalCos},
@@ -392,51 +392,55 @@ func evalPow(a, b, _ float32) float32 {
 	v48 := v47 < 200.0
 	v49 := float32(0.0)
 	v50 := choose(v48, v46, v49)
-	v51 := choose(-104.0 > v44, -104.0, v44)
-	v52 := choose(89.0 < v51, 89.0, v51)
-	v53 := float32(v52)
-	v53 = fma(v53, 1.442695, 1.2583039e+07)
-	v54 := v53 - 1.2583039e+07
-	v52 = fma(v54, -0.6931472, v52)
-	v52 = fma(v54, 1.9046542e-09, v52)
-	v55 := float(word(v53) - word(1.2583039e+07))
-	v56 := v52 + v50
-	v57 := float32(v56)
-	v57 = fma(v57, 0.0013882521, 0.008366519)
-	v57 = fma(v57, v56, 0.0416672)
-	v57 = fma(v57, v56, 0.16666543)
-	v57 = fma(v57, v56, 0.49999997)
-	v57 = fma(v57, v56, 1.0)
-	v58 := float32(v57 * v56)
-	v59 := v58 + 1.0
-	v60 := float(uint32(int32(word(v55)) >> 1))
-	v61 := float(word(v55) - word(v60))
-	v62 := float(word(v61) << 23)
-	v63 := float(word(v62) + word(1.0))
-	v64 := float32(v59 * v63)
-	v65 := float(word(v60) << 23)
-	v66 := float(word(v65) + word(1.0))
-	v67 := float32(v64 * v66)
-	v68 := v0 == 1.0
-	v69 := choose(v68, v0, v67)
-	v70 := float32(b * 0.5)
-	v71 := float32(math.Floor(float64(v70)))
-	v72 := v71 == v70
-	v73 := float(word(a) & word(float(0x80000000)))
-	v74 := float(word(v69) ^ word(v73))
-	v75 := choose(v72, v69, v74)
-	v76 := v0 < float(0x7f800000)
+	v44 = choose(-104.0 > v44, -104.0, v44)
+	v44 = choose(89.0 < v44, 89.0, v44)
+	v51 := float32(v44)
+	v51 = fma(v51, 1.442695, 1.2583039e+07)
+	v52 := v51 - 1.2583039e+07
+	v44 = fma(v52, -0.6931472, v44)
+	v44 = fma(v52, 1.9046542e-09, v44)
+	v53 := v44 + v50
+	v54 := float32(v53)
+	v54 = fma(v54, 0.0013882521, 0.008366519)
+	v54 = fma(v54, v53, 0.0416672)
+	v54 = fma(v54, v53, 0.16666543)
+	v54 = fma(v54, v53, 0.49999997)
+	v54 = fma(v54, v53, 1.0)
+	v55 := float32(v54 * v53)
+	v55 = v55 + 1.0
+	v56 := v51 - 1.2583039e+07
+	v57 := float(word(v56) & word(float(0x7fffffff)))
+	v58 := 125.0 < v57
+	if v58 {
+		v59 := float(word(v51) - word(1.2583039e+07))
+		v60 := float(uint32(int32(word(v59)) >> 1))
+		v61 := float(word(v60) << 23)
+		v62 := float(word(v61) + word(1.0))
+		v55 = float32(v55 * v62)
+		v51 = float(word(v51) - word(v60))
+	}
+	v63 := float(word(v51) << 23)
+	v55 = float32(v55 * v63)
+	v64 := v0 == 1.0
+	v65 := choose(v64, v0, v55)
+	v66 := float32(b * 0.5)
+	v67 := float32(math.Floor(float64(v66)))
+	v68 := v67 == v66
+	v69 := float(word(a) & word(float(0x80000000)))
+	v70 := float(word(v65) ^ word(v69))
+	v71 := choose(v68, v65, v70)
+	v72 := v0 < float(0x7f800000)
+	v73 := float32(0.0)
+	v74 := a < v73
+	v75 := choose(v74, float(0xffffffff), v65)
+	v76 := choose(v72, v75, v65)
 	v77 := float32(0.0)
-	v78 := a < v77
-	v79 := choose(v78, float(0xffffffff), v69)
-	v80 := choose(v76, v79, v69)
-	v81 := float32(0.0)
-	v82 := b == v81
-	v83 := float32(math.Floor(float64(b)))
-	v84 := v83 == b
-	v85 := choose(v84, v75, v80)
-	v86 := choose(v82, 1.0, v85)
-	return v86
+	v78 := b == v77
+	v79 := float32(math.Floor(float64(b)))
+	v80 := v79 == b
+	v81 := choose(v80, v71, v76)
+	v82 := choose(v78, 1.0, v81)
+	return v82
 }
 
 func evalAtan2(a, b, _ float32) float32 {
@@ -524,31 +528,35 @@ func evalSign(a, _, _ float32) float32 {
 }
 
 func evalExp(a, _, _ float32) float32 {
-	v0 := choose(-104.0 > a, -104.0, a)
-	v1 := choose(89.0 < v0, 89.0, v0)
-	v2 := float32(v1)
-	v2 = fma(v2, 1.442695, 1.2583039e+07)
-	v3 := v2 - 1.2583039e+07
-	v1 = fma(v3, -0.6931472, v1)
-	v1 = fma(v3, 1.9046542e-09, v1)
-	v4 := float(word(v2) - word(1.2583039e+07))
-	v5 := float32(v1)
-	v5 = fma(v5, 0.0013882521, 0.008366519)
-	v5 = fma(v5, v1, 0.0416672)
-	v5 = fma(v5, v1, 0.16666543)
-	v5 = fma(v5, v1, 0.49999997)
-	v5 = fma(v5, v1, 1.0)
-	v6 := float32(v5 * v1)
-	v7 := v6 + 1.0
-	v8 := float(uint32(int32(word(v4)) >> 1))
-	v9 := float(word(v4) - word(v8))
-	v10 := float(word(v9) << 23)
-	v11 := float(word(v10) + word(1.0))
-	v12 := float32(v7 * v11)
-	v13 := float(word(v8) << 23)
-	v14 := float(word(v13) + word(1.0))
-	v15 := float32(v12 * v14)
-	return v15
+	a = choose(-104.0 > a, -104.0, a)
+	a = choose(89.0 < a, 89.0, a)
+	v0 := float32(a)
+	v0 = fma(v0, 1.442695, 1.2583039e+07)
+	v1 := v0 - 1.2583039e+07
+	a = fma(v1, -0.6931472, a)
+	a = fma(v1, 1.9046542e-09, a)
+	v2 := float32(a)
+	v2 = fma(v2, 0.0013882521, 0.008366519)
+	v2 = fma(v2, a, 0.0416672)
+	v2 = fma(v2, a, 0.16666543)
+	v2 = fma(v2, a, 0.49999997)
+	v2 = fma(v2, a, 1.0)
+	v3 := float32(v2 * a)
+	v3 = v3 + 1.0
+	v4 := v0 - 1.2583039e+07
+	v5 := float(word(v4) & word(float(0x7fffffff)))
+	v6 := 125.0 < v5
+	if v6 {
+		v7 := float(word(v0) - word(1.2583039e+07))
+		v8 := float(uint32(int32(word(v7)) >> 1))
+		v9 := float(word(v8) << 23)
+		v10 := float(word(v9) + word(1.0))
+		v3 = float32(v3 * v10)
+		v0 = float(word(v0) - word(v8))
+	}
+	v11 := float(word(v0) << 23)
+	v3 = float32(v3 * v11)
+	return v3
 }
 
 func evalDecay(a, _, _ float32) float32 {
@@ -571,84 +579,126 @@ func evalDecay(a, _, _ float32) float32 {
 }
 
 func evalLog(a, _, _ float32) float32 {
-	v0 := a < 1.1754944e-38
-	v1 := float32(a * 8.388608e+06)
-	v2 := choose(v0, v1, a)
-	v3 := float(word(v2) - word(0.70710677))
-	v4 := float(uint32(int32(word(v3)) >> 23))
-	v5 := float(word(v4) << 23)
-	v6 := float(word(v2) - word(v5))
-	v7 := float32(int32(word(v4)))
-	v8 := v7 - 23.0
-	v9 := choose(v0, v8, v7)
-	v10 := v6 - 1.0
-	v11 := v10 + 2.0
-	v12 := v10 / v11
-	v13 := float32(v12 * v12)
-	v14 := float32(v13)
-	v14 = fma(v14, 0.24300931, 0.21427658)
-	v14 = fma(v14, v13, 0.28616884)
-	v14 = fma(v14, v13, 0.39998877)
-	v14 = fma(v14, v13, 0.66666675)
-	v14 = fma(v14, v13, 2.0)
-	v15 := float32(v12 * v14)
-	v15 = fma(v9, 0.6931472, v15)
-	v16 := a < float(0x7f800000)
-	v17 := choose(v16, v15, a)
-	v18 := float32(0.0)
-	v19 := a == v18
-	v20 := choose(v19, float(0xff800000), v17)
-	v21 := float32(0.0)
-	v22 := a < v21
-	v23 := choose(v22, float(0xffffffff), v20)
-	return v23
+	v0 := float(word(a) - word(0.70710677))
+	v1 := float(uint32(int32(word(v0)) >> 23))
+	v2 := float(word(v1) << 23)
+	v3 := float(word(a) - word(v2))
+	v4 := float32(int32(word(v1)))
+	v5 := v3 - 1.0
+	v6 := v5 + 2.0
+	v7 := v5 / v6
+	v8 := float32(v7 * v7)
+	v9 := float32(v8)
+	v9 = fma(v9, 0.24300931, 0.21427658)
+	v9 = fma(v9, v8, 0.28616884)
+	v9 = fma(v9, v8, 0.39998877)
+	v9 = fma(v9, v8, 0.66666675)
+	v9 = fma(v9, v8, 2.0)
+	v10 := float32(v7 * v9)
+	v10 = fma(v4, 0.6931472, v10)
+	v11 := float(word(v4) & word(float(0x7fffffff)))
+	v12 := 125.0 < v11
+	if v12 {
+		v13 := a < 1.1754944e-38
+		v14 := float32(a * 8.388608e+06)
+		v15 := choose(v13, v14, a)
+		v16 := float(word(v15) - word(0.70710677))
+		v17 := float(uint32(int32(word(v16)) >> 23))
+		v18 := float(word(v17) << 23)
+		v19 := float(word(v15) - word(v18))
+		v20 := float32(int32(word(v17)))
+		v21 := v20 - 23.0
+		v22 := choose(v13, v21, v20)
+		v23 := v19 - 1.0
+		v24 := v23 + 2.0
+		v25 := v23 / v24
+		v26 := float32(v25 * v25)
+		v27 := float32(v26)
+		v27 = fma(v27, 0.24300931, 0.21427658)
+		v27 = fma(v27, v26, 0.28616884)
+		v27 = fma(v27, v26, 0.39998877)
+		v27 = fma(v27, v26, 0.66666675)
+		v27 = fma(v27, v26, 2.0)
+		v28 := float32(v25 * v27)
+		v28 = fma(v22, 0.6931472, v28)
+		v29 := a < float(0x7f800000)
+		v30 := choose(v29, v28, a)
+		v31 := float32(0.0)
+		v32 := a == v31
+		v33 := choose(v32, float(0xff800000), v30)
+		v34 := float32(0.0)
+		v35 := a < v34
+		v10 = choose(v35, float(0xffffffff), v33)
+	}
+	return v10
 }
 
 func evalLog1p(a, _, _ float32) float32 {
 	v0 := a + 1.0
-	v1 := v0 < 1.1754944e-38
-	v2 := float32(v0 * 8.388608e+06)
-	v3 := choose(v1, v2, v0)
-	v4 := float(word(v3) - word(0.70710677))
-	v5 := float(uint32(int32(word(v4)) >> 23))
-	v6 := float(word(v5) << 23)
-	v7 := float(word(v3) - word(v6))
-	v8 := float32(int32(word(v5)))
-	v9 := v8 - 23.0
-	v10 := choose(v1, v9, v8)
-	v11 := v7 - 1.0
-	v12 := v11 + 2.0
-	v13 := v11 / v12
-	v14 := float32(v13 * v13)
-	v15 := float32(v14)
-	v15 = fma(v15, 0.24300931, 0.21427658)
-	v15 = fma(v15, v14, 0.28616884)
-	v15 = fma(v15, v14, 0.39998877)
-	v15 = fma(v15, v14, 0.66666675)
-	v15 = fma(v15, v14, 2.0)
-	v16 := float32(v13 * v15)
-	v16 = fma(v10, 0.6931472, v16)
-	v17 := v0 < float(0x7f800000)
-	v18 := choose(v17, v16, v0)
-	v19 := float32(0.0)
-	v20 := v0 == v19
-	v21 := choose(v20, float(0xff800000), v18)
-	v22 := float32(0.0)
-	v23 := v0 < v22
-	v24 := choose(v23, float(0xffffffff), v21)
-	v25 := a + 2.0
-	v26 := a / v25
-	v27 := float32(v26 * v26)
-	v28 := float32(v27)
-	v28 = fma(v28, 0.24300931, 0.21427658)
-	v28 = fma(v28, v27, 0.28616884)
-	v28 = fma(v28, v27, 0.39998877)
-	v28 = fma(v28, v27, 0.66666675)
-	v28 = fma(v28, v27, 2.0)
-	v29 := float32(v26 * v28)
-	v30 := 1.0 < a
-	v31 := choose(v30, v24, v29)
-	return v31
+	v1 := float(word(v0) - word(0.70710677))
+	v2 := float(uint32(int32(word(v1)) >> 23))
+	v3 := float(word(v2) << 23)
+	v4 := float(word(v0) - word(v3))
+	v5 := float32(int32(word(v2)))
+	v6 := v4 - 1.0
+	v7 := v6 + 2.0
+	v8 := v6 / v7
+	v9 := float32(v8 * v8)
+	v10 := float32(v9)
+	v10 = fma(v10, 0.24300931, 0.21427658)
+	v10 = fma(v10, v9, 0.28616884)
+	v10 = fma(v10, v9, 0.39998877)
+	v10 = fma(v10, v9, 0.66666675)
+	v10 = fma(v10, v9, 2.0)
+	v11 := float32(v8 * v10)
+	v11 = fma(v5, 0.6931472, v11)
+	v12 := float(word(v5) & word(float(0x7fffffff)))
+	v13 := 125.0 < v12
+	if v13 {
+		v14 := v0 < 1.1754944e-38
+		v15 := float32(v0 * 8.388608e+06)
+		v16 := choose(v14, v15, v0)
+		v17 := float(word(v16) - word(0.70710677))
+		v18 := float(uint32(int32(word(v17)) >> 23))
+		v19 := float(word(v18) << 23)
+		v20 := float(word(v16) - word(v19))
+		v21 := float32(int32(word(v18)))
+		v22 := v21 - 23.0
+		v23 := choose(v14, v22, v21)
+		v24 := v20 - 1.0
+		v25 := v24 + 2.0
+		v26 := v24 / v25
+		v27 := float32(v26 * v26)
+		v28 := float32(v27)
+		v28 = fma(v28, 0.24300931, 0.21427658)
+		v28 = fma(v28, v27, 0.28616884)
+		v28 = fma(v28, v27, 0.39998877)
+		v28 = fma(v28, v27, 0.66666675)
+		v28 = fma(v28, v27, 2.0)
+		v29 := float32(v26 * v28)
+		v29 = fma(v23, 0.6931472, v29)
+		v30 := v0 < float(0x7f800000)
+		v31 := choose(v30, v29, v0)
+		v32 := float32(0.0)
+		v33 := v0 == v32
+		v34 := choose(v33, float(0xff800000), v31)
+		v35 := float32(0.0)
+		v36 := v0 < v35
+		v11 = choose(v36, float(0xffffffff), v34)
+	}
+	v37 := a + 2.0
+	v38 := a / v37
+	v39 := float32(v38 * v38)
+	v40 := float32(v39)
+	v40 = fma(v40, 0.24300931, 0.21427658)
+	v40 = fma(v40, v39, 0.28616884)
+	v40 = fma(v40, v39, 0.39998877)
+	v40 = fma(v40, v39, 0.66666675)
+	v40 = fma(v40, v39, 2.0)
+	v41 := float32(v38 * v40)
+	v42 := 1.0 < a
+	v43 := choose(v42, v11, v41)
+	return v43
 }
 
 func evalSin(a, _, _ float32) float32 {

@@ -38,18 +38,24 @@ func (m *machine) exp(x vec) vec { return m.expOfSum(x, nil) }
 
 // expOfSum takes x and a small correction of it, which may be nil.
 func (m *machine) expOfSum(x, correction vec) vec {
-	x = m.apply(opMin, m.num(89), m.apply(opMax, m.num(-104), x))
-	n := m.apply(opSubInt, m.expReduce(x), m.num(rounder+127))
+	m.update(x, opMax, m.num(-104), x)
+	m.update(x, opMin, m.num(89), x)
+	t := m.expReduce(x)
 	if correction != nil {
 		x = m.add(x, correction)
 	}
-	y := m.add(m.smallExpm1(x), m.num(1))
-	// The power of two goes in two halves, since it may itself overflow or be subnormal.
-	half := m.shifted(opShiftRightSigned, n, 1)
-	for _, exponent := range []vec{m.apply(opSubInt, n, half), half} {
-		y = m.mul(y, m.apply(opAddInt, m.shifted(opShiftLeft, exponent, 23), m.num(1)))
+	y := m.smallExpm1(x)
+	m.update(y, opAdd, y, m.num(1))
+	for i := range y {
+		y, t := y[i:i+1], t[i:i+1]
+		// A power of two that would itself overflow, or be subnormal, goes in two halves.
+		m.rarely(m.less(m.num(125), m.abs(m.sub(t, m.num(rounder+127)))), func(int) {
+			half := m.shifted(opShiftRightSigned, m.apply(opSubInt, t, m.num(rounder+127)), 1)
+			m.update(y, opMul, y, m.apply(opAddInt, m.shifted(opShiftLeft, half, 23), m.num(1)))
+			m.update(t, opSubInt, t, half)
+		})
 	}
-	return y
+	return m.update(y, opMul, y, m.shifted(opShiftLeft, t, 23))
 }
 
 // smallLog1p takes −0.3 ≤ x ≤ 1, and computes 2·atanh(x/(2+x)).
@@ -82,8 +88,15 @@ func (m *machine) withEdges(y, x vec) vec {
 	return m.choose(m.equal(x, m.zeros(1)), m.num(math.Inf(-1)), y)
 }
 
+// log has a short way for positive, normal numbers. The bits of all others make an exponent of over 125 either way.
 func (m *machine) log(x vec) vec {
-	return m.apply(opPoison, m.withEdges(m.logOfParts(m.split(x)), x), m.less(x, m.zeros(1)))
+	fraction, exponent := m.splitNormal(x)
+	y := m.logOfParts(fraction, exponent)
+	m.rarely(m.less(m.num(125), m.abs(exponent)), func(i int) {
+		odd := x[i : i+1]
+		m.update(y[i:i+1], opPoison, m.withEdges(m.logOfParts(m.split(odd)), odd), m.less(odd, m.zeros(1)))
+	})
+	return y
 }
 
 func (m *machine) log1p(x vec) vec {

@@ -13,7 +13,7 @@ type function struct {
 	f         func(x ...vec) vec // which may overwrite its first argument
 
 	// Ways is how many vectors go through at once in sixteen registers, and beside
-	// how many in the eight that the interpreter's accumulator leaves, if any.
+	// how many in the eight that the interpreter's accumulator leaves. If that is none, ways must divide eight.
 	ways, beside int
 
 	direct op   // the one operation that computes it, if there is one
@@ -68,9 +68,9 @@ func (m *machine) functions() []function {
 		direct("Floor", "the whole number at or below a", 1, opFloor),
 		direct("Round", "the nearest whole number, and the even one of two", 1, opRound),
 		unary("Sign", "−1, 0 or 1", 2, 1, m.sign),
-		unary("Exp", "exp(a)", 3, 2, m.exp),
+		unary("Exp", "exp(a)", 4, 0, m.exp),
 		unary("Decay", "exp(a) for a ≤ 0, and zero below −87.7, which spares later steps subnormal numbers", 3, 2, m.decay),
-		unary("Log", "log(a)", 2, 1, m.log),
+		unary("Log", "log(a)", 2, 0, m.log),
 		unary("Log1p", "log(1 + a) for a ≥ 0", 2, 1, m.log1p),
 		unary("Sin", "sin(a)", 2, 0, m.sin),
 		unary("Cos", "cos(a)", 2, 0, m.cos),
@@ -153,7 +153,7 @@ func (m *machine) mod(a, b vec) vec {
 
 // applies emits a kernel for each function of one argument.
 func (m *machine) applies() string {
-	return m.perFunction("Apply", func(f function) bool { return f.arity == 1 && f.name != "Identity" }, func(f function) {
+	return "Apply: [scalar.Count]ApplyFunc" + m.perFunction("apply", "ApplyFunc", func(f function) bool { return f.arity == 1 && f.name != "Identity" }, func(f function) {
 		dst, src, n := m.arg("dst"), m.arg("src"), m.length("dst")
 		for _, ways := range []int{f.ways, 1} {
 			m.while(n, ways*m.lanes(), func() {
@@ -164,12 +164,12 @@ func (m *machine) applies() string {
 	})
 }
 
-// perFunction emits a kernel for each function that has one, and returns the Set's field of that name.
-func (m *machine) perFunction(field string, has func(function) bool, body func(function)) string {
-	lines := fmt.Sprintf("%s: [scalar.Count]%[1]sFunc{\n", field)
+// perFunction emits a kernel for each function that has one, and returns the braces that list them.
+func (m *machine) perFunction(prefix, signature string, has func(function) bool, body func(function)) string {
+	lines := "{\n"
 	for _, f := range m.functions() {
 		if has(f) {
-			lines += fmt.Sprintf("scalar.%s: %s,\n", f.name, m.kernel(lowerFirst(field)+f.name, field+"Func", func() { body(f) }))
+			lines += fmt.Sprintf("scalar.%s: %s,\n", f.name, m.kernel(prefix+f.name, signature, func() { body(f) }))
 		}
 	}
 	return lines + "},\n"

@@ -195,6 +195,9 @@ func (in *interpreter) function(number int, f function) {
 		forms[3] = append(forms[3], []string{first, "Slot"}, []string{first, "Number"})
 	}
 	for place := range f.arity {
+		if f.direct == opHorner && place == 2 { // a sum of the products of two arrays
+			forms[3] = append(forms[3], []string{"Vectors", "Vectors"})
+		}
 		for _, kinds := range forms[f.arity] {
 			if f.arity > 1 && !f.anyOperands() && (place > 0 || kinds[0] != "Slot") {
 				continue
@@ -255,6 +258,7 @@ func (in *interpreter) throughMemory(f function, operands []argument) {
 	for _, o := range operands {
 		pointers = append(pointers, o.place(0).base)
 	}
+	f.ways = min(f.ways, len(in.acc))
 	in.repeat(in.integer(len(in.acc)), -f.ways, func() {
 		var args []vec
 		for _, p := range pointers {
