@@ -76,6 +76,8 @@ type settingError struct {
 	error
 }
 
+func (e settingError) Unwrap() error { return e.error }
+
 func settingErrorf(key, format string, args ...any) error {
 	return settingError{key, fmt.Errorf(format, args...)}
 }

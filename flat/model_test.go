@@ -318,7 +318,11 @@ func roundTrip(t rapid.TB, m *Model) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := Parse(text); err != nil || !reflect.DeepEqual(again, m) {
+	again, err := Parse(text)
+	if err == nil && m.simulation != nil {
+		m.simulation.locate, again.simulation.locate = nil, nil // functions are never equal
+	}
+	if err != nil || !reflect.DeepEqual(again, m) {
 		t.Fatalf("%s\nparses as %+v, %v\nwant %+v", text, again, err, m)
 	}
 }

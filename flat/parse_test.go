@@ -235,7 +235,7 @@ func rowShape(t *testing.T, path string) string {
 
 func TestManualExamplesParse(t *testing.T) {
 	var manual []byte
-	for _, page := range []string{"model-file", "formulas"} {
+	for _, page := range []string{"model-file", "formulas", "simulators"} {
 		text, err := os.ReadFile("../docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)
@@ -259,8 +259,9 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte(nested))
 	f.Add([]byte(formulas))
+	f.Add([]byte(simulated))
 	f.Add(repeats(3, 2))
-	for _, c := range slices.Concat(faults, nestedFaults, formulaFaults) {
+	for _, c := range slices.Concat(faults, nestedFaults, formulaFaults, simulatorFaults) {
 		f.Add([]byte(c.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
 	"github.com/nograd-go/nograd/search"
@@ -43,7 +45,12 @@ func TestSearchesAndSamplersHaveTheBitsOfAPool(t *testing.T) {
 	_, link := listen(t, anyPort, Link{})
 	serve(t, link, WorkerOptions{})
 	serve(t, link, WorkerOptions{})
-	problem := linear(t, 9, 2, 12)
+	compareWithPool(t, linear(t, 9, 2, 12), link)
+	policy := cases.Must(flat.Load("../../examples/simulators/pendulum.yaml"))(t)
+	compareWithPool(t, cases.Must(eval.NewProblem(policy, cases.Must(dataset.Episodes(6))(t), flat.Loss{}))(t), link)
+}
+
+func compareWithPool(t *testing.T, problem *eval.Problem, link Link) {
 	remote, local, start := openSplit(t, problem, link), localPool(t, problem), problem.Model().Init(1)
 	for _, algorithm := range search.Algorithms() {
 		got, want := searched(t, remote, start, algorithm, nil), searched(t, local, start, algorithm, nil)

@@ -25,9 +25,14 @@ type Case struct {
 func (c Case) Row(i int) []float32 { return c.Params[i*c.Model.Len():][:c.Model.Len()] }
 
 // Each runs a subtest for each case.
-func Each(t *testing.T, test func(*testing.T, Case)) {
-	for _, entry := range Must(os.ReadDir(folder(t)))(t) {
-		t.Run(entry.Name(), func(t *testing.T) { test(t, Load(t, entry.Name())) })
+func Each(t *testing.T, test func(*testing.T, Case)) { each(t, ".", test) }
+
+// EachSimulator runs a subtest for each case in testdata/simulators. Those have no labels and no Output.
+func EachSimulator(t *testing.T, test func(*testing.T, Case)) { each(t, "../simulators", test) }
+
+func each(t *testing.T, within string, test func(*testing.T, Case)) {
+	for _, entry := range Must(os.ReadDir(filepath.Join(folder(t), within)))(t) {
+		t.Run(entry.Name(), func(t *testing.T) { test(t, Load(t, filepath.Join(within, entry.Name()))) })
 	}
 }
 
@@ -38,13 +43,13 @@ func Load(t testing.TB, name string) Case {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Case{
-		Model:  Must(flat.Load(path("model.yaml")))(t),
-		Data:   Must(dataset.Load(path("x.npy"), path("y.npy")))(t),
-		Params: Must(array.Read(path("params.npy")))(t).Floats,
-		Losses: losses,
-		Output: Must(array.Read(path("output.npy")))(t).Floats,
+	c := Case{Model: Must(flat.Load(path("model.yaml")))(t), Params: Must(array.Read(path("params.npy")))(t).Floats, Losses: losses}
+	if _, simulates := c.Model.Simulator(); simulates {
+		c.Data = Must(dataset.FromArrays(Must(array.Read(path("x.npy")))(t), dataset.Array{}))(t)
+	} else {
+		c.Data, c.Output = Must(dataset.Load(path("x.npy"), path("y.npy")))(t), Must(array.Read(path("output.npy")))(t).Floats
 	}
+	return c
 }
 
 // folder looks upwards from the working directory, so that a test binary finds the cases wherever both are copied.
