@@ -207,3 +207,9 @@ func TestPoolsAreAsPredictedAndWithinTheBudget(t *testing.T) {
 		release(e)
 	}
 }
+
+func TestTheSwingUpDemoIsTheExample(t *testing.T) {
+	if example := cases.Must(os.ReadFile("../../examples/simulators/swingup.yaml"))(t); !bytes.Equal(swingupModel, example) {
+		t.Error("the two files differ")
+	}
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -16,27 +17,74 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
-//go:embed demo/model.yaml
-var demoModel []byte
+var (
+	//go:embed demo/model.yaml
+	demoModel []byte
+
+	//go:embed demo/swingup.yaml
+	swingupModel []byte
+)
 
 const demoBatch = 64
 
 type demoCommand struct {
-	Evals count `default:"128000" placeholder:"N" help:"The budget, in loss evaluations (default ${default})."`
+	Name  string `arg:"" optional:"" enum:"digits,swingup" default:"digits" help:"digits (the default) or swingup."`
+	Evals count  `placeholder:"N" help:"The budget, in loss evaluations (default 128000 for digits, 16000 for swingup)."`
 	computeFlags
 }
 
 func (*demoCommand) Help() string {
-	return `Trains by evolution on digits that are built into the program, and tests on a fifth of them that it has not seen. It writes no files.
+	return `Trains by evolution on digits that are built into the program, and tests on a fifth of them that it has not seen. With swingup, it teaches a policy to swing a pole up on a cart. It writes no files.
 
 The digits are from ` + digitsCredit + `.
 
 Example:
 
-	nograd demo --seed 2`
+	nograd demo --seed 2
+	nograd demo swingup`
 }
 
 func (c *demoCommand) Run(ctx context.Context, con *console) error {
+	if c.Name == "swingup" {
+		return c.swingup(ctx, con)
+	}
+	return c.digits(ctx, con)
+}
+
+func (c *demoCommand) swingup(ctx context.Context, con *console) error {
+	parsed, err := flat.Parse(swingupModel)
+	if err != nil {
+		return err
+	}
+	model := run.Model{Model: parsed, Name: "swingup"}
+	task, err := run.Source{}.Task(model)
+	if err != nil {
+		return err
+	}
+	config, _ := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)})
+	strategy, err := search.New(model.Init(c.Seed), config)
+	if err != nil {
+		return err
+	}
+	evaluators, err := c.newEvaluators(con, task)
+	if err != nil {
+		return err
+	}
+	defer release(evaluators)
+
+	episodes := task.Train.Data().Len()
+	con.note("evolving a policy of %s parameters with %s; each evaluation is %d episodes, and each of their 1,000 steps earns at most 1",
+		spelling.Count(model.Len()), config.Algorithm, episodes)
+	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 16_000))}, true)
+	if err != nil {
+		return err
+	}
+	return reportDemo(task, evaluators, result, run.SearchSummary{
+		Return: new(run.Float(0 - result.Loss)), StandardError: run.Float(result.StandardError), Episodes: result.Trials * episodes,
+	}).write(con.out)
+}
+
+func (c *demoCommand) digits(ctx context.Context, con *console) error {
 	task, err := demoTask()
 	if err != nil {
 		return err
@@ -54,7 +102,7 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 
 	con.note("evolving a CNN of %s parameters on %s handwritten digits, %d at a time",
 		spelling.Count(model.Len()), spelling.Count(task.Train.Data().Len()), demoBatch)
-	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(c.Evals), Batch: demoBatch})
+	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 128_000)), Batch: demoBatch}, false)
 	if err != nil {
 		return err
 	}
@@ -62,18 +110,25 @@ func (c *demoCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	report := searchTable(run.SearchSummary{Loss: run.Float(result.Loss), Score: score, Evals: result.Evals, Seconds: result.Elapsed.Seconds()})
-	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.Train, result.Best, 20*time.Millisecond).Allocs))
-	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.Train), kernel.Must().Name))
+	report := reportDemo(task, evaluators, result, run.SearchSummary{Score: score})
 	report.add()
 	report.add("Data: " + digitsCredit)
 	return report.write(con.out)
 }
 
+// reportDemo completes a summary from the result, and adds what an evaluation costs.
+func reportDemo(task *run.Task, evaluators *run.Evaluators, result search.Result, s run.SearchSummary) table {
+	s.Loss, s.Evals, s.Seconds = run.Float(result.Loss), result.Evals, result.Elapsed.Seconds()
+	report := searchTable(s)
+	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.Train, result.Best, 20*time.Millisecond).Allocs))
+	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.Train), kernel.Must().Name))
+	return report
+}
+
 // searchWithBar is [search.Run], with a progress bar if messages go to a terminal.
-func searchWithBar(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, o search.Options) (search.Result, error) {
+func searchWithBar(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, o search.Options, rewards bool) (search.Result, error) {
 	if canRedraw(con.err) {
-		bar := &progressBar{file: con.err}
+		bar := &progressBar{file: con.err, rewards: rewards}
 		bar.start(evaluator)
 		defer bar.close()
 		o.OnGeneration = func(p search.Progress) error {

@@ -44,8 +44,9 @@ type session struct {
 	con     *console
 	path    string
 	cluster clusterFlags
-	workers threads // may be noThreads, which is not among a run's options
-	rewards bool    // a loss is minus a return
+	workers threads  // may be noThreads, which is not among a run's options
+	rewards bool     // a loss is minus a return
+	notes   []string // to be printed once the run is sure to begin
 	bar     *progressBar
 }
 
@@ -64,10 +65,16 @@ func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*
 		flags.Workers = noThreads
 	}
 	e, err := s.cluster.runEvaluators(ctx, s.con, flags, t)
-	if err == nil && s.bar != nil {
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range s.notes {
+		s.con.note("%s", note)
+	}
+	if s.bar != nil {
 		s.bar.start(e.Train)
 	}
-	return e, err
+	return e, nil
 }
 
 // end removes the progress bar, and adds to a run's error what the user can do next.

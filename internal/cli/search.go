@@ -76,13 +76,23 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	process := session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}
 	if config = s.Config(); chosen {
-		con.note("using %s with a population of %d and a sigma of %g, which suit this simulator; --algo chooses another", config.Algorithm, config.Population, config.Sigma)
+		process.notes = append(process.notes, describeChoice(config))
 	}
 	if c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
 	}
-	return (&session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}).search(ctx, s)
+	return process.search(ctx, s)
+}
+
+// describeChoice names the flags that give the same search.
+func describeChoice(c search.Config) string {
+	flags := fmt.Sprintf("--algo %s --population %d --sigma %g", c.Algorithm, c.Population, c.Sigma)
+	if c.LearningRate != 0 {
+		flags += fmt.Sprintf(" --lr %g", c.LearningRate)
+	}
+	return "using " + flags + ", which suits this problem"
 }
 
 func (c *searchCommand) config(model run.Model) (config search.Config, err error) {

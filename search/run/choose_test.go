@@ -1,0 +1,33 @@
+package run
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search"
+)
+
+func TestTheChoiceFollowsTheProblemUnlessASettingIsGiven(t *testing.T) {
+	const policy = "input: 1\nlayers: [{type: dense, out: 1}]\nsimulator: {steps: 2, observe: '[t]', step: "
+	const large = "simulator: {steps: 2, params: {w: [200]}, step: loss = w}"
+	for _, c := range []struct {
+		model string
+		given search.Config
+		want  string
+	}{
+		{policy + "reward = out}", search.Config{}, "pgpe"},
+		{policy + "loss = out}", search.Config{}, "sep-cmaes"},
+		{large, search.Config{}, "sep-cmaes"},
+		{large, search.Config{Frozen: slices.Repeat([]bool{true, false}, 100)}, "cmaes"},
+		{large, search.Config{Sigma: 1}, ""},
+		{large, search.Config{Population: 8}, ""},
+		{large, search.Config{LearningRate: 1}, ""},
+	} {
+		got, chosen := Choose(Model{Model: cases.Must(flat.Parse([]byte(c.model)))(t)}, c.given)
+		if got.Algorithm != c.want || chosen != (c.want != "") {
+			t.Errorf("%s: got %q, want %q", c.model, got.Algorithm, c.want)
+		}
+	}
+}
