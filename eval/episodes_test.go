@@ -98,7 +98,7 @@ func TestALongEpisodeLosesNoSmallRewards(t *testing.T) {
 
 func TestALongEpisodeCanBeCancelled(t *testing.T) {
 	problem := episodes(t, 1, flat.Simulator{
-		Steps: 10_000_000, Params: []flat.Param{{Name: "W", Shape: flat.Shape{100, 100}}}, Start: "x = 1", Step: "x = mean(tanh(W * x)); loss = x",
+		Steps: 10_000_000, Params: []flat.Param{{Name: "W", Shape: flat.Shape{50, 50}}}, Start: "x = 1", Step: "x = mean(tanh(W * x)); loss = x",
 	})
 	soon := func() context.Context {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)

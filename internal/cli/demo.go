@@ -29,7 +29,7 @@ const demoBatch = 64
 
 type demoCommand struct {
 	Name  string `arg:"" optional:"" enum:"digits,swingup" default:"digits" help:"digits (the default) or swingup."`
-	Evals count  `placeholder:"N" help:"The budget, in loss evaluations (default 128000 for digits, 16000 for swingup)."`
+	Evals count  `placeholder:"N" help:"The budget, in loss evaluations (default 128000 for digits, 32000 for swingup)."`
 	computeFlags
 }
 
@@ -75,7 +75,7 @@ func (c *demoCommand) swingup(ctx context.Context, con *console) error {
 	episodes := task.Train.Data().Len()
 	con.note("evolving a policy of %s parameters with %s; each evaluation is %d episodes, and each of their 1,000 steps earns at most 1",
 		spelling.Count(model.Len()), config.Algorithm, episodes)
-	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 16_000))}, true)
+	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 32_000))}, true)
 	if err != nil {
 		return err
 	}
