@@ -43,12 +43,16 @@ type caching struct {
 	retainer *cpu.Retainer
 	editors  []*cpu.Editor
 	spare    int64 // bytes of the budget
+	budgeted bool  // whether that is the user's
 }
 
 // cacheBytes needs the crew reserved.
 func (p *Pool) cacheBytes() (bytes int64, err error) {
 	if p.problem.simulates {
 		return 0, errors.New("a simulator has no activations to keep")
+	}
+	if p.front != nil {
+		return 0, errors.New("the outputs of the frozen layers do not fit in the memory budget")
 	}
 	if !p.problem.data.HasLabels() {
 		return 0, check.ErrNoLabels
@@ -130,7 +134,7 @@ func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) 
 		return 0, err
 	}
 	c.proposed = true
-	return c.total(p.problem.loss.Penalty(p.problem.set, params)), nil
+	return c.total(p.problem.penalty(params)), nil
 }
 
 // total follows the workers. It finishes a loss with averages alone, from the outputs that they have left.

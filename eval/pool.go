@@ -1,11 +1,14 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
@@ -29,7 +32,9 @@ type Pool struct {
 	crew    *crew.Crew
 	failed  func() bool
 	workers []poolWorker
+	whole   [1]plan.Span // all parameters
 	caching
+	sharing
 
 	// The call in progress.
 	population Population
@@ -44,7 +49,8 @@ type Pool struct {
 type poolWorker struct {
 	*Workspace
 	buffer []float32
-	holds  int // the member that it last worked on
+	noise  []float32 // room for the factors of a LowRank
+	holds  int       // the member that it last worked on
 }
 
 // NewPool starts a pool. Zero workers means one for each core.
@@ -62,17 +68,22 @@ func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 		narrow := *problem
 		narrow.program, problem = program, &narrow
 	}
-	c := crew.New(size.Workers)
-	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, size.Workers)}
-	for i := range p.workers {
-		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, p.Dim())}
-	}
-	if p.spare = defaultCacheBytes; memory != 0 {
+	p := newPool(problem, crew.New(size.Workers), size.Workers)
+	if p.spare, p.budgeted = defaultCacheBytes, memory != 0; p.budgeted {
 		p.spare = memory - size.Bytes()
 	}
+	return p, nil
+}
+
+func newPool(problem *Problem, c *crew.Crew, workers int) *Pool {
+	p := &Pool{problem: problem, crew: c, failed: c.Failed, workers: make([]poolWorker, workers), whole: [1]plan.Span{{Size: problem.model.Len()}}}
+	for i := range p.workers {
+		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, problem.dim)}
+	}
+	p.drawn = p.whole[:]
 	p.byMember.Pool, p.byPair.Pool, p.outputs.Pool = p, p, p
 	p.bySample = newSampleJob(p)
-	return p, nil
+	return p
 }
 
 // Workers returns the number of workers.
@@ -88,7 +99,13 @@ func (p *Pool) Samples() int { return p.problem.data.Len() }
 func (p *Pool) Noisy() bool { return p.problem.Noisy() }
 
 // Close stops the workers.
-func (p *Pool) Close() error { return p.crew.Close() }
+func (p *Pool) Close() error {
+	if p.parent != nil {
+		p.giveBack()
+		return nil
+	}
+	return p.crew.Close()
+}
 
 // Evaluate implements [Evaluator].
 func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
@@ -101,18 +118,12 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 		return err
 	}
 	defer p.crew.Release()
-
-	p.population, p.samples = population, p.gathered.choose(&p.problem.all, batch.Samples)
-	if batch.Samples != nil {
-		if err := array.Guard(p.gathered.tile); err != nil {
-			return err
-		}
-	}
-	for i := range p.workers {
-		p.workers[i].holds, p.workers[i].seed = -1, batch.Seed
+	p, err := p.prepare(ctx, population, batch)
+	if err != nil {
+		return err
 	}
 	n := p.samples.inputs.Len()
-	cost := min(p.problem.program.Cost(n)+p.Dim()/8, math.MaxInt/(1+len(losses)))
+	cost := min(p.problem.program.Cost(n)+spanned(p.drawn)/8, math.MaxInt/(1+len(losses)))
 	workers := p.workersFor(cost * len(losses))
 	if p.byPair.suits(len(losses), n) {
 		return p.byPair.run(ctx, losses, batch)
@@ -123,10 +134,44 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 	return p.byMember.run(ctx, losses, cost, workers)
 }
 
+// prepare readies a call, and returns the pool that is to make it: p, or one that shares its crew.
+func (p *Pool) prepare(ctx context.Context, population Population, batch Batch) (_ *Pool, err error) {
+	n := cmp.Or(len(batch.Samples), p.Samples())
+	lowRank, _ := population.(*LowRank)
+	if p.front != nil && (lowRank != nil || !p.front.fits(n)) {
+		p = p.parent
+	}
+	if lowRank != nil {
+		if p, err = p.factorize(lowRank, n); err != nil {
+			return nil, err
+		}
+	}
+	for i := range p.workers {
+		p.workers[i].holds, p.workers[i].seed = -1, batch.Seed
+	}
+	p.population = population
+	return p, p.gather(ctx, batch.Samples)
+}
+
+// gather makes the listed samples those of the call.
+func (p *Pool) gather(ctx context.Context, list []int) error {
+	if p.samples = p.gathered.choose(&p.problem.all, list); p.front != nil {
+		p.samples = &p.front.features
+		return p.front.run(ctx, list)
+	}
+	if list == nil {
+		return nil
+	}
+	return array.Guard(p.gathered.tile)
+}
+
 // Outputs stores the model's output for each sample in dst, one after another.
 func (p *Pool) Outputs(ctx context.Context, dst, params []float32) error {
 	if err := p.problem.checkOutputs(); err != nil {
 		return err
+	}
+	if p.parent != nil {
+		return p.parent.Outputs(ctx, dst, params)
 	}
 	check.Length("params", len(params), p.Dim())
 	check.Length("dst", len(dst), p.Samples()*p.problem.program.OutputSize())
@@ -150,9 +195,35 @@ func (p *Pool) member(worker, i int) []float32 {
 		return rows.Row(i)
 	}
 	if fresh {
-		p.population.Member(i, w.buffer)
+		p.fill(worker, i, w.buffer, p.drawn)
 	}
 	return w.buffer
+}
+
+// fill stores member i in dst, or at least those spans of it.
+func (p *Pool) fill(worker, i int, dst []float32, spans []plan.Span) {
+	switch population := p.population.(type) {
+	case *Gaussian:
+		for _, s := range spans {
+			population.draw(i, dst, s.Offset, s.Offset+s.Size)
+		}
+	case *LowRank:
+		w := &p.workers[worker]
+		w.noise = slices.Grow(w.noise, population.room())
+		for _, s := range spans {
+			population.draw(i, dst, s.Offset, s.Offset+s.Size, w.noise)
+		}
+		population.drawFactors(i, dst[p.Dim():], p.factored)
+	default:
+		population.Member(i, dst)
+	}
+}
+
+func spanned(spans []plan.Span) (n int) {
+	for _, s := range spans {
+		n += s.Size
+	}
+	return n
 }
 
 // partSize divides n samples into about that many parts: whole tiles, unless that would leave workers idle.

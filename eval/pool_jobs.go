@@ -74,7 +74,7 @@ func (j *sampleJob) Do(worker, item int) error {
 	i, start := item/j.parts, item%j.parts*j.part
 	params := j.member(worker, i)
 	if j.first+start == 0 {
-		j.penalties[i] = j.problem.loss.Penalty(j.problem.set, params)
+		j.penalties[i] = j.problem.penalty(params)
 	}
 	dst := j.perSample[i*j.size:][start:min(j.size, start+j.part)]
 	j.workers[worker].sampleSums(dst, params, j.samples, j.first+start, j.failed)

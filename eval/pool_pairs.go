@@ -54,7 +54,7 @@ type arrangement struct {
 func (j *pairJob) suits(members, samples int) bool {
 	plain := j.problem.program
 	span := ceilDiv(samples, plain.Lanes())
-	if members < 2 || span >= len(j.pairings) || j.Dim() > maxPairedParams || !j.problem.simulates && 2*samples > plain.Lanes() {
+	if members < 2 || j.front != nil || span >= len(j.pairings) || j.Dim() > maxPairedParams || !j.problem.simulates && 2*samples > plain.Lanes() {
 		return false
 	}
 	if j.decided != [2]int{members, samples} {
@@ -73,7 +73,7 @@ func (j *pairJob) suits(members, samples int) bool {
 func (j *pairJob) consider(span, period, members int) {
 	if j.pairings[span] == nil {
 		j.pairings[span] = new(pairing)
-		if steps := plan.Paired(j.problem.model, j.problem.data.Labels().Width(), span > 0); steps != nil {
+		if steps := plan.Paired(j.problem.graph, j.problem.data.Labels().Width(), span > 0); steps != nil {
 			j.pairings[span].program, _ = cpu.MeasurePaired(steps, j.problem.set, span) // It may be past a limit that members alone are within.
 		}
 	}
@@ -130,8 +130,8 @@ func (j *pairJob) Do(worker, item int) error {
 	losses := j.losses[item*j.perTile : min(len(j.losses), (item+1)*j.perTile)]
 	for i := range losses {
 		vector := w.vectors[i*dim:][:dim:dim]
-		j.population.Member(item*j.perTile+i, vector)
-		losses[i] = j.problem.loss.Penalty(j.problem.set, vector)
+		j.fill(worker, item*j.perTile+i, vector, j.whole[:])
+		losses[i] = j.problem.penalty(vector)
 	}
 	vectors := j.program.FloatTable(w.vectors[:len(losses)*dim], len(losses))
 	w.table.Select(&vectors, j.member[:len(losses)*j.period])

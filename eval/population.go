@@ -89,16 +89,35 @@ func (g *Gaussian) Dim() int {
 // Member stores member i in dst.
 func (g *Gaussian) Member(i int, dst []float32) {
 	check.Length("dst", len(dst), g.Dim())
+	g.checkMember(i)
+	g.draw(i, dst, 0, len(dst))
+}
+
+func (g *Gaussian) checkMember(i int) {
 	if i < 0 || i >= g.Size {
 		panic(fmt.Sprintf("nograd: member %d of a population of %d", i, g.Size))
 	}
-	set, sign := kernel.Must(), float32(1)
+}
+
+// stream returns that of a member's noise, and its sign.
+func (g *Gaussian) stream(i int) (stream uint32, sign float32) {
 	if i += g.First; g.Mirrored {
-		i, sign = i/2, float32(1-i%2*2)
+		return uint32(i / 2), float32(1 - i%2*2)
 	}
-	set.Normal(dst, g.Seed, uint32(i), 0)
-	set.Perturb(dst, g.Mean, g.Sigma, sign)
-	if g.Lower != nil {
-		set.Clamp(dst, g.Lower, g.Upper)
+	return uint32(i), 1
+}
+
+// draw stores a span of member i in its place in dst.
+func (g *Gaussian) draw(i int, dst []float32, from, to int) {
+	stream, sign := g.stream(i)
+	kernel.Must().Normal(dst[from:to], g.Seed, stream, from)
+	g.place(dst[from:to], from, sign)
+}
+
+// place turns the noise of the parameters from that one on into their values.
+func (g *Gaussian) place(noise []float32, from int, sign float32) {
+	set := kernel.Must()
+	if set.Perturb(noise, g.Mean[from:], g.Sigma[from:], sign); g.Lower != nil {
+		set.Clamp(noise, g.Lower[from:], g.Upper[from:])
 	}
 }

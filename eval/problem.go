@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"math"
+
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/cpu"
@@ -15,6 +17,11 @@ type Problem struct {
 	model     *flat.Model
 	data      *dataset.Set
 	simulates bool
+
+	// The model's, unless this is the part of a problem that some parameters move.
+	graph   graph.Source
+	dim     int
+	scanned []plan.Span // if not nil, the only parameters that may be NaN
 
 	set     *kernel.Set
 	program *cpu.Program
@@ -48,7 +55,7 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 	if err != nil {
 		return nil, err
 	}
-	p := &Problem{model: model, data: data, set: set, simulates: simulates}
+	p := &Problem{model: model, data: data, set: set, simulates: simulates, graph: model, dim: model.Len()}
 	var steps *plan.Plan
 	if p.HasLoss() {
 		steps = plan.WithLoss(model, data.Labels().Width())
@@ -78,6 +85,19 @@ func (p *Problem) Model() *flat.Model { return p.model }
 
 // Data returns the data. One-hot labels have become class numbers.
 func (p *Problem) Data() *dataset.Set { return p.data }
+
+// penalty is [plan.Loss.Penalty].
+func (p *Problem) penalty(params []float32) float64 {
+	if p.scanned == nil || p.loss.L1 != 0 || p.loss.L2 != 0 {
+		return p.loss.Penalty(p.set, params[:p.model.Len()])
+	}
+	for _, s := range p.scanned {
+		if p.set.HasNaN(params[s.Offset:][:s.Size]) {
+			return math.NaN()
+		}
+	}
+	return 0
+}
 
 // choose makes s the listed samples of all, and returns it. A nil list is all itself.
 func (s *samples) choose(all *samples, list []int) *samples {

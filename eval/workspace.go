@@ -22,7 +22,7 @@ type Workspace struct {
 
 // NewWorkspace reserves a workspace.
 func (p *Problem) NewWorkspace() *Workspace {
-	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.model.Len()}
+	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.dim}
 }
 
 // SetSeed sets the seed of a simulator's random draws, as [Batch.Seed] does. It is zero at first.
@@ -102,7 +102,7 @@ func never() bool { return false }
 
 func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64 {
 	p, n := w.problem, s.inputs.Len()
-	penalty := p.loss.Penalty(p.set, params)
+	penalty := p.penalty(params)
 	if math.IsNaN(penalty) {
 		return penalty
 	}

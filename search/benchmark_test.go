@@ -35,7 +35,7 @@ func BenchmarkGeneration(b *testing.B) {
 		}
 		b.Run(name, func(b *testing.B) {
 			evaluator := &timed{Evaluator: conformance.Closing(b, cases.Must(eval.NewPool(problem, 0))(b))}
-			r := cases.Must(newRunner(evaluator, strategy, Options{Evals: 1e9, Batch: 64}))(b)
+			r := cases.Must(newRunner(b.Context(), evaluator, strategy, Options{Evals: 1e9, Batch: 64}))(b)
 			defer r.close()
 			b.ReportAllocs()
 			for b.Loop() {

@@ -19,6 +19,7 @@ type settings struct {
 	Label   string `json:"label,omitzero"`
 	Ended   bool   `json:"ended,omitzero"`
 	Earlier bool   `json:"earlier,omitzero"`
+	Sites   int    `json:"sites,omitzero"` // of nodes
 }
 
 func (s *Strategy) fields() []any {
@@ -28,7 +29,10 @@ func (s *Strategy) fields() []any {
 // WriteCheckpoint writes what [Strategy.Save] puts in its file.
 func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
-	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.earlier != nil}
+	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.earlier != nil, 0}
+	if a, ok := s.algorithm.(*nodes); ok {
+		head.Sites = len(a.steps)
+	}
 	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.fields())...)
 }
 
@@ -55,7 +59,7 @@ func read(data *io.SectionReader) (*Strategy, error) {
 		return nil, err
 	}
 	n, c := head.Lengths, head.Config
-	if slices.Min(n[:]) < 0 || int64(slices.Max(n[:])) > r.Len() {
+	if min(head.Sites, slices.Min(n[:])) < 0 || int64(max(head.Sites, slices.Max(n[:]))) > r.Len() {
 		return nil, checkpoint.ErrDamaged
 	}
 	start := zeros[float32](n[0])
@@ -69,6 +73,9 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	}
 	if s.ended = head.Ended || r.Version == 1; head.Earlier {
 		s.earlier = make([]float32, len(start))
+	}
+	if a, ok := s.algorithm.(*nodes); ok {
+		a.steps = zeros[float32](head.Sites)
 	}
 	if s.Label = head.Label; r.Version == 1 {
 		err = s.readVersion1(r.Read)

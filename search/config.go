@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/spelling"
 )
@@ -15,15 +17,19 @@ const maxPopulation, maxStored = 1 << 24, 1 << 31
 
 // Config is a strategy's settings. A zero field stands for the algorithm's default; docs/search.md lists those.
 type Config struct {
-	Algorithm    string  `json:"algorithm"`  // one of [Algorithms]
-	Population   int     `json:"population"` // rounded up to an even number where members come in mirrored pairs
+	Algorithm    string  `json:"algorithm"`  // one of [Algorithms] or [ModelAlgorithms]
+	Population   int     `json:"population"` // rounded up to an even number where members come in mirrored pairs; of nodes, its passes
 	Sigma        float64 `json:"sigma"`      // the first size of the noise
-	LearningRate float64 `json:"lr"`         // of openes, pgpe and snes
+	LearningRate float64 `json:"lr"`         // of openes, pgpe, snes, lowrank and nodes
 	Seed         uint64  `json:"seed"`       // zero is a seed like any other; the command's default is 1
 
 	// Noiseless promises that a vector always has the same loss, so that de need
 	// not evaluate its parents again, and ga can trust its best member.
 	Noiseless bool `json:"noiseless"`
+
+	// Of lowrank, which needs the model's [eval.Matrices].
+	Rank     int           `json:"rank,omitzero"`
+	Matrices []eval.Matrix `json:"matrices,omitempty"`
 
 	// Each of these is nil, or has a value for each parameter.
 	Lower, Upper []float32 `json:"-"` // no member lies outside them; they may be infinite
@@ -53,16 +59,26 @@ var registry = []entry{
 	{"ga", newGA, 0.02, 0, 4, sixtyFour, false, 1, 0.25},
 }
 
+var modelRegistry = []entry{
+	{"lowrank", newLowRank, 0.03, 0.01, 1, func(int) int { return 256 }, true, 6, 0},
+	{"nodes", newNodes, 0, 0.01, 2, func(int) int { return 0 }, false, 6, 0}, // Its estimator chooses the rest.
+}
+
 func sixtyFour(int) int             { return 64 }
 func separablePopulation(n int) int { return max(usualPopulation(n), min(128, n/8)) }
 
 // usualPopulation is Hansen's default for n parameters.
 func usualPopulation(n int) int { return 4 + int(3*math.Log(float64(n))) }
 
-// Algorithms returns the names of the algorithms, the default first.
-func Algorithms() []string {
-	names := make([]string, len(registry))
-	for i, e := range registry {
+// Algorithms returns the names of the algorithms that need only a vector and an [eval.Evaluator], the default first.
+func Algorithms() []string { return namesOf(registry) }
+
+// ModelAlgorithms returns the names of those that know a model's layers: lowrank needs [Config.Matrices], and nodes an [eval.Prober].
+func ModelAlgorithms() []string { return namesOf(modelRegistry) }
+
+func namesOf(entries []entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
 		names[i] = e.name
 	}
 	return names
@@ -76,11 +92,16 @@ func (c Config) Resolve(dim int) (Config, error) {
 }
 
 func (c *Config) resolve(dim int) (e entry, err error) {
-	i, err := spelling.Lookup("algorithm", cmp.Or(c.Algorithm, registry[0].name), Algorithms())
+	entries := slices.Concat(registry, modelRegistry)
+	i, err := spelling.Lookup("algorithm", cmp.Or(c.Algorithm, registry[0].name), namesOf(entries))
 	if err != nil {
 		return e, err
 	}
-	e = registry[i]
+	if e = entries[i]; e.name == "lowrank" {
+		c.Rank = cmp.Or(c.Rank, 1)
+	} else {
+		c.Matrices = nil
+	}
 	if err := c.check(e, dim); err != nil {
 		return e, err
 	}
@@ -141,6 +162,14 @@ func (c Config) check(e entry, dim int) error {
 		return fmt.Errorf("the learning rate is %g; expected a positive number", c.LearningRate)
 	case c.LearningRate != 0 && e.rate == 0:
 		return fmt.Errorf("%s has no learning rate; set its sigma or population", e.name)
+	case c.Rank != 0 && e.name != "lowrank":
+		return fmt.Errorf("%s has no rank; only lowrank does", e.name)
+	case c.Rank != 0 && len(c.Matrices) == 0:
+		return errors.New("lowrank needs a model with a matrix, such as a dense layer or a convolution; use openes")
+	case c.Rank != 0:
+		if err := (&eval.LowRank{Matrices: c.Matrices, Rank: c.Rank}).Check(dim); err != nil {
+			return err
+		}
 	}
 	for i, n := range []int{len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)} {
 		if n != 0 && n != dim {

@@ -1,13 +1,12 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/engine/crew"
 )
-
-// span is the number of parameters in one item of the work on moments.
-const span = 512
 
 // gaussian is the base of the algorithms whose population is an [eval.Gaussian].
 // They keep no members: the noise is made again when its weights are known.
@@ -23,6 +22,8 @@ type gaussian struct {
 	// repair takes members as they were evaluated, moved into the bounds, and not as they were drawn.
 	repair bool
 
+	sums          crew.Job // with its items, if another than the gaussian itself sets those
+	items         int
 	noise         []float32
 	first, second []float32 // Σ weight·noise and, unless nil, Σ weight·noise²
 }
@@ -62,12 +63,16 @@ func (g *gaussian) moments(losses, utilities []float64) bool {
 	if g.spreadUtilities != nil {
 		g.ranking.weigh(g.spreads, g.spreadUtilities)
 	}
-	return g.share(g, (len(g.first)+span-1)/span, len(g.first)*len(losses))
+	return g.share(cmp.Or[crew.Job](g.sums, g), cmp.Or(g.items, len(g.runs)), len(g.free)*len(losses))
 }
 
-// Do sums over all members for one span of parameters, so the workers change no bit.
+// Do sums over all members for one run of parameters, so the workers change no bit.
 func (g *gaussian) Do(_, item int) error {
-	from, to := item*span, min((item+1)*span, len(g.first))
+	g.sum(g.runs[item].from, g.runs[item].to)
+	return nil
+}
+
+func (g *gaussian) sum(from, to int) {
 	p, noise := &g.population, g.noise[from:to]
 	clear(g.first[from:to])
 	if g.second != nil {
@@ -91,7 +96,6 @@ func (g *gaussian) Do(_, item int) error {
 			g.set.AddProduct(g.second[from:to], noise, noise, float32(even))
 		}
 	}
-	return nil
 }
 
 func (g *gaussian) repairNoise(noise []float32, from int) {

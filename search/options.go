@@ -15,6 +15,9 @@ const AllSamples = -1
 // By default, data of up to smallData samples is used whole, and larger data in batches of defaultBatch.
 const smallData, defaultBatch = 1024, 64
 
+// nodesBatch is the default of nodes, which learns from each sample apart.
+const nodesBatch = 128
+
 // Options say how long a search runs, and on what. Its limits count from the
 // strategy's creation, so a resumed search takes the same Options.
 type Options struct {
@@ -23,7 +26,7 @@ type Options struct {
 	Evals int64
 
 	// Batch is the number of samples drawn afresh for each generation, or
-	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more.
+	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more, or 128 for nodes.
 	// It does nothing for an evaluator without samples: a function that takes
 	// minibatches needs eval.BatchFunc, not eval.Func.
 	Batch int
@@ -65,6 +68,14 @@ func (o Options) BatchSize(samples int) int {
 		return defaultBatch
 	}
 	return samples
+}
+
+// BatchSizeFor is BatchSize for a strategy with those resolved settings.
+func (o Options) BatchSizeFor(c Config, samples int) int {
+	if o.Batch == 0 && c.Algorithm == "nodes" && samples > smallData {
+		return nodesBatch
+	}
+	return o.BatchSize(samples)
 }
 
 // Check returns why [Run] would refuse these options for a new strategy with those resolved settings.

@@ -19,7 +19,7 @@ import (
 // with the start, and with the result of an earlier Run, and returns the best. If it fails in mid-run, as when ctx is
 // cancelled, it still returns the recommendation so far, with a NaN loss.
 func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, options Options) (Result, error) {
-	r, err := newRunner(evaluator, strategy, options)
+	r, err := newRunner(ctx, evaluator, strategy, options)
 	if err != nil {
 		return Result{}, err
 	}
@@ -44,6 +44,7 @@ type runner struct {
 	Options
 	*Strategy
 	evaluator eval.Evaluator
+	frozen    bool // whether that is the run's own, from an eval.Freezer
 	seed      uint64
 	sampler   *dataset.Sampler
 	batch     eval.Batch
@@ -55,8 +56,9 @@ type runner struct {
 	start, saved time.Time // start lies before this call by the time of earlier ones
 }
 
-func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner, error) {
+func newRunner(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner, error) {
 	samples := evaluator.Samples()
+	batch := o.BatchSizeFor(strategy.Config(), samples)
 	workers, err := crew.Size(o.Workers)
 	if err = cmp.Or(err, o.checkRanges()); err == nil && strategy.Evals() == 0 {
 		err = o.Check(strategy.Config())
@@ -66,24 +68,57 @@ func newRunner(evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner
 		return nil, err
 	case len(strategy.Best()) != evaluator.Dim():
 		return nil, fmt.Errorf("the strategy has %d parameters, but the evaluator has %d", len(strategy.Best()), evaluator.Dim())
-	case strategy.Config().Noiseless && o.BatchSize(samples) < samples:
+	case strategy.Config().Noiseless && batch < samples:
 		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
 	r := &runner{
 		Options: o, Strategy: strategy, evaluator: evaluator, seed: seed.Derive(strategy.Config().Seed, math.MaxUint64),
 		best: eval.NewRows(1, evaluator.Dim(), nil), start: time.Now().Add(-time.Duration(strategy.tally.Nanoseconds)),
 	}
-	if n := o.BatchSize(samples); n < samples {
-		r.sampler, r.batch.Samples = dataset.NewSampler(samples), make([]int, n)
+	if err := r.attach(ctx); err != nil {
+		r.detach()
+		return nil, err
 	}
-	r.space.crew, r.space.ctx = crew.New(workers), context.Background()
+	if batch < samples {
+		r.sampler, r.batch.Samples = dataset.NewSampler(samples), make([]int, batch)
+	}
+	r.space.crew, r.space.workers, r.space.ctx = crew.New(workers), workers, context.Background()
 	r.limits = newLimits(strategy.space)
 	return r, nil
 }
 
+// attach takes up what the evaluator can do beside evaluating.
+func (r *runner) attach(ctx context.Context) error {
+	if freezer, ok := r.evaluator.(eval.Freezer); ok && slices.Contains(r.Config().Frozen, true) {
+		frozen, err := freezer.Freeze(ctx, r.space.start, r.Config().Frozen)
+		if err != nil {
+			return err
+		}
+		r.evaluator, r.frozen = frozen, true
+	}
+	a, ok := r.algorithm.(*nodes)
+	if !ok {
+		return nil
+	}
+	if err := a.attach(r.evaluator); err != nil || r.Strategy.Evals() > 0 {
+		return err
+	}
+	return r.Check(Config{Population: a.members()})
+}
+
+func (r *runner) detach() {
+	if a, ok := r.algorithm.(*nodes); ok {
+		a.estimator = nil
+	}
+	if r.frozen {
+		_ = r.evaluator.Close() // It holds only memory.
+	}
+}
+
 func (r *runner) close() {
+	r.detach()
 	_ = r.space.crew.Close() // its workers return no errors
-	r.space.crew, r.space.ctx, r.space.cut = nil, nil, false
+	r.space.crew, r.space.workers, r.space.ctx, r.space.cut = nil, 0, nil, false
 }
 
 // search is loop, within the time limit.
@@ -169,16 +204,8 @@ func (r *runner) generation(ctx context.Context) error {
 	if r.sampler != nil {
 		r.sampler.Draw(r.batch.Samples, r.batch.Seed)
 	}
-	population := r.Ask()
-	if r.space.cut {
-		return ctx.Err()
-	}
-	r.losses = slices.Grow(r.losses[:0], population.Len())[:population.Len()]
-	if err := r.evaluator.Evaluate(ctx, population, r.batch, r.losses); err != nil {
-		return err
-	}
-	if r.Tell(r.losses, r.spent()); r.space.cut {
-		return ctx.Err()
+	if err := r.advance(ctx); err != nil || r.space.cut {
+		return cmp.Or(err, ctx.Err())
 	}
 	mean, least := summarize(r.losses)
 	r.course.note(mean, least)
@@ -189,6 +216,28 @@ func (r *runner) generation(ctx context.Context) error {
 		return nil
 	}
 	return r.OnGeneration(Progress{r.Generations(), r.tally.Evals, mean, least, r.Sigma(), r.Best(), time.Since(r.start)})
+}
+
+// advance makes the generation, and leaves its losses.
+func (r *runner) advance(ctx context.Context) error {
+	if a, ok := r.algorithm.(*nodes); ok {
+		spent := min(1, r.spent())
+		loss, err := a.advance(ctx, r.batch, spent)
+		if r.losses = append(r.losses[:0], loss); err == nil {
+			r.count(a.members(), spent)
+		}
+		return err
+	}
+	population := r.Ask()
+	if r.space.cut {
+		return nil
+	}
+	r.losses = slices.Grow(r.losses[:0], population.Len())[:population.Len()]
+	err := r.evaluator.Evaluate(ctx, population, r.batch, r.losses)
+	if err == nil {
+		r.Tell(r.losses, r.spent())
+	}
+	return err
 }
 
 // checkIsDue spaces the evaluations of the recommended vector so that they take
@@ -202,6 +251,9 @@ func (r *runner) checkIsDue() bool {
 		share = 4
 	}
 	work := float64(since) * float64(r.algorithm.members())
+	if _, ok := r.algorithm.(*nodes); ok {
+		work = float64(since) * 4 // Its passes are short, and together take about that many whole ones.
+	}
 	if r.sampler != nil {
 		work *= float64(len(r.batch.Samples)) / float64(r.evaluator.Samples())
 	}

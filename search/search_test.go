@@ -155,7 +155,7 @@ func TestWorkersChangeNoBit(t *testing.T) {
 
 func generationAllocations(t *testing.T, problem cases.Case, c Config) float64 {
 	o := Options{Evals: 1e6, Batch: 5, OnGeneration: func(Progress) error { return nil }, Patience: 100}
-	r := cases.Must(newRunner(pool(t, problem, 2), cases.Must(New(problem.Row(0), c))(t), o))(t)
+	r := cases.Must(newRunner(t.Context(), pool(t, problem, 2), cases.Must(New(problem.Row(0), c))(t), o))(t)
 	defer r.close()
 	return cases.Allocs(3, func() {
 		if err := errors.Join(r.generation(t.Context()), r.check(t.Context())); err != nil || r.reason() != "" {

@@ -19,18 +19,27 @@ type space struct {
 	stride       []float32 // the scale of steps that a learning rate sets
 	lower, upper []float32 // both nil, or neither
 	free         []int32   // the parameters that are not frozen
+	runs         []run     // of those
 
 	generation int64
 	set        *kernel.Set
 
 	// Run lends these; else they are nil. Cut says that ctx has cut some work short.
-	crew *crew.Crew
-	ctx  context.Context
-	cut  bool
+	crew    *crew.Crew
+	workers int
+	ctx     context.Context
+	cut     bool
 }
+
+// span is the most parameters in one item of work.
+const span = 512
+
+// A run is at most a span of neighbouring parameters.
+type run struct{ from, to int }
 
 func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
+	c.Matrices = slices.Clone(c.Matrices)
 	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), set: set}
 	if c.LearningRate != 0 {
 		s.stride = make([]float32, len(start))
@@ -54,7 +63,12 @@ func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 		if s.stride != nil {
 			s.stride[i] = min(scale, (upper-lower)/4/float32(max(c.LearningRate, 1e-30)))
 		}
-		if s.scale[i] = min(scale, (upper-lower)/4/float32(c.Sigma)); s.scale[i] > 0 {
+		if s.scale[i] = min(scale, (upper-lower)/4/float32(max(c.Sigma, 1e-30))); s.scale[i] > 0 {
+			if last := len(s.runs) - 1; last >= 0 && s.runs[last].to == i && i%span != 0 {
+				s.runs[last].to++
+			} else {
+				s.runs = append(s.runs, run{i, i + 1})
+			}
 			s.free = append(s.free, int32(i))
 		}
 	}

@@ -81,6 +81,7 @@ func New(start []float32, c Config) (*Strategy, error) {
 
 // Ask returns the next generation, which is valid until Tell. Its size may
 // differ from the configured one, as when de evaluates its parents again.
+// It panics for nodes, which only [Run] can drive.
 func (s *Strategy) Ask() eval.Population {
 	if s.asked == nil {
 		if population := s.algorithm.ask(); !s.space.cut {
@@ -101,10 +102,15 @@ func (s *Strategy) Tell(losses []float64, spent float64) {
 	if s.algorithm.tell(losses, min(spent, 1)); s.space.cut {
 		return
 	}
+	s.count(len(losses), spent)
+}
+
+// count ends a generation.
+func (s *Strategy) count(evals int, spent float64) {
 	s.course.Reach += cmp.Or(s.Config().LearningRate, s.Config().Sigma) * (1 - min(spent, 1))
 	s.asked = nil
 	s.space.generation++
-	s.tally.Evals += int64(len(losses))
+	s.tally.Evals += int64(evals)
 }
 
 // Best returns the vector that the strategy recommends. It is valid until Tell, and must not be changed.
@@ -132,6 +138,9 @@ func (s *Strategy) Generations() int64 { return s.space.generation }
 
 // collapsed reports whether an algorithm's members around centre differ by little more than rounding.
 func collapsed(s *space, a algorithm, centre []float32) bool {
+	if _, ok := a.(*nodes); ok {
+		return false
+	}
 	for k, i := range s.free {
 		if a.spread(k) > 1.2e-7*math.Abs(float64(centre[i]))+1e-12*s.config.Sigma*float64(s.scale[i]) {
 			return false

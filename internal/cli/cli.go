@@ -79,7 +79,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int
 		kong.Description("Evaluate and train small neural nets without gradients."),
 		kong.Writers(con.out, con.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"version": version(), "algorithms": strings.Join(search.Algorithms(), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
+		kong.Vars{"version": version(), "algorithms": strings.Join(append(search.Algorithms(), search.ModelAlgorithms()...), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 	)
 	command, err := parser.Parse(args)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
@@ -25,6 +26,7 @@ type searchCommand struct {
 	Population count     `group:"Search" placeholder:"N" help:"Members in a generation (default: the strategy's)."`
 	Sigma      positive  `group:"Search" placeholder:"S" help:"The size of the noise (default: the strategy's)."`
 	LR         positive  `group:"Search" placeholder:"R" help:"The learning rate (default: the strategy's)."`
+	Rank       count     `group:"Search" placeholder:"N" help:"The rank of lowrank's noise in each matrix (default 1)."`
 	constraintFlags
 
 	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or none with --time)."`
@@ -98,7 +100,7 @@ func describeChoice(c search.Config) string {
 func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
 	config = search.Config{
 		Algorithm: c.Algo, Population: int(c.Population), Sigma: float64(c.Sigma), LearningRate: float64(c.LR),
-		Seed: c.Seed,
+		Rank: int(c.Rank), Matrices: eval.Matrices(model.Model), Seed: c.Seed,
 	}
 	if config.Lower, err = c.Lower.vector("--lower", model); err != nil {
 		return config, err

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/option"
@@ -61,9 +62,12 @@ type Search struct {
 }
 
 // NewSearch readies a search from start, which if nil is the model's initial vector for the seed.
-// It sets c.Noiseless, and c.Scale if that is nil. Only Run makes the folder, which must be new or empty.
+// It sets c.Noiseless, and c.Scale and c.Matrices if they are nil. Only Run makes the folder, which must be new or empty.
 func NewSearch(path string, task *Task, start []float32, c search.Config, o SearchOptions) (s *Search, err error) {
 	model, samples := task.Model, task.Train.Data().Len()
+	if c.Matrices == nil {
+		c.Matrices = eval.Matrices(model.Model)
+	}
 	if err := cmp.Or(CheckFolder(path), o.Check(c, model.Len())); err != nil {
 		return nil, err
 	}
@@ -79,7 +83,10 @@ func NewSearch(path string, task *Task, start []float32, c search.Config, o Sear
 		o.Batch = search.AllSamples
 	}
 	s = &Search{SearchOptions: o}
-	s.before.Batch = o.options().BatchSize(samples)
+	if c, err = c.Resolve(model.Len()); err != nil {
+		return nil, err
+	}
+	s.before.Batch = o.options().BatchSizeFor(c, samples)
 	c.Noiseless = s.before.Batch == samples && !task.Train.Noisy()
 	if s.strategy, err = search.New(start, c); err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ type Arena struct {
 	sums       []Sum       // for each element of each average
 	stale      bool        // the hoisted numbers are another vector's
 	observing  bool
+	sweep      kernel.Sweep
 	episodes
 
 	// The tile in progress.
@@ -96,7 +97,13 @@ func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {
 func (a *Arena) begin(params []float32, inputs *Table, first, end int) {
 	a.params, a.inputs, a.samples = params, inputs, min(a.Tile(), end-first)
 	a.first, a.vectors = first/a.set.Lanes, ceilDiv(a.samples, a.set.Lanes)
-	if a.spaces[paramSpace] = params; a.stale {
+	a.spaces[paramSpace] = params
+	a.refresh()
+}
+
+// refresh computes the hoisted numbers, if they are another vector's.
+func (a *Arena) refresh() {
+	if a.stale {
 		a.interpret(a.perMember, 1)
 		a.stale = false
 	}

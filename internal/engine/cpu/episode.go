@@ -28,7 +28,6 @@ type episodes struct {
 	period int // the number of episodes, if they repeat along the tile; else zero
 	totals []float64
 	noise  []float32
-	sweep  kernel.Sweep
 }
 
 func (g *Program) newEpisodes() episodes {

@@ -47,6 +47,7 @@ type Program struct {
 	ops      [][]op    // by step
 	products []product // by step, for those that multiply
 	output   []int32   // where each element lies, in row-major order
+	ports    [][]int32 // likewise
 
 	diagonals, averaged int // selections and sums that have been given out
 
@@ -121,6 +122,9 @@ func (g *Program) compile() {
 	g.tables.fill()
 	if g.plan.Output != plan.None {
 		g.output = g.values[g.plan.Output].elements()
+	}
+	for _, v := range g.plan.Ports {
+		g.ports = append(g.ports, g.values[v].elements())
 	}
 	g.products = make([]product, len(g.plan.Steps))
 	for i := range g.plan.Steps {

@@ -59,7 +59,7 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 	var passes []*streamPass
 	for first := 0; first < taps; first += g.piece {
 		for v := 0; v < g.vectors; v += streamPositions {
-			pass := &streamPass{from: in, to: out, vector: v, first: first, mean: load.Mean[0], scale: load.Scale[0]}
+			pass := &streamPass{from: in, to: out, vector: v, first: load.Offset + first, mean: load.Mean[0], scale: load.Scale[0]}
 			channel := 0
 			for _, r := range runs {
 				m := p.piece(s, channel, first, min(taps, first+g.piece))

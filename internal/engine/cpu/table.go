@@ -40,9 +40,14 @@ func (t *Table) Len() int { return t.count }
 
 // Select makes t the listed samples of all, and keeps t's buffer for the next [Table.Tile].
 func (t *Table) Select(all *Table, index []int) {
-	tiles := t.tiles[:0]
-	*t = *all
-	t.index, t.count, t.tiles = index, len(index), tiles
+	t.Hold(*all)
+	t.index, t.count = index, len(index)
+}
+
+// Hold makes t the samples of another table, and likewise keeps its buffer.
+func (t *Table) Hold(other Table) {
+	other.tiles = t.tiles[:0]
+	*t = other
 }
 
 // Tile puts a table that is not too large in the lanes once, for many passes over it.
@@ -92,8 +97,10 @@ const stagingWords = 512
 func (g *Program) load(s *plan.Step, out *layout) {
 	at, mean, scale := g.tiled(out.elements(), out), s.Mean[0], s.Scale[0]
 	switch s.Table {
+	case graph.Given:
+		return
 	case graph.Inputs:
-		g.add(func(a *Arena) { a.load(a.inputs, out, at, mean, scale) })
+		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset, at, mean, scale) })
 		return
 	case graph.Members:
 		g.add(func(a *Arena) {
@@ -110,19 +117,19 @@ func (g *Program) load(s *plan.Step, out *layout) {
 			return
 		}
 		a.spaces[valueSpaces+out.id] = a.memory[a.offsets[out.id]:]
-		a.load(a.labels, out, at, mean, scale)
+		a.load(a.labels, out, 0, at, mean, scale)
 	})
 }
 
-// load widens the tile's samples from t into a value. at has the places of a full tile.
-func (a *Arena) load(t *Table, out *layout, at []int32, mean, scale float32) {
+// load widens the tile's samples from t into a value, from their element first on. at has the places of a full tile.
+func (a *Arena) load(t *Table, out *layout, first int, at []int32, mean, scale float32) {
 	n := out.Size()
-	if len(t.tiles) > 0 && !t.bytes && n <= stagingWords { // The vectors adjoin, so one call takes them all.
+	if len(t.tiles) > 0 && !t.bytes && n <= stagingWords && n == t.words() { // The vectors adjoin, so one call takes them all.
 		t.set.LoadFloats(a.value(out), t.tiles[a.first*n*out.lanes:], at[:a.vectors*n], mean, scale)
 		return
 	}
 	for v := range a.vectors {
-		a.widen(a.value(out), t, v, 0, at[v*n:][:n], mean, scale)
+		a.widen(a.value(out), t, v, first, at[v*n:][:n], mean, scale)
 	}
 }
 

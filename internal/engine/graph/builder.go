@@ -60,6 +60,11 @@ func (b *Builder) Labels(shape []int) *Node {
 	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Table: Labels})
 }
 
+// Given returns an array for each sample, which whoever runs the graph stores there. Each call gives another.
+func (b *Builder) Given(shape []int) *Node {
+	return b.add(Node{Op: Input, Shape: shape, Varies: Sample | Member, Table: Given, Offset: b.count + 1})
+}
+
 // Parameter returns the part of the vector that starts at offset.
 func (b *Builder) Parameter(shape []int, offset int) *Node {
 	return b.add(Node{Op: Parameter, Shape: shape, Varies: Member, Offset: offset})

@@ -18,6 +18,14 @@ type Graph struct {
 	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output
 }
 
+// LossFor returns the loss for labels of that many values each. Zero stands for the usual kind.
+func (g Graph) LossFor(labels int) *Node {
+	if g.SoftLoss != nil && labels == g.Output.Size() {
+		return g.SoftLoss
+	}
+	return g.Loss
+}
+
 // Holder lets a public type embed its graph and export nothing of it.
 type Holder struct{ held *Graph }
 
@@ -76,6 +84,7 @@ const (
 	Inputs Table = iota
 	Labels
 	Members // each sample's own parameter vector; see [Pair]
+	Given   // none: the caller stores the values; see [Builder.Given]
 )
 
 // Fold is a way to reduce numbers, which it takes in row-major order.

@@ -6,22 +6,28 @@ import (
 	"slices"
 )
 
+// Needed returns the roots that are not nil and all that they need, each after its arguments.
+func Needed(roots ...*Node) []*Node {
+	seen := map[*Node]bool{}
+	for waiting := slices.Clone(roots); len(waiting) > 0; waiting = waiting[1:] {
+		if n := waiting[0]; n != nil && !seen[n] {
+			seen[n], waiting = true, append(waiting, n.Args...)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(seen), func(a, b *Node) int { return cmp.Compare(a.ID, b.ID) })
+}
+
 // Rewrite builds the roots again, and all that they need, in order. For each node it first asks replace,
 // which gets the new arguments, and returns nil to keep the operation. A nil root stays nil.
 func (b *Builder) Rewrite(roots []*Node, replace func(old *Node, args []*Node) *Node) []*Node {
 	made := map[*Node]*Node{}
-	for waiting := slices.Clone(roots); len(waiting) > 0; waiting = waiting[1:] {
-		if _, seen := made[waiting[0]]; !seen && waiting[0] != nil {
-			made[waiting[0]], waiting = nil, append(waiting, waiting[0].Args...)
-		}
-	}
 	lookUp := func(old []*Node) (nodes []*Node) {
 		for _, n := range old {
 			nodes = append(nodes, made[n])
 		}
 		return nodes
 	}
-	for _, old := range slices.SortedFunc(maps.Keys(made), func(a, b *Node) int { return cmp.Compare(a.ID, b.ID) }) {
+	for _, old := range Needed(roots...) {
 		args := lookUp(old.Args)
 		if made[old] = replace(old, args); made[old] == nil {
 			made[old] = b.again(*old, args)

@@ -120,6 +120,7 @@ func avx2() *Set {
 		addProduct:   addProductAVX2,
 		perturb:      perturbAVX2,
 		clamp:        clampAVX2,
+		adam:         adamAVX2,
 		Interpret:    interpretAVX2,
 		InterpretFew: interpretFewAVX2,
 	}
@@ -418,6 +419,9 @@ func perturbAVX2(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX2(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func adamAVX2(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
 
 //go:noescape
 func interpretAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)

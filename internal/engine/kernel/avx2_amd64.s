@@ -104,27 +104,33 @@ DATA constants<>+392(SB)/4, $0xb48c001a
 DATA constants<>+396(SB)/4, $0x37cfb7bf
 DATA constants<>+400(SB)/4, $0xbab609c0
 DATA constants<>+404(SB)/4, $0x3d2aaaa4
-DATA constants<>+408(SB)/4, $0x4a800000
-DATA constants<>+412(SB)/4, $0x71800000
-DATA constants<>+416(SB)/4, $0x3e3a2e8c
-DATA constants<>+420(SB)/4, $0x3e638e39
-DATA constants<>+424(SB)/4, $0x3e924925
-DATA constants<>+428(SB)/4, $0x3ecccccd
-DATA constants<>+432(SB)/4, $0x3f2aaaab
-DATA constants<>+436(SB)/4, $0x35bfbe8e
-DATA constants<>+440(SB)/4, $0x3f317200
-DATA constants<>+444(SB)/4, $0x43480000
-DATA constants<>+448(SB)/4, $0xbaeb17e4
-DATA constants<>+452(SB)/4, $0x3c32d324
-DATA constants<>+456(SB)/4, $0xbcff68a7
-DATA constants<>+460(SB)/4, $0x3d6d64ee
-DATA constants<>+464(SB)/4, $0xbdac1a47
-DATA constants<>+468(SB)/4, $0x3de04cff
-DATA constants<>+472(SB)/4, $0xbe1210db
-DATA constants<>+476(SB)/4, $0x3e4cc8ff
-DATA constants<>+480(SB)/4, $0xbeaaaa9f
-DATA constants<>+484(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $488
+DATA constants<>+408(SB)/4, $0x3f666666
+DATA constants<>+412(SB)/4, $0x3dcccccd
+DATA constants<>+416(SB)/4, $0x0da24260
+DATA constants<>+420(SB)/4, $0x3f7fbe77
+DATA constants<>+424(SB)/4, $0x3a83126f
+DATA constants<>+428(SB)/4, $0x14461206
+DATA constants<>+432(SB)/4, $0x4a800000
+DATA constants<>+436(SB)/4, $0x71800000
+DATA constants<>+440(SB)/4, $0x3e3a2e8c
+DATA constants<>+444(SB)/4, $0x3e638e39
+DATA constants<>+448(SB)/4, $0x3e924925
+DATA constants<>+452(SB)/4, $0x3ecccccd
+DATA constants<>+456(SB)/4, $0x3f2aaaab
+DATA constants<>+460(SB)/4, $0x35bfbe8e
+DATA constants<>+464(SB)/4, $0x3f317200
+DATA constants<>+468(SB)/4, $0x43480000
+DATA constants<>+472(SB)/4, $0xbaeb17e4
+DATA constants<>+476(SB)/4, $0x3c32d324
+DATA constants<>+480(SB)/4, $0xbcff68a7
+DATA constants<>+484(SB)/4, $0x3d6d64ee
+DATA constants<>+488(SB)/4, $0xbdac1a47
+DATA constants<>+492(SB)/4, $0x3de04cff
+DATA constants<>+496(SB)/4, $0xbe1210db
+DATA constants<>+500(SB)/4, $0x3e4cc8ff
+DATA constants<>+504(SB)/4, $0xbeaaaa9f
+DATA constants<>+508(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $512
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -20897,6 +20903,60 @@ done554:
 	VZEROUPPER
 	RET
 
+// func adamAVX2(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
+// Requires: AVX
+TEXT ·adamAVX2(SB), NOSPLIT, $0-124
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         momentum_base+24(FP), CX
+	MOVQ         energy_base+48(FP), DX
+	MOVQ         slope_base+72(FP), BX
+	MOVQ         stride_base+96(FP), SI
+	VBROADCASTSS rate+120(FP), Y0
+	MOVQ         dst_len+8(FP), DI
+
+while555:
+	CMPQ         DI, $+8
+	JLT          done556
+	VMOVUPS      (BX), Y1
+	ADDQ         $+32, BX
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS constants<>+408(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+412(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+416(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      (DX), Y3
+	VBROADCASTSS constants<>+420(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+424(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VMULPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+428(SB), Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      (AX), Y3
+	VMOVUPS      (SI), Y4
+	ADDQ         $+32, SI
+	VMULPS       Y4, Y0, Y4
+	VSQRTPS      Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-8, DI
+	JMP          while555
+
+done556:
+	VZEROUPPER
+	RET
+
 // func interpretAVX2(code []int32, tables []int32, spaces [][]float32, row int, groups int)
 // Requires: AVX
 TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
@@ -20936,11 +20996,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again555
+	JNE  again557
 	VZEROUPPER
 	RET
 
-again555:
+again557:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -20961,14 +21021,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again556
+	JNE     again558
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again556:
+again558:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -26167,7 +26227,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop557:
+loop559:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -26184,17 +26244,17 @@ loop557:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+408(SB), Y4
+	VBROADCASTSS constants<>+432(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual558
-	VBROADCASTSS constants<>+412(SB), Y2
+	JEQ          usual560
+	VBROADCASTSS constants<>+436(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+412(SB), Y3
+	VBROADCASTSS constants<>+436(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -26378,7 +26438,7 @@ loop557:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual558:
+usual560:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -26393,7 +26453,7 @@ usual558:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop557
+	JNE          loop559
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26424,7 +26484,7 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop559:
+loop561:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26459,15 +26519,15 @@ loop559:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+416(SB), Y8
-	VBROADCASTSS constants<>+420(SB), Y9
+	VBROADCASTSS constants<>+440(SB), Y8
+	VBROADCASTSS constants<>+444(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+424(SB), Y8
+	VBROADCASTSS constants<>+448(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+428(SB), Y8
+	VBROADCASTSS constants<>+452(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+432(SB), Y8
+	VBROADCASTSS constants<>+456(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
 	VBROADCASTSS constants<>+224(SB), Y8
@@ -26475,9 +26535,9 @@ loop559:
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+436(SB), Y4
+	VBROADCASTSS constants<>+460(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -26508,7 +26568,7 @@ loop559:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+444(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -26550,7 +26610,7 @@ loop559:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual560
+	JEQ          usual562
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -26560,7 +26620,7 @@ loop559:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual560:
+usual562:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -26591,7 +26651,7 @@ usual560:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop559
+	JNE          loop561
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26622,7 +26682,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop561:
+loop563:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26641,29 +26701,29 @@ loop561:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+448(SB), Y6
-	VBROADCASTSS constants<>+452(SB), Y7
+	VBROADCASTSS constants<>+472(SB), Y6
+	VBROADCASTSS constants<>+476(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+456(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+460(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+464(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+468(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+472(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+476(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+480(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+484(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+488(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+492(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+496(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+500(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+504(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+484(SB), Y3
+	VBROADCASTSS constants<>+508(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -26684,7 +26744,7 @@ loop561:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop561
+	JNE          loop563
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26940,7 +27000,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop562:
+loop564:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -27027,7 +27087,7 @@ loop562:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual563
+	JEQ          usual565
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27037,7 +27097,7 @@ loop562:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual563:
+usual565:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -27046,7 +27106,7 @@ usual563:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual564
+	JEQ          usual566
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27056,7 +27116,7 @@ usual563:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual564:
+usual566:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -27065,7 +27125,7 @@ usual564:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual565
+	JEQ          usual567
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27075,7 +27135,7 @@ usual564:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual565:
+usual567:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -27084,7 +27144,7 @@ usual565:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual566
+	JEQ          usual568
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27094,7 +27154,7 @@ usual565:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual566:
+usual568:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -27109,7 +27169,7 @@ usual566:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop562
+	JNE     loop564
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27323,7 +27383,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop567:
+loop569:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -27378,7 +27438,7 @@ loop567:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual568
+	JEQ          usual570
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -27425,10 +27485,10 @@ loop567:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual568:
+usual570:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual569
+	JEQ          usual571
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27475,12 +27535,12 @@ usual568:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual569:
+usual571:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop567
+	JNE     loop569
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27500,214 +27560,6 @@ usual569:
 TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual570
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual570:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y15, Y0
-	VDIVPS       Y0, Y15, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y15, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual571
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual571:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27790,8 +27642,8 @@ usual571:
 
 usual572:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -27807,11 +27659,11 @@ usual572:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y13, Y1, Y1
+	VCMPPS       $0x11, Y15, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y13
+	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27894,8 +27746,8 @@ usual572:
 
 usual573:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y12, Y0
-	VDIVPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -27911,11 +27763,11 @@ usual573:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y12, Y1, Y1
+	VCMPPS       $0x11, Y14, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27998,8 +27850,8 @@ usual573:
 
 usual574:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y11, Y0
-	VDIVPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28015,11 +27867,11 @@ usual574:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y11, Y1, Y1
+	VCMPPS       $0x11, Y13, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28102,8 +27954,8 @@ usual574:
 
 usual575:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y10, Y0
-	VDIVPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
+	VDIVPS       Y0, Y12, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28119,11 +27971,11 @@ usual575:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y10, Y1, Y1
+	VCMPPS       $0x11, Y12, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28206,8 +28058,8 @@ usual575:
 
 usual576:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y9, Y0
-	VDIVPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
+	VDIVPS       Y0, Y11, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28223,11 +28075,11 @@ usual576:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y9, Y1, Y1
+	VCMPPS       $0x11, Y11, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y9
+	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y8, Y0
+	VADDPS       Y0, Y10, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28310,6 +28162,214 @@ usual576:
 
 usual577:
 	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y0, Y10, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual578
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual578:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       Y0, Y9, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y9, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual579
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual579:
+	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
 	VMULPS       Y0, Y0, Y1
@@ -28350,7 +28410,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop578:
+loop580:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -28385,7 +28445,7 @@ loop578:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual579
+	JEQ          usual581
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -28722,10 +28782,10 @@ loop578:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual579:
+usual581:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual580
+	JEQ          usual582
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29062,7 +29122,7 @@ usual579:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual580:
+usual582:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29100,7 +29160,7 @@ usual580:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop578
+	JNE          loop580
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29129,7 +29189,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop581:
+loop583:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -29170,7 +29230,7 @@ loop581:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual582
+	JEQ          usual584
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -29507,10 +29567,10 @@ loop581:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual582:
+usual584:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual583
+	JEQ          usual585
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29847,7 +29907,7 @@ usual582:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual583:
+usual585:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29889,7 +29949,7 @@ usual583:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop581
+	JNE          loop583
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -31770,11 +31830,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again584
+	JNE  again586
 	VZEROUPPER
 	RET
 
-again584:
+again586:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -31795,14 +31855,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again585
+	JNE     again587
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again585:
+again587:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -34367,7 +34427,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop586:
+loop588:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -34384,17 +34444,17 @@ loop586:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+408(SB), Y4
+	VBROADCASTSS constants<>+432(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual587
-	VBROADCASTSS constants<>+412(SB), Y2
+	JEQ          usual589
+	VBROADCASTSS constants<>+436(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+412(SB), Y3
+	VBROADCASTSS constants<>+436(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -34578,7 +34638,7 @@ loop586:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual587:
+usual589:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -34593,7 +34653,7 @@ usual587:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop586
+	JNE          loop588
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34612,7 +34672,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop588:
+loop590:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34647,15 +34707,15 @@ loop588:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+416(SB), Y8
-	VBROADCASTSS constants<>+420(SB), Y9
+	VBROADCASTSS constants<>+440(SB), Y8
+	VBROADCASTSS constants<>+444(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+424(SB), Y8
+	VBROADCASTSS constants<>+448(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+428(SB), Y8
+	VBROADCASTSS constants<>+452(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+432(SB), Y8
+	VBROADCASTSS constants<>+456(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
 	VBROADCASTSS constants<>+224(SB), Y8
@@ -34663,9 +34723,9 @@ loop588:
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+436(SB), Y4
+	VBROADCASTSS constants<>+460(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+440(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -34696,7 +34756,7 @@ loop588:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+444(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -34738,7 +34798,7 @@ loop588:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual589
+	JEQ          usual591
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -34748,7 +34808,7 @@ loop588:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual589:
+usual591:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -34779,7 +34839,7 @@ usual589:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop588
+	JNE          loop590
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34798,7 +34858,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop590:
+loop592:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34817,29 +34877,29 @@ loop590:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+448(SB), Y6
-	VBROADCASTSS constants<>+452(SB), Y7
+	VBROADCASTSS constants<>+472(SB), Y6
+	VBROADCASTSS constants<>+476(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+456(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+460(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+464(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+468(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+472(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+476(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+480(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+484(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+488(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+492(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+496(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+500(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+504(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+484(SB), Y3
+	VBROADCASTSS constants<>+508(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -34860,7 +34920,7 @@ loop590:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop590
+	JNE          loop592
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34982,7 +35042,7 @@ TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop591:
+loop593:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -35037,7 +35097,7 @@ loop591:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual592
+	JEQ          usual594
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35047,7 +35107,7 @@ loop591:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual592:
+usual594:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -35056,7 +35116,7 @@ usual592:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual593
+	JEQ          usual595
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35066,7 +35126,7 @@ usual592:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual593:
+usual595:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -35075,7 +35135,7 @@ usual593:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop591
+	JNE     loop593
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35145,7 +35205,7 @@ TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop594:
+loop596:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -35200,7 +35260,7 @@ loop594:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual595
+	JEQ          usual597
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -35247,10 +35307,10 @@ loop594:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual595:
+usual597:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual596
+	JEQ          usual598
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35297,12 +35357,12 @@ usual595:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual596:
+usual598:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop594
+	JNE     loop596
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35349,7 +35409,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual597
+	JEQ          usual599
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35396,7 +35456,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual597:
+usual599:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -35453,7 +35513,7 @@ usual597:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual598
+	JEQ          usual600
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35500,7 +35560,7 @@ usual597:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual598:
+usual600:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -35536,7 +35596,7 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop599:
+loop601:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -35571,7 +35631,7 @@ loop599:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual600
+	JEQ          usual602
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -35908,10 +35968,10 @@ loop599:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual600:
+usual602:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual601
+	JEQ          usual603
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -36248,7 +36308,7 @@ usual600:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual601:
+usual603:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -36286,7 +36346,7 @@ usual601:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop599
+	JNE          loop601
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -36303,7 +36363,7 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop602:
+loop604:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -36344,7 +36404,7 @@ loop602:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual603
+	JEQ          usual605
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36681,10 +36741,10 @@ loop602:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual603:
+usual605:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual604
+	JEQ          usual606
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37021,7 +37081,7 @@ usual603:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual604:
+usual606:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -37063,7 +37123,7 @@ usual604:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop602
+	JNE          loop604
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI

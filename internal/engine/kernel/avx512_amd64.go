@@ -133,6 +133,7 @@ func avx512() *Set {
 		addProduct:   addProductAVX512,
 		perturb:      perturbAVX512,
 		clamp:        clampAVX512,
+		adam:         adamAVX512,
 		Interpret:    interpretAVX512,
 		InterpretFew: interpretFewAVX512,
 	}
@@ -467,6 +468,9 @@ func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX512(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func adamAVX512(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
 
 //go:noescape
 func interpretAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)

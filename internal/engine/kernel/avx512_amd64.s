@@ -105,27 +105,33 @@ DATA constants<>+396(SB)/4, $0xb48c001a
 DATA constants<>+400(SB)/4, $0x37cfb7bf
 DATA constants<>+404(SB)/4, $0xbab609c0
 DATA constants<>+408(SB)/4, $0x3d2aaaa4
-DATA constants<>+412(SB)/4, $0x4a800000
-DATA constants<>+416(SB)/4, $0x71800000
-DATA constants<>+420(SB)/4, $0x3e3a2e8c
-DATA constants<>+424(SB)/4, $0x3e638e39
-DATA constants<>+428(SB)/4, $0x3e924925
-DATA constants<>+432(SB)/4, $0x3ecccccd
-DATA constants<>+436(SB)/4, $0x3f2aaaab
-DATA constants<>+440(SB)/4, $0x35bfbe8e
-DATA constants<>+444(SB)/4, $0x3f317200
-DATA constants<>+448(SB)/4, $0x43480000
-DATA constants<>+452(SB)/4, $0xbaeb17e4
-DATA constants<>+456(SB)/4, $0x3c32d324
-DATA constants<>+460(SB)/4, $0xbcff68a7
-DATA constants<>+464(SB)/4, $0x3d6d64ee
-DATA constants<>+468(SB)/4, $0xbdac1a47
-DATA constants<>+472(SB)/4, $0x3de04cff
-DATA constants<>+476(SB)/4, $0xbe1210db
-DATA constants<>+480(SB)/4, $0x3e4cc8ff
-DATA constants<>+484(SB)/4, $0xbeaaaa9f
-DATA constants<>+488(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $492
+DATA constants<>+412(SB)/4, $0x3f666666
+DATA constants<>+416(SB)/4, $0x3dcccccd
+DATA constants<>+420(SB)/4, $0x0da24260
+DATA constants<>+424(SB)/4, $0x3f7fbe77
+DATA constants<>+428(SB)/4, $0x3a83126f
+DATA constants<>+432(SB)/4, $0x14461206
+DATA constants<>+436(SB)/4, $0x4a800000
+DATA constants<>+440(SB)/4, $0x71800000
+DATA constants<>+444(SB)/4, $0x3e3a2e8c
+DATA constants<>+448(SB)/4, $0x3e638e39
+DATA constants<>+452(SB)/4, $0x3e924925
+DATA constants<>+456(SB)/4, $0x3ecccccd
+DATA constants<>+460(SB)/4, $0x3f2aaaab
+DATA constants<>+464(SB)/4, $0x35bfbe8e
+DATA constants<>+468(SB)/4, $0x3f317200
+DATA constants<>+472(SB)/4, $0x43480000
+DATA constants<>+476(SB)/4, $0xbaeb17e4
+DATA constants<>+480(SB)/4, $0x3c32d324
+DATA constants<>+484(SB)/4, $0xbcff68a7
+DATA constants<>+488(SB)/4, $0x3d6d64ee
+DATA constants<>+492(SB)/4, $0xbdac1a47
+DATA constants<>+496(SB)/4, $0x3de04cff
+DATA constants<>+500(SB)/4, $0xbe1210db
+DATA constants<>+504(SB)/4, $0x3e4cc8ff
+DATA constants<>+508(SB)/4, $0xbeaaaa9f
+DATA constants<>+512(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $516
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -25207,6 +25213,60 @@ done679:
 	VZEROUPPER
 	RET
 
+// func adamAVX512(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
+// Requires: AVX, AVX512F
+TEXT ·adamAVX512(SB), NOSPLIT, $0-124
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         momentum_base+24(FP), CX
+	MOVQ         energy_base+48(FP), DX
+	MOVQ         slope_base+72(FP), BX
+	MOVQ         stride_base+96(FP), SI
+	VBROADCASTSS rate+120(FP), Z0
+	MOVQ         dst_len+8(FP), DI
+
+while680:
+	CMPQ         DI, $+16
+	JLT          done681
+	VMOVUPS      (BX), Z1
+	ADDQ         $+64, BX
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS constants<>+412(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+416(SB), Z3
+	VMULPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+420(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      (DX), Z3
+	VBROADCASTSS constants<>+424(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+428(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VMULPS       Z1, Z4, Z1
+	VBROADCASTSS constants<>+432(SB), Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      Z2, (CX)
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      (AX), Z3
+	VMOVUPS      (SI), Z4
+	ADDQ         $+64, SI
+	VMULPS       Z4, Z0, Z4
+	VSQRTPS      Z1, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, DI
+	JMP          while680
+
+done681:
+	VZEROUPPER
+	RET
+
 // func interpretAVX512(code []int32, tables []int32, spaces [][]float32, row int, groups int)
 // Requires: AVX512DQ, AVX512F
 TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
@@ -25246,11 +25306,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again680
+	JNE  again682
 	VZEROUPPER
 	RET
 
-again680:
+again682:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -25271,14 +25331,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again681
+	JNE     again683
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again681:
+again683:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -30605,7 +30665,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop682:
+loop684:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -30622,17 +30682,17 @@ loop682:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+412(SB), Z4
+	VBROADCASTSS constants<>+436(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual683
-	VBROADCASTSS constants<>+416(SB), Z2
+	JEQ          usual685
+	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+416(SB), Z3
+	VBROADCASTSS constants<>+440(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -30816,7 +30876,7 @@ loop682:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual683:
+usual685:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -30831,7 +30891,7 @@ usual683:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop682
+	JNE          loop684
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -30862,7 +30922,7 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop684:
+loop686:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -30897,15 +30957,15 @@ loop684:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+420(SB), Z8
-	VBROADCASTSS constants<>+424(SB), Z9
+	VBROADCASTSS constants<>+444(SB), Z8
+	VBROADCASTSS constants<>+448(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+428(SB), Z8
+	VBROADCASTSS constants<>+452(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+432(SB), Z8
+	VBROADCASTSS constants<>+456(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+436(SB), Z8
+	VBROADCASTSS constants<>+460(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
 	VBROADCASTSS constants<>+228(SB), Z8
@@ -30913,9 +30973,9 @@ loop684:
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+464(SB), Z3
 	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS constants<>+444(SB), Z3
+	VBROADCASTSS constants<>+468(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -30946,7 +31006,7 @@ loop684:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+448(SB), Z4
+	VBROADCASTSS constants<>+472(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
@@ -30988,7 +31048,7 @@ loop684:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual685
+	JEQ          usual687
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -30998,7 +31058,7 @@ loop684:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual685:
+usual687:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -31030,7 +31090,7 @@ usual685:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop684
+	JNE          loop686
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31061,7 +31121,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop686:
+loop688:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31081,29 +31141,29 @@ loop686:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+452(SB), Z6
-	VBROADCASTSS constants<>+456(SB), Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VBROADCASTSS constants<>+480(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+460(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+464(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+468(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+472(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+476(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+480(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+484(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+488(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+492(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+496(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+500(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+504(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+508(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+488(SB), Z2
+	VBROADCASTSS constants<>+512(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -31125,7 +31185,7 @@ loop686:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop686
+	JNE          loop688
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31389,7 +31449,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop687:
+loop689:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      128(AX), Z2
@@ -31476,7 +31536,7 @@ loop687:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual688
+	JEQ          usual690
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31486,7 +31546,7 @@ loop687:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual688:
+usual690:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -31495,7 +31555,7 @@ usual688:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual689
+	JEQ          usual691
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31505,7 +31565,7 @@ usual688:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual689:
+usual691:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z8, Z5
@@ -31514,7 +31574,7 @@ usual689:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual690
+	JEQ          usual692
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z8, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31524,7 +31584,7 @@ usual689:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z8, Z8
 
-usual690:
+usual692:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z9, Z5
@@ -31533,7 +31593,7 @@ usual690:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual691
+	JEQ          usual693
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z9, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31543,7 +31603,7 @@ usual690:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z9, Z9
 
-usual691:
+usual693:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z8, Z6
@@ -31558,7 +31618,7 @@ usual691:
 	VMOVUPS Z3, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $-4, CX
-	JNE     loop687
+	JNE     loop689
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -31772,7 +31832,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop692:
+loop694:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -31827,7 +31887,7 @@ loop692:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual693
+	JEQ          usual695
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -31875,10 +31935,10 @@ loop692:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual693:
+usual695:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual694
+	JEQ          usual696
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -31926,12 +31986,12 @@ usual693:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual694:
+usual696:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop692
+	JNE     loop694
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -31951,216 +32011,6 @@ usual694:
 TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z15, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual695
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual695:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z15, Z0
-	VDIVPS       Z0, Z15, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z15, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual696
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual696:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VDIVPS       Z0, Z14, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z14, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32244,8 +32094,8 @@ usual696:
 
 usual697:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z13, Z0
-	VDIVPS       Z0, Z13, Z0
+	VADDPS       Z0, Z15, Z0
+	VDIVPS       Z0, Z15, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32261,11 +32111,11 @@ usual697:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z13, Z1, K1
+	VCMPPS       $0x11, Z15, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z13
+	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32349,8 +32199,8 @@ usual697:
 
 usual698:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z12, Z0
-	VDIVPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
+	VDIVPS       Z0, Z14, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32366,11 +32216,11 @@ usual698:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z12, Z1, K1
+	VCMPPS       $0x11, Z14, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z14
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32454,8 +32304,8 @@ usual698:
 
 usual699:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z11, Z0
-	VDIVPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
+	VDIVPS       Z0, Z13, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32471,11 +32321,11 @@ usual699:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z11, Z1, K1
+	VCMPPS       $0x11, Z13, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z13
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32559,8 +32409,8 @@ usual699:
 
 usual700:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z10, Z0
-	VDIVPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
+	VDIVPS       Z0, Z12, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32576,11 +32426,11 @@ usual700:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z10, Z1, K1
+	VCMPPS       $0x11, Z12, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z12
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32664,8 +32514,8 @@ usual700:
 
 usual701:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z9, Z0
-	VDIVPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
+	VDIVPS       Z0, Z11, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32681,11 +32531,11 @@ usual701:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z9, Z1, K1
+	VCMPPS       $0x11, Z11, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z9
+	VMOVAPS      Z0, Z11
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z8, Z0
+	VADDPS       Z0, Z10, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32769,6 +32619,216 @@ usual701:
 
 usual702:
 	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z10, Z0
+	VDIVPS       Z0, Z10, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z10, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual703
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual703:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VDIVPS       Z0, Z9, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z9, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual704
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual704:
+	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z8, Z0
 	VDIVPS       Z0, Z8, Z0
 	VMULPS       Z0, Z0, Z1
@@ -32809,7 +32869,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop703:
+loop705:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -32844,7 +32904,7 @@ loop703:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual704
+	JEQ          usual706
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33181,10 +33241,10 @@ loop703:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual704:
+usual706:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual705
+	JEQ          usual707
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33521,7 +33581,7 @@ usual704:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual705:
+usual707:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -33559,7 +33619,7 @@ usual705:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop703
+	JNE          loop705
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -33588,7 +33648,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop706:
+loop708:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -33629,7 +33689,7 @@ loop706:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual707
+	JEQ          usual709
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33966,10 +34026,10 @@ loop706:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual707:
+usual709:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual708
+	JEQ          usual710
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34306,7 +34366,7 @@ usual707:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual708:
+usual710:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -34348,7 +34408,7 @@ usual708:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop706
+	JNE          loop708
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -36237,11 +36297,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again709
+	JNE  again711
 	VZEROUPPER
 	RET
 
-again709:
+again711:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -36262,14 +36322,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again710
+	JNE     again712
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again710:
+again712:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -38866,7 +38926,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop711:
+loop713:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -38883,17 +38943,17 @@ loop711:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+412(SB), Z4
+	VBROADCASTSS constants<>+436(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual712
-	VBROADCASTSS constants<>+416(SB), Z2
+	JEQ          usual714
+	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+416(SB), Z3
+	VBROADCASTSS constants<>+440(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -39077,7 +39137,7 @@ loop711:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual712:
+usual714:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -39092,7 +39152,7 @@ usual712:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop711
+	JNE          loop713
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39111,7 +39171,7 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop713:
+loop715:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39146,15 +39206,15 @@ loop713:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+420(SB), Z8
-	VBROADCASTSS constants<>+424(SB), Z9
+	VBROADCASTSS constants<>+444(SB), Z8
+	VBROADCASTSS constants<>+448(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+428(SB), Z8
+	VBROADCASTSS constants<>+452(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+432(SB), Z8
+	VBROADCASTSS constants<>+456(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+436(SB), Z8
+	VBROADCASTSS constants<>+460(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
 	VBROADCASTSS constants<>+228(SB), Z8
@@ -39162,9 +39222,9 @@ loop713:
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+464(SB), Z3
 	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS constants<>+444(SB), Z3
+	VBROADCASTSS constants<>+468(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -39195,7 +39255,7 @@ loop713:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+448(SB), Z4
+	VBROADCASTSS constants<>+472(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
@@ -39237,7 +39297,7 @@ loop713:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual714
+	JEQ          usual716
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -39247,7 +39307,7 @@ loop713:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual714:
+usual716:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -39279,7 +39339,7 @@ usual714:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop713
+	JNE          loop715
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39298,7 +39358,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop715:
+loop717:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39318,29 +39378,29 @@ loop715:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+452(SB), Z6
-	VBROADCASTSS constants<>+456(SB), Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VBROADCASTSS constants<>+480(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+460(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+464(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+468(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+472(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+476(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+480(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+484(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+488(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+492(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+496(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+500(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+504(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+508(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+488(SB), Z2
+	VBROADCASTSS constants<>+512(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -39362,7 +39422,7 @@ loop715:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop715
+	JNE          loop717
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39486,7 +39546,7 @@ TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop716:
+loop718:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+88(SB), Z2
@@ -39541,7 +39601,7 @@ loop716:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual717
+	JEQ          usual719
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z4, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39551,7 +39611,7 @@ loop716:
 	VMULPS       Z3, Z0, Z0
 	VPSUBD       Z2, Z4, Z4
 
-usual717:
+usual719:
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
 	VSUBPS       Z3, Z5, Z3
@@ -39560,7 +39620,7 @@ usual717:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual718
+	JEQ          usual720
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z5, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39570,7 +39630,7 @@ usual717:
 	VMULPS       Z3, Z1, Z1
 	VPSUBD       Z2, Z5, Z5
 
-usual718:
+usual720:
 	VPSLLD  $0x17, Z4, Z2
 	VPSLLD  $0x17, Z5, Z3
 	VMULPS  Z2, Z0, Z0
@@ -39579,7 +39639,7 @@ usual718:
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop716
+	JNE     loop718
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39649,7 +39709,7 @@ TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop719:
+loop721:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -39704,7 +39764,7 @@ loop719:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual720
+	JEQ          usual722
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -39752,10 +39812,10 @@ loop719:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual720:
+usual722:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual721
+	JEQ          usual723
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -39803,12 +39863,12 @@ usual720:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual721:
+usual723:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop719
+	JNE     loop721
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39855,7 +39915,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual722
+	JEQ          usual724
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39903,7 +39963,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual722:
+usual724:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z15, Z0
 	VDIVPS       Z0, Z15, Z0
@@ -39960,7 +40020,7 @@ usual722:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual723
+	JEQ          usual725
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40008,7 +40068,7 @@ usual722:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual723:
+usual725:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z14, Z0
 	VDIVPS       Z0, Z14, Z0
@@ -40044,7 +40104,7 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop724:
+loop726:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40079,7 +40139,7 @@ loop724:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual725
+	JEQ          usual727
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40416,10 +40476,10 @@ loop724:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual725:
+usual727:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual726
+	JEQ          usual728
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40756,7 +40816,7 @@ usual725:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual726:
+usual728:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -40794,7 +40854,7 @@ usual726:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop724
+	JNE          loop726
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -40811,7 +40871,7 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop727:
+loop729:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40852,7 +40912,7 @@ loop727:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual728
+	JEQ          usual730
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41189,10 +41249,10 @@ loop727:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual728:
+usual730:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual729
+	JEQ          usual731
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41529,7 +41589,7 @@ usual728:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual729:
+usual731:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -41571,7 +41631,7 @@ usual729:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop727
+	JNE          loop729
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI

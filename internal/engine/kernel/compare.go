@@ -171,6 +171,10 @@ func (c *comparison) params() {
 	c.check("add-product", n, func(s *Set, out []float32) { s.AddProduct(out, x, y, 0.3) })
 	c.check("perturb", n, func(s *Set, out []float32) { s.Perturb(out, x, y, -1) })
 	c.check("clamp", n, func(s *Set, out []float32) { s.Clamp(out, x, y) })
+	c.check("Adam", 3*n, func(s *Set, out []float32) {
+		clear(out[2*n:])
+		s.Adam(out[:n], out[n:], out[2*n:], x, y, 0.3)
+	})
 	c.check("noise", n, func(s *Set, out []float32) { s.Normal(out, 0xfeed_0123_4567_89ab, 7, c.size-1) })
 	c.check("norms", 2, func(s *Set, out []float32) {
 		l1, l2 := s.Norms(x)

@@ -120,6 +120,7 @@ func neon() *Set {
 		addProduct:   addProductNEON,
 		perturb:      perturbNEON,
 		clamp:        clampNEON,
+		adam:         adamNEON,
 		Interpret:    interpretNEON,
 		InterpretFew: interpretFewNEON,
 	}
@@ -418,6 +419,9 @@ func perturbNEON(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampNEON(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func adamNEON(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
 
 //go:noescape
 func interpretNEON(code []int32, tables []int32, spaces [][]float32, row int, groups int)

@@ -104,27 +104,33 @@ DATA constants<>+392(SB)/4, $0xb48c001a
 DATA constants<>+396(SB)/4, $0x37cfb7bf
 DATA constants<>+400(SB)/4, $0xbab609c0
 DATA constants<>+404(SB)/4, $0x3d2aaaa4
-DATA constants<>+408(SB)/4, $0x4a800000
-DATA constants<>+412(SB)/4, $0x71800000
-DATA constants<>+416(SB)/4, $0x3e3a2e8c
-DATA constants<>+420(SB)/4, $0x3e638e39
-DATA constants<>+424(SB)/4, $0x3e924925
-DATA constants<>+428(SB)/4, $0x3ecccccd
-DATA constants<>+432(SB)/4, $0x3f2aaaab
-DATA constants<>+436(SB)/4, $0x35bfbe8e
-DATA constants<>+440(SB)/4, $0x3f317200
-DATA constants<>+444(SB)/4, $0x43480000
-DATA constants<>+448(SB)/4, $0xbaeb17e4
-DATA constants<>+452(SB)/4, $0x3c32d324
-DATA constants<>+456(SB)/4, $0xbcff68a7
-DATA constants<>+460(SB)/4, $0x3d6d64ee
-DATA constants<>+464(SB)/4, $0xbdac1a47
-DATA constants<>+468(SB)/4, $0x3de04cff
-DATA constants<>+472(SB)/4, $0xbe1210db
-DATA constants<>+476(SB)/4, $0x3e4cc8ff
-DATA constants<>+480(SB)/4, $0xbeaaaa9f
-DATA constants<>+484(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $488
+DATA constants<>+408(SB)/4, $0x3f666666
+DATA constants<>+412(SB)/4, $0x3dcccccd
+DATA constants<>+416(SB)/4, $0x0da24260
+DATA constants<>+420(SB)/4, $0x3f7fbe77
+DATA constants<>+424(SB)/4, $0x3a83126f
+DATA constants<>+428(SB)/4, $0x14461206
+DATA constants<>+432(SB)/4, $0x4a800000
+DATA constants<>+436(SB)/4, $0x71800000
+DATA constants<>+440(SB)/4, $0x3e3a2e8c
+DATA constants<>+444(SB)/4, $0x3e638e39
+DATA constants<>+448(SB)/4, $0x3e924925
+DATA constants<>+452(SB)/4, $0x3ecccccd
+DATA constants<>+456(SB)/4, $0x3f2aaaab
+DATA constants<>+460(SB)/4, $0x35bfbe8e
+DATA constants<>+464(SB)/4, $0x3f317200
+DATA constants<>+468(SB)/4, $0x43480000
+DATA constants<>+472(SB)/4, $0xbaeb17e4
+DATA constants<>+476(SB)/4, $0x3c32d324
+DATA constants<>+480(SB)/4, $0xbcff68a7
+DATA constants<>+484(SB)/4, $0x3d6d64ee
+DATA constants<>+488(SB)/4, $0xbdac1a47
+DATA constants<>+492(SB)/4, $0x3de04cff
+DATA constants<>+496(SB)/4, $0xbe1210db
+DATA constants<>+500(SB)/4, $0x3e4cc8ff
+DATA constants<>+504(SB)/4, $0xbeaaaa9f
+DATA constants<>+508(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $512
 
 TEXT ·mac1x1NEON(SB), NOSPLIT, $0-88
 	MOVD m+0(FP), R0
@@ -43296,6 +43302,78 @@ while553:
 done554:
 	RET
 
+TEXT ·adamNEON(SB), NOSPLIT, $0-124
+	MOVD dst_base+0(FP), R0
+	MOVD momentum_base+24(FP), R1
+	MOVD energy_base+48(FP), R2
+	MOVD slope_base+72(FP), R3
+	MOVD stride_base+96(FP), R4
+	MOVWU rate+120(FP), R5
+	VDUP R5, V0.S4
+	MOVD dst_len+8(FP), R5
+
+while555:
+	CMP $8, R5
+	BLT done556
+	FLDPQ 0(R3), (F1, F2)
+	ADD $32, R3
+	FLDPQ 0(R1), (F3, F4)
+	MOVD $constants<>+408(SB), R6
+	VLD1R (R6), [V5.S4]
+	WORD $0x6e25dc63 // fmul.4s v3, v3, v5
+	WORD $0x6e25dc84 // fmul.4s v4, v4, v5
+	MOVD $constants<>+412(SB), R6
+	VLD1R (R6), [V5.S4]
+	WORD $0x6e25dc26 // fmul.4s v6, v1, v5
+	WORD $0x6e25dc45 // fmul.4s v5, v2, v5
+	MOVD $constants<>+416(SB), R6
+	VLD1R (R6), [V7.S4]
+	WORD $0x4e27d4c6 // fadd.4s v6, v6, v7
+	WORD $0x4e27d4a5 // fadd.4s v5, v5, v7
+	WORD $0x4e26d463 // fadd.4s v3, v3, v6
+	WORD $0x4e25d484 // fadd.4s v4, v4, v5
+	FLDPQ 0(R2), (F5, F6)
+	MOVD $constants<>+420(SB), R6
+	VLD1R (R6), [V7.S4]
+	WORD $0x6e27dca5 // fmul.4s v5, v5, v7
+	WORD $0x6e27dcc6 // fmul.4s v6, v6, v7
+	MOVD $constants<>+424(SB), R6
+	VLD1R (R6), [V7.S4]
+	WORD $0x6e27dc28 // fmul.4s v8, v1, v7
+	WORD $0x6e27dc47 // fmul.4s v7, v2, v7
+	WORD $0x6e21dd01 // fmul.4s v1, v8, v1
+	WORD $0x6e22dce2 // fmul.4s v2, v7, v2
+	MOVD $constants<>+428(SB), R6
+	VLD1R (R6), [V7.S4]
+	WORD $0x4e27d421 // fadd.4s v1, v1, v7
+	WORD $0x4e27d442 // fadd.4s v2, v2, v7
+	WORD $0x4e21d4a1 // fadd.4s v1, v5, v1
+	WORD $0x4e22d4c2 // fadd.4s v2, v6, v2
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F1, F2), 0(R2)
+	FLDPQ 0(R0), (F5, F6)
+	FLDPQ 0(R4), (F7, F8)
+	ADD $32, R4
+	WORD $0x6e27dc07 // fmul.4s v7, v0, v7
+	WORD $0x6e28dc08 // fmul.4s v8, v0, v8
+	WORD $0x6ea1f821 // fsqrt.4s v1, v1
+	WORD $0x6ea1f842 // fsqrt.4s v2, v2
+	WORD $0x6e21fc61 // fdiv.4s v1, v3, v1
+	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
+	WORD $0x6e21dce1 // fmul.4s v1, v7, v1
+	WORD $0x6e22dd02 // fmul.4s v2, v8, v2
+	WORD $0x4e21d4a1 // fadd.4s v1, v5, v1
+	WORD $0x4e22d4c2 // fadd.4s v2, v6, v2
+	FSTPQ (F1, F2), 0(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	ADD $-8, R5
+	B while555
+
+done556:
+	RET
+
 TEXT ·interpretNEON(SB), NOSPLIT, $0-88
 	MOVD code_base+0(FP), R0
 	MOVD R0, R15
@@ -43340,10 +43418,10 @@ TEXT ·interpretNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again555
+	BNE again557
 	RET
 
-again555:
+again557:
 	MOVD R14, R15
 	ADD $32, R11
 	MOVW 0(R15), R0
@@ -43364,7 +43442,7 @@ TEXT interpretneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again556
+	BNE again558
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -43372,7 +43450,7 @@ TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again556:
+again558:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -52323,7 +52401,7 @@ TEXT interpretneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop557:
+loop559:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -52358,7 +52436,7 @@ loop557:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V2.B16, V7.B16
 	VAND V6.B16, V3.B16, V6.B16
-	MOVD $constants<>+408(SB), R3
+	MOVD $constants<>+432(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -52373,12 +52451,12 @@ loop557:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual558
-	MOVD $constants<>+412(SB), R3
+	BEQ usual560
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
 	WORD $0x6e24dc64 // fmul.4s v4, v3, v4
-	MOVD $constants<>+412(SB), R3
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x6e26dca7 // fmul.4s v7, v5, v6
 	WORD $0x6e26dc86 // fmul.4s v6, v4, v6
@@ -52818,7 +52896,7 @@ loop557:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual558:
+usual560:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -52845,7 +52923,7 @@ usual558:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop557
+	BNE loop559
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -52875,7 +52953,7 @@ TEXT interpretneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop559:
+loop561:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -52948,9 +53026,9 @@ loop559:
 	WORD $0x6e2eddcb // fmul.4s v11, v14, v14
 	WORD $0x6e2addec // fmul.4s v12, v15, v10
 	WORD $0x6e2bddcd // fmul.4s v13, v14, v11
-	MOVD $constants<>+416(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+420(SB), R3
+	MOVD $constants<>+444(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V10.B16, V18.B16
 	VMOV V11.B16, V19.B16
@@ -52959,21 +53037,21 @@ loop559:
 	VMOV V20.B16, V18.B16
 	VFMLA V16.S4, V19.S4, V17.S4
 	VMOV V17.B16, V19.B16
-	MOVD $constants<>+424(SB), R3
+	MOVD $constants<>+448(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
 	VMOV V17.B16, V18.B16
 	VFMLA V11.S4, V19.S4, V16.S4
 	VMOV V16.B16, V19.B16
-	MOVD $constants<>+428(SB), R3
+	MOVD $constants<>+452(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
 	VMOV V17.B16, V18.B16
 	VFMLA V11.S4, V19.S4, V16.S4
 	VMOV V16.B16, V19.B16
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+456(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
@@ -52993,11 +53071,11 @@ loop559:
 	VMOV V17.B16, V11.B16
 	VFMLA V10.S4, V8.S4, V12.S4
 	VFMLA V11.S4, V9.S4, V13.S4
-	MOVD $constants<>+436(SB), R3
+	MOVD $constants<>+460(SB), R3
 	VLD1R (R3), [V8.S4]
 	VFMLA V8.S4, V7.S4, V12.S4
 	VFMLA V8.S4, V6.S4, V13.S4
-	MOVD $constants<>+440(SB), R3
+	MOVD $constants<>+464(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -53065,7 +53143,7 @@ loop559:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V10.B16, V7.B16
 	VAND V6.B16, V11.B16, V6.B16
-	MOVD $constants<>+444(SB), R3
+	MOVD $constants<>+468(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
@@ -53175,7 +53253,7 @@ loop559:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual560
+	BEQ usual562
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -53193,7 +53271,7 @@ loop559:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual560:
+usual562:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -53259,7 +53337,7 @@ usual560:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop559
+	BNE loop561
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -53289,7 +53367,7 @@ TEXT interpretneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop561:
+loop563:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -53336,9 +53414,9 @@ loop561:
 	VMOV V10.B16, V9.B16
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e29dd2b // fmul.4s v11, v9, v9
-	MOVD $constants<>+448(SB), R3
+	MOVD $constants<>+472(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+452(SB), R3
+	MOVD $constants<>+476(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V10.B16, V14.B16
 	VMOV V11.B16, V15.B16
@@ -53347,49 +53425,49 @@ loop561:
 	VMOV V16.B16, V14.B16
 	VFMLA V12.S4, V15.S4, V13.S4
 	VMOV V13.B16, V15.B16
-	MOVD $constants<>+456(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+460(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+464(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+468(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+472(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+476(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
 	MOVD $constants<>+480(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+484(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+488(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+492(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+496(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+500(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+504(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V10.S4, V14.S4, V13.S4
@@ -53405,7 +53483,7 @@ loop561:
 	VMOV V8.B16, V11.B16
 	WORD $0x6ea5e4e5 // fcmgt.4s v5, v7, v5
 	WORD $0x6ea4e4c4 // fcmgt.4s v4, v6, v4
-	MOVD $constants<>+484(SB), R3
+	MOVD $constants<>+508(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x4eaad4c7 // fsub.4s v7, v6, v10
 	WORD $0x4eabd4c6 // fsub.4s v6, v6, v11
@@ -53448,7 +53526,7 @@ loop561:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop561
+	BNE loop563
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -53884,7 +53962,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop562:
+loop564:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -54176,7 +54254,7 @@ loop562:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual563
+	BEQ usual565
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -54194,7 +54272,7 @@ loop562:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual563:
+usual565:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54212,7 +54290,7 @@ usual563:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual564
+	BEQ usual566
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -54230,7 +54308,7 @@ usual563:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual564:
+usual566:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54248,7 +54326,7 @@ usual564:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual565
+	BEQ usual567
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -54266,7 +54344,7 @@ usual564:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual565:
+usual567:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54284,7 +54362,7 @@ usual565:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual566
+	BEQ usual568
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -54302,7 +54380,7 @@ usual565:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual566:
+usual568:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -54325,7 +54403,7 @@ usual566:
 	FSTPQ (F6, F7), 96(R0)
 	ADD $128, R0
 	SUBS $4, R1
-	BNE loop562
+	BNE loop564
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -54933,7 +55011,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop567:
+loop569:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -55077,7 +55155,7 @@ loop567:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual568
+	BEQ usual570
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -55189,13 +55267,13 @@ loop567:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual568:
+usual570:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual569
+	BEQ usual571
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -55307,12 +55385,12 @@ usual568:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual569:
+usual571:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop567
+	BNE loop569
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -55333,526 +55411,6 @@ TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
 	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual570
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual570:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
-	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
-	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
-	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V30.B16
-	VMOV V0.B16, V31.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual571
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual571:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
-	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
-	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V28.B16
-	VMOV V0.B16, V29.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56051,10 +55609,10 @@ usual571:
 usual572:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
-	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
-	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
+	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
+	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
+	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
+	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56101,18 +55659,18 @@ usual572:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
-	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
+	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
+	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V26.B16
-	VMOV V0.B16, V27.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56311,10 +55869,10 @@ usual572:
 usual573:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
-	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
-	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
+	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
+	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56361,18 +55919,18 @@ usual573:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
-	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
+	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
+	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V24.B16
-	VMOV V0.B16, V25.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56571,10 +56129,10 @@ usual573:
 usual574:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
-	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
-	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
+	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
+	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56621,18 +56179,18 @@ usual574:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
-	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
+	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
+	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V22.B16
-	VMOV V0.B16, V23.B16
+	VMOV V1.B16, V26.B16
+	VMOV V0.B16, V27.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56831,10 +56389,10 @@ usual574:
 usual575:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
-	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
-	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
+	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56881,18 +56439,18 @@ usual575:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
-	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
+	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V20.B16
-	VMOV V0.B16, V21.B16
+	VMOV V1.B16, V24.B16
+	VMOV V0.B16, V25.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57091,10 +56649,10 @@ usual575:
 usual576:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
-	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
-	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
+	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -57141,18 +56699,18 @@ usual576:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
-	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
+	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V18.B16
-	VMOV V0.B16, V19.B16
+	VMOV V1.B16, V22.B16
+	VMOV V0.B16, V23.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d601 // fadd.4s v1, v16, v0
-	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57351,6 +56909,526 @@ usual576:
 usual577:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
+	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
+	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V20.B16
+	VMOV V0.B16, V21.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual578
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual578:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
+	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
+	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d601 // fadd.4s v1, v16, v0
+	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual579
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual579:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d601 // fadd.4s v1, v16, v0
 	WORD $0x4e20d620 // fadd.4s v0, v17, v0
 	WORD $0x6e21fe01 // fdiv.4s v1, v16, v1
@@ -57428,7 +57506,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop578:
+loop580:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -57511,7 +57589,7 @@ loop578:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual579
+	BEQ usual581
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -58204,13 +58282,13 @@ loop578:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual579:
+usual581:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual580
+	BEQ usual582
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -58903,7 +58981,7 @@ usual579:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual580:
+usual582:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -59032,7 +59110,7 @@ usual580:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop578
+	BNE loop580
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -59060,7 +59138,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop581:
+loop583:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -59155,7 +59233,7 @@ loop581:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual582
+	BEQ usual584
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -59848,13 +59926,13 @@ loop581:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual582:
+usual584:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual583
+	BEQ usual585
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -60547,7 +60625,7 @@ usual582:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual583:
+usual585:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -60678,7 +60756,7 @@ usual583:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop581
+	BNE loop583
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -66365,10 +66443,10 @@ TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretFewneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again584
+	BNE again586
 	RET
 
-again584:
+again586:
 	MOVD R14, R15
 	ADD $8, R11
 	MOVW 0(R15), R0
@@ -66389,7 +66467,7 @@ TEXT interpretFewneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again585
+	BNE again587
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -66397,7 +66475,7 @@ TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again585:
+again587:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -69918,7 +69996,7 @@ TEXT interpretFewneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop586:
+loop588:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -69953,7 +70031,7 @@ loop586:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V2.B16, V7.B16
 	VAND V6.B16, V3.B16, V6.B16
-	MOVD $constants<>+408(SB), R3
+	MOVD $constants<>+432(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -69968,12 +70046,12 @@ loop586:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual587
-	MOVD $constants<>+412(SB), R3
+	BEQ usual589
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
 	WORD $0x6e24dc64 // fmul.4s v4, v3, v4
-	MOVD $constants<>+412(SB), R3
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x6e26dca7 // fmul.4s v7, v5, v6
 	WORD $0x6e26dc86 // fmul.4s v6, v4, v6
@@ -70413,7 +70491,7 @@ loop586:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual587:
+usual589:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -70440,7 +70518,7 @@ usual587:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop586
+	BNE loop588
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -70458,7 +70536,7 @@ TEXT interpretFewneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop588:
+loop590:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -70531,9 +70609,9 @@ loop588:
 	WORD $0x6e2eddcb // fmul.4s v11, v14, v14
 	WORD $0x6e2addec // fmul.4s v12, v15, v10
 	WORD $0x6e2bddcd // fmul.4s v13, v14, v11
-	MOVD $constants<>+416(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+420(SB), R3
+	MOVD $constants<>+444(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V10.B16, V18.B16
 	VMOV V11.B16, V19.B16
@@ -70542,21 +70620,21 @@ loop588:
 	VMOV V20.B16, V18.B16
 	VFMLA V16.S4, V19.S4, V17.S4
 	VMOV V17.B16, V19.B16
-	MOVD $constants<>+424(SB), R3
+	MOVD $constants<>+448(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
 	VMOV V17.B16, V18.B16
 	VFMLA V11.S4, V19.S4, V16.S4
 	VMOV V16.B16, V19.B16
-	MOVD $constants<>+428(SB), R3
+	MOVD $constants<>+452(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
 	VMOV V17.B16, V18.B16
 	VFMLA V11.S4, V19.S4, V16.S4
 	VMOV V16.B16, V19.B16
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+456(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
@@ -70576,11 +70654,11 @@ loop588:
 	VMOV V17.B16, V11.B16
 	VFMLA V10.S4, V8.S4, V12.S4
 	VFMLA V11.S4, V9.S4, V13.S4
-	MOVD $constants<>+436(SB), R3
+	MOVD $constants<>+460(SB), R3
 	VLD1R (R3), [V8.S4]
 	VFMLA V8.S4, V7.S4, V12.S4
 	VFMLA V8.S4, V6.S4, V13.S4
-	MOVD $constants<>+440(SB), R3
+	MOVD $constants<>+464(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -70648,7 +70726,7 @@ loop588:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V10.B16, V7.B16
 	VAND V6.B16, V11.B16, V6.B16
-	MOVD $constants<>+444(SB), R3
+	MOVD $constants<>+468(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
@@ -70758,7 +70836,7 @@ loop588:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual589
+	BEQ usual591
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -70776,7 +70854,7 @@ loop588:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual589:
+usual591:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -70842,7 +70920,7 @@ usual589:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop588
+	BNE loop590
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -70860,7 +70938,7 @@ TEXT interpretFewneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop590:
+loop592:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -70907,9 +70985,9 @@ loop590:
 	VMOV V10.B16, V9.B16
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e29dd2b // fmul.4s v11, v9, v9
-	MOVD $constants<>+448(SB), R3
+	MOVD $constants<>+472(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+452(SB), R3
+	MOVD $constants<>+476(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V10.B16, V14.B16
 	VMOV V11.B16, V15.B16
@@ -70918,49 +70996,49 @@ loop590:
 	VMOV V16.B16, V14.B16
 	VFMLA V12.S4, V15.S4, V13.S4
 	VMOV V13.B16, V15.B16
-	MOVD $constants<>+456(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+460(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+464(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+468(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+472(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+476(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
 	MOVD $constants<>+480(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+484(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+488(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+492(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+496(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+500(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+504(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V10.S4, V14.S4, V13.S4
@@ -70976,7 +71054,7 @@ loop590:
 	VMOV V8.B16, V11.B16
 	WORD $0x6ea5e4e5 // fcmgt.4s v5, v7, v5
 	WORD $0x6ea4e4c4 // fcmgt.4s v4, v6, v4
-	MOVD $constants<>+484(SB), R3
+	MOVD $constants<>+508(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x4eaad4c7 // fsub.4s v7, v6, v10
 	WORD $0x4eabd4c6 // fsub.4s v6, v6, v11
@@ -71019,7 +71097,7 @@ loop590:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop590
+	BNE loop592
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -71181,7 +71259,7 @@ TEXT interpretFewneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop591:
+loop593:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+84(SB), R2
@@ -71347,7 +71425,7 @@ loop591:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual592
+	BEQ usual594
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V6.S4, V5.S4
@@ -71365,7 +71443,7 @@ loop591:
 	VSUB V5.S4, V6.S4, V6.S4
 	VSUB V4.S4, V7.S4, V7.S4
 
-usual592:
+usual594:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD $constants<>+96(SB), R2
@@ -71383,7 +71461,7 @@ usual592:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual593
+	BEQ usual595
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V8.S4, V5.S4
@@ -71401,7 +71479,7 @@ usual592:
 	VSUB V5.S4, V8.S4, V8.S4
 	VSUB V4.S4, V9.S4, V9.S4
 
-usual593:
+usual595:
 	VSHL $23, V6.S4, V4.S4
 	VSHL $23, V7.S4, V5.S4
 	VSHL $23, V8.S4, V6.S4
@@ -71414,7 +71492,7 @@ usual593:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop591
+	BNE loop593
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -71581,7 +71659,7 @@ TEXT interpretFewneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop594:
+loop596:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -71725,7 +71803,7 @@ loop594:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual595
+	BEQ usual597
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -71837,13 +71915,13 @@ loop594:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual595:
+usual597:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual596
+	BEQ usual598
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -71955,12 +72033,12 @@ usual595:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual596:
+usual598:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop594
+	BNE loop596
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -72058,7 +72136,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual597
+	BEQ usual599
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -72170,7 +72248,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual597:
+usual599:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -72318,7 +72396,7 @@ usual597:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual598
+	BEQ usual600
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -72430,7 +72508,7 @@ usual597:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual598:
+usual600:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -72504,7 +72582,7 @@ TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop599:
+loop601:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -72587,7 +72665,7 @@ loop599:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual600
+	BEQ usual602
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -73280,13 +73358,13 @@ loop599:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual600:
+usual602:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual601
+	BEQ usual603
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -73979,7 +74057,7 @@ usual600:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual601:
+usual603:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -74108,7 +74186,7 @@ usual601:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop599
+	BNE loop601
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -74124,7 +74202,7 @@ TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop602:
+loop604:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -74219,7 +74297,7 @@ loop602:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual603
+	BEQ usual605
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -74912,13 +74990,13 @@ loop602:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual603:
+usual605:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual604
+	BEQ usual606
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -75611,7 +75689,7 @@ usual603:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual604:
+usual606:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -75742,7 +75820,7 @@ usual604:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop602
+	BNE loop604
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15

@@ -73,6 +73,19 @@ func (s *Set) Clamp(dst, lower, upper []float32) {
 	combine(s.clamp, clampGo, dst, lower, upper, 0)
 }
 
+// Adam's moments keep these shares of themselves at each step.
+const MomentumDecay, EnergyDecay = 0.9, 0.999
+
+// Adam adds a slope to Adam's two moments, and then adds rate·stride·momentum/√energy to dst.
+func (s *Set) Adam(dst, momentum, energy, slope, stride []float32, rate float32) {
+	momentum, energy, slope, stride = momentum[:len(dst)], energy[:len(dst)], slope[:len(dst)], stride[:len(dst)]
+	for n := stripes(len(dst)); n > 0; n = stripes(len(dst)) {
+		s.adam(dst[:n], momentum, energy, slope, stride, rate)
+		dst, momentum, energy, slope, stride = dst[n:], momentum[n:], energy[n:], slope[n:], stride[n:]
+	}
+	adamGo(dst, momentum, energy, slope, stride, rate)
+}
+
 // combine leaves the ragged end to the twin. These kernels fuse nothing, so it gives the same bits.
 func combine(tuned, twin combineFunc, dst, x, y []float32, a float32) {
 	x, y = x[:len(dst)], y[:len(dst)]

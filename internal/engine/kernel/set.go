@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/nograd-go/nograd/internal/engine/scalar"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // MaxLanes is the widest vector of any set.
@@ -37,6 +38,7 @@ type Set struct {
 	addProduct  combineFunc
 	perturb     combineFunc
 	clamp       combineFunc
+	adam        adamFunc
 }
 
 // Block is a MAC kernel that keeps Channels × Positions sums in registers.
@@ -67,6 +69,28 @@ func (s *Set) MaxChannels(positions int) int {
 		}
 	}
 	return most
+}
+
+// Multiply computes m, which has an even number of positions, for so many channels. It sets m.Blocks, and leaves the rest as it was.
+func (s *Set) Multiply(m *MAC, out, in, weights []float32, channels int) {
+	const positions = 2
+	first, most := m.Weights, s.MaxChannels(positions)
+	for c, left := 0, (channels+most-1)/most; left > 0; left -= m.Blocks {
+		size := (channels - c + left - 1) / left // The first blocks may have one channel more than the others.
+		m.Weights, m.Blocks = first+c*m.RowStride, channels-c-(size-1)*left
+		s.Block(size, positions, false)(m, out[c*m.OutStride:], in, weights, len(m.In)/positions)
+		c += size * m.Blocks
+	}
+	m.Weights = first
+}
+
+// Turn copies so many values, a multiple of four, from each of eight rows: value i of the row at src[rows[r]] goes to dst[i*stride+r].
+func (s *Set) Turn(dst, src []float32, rows []int32, values, stride int) {
+	var starts [8]int
+	for r, at := range rows[:8] {
+		starts[r] = 4 * int(at)
+	}
+	s.transpose(memory.Words(dst), memory.Bytes(src), starts, values, stride)
 }
 
 // Transpose puts samples in the lanes. Lane r of vector i of dst becomes the

@@ -133,6 +133,7 @@ type (
 	normalFunc      func(dst []float32, key0, key1, stream, counter uint32)
 	normalBlockFunc func(key0, key1, stream, counter uint32) [stripe]float32
 	combineFunc     func(dst, x, y []float32, a float32)
+	adamFunc        func(dst, momentum, energy, slope, stride []float32, rate float32)
 )
 
 const stripe = 32

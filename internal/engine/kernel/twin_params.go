@@ -48,6 +48,15 @@ func clampGo(dst, lower, upper []float32, _ float32) {
 	}
 }
 
+// adamGo adds a trace to each moment, which keeps it from decaying into slow subnormal numbers, and the divisor from being zero.
+func adamGo(dst, momentum, energy, slope, stride []float32, rate float32) {
+	for i, g := range slope[:len(dst)] {
+		momentum[i] = float32(MomentumDecay*momentum[i]) + (float32((1-MomentumDecay)*g) + 1e-30)
+		energy[i] = float32(EnergyDecay*energy[i]) + (float32((1-EnergyDecay)*g*g) + 1e-26)
+		dst[i] += float32(rate * stride[i] * (momentum[i] / float32(math.Sqrt(float64(energy[i])))))
+	}
+}
+
 func normalGo(dst []float32, key0, key1, stream, counter uint32) {
 	for ; len(dst) > 0; dst, counter = dst[stripe:], counter+stripe/2 {
 		*(*[stripe]float32)(dst) = normalBlockGo(key0, key1, stream, counter)

@@ -39,6 +39,16 @@ func (p *Plan) Work(s *Step) int64 {
 	return p.StepMultiplyAdds(s) + (3+functionWork(s.Act))*int64(s.Dims.Size())
 }
 
+// SampleWork returns the operations of all steps, each taken once.
+func (p *Plan) SampleWork() (work int64) {
+	for i := range p.Steps {
+		if s := &p.Steps[i]; s.Op != Load || s.Table != graph.Given {
+			work += p.Work(s)
+		}
+	}
+	return work
+}
+
 // Averaged returns the number of elements in all the loss's averages.
 func (p *Plan) Averaged() (n int) {
 	for i := range p.Steps {

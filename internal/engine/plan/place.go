@@ -13,6 +13,9 @@ func (p *Plan) LastReaders() []int {
 	if p.Output != None {
 		last[p.Output] = len(p.Steps)
 	}
+	for _, v := range p.Ports {
+		last[v] = len(p.Steps)
+	}
 	if p.Loss.Terms > 0 {
 		last[p.Loss.Value] = len(p.Steps)
 	}

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -94,31 +92,33 @@ func New(model graph.Source) *Plan {
 // Zero stands for the usual kind, which is classes if the loss takes them.
 func WithLoss(model graph.Source, labels int) *Plan {
 	g := graph.Of(model)
-	return schedule(g, lossOf(g, labels), options{})
+	return schedule(g, g.LossFor(labels), options{})
 }
 
 // Paired is WithLoss for samples that each have their own parameters, and has no output. It returns nil if [graph.Pair] cannot serve.
 func Paired(model graph.Source, labels int, grouped bool) *Plan {
 	g := graph.Of(model)
-	g, ok := graph.Pair(g, lossOf(g, labels), grouped)
+	g, ok := graph.Pair(g, g.LossFor(labels), grouped)
 	if !ok {
 		return nil
 	}
 	return schedule(g, g.Loss, options{grouped: grouped})
 }
 
-func lossOf(g graph.Graph, labels int) *graph.Node {
-	if g.SoftLoss != nil && labels == g.Output.Size() {
-		return g.SoftLoss
-	}
-	return g.Loss
+// Part plans a piece of a graph, for a vector of that many parameters. Its ports are what it is given
+// and what it computes, in any order. Each must vary with the sample, and be no View.
+func Part(params int, ports []*graph.Node) *Plan {
+	return schedule(graph.Graph{Params: params}, nil, options{ports: ports})
 }
 
-type options struct{ allStates, grouped bool }
+type options struct {
+	allStates, grouped bool
+	ports              []*graph.Node
+}
 
 func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
 	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None, Grouped: o.grouped}, output: g.Output, nodes: map[*graph.Node]*demand{}}
-	roots := slices.DeleteFunc([]*graph.Node{g.Output, total}, func(n *graph.Node) bool { return n == nil })
+	roots := slices.DeleteFunc(append([]*graph.Node{g.Output, total}, o.ports...), func(n *graph.Node) bool { return n == nil })
 	var carried []*graph.Carry
 	if g.Episode != nil {
 		s.output = nil
@@ -136,6 +136,10 @@ func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
 	if s.lower(nodes); g.Episode != nil {
 		s.finishEpisode(g.Episode, carried, o.allStates)
 	}
+	for _, n := range o.ports {
+		v := int(s.nodes[n].space)
+		s.Ports, s.Values[v].Step = append(s.Ports, v), None
+	}
 	if total != nil {
 		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
 		s.Loss.Averages, s.Loss.OfAverages = total.Varies&graph.Batch != 0, !total.Args[0].PerSample()
@@ -144,15 +148,18 @@ func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
 }
 
 // collect returns the nodes that the roots need, in order, and counts their uses.
-func (s *scheduler) collect(waiting []*graph.Node) []*graph.Node {
-	for waiting = slices.Clone(waiting); len(waiting) > 0; waiting = waiting[1:] {
-		n := waiting[0]
-		if s.nodes[n] == nil {
-			s.nodes[n], waiting = new(demand), append(waiting, n.Args...)
+func (s *scheduler) collect(roots []*graph.Node) []*graph.Node {
+	nodes := graph.Needed(roots...)
+	for _, n := range nodes {
+		s.nodes[n] = new(demand)
+		for _, arg := range n.Args {
+			s.nodes[arg].uses++
 		}
+	}
+	for _, n := range roots {
 		s.nodes[n].uses++
 	}
-	return slices.SortedFunc(maps.Keys(s.nodes), func(a, b *graph.Node) int { return cmp.Compare(a.ID, b.ID) })
+	return nodes
 }
 
 func (s *scheduler) stage(n *graph.Node) stage {

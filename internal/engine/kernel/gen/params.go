@@ -11,7 +11,21 @@ func (m *machine) params() string {
 		m.combine("addScaled", func(dst, x, _, a vec) vec { return m.add(dst, m.mul(a, x)) }) +
 		m.combine("addProduct", func(dst, x, y, a vec) vec { return m.add(dst, m.mul(m.mul(a, x), y)) }) +
 		m.combine("perturb", func(dst, mean, sigma, a vec) vec { return m.add(mean, m.mul(m.mul(a, sigma), dst)) }) +
-		m.combine("clamp", func(dst, lower, upper, _ vec) vec { return m.apply(opMin, upper, m.apply(opMax, lower, dst)) })
+		m.combine("clamp", func(dst, lower, upper, _ vec) vec { return m.apply(opMin, upper, m.apply(opMax, lower, dst)) }) +
+		m.field("adam", "adamFunc", m.adam)
+}
+
+func (m *machine) adam() {
+	dst, momentum, energy, slope, stride, rate := m.arg("dst"), m.arg("momentum"), m.arg("energy"), m.arg("slope"), m.arg("stride"), m.scalar("rate")
+	m.while(m.length("dst"), m.lanes(), func() {
+		g := m.next(slope)
+		first := m.add(m.mul(m.get(at(momentum)), m.num(0.9)), m.add(m.mul(g, m.num(0.1)), m.num(1e-30)))
+		second := m.add(m.mul(m.get(at(energy)), m.num(0.999)), m.add(m.mul(m.mul(g, m.num(0.001)), g), m.num(1e-26)))
+		m.storeN(at(momentum), first)
+		m.storeN(at(energy), second)
+		m.storeN(at(dst), m.add(m.get(at(dst)), m.mul(m.mul(rate, m.next(stride)), m.div(first, m.apply(opSqrt, second)))))
+		m.advance(1, dst, momentum, energy)
+	})
 }
 
 // sixteen returns the number of vectors that hold sixteen values. Kernels whose

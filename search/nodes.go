@@ -1,0 +1,79 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/option"
+)
+
+// nodes is node perturbation (Fiete and Seung, "Gradient learning in spiking neural networks by dynamic perturbation
+// of conductances", 2006), with Adam. An [eval.Estimator] does the passes. The learning rate falls linearly to zero.
+type nodes struct {
+	*space
+	mean, momentum, energy []float32
+	decay                  [2]float64 // β₁ and β₂ to the power of the number of steps
+	steps                  []float32  // the estimator's; nil before the first Run
+
+	estimator eval.Estimator // which Run lends
+	slope     []float32
+}
+
+func newNodes(s *space) algorithm {
+	n := len(s.start)
+	return &nodes{space: s, mean: slices.Clone(s.start), momentum: make([]float32, n), energy: make([]float32, n), slope: make([]float32, n), decay: [2]float64{1, 1}}
+}
+
+func (s *nodes) ask() eval.Population    { panic("nograd: nodes has no population to ask for; use Run") }
+func (s *nodes) tell([]float64, float64) { s.ask() }
+func (s *nodes) members() int            { return s.estimator.Passes() }
+func (s *nodes) best() []float32         { return s.mean }
+func (s *nodes) fields() []any           { return []any{s.mean, s.momentum, s.energy, &s.decay, s.steps} }
+func (s *nodes) travelled() float64      { return s.farthest(s.mean, s.stride) }
+
+// spread returns the step of the first site, since members do not differ in their parameters.
+func (s *nodes) spread(int) float64 { return float64(at(s.steps, 0, 0)) }
+
+// attach finds the estimator.
+func (s *nodes) attach(evaluator eval.Evaluator) (err error) {
+	prober, ok := evaluator.(eval.Prober)
+	if !ok {
+		return option.Errorf("nodes needs a model's layers on the CPU, in a pool or a cluster; use {Algorithm lowrank} for a model elsewhere, or {Algorithm openes} for a function")
+	}
+	if s.estimator, err = prober.NewEstimator(s.config.Frozen, s.config.Population); err != nil {
+		return option.Errorf("nodes cannot serve here: %v; use {Algorithm lowrank} or {Algorithm openes}", err)
+	}
+	if s.generation == 0 {
+		s.steps = make([]float32, s.estimator.Sites())
+	} else if len(s.steps) != s.estimator.Sites() {
+		return errors.New("the strategy began on another model")
+	}
+	return nil
+}
+
+// calibrates reports whether a generation finds the steps anew. Outputs change their size fastest at the start.
+func calibrates(generation int64) bool { return generation%256 == 0 || generation&(generation-1) == 0 }
+
+// advance makes one generation, and returns the loss on its batch. After an error nothing has changed that asking again would show.
+func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (loss float64, err error) {
+	probe := eval.Probe{Params: s.mean, Steps: s.steps, Batch: batch, Turn: s.generation}
+	if calibrates(s.generation) {
+		if err := s.estimator.Calibrate(ctx, probe, s.config.Sigma); err != nil {
+			return 0, err
+		}
+	}
+	if loss, err = s.estimator.Estimate(ctx, probe, s.slope); err != nil || s.set.HasNaN(s.slope) {
+		return loss, err
+	}
+	s.decay = [2]float64{s.decay[0] * kernel.MomentumDecay, s.decay[1] * kernel.EnergyDecay}
+	rate := float32(s.config.LearningRate * (1 - spent) * math.Sqrt(1-s.decay[1]) / (1 - s.decay[0]))
+	for _, r := range s.runs {
+		s.set.Adam(s.mean[r.from:r.to], s.momentum[r.from:], s.energy[r.from:], s.slope[r.from:], s.stride[r.from:], -rate)
+	}
+	s.clamp(s.mean)
+	return loss, nil
+}
