@@ -248,7 +248,9 @@ func (r *runner) checkIsDue() bool {
 		return false
 	}
 	if r.StopLoss != nil && r.tally.Least <= *r.StopLoss {
-		share = 4
+		if share = 4; r.noisy() {
+			share = 400 // since a check may take a hundred seeds
+		}
 	}
 	work := float64(since) * float64(r.algorithm.members())
 	if _, ok := r.algorithm.(*nodes); ok {
@@ -265,6 +267,13 @@ func (r *runner) check(ctx context.Context) error {
 		return err
 	}
 	t := &r.tally
+	if r.StopLoss != nil && r.bestLoss[0] <= *r.StopLoss && r.noisy() { // One seed may have been lucky.
+		scores, err := r.judge(ctx, r.Best())
+		if err != nil {
+			return err
+		}
+		r.bestLoss[0] = scores[0].loss
+	}
 	if t.Evals, t.Checked = t.Evals+1, r.Generations(); r.bestLoss[0] < t.Record {
 		t.Record, t.Improved = r.bestLoss[0], t.Checked
 	}

@@ -88,13 +88,17 @@ type score struct {
 
 func (s score) beats(other score) bool { return compareLosses(s.loss, other.loss) < 0 }
 
+func (r *runner) noisy() bool {
+	says, ok := r.evaluator.(interface{ Noisy() bool })
+	return ok && says.Noisy()
+}
+
 // judge gives all vectors the same luck. An evaluator that says that it is noisy gets a
 // seed for each 100 evaluations of the search, up to 100, or for 1,000 samples if that is more. So does
 // a function with no data, unless two seeds agree.
 func (r *runner) judge(ctx context.Context, vectors ...[]float32) (scores []score, err error) {
 	judge, trials := cmp.Or(r.Judge, r.evaluator), 1
-	says, ok := r.evaluator.(interface{ Noisy() bool })
-	noisy := ok && says.Noisy()
+	noisy := r.noisy()
 	if noisy || judge.Samples() == 0 && !r.Config().Noiseless {
 		trials = int(min(100, 2+r.tally.Evals/100))
 	}

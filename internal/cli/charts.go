@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,7 +21,9 @@ func learningCurve(algorithm string, h run.History, rewards bool) chart.Figure {
 		{Name: "population mean, on its batch", X: evals, Y: h["loss"]},
 		{Name: "recommended vector, held out", X: evals, Y: h["test_loss"], Sparse: true},
 	}}
-	if rewards {
+	if costs := slices.DeleteFunc(slices.Clone(h["loss"]), math.IsNaN); rewards && len(costs) > 0 && floats.Min(costs) > 0 && floats.Max(costs) > 100*floats.Min(costs) {
+		loss.Label = "minus the return" // which can have a logarithmic axis
+	} else if rewards {
 		loss.Label = "return"
 		for _, series := range loss.Series {
 			floats.Scale(-1, series.Y)
@@ -68,7 +72,7 @@ func statePlot(r eval.Rollout) chart.Figure {
 				for t := 0; t <= r.Lengths[episode]; t += 1 + times/maxPlottedSteps {
 					line.X, line.Y = append(line.X, float64(t)), append(line.Y, float64(state.Values[(episode*times+t)*size+i]))
 				}
-				panel.Series, changes = append(panel.Series, line), changes || floats.Min(line.Y) != floats.Max(line.Y)
+				panel.Series, changes = append(panel.Series, line), changes || floats.Min(line.Y) != floats.Max(line.Y) || floats.HasNaN(line.Y)
 			}
 			if changes {
 				figure.Panels = append(figure.Panels, panel)

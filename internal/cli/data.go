@@ -91,6 +91,7 @@ func (f dataFlags) loadTask(con *console, model run.Model, params string, seed u
 		return nil, err
 	}
 	announce(con, earlier, t.Preparation)
+	doubtSimulator(con, t)
 	if n := t.Train.Model().Loss().Targets; n != model.Loss().Targets {
 		con.note("warning: y has the shape [%d] and out has %v, so they may broadcast; if that is meant, give the loss targets: %[1]d", n, model.Output())
 	}
@@ -122,13 +123,14 @@ func announce(con *console, earlier *run.Folder, used run.Preparation) {
 
 // simulatorData is for the commands that need data only to know the shape of a simulator's.
 type simulatorData struct {
-	Data   string `group:"Simulators" placeholder:"X" help:"For a simulator that reads data: a sample for each episode."`
-	Series bool   `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
+	Data   string   `group:"Simulators" placeholder:"X" help:"For a simulator that reads data: a sample for each episode."`
+	Series bool     `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
+	Drop   nameList `group:"Simulators" placeholder:"COLUMN,..." help:"Columns of a table to ignore."`
 }
 
 func (f simulatorData) task(model run.Model, episodes int) (*run.Task, error) {
 	if _, ok := model.Simulator(); !ok {
 		return nil, fmt.Errorf("%s: has no simulator; expected no --data or --episodes", model.Name)
 	}
-	return run.Source{Files: run.Files{Data: f.Data}, Series: f.Series, Episodes: episodes}.Task(model)
+	return run.Source{Files: run.Files{Data: f.Data}, Series: f.Series, Drop: f.Drop, Episodes: episodes}.Task(model)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +15,12 @@ import (
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/files/newfolder"
 	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type rolloutCommand struct {
 	Model       string `arg:"" optional:"" help:"A model file with a simulator (default: that of --run)."`
-	paramsFlags `set:"params=One vector (default: the result of --run)."`
+	paramsFlags `set:"params=One vector (default: the result of --run, if that is a search)."`
 	Out         string `required:"" placeholder:"DIR" help:"The folder for the results, which must be new or empty."`
 	inputFlags
 	episodeFlags
@@ -52,10 +54,7 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if c.Data == "" && model.ReadsData() && earlier != nil {
-		c.Data = earlier.Files().Data
-	}
-	task, err := dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.loadTask(con, model, c.Params, c.Seed)
+	task, err := c.task(con, model, earlier)
 	if err != nil {
 		return err
 	}
@@ -68,6 +67,18 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	return c.write(con, r, model.Rewards())
+}
+
+// task takes the run's own episodes, unless a flag names others.
+func (c *rolloutCommand) task(con *console, model run.Model, earlier *run.Folder) (*run.Task, error) {
+	if c.Data != "" || c.Episodes != 0 || earlier == nil || earlier.Files().Data == "" {
+		return dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.loadTask(con, model, c.Params, c.Seed)
+	}
+	own, err := earlier.Task(run.Files{})
+	if err != nil {
+		return nil, err
+	}
+	return run.NewTask(model, own.Train.Data().Head(cmp.Or(int(c.Limit), own.Train.Data().Len())), nil)
 }
 
 func (c *rolloutCommand) write(con *console, r eval.Rollout, rewards bool) error {

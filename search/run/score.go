@@ -98,12 +98,19 @@ func (s *scorer) score(ctx context.Context, params []float32) (heldOut, error) {
 	}
 	copy(s.vector.Row(0), params)
 	s.values[1] = unscored.accuracy
-	err := s.Test.Evaluate(ctx, s.vector, eval.Batch{}, s.values[:1])
-	if err == nil {
-		_, err = s.AppendAccuracies(ctx, s.values[:1], s.vector)
+	seeds, sum := 1, 0.0
+	if s.task.Test.Noisy() {
+		const episodes = 1000
+		seeds = max(1, episodes/s.Test.Samples())
 	}
-	if err != nil {
+	for seed := range uint64(seeds) {
+		if err := s.Test.Evaluate(ctx, s.vector, eval.Batch{Seed: seed}, s.values[:1]); err != nil {
+			return unscored, err
+		}
+		sum += s.values[0]
+	}
+	if _, err := s.AppendAccuracies(ctx, s.values[:1], s.vector); err != nil {
 		return unscored, err
 	}
-	return heldOut{s.values[0], s.values[1]}, nil
+	return heldOut{sum / float64(seeds), s.values[1]}, nil
 }

@@ -97,6 +97,8 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		return nil, option.Errorf("%s: is a simulator, which takes no {Labels} or {Targets}; put what its loss compares with in {Data}, and read it as data[t]", model.Name)
 	case simulates && s.Data == "":
 		return s.episodes(model)
+	case p.Series && s.Standardize:
+		return nil, option.Errorf("{Series} makes one episode, so {Standardize} would leave only zeros; scale data in the simulator's code")
 	case s.Episodes != 0:
 		return nil, option.Errorf("each sample of {Data} is an episode; expected no {Episodes}, or {Series} if the file is one")
 	case s.TestData == "" && s.TestLabels != "":
