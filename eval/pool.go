@@ -44,6 +44,7 @@ type Pool struct {
 	bySample   sampleJob
 	byPair     pairJob
 	outputs    outputJob
+	items      itemJob
 }
 
 type poolWorker struct {

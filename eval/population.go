@@ -30,6 +30,10 @@ type Rows struct {
 // NewRows returns the n rows of data, which it does not copy, so the caller may
 // change them between evaluations. Nil data is replaced by zeros.
 func NewRows(n, dim int, data []float32) *Rows {
+	return new(rowsOf(n, dim, data)) // This is inlined, so a caller that copies the result allocates nothing.
+}
+
+func rowsOf(n, dim int, data []float32) Rows {
 	if n < 0 || dim < 0 {
 		panic(fmt.Sprintf("nograd: a matrix of %d × %d", n, dim))
 	}
@@ -37,7 +41,7 @@ func NewRows(n, dim int, data []float32) *Rows {
 		data = make([]float32, n*dim)
 	}
 	check.Length("the matrix", len(data), n*dim)
-	return &Rows{slices.Clip(data), n, dim}
+	return Rows{slices.Clip(data), n, dim}
 }
 
 // Len returns the number of rows.

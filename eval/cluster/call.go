@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,17 +39,20 @@ const (
 	workerMemory = 10 * time.Minute
 )
 
-// call is one population on its way through the cluster.
+// call is one population, or estimate, on its way through the cluster.
 type call struct {
 	*Evaluator
 	template   task
 	shared     blob
-	population eval.Population
-	losses     []float64
+	population eval.Population // if its members travel as rows
+	results    []byte          // each bytes for each member
+	each       int
+	members    int
 
 	size, window int         // members in a task, and tasks in flight
 	next         int         // the first member that no task has had yet
 	flying       map[int]int // by first member: the slot for its rows
+	received     map[int]int // likewise: the bytes of its result so far
 	sharedSlot   int
 	lost         bool      // whether the server may lack something
 	refusals     int       // failures in a row to send that again
@@ -60,18 +62,14 @@ type call struct {
 	over    chan struct{}
 }
 
-func (e *Evaluator) newCall(population eval.Population, batch eval.Batch, losses []float64) *call {
+// newCall takes the part of the tasks that says what their members are, and what they share.
+func (e *Evaluator) newCall(template task, shared []byte, members int, results []byte) *call {
 	c := &call{
-		Evaluator: e, population: population, losses: losses, flying: map[int]int{}, sharedSlot: e.takeSlot(), heard: time.Now(),
-		template: task{Problem: e.blobs[0].object, Seed: batch.Seed, Batch: len(batch.Samples)},
-		replies:  make(chan reply, 64), over: make(chan struct{}),
+		Evaluator: e, template: template, members: members, results: results, each: len(results) / members,
+		flying: map[int]int{}, received: map[int]int{}, sharedSlot: e.takeSlot(), heard: time.Now(), replies: make(chan reply, 64), over: make(chan struct{}),
 	}
-	g, _ := population.(*eval.Gaussian)
-	if g != nil {
-		c.template.Gaussian = &normal{g.Seed, g.First, g.Mirrored, g.Lower != nil}
-	}
-	if data := packShared(batch.Samples, g); len(data) > 0 {
-		c.shared = newBlob(slotName(c.sharedSlot), data)
+	if c.template.Problem = e.blobs[0].object; len(shared) > 0 {
+		c.shared = newBlob(slotName(c.sharedSlot), shared)
 		c.template.Shared = &c.shared.object
 	}
 
@@ -82,15 +80,24 @@ func (e *Evaluator) newCall(population eval.Population, batch eval.Batch, losses
 	maps.DeleteFunc(e.workers, func(_ string, seen time.Time) bool { return time.Since(seen) > workerMemory })
 
 	// There are always more tasks than known workers, so new ones are soon known too.
-	work, tasks := e.work*int64(cmp.Or(len(batch.Samples), e.Samples())), tasksPerWorker*max(1, len(e.workers))
-	size := min(max(int64((len(losses)+tasks-1)/tasks), leastTaskWork/work), mostTaskWork/work, maxTaskMembers, e.conn.MaxPayload()/16)
+	work, tasks := e.work*int64(cmp.Or(template.Batch, e.Samples())), tasksPerWorker*max(1, len(e.workers))
+	size := min(max(int64((members+tasks-1)/tasks), leastTaskWork/work), mostTaskWork/work, maxTaskMembers, e.conn.MaxPayload()/16)
 	rowBytes := int64(1)
-	if g == nil {
+	if template.Gaussian == nil {
 		rowBytes += 4 * int64(e.Dim())
 	}
-	c.size = int(max(1, min(size, mostTaskBytes/rowBytes)))
+	if c.size = int(max(1, min(size, mostTaskBytes/rowBytes))); template.Probe != nil {
+		c.size = 1
+	}
 	c.window = int(min(windowTasks, max(int64(2*len(e.workers)+2), windowBytes/(rowBytes*int64(c.size)))))
 	return c
+}
+
+// complete runs the call to its end.
+func (c *call) complete(ctx context.Context) error {
+	err := c.run(ctx)
+	c.end(err != nil)
+	return err
 }
 
 // Objects that change take their names from a few slots, so that each replaces an earlier one on the server.
@@ -122,7 +129,7 @@ func (c *call) run(ctx context.Context) error {
 	defer timer.Stop()
 	err := c.putShared(ctx)
 	for {
-		for err == nil && !c.lost && c.next < len(c.losses) && len(c.flying) < c.window {
+		for err == nil && !c.lost && c.next < c.members && len(c.flying) < c.window {
 			c.flying[c.next], c.next = noSlot, c.next+c.size
 			err = cmp.Or(ctx.Err(), c.send(ctx, c.next-c.size, false))
 		}
@@ -135,7 +142,7 @@ func (c *call) run(ctx context.Context) error {
 			c.lost = true
 		case err != nil:
 			return err
-		case len(c.flying) == 0 && c.next >= len(c.losses):
+		case len(c.flying) == 0 && c.next >= c.members:
 			return nil
 		}
 		timer.Reset(quiet)
@@ -156,14 +163,14 @@ func (c *call) putShared(ctx context.Context) error {
 	return c.put(ctx, c.shared)
 }
 
-func (c *call) count(first int) int { return min(c.size, len(c.losses)-first) }
+func (c *call) count(first int) int { return min(c.size, c.members-first) }
 
 // send publishes a task. Only a confirmed one waits for the server, and learns if that refuses it.
 func (c *call) send(ctx context.Context, first int, confirmed bool) (err error) {
 	t := c.template
 	t.First, t.Count = first, c.count(first)
 	var rows []byte
-	if t.Gaussian == nil {
+	if c.population != nil {
 		if rows, err = c.rows(first, t.Count); err != nil {
 			return err
 		}
@@ -205,14 +212,21 @@ func (c *call) accept(r reply) error {
 		return nil
 	case r.err != nil:
 		return r.err
-	case len(r.body) != 8*c.count(r.First):
-		return fmt.Errorf("worker %.80q: %w", r.Worker, errMalformed)
 	}
-	c.heard = time.Now()
-	delete(c.flying, r.First)
-	c.freeSlot(slot)
-	_, err := binary.Decode(r.body, binary.LittleEndian, c.losses[r.First:][:c.count(r.First)])
-	return err
+	whole := c.results[r.First*c.each:][:c.count(r.First)*c.each]
+	switch {
+	case r.Offset < 0 || r.Offset > len(whole)-len(r.body) || c.template.Probe == nil && len(r.body) != len(whole):
+		return fmt.Errorf("worker %.80q: %w", r.Worker, errMalformed)
+	case r.Offset > c.received[r.First]: // An earlier piece went astray, so the task will be sent again.
+		return nil
+	}
+	c.heard, c.received[r.First] = time.Now(), max(c.received[r.First], r.Offset+copy(whole[r.Offset:], r.body))
+	if c.received[r.First] == len(whole) {
+		delete(c.flying, r.First)
+		delete(c.received, r.First)
+		c.freeSlot(slot)
+	}
+	return nil
 }
 
 // mend sends the open tasks again if the server has none of them: it has

@@ -16,6 +16,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // An Evaluator is an [eval.Evaluator] whose work is done by a cluster. A call
@@ -40,7 +41,7 @@ type Evaluator struct {
 	stalled error
 }
 
-var _ eval.Evaluator = (*Evaluator)(nil)
+var _ eval.Prober = (*Evaluator)(nil)
 
 // New puts a problem on a server. The context bounds that alone.
 func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, error) {
@@ -163,10 +164,21 @@ func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, ba
 	if err := ctx.Err(); err != nil || len(losses) == 0 {
 		return err
 	}
-	c := e.newCall(population, batch, losses)
-	err := c.run(ctx)
-	c.end(err != nil)
-	return err
+	t := task{Seed: batch.Seed, Batch: len(batch.Samples)}
+	g, _ := population.(*eval.Gaussian)
+	l, _ := population.(*eval.LowRank)
+	if l != nil {
+		g = &l.Gaussian
+	}
+	if g != nil {
+		t.Gaussian, population = &normal{Seed: g.Seed, First: g.First, Mirrored: g.Mirrored, Bounded: g.Lower != nil}, nil
+	}
+	if l != nil {
+		t.Gaussian.Rank, t.Gaussian.Matrices = l.Rank, l.Matrices
+	}
+	c := e.newCall(t, packShared(batch.Samples, g), len(losses), memory.Bytes(losses))
+	c.population = population
+	return c.complete(ctx)
 }
 
 // receive hands a result to its call. That of a call that is over is dropped.

@@ -235,7 +235,7 @@ func TestRunRefusesBadResults(t *testing.T) {
 	s, _, consumer := join(t, link)
 	problem := load(t, "mlp-tiny")
 	e := open(t, problem, link)
-	for version, want := range map[string]string{"nograd/2": `"nograd/2" is not "nograd/1"`, protocol: "malformed"} {
+	for version, want := range map[string]string{"nograd/3": `"nograd/3" is not "nograd/2"`, protocol: "malformed"} {
 		done := begin(t.Context(), e, gaussian(problem, 1, 1))
 		_, task := take(t, consumer)
 		task.Protocol = version
@@ -252,8 +252,8 @@ func TestWorkerRefusesBadTasks(t *testing.T) {
 	results := cases.Must(s.conn.SubscribeSync(resultPrefix + "r"))(t)
 	for _, c := range []struct{ task, want string }{
 		{"no address, so no answer", ""},
-		{`{"protocol":"nograd/2","run":"r","call":7,"count":"of another type"}`, `"nograd/2" is not "nograd/1"`},
-		{`{"protocol":"nograd/1","run":"r","call":7,"count":-1}`, "malformed"},
+		{`{"protocol":"nograd/3","run":"r","call":7,"count":"of another type"}`, `"nograd/3" is not "nograd/2"`},
+		{`{"protocol":"nograd/2","run":"r","call":7,"count":-1}`, "malformed"},
 	} {
 		succeed(t, s.conn.Publish(taskPrefix+"r.7", []byte(c.task)))
 		if c.want != "" {

@@ -21,7 +21,7 @@ import (
 // A message is a line of JSON, and then raw little-endian numbers. Every version
 // of the protocol keeps the subjects, and the fields protocol, run, call and
 // first, so that it can refuse another by name.
-const protocol = "nograd/1"
+const protocol = "nograd/2"
 
 const (
 	streamName   = "NOGRAD"
@@ -85,13 +85,14 @@ func (a address) subject(prefix string) string { return fmt.Sprintf("%s%s.%d", p
 // A task is a range of members on a batch. Rows, if it has any, follow it, or are an object if they are too large.
 type task struct {
 	address
-	Count    int     `json:"count"`
-	Problem  object  `json:"problem"`
-	Seed     uint64  `json:"seed"`
-	Batch    int     `json:"batch"`            // samples, or zero for all
-	Shared   *object `json:"shared,omitempty"` // the batch as int64, then the Gaussian's vectors
-	Gaussian *normal `json:"gaussian,omitempty"`
-	Rows     *object `json:"rows,omitempty"`
+	Count    int      `json:"count"`
+	Problem  object   `json:"problem"`
+	Seed     uint64   `json:"seed"`
+	Batch    int      `json:"batch"`            // samples, or zero for all
+	Shared   *object  `json:"shared,omitempty"` // the batch as int64, then the Gaussian's vectors
+	Gaussian *normal  `json:"gaussian,omitempty"`
+	Rows     *object  `json:"rows,omitempty"`
+	Probe    *probing `json:"probe,omitempty"` // which makes the task a part of an estimate, and First its number
 }
 
 // normal is an [eval.Gaussian] but for its vectors.
@@ -100,12 +101,17 @@ type normal struct {
 	First    int    `json:"first"`
 	Mirrored bool   `json:"mirrored"`
 	Bounded  bool   `json:"bounded"`
+
+	// Of an [eval.LowRank].
+	Rank     int           `json:"rank,omitzero"`
+	Matrices []eval.Matrix `json:"matrices,omitempty"`
 }
 
-// A result is followed by its losses, unless it has an error.
+// A result is followed by its losses, or by an estimate, unless it has an error. A long one comes in pieces.
 type result struct {
 	address
 	Worker string `json:"worker"`
+	Offset int    `json:"offset,omitzero"` // of the piece, in bytes
 	Error  string `json:"error,omitempty"`
 }
 
@@ -189,10 +195,7 @@ func (t task) unpack(dim int, shared, rows []byte) (eval.Population, eval.Batch,
 	if int64(len(shared)) != 8*int64(t.Batch)+4*int64(vectors)*int64(dim) || int64(len(rows)) != 4*int64(members)*int64(dim) {
 		return nil, batch, fmt.Errorf("%w: its vectors do not suit a model of %d parameters", errMalformed, dim)
 	}
-	for i := range t.Batch {
-		batch.Samples = append(batch.Samples, int(binary.LittleEndian.Uint64(shared[8*i:])))
-	}
-	if t.Gaussian == nil {
+	if batch.Samples = t.samples(shared); t.Gaussian == nil {
 		return eval.NewRows(t.Count, dim, floats(rows)), batch, nil
 	}
 	x := floats(shared[8*t.Batch:])
@@ -202,7 +205,19 @@ func (t task) unpack(dim int, shared, rows []byte) (eval.Population, eval.Batch,
 	if t.Gaussian.Bounded {
 		g.Lower, g.Upper = x[2*dim:3*dim], x[3*dim:]
 	}
-	return g, batch, nil
+	if t.Gaussian.Rank == 0 {
+		return g, batch, nil
+	}
+	l := &eval.LowRank{Gaussian: *g, Matrices: t.Gaussian.Matrices, Rank: t.Gaussian.Rank}
+	return l, batch, l.Check(dim)
+}
+
+// samples returns nil for all.
+func (t task) samples(shared []byte) (samples []int) {
+	for i := range t.Batch {
+		samples = append(samples, int(binary.LittleEndian.Uint64(shared[8*i:])))
+	}
+	return samples
 }
 
 // floats returns the values in data, which it copies only if they are not aligned.

@@ -19,8 +19,19 @@ type shelf struct {
 	session
 	WorkerOptions
 	known      string // the hash of Known
-	evaluators recent[eval.Evaluator]
+	evaluators recent[*stock]
 	vectors    recent[[]byte]
+}
+
+// A stock is a problem that is ready for tasks.
+type stock struct {
+	eval.Evaluator
+	problem *eval.Problem
+
+	// For the latest task with a Probe.
+	estimator eval.Estimator
+	passes    int
+	mask      []byte
 }
 
 // recent keeps the values that were used last, by hash, the latest at the end.
@@ -49,7 +60,7 @@ func (r *recent[T]) get(hash string, create func() (T, error), drop func(T)) (va
 	return value, nil
 }
 
-func (s *shelf) stock() error {
+func (s *shelf) setUp() error {
 	if s.NewEvaluator == nil {
 		s.NewEvaluator = func(p *eval.Problem) (eval.Evaluator, error) { return eval.NewPool(p, 0) }
 	}
@@ -63,7 +74,7 @@ func (s *shelf) stock() error {
 	return err
 }
 
-func (s *shelf) drop(e eval.Evaluator) {
+func (s *shelf) drop(e *stock) {
 	if err := e.Close(); err != nil {
 		s.Log("closing an evaluator: %v", err)
 	}
@@ -75,8 +86,8 @@ func (s *shelf) clear() {
 	}
 }
 
-func (s *shelf) evaluator(ctx context.Context, t task) (eval.Evaluator, error) {
-	return s.evaluators.get(t.Problem.Hash, func() (_ eval.Evaluator, err error) {
+func (s *shelf) evaluator(ctx context.Context, t task) (*stock, error) {
+	return s.evaluators.get(t.Problem.Hash, func() (_ *stock, err error) {
 		problem := s.Known
 		if t.Problem.Hash != s.known {
 			if problem, err = unpackProblem(t.Problem, func(o object) ([]byte, error) { return s.cached(ctx, t.Run, o) }); err != nil {
@@ -84,7 +95,8 @@ func (s *shelf) evaluator(ctx context.Context, t task) (eval.Evaluator, error) {
 			}
 		}
 		s.Log("taking up problem %.12s: %d parameters, %d samples", t.Problem.Hash, problem.Model().Len(), problem.Data().Len())
-		return s.NewEvaluator(problem)
+		evaluator, err := s.NewEvaluator(problem)
+		return &stock{Evaluator: evaluator, problem: problem}, err
 	}, s.drop)
 }
 

@@ -56,7 +56,7 @@ func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 	host, _ := os.Hostname() // The name is only for messages.
 	w := &worker{shelf: shelf{session: s, WorkerOptions: options}, name: host + "-" + rand.Text()[:8]}
 	defer w.clear()
-	if err := w.stock(); err != nil {
+	if err := w.setUp(); err != nil {
 		return err
 	}
 	if _, err := s.conn.Subscribe(cancelPrefix+">", w.withdraw); err != nil {
@@ -182,9 +182,22 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 		r.Error = err.Error()
 	}
 	if t.Run != "" {
-		_ = w.conn.Publish(resultPrefix+t.Run, encode(r, losses))
+		w.answer(r, losses)
 	}
 	_ = message.Ack()
+}
+
+// answer sends a result in pieces that the server takes. Losses fit one, since their task was cut to.
+func (w *worker) answer(r result, body []byte) {
+	if r.Error != "" {
+		body = nil
+	}
+	for most := int(w.conn.MaxPayload() * 3 / 4); ; r.Offset += most {
+		_ = w.conn.Publish(resultPrefix+r.Run, encode(r, body[r.Offset:min(len(body), r.Offset+most)]))
+		if r.Offset+most >= len(body) {
+			return
+		}
+	}
 }
 
 // attend does a task, and keeps telling the server so.
@@ -217,6 +230,9 @@ func (w *worker) evaluate(ctx context.Context, t task, rows []byte) ([]byte, err
 	}
 	if err != nil {
 		return nil, err
+	}
+	if t.Probe != nil {
+		return evaluator.estimate(ctx, t, shared)
 	}
 	population, batch, err := t.unpack(evaluator.Dim(), shared, rows)
 	if err != nil {

@@ -98,7 +98,9 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 	err := cluster.Serve(ctx, link, cluster.WorkerOptions{
 		Known: own, CacheDir: cacheFolder(),
 		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) {
-			if p == own {
+			if prober, ok := r.local.(eval.Prober); ok && p == own {
+				return lentProber{prober}, nil
+			} else if p == own {
 				return lent{r.local}, nil
 			}
 			return compute.newBackEnd(con, p)
@@ -113,6 +115,10 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 type lent struct{ eval.Evaluator }
 
 func (lent) Close() error { return nil }
+
+type lentProber struct{ eval.Prober }
+
+func (lentProber) Close() error { return nil }
 
 // announceWaits says why the run makes no progress, whenever the reason changes.
 func (r *remote) announceWaits(ctx context.Context, con *console) {

@@ -17,8 +17,12 @@ import (
 
 // constraintFlags say where parameters may go.
 type constraintFlags struct {
-	Lower  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
-	Upper  bound    `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+	Lower bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
+	Upper bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+	freezeFlag
+}
+
+type freezeFlag struct {
 	Freeze []string `group:"Constraints" placeholder:"LAYER" sep:"none" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated, or be a list with commas."`
 }
 
@@ -56,7 +60,7 @@ func (b bound) vector(flag string, model run.Model) ([]float32, error) {
 }
 
 // frozen marks the parameters that --freeze names, or returns nil if it was not given.
-func (f constraintFlags) frozen(model run.Model) ([]bool, error) {
+func (f freezeFlag) frozen(model run.Model) ([]bool, error) {
 	if len(f.Freeze) == 0 {
 		return nil, nil
 	}

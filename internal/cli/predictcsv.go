@@ -128,14 +128,14 @@ func (t predictionTable) appendRow(line []byte, values []float32) []byte {
 }
 
 var (
-	formula      = regexp.MustCompile(`^[\s\p{Z}]*[-+=@－＋＝＠]`)
+	formulaStart = regexp.MustCompile(`^[\s\p{Z}]*[-+=@－＋＝＠]`)
 	signedNumber = regexp.MustCompile(`^[-+]\d+(\.\d+)?$`)
 )
 
 // textCell spells users' text so that a spreadsheet keeps it in one cell,
 // whichever separator it expects, and never runs it as a formula.
 func textCell(text string) string {
-	if formula.MatchString(text) && !signedNumber.MatchString(text) {
+	if formulaStart.MatchString(text) && !signedNumber.MatchString(text) {
 		text = "'" + text
 	}
 	if strings.ContainsAny(text, ",;\t\r\n\"") {

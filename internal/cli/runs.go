@@ -46,6 +46,7 @@ type session struct {
 	cluster clusterFlags
 	workers threads  // may be noThreads, which is not among a run's options
 	rewards bool     // a loss is minus a return
+	samples int      // of the training data, once the run has begun
 	notes   []string // to be printed once the run is sure to begin
 	bar     *progressBar
 }
@@ -68,6 +69,7 @@ func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*
 	if err != nil {
 		return nil, err
 	}
+	s.samples = e.Train.Samples()
 	for _, note := range s.notes {
 		s.con.note("%s", note)
 	}

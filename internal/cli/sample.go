@@ -37,6 +37,8 @@ type sampleCommand struct {
 	Temperatures count    `group:"Sampler" placeholder:"N" help:"For tempering: the rungs of each chain's ladder (default 8)."`
 	Length       count    `group:"Sampler" placeholder:"T" help:"For trajectory: the models in a draw (default 4)."`
 	Sigma        positive `group:"Sampler" placeholder:"S" help:"For trajectory: the deviation between neighbouring models (default 0.05)."`
+	Minibatch    bool     `group:"Sampler" help:"Decide each move on as few samples as it takes. This is approximate."`
+	freezeFlag
 
 	computeFlags
 	clusterFlags
@@ -67,13 +69,17 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	config := mcmc.Config{
 		Algorithm: c.Algo, Chains: int(c.Chains), Warmup: int64(c.Warmup), Thin: int64(c.Thin), Seed: c.Seed,
 		Beta: float64(c.Beta), PriorStd: float64(c.PriorStd), AnnealFrom: float64(c.AnnealFrom), Step: float64(c.Step),
-		Coords: int(c.Coords), Temperatures: int(c.Temperatures), Length: int(c.Length), Sigma: float64(c.Sigma),
+		Coords: int(c.Coords), Temperatures: int(c.Temperatures), Length: int(c.Length), Sigma: float64(c.Sigma), Minibatch: c.Minibatch,
 	}
 	if len(starts) > 1 {
 		config.Chains = cmp.Or(config.Chains, len(starts))
 	}
 	options := run.ChainOptions{Options: c.options(con, c.computeFlags), Steps: int64(c.Steps)}
-	if err := options.Check(c.Out, config, model.Len()); err != nil {
+	frozen, err := c.frozen(model)
+	if err == nil && frozen == nil {
+		err = options.Check(c.Out, config, model.Len())
+	}
+	if err != nil {
 		return err
 	}
 	c.noteStatistics(con, loaded, model)
@@ -81,7 +87,7 @@ func (c *sampleCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	chains, err := run.NewChains(c.Out, task, starts, config, options)
+	chains, err := run.NewFrozenChains(c.Out, task, starts, frozen, config, options)
 	if err != nil {
 		return err
 	}
@@ -108,6 +114,9 @@ func (s *session) sample(ctx context.Context, r *run.Chains) error {
 		s.con.note("warning: judging by the loss, %s; see %s, and %s",
 			summary.Warning, filepath.Join(s.path, run.TraceFile), withFlags(cmp.Or(summary.Advice, run.MoreSteps).Explain()))
 	}
+	if s.samples > 0 && 2*summary.SamplesPerMove > float64(s.samples) {
+		s.con.note("warning: --minibatch has saved nothing, since a move took over half of the samples; leave it out, or take a smaller --step")
+	}
 	s.noteUnchanged(summary.Unchanged)
 	return nil
 }
@@ -123,6 +132,9 @@ func chainTable(s run.ChainSummary) table {
 	t.add("mean loss", fmt.Sprintf("%.6g", s.Loss))
 	t.addScore(s.Score)
 	t.add("acceptance", spell("%.1f%%", 100*s.Acceptance))
+	if s.SamplesPerMove > 0 {
+		t.add("minibatches", spelling.Count(int64(s.SamplesPerMove))+" samples a move")
+	}
 	t.add("bulk ESS", spell("%.0f", s.BulkESS))
 	t.add("tail ESS", spell("%.0f", s.TailESS))
 	t.add("R-hat", spell("%.3f", s.RHat))

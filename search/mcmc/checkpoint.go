@@ -14,17 +14,26 @@ const checkpointKind = "mcmc"
 type settings struct {
 	Config
 	Dim   int    `json:"dim"`
+	Whole int    `json:"whole,omitzero"` // the parameters with the frozen ones, if there are any
 	Label string `json:"label,omitzero"`
 }
 
 func (s *Sampler) fields() []any {
 	w := s.walkers
-	return append([]any{&w.tally, w.data, w.loss, w.squares}, s.algorithm.fields()...)
+	fields := append([]any{&w.tally, w.data, w.loss, w.squares}, s.algorithm.fields()...)
+	if w.Minibatch {
+		fields = append(fields, &w.used)
+	}
+	return fields
 }
 
 // WriteCheckpoint writes what [Sampler.Save] puts in its file.
 func (s *Sampler) WriteCheckpoint(w io.Writer) error {
-	return checkpoint.Write(w, checkpointKind, settings{s.Config(), s.walkers.dim, s.Label}, s.fields()...)
+	head, fields := settings{Config: s.Config(), Dim: s.walkers.dim, Label: s.Label}, s.fields()
+	if f := s.walkers.frozen; f != nil {
+		head.Whole, fields = len(f.start), append([]any{f.start, f.mask}, fields...)
+	}
+	return checkpoint.Write(w, checkpointKind, head, fields...)
 }
 
 // MarshalBinary returns a checkpoint: the settings, and all the state.
@@ -49,12 +58,19 @@ func read(data *io.SectionReader) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if head.Dim < 1 || head.Chains < 1 || float64(head.Dim)*float64(head.Chains)*float64(head.replicas()) > float64(r.Len()) {
+	if head.Dim < 1 || head.Chains < 1 || head.Whole < 0 || int64(head.Whole) > r.Len() || float64(head.Dim)*float64(head.Chains)*float64(head.replicas()) > float64(r.Len()) {
 		return nil, checkpoint.ErrDamaged
 	}
 	s, err := New([][]float32{make([]float32, head.Dim)}, head.Config)
 	if err != nil {
 		return nil, err
+	}
+	if head.Whole > 0 {
+		start, mask := make([]float32, head.Whole), make([]bool, head.Whole)
+		err := r.Read(start, mask)
+		if s.walkers.frozen = newFrozen(start, mask); err != nil || len(s.walkers.frozen.free) != head.Dim {
+			return nil, checkpoint.ErrDamaged
+		}
 	}
 	fields := s.fields()
 	if _, ok := s.algorithm.(*adaptive); ok && r.Version == 1 {

@@ -36,6 +36,10 @@ type Config struct {
 	// Coords is the number of random coordinates that a move changes; all by default.
 	Coords int `json:"coords"`
 
+	// Minibatch decides each move on as few samples as it takes, which is approximate, and needs an [eval.Itemizer].
+	// A state's loss is then that on a fixed 1,024 samples.
+	Minibatch bool `json:"minibatch,omitzero"`
+
 	Temperatures int     `json:"temperatures"` // the rungs of tempering's ladder; 8 by default
 	Length       int     `json:"length"`       // the models in a trajectory; 4 by default
 	Sigma        float64 `json:"sigma"`        // the deviation between neighbours in a trajectory; 0.05 by default
@@ -52,13 +56,13 @@ type entry struct {
 }
 
 var registry = []entry{
-	{"metropolis", newMetropolis, "step coords", false, nil},
-	{"adaptive", newAdaptive, "step", false, checkAdaptive},
-	{"pcn", newPCN, "step coords", true, checkPCN},
+	{"metropolis", newMetropolis, "step coords minibatch", false, nil},
+	{"adaptive", newAdaptive, "step minibatch", false, checkAdaptive},
+	{"pcn", newPCN, "step coords minibatch", true, checkPCN},
 	{"elliptical", newElliptical, "", true, nil},
 	{"demc", newDEMC, "step coords", false, checkDEMC},
 	{"tempering", newTempering, "step coords temperatures", false, nil},
-	{"trajectory", newTrajectory, "step coords length sigma", false, checkTrajectory},
+	{"trajectory", newTrajectory, "step coords length sigma minibatch", false, checkTrajectory},
 }
 
 // Algorithms returns the names of the algorithms, the default first.
@@ -114,6 +118,8 @@ func (c *Config) resolve(dim int) (entry, error) {
 	switch {
 	case dim < 1:
 		return e, errors.New("there are no parameters to sample")
+	case c.Minibatch && !strings.Contains(e.takes, "minibatch"):
+		return e, fmt.Errorf("%s cannot decide on minibatches; metropolis, adaptive, pcn and trajectory can", e.name)
 	case e.prior && c.PriorStd == 0:
 		return e, fmt.Errorf("%s needs a prior; set its standard deviation", e.name)
 	case c.AnnealFrom != 0 && c.Warmup == 0:

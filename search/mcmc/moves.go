@@ -74,7 +74,7 @@ func (m *moves) evaluate(ctx context.Context) (err error) {
 		err = m.walkers.evaluate(ctx, m.rows, m.losses)
 	}
 	for i := 0; m.caches != nil && i < len(m.owners) && err == nil; i++ {
-		m.losses[i], err = m.caches[m.owners[i]].Propose(ctx, m.rows.Row(i))
+		m.losses[i], err = m.caches[m.owners[i]].Propose(ctx, m.frozen.expandOne(m.rows.Row(i)))
 	}
 	if err == nil {
 		m.tally.Evals += int64(len(m.losses))
@@ -103,13 +103,19 @@ func (m *moves) passes(logRatio float64, stream, n int) bool {
 
 // settle evaluates the proposals, decides on each at the step's β, and tunes its size.
 func (m *moves) settle(ctx context.Context, prior float64) error {
+	if m.Minibatch {
+		return m.settleOnMinibatches(ctx, prior)
+	}
 	if err := m.evaluate(ctx); err != nil {
 		return err
 	}
 	for i := range m.sizes {
-		accepted := m.decide(i, m.betaNow, prior)
-		m.record(accepted)
-		m.tune(&m.sizes[i], accepted)
+		m.conclude(i, m.decide(i, m.betaNow, prior))
 	}
 	return nil
+}
+
+func (m *moves) conclude(i int, accepted bool) {
+	m.record(accepted)
+	m.tune(&m.sizes[i], accepted)
 }

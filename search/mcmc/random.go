@@ -1,5 +1,7 @@
 package mcmc
 
+import "math"
+
 // random is the scalar random numbers of one step. Each is a function of the
 // step's seed, a stream and a number within it, so there is no state to save,
 // and no chain's numbers depend on another's.
@@ -26,6 +28,11 @@ func (r random) bits(stream, n int) uint64 {
 // uniform lies strictly between 0 and 1.
 func (r random) uniform(stream, n int) float64 {
 	return (float64(r.bits(stream, n)>>12) + 0.5) * 0x1p-52
+}
+
+// normal takes the numbers n and n+1.
+func (r random) normal(stream, n int) float64 {
+	return math.Sqrt(-2*math.Log(r.uniform(stream, n))) * math.Cos(2*math.Pi*r.uniform(stream, n+1))
 }
 
 func (r random) below(stream, n, limit int) int { return int(r.bits(stream, n) % uint64(limit)) }

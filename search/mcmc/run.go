@@ -46,7 +46,7 @@ func Run(ctx context.Context, evaluator eval.Evaluator, s *Sampler, o Options) e
 	if o.Steps < 0 || o.Steps > maxSteps || w.Warmup > maxSteps-o.Steps {
 		return fmt.Errorf("%d steps after %d of warm-up: expected 0 to %d in all", o.Steps, w.Warmup, int64(maxSteps))
 	}
-	defer w.dropCaches()
+	defer w.detach()
 	if err := w.attach(ctx, evaluator); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type Sampler struct {
 
 	walkers   *walkers
 	algorithm algorithm
+	states    [][]float32 // by chain, if some parameters are frozen
 }
 
 // New returns a sampler whose chains start from copies of starts: one vector for all of them, or one for each.
@@ -51,7 +52,7 @@ func New(starts [][]float32, c Config) (*Sampler, error) {
 			return nil, fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), dim)
 		}
 		if i := slices.IndexFunc(start, func(v float32) bool { return !finite(float64(v)) }); i >= 0 {
-			return nil, fmt.Errorf("chain %d starts with %g as parameter %d; expected a finite number", chain, start[i], i)
+			return nil, notFinite(chain, start, i)
 		}
 	}
 	count := c.Chains * c.replicas()
@@ -82,6 +83,11 @@ func (s *Sampler) Acceptance() float64 {
 	return float64(s.walkers.tally.Accepted) / float64(s.walkers.tally.Proposed)
 }
 
+// SamplesPerMove returns the mean number of samples on which a move was decided, with [Config.Minibatch]. Else it is zero.
+func (s *Sampler) SamplesPerMove() float64 {
+	return float64(s.walkers.used) / float64(max(1, s.Evals()))
+}
+
 // State returns where a chain is, and the loss there; that is NaN before the
 // first Run. Of a ladder it gives the cold vector, and of a trajectory all vectors
 // end to end, with their mean loss. The slice is valid until the next step, and must not be changed.
@@ -91,15 +97,32 @@ func (s *Sampler) State(chain int) (params []float32, loss float64) {
 	for _, v := range w.loss[first : first+n] {
 		loss += v
 	}
-	return w.data[first*w.dim : (first+n)*w.dim], loss / float64(n)
+	if params = w.data[first*w.dim : (first+n)*w.dim]; w.frozen != nil {
+		if s.states == nil {
+			s.states = make([][]float32, w.Chains)
+		}
+		s.states[chain] = append(s.states[chain][:0], w.frozen.expandOne(params)...)
+		params = s.states[chain]
+	}
+	return params, loss / float64(n)
 }
 
 // attach gives the walkers an evaluator, caches if they help, and losses if they have none.
-func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) error {
-	if evaluator.Dim() != w.dim {
-		return fmt.Errorf("the sampler has %d parameters, but the evaluator has %d", w.dim, evaluator.Dim())
+func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) (err error) {
+	if dim := len(w.frozen.expandOne(w.row(0))); evaluator.Dim() != dim {
+		return fmt.Errorf("the sampler has %d parameters, but the evaluator has %d", dim, evaluator.Dim())
 	}
-	w.evaluator = evaluator
+	if freezer, ok := evaluator.(eval.Freezer); ok && w.frozen != nil {
+		if evaluator, err = freezer.Freeze(ctx, w.frozen.start, w.frozen.mask); err != nil {
+			return err
+		}
+		w.owned = evaluator
+	}
+	if w.evaluator = evaluator; w.Minibatch {
+		if err := w.attachItemizer(); err != nil {
+			return err
+		}
+	}
 	if w.tally.Steps == 0 {
 		if err := w.evaluate(ctx, eval.NewRows(w.count, w.dim, w.data), w.loss); err != nil {
 			return err
@@ -111,7 +134,7 @@ func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) error {
 		}
 	}
 	cacher, ok := evaluator.(eval.Cacher)
-	if !ok || w.Coords == 0 || !cacher.CachesHelp(w.count, w.Coords) {
+	if !ok || w.Coords == 0 || w.Minibatch || !cacher.CachesHelp(w.count, w.Coords) {
 		return nil
 	}
 	for i := range w.count {
@@ -121,12 +144,19 @@ func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) error {
 			return nil
 		}
 		w.caches = append(w.caches, cache)
-		if _, err := cache.Propose(ctx, w.row(i)); err != nil {
+		if _, err := cache.Propose(ctx, w.frozen.expandOne(w.row(i))); err != nil {
 			return err
 		}
 		cache.Accept()
 	}
 	return nil
+}
+
+func (w *walkers) detach() {
+	if w.dropCaches(); w.owned != nil {
+		_ = w.owned.Close() // It holds only memory.
+	}
+	w.owned = nil
 }
 
 func (w *walkers) dropCaches() {

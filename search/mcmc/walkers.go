@@ -21,6 +21,8 @@ type walkers struct {
 	loss    []float64
 	squares []float64 // ‖θ‖², if there is a prior
 	tally   tally
+	frozen  *frozen // nil if all parameters move; else the walkers hold only the free ones
+	minibatch
 
 	// The step in progress.
 	random
@@ -29,7 +31,8 @@ type walkers struct {
 	gain     float64 // of adaptation
 
 	evaluator eval.Evaluator
-	caches    []*eval.Cache // one for each walker, or none
+	owned     eval.Evaluator // the same, if it came from an eval.Freezer
+	caches    []*eval.Cache  // one for each walker, or none
 }
 
 type tally struct {
@@ -60,7 +63,7 @@ func gainAt(step int64) float64 { return min(1, 3*math.Pow(float64(step+1), -0.6
 
 // evaluate always gives the same seed, so that the target does not move.
 func (w *walkers) evaluate(ctx context.Context, rows *eval.Rows, losses []float64) error {
-	return w.evaluator.Evaluate(ctx, rows, eval.Batch{Seed: w.Seed}, losses)
+	return w.evaluator.Evaluate(ctx, w.frozen.expand(rows), eval.Batch{Samples: w.fixed, Seed: w.Seed}, losses)
 }
 
 func (w *walkers) sumOfSquares(x []float32) (squares float64) {
@@ -106,6 +109,9 @@ func (w *walkers) tune(size *float64, accepted bool) {
 		return
 	}
 	gap := -0.234 - 0.206/float64(w.moved())
+	if w.Minibatch {
+		gap *= 2.0 / 3 // Barker's rule accepts less: 0.158 in many (Agrawal, Vats, Łatuszyński and Roberts, 2023).
+	}
 	if accepted {
 		gap++
 	}

@@ -20,7 +20,11 @@ type ChainOptions struct {
 
 // Check returns why new chains of so many parameters would be refused in that folder, whatever their data. It takes no memory.
 func (o ChainOptions) Check(path string, c mcmc.Config, dim int) error {
-	c, err := c.Resolve(dim)
+	return o.check(path, c, dim, dim)
+}
+
+func (o ChainOptions) check(path string, c mcmc.Config, dim, free int) error {
+	c, err := c.Resolve(max(free, min(1, dim)))
 	if err != nil {
 		return err
 	}
@@ -78,18 +82,23 @@ type Chains struct {
 
 // NewChains readies chains from starts, as [mcmc.New] takes them; nil is the model's initial
 // vector for the seed. Only Run makes the folder, which must be new or empty.
-func NewChains(path string, task *Task, starts [][]float32, c mcmc.Config, o ChainOptions) (r *Chains, err error) {
+func NewChains(path string, task *Task, starts [][]float32, c mcmc.Config, o ChainOptions) (*Chains, error) {
+	return NewFrozenChains(path, task, starts, nil, c, o)
+}
+
+// NewFrozenChains is NewChains with some parameters kept at their starting values, as in [mcmc.NewFrozen].
+func NewFrozenChains(path string, task *Task, starts [][]float32, frozen []bool, c mcmc.Config, o ChainOptions) (r *Chains, err error) {
 	if len(starts) > 1 {
 		c.Chains = cmp.Or(c.Chains, len(starts))
 	}
-	if err := cmp.Or(CheckFolder(path), o.Check(path, c, task.Model.Len())); err != nil {
+	if err := cmp.Or(CheckFolder(path), o.check(path, c, task.Model.Len(), countFree(task.Model, frozen))); err != nil {
 		return nil, err
 	}
 	if starts == nil {
 		starts = [][]float32{task.Model.Init(c.Seed)}
 	}
 	r = &Chains{ChainOptions: o}
-	if r.sampler, err = mcmc.New(starts, c); err != nil {
+	if r.sampler, err = mcmc.NewFrozen(starts, frozen, c); err != nil {
 		return nil, err
 	}
 	r.before.Config = r.sampler.Config()

@@ -33,6 +33,7 @@ type ChainSummary struct {
 	RHat            Float         `json:"rhat"`
 	DiagnosticsThin int64         `json:"diagnostics_thin"`
 	Warning         string        `json:"warning,omitzero"`
+	SamplesPerMove  float64       `json:"samples_per_move,omitzero"` // with minibatches
 	Chains          int           `json:"chains"`
 	Draws           int64         `json:"draws"`
 	Steps           int64         `json:"steps"`
@@ -59,7 +60,7 @@ func (r *Chains) summarise(ctx context.Context, e *Evaluators) (ChainSummary, er
 		Loss: Float(mean), Acceptance: Float(r.sampler.Acceptance()),
 		BulkESS: Float(d.BulkESS), TailESS: Float(d.TailESS), RHat: Float(d.RHat), DiagnosticsThin: thin, Warning: d.Warning,
 		Chains: config.Chains, Draws: draws, Steps: max(0, r.sampler.Steps()-config.Warmup),
-		Evals: r.sampler.Evals(), Seconds: r.sampler.Elapsed().Seconds(), Reason: Interrupted,
+		SamplesPerMove: r.sampler.SamplesPerMove(), Evals: r.sampler.Evals(), Seconds: r.sampler.Elapsed().Seconds(), Reason: Interrupted,
 	}
 	if s.Warning != "" {
 		s.Advice = r.advise(s, losses)

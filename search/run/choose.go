@@ -11,14 +11,8 @@ func Choose(model Model, c search.Config) (_ search.Config, chosen bool) {
 	if _, simulates := model.Simulator(); !simulates || c.Algorithm != "" || c.Population != 0 || c.Sigma != 0 || c.LearningRate != 0 {
 		return c, false
 	}
-	free := model.Len()
-	for _, frozen := range c.Frozen {
-		if frozen {
-			free--
-		}
-	}
 	switch {
-	case model.Policy() == nil && free <= fewParameters:
+	case model.Policy() == nil && countFree(model, c.Frozen) <= fewParameters:
 		c.Algorithm, c.Population, c.Sigma = "cmaes", 32, 0.3
 	case model.Rewards(): // Noise this wide finds rewards that lie far off, and smooths over falls.
 		c.Algorithm, c.Population, c.Sigma, c.LearningRate = "pgpe", 64, 0.3, 0.03
@@ -26,4 +20,14 @@ func Choose(model Model, c search.Config) (_ search.Config, chosen bool) {
 		c.Algorithm, c.Population, c.Sigma = "sep-cmaes", 64, 0.3
 	}
 	return c, true
+}
+
+func countFree(model Model, frozen []bool) int {
+	free := model.Len()
+	for _, still := range frozen {
+		if still {
+			free--
+		}
+	}
+	return free
 }
