@@ -33,7 +33,7 @@ func (p *Pool) Freeze(ctx context.Context, params []float32, frozen []bool) (Eva
 	if p.parent != nil || p.problem.set.HasNaN(params) {
 		return borrowed{p}, nil
 	}
-	child, err := p.split(graph.Of(p.problem.graph), func(n *graph.Node) bool {
+	child, err := p.split(graph.Of(p.problem.graph), p.Dim(), func(n *graph.Node) bool {
 		return n.Op == graph.Parameter && slices.Contains(frozen[n.Offset:][:n.Size()], false)
 	})
 	if err != nil {

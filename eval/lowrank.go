@@ -114,18 +114,37 @@ func (l *LowRank) draw(i int, dst []float32, from, to int, room []float32) {
 	l.Gaussian.draw(i, dst, min(from, to), to)
 }
 
-// drawFactors stores the factors of those matrices end to end, such that their products are what member i adds to the mean.
+// drawLeft stores the vectors a of those matrices end to end, scaled so that their products are what member i adds to the mean.
 // Sigma must be the same throughout each.
-func (l *LowRank) drawFactors(i int, dst []float32, matrices []Matrix) {
+func (l *LowRank) drawLeft(i int, dst []float32, matrices []Matrix) {
 	_, sign := l.stream(i)
 	for _, m := range matrices {
 		scale := sign * l.Sigma[m.Offset] * float32(1/math.Sqrt(float64(l.Rank)))
-		l.Factors(dst[:l.Rank*(m.Rows+m.Columns)], i, m, 0)
-		for range l.Rank {
+		for r := range l.Rank {
+			l.Factors(dst[:m.Rows], i, m, r*(m.Rows+m.Columns))
 			for row := range m.Rows {
 				dst[row] *= scale
 			}
-			dst = dst[m.Rows+m.Columns:]
+			dst = dst[m.Rows:]
 		}
 	}
+}
+
+// drawRight stores the vectors b: for each of those matrices, room for so many streams of noise, filled with those of the population.
+func (l *LowRank) drawRight(dst []float32, matrices []Matrix, streams int) {
+	for _, m := range matrices {
+		for i, filled := 0, 0; i < l.Size; i++ {
+			for r := 0; r < l.Rank && l.streamNumber(i)*l.Rank+r == filled; r, filled = r+1, filled+1 {
+				l.Factors(dst[filled*m.Columns:][:m.Columns], i, m, r*(m.Rows+m.Columns)+m.Rows)
+			}
+		}
+		dst = dst[streams*l.Rank*m.Columns:]
+	}
+}
+
+// streamNumber counts from the first member's.
+func (l *LowRank) streamNumber(i int) int {
+	first, _ := l.stream(0)
+	own, _ := l.stream(i)
+	return int(own - first)
 }

@@ -119,6 +119,15 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 		return err
 	}
 	defer p.crew.Release()
+	if l, ok := population.(*LowRank); ok {
+		if done, err := p.evaluateFactored(ctx, l, batch, losses); done || err != nil {
+			return err
+		}
+	}
+	return p.evaluate(ctx, population, batch, losses)
+}
+
+func (p *Pool) evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
 	p, err := p.prepare(ctx, population, batch)
 	if err != nil {
 		return err
@@ -135,17 +144,10 @@ func (p *Pool) Evaluate(ctx context.Context, population Population, batch Batch,
 	return p.byMember.run(ctx, losses, cost, workers)
 }
 
-// prepare readies a call, and returns the pool that is to make it: p, or one that shares its crew.
-func (p *Pool) prepare(ctx context.Context, population Population, batch Batch) (_ *Pool, err error) {
-	n := cmp.Or(len(batch.Samples), p.Samples())
-	lowRank, _ := population.(*LowRank)
-	if p.front != nil && (lowRank != nil || !p.front.fits(n)) {
+// prepare readies a call, and returns the pool that is to make it: p, or its parent.
+func (p *Pool) prepare(ctx context.Context, population Population, batch Batch) (*Pool, error) {
+	if p.front != nil && !p.front.fits(cmp.Or(len(batch.Samples), p.Samples())) {
 		p = p.parent
-	}
-	if lowRank != nil {
-		if p, err = p.factorize(lowRank, n); err != nil {
-			return nil, err
-		}
 	}
 	for i := range p.workers {
 		p.workers[i].holds, p.workers[i].seed = -1, batch.Seed
@@ -214,7 +216,10 @@ func (p *Pool) fill(worker, i int, dst []float32, spans []plan.Span) {
 		for _, s := range spans {
 			population.draw(i, dst, s.Offset, s.Offset+s.Size, w.noise)
 		}
-		population.drawFactors(i, dst[p.Dim():], p.factored)
+		if f := p.factors; f != nil {
+			population.drawLeft(i, dst[p.Dim():], f.matrices)
+			w.arena.Pick(population.streamNumber(i))
+		}
 	default:
 		population.Member(i, dst)
 	}

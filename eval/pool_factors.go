@@ -2,6 +2,8 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -27,11 +29,40 @@ const (
 	evenProducts // it is a matrix with one sigma
 )
 
-// factorize returns the pool that is to run the population on so many samples.
-func (p *Pool) factorize(l *LowRank, samples int) (_ *Pool, err error) {
+// factors are those of a pool that runs a block of members at a time. The vectors a follow the parameters in a
+// worker's buffer, and the block's vectors b follow those in the front's.
+type factors struct {
+	matrices []Matrix
+	streams  int // of noise in a block
+	block    LowRank
+}
+
+// evaluateFactored reports false if it leaves the population to be evaluated as any other.
+func (p *Pool) evaluateFactored(ctx context.Context, l *LowRank, batch Batch, losses []float64) (done bool, err error) {
+	if p.front != nil {
+		p = p.parent
+	}
+	child, err := p.factorize(l)
+	if child == nil || !child.front.fits(cmp.Or(len(batch.Samples), p.Samples())) {
+		return false, err
+	}
+	f := child.factors
+	copy(child.front.params, l.Mean)
+	for f.block = *l; len(losses) > 0 && err == nil; f.block.First += f.block.Size {
+		if f.block.Size = min(len(losses), f.streams); l.Mirrored {
+			f.block.Size = min(len(losses), 2*f.streams-f.block.First%2)
+		}
+		f.block.drawRight(child.front.params[child.problem.dim:], f.matrices, f.streams)
+		err, losses = child.evaluate(ctx, &f.block, batch, losses[:f.block.Size]), losses[f.block.Size:]
+	}
+	return true, err
+}
+
+// factorize returns the pool for the population, or nil if no layer gets factors.
+func (p *Pool) factorize(l *LowRank) (_ *Pool, err error) {
 	f := &p.factoring
 	if p.problem.simulates || l.Lower != nil || p.problem.set.HasNaN(l.Mean) {
-		return p, nil
+		return nil, nil
 	}
 	if f.tensors == nil {
 		g := graph.Of(p.problem.graph)
@@ -48,10 +79,6 @@ func (p *Pool) factorize(l *LowRank, samples int) (_ *Pool, err error) {
 		}
 		f.rank, f.noise, f.next = l.Rank, f.next, slices.Grow(f.noise, len(f.next))
 	}
-	if f.pool == nil || !f.pool.front.fits(samples) {
-		return p, nil
-	}
-	f.pool.front.params = l.Mean
 	return f.pool, nil
 }
 
@@ -70,45 +97,43 @@ func (l *LowRank) noiseOf(t *graph.Node) tensorNoise {
 func matrixOf(t *graph.Node) Matrix { return Matrix{t.Offset, t.Shape[0], t.Size() / t.Shape[0]} }
 
 func (p *Pool) newFactored(rank int) (*Pool, error) {
-	const leastRows, leastColumns = 4, 16 // for each product; below those, factors save nothing
-	g, noise, readers := graph.Of(p.problem.graph), map[int]tensorNoise{}, map[int]int{}
+	g, noise := graph.Of(p.problem.graph), map[int]tensorNoise{}
 	total := g.LossFor(p.problem.data.Labels().Width())
 	for i, t := range p.factoring.tensors {
 		noise[t.Offset] = p.factoring.next[i]
 	}
-	for _, n := range graph.Needed(total) {
-		for _, arg := range n.Args {
-			if arg.Op == graph.Parameter {
-				readers[arg.Offset]++
-			}
-		}
-	}
-	moves := func(n *graph.Node) bool {
-		return n.Op == graph.Parameter && (n.Offset >= p.Dim() || noise[n.Offset] != noNoise)
-	}
-	var b graph.Builder
-	var factored []Matrix
-	moving := graph.NewCut(total, moves).Moving
-	roots := b.Rewrite([]*graph.Node{g.Output, total}, func(old *graph.Node, args []*graph.Node) *graph.Node {
-		if old.Op != graph.Contract || old.Groups != 1 || moving[old.Args[0]] || args[1].Op != graph.Parameter {
-			return nil
-		}
-		m := matrixOf(args[1])
-		if noise[m.Offset] != evenProducts || readers[m.Offset] > 1 || m.Rows < leastRows*rank || m.Columns < leastColumns {
-			return nil
-		}
-		sums := b.AddLowRank(old, args, g.Params, rank)
-		factored, g.Params, noise[m.Offset] = append(factored, m), g.Params+rank*(m.Rows+m.Columns), noNoise
-		return sums
-	})
-	if g.Output, g.Loss, g.SoftLoss = roots[0], roots[1], nil; factored == nil {
+	layers := firstLayers(total, noise, rank)
+	if layers == nil {
 		return nil, nil
 	}
-	child, err := p.split(g, moves)
+	f, dim, rows, products := new(factors), p.Dim(), 0, 0
+	for _, layer := range layers {
+		m := matrixOf(layer.Args[1])
+		f.matrices, noise[m.Offset] = append(f.matrices, m), noNoise
+		dim, rows, products = dim+rank*m.Rows, rows+m.Rows, products+rank*layer.Size()/m.Rows
+	}
+	// Each block computes the mean's sums again, so it should have about as many products, if those are not too large.
+	const mostProducts = 8192
+	f.streams = max(1, min(128, max(32, rows), mostProducts/products))
+
+	var b graph.Builder
+	at := graph.Factors{Left: p.Dim(), Right: dim, Rank: rank, Members: f.streams}
+	roots := b.Rewrite([]*graph.Node{g.Output, total}, func(old *graph.Node, args []*graph.Node) *graph.Node {
+		if !slices.Contains(layers, old) {
+			return nil
+		}
+		sums, m := b.AddLowRank(old, args, at), matrixOf(args[1])
+		at.Left, at.Right = at.Left+rank*m.Rows, at.Right+f.streams*rank*m.Columns
+		return sums
+	})
+	g.Output, g.Loss, g.SoftLoss, g.Params = roots[0], roots[1], nil, at.Right
+	child, err := p.split(g, dim, func(n *graph.Node) bool {
+		return n.Op == graph.Parameter && (noise[n.Offset] != noNoise || n.Offset >= p.Dim() && n.Offset < dim)
+	})
 	if child == nil {
 		return nil, err
 	}
-	if child.factored = factored; g.L1 == 0 && g.L2 == 0 { // A penalty needs the whole member.
+	if child.factors, child.front.params = f, make([]float32, at.Right); g.L1 == 0 && g.L2 == 0 { // A penalty needs the whole member.
 		child.drawn = []plan.Span{}
 		for _, n := range graph.Needed(graph.Of(child.problem.graph).Loss) {
 			if n.Op == graph.Parameter && n.Offset < p.Dim() {
@@ -118,4 +143,29 @@ func (p *Pool) newFactored(rank int) (*Pool, error) {
 	}
 	child.problem.scanned = child.drawn
 	return child, nil
+}
+
+// firstLayers returns those that are to get factors, in order. The noise is by the offset of a tensor.
+func firstLayers(loss *graph.Node, noise map[int]tensorNoise, rank int) (layers []*graph.Node) {
+	const leastRows, leastColumns = 4, 16 // for each product; below those, factors save nothing
+	nodes, readers := graph.Needed(loss), map[int]int{}
+	for _, n := range nodes {
+		for _, arg := range n.Args {
+			if arg.Op == graph.Parameter {
+				readers[arg.Offset]++
+			}
+		}
+	}
+	moving := graph.NewCut(loss, func(n *graph.Node) bool {
+		return n.Op == graph.Parameter && noise[n.Offset] != noNoise || n.Op == graph.Average || n.Op == graph.Input && n.Table == graph.Labels
+	}).Moving
+	for _, n := range nodes {
+		if n.Op != graph.Contract || n.Groups != 1 || moving[n.Args[0]] || n.Args[1].Op != graph.Parameter {
+			continue
+		}
+		if m := matrixOf(n.Args[1]); noise[m.Offset] == evenProducts && readers[m.Offset] == 1 && m.Rows >= leastRows*rank && m.Columns >= leastColumns {
+			layers = append(layers, n)
+		}
+	}
+	return layers
 }

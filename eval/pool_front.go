@@ -16,11 +16,11 @@ const maxFeatureBytes = 32 << 20
 
 // sharing is what lets a pool do only the work in which members differ. Such a pool has a parent, whose crew it uses.
 type sharing struct {
-	parent   *Pool
-	front    *front      // nil if the pool's samples are at hand
-	drawn    []plan.Span // of a member; the workers' buffers hold the rest already, or it is not read
-	factored []Matrix    // whose factors follow the parameters in a worker's buffer
-	taken    int64       // of the parent's budget
+	parent  *Pool
+	front   *front      // nil if the pool's samples are at hand
+	drawn   []plan.Span // of a member; the workers' buffers hold the rest already, or it is not read
+	factors *factors    // nil unless some layers get those in place of weights
+	taken   int64       // of the parent's budget
 
 	factoring factoring // of a parent
 }
@@ -38,8 +38,9 @@ type front struct {
 	part             int
 }
 
-// split returns a pool for the part of a graph that moves, on the features of the rest. It returns nil if there is no such rest.
-func (p *Pool) split(g graph.Graph, moves func(*graph.Node) bool) (_ *Pool, err error) {
+// split returns a pool for the part of a graph that moves, which reads dim parameters, on the features of the rest.
+// It returns nil if there is no such rest.
+func (p *Pool) split(g graph.Graph, dim int, moves func(*graph.Node) bool) (_ *Pool, err error) {
 	if g.Episode != nil {
 		return nil, nil
 	}
@@ -48,7 +49,8 @@ func (p *Pool) split(g graph.Graph, moves func(*graph.Node) bool) (_ *Pool, err 
 		return nil, nil
 	}
 	f, problem := &front{Pool: p}, *p.problem
-	problem.graph, problem.dim = graph.Hold(second), second.Params
+	second.Params = dim
+	problem.graph, problem.dim = graph.Hold(second), dim
 	if f.program, err = cpu.Compile(plan.New(graph.Hold(first)), problem.set); err != nil {
 		return nil, err
 	}

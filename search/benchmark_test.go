@@ -67,3 +67,23 @@ func BenchmarkTell(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(losses)*dim), "ns/value")
 }
+
+// BenchmarkLessArithmetic is a generation of the strategies that know a model's layers, with a batch of 128.
+func BenchmarkLessArithmetic(b *testing.B) {
+	for _, name := range []string{"mlp-wide", "cnn-mnist"} {
+		model := cases.Must(flat.Load("../bench/models/" + name + ".yaml"))(b)
+		problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, 2048, 1))(b), flat.Loss{}))(b)
+		for _, algorithm := range ModelAlgorithms() {
+			b.Run(name+"/"+algorithm, func(b *testing.B) {
+				strategy := cases.Must(New(model.Init(1), Config{Algorithm: algorithm, Matrices: eval.Matrices(model), Scale: Scales(model)}))(b)
+				pool := conformance.Closing(b, cases.Must(eval.NewPool(problem, 0))(b))
+				r := cases.Must(newRunner(b.Context(), pool, strategy, Options{Evals: 1e12, Batch: 128}))(b)
+				defer r.close()
+				b.ReportAllocs()
+				for b.Loop() {
+					cases.Must(0, r.generation(b.Context()))(b)
+				}
+			})
+		}
+	}
+}

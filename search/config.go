@@ -61,7 +61,7 @@ var registry = []entry{
 
 var modelRegistry = []entry{
 	{"lowrank", newLowRank, 0.03, 0.01, 1, func(int) int { return 256 }, true, 6, 0},
-	{"nodes", newNodes, 0, 0.01, 2, func(int) int { return 0 }, false, 6, 0}, // Its estimator chooses the rest.
+	{"nodes", newNodes, 0, 0.005, 2, func(int) int { return 0 }, false, 6, 0}, // Its estimator chooses the rest.
 }
 
 func sixtyFour(int) int             { return 64 }

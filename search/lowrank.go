@@ -71,7 +71,10 @@ func (l *lowRank) tell(losses []float64, spent float64) {
 		}
 		l.rooms = append(l.rooms, room)
 	}
-	l.openES.tell(losses, spent)
+	if l.moments(losses, l.utilities) {
+		l.follow(l.space, l.population.Mean, l.first, l.nextRate(l.space, spent))
+		l.keepInBounds(spent)
+	}
 }
 
 // Do sums over all members for one block or run, so the workers change no bit.

@@ -3,21 +3,19 @@ package search
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/option"
 )
 
 // nodes is node perturbation (Fiete and Seung, "Gradient learning in spiking neural networks by dynamic perturbation
-// of conductances", 2006), with Adam. An [eval.Estimator] does the passes. The learning rate falls linearly to zero.
+// of conductances", 2006), with Adam. An [eval.Estimator] does the passes.
 type nodes struct {
 	*space
-	mean, momentum, energy []float32
-	decay                  [2]float64 // β₁ and β₂ to the power of the number of steps
-	steps                  []float32  // the estimator's; nil before the first Run
+	adam
+	mean  []float32
+	steps []float32 // the estimator's; nil before the first Run
 
 	estimator eval.Estimator // which Run lends
 	slope     []float32
@@ -25,14 +23,14 @@ type nodes struct {
 
 func newNodes(s *space) algorithm {
 	n := len(s.start)
-	return &nodes{space: s, mean: slices.Clone(s.start), momentum: make([]float32, n), energy: make([]float32, n), slope: make([]float32, n), decay: [2]float64{1, 1}}
+	return &nodes{space: s, mean: slices.Clone(s.start), adam: newAdam(n), slope: make([]float32, n)}
 }
 
 func (s *nodes) ask() eval.Population    { panic("nograd: nodes has no population to ask for; use Run") }
 func (s *nodes) tell([]float64, float64) { s.ask() }
 func (s *nodes) members() int            { return s.estimator.Passes() }
 func (s *nodes) best() []float32         { return s.mean }
-func (s *nodes) fields() []any           { return []any{s.mean, s.momentum, s.energy, &s.decay, s.steps} }
+func (s *nodes) fields() []any           { return append(s.state(), s.mean, s.steps) }
 func (s *nodes) travelled() float64      { return s.farthest(s.mean, s.stride) }
 
 // spread returns the step of the first site, since members do not differ in their parameters.
@@ -69,11 +67,7 @@ func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (l
 	if loss, err = s.estimator.Estimate(ctx, probe, s.slope); err != nil || s.set.HasNaN(s.slope) {
 		return loss, err
 	}
-	s.decay = [2]float64{s.decay[0] * kernel.MomentumDecay, s.decay[1] * kernel.EnergyDecay}
-	rate := float32(s.config.LearningRate * (1 - spent) * math.Sqrt(1-s.decay[1]) / (1 - s.decay[0]))
-	for _, r := range s.runs {
-		s.set.Adam(s.mean[r.from:r.to], s.momentum[r.from:], s.energy[r.from:], s.slope[r.from:], s.stride[r.from:], -rate)
-	}
+	s.follow(s.space, s.mean, s.slope, -s.nextRate(s.space, spent))
 	s.clamp(s.mean)
 	return loss, nil
 }

@@ -175,3 +175,31 @@ func TestDiskCache(t *testing.T) {
 		t.Error("a worker with no usable cache does not fetch the data")
 	}
 }
+
+// The slopes of the second problem are larger than a message.
+func TestModelAlgorithmsHaveTheBitsOfAPool(t *testing.T) {
+	t.Parallel()
+	_, link := listen(t, anyPort, Link{})
+	serve(t, link, WorkerOptions{})
+	serve(t, link, WorkerOptions{})
+	layered := cases.Must(flat.New(flat.Shape{20}, flat.Dense{Out: 20, Act: flat.Tanh}, flat.Dense{Out: 40, Act: flat.ReLU}, flat.Dense{Out: 2}))(t)
+	small := cases.Must(eval.NewProblem(layered, linear(t, 20, 2, 600).Data(), flat.Loss{Kind: flat.MSE, L2: 0.01}))(t)
+	for _, problem := range []*eval.Problem{small, linear(t, 50_000, 50, 8)} {
+		model := problem.Model()
+		frozen, _ := model.Mask("dense1.bias")
+		if problem == small {
+			frozen = cases.Must(model.Mask("dense1"))(t)
+		}
+		for _, algorithm := range search.ModelAlgorithms() {
+			found := func(e eval.Evaluator) []float32 {
+				c := search.Config{Algorithm: algorithm, Population: 22, Matrices: eval.Matrices(model), Frozen: frozen}
+				strategy := cases.Must(search.New(model.Init(1), c))(t)
+				cases.Must(search.Run(t.Context(), e, strategy, search.Options{Evals: 44}))(t)
+				return strategy.Best()
+			}
+			if got := found(openSplit(t, problem, link)); !slices.Equal(got, found(localPool(t, problem))) || slices.Equal(got, model.Init(1)) {
+				t.Errorf("%s finds another vector of %d parameters", algorithm, model.Len())
+			}
+		}
+	}
+}

@@ -34,7 +34,7 @@ type demoCommand struct {
 }
 
 func (*demoCommand) Help() string {
-	return `Trains by evolution on digits that are built into the program, and tests on a fifth of them that it has not seen. With swingup, it teaches a policy to swing a pole up on a cart. It writes no files.
+	return `Trains with forward passes alone on digits that are built into the program, and tests on a fifth of them that it has not seen. With swingup, it teaches a policy to swing a pole up on a cart. It writes no files.
 
 The digits are from ` + digitsCredit + `.
 
@@ -61,7 +61,7 @@ func (c *demoCommand) swingup(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	config, _ := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)})
+	config, _ := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)}, 0)
 	strategy, err := search.New(model.Init(c.Seed), config)
 	if err != nil {
 		return err
@@ -89,8 +89,12 @@ func (c *demoCommand) digits(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	model := task.Train.Model()
-	strategy, err := search.New(model.Init(c.Seed), search.Config{Population: 128, Sigma: 0.02, LearningRate: 0.03, Seed: c.Seed})
+	model, evals := task.Train.Model(), int64(cmp.Or(c.Evals, 128_000))
+	config := search.Config{Algorithm: "nodes", Population: 64, LearningRate: 0.01, Seed: c.Seed}
+	if c.Device.CUDA { // which nodes does not run on
+		config = search.Config{Population: 128, Sigma: 0.02, LearningRate: 0.03, Seed: c.Seed}
+	}
+	strategy, err := search.New(model.Init(c.Seed), config)
 	if err != nil {
 		return err
 	}
@@ -100,9 +104,9 @@ func (c *demoCommand) digits(ctx context.Context, con *console) error {
 	}
 	defer release(evaluators)
 
-	con.note("evolving a CNN of %s parameters on %s handwritten digits, %d at a time",
-		spelling.Count(model.Len()), spelling.Count(task.Train.Data().Len()), demoBatch)
-	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 128_000)), Batch: demoBatch}, false)
+	con.note("training a CNN of %s parameters with %s, on %s handwritten digits, %d at a time",
+		spelling.Count(model.Len()), strategy.Config().Algorithm, spelling.Count(task.Train.Data().Len()), demoBatch)
+	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: evals, Batch: demoBatch}, false)
 	if err != nil {
 		return err
 	}

@@ -44,10 +44,10 @@ type session struct {
 	con     *console
 	path    string
 	cluster clusterFlags
-	workers threads  // may be noThreads, which is not among a run's options
-	rewards bool     // a loss is minus a return
-	samples int      // of the training data, once the run has begun
-	notes   []string // to be printed once the run is sure to begin
+	workers threads // may be noThreads, which is not among a run's options
+	rewards bool    // a loss is minus a return
+	samples int     // of the training data, once the run has begun
+	chosen  string  // the flags of a strategy that the command has chosen
 	bar     *progressBar
 }
 
@@ -70,10 +70,10 @@ func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*
 		return nil, err
 	}
 	s.samples = e.Train.Samples()
-	for _, note := range s.notes {
-		s.con.note("%s", note)
-	}
 	if s.bar != nil {
+		if s.chosen != "" { // Elsewhere the report alone says it, so that an error stays the only message.
+			s.con.note("using %s", s.chosen)
+		}
 		s.bar.start(e.Train)
 	}
 	return e, nil

@@ -12,8 +12,13 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// defaultEvals is the budget of a search that has no other.
-const defaultEvals = 100_000
+// defaultBudget is that of a search that has no other.
+func defaultBudget(c search.Config) int64 {
+	if c.Algorithm == "nodes" { // whose passes are short
+		return 1_000_000
+	}
+	return 100_000
+}
 
 type searchCommand struct {
 	modelArgument
@@ -21,15 +26,15 @@ type searchCommand struct {
 	paramsFlags `set:"params=The starting vector (default: what init writes for this seed)."`
 	dataFlags
 
-	Algo       string    `group:"Search" placeholder:"NAME" help:"The strategy: ${algorithms}. The default is the first, or for a simulator one that suits it."`
+	Algo       string    `group:"Search" placeholder:"NAME" help:"The strategy: ${algorithms}. By default one that suits the problem, or the first if another of these flags is given."`
 	Batch      batchSize `group:"Search" placeholder:"N|all" help:"Samples in an evaluation, drawn afresh each generation (default: all of up to 1,024, else a minibatch)."`
-	Population count     `group:"Search" placeholder:"N" help:"Members in a generation (default: the strategy's)."`
+	Population count     `group:"Search" placeholder:"N" help:"Members in a generation, or the passes of nodes (default: the strategy's)."`
 	Sigma      positive  `group:"Search" placeholder:"S" help:"The size of the noise (default: the strategy's)."`
 	LR         positive  `group:"Search" placeholder:"R" help:"The learning rate (default: the strategy's)."`
 	Rank       count     `group:"Search" placeholder:"N" help:"The rank of lowrank's noise in each matrix (default 1)."`
 	constraintFlags
 
-	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or none with --time)."`
+	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or 1000000 for nodes, or none with --time)."`
 	stopFlags
 
 	computeFlags
@@ -61,10 +66,10 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	config, chosen := run.Choose(model, config)
+	config, chosen := run.Choose(model, config, int64(c.Evals))
 	options := run.SearchOptions{Options: c.options(con, c.computeFlags), Limits: c.amend(run.Limits{Evals: int64(c.Evals)}), Batch: int(c.Batch)}
 	if options.Evals == 0 && options.Time == 0 {
-		options.Evals = defaultEvals
+		options.Evals = defaultBudget(config)
 	}
 	if err := options.Check(config, model.Len()); err != nil {
 		return err
@@ -80,7 +85,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	}
 	process := session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}
 	if config = s.Config(); chosen {
-		process.notes = append(process.notes, describeChoice(config))
+		process.chosen = describeChoice(config)
 	}
 	if c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
@@ -90,11 +95,17 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 
 // describeChoice names the flags that give the same search.
 func describeChoice(c search.Config) string {
-	flags := fmt.Sprintf("--algo %s --population %d --sigma %g", c.Algorithm, c.Population, c.Sigma)
+	flags := "--algo " + c.Algorithm
+	if c.Population != 0 {
+		flags += fmt.Sprintf(" --population %d", c.Population)
+	}
+	if c.Sigma != 0 {
+		flags += fmt.Sprintf(" --sigma %g", c.Sigma)
+	}
 	if c.LearningRate != 0 {
 		flags += fmt.Sprintf(" --lr %g", c.LearningRate)
 	}
-	return "using " + flags + ", which suits this problem"
+	return flags + ", chosen for this problem"
 }
 
 func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
@@ -125,6 +136,9 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 		return err
 	}
 	report := searchTable(summary)
+	if s.chosen != "" {
+		report.add("strategy", s.chosen)
+	}
 	report.add("stopped", r.Explain(summary.Reason))
 	report.add("best vector", best)
 	if summary.StartLoss != nil && s.rewards {

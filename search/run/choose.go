@@ -1,25 +1,50 @@
 package run
 
-import "github.com/nograd-go/nograd/search"
+import (
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/engine/probe"
+	"github.com/nograd-go/nograd/search"
+)
 
-// fewParameters is how many are best served by a full covariance matrix.
-const fewParameters = 100
+const (
+	fewParameters  = 100    // are best served by a full covariance matrix
+	manyParameters = 10_000 // repay noise of low rank
+)
 
-// Choose returns the settings with a strategy that suits the kind and size of a model, if they name no algorithm, population,
-// sigma or learning rate, and reports whether it has chosen one. It leaves a model with no simulator to the default strategy.
-func Choose(model Model, c search.Config) (_ search.Config, chosen bool) {
-	if _, simulates := model.Simulator(); !simulates || c.Algorithm != "" || c.Population != 0 || c.Sigma != 0 || c.LearningRate != 0 {
+// Choose returns the settings with a strategy that suits the kind and size of a model, if they name no algorithm, population, sigma,
+// learning rate or rank, and reports whether it has chosen one. The budget is in evaluations, or zero if it is a time or is yet to be set.
+func Choose(model Model, c search.Config, budget int64) (_ search.Config, chosen bool) {
+	if c.Algorithm != "" || c.Population != 0 || c.Sigma != 0 || c.LearningRate != 0 || c.Rank != 0 {
 		return c, false
 	}
-	switch {
-	case model.Policy() == nil && countFree(model, c.Frozen) <= fewParameters:
+	_, simulates := model.Simulator()
+	switch free := countFree(model, c.Frozen); {
+	case simulates && model.Policy() == nil && free <= fewParameters:
 		c.Algorithm, c.Population, c.Sigma = "cmaes", 32, 0.3
 	case model.Rewards(): // Noise this wide finds rewards that lie far off, and smooths over falls.
 		c.Algorithm, c.Population, c.Sigma, c.LearningRate = "pgpe", 64, 0.3, 0.03
-	default: // A fit needs noise that shrinks.
+	case simulates: // A fit needs noise that shrinks.
 		c.Algorithm, c.Population, c.Sigma = "sep-cmaes", 64, 0.3
+	case model.Loss().Kind != 0 && chooseNodes(model, &c, free, budget):
+	case free >= manyParameters && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
+		c.Algorithm = "lowrank"
+	default:
+		c.Algorithm = "openes"
 	}
 	return c, true
+}
+
+// chooseNodes takes nodes if layers own most of the parameters. On a small budget it takes fewer passes, and so more generations.
+func chooseNodes(model Model, c *search.Config, free int, budget int64) bool {
+	const generations, leastPasses, mostBytes = 1000, 64, 2 << 20 // the last for each sample
+	p, err := probe.New(model.Model, 0, c.Frozen, 0)
+	if err != nil || 2*p.Loose() > free || p.Sites() >= leastPasses/2 || p.SampleBytes() > mostBytes {
+		return false
+	}
+	if c.Algorithm = "nodes"; budget != 0 && int64(p.Passes()) > max(leastPasses, budget/generations) {
+		c.Population = int(max(leastPasses, budget/generations))
+	}
+	return true
 }
 
 func countFree(model Model, frozen []bool) int {

@@ -12,6 +12,7 @@ import (
 func TestTheChoiceFollowsTheProblemUnlessASettingIsGiven(t *testing.T) {
 	const policy = "input: 1\nlayers: [{type: dense, out: 1}]\nsimulator: {steps: 2, observe: '[t]', step: "
 	const large = "simulator: {steps: 2, params: {w: [200]}, step: loss = w}"
+	const dense = "input: 100\nlayers: [{type: dense, out: 200}]\nloss: "
 	for _, c := range []struct {
 		model string
 		given search.Config
@@ -21,11 +22,14 @@ func TestTheChoiceFollowsTheProblemUnlessASettingIsGiven(t *testing.T) {
 		{policy + "loss = out}", search.Config{}, "sep-cmaes"},
 		{large, search.Config{}, "sep-cmaes"},
 		{large, search.Config{Frozen: slices.Repeat([]bool{true, false}, 100)}, "cmaes"},
+		{dense + "mse", search.Config{}, "nodes"},
+		{dense + "{type: formula, code: average(out * y)}", search.Config{}, "lowrank"},
+		{"input: 4\nlayers: [layernorm]\nloss: mse", search.Config{}, "openes"},
 		{large, search.Config{Sigma: 1}, ""},
 		{large, search.Config{Population: 8}, ""},
 		{large, search.Config{LearningRate: 1}, ""},
 	} {
-		got, chosen := Choose(Model{Model: cases.Must(flat.Parse([]byte(c.model)))(t)}, c.given)
+		got, chosen := Choose(Model{Model: cases.Must(flat.Parse([]byte(c.model)))(t)}, c.given, 0)
 		if got.Algorithm != c.want || chosen != (c.want != "") {
 			t.Errorf("%s: got %q, want %q", c.model, got.Algorithm, c.want)
 		}

@@ -35,7 +35,7 @@ func TestStoredRunsResume(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range slices.Concat(search.Algorithms(), mcmc.Algorithms()) {
+	for _, name := range slices.Concat(search.Algorithms(), search.ModelAlgorithms(), mcmc.Algorithms()) {
 		cases.Must(Open(fmt.Sprint("testdata/stored/v", folderVersion, "/", name)))(t)
 	}
 }

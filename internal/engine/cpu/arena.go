@@ -85,6 +85,9 @@ func (a *Arena) NewVector() {
 	a.stale = len(a.perMember) > 0
 }
 
+// Pick says whose part of the inputs a [graph.Picked] reads.
+func (a *Arena) Pick(member int) { a.step = member }
+
 // Forward runs the model on a tile of samples that starts at first, a multiple
 // of the lanes, and ends at end or before. It returns the number of samples.
 func (a *Arena) Forward(params []float32, inputs *Table, first, end int) int {

@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
@@ -17,7 +18,7 @@ const streamBytes = 50 << 10
 // zero if the model has none. Such an input is never whole in memory: each piece is
 // widened into the cache and used at once.
 func (g *Program) streamPiece() int {
-	if g.plan.Forward < 2 || g.plan.Steps[0].Op != plan.Load || g.plan.LastReaders()[0] != 1 {
+	if g.plan.Forward < 2 || g.plan.Steps[0].Op != plan.Load || g.plan.Steps[0].Table != graph.Inputs || g.plan.LastReaders()[0] != 1 {
 		return 0
 	}
 	s := &g.plan.Steps[1]

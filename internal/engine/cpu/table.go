@@ -102,6 +102,9 @@ func (g *Program) load(s *plan.Step, out *layout) {
 	case graph.Inputs:
 		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset, at, mean, scale) })
 		return
+	case graph.Picked:
+		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset+a.step*out.Size(), at, mean, scale) })
+		return
 	case graph.Members:
 		g.add(func(a *Arena) {
 			for v, n := 0, out.Size(); v < a.vectors; v++ {

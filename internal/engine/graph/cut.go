@@ -24,7 +24,9 @@ func NewCut(root *Node, moves func(*Node) bool) Cut {
 // Split returns two graphs that together give the bits of one with that loss. The front's output is what a [Cut] keeps,
 // end to end, and that is the back's input. Split reports false if the front would compute nothing from parameters.
 func Split(g Graph, total *Node, moves func(*Node) bool) (front, back Graph, ok bool) {
-	cut := NewCut(total, func(n *Node) bool { return n.Op == Input && n.Table == Labels || n.Op == Average || moves(n) })
+	cut := NewCut(total, func(n *Node) bool {
+		return n.Op == Input && n.Table == Labels || n.Op == Average || n.Op == Pick || moves(n)
+	})
 	if !cut.Moving[g.Output] || !slices.ContainsFunc(cut.Kept, func(n *Node) bool { return n.Varies&Member != 0 }) {
 		return front, back, false
 	}
@@ -36,6 +38,9 @@ func Split(g Graph, total *Node, moves func(*Node) bool) (front, back Graph, ok 
 	roots := b.Rewrite([]*Node{g.Output, total}, func(old *Node, _ []*Node) *Node {
 		if offset, kept := offsets[old]; kept {
 			return b.add(Node{Op: Input, Shape: old.Shape, Varies: Sample, Offset: offset})
+		}
+		if old.Op == Pick {
+			return b.add(Node{Op: Input, Shape: old.Shape, Varies: Sample, Offset: offsets[old.Args[0]], Table: Picked})
 		}
 		return nil
 	})

@@ -84,6 +84,7 @@ const (
 	Inputs Table = iota
 	Labels
 	Members // each sample's own parameter vector; see [Pair]
+	Picked  // the Inputs, where the Offset moves on by the node's size for each member; see [Factors]
 	Given   // none: the caller stores the values; see [Builder.Given]
 )
 

@@ -12,7 +12,8 @@ var ladder = [...]float32{1.0 / 128, 1.0 / 32, 1.0 / 8, 1.0 / 2}
 const CalibrationSamples, calibrationPasses = 64, 16
 
 // Calibrate sets r.Steps. If share is zero, each site gets the least step of the ladder whose slopes look like those of the next, or else
-// the largest. So a smooth loss is probed finely, and one that moves in jumps, or is lost in rounding, coarsely.
+// the last but one. So a smooth loss is probed finely, and one that moves in jumps, or is lost in rounding, coarsely. The last is for
+// where nothing else moves the loss: with it, units that are far from a jump go on being pushed, and grow without end.
 func (e *Estimator) Calibrate(ctx context.Context, r Request, share float32) error {
 	if err := e.open(r); err != nil {
 		return err
@@ -77,9 +78,9 @@ func (j *calibrationJob) try(w *worker, site, rung int) bool {
 		return true
 	}
 	now := j.respond(w, site)
-	if t.last.agrees(now) {
+	if last := rung == len(ladder)-1; t.last.agrees(now) || last && t.last.moved > 0 {
 		t.settled = ladder[rung-1] * t.size
-	} else if rung == len(ladder)-1 {
+	} else if last {
 		t.settled = ladder[rung] * t.size
 	}
 	t.last = now
