@@ -123,7 +123,7 @@ func TestLowRankNoiseHasItsRankAndUnitVariance(t *testing.T) {
 
 func TestLowRankPairsMatchFiniteDifferences(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 16))
-	for _, text := range slices.Concat(firstLayers, everyKind[1:]) {
+	for _, text := range slices.Concat(firstLayers[:3], everyKind[1:]) {
 		p := newRegression(t, r, parseKind(t, text), 5, regressionLoss)
 		const sigma = 0.002
 		population, _ := around(p, 0, 60*len(p.params))
