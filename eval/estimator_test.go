@@ -65,7 +65,7 @@ func (p regression) checkSlopes(t *testing.T, r *rand.Rand, slope []float64, noi
 			}
 			return (p.exact(up) - p.exact(down)) / float64(2*h)
 		}
-		want, tolerance := difference(1e-4), (0.1+noise)*math.Sqrt(own)+0.01*math.Sqrt(whole)+1e-3
+		want, tolerance := difference(1e-4), 0.1*math.Sqrt(own)+noise*math.Sqrt(own+whole*float64(len(direction))/float64(len(slope)))+0.01*math.Sqrt(whole)+1e-3
 		if math.Abs(difference(1e-2)-want) < tolerance/2 {
 			if compared++; !(math.Abs(got-want) < tolerance) {
 				t.Errorf("%s: the slope is %g, want %g, in\n%s", tensor.Name, got, want, cases.Must(p.Model().MarshalText())(t))

@@ -12,14 +12,6 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// defaultBudget is that of a search that has no other.
-func defaultBudget(c search.Config) int64 {
-	if c.Algorithm == "nodes" { // whose passes are short
-		return 1_000_000
-	}
-	return 100_000
-}
-
 type searchCommand struct {
 	modelArgument
 	runFlags
@@ -34,7 +26,7 @@ type searchCommand struct {
 	Rank       count     `group:"Search" placeholder:"N" help:"The rank of lowrank's noise in each matrix (default 1)."`
 	constraintFlags
 
-	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or 1000000 for nodes, or none with --time)."`
+	Evals count `group:"Stopping" placeholder:"N" help:"The budget, in loss evaluations (default: 100000, or up to 1000000 for nodes, or none with --time)."`
 	stopFlags
 
 	computeFlags
@@ -69,7 +61,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	config, chosen := run.Choose(model, config, int64(c.Evals))
 	options := run.SearchOptions{Options: c.options(con, c.computeFlags), Limits: c.amend(run.Limits{Evals: int64(c.Evals)}), Batch: int(c.Batch)}
 	if options.Evals == 0 && options.Time == 0 {
-		options.Evals = defaultBudget(config)
+		options.Evals = run.DefaultBudget(model, config)
 	}
 	if err := options.Check(config, model.Len()); err != nil {
 		return err

@@ -47,6 +47,17 @@ func chooseNodes(model Model, c *search.Config, free int, budget int64) bool {
 	return true
 }
 
+// DefaultBudget returns the evaluations for a search that has no other limit. Nodes, whose passes are short, gets more if it makes many.
+func DefaultBudget(model Model, c search.Config) int64 {
+	const usual, generations = 100_000, 10_000
+	if c.Algorithm == "nodes" && model.Loss().Kind != 0 {
+		if p, err := probe.New(model.Model, 0, c.Frozen, c.Population); err == nil {
+			return min(10*usual, max(usual, generations*int64(p.Passes())))
+		}
+	}
+	return usual
+}
+
 func countFree(model Model, frozen []bool) int {
 	free := model.Len()
 	for _, still := range frozen {
