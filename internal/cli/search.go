@@ -38,7 +38,7 @@ func (*searchCommand) Help() string {
 
 Example:
 
-	nograd search cnn.yaml --data x.npy --labels y.npy --evals 2e5 --out run
+	nograd search cnn.yaml --data x.npy --labels y.npy --out run
 	nograd search mlp.yaml --data iris.csv --target species --standardize --holdout 0.2 --out run`
 }
 

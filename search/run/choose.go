@@ -8,7 +8,7 @@ import (
 
 const (
 	fewParameters  = 100    // are best served by a full covariance matrix
-	manyParameters = 10_000 // repay noise of low rank
+	manyParameters = 10_000 // repay noise of low rank, if they are in dense layers
 )
 
 // Choose returns the settings with a strategy that suits the kind and size of a model, if they name no algorithm, population, sigma,
@@ -26,7 +26,7 @@ func Choose(model Model, c search.Config, budget int64) (_ search.Config, chosen
 	case simulates: // A fit needs noise that shrinks.
 		c.Algorithm, c.Population, c.Sigma = "sep-cmaes", 64, 0.3
 	case model.Loss().Kind != 0 && chooseNodes(model, &c, free, budget):
-	case free >= manyParameters && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
+	case free >= manyParameters && model.MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
 		c.Algorithm = "lowrank"
 	default:
 		c.Algorithm = "openes"
