@@ -2,6 +2,7 @@ package run
 
 import (
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/engine/probe"
 	"github.com/nograd-go/nograd/search"
 )
@@ -26,7 +27,7 @@ func Choose(model Model, c search.Config, budget int64) (_ search.Config, chosen
 	case simulates: // A fit needs noise that shrinks.
 		c.Algorithm, c.Population, c.Sigma = "sep-cmaes", 64, 0.3
 	case model.Loss().Kind != 0 && chooseNodes(model, &c, free, budget):
-	case free >= manyParameters && model.MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
+	case free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
 		c.Algorithm = "lowrank"
 	default:
 		c.Algorithm = "openes"
