@@ -9,6 +9,7 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // A Problem is a model, its data and its loss, compiled for this CPU. It is
@@ -51,6 +52,9 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 		model, data, err = matchEpisodes(model, data)
 	} else if err = data.CheckInput(model.Input()); err == nil && data.HasLabels() {
 		model, data, err = matchLabels(model, data)
+	}
+	if err == nil && !simulates {
+		err = array.Guard(func() error { return checkTokens(model, data.Inputs()) })
 	}
 	if err != nil {
 		return nil, err

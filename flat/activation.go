@@ -2,7 +2,9 @@ package flat
 
 import (
 	"fmt"
+	"math"
 
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
@@ -22,6 +24,7 @@ const (
 	Tanh                        // tanh(x)
 	Sin                         // sin(x)
 	Step                        // 1 if x > 0, else 0
+	GELUTanh                    // x·(1 + tanh(√(2/π)·(x + 0.044715·x³)))/2
 )
 
 var activationNames = []string{
@@ -36,11 +39,20 @@ var activationNames = []string{
 	Tanh:      "tanh",
 	Sin:       "sin",
 	Step:      "step",
+	GELUTanh:  "gelu-tanh",
 }
 
 var activationFuncs = []scalar.Func{
 	Identity: scalar.Identity, ReLU: scalar.ReLU, LeakyReLU: scalar.LeakyReLU, ELU: scalar.ELU, GELU: scalar.GELU, SiLU: scalar.SiLU,
 	Sigmoid: scalar.Sigmoid, Softplus: scalar.Softplus, Tanh: scalar.Tanh, Sin: scalar.Sin, Step: scalar.Step,
+}
+
+func (a Activation) apply(b *graph.Builder, x *graph.Node) *graph.Node {
+	if a != GELUTanh {
+		return b.Map(activationFuncs[a], x)
+	}
+	const slope = 2 * math.Sqrt2 / math.SqrtPi // (1 + tanh u)/2 is the sigmoid of 2u
+	return b.Mul(x, b.Map(scalar.Sigmoid, b.Mul(x, b.Map(scalar.MulAdd, b.Mul(x, x), b.Number(0.044715*slope), b.Number(slope)))))
 }
 
 // String returns the activation's name in a model file, such as "leaky-relu".
@@ -56,7 +68,7 @@ func (a Activation) valid() bool { return a >= 0 && int(a) < len(activationNames
 // rectifies reports whether a is ReLU or one of its smooth or leaky relatives.
 func (a Activation) rectifies() bool {
 	switch a {
-	case ReLU, LeakyReLU, ELU, GELU, SiLU, Softplus:
+	case ReLU, LeakyReLU, ELU, GELU, GELUTanh, SiLU, Softplus:
 		return true
 	default:
 		return false

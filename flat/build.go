@@ -17,16 +17,17 @@ import (
 // A builder chains layers into a Model. It checks the limits after each, so
 // that no input can run up much time or memory before it is refused.
 type builder struct {
-	model      Model
-	graph      graph.Builder
-	last       *graph.Node       // the next layer's input
-	outputs    map[string]output // by every name that reads one
-	namer      namer
-	numbers    map[string]int // each layer's position from 1, by name
-	statistics int
-	codeBytes  int
-	depth      int
-	suffix     string // of the names within repeats
+	model          Model
+	graph          graph.Builder
+	last           *graph.Node       // the next layer's input
+	outputs        map[string]output // by every name that reads one
+	namer          namer
+	numbers        map[string]int // each layer's position from 1, by name
+	statistics     int
+	codeBytes      int
+	recurrentSteps int
+	depth          int
+	suffix         string // of the names within repeats
 }
 
 // An output is that of a layer, which later ones can read.
@@ -155,7 +156,7 @@ func (b *builder) place(f form) (Node, error) {
 	if l, ok := n.Layer.(block); ok {
 		n.Layer = l.around(layersOf(n.Body), layersOf(n.Shortcut))
 	}
-	b.last, n.Out = s.Map(activationFuncs[act], out), out.Shape
+	b.last, n.Out = act.apply(s.Builder, out), out.Shape
 	return n, nil
 }
 

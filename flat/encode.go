@@ -21,6 +21,7 @@ func (m *Model) MarshalText() ([]byte, error) {
 	if s, ok := m.Simulator(); ok {
 		put(file, "simulator", s.encode())
 	}
+	put(file, "sources", m.encodeSources())
 
 	text, err := yaml.Dump(file, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
 	if err != nil {

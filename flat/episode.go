@@ -20,6 +20,8 @@ type episodeBuilder struct {
 	graph.Episode
 	names values
 	sites int // numbers drawn so far
+
+	memories []graph.Carry // of the layers
 }
 
 func (s *simulation) episode() (*graph.Episode, error) {
@@ -41,7 +43,7 @@ func (s *simulation) episode() (*graph.Episode, error) {
 	if err := b.step(); err != nil {
 		return nil, err
 	}
-	b.States = append(b.States, clock)
+	b.States = append(append(b.States, b.memories...), clock)
 	return new(b.Episode), nil
 }
 
@@ -104,12 +106,21 @@ func (b *episodeBuilder) act() error {
 		return settingErrorf("observe", "observe has the shape %v; expected the model's input, %v", Shape(seen.Shape), want)
 	}
 	seen = b.Own(b.Reshape(seen, want), 0) // A layer may pad its input, and a state must keep its layout.
-	b.names["out"] = b.Rewrite([]*graph.Node{graph.Of(b.policy).Output}, func(old *graph.Node, _ []*graph.Node) *graph.Node {
+	roots, now := []*graph.Node{graph.Of(b.policy).Output}, map[*graph.Node]*graph.Node{}
+	for i, m := range b.policy.memories {
+		b.memories = append(b.memories, b.State("", b.Broadcast(b.Number(0), m.first.Shape)))
+		roots, now[m.first] = append(roots, m.next), b.memories[i].Now
+	}
+	roots = b.Rewrite(roots, func(old *graph.Node, _ []*graph.Node) *graph.Node {
 		if old.Op == graph.Input {
 			return seen
 		}
-		return nil
-	})[0]
+		return now[old]
+	})
+	for i, next := range roots[1:] {
+		b.memories[i].Next = b.Own(next, graph.Time)
+	}
+	b.names["out"] = roots[0]
 	return nil
 }
 

@@ -8,7 +8,8 @@ import (
 
 // A Layer is one of [Dense], [Conv], [MaxPool], [AvgPool], [GlobalAvgPool],
 // [Flatten], [Reshape], [Activate], [Softmax], [Normalize], [BatchNorm],
-// [LayerNorm], [SympNet], [Diagonal], [Formula], and the blocks [Repeat] and [Residual].
+// [LayerNorm], [SympNet], [Diagonal], [Embedding], [RNN], [GRU], [LSTM],
+// [Attention], [Formula], and the blocks [Repeat] and [Residual].
 //
 // Every layer has three optional fields. Name replaces the default name, which
 // is the layer's type and its number among layers of that type: conv1, conv2,
@@ -43,6 +44,7 @@ var layerTypes = []Layer{
 	Dense{}, Conv{}, MaxPool{}, AvgPool{}, GlobalAvgPool{},
 	Flatten{}, Reshape{}, Activate{}, Softmax{}, Normalize{},
 	BatchNorm{}, LayerNorm{}, SympNet{}, Diagonal{}, Formula{}, Repeat{}, Residual{},
+	Embedding{}, RNN{}, GRU{}, LSTM{}, Attention{},
 }
 
 // A form gives code that handles all types of layer access to the fields of one.

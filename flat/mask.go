@@ -2,13 +2,15 @@ package flat
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // Mask marks the parameters of the named layers, blocks and tensors, such as
-// "conv1" or "conv1.bias". As search.Config.Frozen, it freezes them.
+// "conv1" or "conv1.bias", or else of the modules in its [Model.Sources]. As search.Config.Frozen, it freezes them.
 func (m *Model) Mask(names ...string) ([]bool, error) {
 	var known []string
 	tensors, twice := map[string][]Tensor{}, map[string]bool{}
@@ -22,6 +24,17 @@ func (m *Model) Mask(names ...string) ([]bool, error) {
 		add(node.Name, node.AllTensors())
 		for _, t := range node.Tensors {
 			add(t.Name, []Tensor{t})
+		}
+	}
+	inherited := map[string][]Tensor{}
+	for _, t := range m.Tensors() {
+		for name := m.sources[t.Name]; name != ""; name = name[:max(0, strings.LastIndexByte(name, '.'))] {
+			inherited[name] = append(inherited[name], t)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inherited)) {
+		if _, own := tensors[name]; !own {
+			add(name, inherited[name])
 		}
 	}
 	mask := make([]bool, m.length)

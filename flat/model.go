@@ -20,7 +20,9 @@ type Model struct {
 	length  int
 	loss    Loss
 
+	memories   []memory
 	simulation *simulation // or nil
+	sources    map[string]string
 }
 
 type holder = graph.Holder

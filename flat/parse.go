@@ -57,7 +57,7 @@ func Parse(data []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.allow("key", "input", "layers", "loss", "simulator"); err != nil {
+	if err := file.allow("key", "input", "layers", "loss", "simulator", "sources"); err != nil {
 		return nil, err
 	}
 	input, layers, loss := file.get("input"), file.get("layers"), file.get("loss")
@@ -75,6 +75,9 @@ func Parse(data []byte) (*Model, error) {
 		return nil, errorAt(root, "layers is missing; expected a list of layers")
 	}
 	model, err := decodeModel(input, layers)
+	if sources := file.get("sources"); err == nil && sources != nil {
+		model, err = decodeSources(model, sources)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,10 @@ package flat
 
 import (
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/nograd-go/nograd/internal/spelling"
 )
 
 // A setting is a key in a model file, bound to the Go field that it stands for.
@@ -154,16 +155,9 @@ func (f factor) encode() *yaml.Node {
 type negatedValue struct{ off *bool }
 
 func (v negatedValue) decode(key string, n *yaml.Node) error {
-	text, _ := textOf(n)
-	switch strings.ToLower(text) {
-	case "true", "yes", "on":
-		*v.off = false
-	case "false", "no", "off":
-		*v.off = true
-	default:
-		return mismatch(key, n, "true or false")
-	}
-	return nil
+	err := switchValue{v.off}.decode(key, n)
+	*v.off = !*v.off
+	return err
 }
 
 func (v negatedValue) encode() *yaml.Node {
@@ -171,6 +165,29 @@ func (v negatedValue) encode() *yaml.Node {
 		return nil
 	}
 	return encodePlain("false")
+}
+
+// A switchValue is false unless the file says otherwise.
+type switchValue struct{ on *bool }
+
+func (v switchValue) decode(key string, n *yaml.Node) error {
+	text, _ := textOf(n)
+	switch spelling.Fold(text) {
+	case "true", "yes", "on":
+		*v.on = true
+	case "false", "no", "off":
+		*v.on = false
+	default:
+		return mismatch(key, n, "true or false")
+	}
+	return nil
+}
+
+func (v switchValue) encode() *yaml.Node {
+	if !*v.on {
+		return nil
+	}
+	return encodePlain("true")
 }
 
 type activationValue struct{ act *Activation }

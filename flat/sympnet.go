@@ -72,7 +72,7 @@ func (l SympNet) build(s site) (*graph.Node, error) {
 	if l.Update == P {
 		changed, h = 1, -h
 	}
-	force := s.Mul(s.Map(activationFuncs[l.Act], s.Contract(halves[1-changed], k, b)), s.Mul(s.Number(h), a))
+	force := s.Mul(l.Act.apply(s.Builder, s.Contract(halves[1-changed], k, b)), s.Mul(s.Number(h), a))
 	halves[changed] = s.Contract(force, s.Transpose(k), halves[changed])
 	return s.Concat(0, halves...), nil
 }

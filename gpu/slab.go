@@ -117,7 +117,7 @@ func (e *engine) step(c slab, i int) {
 	for _, k := range e.program.Steps[i] {
 		args, tiles := e.args(k), c.tiles()
 		switch args.Tiles = uint64(tiles); s.Op {
-		case plan.Contract, plan.Bands:
+		case plan.Contract, plan.Bands, plan.Lookup:
 			args.Weight, args.Bias, args.Gamma, args.Beta = uint64(s.Weight), uint64(s.Bias), uint64(s.Gamma), uint64(s.Beta)
 			args.Out, _ = e.value(c, s.Out[0])
 			args.In, args.InTiles = e.value(c, s.In[0])

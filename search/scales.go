@@ -13,10 +13,15 @@ import (
 func Scales(model *flat.Model) []float32 {
 	const narrow = 144
 	scales := make([]float32, 0, model.Len())
-	for _, tensor := range model.Tensors() {
-		terms := tensor.Shape[min(1, len(tensor.Shape)):].Size()
-		scale := min(1, math.Sqrt(narrow/float64(terms)))
-		scales = append(scales, slices.Repeat([]float32{float32(scale)}, tensor.Shape.Size())...)
+	for _, node := range model.AllNodes() {
+		for _, tensor := range node.Tensors {
+			terms := tensor.Shape[min(1, len(tensor.Shape)):].Size()
+			if _, ok := node.Layer.(flat.Embedding); ok { // Each of its outputs is one weight.
+				terms = 1
+			}
+			scale := min(1, math.Sqrt(narrow/float64(terms)))
+			scales = append(scales, slices.Repeat([]float32{float32(scale)}, tensor.Shape.Size())...)
+		}
 	}
 	return scales
 }

@@ -42,7 +42,7 @@ func fluxOrder(model *flat.Model, visit func(ours, theirs int)) error {
 		case flat.BatchNorm:
 			size *= 2
 			place = func(i int) int { return (i + shape[0]) % size }
-		case flat.LayerNorm:
+		case flat.LayerNorm, flat.Embedding: // Flux has an embedding's rows as columns, which lie the same.
 			continue
 		default:
 			return fmt.Errorf("layer %s has no counterpart in Flux, so its order there is unknown", node.Name)

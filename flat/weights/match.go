@@ -27,6 +27,7 @@ func (e *AmbiguousError) Error() string {
 type module struct {
 	name   string
 	shapes map[string]flat.Shape // by what follows that dot
+	stored map[string]string     // likewise, the whole names in a file
 
 	needsStatistics bool // for a batch norm that has none of its own
 }
@@ -61,12 +62,25 @@ func split(name string) (prefix, leaf string) {
 }
 
 // match completes the names, and checks that they use each entry once, at its shape.
+// It tries without the tied entries first, since a model that ties them too has one tensor for all.
 func match(model *flat.Model, entries map[string]entry, given Names) (Names, error) {
+	stored := maps.Clone(entries)
+	maps.DeleteFunc(stored, func(_ string, e entry) bool { return e.tied })
+	names, err := matchAll(model, stored, given)
+	if err != nil && len(stored) < len(entries) {
+		return matchAll(model, entries, given)
+	}
+	return names, err
+}
+
+func matchAll(model *flat.Model, entries map[string]entry, given Names) (Names, error) {
 	if err := given.check(model); err != nil {
 		return nil, err
 	}
 	names, left := Names{}, map[string]entry{}
-	maps.Copy(names, given)
+	if maps.Copy(names, given); len(given) == 0 && holdsSources(model, entries) {
+		names = sourceNames(model)
+	}
 	for name, e := range entries {
 		if _, leaf := split(name); leaf != batchCount {
 			left[name] = e
@@ -75,7 +89,7 @@ func match(model *flat.Model, entries map[string]entry, given Names) (Names, err
 	var layers []module
 	for _, node := range model.AllNodes() {
 		norm, ok := node.Layer.(flat.BatchNorm)
-		layers = append(layers, module{node.Name, shapesOf(node), ok && slices.Min(norm.Mean) == 0 && slices.Max(norm.Mean) == 0 && slices.Min(norm.Var) == 1 && slices.Max(norm.Var) == 1})
+		layers = append(layers, module{node.Name, shapesOf(node), nil, ok && slices.Min(norm.Mean) == 0 && slices.Max(norm.Mean) == 0 && slices.Min(norm.Var) == 1 && slices.Max(norm.Var) == 1})
 	}
 	layers, err := claim(layers, names, left)
 	if err == nil {
@@ -89,6 +103,27 @@ func match(model *flat.Model, entries map[string]entry, given Names) (Names, err
 		err = fmt.Errorf("tensor %.80q %.80s has no place in the model (%d such in all)", name, left[name].Shape, len(left))
 	}
 	return names, err
+}
+
+// sourceNames returns the model's sources as a map. A batch norm's statistics lie beside its weight.
+func sourceNames(model *flat.Model) Names {
+	names := Names{}
+	maps.Copy(names, model.Sources())
+	for _, node := range model.AllNodes() {
+		if _, ok := node.Layer.(flat.BatchNorm); ok && names[node.Tensors[0].Name] != "" {
+			names[node.Name], _ = split(names[node.Tensors[0].Name])
+		}
+	}
+	return names
+}
+
+func holdsSources(model *flat.Model, entries map[string]entry) bool {
+	for _, name := range model.Sources() {
+		if _, ok := entries[name]; !ok {
+			return false
+		}
+	}
+	return true
 }
 
 // claim takes the entries that are named, and returns what remains of the layers.
@@ -117,15 +152,38 @@ func claim(layers []module, names Names, left map[string]entry) (open []module, 
 	return open, nil
 }
 
+var recurrentLeaf = regexp.MustCompile(`^((?:weight|bias)_(?:ih|hh))(?:_(l\d+))?$`)
+
+// layerOf is split, but for PyTorch's modules that are not one layer each: an attention has another
+// module within it, a recurrent one may have several layers, and a cell's tensors have no number.
+func layerOf(name string, entries map[string]entry) (prefix, leaf string) {
+	has := func(prefix, leaf string) bool {
+		_, ok := entries[join(prefix, leaf)]
+		return ok
+	}
+	prefix, leaf = split(name)
+	if outer, inner := split(prefix); inner == "out_proj" && has(outer, "in_proj_weight") {
+		return outer, join(inner, leaf)
+	}
+	parts := recurrentLeaf.FindStringSubmatch(leaf)
+	if parts == nil {
+		return prefix, leaf
+	}
+	if has(prefix, "weight_ih_l1") {
+		prefix = join(prefix, parts[2])
+	}
+	return prefix, parts[1] + "_l0"
+}
+
 // modulesOf returns a file's modules in natural order.
 func modulesOf(entries map[string]entry) []module {
 	byName := map[string]module{}
 	for name, e := range entries {
-		prefix, leaf := split(name)
+		prefix, leaf := layerOf(name, entries)
 		if _, ok := byName[prefix]; !ok {
-			byName[prefix] = module{name: prefix, shapes: map[string]flat.Shape{}}
+			byName[prefix] = module{name: prefix, shapes: map[string]flat.Shape{}, stored: map[string]string{}}
 		}
-		byName[prefix].shapes[leaf] = e.Shape
+		byName[prefix].shapes[leaf], byName[prefix].stored[leaf] = e.Shape, name
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b module) int { return cmp.Or(compareNatural(a.name, b.name), cmp.Compare(a.name, b.name)) })
 }
@@ -159,6 +217,11 @@ func pair(layers, modules []module, names Names) error {
 			doubt = cmp.Or(doubt, fmt.Sprintf("the shapes fit the model only if %.80q comes before %.80q", before, name))
 		}
 		names[layer.name], last[pattern(name)], bySignature[layer.signature()] = name, name, alike[1:]
+		for leaf, stored := range alike[0].stored {
+			if stored != join(name, leaf) {
+				names[join(layer.name, leaf)] = stored
+			}
+		}
 	}
 	if doubt != "" {
 		return &AmbiguousError{doubt, names}

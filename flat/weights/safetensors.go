@@ -24,6 +24,8 @@ type entry struct {
 	Type    string     `json:"dtype"`
 	Shape   flat.Shape `json:"shape"`
 	Offsets [2]int64   `json:"data_offsets"`
+
+	tied bool // it shares another's values, so a model may have no place for it
 }
 
 // safetensors is an open file. Its entries' offsets count from its start.
@@ -48,6 +50,7 @@ func openSafetensors(r io.ReaderAt, size int64) (safetensors, error) {
 	}
 	f, base := safetensors{r, map[string]entry{}}, 8+int64(length)
 	header := json.NewDecoder(io.NewSectionReader(r, 8, int64(length)))
+	var metadata any
 	_, err := header.Token()
 	for err == nil && header.More() {
 		var key json.Token
@@ -57,7 +60,7 @@ func openSafetensors(r io.ReaderAt, size int64) (safetensors, error) {
 		}
 		name, _ := key.(string)
 		if name == "__metadata__" {
-			err = header.Decode(new(json.RawMessage))
+			err = header.Decode(&metadata)
 			continue
 		}
 		if err = header.Decode(&e); err != nil {
@@ -78,7 +81,22 @@ func openSafetensors(r io.ReaderAt, size int64) (safetensors, error) {
 	if err != nil {
 		return f, fmt.Errorf("has a malformed header: %w", err)
 	}
+	f.addTied(metadata)
 	return f, nil
+}
+
+// addTied adds the tensors that safetensors.torch.save_model leaves out, since another holds their values. It names that one under each.
+func (f safetensors) addTied(metadata any) {
+	notes, _ := metadata.(map[string]any)
+	stored := maps.Clone(f.entries)
+	for name, note := range notes {
+		other, _ := note.(string)
+		if _, own := stored[name]; !own && stored[other].Type != "" {
+			tied := stored[other]
+			tied.tied = true
+			f.entries[name] = tied
+		}
+	}
 }
 
 // read fills dst, which has the size of the tensor's shape.
@@ -116,7 +134,7 @@ func writeSafetensors(w io.Writer, tensors map[string]tensor, typeName string) e
 	for _, name := range names {
 		start := end
 		end += int64(len(tensors[name].values) * t.Size())
-		header[name] = entry{typeName, tensors[name].shape, [2]int64{start, end}}
+		header[name] = entry{Type: typeName, Shape: tensors[name].shape, Offsets: [2]int64{start, end}}
 	}
 	text, err := json.Marshal(header)
 	if err != nil {

@@ -137,6 +137,9 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 		return list
 	}
 	changed, err := flat.New(model.Input(), layers(model.Nodes())...)
+	if err == nil {
+		changed, err = changed.WithSources(model.Sources())
+	}
 	if s, ok := model.Simulator(); ok && err == nil {
 		return changed.WithSimulator(s)
 	}
@@ -158,11 +161,14 @@ const (
 )
 
 // Write writes a safetensors file. Tensors that names leaves out keep the model's
-// names. Each batch norm's statistics are written too, as running_mean and running_var.
+// names; with no map at all, they get those of [flat.Model.Sources]. Each batch norm's statistics are written too, as running_mean and running_var.
 func Write(w io.Writer, model *flat.Model, params []float32, names Names, dtype DType) error {
 	check.Length("params", len(params), model.Len())
 	if err := names.check(model); err != nil {
 		return err
+	}
+	if len(names) == 0 {
+		names = sourceNames(model)
 	}
 	tensors := map[string]tensor{}
 	for _, node := range model.AllNodes() {

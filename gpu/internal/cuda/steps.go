@@ -20,6 +20,9 @@ func (g *Program) step(s *plan.Step, inputs, labels array.Array) []Kernel {
 		return []Kernel{g.conv(*s)}
 	case plan.Bands:
 		return []Kernel{g.diagonal(s)}
+	case plan.Lookup:
+		tokens := g.plan.Input(s).Size()
+		return []Kernel{g.kernel("lookUp", sizes{"IN": tokens, "OUT": s.Dims.Size(), "ROWS": s.Rows}, "", tokens)}
 	case plan.Reshape:
 		return g.loops([]plan.Loop{plan.CopyLoop(s.Dims.Size(), plan.Access{Space: plan.Space(s.Out[0])}, plan.Access{Space: plan.Space(s.In[0])})}, false)
 	case plan.Loops:

@@ -145,6 +145,8 @@ func (g *Program) compileStep(i int) {
 	case s.Op == plan.Bands:
 		g.diagonal(s, &g.values[s.In[0]], &g.values[s.Out[0]])
 		g.activate(s.Act, &g.values[s.Out[0]])
+	case s.Op == plan.Lookup:
+		g.lookUp(s, &g.values[s.In[0]], &g.values[s.Out[0]])
 	case s.Op == plan.Reshape:
 		g.copy(&g.values[s.Out[0]], &g.values[s.In[0]])
 	case s.Op == plan.Draw:

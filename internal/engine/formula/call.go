@@ -29,20 +29,24 @@ func init() { // The table and the evaluator refer to each other.
 		"sum": reduction(Sum), "mean": reduction(mean), "max": reduction(largest), "min": reduction(smallest),
 		"argmax": reduction(argmax), "logsumexp": reduction(logSumExp),
 
-		"clip":    {[]string{"x", "low", "high"}, 3, (*evaluator).clip},
-		"softmax": {[]string{"x", "axis"}, 1, (*evaluator).softmax},
-		"concat":  {[]string{"parts", "axis"}, 1, (*evaluator).concat},
-		"reshape": {[]string{"x", "shape"}, 2, (*evaluator).reshape},
-		"average": {[]string{"x"}, 1, (*evaluator).average},
-		"uniform": {[]string{"low", "high"}, 2, (*evaluator).draw},
-		"normal":  {[]string{"mean", "std"}, 2, (*evaluator).draw},
+		"clip":      {[]string{"x", "low", "high"}, 3, (*evaluator).clip},
+		"softmax":   {[]string{"x", "axis"}, 1, (*evaluator).softmax},
+		"concat":    {[]string{"parts", "axis"}, 1, (*evaluator).concat},
+		"reshape":   {[]string{"x", "shape"}, 2, (*evaluator).reshape},
+		"transpose": {[]string{"x", "axes"}, 2, (*evaluator).transpose},
+		"pad":       {[]string{"x", "widths", "value"}, 2, (*evaluator).pad},
+		"arange":    {[]string{"n"}, 1, (*evaluator).arange},
+		"erf":       {[]string{"x"}, 1, (*evaluator).erf},
+		"average":   {[]string{"x"}, 1, (*evaluator).average},
+		"uniform":   {[]string{"low", "high"}, 2, (*evaluator).draw},
+		"normal":    {[]string{"mean", "std"}, 2, (*evaluator).draw},
 	}
 }
 
 // synonyms are other libraries' names, and what to write for them.
 var synonyms = map[string]string{
 	"concatenate": "concat", "cat": "concat", "stack": "[a, b]", "array": "[a, b]", "clamp": "clip", "arctan2": "atan2",
-	"dot": "a @ b", "matmul": "a @ b", "pow": "a ** b", "power": "a ** b", "square": "x ** 2", "transpose": "x.T", "ln": "log",
+	"dot": "a @ b", "matmul": "a @ b", "pow": "a ** b", "power": "a ** b", "square": "x ** 2", "permute": "transpose(x, axes)", "ln": "log",
 	"tan": "sin(x) / cos(x)", "atan": "atan2(x, 1)", "log1p": "log(1 + x)", "ceil": "-floor(-x)", "log_softmax": "x - logsumexp(x)",
 	"gelu": "act: gelu on the layer", "elu": "act: elu on the layer", "silu": "x * sigmoid(x)", "swish": "x * sigmoid(x)",
 }

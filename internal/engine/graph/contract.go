@@ -56,3 +56,16 @@ func (b *Builder) Diagonals(x, v, scores *Node, outputs, kept int, softness floa
 	shape[len(shape)-1] = outputs
 	return b.add(Node{Op: Diagonals, Shape: shape, Args: []*Node{b.ForEachSample(x), v, scores}, Kept: kept, Softness: softness})
 }
+
+// Lookup returns, for each number in x, that row of a Parameter. It gives NaN for a number that is no row's.
+func (b *Builder) Lookup(x, table *Node) *Node {
+	return b.add(Node{Op: Lookup, Shape: append(slices.Clone(x.Shape), table.Shape[1]), Args: []*Node{b.ForEachSample(x), table}})
+}
+
+// Row returns the row that a number stands for in a table of so many.
+func Row(x float32, rows int) (row int, ok bool) {
+	if !(x >= 0 && x < float32(rows)) {
+		return 0, false
+	}
+	return int(x), float32(int(x)) == x
+}

@@ -66,6 +66,7 @@ const (
 	Reduce    // Fold over the last Axes axes of the Args
 	Contract  // see [Builder.Contract] and [Builder.Convolve]
 	Diagonals // see [Builder.Diagonals]
+	Lookup    // see [Builder.Lookup]
 
 	View    // the elements at Origin plus each index times its Stride; never of a View
 	Reshape // the same elements in row-major order

@@ -43,7 +43,9 @@ func (b *Builder) again(n Node, args []*Node) *Node {
 	case Reshape:
 		return b.Reshape(args[0], n.Shape)
 	}
-	n.Args = args
+	if n.Args = args; n.Op == Map && n.Offset != 0 { // An Own stays apart from this builder's too.
+		n.Offset = b.count + 1
+	}
 	return b.add(n)
 }
 
@@ -79,7 +81,7 @@ func Pair(g Graph, total *Node, grouped bool) (paired Graph, ok bool) {
 				}
 			}
 			return nil
-		case old.Op == Average, old.Op == Diagonals, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
+		case old.Op == Average, old.Op == Diagonals, old.Op == Lookup, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
 			ok = false
 			return b.Broadcast(b.Number(0), old.Shape)
 		case old.Op == Contract:

@@ -137,6 +137,11 @@ func (s *scheduler) kernelStep(root *graph.Node, f *fusion) Step {
 			s.use(&step, n.Args[0])
 		}
 		return step
+	case graph.Lookup:
+		step = Step{Op: Lookup, Weight: n.Args[1].Offset, Rows: n.Args[1].Shape[0]}
+		s.use(&step, n.Args[0])
+		s.use(&step, n.Args[1])
+		return step
 	case graph.Reshape, graph.Average:
 		d, arg := s.nodes[root], s.nodes[n.Args[0]]
 		if step.Op, step.Offset = Reshape, d.offset; n.Op == graph.Average {

@@ -79,6 +79,7 @@ const (
 	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample's row of a Table, from Offset on
 	Contract               // over a window of all channels, or AlongW
 	Bands                  // a graph.Diagonals, along W or else along C
+	Lookup                 // a graph.Lookup in a table of so many Rows, at Weight
 	Reshape                // the same elements in row-major order
 	Draw                   // a graph.Draw, whose site is Offset
 	Pick                   // a graph.Pick along Axis: of its input, or with none, of the sample
@@ -101,6 +102,7 @@ type Step struct {
 	Table  graph.Table
 	Normal bool
 	Axis   int
+	Rows   int
 	Offset int
 
 	// The sums of a Contract start from its second input if it has one, and else from its bias.

@@ -225,6 +225,11 @@ func (s *scheduler) decide(n *graph.Node) {
 		}
 		*jobs = append(*jobs, j)
 		return
+	case graph.Lookup:
+		d.ends = n.Shape
+		s.start(n, &fusion{core: n})
+		s.store(n.Args[0], n.Args[0].Shape)
+		return
 	case graph.Input, graph.Map, graph.Reduce, graph.Contract, graph.Diagonals, graph.Reshape, graph.Concat, graph.Average, graph.Total:
 	default:
 		panic(fmt.Sprintf("plan: node %d is of the unknown kind %d", n.ID, n.Op))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/crew"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/seed"
@@ -70,7 +71,7 @@ func (p *Plan) NewEstimator(set *kernel.Set, c *crew.Crew, workers int) (_ *Esti
 		if s.program, err = cpu.Compile(s.plan, set); err != nil {
 			return nil, err
 		}
-		if floats, e.work = max(floats, s.program.Floats()), e.work+float64(s.passes)*s.work(); s.weight != nil {
+		if floats, e.work = max(floats, s.program.Floats()), e.work+float64(s.passes)*s.work(); s.multiplies() {
 			s.cover(set.Lanes)
 		}
 	}
@@ -110,7 +111,7 @@ func (e *Estimator) open(r Request) error {
 	}
 	e.room, e.stride, e.memory, e.starts = room, stride, memory.Aligned[float32]((e.rows+1)*stride), ramp(e.rows, stride)
 	for _, s := range e.sites {
-		if s.weight != nil {
+		if s.multiplies() {
 			s.layOutTurned(room, stride, e.rows)
 		}
 	}
@@ -136,6 +137,10 @@ func (e *Estimator) Estimate(ctx context.Context, slope []float32, r Request) (l
 				at := s.indices[s.unit(r.Turn, pass)]
 				slope[at] = sum(e.row(s.credit + pass)[:e.samples]) * e.weightOf(s) / e.shift(i, pass, r.Params[at])
 			}
+			continue
+		}
+		if s.layer.Op == graph.Lookup {
+			e.scatter(s, slope)
 			continue
 		}
 		e.product = productJob{e, s, slope}

@@ -13,7 +13,7 @@ func (j *passJob) Do(worker, item int) error {
 	w, end := &e.workers[worker], min(e.samples, first+e.perItem)
 	e.firstPass(w, first, end)
 	for i, s := range e.sites {
-		if s.weight != nil {
+		if s.multiplies() {
 			e.turn(s, first, ceilDiv(end-first, 4)*4)
 		}
 		e.passes(w, i, s.passes, first, end)

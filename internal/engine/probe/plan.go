@@ -84,11 +84,10 @@ func New(model graph.Source, labels int, frozen []bool, passes int) (*Plan, erro
 		loss = b.Own(b.Reduce(graph.WideSum, len(terms.Shape), terms), 0)
 	}
 	p := &Plan{dim: g.Params, loss: plan.Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms}, rowOf: map[*graph.Node]int{}}
-	if n := len(slices.DeleteFunc(graph.Needed(loss), func(n *graph.Node) bool { return n.Op != graph.Contract })); n > maxSites {
-		return nil, fmt.Errorf("the model has %d linear layers, and the limit is %d", n, maxSites)
-	}
 	if p.sites = findSites(loss, frozen); p.sites == nil {
 		return nil, errors.New("the loss of a sample depends on no free parameter")
+	} else if len(p.sites) > maxSites {
+		return nil, fmt.Errorf("the model has %d linear layers, and the limit is %d", len(p.sites), maxSites)
 	}
 	t := trunkBuilder{Plan: p, Builder: b}
 	p.lossRow = t.keep(loss)
@@ -134,7 +133,10 @@ func (t *trunkBuilder) prepare(s *site) {
 		return
 	}
 	s.step, s.inverse, s.credit, s.values = t.reserve(1), t.reserve(1), t.reserve(s.layer.Size()), t.keep(s.layer)
-	if s.product = newProduct(s.layer); s.weight != nil {
+	if s.layer.Op == graph.Contract {
+		s.product = newProduct(s.layer)
+	}
+	if s.weight != nil {
 		s.inputs = t.keep(s.layer.Args[0])
 	}
 	if s.shortcut == nil {

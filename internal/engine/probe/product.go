@@ -119,6 +119,21 @@ func (e *Estimator) turn(s *site, first, samples int) {
 	}
 }
 
+func (s *site) multiplies() bool { return s.weight != nil && s.layer.Op == graph.Contract }
+
+// scatter is the product of a Lookup, each of whose outputs is one weight.
+func (e *Estimator) scatter(s *site, slope []float32) {
+	rows, width := s.weight.Shape[0], s.weight.Shape[1]
+	for p := range s.layer.Args[0].Size() {
+		for sample, token := range e.row(s.inputs + p)[:e.samples] {
+			row, ok := graph.Row(token, rows)
+			for k := 0; ok && k < width; k++ {
+				slope[s.weight.Offset+row*width+k] += e.row(s.credit + p*width + k)[sample]
+			}
+		}
+	}
+}
+
 // productJob adds a site's product to the slopes. No two items share a weight, and each takes the samples in order.
 type productJob struct {
 	*Estimator

@@ -15,6 +15,9 @@ import (
 // maxLooseSites bounds the programs for parameters that are moved themselves.
 const maxLooseSites = 8
 
+// Weights that more layers than this share, as the steps of a recurrent one do, are moved themselves.
+const maxReaders = 4
+
 type site struct {
 	// The units are the outputs of a layer, or the inputs of the next one if there is a shortcut to that.
 	layer        *graph.Node
@@ -57,10 +60,16 @@ func findSites(loss *graph.Node, frozen []bool) (sites []*site) {
 	free := func(t *graph.Node) bool {
 		return t != nil && (len(frozen) == 0 || slices.Contains(frozen[t.Base().Offset:][:t.Base().Size()], false))
 	}
+	readers := map[*graph.Node]int{}
+	for _, n := range nodes {
+		if n.Op == graph.Contract && tensorOf(n.Args[1]) != nil {
+			readers[tensorOf(n.Args[1]).Base()]++
+		}
+	}
 	var loose []looseTensor
 	isLoose := map[int]bool{}
 	for _, n := range nodes {
-		if n.Op == graph.Contract {
+		if (n.Op == graph.Contract || n.Op == graph.Lookup) && tensorOf(n.Args[1]) != nil && readers[tensorOf(n.Args[1]).Base()] <= maxReaders {
 			layers[n] = layerSite(n, nodes)
 		}
 		for i, arg := range n.Args {

@@ -13,8 +13,8 @@ var foreignKinds = []struct {
 	what, advice string
 	magics       []string
 }{
-	{"a zip archive, such as a workbook, a PyTorch .pt file, or a .npz file in gzip or a pipe", "save it as CSV or with numpy.save", []string{zipMagic, "PK\x05\x06"}},
-	{"a Python pickle", "save the array with numpy.save", []string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05"}},
+	{"a zip archive, such as a workbook, a PyTorch .pt file, or a .npz file in gzip or a pipe", "save it as CSV or with numpy.save, and a state_dict with safetensors.torch.save_file", []string{zipMagic, "PK\x05\x06"}},
+	{"a Python pickle", "save an array with numpy.save, and a state_dict with safetensors.torch.save_file", []string{"\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05"}},
 	{"an HDF5 file", "save the array with numpy.save", []string{"\x89HDF"}},
 	{"a MATLAB file", "save the array with numpy.save", []string{"MATLAB "}},
 	{"a Parquet file", "save the columns with numpy.save", []string{"PAR1\x15"}},

@@ -16,3 +16,15 @@ template <class S> __device__ inline void load(const Args &a) {
     a.outAt(tile, S::OUT)[(i64)(start + i) * LANES] = (square[lane][i] - a.table[0]) * a.table[1];
   }
 }
+
+// lookUp copies the row of a member's table that a token names, or gives NaN if it names none.
+template <class S> __device__ inline void lookUp(const Args &a) {
+  constexpr int WIDTH = S::OUT / S::IN;
+  const Item item(S::IN);
+  if (item.tile >= a.tiles) return;
+  const float token = a.inAt(item.tile, S::IN)[(i64)item.index * LANES];
+  const bool known = token >= 0 && token < S::ROWS && (float)(int)token == token;
+  const float *row = a.member() + a.weight + (known ? (i64)token : 0) * WIDTH;
+  float *out = a.outAt(item.tile, S::OUT) + (i64)item.index * WIDTH * LANES;
+  for (int k = 0; k < WIDTH; k++) out[(i64)k * LANES] = known ? row[k] : __uint_as_float(0x7fc00000);
+}

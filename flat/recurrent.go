@@ -1,0 +1,139 @@
+package flat
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
+
+// maxRecurrentSteps bounds the steps of all recurrent layers, each of which is written out in the graph.
+const maxRecurrentSteps = 8192
+
+// RNN is one layer of torch.nn.RNN, with tanh. Its tensors are weight_ih_l0 [Out, n], weight_hh_l0 [Out, Out], bias_ih_l0 and bias_hh_l0 [Out].
+//
+// An input [steps, n] gives [steps, Out], from a state of zeros. An input [n] is one step, and gives [Out].
+// In a [Simulator] its state then lasts for the episode, and elsewhere it is zeros.
+type RNN struct {
+	Out  int
+	Act  Activation // after the layer, and no part of its state
+	Name string
+	From string
+}
+
+// GRU is like [RNN] for torch.nn.GRU. Its tensors have three times the rows: those of the gates r, z and n.
+type GRU RNN
+
+// LSTM is like [RNN] for torch.nn.LSTM. Its tensors have four times the rows: those of the gates i, f, g and o.
+type LSTM RNN
+
+func (l RNN) form() form  { return (&l).formOf("rnn", &l) }
+func (l GRU) form() form  { return (*RNN)(&l).formOf("gru", &l) }
+func (l LSTM) form() form { return (*RNN)(&l).formOf("lstm", &l) }
+
+func (l *RNN) formOf(kind string, layer Layer) form {
+	return form{kind: kind, layer: layer, name: &l.Name, from: &l.From, act: &l.Act, settings: []setting{{key: "out", value: countValue{&l.Out, 0}, required: true}}}
+}
+
+func (l RNN) resolve(in Shape) (Node, error)  { return resolveRecurrent(l, in, l.Out, 1) }
+func (l GRU) resolve(in Shape) (Node, error)  { return resolveRecurrent(l, in, l.Out, 3) }
+func (l LSTM) resolve(in Shape) (Node, error) { return resolveRecurrent(l, in, l.Out, 4) }
+
+func resolveRecurrent(l Layer, in Shape, out, gates int) (Node, error) {
+	if len(in) > 2 {
+		return Node{}, fmt.Errorf("its input is %v; expected [steps, width], or [width] for one step", in)
+	}
+	rows, last := gates*out, len(in)-1
+	return Node{Layer: l, Out: append(slices.Clone(in[:last]), out), Tensors: []Tensor{
+		{Name: "weight_ih_l0", Shape: Shape{rows, in[last]}}, {Name: "weight_hh_l0", Shape: Shape{rows, out}},
+		{Name: "bias_ih_l0", Shape: Shape{rows}}, {Name: "bias_hh_l0", Shape: Shape{rows}},
+	}}, checkRange("out", out, 1)
+}
+
+func (RNN) build(s site) (*graph.Node, error) {
+	gate := s.gates(0)
+	return s.recur(1, func(x *graph.Node, state []*graph.Node) {
+		state[0] = s.Map(scalar.Tanh, gate(x, state[0]))
+	})
+}
+
+func (l GRU) build(s site) (*graph.Node, error) {
+	gates, w := s.gates(0, 1), make([]*graph.Node, 4)
+	for i := range w {
+		w[i] = s.rows(i, 2)
+	}
+	return s.recur(1, func(x *graph.Node, state []*graph.Node) {
+		h := state[0]
+		rz := s.Map(scalar.Sigmoid, gates(x, h))
+		n := s.Map(scalar.Tanh, s.Map(scalar.MulAdd, s.Slice(rz, 0, 0, l.Out), s.Contract(h, w[1], w[3]), s.Contract(x, w[0], w[2])))
+		state[0] = s.Map(scalar.MulAdd, s.Sub(h, n), s.Slice(rz, 0, l.Out, l.Out), n)
+	})
+}
+
+func (l LSTM) build(s site) (*graph.Node, error) {
+	gates, candidate := s.gates(0, 1, 3), s.gates(2)
+	return s.recur(2, func(x *graph.Node, state []*graph.Node) {
+		ifo, g := s.Map(scalar.Sigmoid, gates(x, state[0])), s.Map(scalar.Tanh, candidate(x, state[0]))
+		state[1] = s.Map(scalar.MulAdd, s.Slice(ifo, 0, 0, l.Out), g, s.Mul(s.Slice(ifo, 0, l.Out, l.Out), state[1]))
+		state[0] = s.Mul(s.Map(scalar.Tanh, state[1]), s.Slice(ifo, 0, 2*l.Out, l.Out))
+	})
+}
+
+// rows returns those of some gates in a recurrent layer's tensor.
+func (s site) rows(tensor int, gates ...int) *graph.Node {
+	width, parts := s.tensors[1].Shape[1], []*graph.Node(nil)
+	for _, gate := range gates {
+		parts = append(parts, s.Slice(s.tensors[tensor], 0, gate*width, width))
+	}
+	return s.Concat(0, parts...)
+}
+
+// gates returns the sums of some gates as one dense layer over the input and the state, whose weights are joined once for each vector.
+func (s site) gates(gates ...int) func(x, h *graph.Node) *graph.Node {
+	weight, bias := s.Concat(1, s.rows(0, gates...), s.rows(1, gates...)), s.Add(s.rows(2, gates...), s.rows(3, gates...))
+	return func(x, h *graph.Node) *graph.Node { return s.Contract(s.Concat(0, x, h), weight, bias) }
+}
+
+// A memory is a state of a recurrent layer that takes one step. A simulator puts the last step's next in the place of first, which is zeros.
+type memory struct{ first, next *graph.Node }
+
+// recur applies step, which replaces a state of so many arrays, to each input. The first array is the output.
+func (s site) recur(arrays int, step func(x *graph.Node, state []*graph.Node)) (*graph.Node, error) {
+	state := make([]*graph.Node, arrays)
+	for i := range state {
+		state[i] = s.Own(s.Broadcast(s.Number(0), s.tensors[1].Shape[1:]), 0)
+	}
+	if first := slices.Clone(state); len(s.x.Shape) == 1 {
+		step(s.x, state)
+		for i := range state {
+			s.chain.model.memories = append(s.chain.model.memories, memory{first[i], state[i]})
+		}
+		return state[0], nil
+	}
+	if s.chain.recurrentSteps += s.x.Shape[0]; s.chain.recurrentSteps > maxRecurrentSteps {
+		return nil, fmt.Errorf("its %d steps take the model past the limit of %d in all recurrent layers", s.x.Shape[0], maxRecurrentSteps)
+	}
+	var outputs []*graph.Node
+	for t := range s.x.Shape[0] {
+		step(s.Drop(s.Slice(s.x, 0, t, 1), 0), state)
+		outputs = append(outputs, s.Expand(state[0], 0))
+	}
+	return s.Concat(0, outputs...), nil
+}
+
+func (RNN) initialize(n Node, params []float32, s sampler)  { initializeGates(n, params, s) }
+func (GRU) initialize(n Node, params []float32, s sampler)  { initializeGates(n, params, s) }
+func (LSTM) initialize(n Node, params []float32, s sampler) { initializeGates(n, params, s) }
+func (RNN) multiplyAdds(n Node) int64                       { return recurrentMultiplyAdds(n) }
+func (GRU) multiplyAdds(n Node) int64                       { return recurrentMultiplyAdds(n) }
+func (LSTM) multiplyAdds(n Node) int64                      { return recurrentMultiplyAdds(n) }
+
+func initializeGates(n Node, params []float32, s sampler) {
+	s.with(Glorot).weights(n.Tensors[0], params)
+	s.with(Glorot).weights(n.Tensors[1], params)
+}
+
+func recurrentMultiplyAdds(n Node) int64 {
+	return int64(n.In[:len(n.In)-1].Size()) * int64(n.Tensors[0].Shape.Size()+n.Tensors[1].Shape.Size())
+}
