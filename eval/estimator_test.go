@@ -97,6 +97,7 @@ var everyKind = []string{
 	"input: [3, 5]\nlayers: [{type: dense, out: 4, act: gelu}, {type: layernorm}, {type: dense, out: 2}, softmax]",
 	"input: [2, 8, 7]\nlayers: [{type: conv, out: 4, kernel: 3, pad: 1, act: relu}, {type: conv, out: 6, kernel: [2, 3], stride: 2, pad: 1, dilation: 2, groups: 2}, batchnorm, {type: maxpool, kernel: 2, act: elu}, flatten, {type: dense, out: 2}]",
 	"input: [3, 9]\nlayers: [{type: normalize, std: 2}, {type: conv, out: 5, kernel: 3, act: sigmoid}, {type: avgpool, kernel: 2}, globalavgpool, {type: dense, out: 2}]",
+	"input: [9]\nlayers: [{type: dense, out: 8}, {type: reshape, shape: [2, 4]}, {type: conv, out: 4, kernel: 3}, flatten, {type: dense, out: 3}, {type: normalize, mean: 1, std: 2}]",
 	"input: [6]\nlayers: [{type: residual, layers: [{type: dense, out: 6, act: tanh}]}, {type: sympnet, update: p, h: 0.3}, {type: diagonal, out: 4, sparsity: 0.5, softness: 1}]",
 	"input: [40]\nlayers: [{type: formula, params: {W: [9, 40], V: [9, 5], a: {shape: [9], init: 1}}, code: 'h = W @ x; h = h + sin(a * h)**2; concat([W.T @ h, h @ V])'}]",
 }

@@ -165,7 +165,7 @@ func (c Config) check(e entry, dim int) error {
 	case c.Rank != 0 && e.name != "lowrank":
 		return fmt.Errorf("%s has no rank; only lowrank does", e.name)
 	case c.Rank != 0 && len(c.Matrices) == 0:
-		return errors.New("lowrank needs a model with a matrix, such as a dense layer or a convolution; use openes")
+		return errors.New("lowrank needs Matrices, which a model has if it has a dense layer or a convolution with several outputs; else use openes")
 	case c.Rank != 0:
 		if err := (&eval.LowRank{Matrices: c.Matrices, Rank: c.Rank}).Check(dim); err != nil {
 			return err

@@ -104,3 +104,13 @@ func TestNodesNamesAnotherStrategyWhereItCannotServe(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNodesLearnsAtAnyScaleOfTheLoss(t *testing.T) {
+	problem, c := pupil(t, "nodes", flat.ReLU)
+	for _, scale := range []float64{1e-20, 1e24} {
+		scaled := cases.Must(eval.NewProblem(problem.Model(), problem.Data(), flat.Loss{Kind: flat.MSE, Scale: scale}))(t)
+		if r := cases.Must(Run(t.Context(), poolOf(t, scaled, 1), cases.Must(New(problem.Model().Init(1), c))(t), Options{Evals: 10_000, Batch: 64}))(t); r.Loss > r.StartLoss/10 {
+			t.Errorf("the loss went from %g to %g", r.StartLoss, r.Loss)
+		}
+	}
+}

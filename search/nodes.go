@@ -16,6 +16,7 @@ type nodes struct {
 	adam
 	mean  []float32
 	steps []float32 // the estimator's; nil before the first Run
+	gain  float32   // brings slopes into the range in which Adam can square them; zero until there are some
 
 	estimator eval.Estimator // which Run lends
 	slope     []float32
@@ -30,7 +31,7 @@ func (s *nodes) ask() eval.Population    { panic("nograd: nodes has no populatio
 func (s *nodes) tell([]float64, float64) { s.ask() }
 func (s *nodes) members() int            { return s.estimator.Passes() }
 func (s *nodes) best() []float32         { return s.mean }
-func (s *nodes) fields() []any           { return append(s.state(), s.mean, s.steps) }
+func (s *nodes) fields() []any           { return append(s.state(), s.mean, s.steps, &s.gain) }
 func (s *nodes) travelled() float64      { return s.farthest(s.mean, s.stride) }
 
 // spread returns the step of the first site, since members do not differ in their parameters.
@@ -67,7 +68,24 @@ func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (l
 	if loss, err = s.estimator.Estimate(ctx, probe, s.slope); err != nil || s.set.HasNaN(s.slope) {
 		return loss, err
 	}
+	if s.gain == 0 {
+		s.gain = gainFor(s.size(s.slope))
+	}
+	for i := 0; s.gain != 1 && i < len(s.slope); i++ {
+		s.slope[i] *= s.gain
+	}
 	s.follow(s.space, s.mean, s.slope, -s.nextRate(s.space, spent))
 	s.clamp(s.mean)
 	return loss, nil
+}
+
+// gainFor leaves slopes of a usual size as they are.
+func gainFor(size float64) float32 {
+	switch {
+	case !(size > 1e-37 && size < 1e38):
+		return 0
+	case size > 1e-6 && size < 1e6:
+		return 1
+	}
+	return float32(1 / size)
 }

@@ -84,6 +84,9 @@ func (o Options) Check(c Config) error {
 	if c.Algorithm == "de" { // which evaluates its first parents too
 		size *= 2
 	}
+	if c.Algorithm == "nodes" { // whose passes only Run knows
+		size = 1
+	}
 	if o.Evals != 0 && o.Evals < size || o.Evals == 0 && o.Time == 0 {
 		return fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, size)
 	}

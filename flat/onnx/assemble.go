@@ -1,31 +1,50 @@
 package onnx
 
 import (
-	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/flat"
 )
 
-// assembler turns paths of values into layers, and gathers their weights in the same order.
+// assembler turns values into layers, and gathers their weights in the same order.
 type assembler struct {
-	params []float32
-	err    error
+	weights []*item
+
+	// Values that nest form a tree, and the model is the path from its root to the output.
+	parent  map[*value]*value
+	depth   map[*value]int
+	emitted map[*value]bool
+	crossed bool
 }
 
+// assemble writes branches as residual blocks if they all nest, and else as layers that read earlier ones by name.
 func assemble(output *value) (*flat.Model, []float32, error) {
-	root := output
-	for root.parent != nil {
-		root = root.parent
+	mergeFormulas(output)
+	values, reads := needed(output)
+	a := assembler{parent: map[*value]*value{}, depth: map[*value]int{}, emitted: map[*value]bool{}}
+	layers := a.nest(values)
+	if a.crossed {
+		a.weights = nil
+		layers = a.list(values, reads)
 	}
-	var a assembler
-	layers := a.path(root, output)
-	if a.err != nil {
-		return nil, nil, a.err
+	model, err := flat.New(values[0].shape, orIdentity(layers)...)
+	if err != nil {
+		return nil, nil, err
 	}
-	model, err := flat.New(root.shape, orIdentity(layers)...)
-	return model, a.params, err
+	params, sources, taken := make([]float32, 0, model.Len()), map[string]string{}, map[string]bool{"": true}
+	for i, t := range model.Tensors() {
+		for _, v := range a.weights[i].data {
+			params = append(params, float32(v))
+		}
+		if name := a.weights[i].source(); !taken[name] {
+			sources[t.Name], taken[name] = strings.ToValidUTF8(name, "?"), true
+		}
+	}
+	model, err = model.WithSources(sources)
+	return model, params, err
 }
 
 func orIdentity(layers []flat.Layer) []flat.Layer {
@@ -35,48 +54,117 @@ func orIdentity(layers []flat.Layer) []flat.Layer {
 	return layers
 }
 
+func isSum(v *value) bool {
+	_, ok := v.layer.(flat.Residual)
+	return ok
+}
+
+// layerOf calls a formula's inputs by those names.
+func (a *assembler) layerOf(v *value, names ...string) flat.Layer {
+	if a.weights = append(a.weights, v.weights...); v.code == "" {
+		return v.layer
+	}
+	l := flat.Formula{Code: expand(v.code, func(i int) string { return names[i] }, func(i int) string { return fmt.Sprint("w", i+1) })}
+	for i, w := range v.weights {
+		l.Params = append(l.Params, flat.Param{Name: fmt.Sprint("w", i+1), Shape: w.dims})
+	}
+	return l
+}
+
+func (a *assembler) nest(values []*value) []flat.Layer {
+	for _, v := range values[1:] {
+		fork, other := v.inputs[0], v.inputs[len(v.inputs)-1]
+		if a.crossed = len(v.inputs) > 1 && !isSum(v); a.crossed {
+			return nil
+		}
+		for fork != other {
+			if a.depth[fork] >= a.depth[other] {
+				fork = a.parent[fork]
+			} else {
+				other = a.parent[other]
+			}
+		}
+		a.parent[v], a.depth[v] = fork, a.depth[fork]+1
+	}
+	return a.path(values[0], values[len(values)-1])
+}
+
 func (a *assembler) path(from, to *value) (layers []flat.Layer) {
 	var values []*value
-	for v := to; v != from; v = v.parent {
+	for v := to; v != from; v = a.parent[v] {
 		values = append(values, v)
 	}
 	for _, v := range slices.Backward(values) {
-		if v.emitted {
-			a.err = errors.New("has branches that cross; expected each to rejoin the one that it left, as in a residual block")
+		if a.crossed = a.crossed || a.emitted[v]; a.crossed {
 			return nil
 		}
-		v.emitted = true
-		for _, w := range v.weights {
-			a.params = append(a.params, w...)
-		}
-		layer := v.layer
-		if v.body != nil {
-			body := orIdentity(a.path(v.parent, v.body))
-			layer = flat.Residual{Layers: body, Shortcut: a.path(v.parent, v.shortcut)}
+		a.emitted[v] = true
+		layer := a.layerOf(v, "x")
+		if isSum(v) {
+			body, shortcut := v.inputs[0], v.inputs[1]
+			if a.depth[shortcut] > a.depth[body] {
+				body, shortcut = shortcut, body
+			}
+			layer = flat.Residual{Layers: orIdentity(a.path(a.parent[v], body)), Shortcut: a.path(a.parent[v], shortcut)}
 		}
 		layers = appendLayer(layers, layer)
 	}
 	return layers
 }
 
+// list refers to layers by their default names.
+func (a *assembler) list(values []*value, reads map[*value]int) (layers []flat.Layer) {
+	names, counts := map[*value]string{values[0]: "input"}, map[string]int{}
+	for i, v := range values[1:] {
+		var inputs []string
+		for _, input := range v.inputs {
+			if inputs = append(inputs, names[input]); input == values[i] {
+				inputs[len(inputs)-1] = "x"
+			}
+		}
+		layer, before := a.layerOf(v, inputs...), len(layers)
+		switch {
+		case isSum(v):
+			layer = flat.Formula{Code: strings.Join(inputs, " + ")}
+		case v.code == "" && inputs[0] != "x":
+			layer = changed(layer, func(l reflect.Value) { l.FieldByName("From").SetString(inputs[0]) })
+		}
+		if inputs[0] == "x" && reads[values[i]] == 1 {
+			layers = appendLayer(layers, layer)
+		} else {
+			layers = append(layers, layer)
+		}
+		if names[v] = names[values[i]]; len(layers) > before {
+			kind := strings.Replace(strings.ToLower(reflect.TypeOf(layer).Name()), "activate", "activation", 1)
+			counts[kind]++
+			names[v] = fmt.Sprint(kind, counts[kind])
+		}
+	}
+	return layers
+}
+
+// changed returns a copy of a layer, after an edit of the fields that every layer has.
+func changed(layer flat.Layer, edit func(reflect.Value)) flat.Layer {
+	l := reflect.New(reflect.TypeOf(layer)).Elem()
+	l.Set(reflect.ValueOf(layer))
+	edit(l)
+	return l.Interface().(flat.Layer)
+}
+
 // appendLayer joins a layer to the one before it where a person would write them as one.
 func appendLayer(layers []flat.Layer, layer flat.Layer) []flat.Layer {
-	if len(layers) == 0 {
+	last := len(layers) - 1
+	if last < 0 || !reflect.ValueOf(layers[last]).FieldByName("Act").IsZero() {
 		return append(layers, layer)
 	}
-	last := reflect.New(reflect.TypeOf(layers[len(layers)-1])).Elem()
-	last.Set(reflect.ValueOf(layers[len(layers)-1]))
-	act := last.FieldByName("Act") // Every layer has one.
-	before, centred := last.Interface().(flat.Normalize)
+	before, centred := layers[last].(flat.Normalize)
 	switch l := layer.(type) {
 	case flat.Activate:
-		if act.IsZero() {
-			act.SetInt(int64(l.Act))
-			return append(layers[:len(layers)-1], last.Interface().(flat.Layer))
-		}
+		return append(layers[:last], changed(layers[last], func(before reflect.Value) { before.FieldByName("Act").SetInt(int64(l.Act)) }))
 	case flat.Normalize:
-		if centred && act.IsZero() && before.Std == nil && l.Mean == nil {
-			return append(layers[:len(layers)-1], flat.Normalize{Mean: before.Mean, Std: l.Std})
+		if centred && before.Std == nil && l.Mean == nil {
+			before.Std = l.Std
+			return append(layers[:last], before)
 		}
 	}
 	return append(layers, layer)

@@ -1,167 +1,179 @@
 package onnx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/onnx/internal/pb"
 )
 
-// maxNodes is ample for the most layers that a model may have.
-const maxNodes = 1 << 17
+const (
+	oldestOpset = 6
+	maxNodes    = 1 << 17 // ample for the most layers that a model may have
+	someBatch   = 3       // stands for a batch of any size
 
-// A value is a tensor that depends on the input: a layer applied to its parent.
-// Values form a tree, and the model is the path from its root to the output.
-type value struct {
-	parent *value
-	depth  int
-	shape  flat.Shape // of one sample
+	// Folding may compute so many values, and so many more for each that the file holds.
+	leastFolds, foldsPerValue = 1 << 24, 8
+)
 
-	layer          flat.Layer
-	weights        [][]float32
-	body, shortcut *value // of a Residual: the ends of two paths from parent
-	emitted        bool
-}
+var negativeInfinity = math.Inf(-1)
 
-// converter works back from the output. A pattern of several nodes is thus seen before its parts.
+// converter works back from the output, so the nodes may come in any order, and those that it does not need are never looked at.
 type converter struct {
-	*graph
-	read      external
-	batch     int64 // the input's first length, or zero
-	producers map[string]*node
-	values    map[string]*value
-	constants map[string]*tensor // nil for what is known not to be one
-	folded    map[string]bool    // see checkFoldedBias
-	lacks     []string
-	failure   error
+	read         external
+	opset, batch int
+	producers    map[string]*node
+	initializers map[string]*pb.TensorProto
+
+	items     map[string]*item // nil for one that has failed
+	results   map[*node][]*item
+	open      map[*node]bool // is being converted
+	values    int            // made so far
+	allowance int            // of values to fold
+
+	logits      map[*value]*value // of a softmax over the second axis
+	stacked     map[string]int    // recurrent layers so far, by module
+	folded      map[string]bool   // see checkFoldedBias
+	foldedNorms bool
+
+	lacks   []string
+	failure error
 }
 
-func convert(file []byte, read external) (*flat.Model, []float32, error) {
-	g, err := parse(file)
-	if err != nil {
-		return nil, nil, err
+func newConverter(opset, batch int, read external) *converter {
+	return &converter{
+		read: read, opset: opset, batch: batch, allowance: leastFolds,
+		producers: map[string]*node{}, initializers: map[string]*pb.TensorProto{}, items: map[string]*item{}, results: map[*node][]*item{},
+		open: map[*node]bool{}, logits: map[*value]*value{}, stacked: map[string]int{}, folded: map[string]bool{},
 	}
-	c := &converter{
-		graph: g, read: read, lacks: lacking(g), folded: map[string]bool{},
-		producers: map[string]*node{}, values: map[string]*value{}, constants: map[string]*tensor{},
+}
+
+// run returns the value of the graph's output, for an input whose samples have that shape.
+func (c *converter) run(g *pb.GraphProto, input *pb.ValueInfoProto, shape flat.Shape, output string) (*value, error) {
+	x := &item{dims: append([]int{c.batch}, shape...), value: c.newValue(value{shape: shape})}
+	if _, isFloat := floatTypes[int(input.GetType().GetTensorType().GetElemType())]; !isFloat {
+		x.integer = true
 	}
-	var output *value
-	if err = c.start(); err == nil {
-		output = c.value(g.outputs[0].name)
+	if c.items[input.GetName()] = x; c.batch > 1 {
+		x.place = place{0, 1}
 	}
+	var y *item
+	c.attempt(func() string { return "its graph" }, func() { c.include(g); y = c.item(output) })
 	switch slices.Sort(c.lacks); {
 	case len(c.lacks) > 0:
-		return nil, nil, fmt.Errorf("uses what nograd lacks: %s", strings.Join(slices.Compact(c.lacks), "; "))
-	case err != nil || c.failure != nil:
-		return nil, nil, errors.Join(err, c.failure)
+		return nil, fmt.Errorf("uses what nograd lacks: %s", strings.Join(slices.Compact(c.lacks), "; "))
+	case c.failure != nil:
+		return nil, c.failure
+	case y.value == nil:
+		return nil, errors.New("its output does not depend on its input")
 	}
-	return assemble(output)
+	return y.value, nil
 }
 
-// start makes the root. It requires the nodes in order, as ONNX does, which rules out cycles.
-func (c *converter) start() error {
-	inputs := slices.DeleteFunc(c.inputs, func(p port) bool { return c.initializers[p.name] != nil })
-	switch {
-	case c.opset < oldestOpset:
-		return fmt.Errorf("has opset %d; expected %d or later", c.opset, oldestOpset)
-	case len(c.nodes) > maxNodes:
-		return fmt.Errorf("has %d nodes; the limit is %d", len(c.nodes), maxNodes)
-	case len(inputs) != 1 || len(c.outputs) != 1:
-		return fmt.Errorf("has %d inputs and %d outputs; expected one of each", len(inputs), len(c.outputs))
+// include makes the tensors of a graph known.
+func (c *converter) include(g *pb.GraphProto) {
+	for _, t := range g.GetInitializer() {
+		c.initializers[t.GetName()] = t
 	}
-	input, root := inputs[0], new(value)
-	if len(input.shape) < 2 || slices.Min(input.shape[1:]) < 1 || slices.Max(input.shape[1:]) > maxValues {
-		return fmt.Errorf("its input has the shape %.80s; expected a batch axis, and then fixed lengths (0 stands for a name)", fmt.Sprint(input.shape))
-	}
-	for _, n := range input.shape[1:] {
-		root.shape = append(root.shape, int(n))
-	}
-	if _, err := flat.New(root.shape, flat.Flatten{}); err != nil {
-		return err
-	}
-	c.batch, c.values[input.name], c.constants[input.name] = input.shape[0], root, nil
-	defined := func(name string) bool {
-		return c.producers[name] != nil || c.initializers[name] != nil || name == input.name
-	}
-	for _, n := range c.nodes {
-		if i := slices.IndexFunc(n.inputs, func(name string) bool { return name != "" && !defined(name) }); i >= 0 {
-			return fmt.Errorf("%s reads %.60q, which nothing before it makes", n, n.inputs[i])
-		}
-		for _, name := range n.outputs {
-			if defined(name) {
-				return fmt.Errorf("%s makes %.60q again", n, name)
-			} else if name != "" {
-				c.producers[name] = n
+	for _, message := range g.GetNode() {
+		n := newNode(message)
+		for _, name := range n.Output {
+			if name != "" && c.producers[name] != nil {
+				fail("makes %.60q twice", name)
 			}
+			c.producers[name] = n
 		}
 	}
-	return nil
 }
 
-func (n *node) String() string { return fmt.Sprintf("%s %.60q", clip(n.op), n.name) }
-
-// lack notes a use of an operator that we cannot express. Its value is nil, as are all that depend on it.
-func (c *converter) lack(n *node, format string, args ...any) *value {
-	c.lacks = append(c.lacks, n.op+" "+fmt.Sprintf(format, args...))
-	return nil
+// attempt notes why f ends early, if it does. Operators index a file's lists without checking their lengths, so an index out of range is the file's fault.
+func (c *converter) attempt(who func() string, f func()) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case lacking:
+			op, _, _ := strings.Cut(who(), " ")
+			c.lacks = append(c.lacks, strings.TrimSpace(op+" "+string(cause)))
+		case malformed:
+			c.failure = cmp.Or(c.failure, fmt.Errorf("%s: %w", who(), cause.error))
+		case runtime.Error:
+			c.failure = cmp.Or(c.failure, fmt.Errorf("%s: its inputs or attributes are not as ONNX defines them (%w)", who(), cause))
+		default:
+			panic(cause)
+		}
+	}()
+	f()
 }
 
-func (c *converter) fail(err error) {
-	if c.failure == nil {
-		c.failure = err
-	}
-}
-
-func (c *converter) value(name string) *value {
-	v, ok := c.values[name]
-	if ok {
-		return v
-	}
-	switch n := c.producers[name]; {
-	case n == nil || c.constant(name) != nil:
-		c.fail(fmt.Errorf("%.60q does not depend on the input; expected a tensor that does", name))
-	case n.outputs[0] != name && supported[n.op] != nil:
-		c.lack(n, "with a second output in use")
+// item returns nil for a tensor that cannot be had, whose cause has been noted.
+func (c *converter) item(name string) *item {
+	x, known := c.items[name]
+	switch t, n := c.initializers[name], c.producers[name]; {
+	case known:
+		return x
+	case t != nil:
+		c.attempt(func() string { return fmt.Sprintf("tensor %.60q", name) }, func() {
+			x = c.decode(t)
+			x.origin = origin{stored: true, name: name, shape: append([]int{}, x.dims...)}
+		})
+	case n == nil:
+		fail("reads %.60q, which nothing makes", name)
+	case c.open[n]:
+		fail("depends on its own output")
 	default:
-		v = c.node(n)
+		c.attempt(n.String, func() { x = c.output(n, slices.Index(n.Output, name)) })
 	}
-	c.values[name] = v
-	return v
+	c.items[name] = x
+	return x
 }
 
-// apply returns the value of a layer on x, after checking the shapes of its weights.
-func (c *converter) apply(n *node, x *value, layer flat.Layer, weights ...[]float32) *value {
-	model, err := flat.New(x.shape, layer)
-	if err != nil {
-		c.fail(fmt.Errorf("%s: %w", n, err))
+func (c *converter) output(n *node, i int) *item {
+	if _, done := c.results[n]; !done {
+		c.results[n], c.open[n] = nil, true
+		defer delete(c.open, n)
+		c.results[n] = c.convert(n)
+	}
+	results := c.results[n]
+	if results == nil {
+		return nil
+	} else if i >= len(results) || results[i] == nil {
+		lack("with its output %d in use", i)
+	}
+	return results[i]
+}
+
+// convert returns nil if an input cannot be had. It looks at all of them first, so that all that is lacking is listed.
+func (c *converter) convert(n *node) []*item {
+	complete := true
+	for _, name := range n.Input {
+		if n.in = append(n.in, nil); name != "" {
+			n.in[len(n.in)-1] = c.item(name)
+			complete = complete && n.in[len(n.in)-1] != nil
+		}
+	}
+	operator := operatorOf(n.op)
+	if operator == nil {
+		lack("")
+	}
+	if !complete {
 		return nil
 	}
-	for i, t := range model.Tensors() {
-		if len(weights[i]) != t.Shape.Size() {
-			c.fail(fmt.Errorf("%s: has a tensor of %d values; expected %v, for its input %v", n, len(weights[i]), t.Shape, x.shape))
-			return nil
-		}
+	if layer := c.recognize(n); layer != nil {
+		return []*item{layer}
 	}
-	return &value{parent: x, depth: x.depth + 1, shape: model.Output(), layer: layer, weights: weights[:len(model.Tensors())]}
+	results := operator(c, n)
+	n.checkAllRead()
+	return results
 }
 
-// residual returns a + b, as two paths from where they part.
-func (c *converter) residual(n *node, a, b *value) *value {
-	if !slices.Equal(a.shape, b.shape) {
-		return c.lack(n, "of branches with the shapes %v and %v", a.shape, b.shape)
+func (c *converter) spend(values int) {
+	if c.allowance -= values; c.allowance < 0 {
+		fail("computes constants that are many times the size of the file")
 	}
-	if b.depth > a.depth {
-		a, b = b, a
-	}
-	fork, other := a, b
-	for fork != other {
-		if fork.depth >= other.depth {
-			fork = fork.parent
-		} else {
-			other = other.parent
-		}
-	}
-	return &value{parent: fork, depth: fork.depth + 1, shape: a.shape, layer: flat.Residual{}, body: a, shortcut: b}
 }

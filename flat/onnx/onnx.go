@@ -1,9 +1,8 @@
 // Package onnx imports a model and its parameters from an ONNX file.
 //
-// It takes any graph that is made of the layers of package flat, residual
-// branches included, from opset 6 on. It never ignores an operator or an
-// attribute that changes the result: it refuses the file, and lists them all.
-// See docs/import.md.
+// It takes the graphs that exporters write for small nets, from opset 6 on. What is no layer
+// of package flat becomes a formula. It never ignores an operator or an attribute that
+// changes the result: it refuses the file, and lists them all. See docs/import.md.
 package onnx
 
 import (
@@ -22,20 +21,38 @@ const maxFileBytes = 1<<31 - 1
 // Import returns the model in a file, which has no loss, and its parameter
 // vector. External data is read only from the file's own folder and those below it.
 func Import(path string) (*flat.Model, []float32, error) {
+	result, err := ImportFor(path, flat.Loss{})
+	return result.Model, result.Params, err
+}
+
+// Imported is a model from a file, with its parameters.
+type Imported struct {
+	Model  *flat.Model
+	Params []float32
+
+	// Dropped names a last operator that has been left out, since the loss applies it itself.
+	Dropped string
+
+	// FoldedNorms says that the exporter seems to have folded batch norms into convolutions, so the parameters are not the source's.
+	FoldedNorms bool
+}
+
+// ImportFor is [Import] for a model that is to have that loss. A cross-entropy takes logits, so the model then ends before a last softmax or sigmoid.
+func ImportFor(path string, loss flat.Loss) (Imported, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
-		return nil, nil, fmt.Errorf("%s: has %d bytes; an ONNX file has at most %d", path, info.Size(), maxFileBytes)
+		return Imported{}, fmt.Errorf("%s: has %d bytes; an ONNX file has at most %d", path, info.Size(), maxFileBytes)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, nil, err
+		return Imported{}, err
 	}
-	model, params, err := convert(data, func(location string, offset, size int64) ([]byte, error) {
+	result, err := convert(data, func(location string, offset, size int64) ([]byte, error) {
 		return readExternal(filepath.Dir(path), location, offset, size)
-	})
+	}, loss)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return Imported{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return model, params, nil
+	return result, nil
 }
 
 // An external reads a range of a file beside the model.

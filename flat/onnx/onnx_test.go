@@ -68,9 +68,9 @@ func FuzzConvert(f *testing.F) {
 		f.Add(cases.Must(os.ReadFile(path))(f))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		model, params, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil })
-		if err == nil && model.Len() != len(params) || err != nil && strings.Contains(err.Error(), "\n") {
-			t.Errorf("%d parameters, and the error %v", len(params), err)
+		r, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil }, flat.Loss{})
+		if err == nil && r.Model.Len() != len(r.Params) || err != nil && strings.Contains(err.Error(), "\n") {
+			t.Errorf("%d parameters, and the error %v", len(r.Params), err)
 		}
 	})
 }

@@ -26,7 +26,7 @@ const (
 
 func variable(i int) pattern {
 	return func(m *matcher, name string) bool {
-		if m.bound[i] == "" && (m.constant(name) == nil) == (i == input) {
+		if m.bound[i] == "" && m.items[name] != nil && (m.items[name].value != nil) == (i == input) {
 			m.bound[i] = name
 		}
 		return name != "" && m.bound[i] == name
@@ -36,18 +36,15 @@ func variable(i int) pattern {
 // near matches a scalar that is want, as rounded to half precision or better.
 func near(want float64) pattern {
 	return func(m *matcher, name string) bool {
-		t := m.constant(name)
-		if t != nil && len(t.ints) == 1 {
-			return float64(t.ints[0]) == want
-		}
-		return t != nil && len(t.floats) == 1 && math.Abs(float64(t.floats[0])-want) <= 2e-4*want
+		t := m.items[name]
+		return t != nil && len(t.data) == 1 && math.Abs(t.data[0]-want) <= 2e-4*want
 	}
 }
 
 func op(kind string, operands ...pattern) pattern {
 	return func(m *matcher, name string) bool {
 		n := m.producers[name]
-		if n == nil || n.op != kind || len(n.inputs) < len(operands) {
+		if n == nil || n.op != kind || len(n.Input) < len(operands) {
 			return false
 		}
 		try := func(names ...string) bool {
@@ -60,7 +57,7 @@ func op(kind string, operands ...pattern) pattern {
 			}
 			return true
 		}
-		return try(n.inputs...) || (kind == "Add" || kind == "Mul") && try(n.inputs[1], n.inputs[0])
+		return try(n.Input...) || (kind == "Add" || kind == "Mul") && try(n.Input[1], n.Input[0])
 	}
 }
 
@@ -81,8 +78,7 @@ func lastMean(of pattern) pattern {
 			return false
 		}
 		n := m.producers[name]
-		axes, _ := m.list(n, "axes", 1)
-		return slices.Equal(axes, []int64{-1}) && n.integer("keepdims", 1) == 1
+		return slices.Equal(n.list("axes", 1), []int{-1}) && n.integer("keepdims", 1) == 1
 	}
 }
 
@@ -112,22 +108,25 @@ func layerNormPattern() pattern {
 	return either(op("Add", op("Mul", plain, variable(weight)), variable(bias)), op("Mul", plain, variable(weight)), plain)
 }
 
-// recognize converts the pattern that ends in n, if there is one.
-func (c *converter) recognize(n *node) (v *value, found bool) {
-	m := matcher{converter: c}
+// recognize converts the pattern that ends in n, or returns nil.
+func (c *converter) recognize(n *node) *item {
+	m, name := matcher{converter: c}, n.Output[0]
 	for _, p := range activationPatterns() {
-		if p.pattern(&m, n.outputs[0]) {
-			if x := c.value(m.bound[input]); x != nil {
-				v = c.apply(n, x, flat.Activate{Act: p.act})
-			}
-			return v, true
+		if p.pattern(&m, name) && slices.Equal(m.items[m.bound[input]].dims, c.broadcast(n.in...).dims) {
+			return c.keeping(m.items[m.bound[input]], flat.Activate{Act: p.act})
+		}
+		m.bound = [4]string{}
+	}
+	if layerNormPattern()(&m, name) && len(m.items[m.bound[epsilon]].data) == 1 {
+		x := m.items[m.bound[input]]
+		return c.layerNormed(x, len(x.dims)-1, m.items[m.bound[epsilon]].data[0], m.items[m.bound[weight]], m.items[m.bound[bias]])
+	}
+	// The two classes of a classifier with one logit.
+	m.bound = [4]string{}
+	if p := op("Sigmoid", variable(input)); op("Concat", op("Sub", near(1), p), p)(&m, name) && len(n.in) == 2 {
+		if x := m.items[m.bound[input]]; len(x.dims) == 2 && x.dims[1] == 1 && axisOf(n.integer("axis", 1), 2) == 1 {
+			return c.softened(c.padded(x, [][2]int{{}, {1, 0}}, 0), 1)
 		}
 	}
-	if !layerNormPattern()(&m, n.outputs[0]) || len(c.constant(m.bound[epsilon]).floats) != 1 {
-		return nil, false
-	}
-	if x := c.value(m.bound[input]); x != nil {
-		v = c.layerNorm(n, x, c.constant(m.bound[epsilon]).floats[0], m.bound[weight], m.bound[bias])
-	}
-	return v, true
+	return nil
 }

@@ -2,123 +2,144 @@ package onnx
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
+	"slices"
 	"strconv"
 
-	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/onnx/internal/pb"
 	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
-// maxValues is the most parameters that a model may have.
-const maxValues = 1 << 30
+// maxValues is the most parameters that a model may have, and maxAxes the most axes of a tensor.
+const maxValues, maxAxes = 1 << 30, 16
 
-// A tensor is a constant: of integers, which describe shapes, or else of floats.
-type tensor struct {
-	shape  flat.Shape
-	ints   []int64
-	floats []float32
-}
-
+// By ONNX's number for the type. The size of a signed integer is negative.
 var (
-	floatTypes   = map[int64]floats.Type{1: floats.F32, 10: floats.F16, 11: floats.F64, 16: floats.BF16}
-	integerSizes = map[int64]int{6: 4, 7: 8, 9: 1}
+	floatTypes   = map[int]floats.Type{1: floats.F32, 10: floats.F16, 11: floats.F64, 16: floats.BF16}
+	integerSizes = map[int]int{2: 1, 3: -1, 4: 2, 5: -2, 6: -4, 7: -8, boolType: 1, 12: 4}
 )
 
-func decodeTensor(message []byte, read external) (*tensor, error) {
-	var d decoder
-	var dims, ints []int64
-	var raw []byte
-	var kind int64
-	where := map[string]string{}
-	for f := range d.fields(message) {
-		switch f.number {
-		case 1:
-			dims = d.appendInts(dims, f)
-		case 2:
-			kind = int64(f.value)
-		case 4, 10: // floats and doubles, which are laid out like raw data
-			raw = append(raw, f.data...)
-		case 5, 7:
-			ints = d.appendInts(ints, f)
-		case 9:
-			raw = f.data[:len(f.data):len(f.data)]
-		case 13:
-			where[string(d.first(f.data, 1))] = string(d.first(f.data, 2))
-		}
-	}
-	t, count := new(tensor), int64(1)
+const boolType = 9
+
+// sizeOf refuses dims that are past the limits.
+func sizeOf(dims []int) int {
+	size := int64(1)
 	for _, n := range dims {
-		if count *= n; n < 0 || n > maxValues || count > maxValues {
-			return nil, fmt.Errorf("has the shape %.80s; the limit is %d values", fmt.Sprint(dims), maxValues)
+		if size *= int64(n); n < 0 || n > maxValues || size > maxValues || len(dims) > maxAxes {
+			fail("has a tensor of the shape %.12v; the limits are %d values and %d axes", dims[:min(len(dims), maxAxes)], maxValues, maxAxes)
 		}
-		t.shape = append(t.shape, int(n))
 	}
-	format, isFloat := floatTypes[kind]
-	size := integerSizes[kind]
+	return int(size)
+}
+
+func (c *converter) decode(t *pb.TensorProto) *item {
+	x := new(item)
+	for _, n := range t.Dims {
+		x.dims = append(x.dims, whole(float64(n)))
+	}
+	format, isFloat := floatTypes[int(t.GetDataType())]
+	width, count := integerSizes[int(t.GetDataType())], sizeOf(x.dims)
+	if x.integer = !isFloat; isFloat {
+		width = format.Size()
+	}
+	size := max(width, -width)
+	raw := c.bytesOf(t, size, count)
+	switch {
+	case size == 0:
+		fail("has ONNX's data type %d; expected floating-point numbers or integers", t.GetDataType())
+	case len(raw) != count*size:
+		fail("does not hold as many values as its shape says")
+	}
+	x.data, c.allowance = make([]float64, 0, count), c.allowance+foldsPerValue*count
 	if isFloat {
-		size = format.Size()
-	}
-	err := d.err
-	if location, ok := where["location"]; ok && err == nil {
-		var offset int64
-		if text, ok := where["offset"]; ok {
-			offset, err = strconv.ParseInt(text, 10, 64)
+		values := make([]float32, count)
+		if err := format.Decode(values, raw); err != nil {
+			fail("%w", err)
 		}
+		for _, v := range values {
+			x.data = append(x.data, float64(v))
+		}
+		return x
+	}
+	for bytes := range slices.Chunk(raw, size) {
+		var word [8]byte
+		copy(word[8-size:], bytes)
+		if bits := binary.LittleEndian.Uint64(word[:]); width < 0 {
+			x.data = append(x.data, float64(int64(bits)>>(64-8*size)))
+		} else {
+			x.data = append(x.data, float64(bits>>(64-8*size)))
+		}
+	}
+	return x
+}
+
+// bytesOf returns a tensor's values as raw data, wherever they lie.
+func (c *converter) bytesOf(t *pb.TensorProto, size, count int) []byte {
+	where := map[string]string{"offset": "0"}
+	for _, entry := range t.ExternalData {
+		where[entry.GetKey()] = entry.GetValue()
+	}
+	raw := slices.Clip(t.RawData)
+	if location, ok := where["location"]; ok {
+		offset, err := strconv.ParseInt(where["offset"], 10, 64)
 		if err == nil {
-			raw, err = read(location, offset, count*int64(size))
+			raw, err = c.read(location, offset, int64(count)*int64(size))
+		}
+		if err != nil {
+			fail("%w", err)
 		}
 	}
-	for _, v := range ints { // 16-bit floats are stored as their bits
+	for _, typed := range []any{t.FloatData, t.DoubleData, t.Int64Data} {
+		raw, _ = binary.Append(raw, binary.LittleEndian, typed) // It takes each of those types.
+	}
+	for _, v := range t.Int32Data { // which also holds smaller integers, and the bits of 16-bit floats
 		raw = append(raw, binary.LittleEndian.AppendUint64(nil, uint64(v))[:size]...)
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case size == 0:
-		return nil, fmt.Errorf("has ONNX's data type %d; expected a floating-point type, int32 or int64", kind)
-	case int64(len(raw)) != count*int64(size):
-		return nil, errors.New("does not hold as many values as its shape says")
-	case isFloat:
-		t.floats = make([]float32, count)
-		return t, format.Decode(t.floats, raw)
-	}
-	t.ints = make([]int64, count)
-	for i := range t.ints {
-		var word [8]byte
-		copy(word[8-size:], raw[i*size:][:size])
-		t.ints[i] = int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*size)
-	}
-	return t, nil
+	return raw
 }
 
-func integers(values ...int64) *tensor {
-	return &tensor{shape: flat.Shape{len(values)}, ints: append([]int64{}, values...)}
+// tabulate returns a constant with those dims, each of whose elements f gives from its index.
+func (c *converter) tabulate(dims []int, integer bool, f func(index []int) float64) *item {
+	c.spend(sizeOf(dims))
+	x, index := &item{dims: dims, integer: integer, data: make([]float64, sizeOf(dims))}, make([]int, len(dims))
+	for i := range x.data {
+		x.data[i] = f(index)
+		for axis := len(dims) - 1; axis >= 0; axis-- {
+			if index[axis]++; index[axis] < dims[axis] {
+				break
+			}
+			index[axis] = 0
+		}
+	}
+	return x
 }
 
-// transposed takes a matrix of floats.
-func (t *tensor) transposed() *tensor {
-	rows, columns := t.shape[0], t.shape[1]
-	out := &tensor{shape: flat.Shape{columns, rows}, floats: make([]float32, len(t.floats))}
-	for i, v := range t.floats {
-		out.floats[i%columns*rows+i/columns] = v
+// at returns an element of a constant, broadcast to the index.
+func (x *item) at(index []int) float64 {
+	at := 0
+	for axis, n := range x.dims {
+		at = at*n + index[len(index)-len(x.dims)+axis]%n
 	}
-	return out
+	return x.data[at]
 }
 
-func (t *tensor) scaled(factor float32) []float32 {
-	values := make([]float32, len(t.floats))
-	for i, v := range t.floats {
-		values[i] = factor * v
+func scalar(v float64) *item { return &item{data: []float64{v}} }
+
+func vector[T int | int64 | float32](values []T, integer bool) *item {
+	x := &item{dims: []int{len(values)}, integer: integer}
+	for _, v := range values {
+		x.data = append(x.data, float64(v))
 	}
-	return values
+	return x
+}
+
+func (x *item) all(v float64) bool {
+	return x.value == nil && !slices.ContainsFunc(x.data, func(other float64) bool { return other != v })
 }
 
 // decimals returns the values for a model file.
-func (t *tensor) decimals() []float64 {
-	values := make([]float64, len(t.floats))
-	for i, v := range t.floats {
-		values[i] = floats.Shortest(v)
+func (x *item) decimals() (values []float64) {
+	for _, v := range x.data {
+		values = append(values, floats.Shortest(float32(v)))
 	}
 	return values
 }

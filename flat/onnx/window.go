@@ -1,102 +1,125 @@
 package onnx
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/nograd-go/nograd/flat"
 )
 
-// windowed converts a convolution or a pool, with the padding that some exporters put before it as a node.
-func (c *converter) windowed(n *node) *value {
-	source, border := c.padded(n)
-	x := c.value(source)
-	w, ok := c.weights(n, map[string]int{"Conv": 1}[n.op])
-	if x == nil || !ok {
-		return nil
+// A sliding is how a convolution or a pool goes along one axis.
+type sliding struct {
+	flat.Window
+	length int    // with any zeros that a Pad has put around it
+	border int    // those zeros, on each side
+	pads   [2]int // the node's own
+	more   int    // at the end, for ceil_mode
+}
+
+func (s sliding) outputs() int {
+	return (s.length+s.pads[0]+s.pads[1]+s.more-(s.Kernel-1)*s.Dilation-1)/s.Stride + 1
+}
+
+// windowed converts a convolution or a pool. Padding that the layer cannot do becomes a formula before it.
+func (c *converter) windowed(n *node) *item {
+	x, border := c.unpadded(n)
+	if !c.leads(x) || len(x.dims) < 3 || len(x.dims) > 4 {
+		lack("but over one image or signal for each sample")
 	}
-	spatial := len(x.shape) - 1
-	kernel := n.attributes["kernel_shape"].ints
-	if kernel == nil && w[0] != nil && len(w[0].shape) > 2 {
-		for _, length := range w[0].shape[2:] {
-			kernel = append(kernel, int64(length))
+	result, widths := item{dims: slices.Clone(x.dims), place: x.place}, make([][2]int, len(x.dims))
+	var axes []flat.Window
+	slidings := c.slidings(n, x, border)
+	for i, s := range slidings {
+		before, after := s.border+s.pads[0], s.border+s.pads[1]+s.more
+		if s.Pad = before; before != after || n.op != "Conv" && before > s.Kernel/2 {
+			s.Pad, widths[2+i] = 0, [2]int{before, after}
 		}
-	}
-	if spatial < 1 || spatial > 2 || len(kernel) != spatial || border != nil && len(border) != spatial {
-		return c.lack(n, "in %d dimensions", len(kernel))
-	}
-	axes := make([]flat.Window, spatial)
-	for i := range axes {
-		// Values out of range stay so, for the layer to refuse.
-		get := func(values []int64, otherwise int64) int {
-			if i < len(values) {
-				otherwise = values[i]
-			}
-			if otherwise < 0 || otherwise > maxValues {
-				return -1
-			}
-			return int(otherwise)
-		}
-		a, extra := &axes[i], get(border, 0)
-		*a = flat.Window{Kernel: get(kernel, 0), Stride: get(n.attributes["strides"].ints, 1), Pad: get(n.attributes["pads"].ints, 0), Dilation: get(n.attributes["dilations"].ints, 1)}
-		if a.Stride < 1 || a.Dilation < 1 || a.Pad < 0 {
-			return c.lack(n, "with a stride, dilation or padding out of range")
-		}
-		if mode := n.attributes["auto_pad"].text; strings.HasPrefix(mode, "SAME") {
-			total := max(0, (a.Kernel-1)*a.Dilation-(x.shape[1+i]+2*extra-1)%a.Stride)
-			if a.Pad = total / 2; total%2 != 0 {
-				return c.lack(n, "with auto_pad=%s that pads one side more", mode)
-			}
-		}
-		if n.op == "AveragePool" && a.Pad > 0 && n.integer("count_include_pad", 0) == 0 {
-			return c.lack(n, "with count_include_pad=0")
-		}
-		a.Pad += extra
+		axes, result.dims[2+i] = append(axes, s.Window), s.outputs()
 	}
 	switch n.op {
 	case "MaxPool":
-		return c.apply(n, x, flat.MaxPool{Axes: axes})
+		return c.holding(result, c.apply(c.padded(x, widths, negativeInfinity).value, flat.MaxPool{Axes: axes}))
 	case "AveragePool":
-		return c.apply(n, x, flat.AvgPool{Axes: axes})
+		return c.recount(n, c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.AvgPool{Axes: axes})), slidings)
 	}
-	groups := n.integer("group", 1)
-	if len(w[0].shape) != 2+spatial || groups < 1 || groups > maxValues {
-		return c.lack(n, "with the weights %.80s in %d groups", w[0].shape, groups)
+	weight, bias := n.constant(1), n.constant(2)
+	if c.checkFoldedBias(n); bias != nil && (!bias.named() || bias.name == n.inputName(0)+"_bias") && n.module() != "" {
+		c.foldedNorms, bias = true, new(*bias)
+		bias.name = ""
 	}
-	var bias []float32
-	if w[1] != nil {
-		bias = w[1].floats
-		c.checkFoldedBias(n, bias)
+	weight, bias = nameAffine(n.module(), weight, bias)
+	result.dims[1] = weight.dims[0]
+	return c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.Conv{Out: weight.dims[0], Groups: max(-1, n.integer("group", 1)), Axes: axes, NoBias: bias == nil}, weight, bias))
+}
+
+func (c *converter) slidings(n *node, x *item, border []int) (all []sliding) {
+	kernel, strides, dilations, pads := n.integers("kernel_shape"), n.integers("strides"), n.integers("dilations"), n.integers("pads")
+	if n.op == "Conv" {
+		kernel = n.constant(1).dims[2:]
 	}
-	return c.apply(n, x, flat.Conv{Out: w[0].shape[0], Groups: int(groups), Axes: axes, NoBias: w[1] == nil}, w[0].floats, bias)
+	mode, ceil := n.text("auto_pad", "NOTSET"), n.integer("ceil_mode", 0) != 0
+	for i, length := range x.dims[2:] {
+		get := func(list []int, at, otherwise int) int {
+			return append(list[min(at, len(list)):len(list):len(list)], otherwise)[0]
+		}
+		s := sliding{Window: flat.Window{Kernel: kernel[i], Stride: get(strides, i, 1), Dilation: get(dilations, i, 1)}, border: get(border, i, 0)}
+		s.length, s.pads = length+2*s.border, [2]int{get(pads, i, 0), get(pads, len(kernel)+i, 0)}
+		if min(s.Kernel, s.Stride, s.Dilation) < 1 || min(s.pads[0], s.pads[1]) < 0 || s.Dilation > 1 && n.op != "Conv" {
+			lack("with that kernel, stride, dilation or padding")
+		}
+		if total := max(0, (s.Kernel-1)*s.Dilation-(s.length-1)%s.Stride); strings.HasPrefix(mode, "SAME") {
+			if s.pads = [2]int{total / 2, total - total/2}; mode == "SAME_LOWER" {
+				slices.Reverse(s.pads[:])
+			}
+		}
+		// A last window is added only if it starts before the padding at the end.
+		if left := (s.length + s.pads[0] + s.pads[1] - s.Kernel) % s.Stride; ceil && left > 0 && s.outputs()*s.Stride < s.length+s.pads[0] {
+			s.more = s.Stride - left
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+// recount corrects the means of windows that reach into padding which is not to be counted.
+func (c *converter) recount(n *node, x *item, slidings []sliding) *item {
+	counted := n.integer("count_include_pad", 0)
+	for i, s := range slidings {
+		factors := c.tabulate(append([]int{s.outputs()}, slices.Repeat([]int{1}, len(slidings)-1-i)...), false, func(index []int) float64 {
+			start := index[0]*s.Stride - s.pads[0]
+			return float64(s.Kernel) / float64(min(start+s.Kernel, s.length+counted*s.pads[1])-max(start, -counted*s.pads[0]))
+		})
+		if !factors.all(1) {
+			x = c.do("Mul", x, factors)
+		}
+	}
+	return x
 }
 
 // checkFoldedBias refuses the files that onnxscript 0.5.6 spoils. When it folds a
 // batch norm into a convolution, it names the new bias after that one's input, so
 // the second of two convolutions on one input overwrites the first one's bias.
-func (c *converter) checkFoldedBias(n *node, bias []float32) {
-	name := n.input(2)
-	if name != n.input(0)+"_bias" || !slices.ContainsFunc(bias, func(v float32) bool { return v != 0 }) {
+func (c *converter) checkFoldedBias(n *node) {
+	name := n.inputName(2)
+	if name != n.inputName(0)+"_bias" || n.in[2].all(0) {
 		return
 	}
 	if c.folded[name] {
-		c.fail(fmt.Errorf("two convolutions have the one bias %.60q, by a fault in PyTorch's ONNX optimiser; export with optimize=False or dynamo=False", name))
+		fail("two convolutions have the one bias %.60q, by a fault in PyTorch's ONNX optimiser; export with optimize=False or dynamo=False", name)
 	}
 	c.folded[name] = true
 }
 
-// padded returns what a node reads and, if that is through a Pad that it can take in, the zeros on each spatial axis.
-func (c *converter) padded(n *node) (source string, border []int64) {
-	pad := c.producers[n.input(0)]
-	if pad == nil || pad.op != "Pad" || n.op == "MaxPool" || pad.input(3) != "" {
-		return n.input(0), nil
+// unpadded returns what a node reads and, if that is through a Pad that it can take in, the zeros on each spatial axis.
+func (c *converter) unpadded(n *node) (x *item, border []int) {
+	pad := c.producers[n.inputName(0)]
+	if pad == nil || pad.op != "Pad" || n.op == "MaxPool" || pad.input(3) != nil || pad.text("mode", "constant") != "constant" {
+		return n.in[0], nil
 	}
-	pads, _ := c.list(pad, "pads", 1)
-	fill, half := c.constant(pad.input(2)), len(pads)/2
-	zeros := pad.input(2) == "" || fill != nil && slices.Equal(fill.floats, []float32{0})
-	if !zeros || half < 3 || !slices.Equal(pads[:half], pads[half:]) || pads[0] != 0 || pads[1] != 0 || slices.Min(pads) < 0 || slices.Max(pads) > maxValues {
-		return n.input(0), nil
+	pads := pad.list("pads", 1)
+	half, zeros := len(pads)/2, pad.number("value", 0) == 0 && (pad.input(2) == nil || pad.in[2].all(0))
+	if !zeros || half < 3 || !slices.Equal(pads[:half], pads[half:]) || pads[0] != 0 || pads[1] != 0 || slices.Min(pads) < 0 {
+		return n.in[0], nil
 	}
-	return pad.input(0), pads[2:half]
+	return pad.in[0], pads[2:half]
 }

@@ -145,26 +145,33 @@ func writeModel(w io.Writer, model *flat.Model) error {
 	return err
 }
 
-func (c *convertCommand) importONNX(con *console) error {
+func (c *convertCommand) importONNX(con *console) (err error) {
 	if err := (runFlags{Out: c.Out}).checkFolder(); err != nil {
 		return err
 	}
-	model, params, err := onnx.Import(c.In)
-	if err == nil && c.Loss != "" {
-		var loss flat.Loss
-		if loss.Kind, err = flat.ParseLossKind(c.Loss); err == nil {
-			model, err = model.WithLoss(loss)
+	var loss flat.Loss
+	if c.Loss != "" {
+		if loss.Kind, err = flat.ParseLossKind(c.Loss); err != nil {
+			return err
 		}
 	}
+	result, err := onnx.ImportFor(c.In, loss)
 	if err != nil {
 		return err
 	}
+	model, params := result.Model, result.Params
 	err = newfolder.Write(c.Out, map[string]func(io.Writer) error{
 		run.ModelFile: func(w io.Writer) error { return writeModel(w, model) },
 		"params.npy":  func(w io.Writer) error { return array.Write(w, []int{len(params)}, params) },
 	})
 	if err != nil {
 		return err
+	}
+	if result.Dropped != "" {
+		con.note("leaving out the last %s, which %s applies itself; the model's outputs are logits", result.Dropped, loss.Kind)
+	}
+	if result.FoldedNorms {
+		con.note("the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with optimize=False, or with dynamo=False and do_constant_folding=False")
 	}
 	if c.Loss == "" {
 		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", filepath.Join(c.Out, run.ModelFile))

@@ -92,6 +92,7 @@ func (f dataFlags) loadTask(con *console, model run.Model, params string, seed u
 	}
 	announce(con, earlier, t.Preparation)
 	doubtSimulator(con, t)
+	doubtSquashing(con, model)
 	if n := t.Train.Model().Loss().Targets; n != model.Loss().Targets {
 		con.note("warning: y has the shape [%d] and out has %v, so they may broadcast; if that is meant, give the loss targets: %[1]d", n, model.Output())
 	}

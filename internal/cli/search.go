@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	}
 	process := session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}
 	if config = s.Config(); chosen {
-		process.chosen = describeChoice(config)
+		process.chosen = flagsOf(config) + ", chosen for this problem"
 	}
 	if c.Population != 0 && config.Population != int(c.Population) {
 		con.note("using a population of %d, not %d: %s takes members in mirrored pairs", config.Population, c.Population, config.Algorithm)
@@ -85,8 +86,8 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	return process.search(ctx, s)
 }
 
-// describeChoice names the flags that give the same search.
-func describeChoice(c search.Config) string {
+// flagsOf names the flags that give the same search.
+func flagsOf(c search.Config) string {
 	flags := "--algo " + c.Algorithm
 	if c.Population != 0 {
 		flags += fmt.Sprintf(" --population %d", c.Population)
@@ -97,7 +98,10 @@ func describeChoice(c search.Config) string {
 	if c.LearningRate != 0 {
 		flags += fmt.Sprintf(" --lr %g", c.LearningRate)
 	}
-	return flags + ", chosen for this problem"
+	if c.Rank != 0 {
+		flags += fmt.Sprintf(" --rank %d", c.Rank)
+	}
+	return flags
 }
 
 func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
@@ -128,9 +132,7 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 		return err
 	}
 	report := searchTable(summary)
-	if s.chosen != "" {
-		report.add("strategy", s.chosen)
-	}
+	report.add("strategy", cmp.Or(s.chosen, flagsOf(r.Config())))
 	report.add("stopped", r.Explain(summary.Reason))
 	report.add("best vector", best)
 	if summary.StartLoss != nil && s.rewards {

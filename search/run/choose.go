@@ -12,10 +12,14 @@ const (
 	manyParameters = 10_000 // repay noise of low rank, if they are in dense layers
 )
 
-// Choose returns the settings with a strategy that suits the kind and size of a model, if they name no algorithm, population, sigma,
-// learning rate or rank, and reports whether it has chosen one. The budget is in evaluations, or zero if it is a time or is yet to be set.
+// Choose returns the settings with a strategy that suits the kind and size of a model, if they name no algorithm, population, sigma
+// or learning rate, and reports whether it has chosen one. A rank means lowrank.
+// The budget is in evaluations, or zero if it is a time or is yet to be set.
 func Choose(model Model, c search.Config, budget int64) (_ search.Config, chosen bool) {
-	if c.Algorithm != "" || c.Population != 0 || c.Sigma != 0 || c.LearningRate != 0 || c.Rank != 0 {
+	if c.Algorithm == "" && c.Rank != 0 {
+		c.Algorithm = "lowrank"
+	}
+	if c.Algorithm != "" || c.Population != 0 || c.Sigma != 0 || c.LearningRate != 0 {
 		return c, false
 	}
 	_, simulates := model.Simulator()
@@ -27,8 +31,8 @@ func Choose(model Model, c search.Config, budget int64) (_ search.Config, chosen
 	case simulates: // A fit needs noise that shrinks.
 		c.Algorithm, c.Population, c.Sigma = "sep-cmaes", 64, 0.3
 	case model.Loss().Kind != 0 && chooseNodes(model, &c, free, budget):
-	case free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil && (budget == 0 || budget >= 100_000):
-		c.Algorithm = "lowrank"
+	case free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil:
+		c.Algorithm, c.Population, c.Sigma, c.LearningRate = "lowrank", 64, 0.02, 0.007 // as for openes, so that a budget gives as many generations
 	default:
 		c.Algorithm = "openes"
 	}

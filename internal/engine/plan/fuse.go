@@ -73,7 +73,7 @@ func (s *scheduler) fuseLoad(n *graph.Node) *fusion {
 	reshape()
 	take(scalar.Mul, &step.Scale)
 	take(scalar.Sub, &step.Mean)
-	if reshape(); n.Op != graph.Input || s.stage(n) != s.stage(top) {
+	if reshape(); n.Op != graph.Input || s.stage(n) != s.stage(top) || n.Table == graph.Given && n != top { // Nothing loads that.
 		return nil
 	}
 	step.Table, step.Offset = n.Table, n.Offset

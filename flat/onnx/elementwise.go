@@ -1,0 +1,282 @@
+package onnx
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
+)
+
+// A function works on each element. Code is a formula in the arguments $0, $1 and $2. Fold, if not nil, computes it for constants.
+type function struct {
+	code string
+	fold func(a, b, c float64) float64
+}
+
+func unary(code string, f func(float64) float64) function {
+	return function{code, func(a, _, _ float64) float64 { return f(a) }}
+}
+
+func infix(code string, f func(a, b float64) float64) function {
+	return function{code, func(a, b, _ float64) float64 { return f(a, b) }}
+}
+
+func test(code string, f func(a, b float64) bool) function {
+	return infix(code, func(a, b float64) float64 { return map[bool]float64{true: 1}[f(a, b)] })
+}
+
+var functions = map[string]function{
+	"Add": infix("$0 + $1", func(a, b float64) float64 { return a + b }),
+	"Sub": infix("$0 - $1", func(a, b float64) float64 { return a - b }),
+	"Mul": infix("$0 * $1", func(a, b float64) float64 { return a * b }),
+	"Div": infix("$0 / $1", func(a, b float64) float64 { return a / b }),
+	"Pow": infix("$0 ** $1", math.Pow), "Min": infix("minimum($0, $1)", math.Min), "Max": infix("maximum($0, $1)", math.Max),
+
+	"Equal":          test("$0 == $1", func(a, b float64) bool { return a == b }),
+	"Less":           test("$0 < $1", func(a, b float64) bool { return a < b }),
+	"LessOrEqual":    test("$0 <= $1", func(a, b float64) bool { return a <= b }),
+	"Greater":        test("$0 > $1", func(a, b float64) bool { return a > b }),
+	"GreaterOrEqual": test("$0 >= $1", func(a, b float64) bool { return a >= b }),
+	"And":            test("$0 and $1", func(a, b float64) bool { return a != 0 && b != 0 }),
+	"Or":             test("$0 or $1", func(a, b float64) bool { return a != 0 || b != 0 }),
+	"Xor":            test("$0 != $1", func(a, b float64) bool { return a != b }),
+	"Not":            test("not $0", func(a, _ float64) bool { return a == 0 }),
+	"IsNaN":          test("$0 != $0", func(a, _ float64) bool { return math.IsNaN(a) }),
+	"Where":          {"where($0, $1, $2)", func(a, b, c float64) float64 { return map[bool]float64{true: b, false: c}[a != 0] }},
+
+	"Neg": unary("-$0", func(a float64) float64 { return -a }), "Reciprocal": unary("1 / $0", func(a float64) float64 { return 1 / a }),
+	"Abs": unary("abs($0)", math.Abs), "Sqrt": unary("sqrt($0)", math.Sqrt), "Exp": unary("exp($0)", math.Exp), "Log": unary("log($0)", math.Log),
+	"Floor": unary("floor($0)", math.Floor), "Ceil": unary("-floor(-$0)", math.Ceil), "Round": unary("round($0)", math.RoundToEven),
+	"Sin": unary("sin($0)", math.Sin), "Cos": unary("cos($0)", math.Cos), "Tan": unary("sin($0) / cos($0)", math.Tan),
+	"Atan": unary("atan2($0, 1)", math.Atan), "Asin": unary("atan2($0, sqrt(1 - $0**2))", math.Asin), "Acos": unary("atan2(sqrt(1 - $0**2), $0)", math.Acos),
+	"Sinh": unary("(exp($0) - exp(-$0)) / 2", math.Sinh), "Cosh": unary("(exp($0) + exp(-$0)) / 2", math.Cosh), "Tanh": unary("tanh($0)", math.Tanh),
+	"Asinh": unary("sign($0) * log(abs($0) + sqrt($0**2 + 1))", math.Asinh), "Acosh": unary("log($0 + sqrt($0**2 - 1))", math.Acosh),
+	"Atanh": unary("log((1 + $0) / (1 - $0)) / 2", math.Atanh), "Erf": unary("erf($0)", math.Erf),
+
+	"Sign": {code: "sign($0)"}, "Relu": {code: "relu($0)"}, "Sigmoid": {code: "sigmoid($0)"}, "Softplus": {code: "softplus($0)"},
+	"Softsign": {code: "$0 / (1 + abs($0))"}, "Mish": {code: "$0 * tanh(softplus($0))"}, "HardSwish": {code: "$0 * clip($0 / 6 + 0.5, 0, 1)"},
+	"PRelu": {code: "where($0 < 0, $1 * $0, $0)"},
+}
+
+var (
+	truncation = unary("sign($0) * floor(abs($0))", math.Trunc)
+	truth      = test("$0 != 0", func(a, _ float64) bool { return a != 0 })
+)
+
+var activations = map[string]flat.Activation{"Relu": flat.ReLU, "Sigmoid": flat.Sigmoid, "Softplus": flat.Softplus, "Tanh": flat.Tanh, "Sin": flat.Sin}
+
+// do applies the operator of that name, as a formula.
+func (c *converter) do(name string, args ...*item) *item { return c.each(functions[name], args...) }
+
+// each applies a function to tensors that broadcast.
+func (c *converter) each(f function, args ...*item) *item {
+	result := c.broadcast(args...)
+	if result.value == nil && f.fold != nil {
+		var values [3]float64
+		folded := c.tabulate(result.dims, result.integer, func(index []int) float64 {
+			for i, x := range args {
+				values[i] = x.at(index)
+			}
+			return f.fold(values[0], values[1], values[2])
+		})
+		folded.stored = slices.ContainsFunc(args, func(x *item) bool { return x.stored })
+		return folded
+	} else if result.value == nil {
+		lack("of constants")
+	}
+	d, texts := c.draft(), []string(nil)
+	for _, x := range args {
+		texts = append(texts, d.aligned(x, &result, c.spare(&result), true))
+	}
+	return d.finish(result, "%s", expand(f.code, func(i int) string { return texts[i] }, nil))
+}
+
+// aligned returns the text of an argument with the axes of a result, less the spare one.
+func (d *draft) aligned(x, result *item, spare int, loose bool) string {
+	if x.value == nil {
+		x = d.oneSample(x, result.place, len(result.dims))
+	}
+	return d.arg(x, without(slices.Concat(slices.Repeat([]int{1}, len(result.dims)-len(x.dims)), d.own(x)), spare), loose)
+}
+
+// broadcast returns what the result of the arguments is like. Its value is that of any of them.
+func (c *converter) broadcast(args ...*item) (result item) {
+	result.integer = true
+	for _, x := range args {
+		dims, ok := graph.Broadcast(result.dims, x.dims)
+		if !ok {
+			fail("has the shapes %v and %v, which do not broadcast", result.dims, x.dims)
+		}
+		if result.dims, result.integer = dims, result.integer && x.integer; slices.Contains(x.dims, 0) {
+			return item{dims: []int{0}, integer: x.integer}
+		}
+	}
+	for _, x := range args {
+		if x.value == nil {
+			continue
+		}
+		at := x.moved(len(result.dims) - len(x.dims))
+		if result.value != nil && at.exists() && at != result.place {
+			lack("that mixes the samples of a batch")
+		}
+		result.value, result.place = x.value, at
+	}
+	return result
+}
+
+func (c *converter) elementwise(n *node) *item {
+	args := slices.Clone(n.in)
+	if axis := n.attribute("axis"); axis != nil { // as before opset 7
+		spare := len(args[0].dims) - axisOf(int(axis.GetI()), len(args[0].dims)) - len(args[1].dims)
+		args[1] = c.reshaped(args[1], slices.Concat(args[1].dims, slices.Repeat([]int{1}, spare)))
+	}
+	if act, ok := activations[n.op]; ok && args[0].value != nil {
+		return c.keeping(args[0], flat.Activate{Act: act})
+	}
+	if layer := c.asLayer(n.op, args); layer != nil {
+		return layer
+	}
+	x := args[0]
+	if n.op != "Min" && n.op != "Max" {
+		x, args = c.do(n.op, args...), args[:1]
+	}
+	for _, next := range args[1:] {
+		x = c.do(n.op, x, next)
+	}
+	if n.op == "Div" && x.integer {
+		return c.each(truncation, x)
+	}
+	return x
+}
+
+// asLayer returns a sum of branches, a dense layer's bias, or a normalisation by constants, or nil if the arithmetic is none of those.
+func (c *converter) asLayer(op string, args []*item) *item {
+	if !slices.Contains([]string{"Add", "Sub", "Mul", "Div"}, op) || len(args) != 2 {
+		return nil
+	}
+	x, t := args[0], args[1]
+	if x.value == nil && (op == "Add" || op == "Mul") {
+		x, t = t, x
+	}
+	switch result := c.broadcast(x, t); {
+	case x.value == nil || result.integer || !slices.Equal(result.dims, x.dims):
+		return nil
+	case t.value != nil && op == "Add" && slices.Equal(t.dims, x.dims):
+		return c.holding(result, c.newValue(value{inputs: []*value{x.value, t.value}, shape: x.value.shape, layer: flat.Residual{}}))
+	case t.value != nil || x.exists() && x.axis >= len(x.dims)-len(t.dims) && t.dims[x.axis-len(x.dims)+len(t.dims)] > 1:
+		return nil
+	}
+	dense, isDense := x.value.layer.(flat.Dense)
+	if isDense && dense.NoBias && op == "Add" && len(t.dims) > 0 && t.dims[len(t.dims)-1] == dense.Out && len(t.data) == dense.Out {
+		weight, bias := nameAffine("", x.value.weights[0].unguessed(t), t)
+		return c.holding(*x, c.apply(x.value.inputs[0], flat.Dense{Out: dense.Out}, weight, bias))
+	}
+	return c.normalize(op, x, t)
+}
+
+// normalize returns nil unless t is a number or has one for each channel, and x is not in the middle of a formula.
+func (c *converter) normalize(op string, x, t *item) *item {
+	values, channels := t.decimals(), len(t.dims)-len(x.dims)+1
+	if !c.leads(x) || x.value.code != "" || len(values) > 1 && (channels < 0 || t.dims[channels] != len(values)) {
+		return nil
+	}
+	for i, v := range values {
+		switch {
+		case v-v != 0 || (op == "Mul" || op == "Div") && !(v > 1e-37 && v < 1e37):
+			return nil
+		case op == "Add":
+			values[i] = -v
+		case op == "Mul":
+			values[i] = 1 / v
+		}
+	}
+	if op == "Add" || op == "Sub" {
+		return c.keeping(x, flat.Normalize{Mean: values})
+	}
+	return c.keeping(x, flat.Normalize{Std: values})
+}
+
+// activation converts those that have attributes.
+func (c *converter) activation(n *node) *item {
+	x := n.in[0]
+	alpha := n.number("alpha", map[string]float32{"LeakyRelu": 0.01, "HardSigmoid": 0.2, "Selu": 1.67326319217681884765625, "Elu": 1, "Celu": 1, "Swish": 1, "ThresholdedRelu": 1}[n.op])
+	a, code := number(alpha), ""
+	if act, ok := map[string]flat.Activation{"LeakyRelu 0.01": flat.LeakyReLU, "Elu 1": flat.ELU, "Celu 1": flat.ELU, "Swish 1": flat.SiLU, "Gelu 0": flat.GELU}[n.op+" "+a]; ok && x.value != nil {
+		if n.text("approximate", "none") == "tanh" {
+			act = flat.GELUTanh
+		}
+		return c.keeping(x, flat.Activate{Act: act})
+	}
+	switch n.op {
+	case "LeakyRelu":
+		code = "where($0 < 0, " + a + " * $0, $0)"
+	case "Elu":
+		code = "where($0 < 0, " + a + " * (exp($0) - 1), $0)"
+	case "Celu":
+		code = fmt.Sprintf("where($0 < 0, %s * (exp($0 / %[1]s) - 1), $0)", a)
+	case "Selu":
+		code = fmt.Sprintf("%s * where($0 < 0, %s * (exp($0) - 1), $0)", number(n.number("gamma", 1.05070102214813232421875)), a)
+	case "Swish":
+		code = "$0 * sigmoid(" + a + " * $0)"
+	case "HardSigmoid":
+		code = fmt.Sprintf("clip(%s * $0 + %s, 0, 1)", a, number(n.number("beta", 0.5)))
+	case "ThresholdedRelu":
+		code = "where($0 > " + a + ", $0, 0)"
+	}
+	return c.each(function{code: code}, x)
+}
+
+func (c *converter) clipped(n *node) *item {
+	x := n.in[0]
+	for i, side := range []string{"min", "max"} {
+		bound := n.input(1 + i)
+		if a := n.attribute(side); a != nil {
+			bound = scalar(float64(a.GetF()))
+		}
+		if bound != nil {
+			x = c.do([]string{"Max", "Min"}[i], x, bound)
+		}
+	}
+	return x
+}
+
+func (c *converter) mod(n *node) *item {
+	if n.integer("fmod", 0) != 0 {
+		return c.each(infix("sign($0) * (abs($0) % abs($1))", math.Mod), n.in...)
+	}
+	return c.each(infix("$0 % $1", func(a, b float64) float64 { return a - b*math.Floor(a/b) }), n.in...)
+}
+
+// sum converts Sum and Mean.
+func (c *converter) sum(n *node) *item {
+	x := n.in[0]
+	for _, next := range n.in[1:] {
+		x = c.do("Add", x, next)
+	}
+	if n.op == "Mean" {
+		return c.do("Div", x, scalar(float64(len(n.in))))
+	}
+	return x
+}
+
+// cast converts Cast and CastLike. All numbers are float32 here, which only half precision would round otherwise.
+func (c *converter) cast(n *node) *item {
+	x, to := n.in[0], n.integer("to", 1)
+	if n.op == "CastLike" && n.in[1].integer {
+		to = 7
+	}
+	format, isFloat := floatTypes[to]
+	switch {
+	case isFloat && format.Size() < 4 && x.value != nil, !isFloat && integerSizes[to] == 0:
+		lack("to ONNX's data type %d", to)
+	case to == boolType:
+		x = c.each(truth, x)
+	case !isFloat && !x.integer:
+		x = c.each(truncation, x)
+	}
+	x = new(*x)
+	x.integer = !isFloat
+	return x
+}

@@ -1,0 +1,115 @@
+package onnx
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/flat"
+)
+
+// A reduction's code has the array as %[1]s, and the arguments that name its axes as %[2]s.
+var reductions = map[string]string{
+	"ReduceSum": "sum(%s, %s)", "ReduceMean": "mean(%s, %s)", "ReduceMax": "max(%s, %s)", "ReduceMin": "min(%s, %s)",
+	"ReduceL1": "sum(abs(%s), %s)", "ReduceL2": "sqrt(sum(%s**2, %s))", "ReduceSumSquare": "sum(%s**2, %s)",
+	"ReduceLogSum": "log(sum(%s, %s))", "ReduceLogSumExp": "logsumexp(%s, %s)", "ArgMax": "argmax(%s, %s)", "ArgMin": "argmax(-%s, %s)",
+}
+
+// folds serve the arithmetic of shapes.
+var folds = map[string]string{"ReduceSum": "Add", "ReduceProd": "Mul", "ReduceMax": "Max", "ReduceMin": "Min"}
+
+func (c *converter) reduce(n *node) *item {
+	x, list, keep := n.in[0], n.list("axes", 1), n.integer("keepdims", 1) != 0
+	switch noop := n.integer("noop_with_empty_axes", 0) != 0; {
+	case strings.HasPrefix(n.op, "Arg"):
+		n.require("select_last_index", 0)
+		list = []int{n.integer("axis", 0)}
+	case list == nil && noop:
+		return x
+	case list == nil:
+		list = count(0, len(x.dims), 1)
+	}
+	result := new(*c.reduced(n.op, x, axesOf(list, len(x.dims)), keep))
+	result.integer = x.integer || strings.HasPrefix(n.op, "Arg")
+	return result
+}
+
+func (c *converter) globalPool(n *node) *item {
+	return c.reduced(map[string]string{"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}[n.op], n.in[0], count(2, len(n.in[0].dims)-2, 1), true)
+}
+
+func (c *converter) reduced(op string, x *item, axes []int, keep bool) *item {
+	result := item{dims: slices.Clone(x.dims), place: x.place}
+	for _, axis := range slices.Backward(axes) {
+		if result.dims[axis] = 1; !keep {
+			if result.dims = without(result.dims, axis); axis < result.axis {
+				result.axis--
+			}
+		}
+	}
+	switch {
+	case len(axes) == 0:
+		return x
+	case x.value == nil && folds[op] != "" || op == "ReduceProd":
+		return c.reshaped(c.foldEach(folds[op], x, axes), result.dims)
+	case x.value == nil:
+		lack("of constants")
+	case op == "ReduceMean" && c.leads(x) && slices.Equal(axes, count(2, len(x.dims)-2, 1)) && x.value.code == "":
+		return c.holding(result, c.apply(x.value, flat.GlobalAvgPool{}))
+	}
+	d := c.draft()
+	text, axes := d.along(x, axes...)
+	arguments := "axis=" + listOf(axes)
+	if len(axes) == 1 {
+		arguments = fmt.Sprint("axis=", axes[0])
+	}
+	if keep {
+		arguments += ", keepdims=True"
+	}
+	return d.finish(result, reductions[op], text, arguments)
+}
+
+// foldEach combines the entries of those axes one by one.
+func (c *converter) foldEach(op string, x *item, axes []int) *item {
+	const most = 256
+	for _, axis := range axes {
+		if x.dims[axis] > most {
+			lack("over more than %d entries", most)
+		}
+		total := c.take(x, axis, count(0, min(1, x.dims[axis]), 1))
+		for i := 1; i < x.dims[axis]; i++ {
+			total = c.do(op, total, c.take(x, axis, []int{i}))
+		}
+		x = total
+	}
+	return x
+}
+
+// softmax also converts LogSoftmax. Before opset 13, both took all the axes from theirs on.
+func (c *converter) softmax(n *node) *item {
+	x := n.in[0]
+	axis := axisOf(n.integer("axis", map[bool]int{true: 1, false: -1}[c.opset < 13]), len(x.dims))
+	if c.opset < 13 {
+		x = c.reshaped(x, append(slices.Clone(x.dims[:axis]), sizeOf(x.dims[axis:])))
+	}
+	if n.op == "LogSoftmax" {
+		return c.reshaped(c.do("Sub", x, c.reduced("ReduceLogSumExp", x, []int{axis}, true)), n.in[0].dims)
+	}
+	return c.reshaped(c.softened(x, axis), n.in[0].dims)
+}
+
+func (c *converter) softened(x *item, axis int) (result *item) {
+	if x.avoidBatch(axis); x.value == nil {
+		lack("of constants")
+	}
+	if d := c.draft(); axis == len(x.dims)-1 && x.value.shape[len(x.value.shape)-1] == x.dims[axis] {
+		result = c.keeping(x, flat.Softmax{})
+	} else {
+		text, axes := d.along(x, axis)
+		result = d.finish(*x, "softmax(%s, %d)", text, axes[0])
+	}
+	if axis == 1 && c.leads(x) {
+		c.logits[result.value] = x.value
+	}
+	return result
+}

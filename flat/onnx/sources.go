@@ -1,0 +1,83 @@
+package onnx
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// An origin says what a constant was before it was exported.
+type origin struct {
+	stored bool   // it comes from an initializer, and so may have been learnt
+	name   string // that one's, while it has the same elements
+	shape  []int  // likewise
+	turned bool   // it is the transpose of the matrix with that name
+}
+
+// madeUp matches the names that exporters give to what they have computed.
+var madeUp = regexp.MustCompile(`^(onnx::|val_|const|Const|/|_|\d+$)|_(cast|transpose|reshape)`)
+
+func (o origin) named() bool { return o.name != "" && !madeUp.MatchString(o.name) }
+
+// source returns the name under which the tensor, as it now is, goes back. A transposed one does not, but is still found by its module.
+func (o origin) source() string {
+	switch {
+	case !o.named():
+		return ""
+	case o.turned:
+		return o.name + ".T"
+	}
+	return o.name
+}
+
+var quoted = regexp.MustCompile(`'([^']*)'`)
+
+// module returns the name of the PyTorch module that a node comes from, or "" if the file does not say.
+func (n *node) module() string {
+	for _, entry := range n.MetadataProps {
+		if scopes := quoted.FindAllStringSubmatch(entry.GetValue(), -1); entry.GetKey() == "pkg.torch.onnx.name_scopes" && len(scopes) > 1 {
+			return scopes[len(scopes)-2][1]
+		}
+	}
+	// The older exporter writes /features/features.0/Conv, and /block/fc/Gemm.
+	scopes, path := strings.Split(n.GetName(), "/"), []string(nil)
+	for i := 1; scopes[0] == "" && i < len(scopes)-1; i++ {
+		parts := strings.Split(scopes[i], ".")
+		for shared := min(len(path), len(parts)-1); shared > 0; shared-- {
+			if slices.Equal(path[len(path)-shared:], parts[:shared]) {
+				parts = parts[shared:]
+				break
+			}
+		}
+		path = append(path, parts...)
+	}
+	return strings.Join(path, ".")
+}
+
+// calling returns a constant under another name, unless it has one of its own or the prefix is empty.
+func calling(x *item, prefix, leaf string) *item {
+	if x == nil || x.named() || prefix == "" {
+		return x
+	}
+	renamed := *x
+	renamed.origin = origin{stored: true, name: prefix + leaf}
+	return &renamed
+}
+
+// nameAffine names a layer's weight and bias, where the exporter has folded their names away.
+func nameAffine(module string, weight, bias *item) (_, _ *item) {
+	if bias != nil && bias.named() && strings.HasSuffix(bias.name, "bias") {
+		return calling(weight, strings.TrimSuffix(bias.name, "bias"), "weight"), bias
+	}
+	return calling(weight, module, ".weight"), calling(bias, module, ".bias")
+}
+
+// unguessed drops a name that came from a node's module, if a bias has a better one to go by.
+func (x *item) unguessed(bias *item) *item {
+	if x.shape != nil || !bias.named() || !strings.HasSuffix(bias.name, "bias") {
+		return x
+	}
+	plain := *x
+	plain.name = ""
+	return &plain
+}
