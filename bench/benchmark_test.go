@@ -99,3 +99,17 @@ func reportRate(b *testing.B, w bench.Workload, samples int) {
 	flops := 2 * float64(plan.New(w.Model).MultiplyAdds()) * float64(samples) * float64(b.N)
 	b.ReportMetric(flops/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }
+
+// BenchmarkSequence is one worker on models with recurrence and attention.
+func BenchmarkSequence(b *testing.B) {
+	for _, name := range []string{"gru-small", "transformer-tiny"} {
+		b.Run(name, func(b *testing.B) {
+			model := cases.Must(flat.Load("models/" + name + ".yaml"))(b)
+			workspace, params := randomProblem(b, model, 512).NewWorkspace(), model.Init(1)
+			b.ReportAllocs()
+			for b.Loop() {
+				workspace.Loss(params)
+			}
+		})
+	}
+}

@@ -3,10 +3,12 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 // maxValues keeps random data within 4 GiB.
@@ -14,7 +16,8 @@ const maxValues = 1 << 30
 
 // RandomData returns samples that suit a model and its loss. The inputs are
 // uniform bytes if the model starts with [flat.Normalize], as models of images
-// do, and standard normal otherwise. It is an error if the inputs and the
+// do, tokens if it has a [flat.Embedding], and standard normal otherwise.
+// It is an error if the inputs and the
 // model's outputs would be more than 2³⁰ values.
 func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, error) {
 	if model.Loss().Kind == 0 {
@@ -30,6 +33,15 @@ func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, erro
 			inputs := fill(n, func() uint8 { return uint8(r.Uint32()) })
 			return dataset.New(samples, inputs, randomLabels(r, model, samples))
 		}
+	}
+	tokens := math.MaxInt
+	for _, node := range graph.Needed(graph.Of(model).Output) {
+		if node.Op == graph.Lookup {
+			tokens = min(tokens, node.Args[1].Shape[0])
+		}
+	}
+	if tokens < math.MaxInt {
+		return dataset.New(samples, fill(n, func() float32 { return float32(r.IntN(tokens)) }), randomLabels(r, model, samples))
 	}
 	return dataset.New(samples, normal(r, n), randomLabels(r, model, samples))
 }

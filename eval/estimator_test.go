@@ -27,6 +27,11 @@ var regressionLoss = flat.Loss{Kind: flat.MSE, Scale: 3, L1: 0.002, L2: 0.003}
 func newRegression(t *testing.T, r *rand.Rand, model *flat.Model, n int, loss flat.Loss) regression {
 	t.Helper()
 	x, y := naive.Values(r, n*model.Input().Size(), 1), naive.Values(r, n*model.Output().Size(), 1)
+	if l, ok := model.Nodes()[0].Layer.(flat.Embedding); ok {
+		for i := range x {
+			x[i] = float32(r.IntN(l.Count))
+		}
+	}
 	return regression{cases.Must(eval.NewProblem(model, cases.Must(dataset.New(n, x, y))(t), loss))(t), naive.Params(r, model), x, y}
 }
 
@@ -98,6 +103,8 @@ var everyKind = []string{
 	"input: [2, 8, 7]\nlayers: [{type: conv, out: 4, kernel: 3, pad: 1, act: relu}, {type: conv, out: 6, kernel: [2, 3], stride: 2, pad: 1, dilation: 2, groups: 2}, batchnorm, {type: maxpool, kernel: 2, act: elu}, flatten, {type: dense, out: 2}]",
 	"input: [3, 9]\nlayers: [{type: normalize, std: 2}, {type: conv, out: 5, kernel: 3, act: sigmoid}, {type: avgpool, kernel: 2}, globalavgpool, {type: dense, out: 2}]",
 	"input: [9]\nlayers: [{type: dense, out: 8}, {type: reshape, shape: [2, 4]}, {type: conv, out: 4, kernel: 3}, flatten, {type: dense, out: 3}, {type: normalize, mean: 1, std: 2}]",
+	"input: [7, 4]\nlayers: [{type: attention, heads: 2, causal: true}, {type: gru, out: 3}, {type: lstm, out: 2}, {type: rnn, out: 2}]",
+	"input: [3]\nlayers: [{type: embedding, count: 9, out: 4, act: tanh}, flatten, {type: dense, out: 2}]",
 	"input: [6]\nlayers: [{type: residual, layers: [{type: dense, out: 6, act: tanh}]}, {type: sympnet, update: p, h: 0.3}, {type: diagonal, out: 4, sparsity: 0.5, softness: 1}]",
 	"input: [40]\nlayers: [{type: formula, params: {W: [9, 40], V: [9, 5], a: {shape: [9], init: 1}}, code: 'h = W @ x; h = h + sin(a * h)**2; concat([W.T @ h, h @ V])'}]",
 }

@@ -47,12 +47,12 @@ func (l Attention) build(s site) (*graph.Node, error) {
 	}
 	const none = graph.NewAxis
 	scores := s.Reduce(graph.Dot, 1, s.Arrange(heads(0), 0, 1, none, 2), s.Arrange(heads(1), none, 1, 0, 2)) // [step, head, other step]
-	if scores = s.Mul(scores, s.Number(float32(1/math.Sqrt(float64(each))))); l.Causal {
+	if l.Causal {
 		later := s.Map(scalar.Less, s.Arrange(s.Count(steps), 0, none, none), s.Count(steps))
 		scores = s.Add(scores, s.Map(scalar.Where, later, s.Number(float32(math.Inf(-1))), s.Number(0)))
 	}
 	// Dividing the sums of values by that of the weights takes fewer divisions than a softmax.
-	weights := s.Map(scalar.Decay, s.Sub(scores, s.Keep(s.Reduce(graph.Max, 1, scores))))
+	weights := s.Map(scalar.Decay, s.Mul(s.Sub(scores, s.Keep(s.Reduce(graph.Max, 1, scores))), s.Number(float32(1/math.Sqrt(float64(each))))))
 	scale := s.Div(s.Number(1), s.Reduce(graph.Sum, 1, weights))
 	mixed := s.Mul(s.Reduce(graph.Dot, 1, s.Expand(weights, 2), s.Arrange(heads(2), none, 1, 2, 0)), s.Keep(scale))
 	return s.Contract(s.Reshape(mixed, s.x.Shape), s.tensors[2], s.tensors[3]), nil

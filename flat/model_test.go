@@ -89,7 +89,7 @@ func TestNewRefuses(t *testing.T) {
 		{image, nil, "no layers"},
 		{image, one(nil), "layer 1 is nil"},
 		{image, slices.Repeat(one(Flatten{}), maxLayers+1), "too many layers"},
-		{image, one(Flatten{Act: 11}), "act is Activation(11)"},
+		{image, one(Flatten{Act: 12}), "act is Activation(12)"},
 		{image, one(Flatten{Name: "a b"}), `name is "a b"`},
 		{image, one(Flatten{Name: "a\xff"}), `name is "a\xff"`},
 		{image, one(Flatten{Name: strings.Repeat("a", 129)}), "up to 128 bytes"},

@@ -52,47 +52,50 @@ func resolveRecurrent(l Layer, in Shape, out, gates int) (Node, error) {
 }
 
 func (RNN) build(s site) (*graph.Node, error) {
-	gate := s.gates(0)
-	return s.recur(1, func(x *graph.Node, state []*graph.Node) {
-		state[0] = s.Map(scalar.Tanh, gate(x, state[0]))
-	})
+	gate := s.gates(1)
+	return s.recur(1, func(x *graph.Node, state []*graph.Node) { state[0] = gate(x, state[0])[0] })
 }
 
 func (l GRU) build(s site) (*graph.Node, error) {
-	gates, w := s.gates(0, 1), make([]*graph.Node, 4)
+	gates, w := s.gates(0.5, 0.5), make([]*graph.Node, 4)
 	for i := range w {
-		w[i] = s.rows(i, 2)
+		w[i] = s.Slice(s.tensors[i], 0, 2*l.Out, l.Out)
 	}
 	return s.recur(1, func(x *graph.Node, state []*graph.Node) {
 		h := state[0]
-		rz := s.Map(scalar.Sigmoid, gates(x, h))
-		n := s.Map(scalar.Tanh, s.Map(scalar.MulAdd, s.Slice(rz, 0, 0, l.Out), s.Contract(h, w[1], w[3]), s.Contract(x, w[0], w[2])))
-		state[0] = s.Map(scalar.MulAdd, s.Sub(h, n), s.Slice(rz, 0, l.Out, l.Out), n)
+		rz := gates(x, h)
+		n := s.Map(scalar.Tanh, s.Map(scalar.MulAdd, rz[0], s.Contract(h, w[1], w[3]), s.Contract(x, w[0], w[2])))
+		state[0] = s.Map(scalar.MulAdd, s.Sub(h, n), rz[1], n)
 	})
 }
 
-func (l LSTM) build(s site) (*graph.Node, error) {
-	gates, candidate := s.gates(0, 1, 3), s.gates(2)
+func (LSTM) build(s site) (*graph.Node, error) {
+	gates := s.gates(0.5, 0.5, 1, 0.5)
 	return s.recur(2, func(x *graph.Node, state []*graph.Node) {
-		ifo, g := s.Map(scalar.Sigmoid, gates(x, state[0])), s.Map(scalar.Tanh, candidate(x, state[0]))
-		state[1] = s.Map(scalar.MulAdd, s.Slice(ifo, 0, 0, l.Out), g, s.Mul(s.Slice(ifo, 0, l.Out, l.Out), state[1]))
-		state[0] = s.Mul(s.Map(scalar.Tanh, state[1]), s.Slice(ifo, 0, 2*l.Out, l.Out))
+		ifgo := gates(x, state[0])
+		state[1] = s.Map(scalar.MulAdd, ifgo[0], ifgo[2], s.Mul(ifgo[1], state[1]))
+		state[0] = s.Mul(s.Map(scalar.Tanh, state[1]), ifgo[3])
 	})
 }
 
-// rows returns those of some gates in a recurrent layer's tensor.
-func (s site) rows(tensor int, gates ...int) *graph.Node {
-	width, parts := s.tensors[1].Shape[1], []*graph.Node(nil)
-	for _, gate := range gates {
-		parts = append(parts, s.Slice(s.tensors[tensor], 0, gate*width, width))
+// gates returns the first gates of a recurrent layer: a tanh for each scale of 1, and a sigmoid for each of ½. As sigmoid(a) is
+// (1 + tanh(a/2))/2, they are one dense layer over the input and the state, whose weights are joined once for each vector.
+func (s site) gates(scales ...float32) func(x, h *graph.Node) []*graph.Node {
+	width, byRow := s.tensors[1].Shape[1], []float32(nil)
+	for _, scale := range scales {
+		byRow = append(byRow, slices.Repeat([]float32{scale}, width)...)
 	}
-	return s.Concat(0, parts...)
-}
-
-// gates returns the sums of some gates as one dense layer over the input and the state, whose weights are joined once for each vector.
-func (s site) gates(gates ...int) func(x, h *graph.Node) *graph.Node {
-	weight, bias := s.Concat(1, s.rows(0, gates...), s.rows(1, gates...)), s.Add(s.rows(2, gates...), s.rows(3, gates...))
-	return func(x, h *graph.Node) *graph.Node { return s.Contract(s.Concat(0, x, h), weight, bias) }
+	rows := func(tensor int) *graph.Node { return s.Slice(s.tensors[tensor], 0, 0, len(byRow)) }
+	weight, bias := s.Mul(s.Concat(1, rows(0), rows(1)), s.Keep(s.Constant(byRow))), s.Mul(s.Add(rows(2), rows(3)), s.Constant(byRow))
+	return func(x, h *graph.Node) (gates []*graph.Node) {
+		all := s.Map(scalar.Tanh, s.Contract(s.Concat(0, x, h), weight, bias))
+		for i, scale := range scales {
+			if gates = append(gates, s.Slice(all, 0, i*width, width)); scale != 1 {
+				gates[i] = s.Map(scalar.MulAdd, gates[i], s.Number(0.5), s.Number(0.5))
+			}
+		}
+		return gates
+	}
 }
 
 // A memory is a state of a recurrent layer that takes one step. A simulator puts the last step's next in the place of first, which is zeros.

@@ -77,7 +77,7 @@ func (c *converter) product(a, b *item) *item {
 	}
 	result := c.broadcast(likes...)
 	if result.value == nil {
-		lack("of constants")
+		return c.foldProduct(a, b, result.dims)
 	}
 	d, spare, frame := c.draft(), c.spare(&result), result
 	if spare >= len(result.dims)-2 {
@@ -87,6 +87,21 @@ func (c *converter) product(a, b *item) *item {
 		frame.place = place{}
 	}
 	return d.finish(result, "%s @ %s", d.aligned(a, &frame, spare, false), d.aligned(b, &frame, spare, false))
+}
+
+func (c *converter) foldProduct(a, b *item, dims []int) *item {
+	terms, last, from := a.dims[len(a.dims)-1], len(dims)-1, make([]int, len(dims))
+	c.spend(sizeOf([]int{terms, sizeOf(dims)}))
+	return c.tabulate(dims, a.integer, func(index []int) (sum float64) {
+		for k := range terms {
+			copy(from, index)
+			from[last] = k
+			left := a.at(from)
+			from[last-1], from[last] = k, index[last]
+			sum += left * b.at(from)
+		}
+		return sum
+	})
 }
 
 func (c *converter) embedding(n *node) *item {

@@ -27,6 +27,9 @@ func mergeFormulas(output *value) {
 	values, _ := needed(output)
 	last, members, size := map[*value]*value{}, map[*value][]*value{}, map[*value]int{}
 	for _, v := range slices.Backward(values) {
+		if isReshape(v) && (v.inputs[0].code != "" || last[v] != nil && last[v].code != "") {
+			v.layer, v.code = nil, "reshape($0, "+listOf(v.shape)+")"
+		}
 		if to := last[v]; v.code == "" || to == nil || to.code == "" || size[to]+len(v.code) > mostBytes {
 			last[v] = v
 		}

@@ -27,7 +27,7 @@ func (c *converter) batchNorm(n *node) *item {
 	if len(n.Output) > 1 && n.Output[1] != "" {
 		lack("in training mode")
 	}
-	x, weight, bias, mean, variance, eps := n.in[0], n.constant(1), n.constant(2), n.constant(3), n.constant(4), n.number("epsilon", 1e-5)
+	x, weight, bias, mean, variance, eps := n.in[0], n.owned(1, ".weight"), n.owned(2, ".bias"), n.constant(3), n.constant(4), n.number("epsilon", 1e-5)
 	if len(x.dims) < 2 || len(mean.data) != x.dims[1] {
 		fail("has %d channels, but its input has the shape %v, whose second axis they must be", len(mean.data), x.dims)
 	}
@@ -66,7 +66,7 @@ func (c *converter) layerNorm(n *node) *item {
 	if n.op == "RMSNormalization" {
 		return c.affine(c.overSize(x, count(axis, len(x.dims)-axis, 1), eps), n.input(1), nil)
 	}
-	return c.layerNormed(x, axis, eps, n.input(1), n.input(2))
+	return c.layerNormed(x, axis, eps, n.owned(1, ".weight"), n.owned(2, ".bias"))
 }
 
 // layerNormed gives a weight or a bias that is absent its neutral value, if the result is a layer.

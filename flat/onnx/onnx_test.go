@@ -2,6 +2,8 @@ package onnx
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
@@ -33,9 +36,33 @@ func TestExportsGivePyTorchsOutputs(t *testing.T) {
 	}
 }
 
+// testdata/layouts.txt holds each file's layers and vector, as the first release imported them.
+func TestImportsKeepTheirLayouts(t *testing.T) {
+	recorded := string(cases.Must(os.ReadFile("testdata/layouts.txt"))(t))
+	for _, path := range exports(t) {
+		model, params, err := Import(path)
+		line := filepath.Base(path)
+		for _, tensor := range cases.Must(model, err)(t).Tensors() {
+			line += " " + tensor.Name
+		}
+		if line += fmt.Sprintf(" %08x", crc32.ChecksumIEEE(memory.Bytes(params))); !strings.Contains(recorded, line) {
+			t.Errorf("%s is not recorded", line)
+		}
+	}
+}
+
+func TestTensorsKeepTheirSourcesNames(t *testing.T) {
+	for _, path := range []string{"testdata/tokens-13.onnx", "testdata/tokens-unoptimized.onnx"} {
+		model, _, err := Import(path)
+		if sources := cases.Must(model, err)(t).Sources(); sources["dense2.weight"] != "0.parts.0.3.weight" || len(sources) != len(model.Tensors()) {
+			t.Errorf("%s: got %v", path, sources)
+		}
+	}
+}
+
 func TestAllThatIsLackingIsListed(t *testing.T) {
 	_, _, err := Import("testdata/lacking.onnx")
-	want := "lacks: HardSigmoid; LeakyRelu with alpha=0.2; MaxPool with ceil_mode=1; Softmax on another axis than the last"
+	want := "lacks: ConvTranspose; CumSum; Softmax along the batch's axis"
 	if err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}
@@ -66,6 +93,10 @@ func TestExternalDataComesOnlyFromBesideTheModel(t *testing.T) {
 func FuzzConvert(f *testing.F) {
 	for _, path := range exports(f) {
 		f.Add(cases.Must(os.ReadFile(path))(f))
+	}
+	files, _ := drawn(f)
+	for _, file := range files {
+		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		r, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil }, flat.Loss{})

@@ -60,7 +60,7 @@ func singleOf(op string) func(*converter, *node) *item {
 		return (*converter).transpose
 	case "Slice":
 		return (*converter).slice
-	case "Gather", "ArrayFeatureExtractor":
+	case "Gather", "GatherND", "ArrayFeatureExtractor":
 		return (*converter).gather
 	case "Expand", "Tile":
 		return (*converter).repeat

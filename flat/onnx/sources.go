@@ -81,3 +81,15 @@ func (x *item) unguessed(bias *item) *item {
 	plain.name = ""
 	return &plain
 }
+
+// owned returns a norm's tensor under the name of the norm's own module. An exporter stores
+// tensors with equal values once, as those of untrained norms are, and under the first one's name.
+func (n *node) owned(i int, leaf string) *item {
+	x := n.constant(i)
+	if x == nil || !x.named() || !strings.HasSuffix(x.name, leaf) || len(n.MetadataProps) == 0 || n.module() == "" {
+		return x
+	}
+	x = new(*x)
+	x.name = n.module() + leaf
+	return x
+}

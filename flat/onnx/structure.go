@@ -212,15 +212,20 @@ func (c *converter) split(n *node) (parts []*item) {
 	return parts
 }
 
-// gather also converts ArrayFeatureExtractor, which takes entries of the last axis.
+// gather also converts ArrayFeatureExtractor, which takes entries of the last axis, and a GatherND that takes those of the first.
 func (c *converter) gather(n *node) *item {
 	x, axis := n.in[0], axisOf(n.integer("axis", 0), len(n.in[0].dims))
-	if x.value == nil && n.in[1].value != nil && axis == 0 {
+	if x.value == nil && n.in[1].value != nil && axis == 0 && n.op == "Gather" {
 		return c.embedding(n)
 	}
 	indices, dims := n.list("", 1), n.in[1].dims
-	if n.op != "Gather" {
+	switch n.require("batch_dims", 0); n.op {
+	case "ArrayFeatureExtractor":
 		axis, dims = len(x.dims)-1, []int{len(indices)}
+	case "GatherND":
+		if dims = dims[:len(dims)-1]; sizeOf(dims) != len(indices) {
+			lack("over several axes")
+		}
 	}
 	for i := range indices {
 		indices[i] = axisOf(indices[i], x.dims[axis])

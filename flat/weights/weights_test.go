@@ -133,3 +133,35 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestPyTorchsModulesThatAreNotOneLayer(t *testing.T) {
+	model := parse(t, "{input: [3, 2], layers: [{type: lstm, out: 2}, {type: lstm, out: 2}, attention, {type: gru, out: 2}]}")
+	params, names := naive.Params(rand.New(rand.NewPCG(1, 17)), model), Names{"lstm1": "deep", "attention1": "mix"}
+	for _, leaf := range []string{"weight_ih", "weight_hh", "bias_ih", "bias_hh"} {
+		names["lstm2."+leaf+"_l0"], names["gru1."+leaf+"_l0"] = "deep."+leaf+"_l1", "cell."+leaf
+	}
+	file := encode(t, model, params, names, F32)
+	dict := cases.Must(decode(file, model, nil))(t)
+	if !bytes.Equal(encode(t, model, dict.Params, dict.Names, F32), file) {
+		t.Errorf("the file does not come back with the names %v", dict.Names)
+	}
+	cases.Close(t, "params", dict.Params, params, 0)
+}
+
+func TestTiedTensorsAreFoundInTheMetadata(t *testing.T) {
+	const header = `{"__metadata__":{"1.weight":"0.weight","format":"pt"},"0.weight":{"dtype":"F32","shape":[1,1],"data_offsets":[0,4]}}`
+	file := append([]byte{byte(len(header)), 0, 0, 0, 0, 0, 0, 0}, header+"\x00\x00\x00\x40"...)
+	for layers, want := range map[int][]float32{1: {2}, 2: {2, 2}} {
+		model := cases.Must(flat.New(flat.Shape{1}, flat.Repeat{Times: layers, Layers: []flat.Layer{flat.Dense{Out: 1, NoBias: true}}}))(t)
+		cases.Close(t, "params", cases.Must(decode(file, model, nil))(t).Params, want, 0)
+	}
+}
+
+func TestSourcesNameTensorsInBothDirections(t *testing.T) {
+	model := parse(t, "{input: 1, layers: [{type: dense, out: 1, bias: false}, {type: dense, out: 1, bias: false}], sources: {dense1.weight: z.in.weight, dense2.weight: a.weight}}")
+	file := encode(t, model, []float32{1, 2}, nil, F32)
+	if mask := cases.Must(model.Mask("z"))(t); !bytes.Contains(file, []byte(`"z.in.weight"`)) || !mask[0] || mask[1] {
+		t.Errorf("got the file %q, and the mask %v", file, mask)
+	}
+	cases.Close(t, "params", cases.Must(decode(file, model, nil))(t).Params, []float32{1, 2}, 0)
+}

@@ -171,7 +171,7 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 		con.note("leaving out the last %s, which %s applies itself; the model's outputs are logits", result.Dropped, loss.Kind)
 	}
 	if result.FoldedNorms {
-		con.note("the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with optimize=False, or with dynamo=False and do_constant_folding=False")
+		con.note("the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with dynamo=False and do_constant_folding=False")
 	}
 	if c.Loss == "" {
 		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", filepath.Join(c.Out, run.ModelFile))

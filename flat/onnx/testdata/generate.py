@@ -92,8 +92,8 @@ def main():
     spoilt = Function(lambda x, a, b: a(x) + b(x), *branches)
     spoilt(torch.randn(3, 1, 2, 2))
     export(spoilt.eval(), torch.zeros(1, 1, 2, 2), here / "spoilt.onnx", "dynamo")  # needs onnxscript 0.5.6
-    lacking = [nn.Conv2d(1, 1, 1), nn.LeakyReLU(0.2), nn.MaxPool2d(2, ceil_mode=True), nn.Hardsigmoid()]
-    export(nn.Sequential(nn.Softmax(1), *lacking), torch.zeros(1, 1, 5, 5), here / "lacking.onnx", 13)
+    lacking = [nn.ConvTranspose2d(1, 1, 1), Function(lambda x: x.cumsum(2))]
+    export(nn.Sequential(nn.Softmax(0), *lacking), torch.zeros(1, 1, 5, 5), here / "lacking.onnx", 13)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
@@ -61,9 +62,11 @@ func (g *Program) layOut() {
 	for i, v := range g.plan.Values {
 		g.values = append(g.values, layout{id: i, Dims: v.Dims, rows: v.H, cols: v.W, lanes: g.set.Lanes, pixel: v.C * g.set.Lanes})
 	}
+	windowed := make([]bool, len(g.values))
 	for i := range g.plan.Steps {
 		if s := &g.plan.Steps[i]; s.Windowed() {
 			in := &g.values[s.In[0]]
+			windowed[s.In[0]], windowed[s.Out[0]] = true, true
 			h, w := s.Reach()
 			in.top, in.left = max(in.top, s.Y.Pad), max(in.left, s.X.Pad)
 			in.rows, in.cols = max(in.rows, h), max(in.cols, w)
@@ -75,6 +78,8 @@ func (g *Program) layOut() {
 		l.rows, l.cols = l.rows+l.top, l.cols+l.left
 		if l.pixel%(wayBytes/4/8) == 0 && l.pixel >= wayBytes/4/2 && l.rows*l.cols > 1 {
 			l.pixel += skewBytes / 4
+		} else if l.pixel%(wayBytes/4/16) == 0 && l.rows*l.cols*l.pixel > wayBytes && !windowed[i] { // Its sums run from pixel to pixel.
+			l.pixel += kernel.MaxLanes
 		}
 		l.size = l.rows * l.cols * l.pixel
 		sizes[i] = l.size

@@ -154,7 +154,11 @@ func (g *Program) compileStep(i int) {
 	case s.Op == plan.Pick:
 		g.pick(s, &g.values[s.Out[0]])
 	case s.Op == plan.Loops:
-		g.add(func(a *Arena) { a.interpret(g.loops[i], a.vectors) })
+		if c, ok := crossingOf(s); ok {
+			g.cross(c)
+		} else {
+			g.add(func(a *Arena) { a.interpret(g.loops[i], a.vectors) })
+		}
 	case s.Op == plan.Average:
 		g.average(s)
 	default:

@@ -69,6 +69,7 @@ func avx2() *Set {
 			scalar.SiLU:      applySiLUAVX2,
 			scalar.Step:      applyStepAVX2,
 		},
+		Cross: crossAVX2,
 		Dense: [DenseBlocks][scalar.Count]DenseFunc{
 			{
 				scalar.Identity:  dense1IdentityAVX2,
@@ -290,6 +291,9 @@ func applySiLUAVX2(dst []float32, src []float32)
 
 //go:noescape
 func applyStepAVX2(dst []float32, src []float32)
+
+//go:noescape
+func crossAVX2(c *Cross, out []float32, left []float32, right []float32, blocks []int32, taps int)
 
 //go:noescape
 func dense1IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)

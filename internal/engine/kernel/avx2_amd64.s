@@ -12267,6 +12267,88 @@ done432:
 	VZEROUPPER
 	RET
 
+// func crossAVX2(c *Cross, out []float32, left []float32, right []float32, blocks []int32, taps int)
+// Requires: AVX, FMA3
+TEXT ·crossAVX2(SB), NOSPLIT, $8-112
+	MOVQ blocks_base+80(FP), AX
+	MOVQ blocks_len+88(FP), CX
+	MOVQ CX, (SP)
+
+loop433:
+	MOVQ    left_base+32(FP), CX
+	MOVLQSX (AX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    c+0(FP), DX
+	MOVQ    16(DX), DX
+	LEAQ    (CX)(DX*4), BX
+	LEAQ    (BX)(DX*4), BX
+	MOVQ    right_base+56(FP), SI
+	MOVLQSX 4(AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    c+0(FP), DI
+	MOVQ    24(DI), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    c+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $+4, R8, R8
+	MOVQ    c+0(FP), R9
+	MOVQ    8(R9), R9
+	IMUL3Q  $+4, R9, R9
+	MOVQ    taps+104(FP), R10
+
+loop434:
+	VMOVUPS     (SI), Y8
+	VMOVUPS     (SI)(DI*4), Y9
+	VMOVUPS     (CX), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	VMOVUPS     (CX)(DX*4), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y9, Y10, Y3
+	VMOVUPS     (BX), Y10
+	VFMADD231PS Y8, Y10, Y4
+	VFMADD231PS Y9, Y10, Y5
+	VMOVUPS     (BX)(DX*4), Y10
+	VFMADD231PS Y8, Y10, Y6
+	VFMADD231PS Y9, Y10, Y7
+	ADDQ        R8, CX
+	ADDQ        R8, BX
+	ADDQ        R9, SI
+	ADDQ        $-1, R10
+	JNE         loop434
+	MOVQ        out_base+8(FP), CX
+	MOVLQSX     8(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVQ        c+0(FP), DX
+	MOVQ        40(DX), DX
+	MOVQ        c+0(FP), BX
+	MOVQ        32(BX), BX
+	IMUL3Q      $+4, BX, BX
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Y2, (CX)
+	VMOVUPS     Y3, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Y4, (CX)
+	VMOVUPS     Y5, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Y6, (CX)
+	VMOVUPS     Y7, (CX)(DX*4)
+	ADDQ        BX, CX
+	ADDQ        $+12, AX
+	ADDQ        $-3, (SP)
+	JNE         loop433
+	VZEROUPPER
+	RET
+
 // func dense1IdentityAVX2(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, FMA3
 TEXT ·dense1IdentityAVX2(SB), NOSPLIT, $48-136
@@ -12281,7 +12363,7 @@ TEXT ·dense1IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop433:
+loop435:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12296,7 +12378,7 @@ loop433:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop434:
+loop436:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12310,7 +12392,7 @@ loop434:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop435:
+loop437:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12334,7 +12416,7 @@ loop435:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop435
+	JNE          loop437
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -12351,7 +12433,7 @@ loop435:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop434
+	JNE          loop436
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -12363,7 +12445,7 @@ loop435:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop433
+	JNE          loop435
 	VZEROUPPER
 	RET
 
@@ -12381,7 +12463,7 @@ TEXT ·dense1TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop436:
+loop438:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12396,7 +12478,7 @@ loop436:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop437:
+loop439:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12410,7 +12492,7 @@ loop437:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop438:
+loop440:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12434,7 +12516,7 @@ loop438:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop438
+	JNE          loop440
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -12603,7 +12685,7 @@ loop438:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop437
+	JNE          loop439
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -12615,7 +12697,7 @@ loop438:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop436
+	JNE          loop438
 	VZEROUPPER
 	RET
 
@@ -12633,7 +12715,7 @@ TEXT ·dense1SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop439:
+loop441:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12648,7 +12730,7 @@ loop439:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop440:
+loop442:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12662,7 +12744,7 @@ loop440:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop441:
+loop443:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12686,7 +12768,7 @@ loop441:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop441
+	JNE          loop443
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -12918,7 +13000,7 @@ loop441:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop440
+	JNE          loop442
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -12930,7 +13012,7 @@ loop441:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop439
+	JNE          loop441
 	VZEROUPPER
 	RET
 
@@ -12948,7 +13030,7 @@ TEXT ·dense1SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop442:
+loop444:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12963,7 +13045,7 @@ loop442:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop443:
+loop445:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12977,7 +13059,7 @@ loop443:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop444:
+loop446:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13001,7 +13083,7 @@ loop444:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop444
+	JNE          loop446
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13315,7 +13397,7 @@ loop444:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop443
+	JNE          loop445
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13327,7 +13409,7 @@ loop444:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop442
+	JNE          loop444
 	VZEROUPPER
 	RET
 
@@ -13345,7 +13427,7 @@ TEXT ·dense1ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop445:
+loop447:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13360,7 +13442,7 @@ loop445:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop446:
+loop448:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13374,7 +13456,7 @@ loop446:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop447:
+loop449:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13398,7 +13480,7 @@ loop447:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop447
+	JNE          loop449
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13424,7 +13506,7 @@ loop447:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop446
+	JNE          loop448
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13436,7 +13518,7 @@ loop447:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop445
+	JNE          loop447
 	VZEROUPPER
 	RET
 
@@ -13454,7 +13536,7 @@ TEXT ·dense1LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop448:
+loop450:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13469,7 +13551,7 @@ loop448:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop449:
+loop451:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13483,7 +13565,7 @@ loop449:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop450:
+loop452:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13507,7 +13589,7 @@ loop450:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop450
+	JNE          loop452
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13550,7 +13632,7 @@ loop450:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop449
+	JNE          loop451
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13562,7 +13644,7 @@ loop450:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop448
+	JNE          loop450
 	VZEROUPPER
 	RET
 
@@ -13580,7 +13662,7 @@ TEXT ·dense1ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop451:
+loop453:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13595,7 +13677,7 @@ loop451:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop452:
+loop454:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13609,7 +13691,7 @@ loop452:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop453:
+loop455:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13633,7 +13715,7 @@ loop453:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop453
+	JNE          loop455
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13857,7 +13939,7 @@ loop453:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop452
+	JNE          loop454
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13869,7 +13951,7 @@ loop453:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop451
+	JNE          loop453
 	VZEROUPPER
 	RET
 
@@ -13887,7 +13969,7 @@ TEXT ·dense1GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop454:
+loop456:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13902,7 +13984,7 @@ loop454:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop455:
+loop457:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13916,7 +13998,7 @@ loop455:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop456:
+loop458:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13940,7 +14022,7 @@ loop456:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop456
+	JNE          loop458
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14357,7 +14439,7 @@ loop456:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop455
+	JNE          loop457
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14369,7 +14451,7 @@ loop456:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop454
+	JNE          loop456
 	VZEROUPPER
 	RET
 
@@ -14387,7 +14469,7 @@ TEXT ·dense1SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop457:
+loop459:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14402,7 +14484,7 @@ loop457:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop458:
+loop460:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -14416,7 +14498,7 @@ loop458:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop459:
+loop461:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -14440,7 +14522,7 @@ loop459:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop459
+	JNE          loop461
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14680,7 +14762,7 @@ loop459:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop458
+	JNE          loop460
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14692,7 +14774,7 @@ loop459:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop457
+	JNE          loop459
 	VZEROUPPER
 	RET
 
@@ -14710,7 +14792,7 @@ TEXT ·dense1StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop460:
+loop462:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14725,7 +14807,7 @@ loop460:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop461:
+loop463:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -14739,7 +14821,7 @@ loop461:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop462:
+loop464:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -14763,7 +14845,7 @@ loop462:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop462
+	JNE          loop464
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14824,7 +14906,7 @@ loop462:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop461
+	JNE          loop463
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14836,7 +14918,7 @@ loop462:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop460
+	JNE          loop462
 	VZEROUPPER
 	RET
 
@@ -14854,7 +14936,7 @@ TEXT ·dense2IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop463:
+loop465:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14865,7 +14947,7 @@ loop463:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop464:
+loop466:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -14879,7 +14961,7 @@ loop464:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop465:
+loop467:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -14898,7 +14980,7 @@ loop465:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop465
+	JNE          loop467
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -14913,7 +14995,7 @@ loop465:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop464
+	JNE          loop466
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -14925,7 +15007,7 @@ loop465:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop463
+	JNE          loop465
 	VZEROUPPER
 	RET
 
@@ -14943,7 +15025,7 @@ TEXT ·dense2TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop466:
+loop468:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14954,7 +15036,7 @@ loop466:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop467:
+loop469:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -14968,7 +15050,7 @@ loop467:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop468:
+loop470:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -14987,7 +15069,7 @@ loop468:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop468
+	JNE          loop470
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15154,7 +15236,7 @@ loop468:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop467
+	JNE          loop469
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15166,7 +15248,7 @@ loop468:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop466
+	JNE          loop468
 	VZEROUPPER
 	RET
 
@@ -15184,7 +15266,7 @@ TEXT ·dense2SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop469:
+loop471:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15195,7 +15277,7 @@ loop469:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop470:
+loop472:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15209,7 +15291,7 @@ loop470:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop471:
+loop473:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15228,7 +15310,7 @@ loop471:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop471
+	JNE          loop473
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15458,7 +15540,7 @@ loop471:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop470
+	JNE          loop472
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15470,7 +15552,7 @@ loop471:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop469
+	JNE          loop471
 	VZEROUPPER
 	RET
 
@@ -15488,7 +15570,7 @@ TEXT ·dense2SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop472:
+loop474:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15499,7 +15581,7 @@ loop472:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop473:
+loop475:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15513,7 +15595,7 @@ loop473:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop474:
+loop476:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15532,7 +15614,7 @@ loop474:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop474
+	JNE          loop476
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15844,7 +15926,7 @@ loop474:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop473
+	JNE          loop475
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15856,7 +15938,7 @@ loop474:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop472
+	JNE          loop474
 	VZEROUPPER
 	RET
 
@@ -15874,7 +15956,7 @@ TEXT ·dense2ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop475:
+loop477:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15885,7 +15967,7 @@ loop475:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop476:
+loop478:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15899,7 +15981,7 @@ loop476:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop477:
+loop479:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15918,7 +16000,7 @@ loop477:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop477
+	JNE          loop479
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15942,7 +16024,7 @@ loop477:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop476
+	JNE          loop478
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15954,7 +16036,7 @@ loop477:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop475
+	JNE          loop477
 	VZEROUPPER
 	RET
 
@@ -15972,7 +16054,7 @@ TEXT ·dense2LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop478:
+loop480:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15983,7 +16065,7 @@ loop478:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop479:
+loop481:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15997,7 +16079,7 @@ loop479:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop480:
+loop482:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16016,7 +16098,7 @@ loop480:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop480
+	JNE          loop482
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16057,7 +16139,7 @@ loop480:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop479
+	JNE          loop481
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16069,7 +16151,7 @@ loop480:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop478
+	JNE          loop480
 	VZEROUPPER
 	RET
 
@@ -16087,7 +16169,7 @@ TEXT ·dense2ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop481:
+loop483:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16098,7 +16180,7 @@ loop481:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop482:
+loop484:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16112,7 +16194,7 @@ loop482:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop483:
+loop485:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16131,7 +16213,7 @@ loop483:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop483
+	JNE          loop485
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16353,7 +16435,7 @@ loop483:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop482
+	JNE          loop484
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16365,7 +16447,7 @@ loop483:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop481
+	JNE          loop483
 	VZEROUPPER
 	RET
 
@@ -16383,7 +16465,7 @@ TEXT ·dense2GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop484:
+loop486:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16394,7 +16476,7 @@ loop484:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop485:
+loop487:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16408,7 +16490,7 @@ loop485:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop486:
+loop488:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16427,7 +16509,7 @@ loop486:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop486
+	JNE          loop488
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16842,7 +16924,7 @@ loop486:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop485
+	JNE          loop487
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16854,7 +16936,7 @@ loop486:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop484
+	JNE          loop486
 	VZEROUPPER
 	RET
 
@@ -16872,7 +16954,7 @@ TEXT ·dense2SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop487:
+loop489:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16883,7 +16965,7 @@ loop487:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop488:
+loop490:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16897,7 +16979,7 @@ loop488:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop489:
+loop491:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16916,7 +16998,7 @@ loop489:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop489
+	JNE          loop491
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -17154,7 +17236,7 @@ loop489:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop488
+	JNE          loop490
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -17166,7 +17248,7 @@ loop489:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop487
+	JNE          loop489
 	VZEROUPPER
 	RET
 
@@ -17184,7 +17266,7 @@ TEXT ·dense2StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop490:
+loop492:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17195,7 +17277,7 @@ loop490:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop491:
+loop493:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -17209,7 +17291,7 @@ loop491:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop492:
+loop494:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -17228,7 +17310,7 @@ loop492:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop492
+	JNE          loop494
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -17287,7 +17369,7 @@ loop492:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop491
+	JNE          loop493
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -17299,7 +17381,7 @@ loop492:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop490
+	JNE          loop492
 	VZEROUPPER
 	RET
 
@@ -17317,7 +17399,7 @@ TEXT ·dense4IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop493:
+loop495:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17328,7 +17410,7 @@ loop493:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop494:
+loop496:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17344,7 +17426,7 @@ loop494:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop495:
+loop497:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17363,7 +17445,7 @@ loop495:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop495
+	JNE          loop497
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y0, (BX)
@@ -17378,7 +17460,7 @@ loop495:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop494
+	JNE          loop496
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -17390,7 +17472,7 @@ loop495:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop493
+	JNE          loop495
 	VZEROUPPER
 	RET
 
@@ -17408,7 +17490,7 @@ TEXT ·dense4TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop496:
+loop498:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17419,7 +17501,7 @@ loop496:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop497:
+loop499:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17435,7 +17517,7 @@ loop497:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop498:
+loop500:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17454,7 +17536,7 @@ loop498:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop498
+	JNE          loop500
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -17621,7 +17703,7 @@ loop498:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop497
+	JNE          loop499
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -17633,7 +17715,7 @@ loop498:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop496
+	JNE          loop498
 	VZEROUPPER
 	RET
 
@@ -17651,7 +17733,7 @@ TEXT ·dense4SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop499:
+loop501:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17662,7 +17744,7 @@ loop499:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop500:
+loop502:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17678,7 +17760,7 @@ loop500:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop501:
+loop503:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17697,7 +17779,7 @@ loop501:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop501
+	JNE          loop503
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -17927,7 +18009,7 @@ loop501:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop500
+	JNE          loop502
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -17939,7 +18021,7 @@ loop501:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop499
+	JNE          loop501
 	VZEROUPPER
 	RET
 
@@ -17957,7 +18039,7 @@ TEXT ·dense4SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop502:
+loop504:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17968,7 +18050,7 @@ loop502:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop503:
+loop505:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17984,7 +18066,7 @@ loop503:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop504:
+loop506:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18003,7 +18085,7 @@ loop504:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop504
+	JNE          loop506
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -18315,7 +18397,7 @@ loop504:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop503
+	JNE          loop505
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18327,7 +18409,7 @@ loop504:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop502
+	JNE          loop504
 	VZEROUPPER
 	RET
 
@@ -18345,7 +18427,7 @@ TEXT ·dense4ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop505:
+loop507:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18356,7 +18438,7 @@ loop505:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop506:
+loop508:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18372,7 +18454,7 @@ loop506:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop507:
+loop509:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18391,7 +18473,7 @@ loop507:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop507
+	JNE          loop509
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VXORPS       Y8, Y8, Y8
@@ -18415,7 +18497,7 @@ loop507:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop506
+	JNE          loop508
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18427,7 +18509,7 @@ loop507:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop505
+	JNE          loop507
 	VZEROUPPER
 	RET
 
@@ -18445,7 +18527,7 @@ TEXT ·dense4LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop508:
+loop510:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18456,7 +18538,7 @@ loop508:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop509:
+loop511:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18472,7 +18554,7 @@ loop509:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop510:
+loop512:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18491,7 +18573,7 @@ loop510:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop510
+	JNE          loop512
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -18532,7 +18614,7 @@ loop510:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop509
+	JNE          loop511
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18544,7 +18626,7 @@ loop510:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop508
+	JNE          loop510
 	VZEROUPPER
 	RET
 
@@ -18562,7 +18644,7 @@ TEXT ·dense4ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop511:
+loop513:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18573,7 +18655,7 @@ loop511:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop512:
+loop514:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18589,7 +18671,7 @@ loop512:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop513:
+loop515:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18608,7 +18690,7 @@ loop513:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop513
+	JNE          loop515
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -18830,7 +18912,7 @@ loop513:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop512
+	JNE          loop514
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18842,7 +18924,7 @@ loop513:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop511
+	JNE          loop513
 	VZEROUPPER
 	RET
 
@@ -18860,7 +18942,7 @@ TEXT ·dense4GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop514:
+loop516:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18871,7 +18953,7 @@ loop514:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop515:
+loop517:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18887,7 +18969,7 @@ loop515:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop516:
+loop518:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18906,7 +18988,7 @@ loop516:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop516
+	JNE          loop518
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y2, (DI)
@@ -19321,7 +19403,7 @@ loop516:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop515
+	JNE          loop517
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19333,7 +19415,7 @@ loop516:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop514
+	JNE          loop516
 	VZEROUPPER
 	RET
 
@@ -19351,7 +19433,7 @@ TEXT ·dense4SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop517:
+loop519:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19362,7 +19444,7 @@ loop517:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop518:
+loop520:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -19378,7 +19460,7 @@ loop518:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop519:
+loop521:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -19397,7 +19479,7 @@ loop519:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop519
+	JNE          loop521
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -19635,7 +19717,7 @@ loop519:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop518
+	JNE          loop520
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19647,7 +19729,7 @@ loop519:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop517
+	JNE          loop519
 	VZEROUPPER
 	RET
 
@@ -19665,7 +19747,7 @@ TEXT ·dense4StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop520:
+loop522:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19676,7 +19758,7 @@ loop520:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop521:
+loop523:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -19692,7 +19774,7 @@ loop521:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop522:
+loop524:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -19711,7 +19793,7 @@ loop522:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop522
+	JNE          loop524
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -19770,7 +19852,7 @@ loop522:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop521
+	JNE          loop523
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19782,7 +19864,7 @@ loop522:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop520
+	JNE          loop522
 	VZEROUPPER
 	RET
 
@@ -19874,7 +19956,7 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop523:
+loop525:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -19882,17 +19964,17 @@ loop523:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop524:
+loop526:
 	VMOVUPS (R9), Y0
 	VMOVUPS Y0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop524
+	JNE     loop526
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop523
+	JNE     loop525
 	VZEROUPPER
 	RET
 
@@ -19902,15 +19984,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while525:
+while527:
 	CMPQ    CX, $+16
-	JLT     done526
+	JLT     done528
 	VMOVUPS (AX), Y0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while525
+	JMP     while527
 
-done526:
+done528:
 	VZEROUPPER
 	RET
 
@@ -19924,9 +20006,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while527:
+while529:
 	CMPQ       BX, $+4
-	JLT        done528
+	JLT        done530
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	VMOVUPS    (DX), Y2
@@ -19952,12 +20034,12 @@ while527:
 	ADDQ       $+16, CX
 	ADDQ       $+128, DX
 	ADDQ       $-4, BX
-	JMP        while527
+	JMP        while529
 
-done528:
-while529:
+done530:
+while531:
 	CMPQ    BX, $+1
-	JLT     done530
+	JLT     done532
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -19966,9 +20048,9 @@ while529:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while529
+	JMP     while531
 
-done530:
+done532:
 	VZEROUPPER
 	RET
 
@@ -19983,9 +20065,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+64(SB), Y2
 
-while531:
+while533:
 	CMPQ       BX, $+4
-	JLT        done532
+	JLT        done534
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y3
 	ADDQ       $+32, DX
@@ -20017,15 +20099,15 @@ while531:
 	VMOVUPS    Y3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while531
+	JMP        while533
 
-done532:
+done534:
 	CMPQ    BX, $+1
-	JLT     done533
+	JLT     done535
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop534:
+loop536:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -20035,9 +20117,9 @@ loop534:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop534
+	JNE       loop536
 
-done533:
+done535:
 	VZEROUPPER
 	RET
 
@@ -20049,9 +20131,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while535:
+while537:
 	CMPQ    CX, $+32
-	JLT     done536
+	JLT     done538
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -20062,9 +20144,9 @@ while535:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while535
+	JMP     while537
 
-done536:
+done538:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -20086,9 +20168,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while537:
+while539:
 	CMPQ         CX, $+16
-	JLT          done538
+	JLT          done540
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+72(SB), Y9
@@ -20112,9 +20194,9 @@ while537:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while537
+	JMP          while539
 
-done538:
+done540:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -20145,9 +20227,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while539:
+while541:
 	CMPQ         BX, $+32
-	JLT          done540
+	JLT          done542
 	VBROADCASTSS stream+32(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -20308,12 +20390,12 @@ while539:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while539
+	JMP          while541
 
-done540:
-while541:
+done542:
+while543:
 	CMPQ         CX, $+32
-	JLT          done542
+	JLT          done544
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -20439,9 +20521,9 @@ while541:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while541
+	JMP          while543
 
-done542:
+done544:
 	VZEROUPPER
 	RET
 
@@ -20463,9 +20545,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while543:
+while545:
 	CMPQ         BX, $+32
-	JLT          done544
+	JLT          done546
 	VBROADCASTSS stream+8(FP), Y5
 	VPADDD       Y2, Y0, Y6
 	VPADDD       Y2, Y1, Y7
@@ -20626,12 +20708,12 @@ while543:
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while543
+	JMP          while545
 
-done544:
-while545:
+done546:
+while547:
 	CMPQ         CX, $+32
-	JLT          done546
+	JLT          done548
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -20757,9 +20839,9 @@ while545:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while545
+	JMP          while547
 
-done546:
+done548:
 	VZEROUPPER
 	RET
 
@@ -20772,9 +20854,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while547:
+while549:
 	CMPQ    BX, $+16
-	JLT     done548
+	JLT     done550
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20791,9 +20873,9 @@ while547:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while547
+	JMP     while549
 
-done548:
+done550:
 	VZEROUPPER
 	RET
 
@@ -20806,9 +20888,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while549:
+while551:
 	CMPQ    BX, $+16
-	JLT     done550
+	JLT     done552
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20827,9 +20909,9 @@ while549:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while549
+	JMP     while551
 
-done550:
+done552:
 	VZEROUPPER
 	RET
 
@@ -20842,9 +20924,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while551:
+while553:
 	CMPQ    BX, $+16
-	JLT     done552
+	JLT     done554
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20863,9 +20945,9 @@ while551:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while551
+	JMP     while553
 
-done552:
+done554:
 	VZEROUPPER
 	RET
 
@@ -20878,9 +20960,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while553:
+while555:
 	CMPQ    BX, $+16
-	JLT     done554
+	JLT     done556
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -20897,9 +20979,9 @@ while553:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while553
+	JMP     while555
 
-done554:
+done556:
 	VZEROUPPER
 	RET
 
@@ -20914,9 +20996,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Y0
 	MOVQ         dst_len+8(FP), DI
 
-while555:
+while557:
 	CMPQ         DI, $+8
-	JLT          done556
+	JLT          done558
 	VMOVUPS      (BX), Y1
 	ADDQ         $+32, BX
 	VMOVUPS      (CX), Y2
@@ -20951,9 +21033,9 @@ while555:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, DI
-	JMP          while555
+	JMP          while557
 
-done556:
+done558:
 	VZEROUPPER
 	RET
 
@@ -20996,11 +21078,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again557
+	JNE  again559
 	VZEROUPPER
 	RET
 
-again557:
+again559:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -21021,14 +21103,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again558
+	JNE     again560
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again558:
+again560:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -26227,7 +26309,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop559:
+loop561:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -26251,7 +26333,7 @@ loop559:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual560
+	JEQ          usual562
 	VBROADCASTSS constants<>+436(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+436(SB), Y3
@@ -26438,7 +26520,7 @@ loop559:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual560:
+usual562:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -26453,7 +26535,7 @@ usual560:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop559
+	JNE          loop561
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26484,7 +26566,7 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop561:
+loop563:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26610,7 +26692,7 @@ loop561:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual562
+	JEQ          usual564
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -26620,7 +26702,7 @@ loop561:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual562:
+usual564:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -26651,7 +26733,7 @@ usual562:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop561
+	JNE          loop563
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26682,7 +26764,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop563:
+loop565:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26744,7 +26826,7 @@ loop563:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop563
+	JNE          loop565
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -27000,7 +27082,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop564:
+loop566:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -27087,7 +27169,7 @@ loop564:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual565
+	JEQ          usual567
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27097,7 +27179,7 @@ loop564:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual565:
+usual567:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -27106,7 +27188,7 @@ usual565:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual566
+	JEQ          usual568
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27116,7 +27198,7 @@ usual565:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual566:
+usual568:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -27125,7 +27207,7 @@ usual566:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual567
+	JEQ          usual569
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27135,7 +27217,7 @@ usual566:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual567:
+usual569:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -27144,7 +27226,7 @@ usual567:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual568
+	JEQ          usual570
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27154,7 +27236,7 @@ usual567:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual568:
+usual570:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -27169,7 +27251,7 @@ usual568:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop564
+	JNE     loop566
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27383,7 +27465,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop569:
+loop571:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -27438,7 +27520,7 @@ loop569:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual570
+	JEQ          usual572
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -27485,10 +27567,10 @@ loop569:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual570:
+usual572:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual571
+	JEQ          usual573
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27535,12 +27617,12 @@ usual570:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual571:
+usual573:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop569
+	JNE     loop571
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27560,214 +27642,6 @@ usual571:
 TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual572
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual572:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y15, Y0
-	VDIVPS       Y0, Y15, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y15, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual573
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual573:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27850,8 +27724,8 @@ usual573:
 
 usual574:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -27867,11 +27741,11 @@ usual574:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y13, Y1, Y1
+	VCMPPS       $0x11, Y15, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y13
+	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27954,8 +27828,8 @@ usual574:
 
 usual575:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y12, Y0
-	VDIVPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -27971,11 +27845,11 @@ usual575:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y12, Y1, Y1
+	VCMPPS       $0x11, Y14, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28058,8 +27932,8 @@ usual575:
 
 usual576:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y11, Y0
-	VDIVPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28075,11 +27949,11 @@ usual576:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y11, Y1, Y1
+	VCMPPS       $0x11, Y13, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28162,8 +28036,8 @@ usual576:
 
 usual577:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y10, Y0
-	VDIVPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
+	VDIVPS       Y0, Y12, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28179,11 +28053,11 @@ usual577:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y10, Y1, Y1
+	VCMPPS       $0x11, Y12, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28266,8 +28140,8 @@ usual577:
 
 usual578:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y9, Y0
-	VDIVPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
+	VDIVPS       Y0, Y11, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28283,11 +28157,11 @@ usual578:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y9, Y1, Y1
+	VCMPPS       $0x11, Y11, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y9
+	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y8, Y0
+	VADDPS       Y0, Y10, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28370,6 +28244,214 @@ usual578:
 
 usual579:
 	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y0, Y10, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual580
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual580:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       Y0, Y9, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y9, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual581
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual581:
+	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
 	VMULPS       Y0, Y0, Y1
@@ -28410,7 +28492,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop580:
+loop582:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -28445,7 +28527,7 @@ loop580:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual581
+	JEQ          usual583
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -28782,10 +28864,10 @@ loop580:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual581:
+usual583:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual582
+	JEQ          usual584
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29122,7 +29204,7 @@ usual581:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual582:
+usual584:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29160,7 +29242,7 @@ usual582:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop580
+	JNE          loop582
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29189,7 +29271,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop583:
+loop585:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -29230,7 +29312,7 @@ loop583:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual584
+	JEQ          usual586
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -29567,10 +29649,10 @@ loop583:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual584:
+usual586:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual585
+	JEQ          usual587
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29907,7 +29989,7 @@ usual584:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual585:
+usual587:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29949,7 +30031,7 @@ usual585:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop583
+	JNE          loop585
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -31830,11 +31912,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again586
+	JNE  again588
 	VZEROUPPER
 	RET
 
-again586:
+again588:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -31855,14 +31937,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again587
+	JNE     again589
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again587:
+again589:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -34427,7 +34509,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop588:
+loop590:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -34451,7 +34533,7 @@ loop588:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual589
+	JEQ          usual591
 	VBROADCASTSS constants<>+436(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+436(SB), Y3
@@ -34638,7 +34720,7 @@ loop588:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual589:
+usual591:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -34653,7 +34735,7 @@ usual589:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop588
+	JNE          loop590
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34672,7 +34754,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop590:
+loop592:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34798,7 +34880,7 @@ loop590:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual591
+	JEQ          usual593
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -34808,7 +34890,7 @@ loop590:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual591:
+usual593:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -34839,7 +34921,7 @@ usual591:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop590
+	JNE          loop592
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34858,7 +34940,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop592:
+loop594:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34920,7 +35002,7 @@ loop592:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop592
+	JNE          loop594
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35042,7 +35124,7 @@ TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop593:
+loop595:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -35097,7 +35179,7 @@ loop593:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual594
+	JEQ          usual596
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35107,7 +35189,7 @@ loop593:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual594:
+usual596:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -35116,7 +35198,7 @@ usual594:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual595
+	JEQ          usual597
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35126,7 +35208,7 @@ usual594:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual595:
+usual597:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -35135,7 +35217,7 @@ usual595:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop593
+	JNE     loop595
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35205,7 +35287,7 @@ TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop596:
+loop598:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -35260,7 +35342,7 @@ loop596:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual597
+	JEQ          usual599
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -35307,10 +35389,10 @@ loop596:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual597:
+usual599:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual598
+	JEQ          usual600
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35357,12 +35439,12 @@ usual597:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual598:
+usual600:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop596
+	JNE     loop598
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35409,7 +35491,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual599
+	JEQ          usual601
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35456,7 +35538,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual599:
+usual601:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -35513,7 +35595,7 @@ usual599:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual600
+	JEQ          usual602
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35560,7 +35642,7 @@ usual599:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual600:
+usual602:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -35596,7 +35678,7 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop601:
+loop603:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -35631,7 +35713,7 @@ loop601:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual602
+	JEQ          usual604
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -35968,10 +36050,10 @@ loop601:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual602:
+usual604:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual603
+	JEQ          usual605
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -36308,7 +36390,7 @@ usual602:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual603:
+usual605:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -36346,7 +36428,7 @@ usual603:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop601
+	JNE          loop603
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -36363,7 +36445,7 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop604:
+loop606:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -36404,7 +36486,7 @@ loop604:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual605
+	JEQ          usual607
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36741,10 +36823,10 @@ loop604:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual605:
+usual607:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual606
+	JEQ          usual608
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37081,7 +37163,7 @@ usual605:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual606:
+usual608:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -37123,7 +37205,7 @@ usual606:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop604
+	JNE          loop606
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI

@@ -82,6 +82,7 @@ func avx512() *Set {
 			scalar.SiLU:      applySiLUAVX512,
 			scalar.Step:      applyStepAVX512,
 		},
+		Cross: crossAVX512,
 		Dense: [DenseBlocks][scalar.Count]DenseFunc{
 			{
 				scalar.Identity:  dense1IdentityAVX512,
@@ -339,6 +340,9 @@ func applySiLUAVX512(dst []float32, src []float32)
 
 //go:noescape
 func applyStepAVX512(dst []float32, src []float32)
+
+//go:noescape
+func crossAVX512(c *Cross, out []float32, left []float32, right []float32, blocks []int32, taps int)
 
 //go:noescape
 func dense1IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)

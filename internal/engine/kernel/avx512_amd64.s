@@ -16896,6 +16896,88 @@ done557:
 	VZEROUPPER
 	RET
 
+// func crossAVX512(c *Cross, out []float32, left []float32, right []float32, blocks []int32, taps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·crossAVX512(SB), NOSPLIT, $8-112
+	MOVQ blocks_base+80(FP), AX
+	MOVQ blocks_len+88(FP), CX
+	MOVQ CX, (SP)
+
+loop558:
+	MOVQ    left_base+32(FP), CX
+	MOVLQSX (AX), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVQ    c+0(FP), DX
+	MOVQ    16(DX), DX
+	LEAQ    (CX)(DX*4), BX
+	LEAQ    (BX)(DX*4), BX
+	MOVQ    right_base+56(FP), SI
+	MOVLQSX 4(AX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    c+0(FP), DI
+	MOVQ    24(DI), DI
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    c+0(FP), R8
+	MOVQ    (R8), R8
+	IMUL3Q  $+4, R8, R8
+	MOVQ    c+0(FP), R9
+	MOVQ    8(R9), R9
+	IMUL3Q  $+4, R9, R9
+	MOVQ    taps+104(FP), R10
+
+loop559:
+	VMOVUPS     (SI), Z8
+	VMOVUPS     (SI)(DI*4), Z9
+	VMOVUPS     (CX), Z10
+	VFMADD231PS Z8, Z10, Z0
+	VFMADD231PS Z9, Z10, Z1
+	VMOVUPS     (CX)(DX*4), Z10
+	VFMADD231PS Z8, Z10, Z2
+	VFMADD231PS Z9, Z10, Z3
+	VMOVUPS     (BX), Z10
+	VFMADD231PS Z8, Z10, Z4
+	VFMADD231PS Z9, Z10, Z5
+	VMOVUPS     (BX)(DX*4), Z10
+	VFMADD231PS Z8, Z10, Z6
+	VFMADD231PS Z9, Z10, Z7
+	ADDQ        R8, CX
+	ADDQ        R8, BX
+	ADDQ        R9, SI
+	ADDQ        $-1, R10
+	JNE         loop559
+	MOVQ        out_base+8(FP), CX
+	MOVLQSX     8(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVQ        c+0(FP), DX
+	MOVQ        40(DX), DX
+	MOVQ        c+0(FP), BX
+	MOVQ        32(BX), BX
+	IMUL3Q      $+4, BX, BX
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     Z1, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Z2, (CX)
+	VMOVUPS     Z3, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Z4, (CX)
+	VMOVUPS     Z5, (CX)(DX*4)
+	ADDQ        BX, CX
+	VMOVUPS     Z6, (CX)
+	VMOVUPS     Z7, (CX)(DX*4)
+	ADDQ        BX, CX
+	ADDQ        $+12, AX
+	ADDQ        $-3, (SP)
+	JNE         loop558
+	VZEROUPPER
+	RET
+
 // func dense1IdentityAVX512(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)
 // Requires: AVX, AVX512F
 TEXT ·dense1IdentityAVX512(SB), NOSPLIT, $48-136
@@ -16910,7 +16992,7 @@ TEXT ·dense1IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop558:
+loop560:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16925,7 +17007,7 @@ loop558:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop559:
+loop561:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -16939,7 +17021,7 @@ loop559:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop560:
+loop562:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -16963,7 +17045,7 @@ loop560:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop560
+	JNE          loop562
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -16980,7 +17062,7 @@ loop560:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop559
+	JNE          loop561
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -16992,7 +17074,7 @@ loop560:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop558
+	JNE          loop560
 	VZEROUPPER
 	RET
 
@@ -17010,7 +17092,7 @@ TEXT ·dense1TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop561:
+loop563:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17025,7 +17107,7 @@ loop561:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop562:
+loop564:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17039,7 +17121,7 @@ loop562:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop563:
+loop565:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17063,7 +17145,7 @@ loop563:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop563
+	JNE          loop565
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17232,7 +17314,7 @@ loop563:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop562
+	JNE          loop564
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17244,7 +17326,7 @@ loop563:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop561
+	JNE          loop563
 	VZEROUPPER
 	RET
 
@@ -17262,7 +17344,7 @@ TEXT ·dense1SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop564:
+loop566:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17277,7 +17359,7 @@ loop564:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop565:
+loop567:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17291,7 +17373,7 @@ loop565:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop566:
+loop568:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17315,7 +17397,7 @@ loop566:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop566
+	JNE          loop568
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17547,7 +17629,7 @@ loop566:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop565
+	JNE          loop567
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17559,7 +17641,7 @@ loop566:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop564
+	JNE          loop566
 	VZEROUPPER
 	RET
 
@@ -17577,7 +17659,7 @@ TEXT ·dense1SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop567:
+loop569:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17592,7 +17674,7 @@ loop567:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop568:
+loop570:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17606,7 +17688,7 @@ loop568:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop569:
+loop571:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17630,7 +17712,7 @@ loop569:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop569
+	JNE          loop571
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17944,7 +18026,7 @@ loop569:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop568
+	JNE          loop570
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17956,7 +18038,7 @@ loop569:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop567
+	JNE          loop569
 	VZEROUPPER
 	RET
 
@@ -17974,7 +18056,7 @@ TEXT ·dense1ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop570:
+loop572:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17989,7 +18071,7 @@ loop570:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop571:
+loop573:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18003,7 +18085,7 @@ loop571:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop572:
+loop574:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18027,7 +18109,7 @@ loop572:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop572
+	JNE          loop574
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18053,7 +18135,7 @@ loop572:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop571
+	JNE          loop573
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18065,7 +18147,7 @@ loop572:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop570
+	JNE          loop572
 	VZEROUPPER
 	RET
 
@@ -18083,7 +18165,7 @@ TEXT ·dense1LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop573:
+loop575:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18098,7 +18180,7 @@ loop573:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop574:
+loop576:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18112,7 +18194,7 @@ loop574:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop575:
+loop577:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18136,7 +18218,7 @@ loop575:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop575
+	JNE          loop577
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18179,7 +18261,7 @@ loop575:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop574
+	JNE          loop576
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18191,7 +18273,7 @@ loop575:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop573
+	JNE          loop575
 	VZEROUPPER
 	RET
 
@@ -18209,7 +18291,7 @@ TEXT ·dense1ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop576:
+loop578:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18224,7 +18306,7 @@ loop576:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop577:
+loop579:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18238,7 +18320,7 @@ loop577:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop578:
+loop580:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18262,7 +18344,7 @@ loop578:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop578
+	JNE          loop580
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18486,7 +18568,7 @@ loop578:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop577
+	JNE          loop579
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18498,7 +18580,7 @@ loop578:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop576
+	JNE          loop578
 	VZEROUPPER
 	RET
 
@@ -18516,7 +18598,7 @@ TEXT ·dense1GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop579:
+loop581:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18531,7 +18613,7 @@ loop579:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop580:
+loop582:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18545,7 +18627,7 @@ loop580:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop581:
+loop583:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18569,7 +18651,7 @@ loop581:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop581
+	JNE          loop583
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18986,7 +19068,7 @@ loop581:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop580
+	JNE          loop582
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18998,7 +19080,7 @@ loop581:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop579
+	JNE          loop581
 	VZEROUPPER
 	RET
 
@@ -19016,7 +19098,7 @@ TEXT ·dense1SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop582:
+loop584:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19031,7 +19113,7 @@ loop582:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop583:
+loop585:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -19045,7 +19127,7 @@ loop583:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop584:
+loop586:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -19069,7 +19151,7 @@ loop584:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop584
+	JNE          loop586
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -19309,7 +19391,7 @@ loop584:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop583
+	JNE          loop585
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -19321,7 +19403,7 @@ loop584:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop582
+	JNE          loop584
 	VZEROUPPER
 	RET
 
@@ -19339,7 +19421,7 @@ TEXT ·dense1StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop585:
+loop587:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19354,7 +19436,7 @@ loop585:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop586:
+loop588:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -19368,7 +19450,7 @@ loop586:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop587:
+loop589:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -19392,7 +19474,7 @@ loop587:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop587
+	JNE          loop589
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -19461,7 +19543,7 @@ loop587:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop586
+	JNE          loop588
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -19473,7 +19555,7 @@ loop587:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop585
+	JNE          loop587
 	VZEROUPPER
 	RET
 
@@ -19491,7 +19573,7 @@ TEXT ·dense2IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop588:
+loop590:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19502,7 +19584,7 @@ loop588:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop589:
+loop591:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19516,7 +19598,7 @@ loop589:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop590:
+loop592:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19535,7 +19617,7 @@ loop590:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop590
+	JNE          loop592
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -19550,7 +19632,7 @@ loop590:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop589
+	JNE          loop591
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -19562,7 +19644,7 @@ loop590:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop588
+	JNE          loop590
 	VZEROUPPER
 	RET
 
@@ -19580,7 +19662,7 @@ TEXT ·dense2TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop591:
+loop593:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19591,7 +19673,7 @@ loop591:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop592:
+loop594:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19605,7 +19687,7 @@ loop592:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop593:
+loop595:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19624,7 +19706,7 @@ loop593:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop593
+	JNE          loop595
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -19791,7 +19873,7 @@ loop593:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop592
+	JNE          loop594
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -19803,7 +19885,7 @@ loop593:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop591
+	JNE          loop593
 	VZEROUPPER
 	RET
 
@@ -19821,7 +19903,7 @@ TEXT ·dense2SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop594:
+loop596:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19832,7 +19914,7 @@ loop594:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop595:
+loop597:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19846,7 +19928,7 @@ loop595:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop596:
+loop598:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19865,7 +19947,7 @@ loop596:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop596
+	JNE          loop598
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20095,7 +20177,7 @@ loop596:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop595
+	JNE          loop597
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20107,7 +20189,7 @@ loop596:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop594
+	JNE          loop596
 	VZEROUPPER
 	RET
 
@@ -20125,7 +20207,7 @@ TEXT ·dense2SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop597:
+loop599:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20136,7 +20218,7 @@ loop597:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop598:
+loop600:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20150,7 +20232,7 @@ loop598:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop599:
+loop601:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20169,7 +20251,7 @@ loop599:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop599
+	JNE          loop601
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20481,7 +20563,7 @@ loop599:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop598
+	JNE          loop600
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20493,7 +20575,7 @@ loop599:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop597
+	JNE          loop599
 	VZEROUPPER
 	RET
 
@@ -20511,7 +20593,7 @@ TEXT ·dense2ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop600:
+loop602:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20522,7 +20604,7 @@ loop600:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop601:
+loop603:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20536,7 +20618,7 @@ loop601:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop602:
+loop604:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20555,7 +20637,7 @@ loop602:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop602
+	JNE          loop604
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20579,7 +20661,7 @@ loop602:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop601
+	JNE          loop603
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20591,7 +20673,7 @@ loop602:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop600
+	JNE          loop602
 	VZEROUPPER
 	RET
 
@@ -20609,7 +20691,7 @@ TEXT ·dense2LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop603:
+loop605:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20620,7 +20702,7 @@ loop603:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop604:
+loop606:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20634,7 +20716,7 @@ loop604:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop605:
+loop607:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20653,7 +20735,7 @@ loop605:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop605
+	JNE          loop607
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20694,7 +20776,7 @@ loop605:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop604
+	JNE          loop606
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20706,7 +20788,7 @@ loop605:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop603
+	JNE          loop605
 	VZEROUPPER
 	RET
 
@@ -20724,7 +20806,7 @@ TEXT ·dense2ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop606:
+loop608:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20735,7 +20817,7 @@ loop606:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop607:
+loop609:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20749,7 +20831,7 @@ loop607:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop608:
+loop610:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20768,7 +20850,7 @@ loop608:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop608
+	JNE          loop610
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20990,7 +21072,7 @@ loop608:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop607
+	JNE          loop609
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21002,7 +21084,7 @@ loop608:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop606
+	JNE          loop608
 	VZEROUPPER
 	RET
 
@@ -21020,7 +21102,7 @@ TEXT ·dense2GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop609:
+loop611:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21031,7 +21113,7 @@ loop609:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop610:
+loop612:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21045,7 +21127,7 @@ loop610:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop611:
+loop613:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21064,7 +21146,7 @@ loop611:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop611
+	JNE          loop613
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21479,7 +21561,7 @@ loop611:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop610
+	JNE          loop612
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21491,7 +21573,7 @@ loop611:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop609
+	JNE          loop611
 	VZEROUPPER
 	RET
 
@@ -21509,7 +21591,7 @@ TEXT ·dense2SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop612:
+loop614:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21520,7 +21602,7 @@ loop612:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop613:
+loop615:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21534,7 +21616,7 @@ loop613:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop614:
+loop616:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21553,7 +21635,7 @@ loop614:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop614
+	JNE          loop616
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21791,7 +21873,7 @@ loop614:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop613
+	JNE          loop615
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21803,7 +21885,7 @@ loop614:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop612
+	JNE          loop614
 	VZEROUPPER
 	RET
 
@@ -21821,7 +21903,7 @@ TEXT ·dense2StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop615:
+loop617:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21832,7 +21914,7 @@ loop615:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop616:
+loop618:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21846,7 +21928,7 @@ loop616:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop617:
+loop619:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21865,7 +21947,7 @@ loop617:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop617
+	JNE          loop619
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21932,7 +22014,7 @@ loop617:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop616
+	JNE          loop618
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21944,7 +22026,7 @@ loop617:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop615
+	JNE          loop617
 	VZEROUPPER
 	RET
 
@@ -21962,7 +22044,7 @@ TEXT ·dense4IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop618:
+loop620:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21973,7 +22055,7 @@ loop618:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop619:
+loop621:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -21989,7 +22071,7 @@ loop619:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop620:
+loop622:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22008,7 +22090,7 @@ loop620:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop620
+	JNE          loop622
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z0, (BX)
@@ -22023,7 +22105,7 @@ loop620:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop619
+	JNE          loop621
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22035,7 +22117,7 @@ loop620:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop618
+	JNE          loop620
 	VZEROUPPER
 	RET
 
@@ -22053,7 +22135,7 @@ TEXT ·dense4TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop621:
+loop623:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22064,7 +22146,7 @@ loop621:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop622:
+loop624:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22080,7 +22162,7 @@ loop622:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop623:
+loop625:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22099,7 +22181,7 @@ loop623:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop623
+	JNE          loop625
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -22266,7 +22348,7 @@ loop623:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop622
+	JNE          loop624
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22278,7 +22360,7 @@ loop623:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop621
+	JNE          loop623
 	VZEROUPPER
 	RET
 
@@ -22296,7 +22378,7 @@ TEXT ·dense4SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop624:
+loop626:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22307,7 +22389,7 @@ loop624:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop625:
+loop627:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22323,7 +22405,7 @@ loop625:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop626:
+loop628:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22342,7 +22424,7 @@ loop626:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop626
+	JNE          loop628
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -22572,7 +22654,7 @@ loop626:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop625
+	JNE          loop627
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22584,7 +22666,7 @@ loop626:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop624
+	JNE          loop626
 	VZEROUPPER
 	RET
 
@@ -22602,7 +22684,7 @@ TEXT ·dense4SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop627:
+loop629:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22613,7 +22695,7 @@ loop627:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop628:
+loop630:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22629,7 +22711,7 @@ loop628:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop629:
+loop631:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22648,7 +22730,7 @@ loop629:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop629
+	JNE          loop631
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -22960,7 +23042,7 @@ loop629:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop628
+	JNE          loop630
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22972,7 +23054,7 @@ loop629:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop627
+	JNE          loop629
 	VZEROUPPER
 	RET
 
@@ -22990,7 +23072,7 @@ TEXT ·dense4ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop630:
+loop632:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23001,7 +23083,7 @@ loop630:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop631:
+loop633:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23017,7 +23099,7 @@ loop631:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop632:
+loop634:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23036,7 +23118,7 @@ loop632:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop632
+	JNE          loop634
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VXORPS       Z8, Z8, Z8
@@ -23060,7 +23142,7 @@ loop632:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop631
+	JNE          loop633
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23072,7 +23154,7 @@ loop632:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop630
+	JNE          loop632
 	VZEROUPPER
 	RET
 
@@ -23090,7 +23172,7 @@ TEXT ·dense4LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop633:
+loop635:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23101,7 +23183,7 @@ loop633:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop634:
+loop636:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23117,7 +23199,7 @@ loop634:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop635:
+loop637:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23136,7 +23218,7 @@ loop635:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop635
+	JNE          loop637
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -23177,7 +23259,7 @@ loop635:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop634
+	JNE          loop636
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23189,7 +23271,7 @@ loop635:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop633
+	JNE          loop635
 	VZEROUPPER
 	RET
 
@@ -23207,7 +23289,7 @@ TEXT ·dense4ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop636:
+loop638:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23218,7 +23300,7 @@ loop636:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop637:
+loop639:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23234,7 +23316,7 @@ loop637:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop638:
+loop640:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23253,7 +23335,7 @@ loop638:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop638
+	JNE          loop640
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -23475,7 +23557,7 @@ loop638:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop637
+	JNE          loop639
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23487,7 +23569,7 @@ loop638:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop636
+	JNE          loop638
 	VZEROUPPER
 	RET
 
@@ -23505,7 +23587,7 @@ TEXT ·dense4GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop639:
+loop641:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23516,7 +23598,7 @@ loop639:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop640:
+loop642:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23532,7 +23614,7 @@ loop640:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop641:
+loop643:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23551,7 +23633,7 @@ loop641:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop641
+	JNE          loop643
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z2, (DI)
@@ -23966,7 +24048,7 @@ loop641:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop640
+	JNE          loop642
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23978,7 +24060,7 @@ loop641:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop639
+	JNE          loop641
 	VZEROUPPER
 	RET
 
@@ -23996,7 +24078,7 @@ TEXT ·dense4SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop642:
+loop644:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -24007,7 +24089,7 @@ loop642:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop643:
+loop645:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -24023,7 +24105,7 @@ loop643:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop644:
+loop646:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -24042,7 +24124,7 @@ loop644:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop644
+	JNE          loop646
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -24280,7 +24362,7 @@ loop644:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop643
+	JNE          loop645
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -24292,7 +24374,7 @@ loop644:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop642
+	JNE          loop644
 	VZEROUPPER
 	RET
 
@@ -24310,7 +24392,7 @@ TEXT ·dense4StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop645:
+loop647:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -24321,7 +24403,7 @@ loop645:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop646:
+loop648:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -24337,7 +24419,7 @@ loop646:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop647:
+loop649:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -24356,7 +24438,7 @@ loop647:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop647
+	JNE          loop649
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -24423,7 +24505,7 @@ loop647:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop646
+	JNE          loop648
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -24435,7 +24517,7 @@ loop647:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop645
+	JNE          loop647
 	VZEROUPPER
 	RET
 
@@ -24527,7 +24609,7 @@ TEXT ·copyAVX512(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop648:
+loop650:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -24535,17 +24617,17 @@ loop648:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop649:
+loop651:
 	VMOVUPS (R9), Z0
 	VMOVUPS Z0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop649
+	JNE     loop651
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop648
+	JNE     loop650
 	VZEROUPPER
 	RET
 
@@ -24555,15 +24637,15 @@ TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while650:
+while652:
 	CMPQ    CX, $+16
-	JLT     done651
+	JLT     done653
 	VMOVUPS (AX), Z0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while650
+	JMP     while652
 
-done651:
+done653:
 	VZEROUPPER
 	RET
 
@@ -24577,9 +24659,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while652:
+while654:
 	CMPQ       BX, $+4
-	JLT        done653
+	JLT        done655
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	PREFETCHT1 2176(DX)
@@ -24607,12 +24689,12 @@ while652:
 	ADDQ       $+16, CX
 	ADDQ       $+256, DX
 	ADDQ       $-4, BX
-	JMP        while652
+	JMP        while654
 
-done653:
-while654:
+done655:
+while656:
 	CMPQ    BX, $+1
-	JLT     done655
+	JLT     done657
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -24621,9 +24703,9 @@ while654:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while654
+	JMP     while656
 
-done655:
+done657:
 	VZEROUPPER
 	RET
 
@@ -24638,9 +24720,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+68(SB), Z2
 
-while656:
+while658:
 	CMPQ       BX, $+4
-	JLT        done657
+	JLT        done659
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z3
 	ADDQ       $+64, DX
@@ -24672,15 +24754,15 @@ while656:
 	VMOVUPS    Z3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while656
+	JMP        while658
 
-done657:
+done659:
 	CMPQ    BX, $+1
-	JLT     done658
+	JLT     done660
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop659:
+loop661:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -24690,9 +24772,9 @@ loop659:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop659
+	JNE       loop661
 
-done658:
+done660:
 	VZEROUPPER
 	RET
 
@@ -24704,18 +24786,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while660:
+while662:
 	CMPQ    CX, $+32
-	JLT     done661
+	JLT     done663
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while660
+	JMP     while662
 
-done661:
+done663:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -24733,9 +24815,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while662:
+while664:
 	CMPQ          CX, $+16
-	JLT           done663
+	JLT           done665
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+76(SB), Z5
@@ -24748,9 +24830,9 @@ while662:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while662
+	JMP           while664
 
-done663:
+done665:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24775,9 +24857,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while664:
+while666:
 	CMPQ         BX, $+32
-	JLT          done665
+	JLT          done667
 	VBROADCASTSS stream+32(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -24840,12 +24922,12 @@ while664:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while664
+	JMP          while666
 
-done665:
-while666:
+done667:
+while668:
 	CMPQ         CX, $+32
-	JLT          done667
+	JLT          done669
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -24923,9 +25005,9 @@ while666:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while666
+	JMP          while668
 
-done667:
+done669:
 	VZEROUPPER
 	RET
 
@@ -24945,9 +25027,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while668:
+while670:
 	CMPQ         BX, $+32
-	JLT          done669
+	JLT          done671
 	VBROADCASTSS stream+8(FP), Z4
 	VPADDD       Z1, Z0, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
@@ -25010,12 +25092,12 @@ while668:
 	VPADDD       Z4, Z0, Z0
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while668
+	JMP          while670
 
-done669:
-while670:
+done671:
+while672:
 	CMPQ         CX, $+32
-	JLT          done671
+	JLT          done673
 	VMOVUPS      (AX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -25093,43 +25175,15 @@ while670:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while670
+	JMP          while672
 
-done671:
+done673:
 	VZEROUPPER
 	RET
 
 // func addScaledAVX512(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX, AVX512F
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         y_base+48(FP), DX
-	VBROADCASTSS a+72(FP), Z0
-	MOVQ         dst_len+8(FP), BX
-
-while672:
-	CMPQ    BX, $+16
-	JLT     done673
-	VMOVUPS (AX), Z1
-	VMOVUPS (CX), Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z2, Z0, Z2
-	VADDPS  Z2, Z1, Z1
-	VMOVUPS Z1, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, BX
-	JMP     while672
-
-done673:
-	VZEROUPPER
-	RET
-
-// func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
-// Requires: AVX, AVX512F
-TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -25143,7 +25197,6 @@ while674:
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
 	VMULPS  Z2, Z0, Z2
-	VMULPS  Z3, Z2, Z2
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (AX)
 	ADDQ    $+64, AX
@@ -25156,9 +25209,9 @@ done675:
 	VZEROUPPER
 	RET
 
-// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// func addProductAVX512(dst []float32, x []float32, y []float32, a float32)
 // Requires: AVX, AVX512F
-TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
@@ -25171,9 +25224,9 @@ while676:
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
-	VMULPS  Z3, Z0, Z3
-	VMULPS  Z1, Z3, Z1
-	VADDPS  Z1, Z2, Z1
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
@@ -25182,6 +25235,35 @@ while676:
 	JMP     while676
 
 done677:
+	VZEROUPPER
+	RET
+
+// func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
+// Requires: AVX, AVX512F
+TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSS a+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+
+while678:
+	CMPQ    BX, $+16
+	JLT     done679
+	VMOVUPS (AX), Z1
+	VMOVUPS (CX), Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z3, Z0, Z3
+	VMULPS  Z1, Z3, Z1
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	JMP     while678
+
+done679:
 	VZEROUPPER
 	RET
 
@@ -25194,9 +25276,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while678:
+while680:
 	CMPQ    BX, $+16
-	JLT     done679
+	JLT     done681
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -25207,9 +25289,9 @@ while678:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while678
+	JMP     while680
 
-done679:
+done681:
 	VZEROUPPER
 	RET
 
@@ -25224,9 +25306,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Z0
 	MOVQ         dst_len+8(FP), DI
 
-while680:
+while682:
 	CMPQ         DI, $+16
-	JLT          done681
+	JLT          done683
 	VMOVUPS      (BX), Z1
 	ADDQ         $+64, BX
 	VMOVUPS      (CX), Z2
@@ -25261,9 +25343,9 @@ while680:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, DI
-	JMP          while680
+	JMP          while682
 
-done681:
+done683:
 	VZEROUPPER
 	RET
 
@@ -25306,11 +25388,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again682
+	JNE  again684
 	VZEROUPPER
 	RET
 
-again682:
+again684:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -25331,14 +25413,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again683
+	JNE     again685
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again683:
+again685:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -30665,7 +30747,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop684:
+loop686:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -30689,7 +30771,7 @@ loop684:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual685
+	JEQ          usual687
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -30876,7 +30958,7 @@ loop684:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual685:
+usual687:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -30891,7 +30973,7 @@ usual685:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop684
+	JNE          loop686
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -30922,7 +31004,7 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop686:
+loop688:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31048,7 +31130,7 @@ loop686:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual687
+	JEQ          usual689
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31058,7 +31140,7 @@ loop686:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual687:
+usual689:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -31090,7 +31172,7 @@ usual687:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop686
+	JNE          loop688
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31121,7 +31203,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop688:
+loop690:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31185,7 +31267,7 @@ loop688:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop688
+	JNE          loop690
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31449,7 +31531,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop689:
+loop691:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      128(AX), Z2
@@ -31536,7 +31618,7 @@ loop689:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual690
+	JEQ          usual692
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31546,7 +31628,7 @@ loop689:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual690:
+usual692:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -31555,7 +31637,7 @@ usual690:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual691
+	JEQ          usual693
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31565,7 +31647,7 @@ usual690:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual691:
+usual693:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z8, Z5
@@ -31574,7 +31656,7 @@ usual691:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual692
+	JEQ          usual694
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z8, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31584,7 +31666,7 @@ usual691:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z8, Z8
 
-usual692:
+usual694:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z9, Z5
@@ -31593,7 +31675,7 @@ usual692:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual693
+	JEQ          usual695
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z9, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31603,7 +31685,7 @@ usual692:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z9, Z9
 
-usual693:
+usual695:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z8, Z6
@@ -31618,7 +31700,7 @@ usual693:
 	VMOVUPS Z3, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $-4, CX
-	JNE     loop689
+	JNE     loop691
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -31832,7 +31914,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop694:
+loop696:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -31887,7 +31969,7 @@ loop694:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual695
+	JEQ          usual697
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -31935,10 +32017,10 @@ loop694:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual695:
+usual697:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual696
+	JEQ          usual698
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -31986,12 +32068,12 @@ usual695:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual696:
+usual698:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop694
+	JNE     loop696
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -32011,216 +32093,6 @@ usual696:
 TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z15, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual697
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual697:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z15, Z0
-	VDIVPS       Z0, Z15, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z15, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual698
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual698:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VDIVPS       Z0, Z14, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z14, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32304,8 +32176,8 @@ usual698:
 
 usual699:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z13, Z0
-	VDIVPS       Z0, Z13, Z0
+	VADDPS       Z0, Z15, Z0
+	VDIVPS       Z0, Z15, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32321,11 +32193,11 @@ usual699:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z13, Z1, K1
+	VCMPPS       $0x11, Z15, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z13
+	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32409,8 +32281,8 @@ usual699:
 
 usual700:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z12, Z0
-	VDIVPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
+	VDIVPS       Z0, Z14, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32426,11 +32298,11 @@ usual700:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z12, Z1, K1
+	VCMPPS       $0x11, Z14, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z14
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32514,8 +32386,8 @@ usual700:
 
 usual701:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z11, Z0
-	VDIVPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
+	VDIVPS       Z0, Z13, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32531,11 +32403,11 @@ usual701:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z11, Z1, K1
+	VCMPPS       $0x11, Z13, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z13
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32619,8 +32491,8 @@ usual701:
 
 usual702:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z10, Z0
-	VDIVPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
+	VDIVPS       Z0, Z12, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32636,11 +32508,11 @@ usual702:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z10, Z1, K1
+	VCMPPS       $0x11, Z12, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z12
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32724,8 +32596,8 @@ usual702:
 
 usual703:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z9, Z0
-	VDIVPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
+	VDIVPS       Z0, Z11, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32741,11 +32613,11 @@ usual703:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z9, Z1, K1
+	VCMPPS       $0x11, Z11, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z9
+	VMOVAPS      Z0, Z11
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z8, Z0
+	VADDPS       Z0, Z10, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32829,6 +32701,216 @@ usual703:
 
 usual704:
 	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z10, Z0
+	VDIVPS       Z0, Z10, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z10, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual705
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual705:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VDIVPS       Z0, Z9, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z9, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual706
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual706:
+	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z8, Z0
 	VDIVPS       Z0, Z8, Z0
 	VMULPS       Z0, Z0, Z1
@@ -32869,7 +32951,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop705:
+loop707:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -32904,7 +32986,7 @@ loop705:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual706
+	JEQ          usual708
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33241,10 +33323,10 @@ loop705:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual706:
+usual708:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual707
+	JEQ          usual709
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33581,7 +33663,7 @@ usual706:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual707:
+usual709:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -33619,7 +33701,7 @@ usual707:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop705
+	JNE          loop707
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -33648,7 +33730,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop708:
+loop710:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -33689,7 +33771,7 @@ loop708:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual709
+	JEQ          usual711
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34026,10 +34108,10 @@ loop708:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual709:
+usual711:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual710
+	JEQ          usual712
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34366,7 +34448,7 @@ usual709:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual710:
+usual712:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -34408,7 +34490,7 @@ usual710:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop708
+	JNE          loop710
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -36297,11 +36379,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again711
+	JNE  again713
 	VZEROUPPER
 	RET
 
-again711:
+again713:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -36322,14 +36404,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again712
+	JNE     again714
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again712:
+again714:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -38926,7 +39008,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop713:
+loop715:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -38950,7 +39032,7 @@ loop713:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual714
+	JEQ          usual716
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -39137,7 +39219,7 @@ loop713:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual714:
+usual716:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -39152,7 +39234,7 @@ usual714:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop713
+	JNE          loop715
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39171,7 +39253,7 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop715:
+loop717:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39297,7 +39379,7 @@ loop715:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual716
+	JEQ          usual718
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -39307,7 +39389,7 @@ loop715:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual716:
+usual718:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -39339,7 +39421,7 @@ usual716:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop715
+	JNE          loop717
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39358,7 +39440,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop717:
+loop719:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39422,7 +39504,7 @@ loop717:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop717
+	JNE          loop719
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39546,7 +39628,7 @@ TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop718:
+loop720:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+88(SB), Z2
@@ -39601,7 +39683,7 @@ loop718:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual719
+	JEQ          usual721
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z4, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39611,7 +39693,7 @@ loop718:
 	VMULPS       Z3, Z0, Z0
 	VPSUBD       Z2, Z4, Z4
 
-usual719:
+usual721:
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
 	VSUBPS       Z3, Z5, Z3
@@ -39620,7 +39702,7 @@ usual719:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual720
+	JEQ          usual722
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z5, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39630,7 +39712,7 @@ usual719:
 	VMULPS       Z3, Z1, Z1
 	VPSUBD       Z2, Z5, Z5
 
-usual720:
+usual722:
 	VPSLLD  $0x17, Z4, Z2
 	VPSLLD  $0x17, Z5, Z3
 	VMULPS  Z2, Z0, Z0
@@ -39639,7 +39721,7 @@ usual720:
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop718
+	JNE     loop720
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39709,7 +39791,7 @@ TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop721:
+loop723:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -39764,7 +39846,7 @@ loop721:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual722
+	JEQ          usual724
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -39812,10 +39894,10 @@ loop721:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual722:
+usual724:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual723
+	JEQ          usual725
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -39863,12 +39945,12 @@ usual722:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual723:
+usual725:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop721
+	JNE     loop723
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39915,7 +39997,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual724
+	JEQ          usual726
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39963,7 +40045,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual724:
+usual726:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z15, Z0
 	VDIVPS       Z0, Z15, Z0
@@ -40020,7 +40102,7 @@ usual724:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual725
+	JEQ          usual727
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40068,7 +40150,7 @@ usual724:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual725:
+usual727:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z14, Z0
 	VDIVPS       Z0, Z14, Z0
@@ -40104,7 +40186,7 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop726:
+loop728:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40139,7 +40221,7 @@ loop726:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual727
+	JEQ          usual729
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40476,10 +40558,10 @@ loop726:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual727:
+usual729:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual728
+	JEQ          usual730
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40816,7 +40898,7 @@ usual727:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual728:
+usual730:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -40854,7 +40936,7 @@ usual728:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop726
+	JNE          loop728
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -40871,7 +40953,7 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop729:
+loop731:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40912,7 +40994,7 @@ loop729:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual730
+	JEQ          usual732
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41249,10 +41331,10 @@ loop729:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual730:
+usual732:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual731
+	JEQ          usual733
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41589,7 +41671,7 @@ usual730:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual731:
+usual733:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -41631,7 +41713,7 @@ usual731:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop729
+	JNE          loop731
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI

@@ -27,6 +27,7 @@ func compare(s, twin *Set, t trial) error {
 	c.interpreters()
 	c.band()
 	c.dot()
+	c.cross()
 	c.loads()
 	c.params()
 	return c.err
@@ -162,6 +163,14 @@ func (c *comparison) loads() {
 	}
 	c.check("float load", n*c.lanes, func(s *Set, out []float32) { load(s, s.LoadFloats, out, 4*n) })
 	c.check("byte load", n*c.lanes, func(s *Set, out []float32) { load(s, s.LoadBytes, out, n) })
+}
+
+func (c *comparison) cross() {
+	n, lanes := c.size, c.lanes
+	left, right := c.random((CrossLefts+1)*n*lanes), c.random(n*CrossRights*lanes)
+	cross := Cross{LeftTap: lanes, Left: n * lanes, RightTap: CrossRights * lanes, Right: lanes, OutLeft: lanes, OutRight: CrossLefts * lanes}
+	blocks := []int32{0, 0, int32(CrossLefts * CrossRights * lanes), int32(n * lanes), 0, 0}
+	c.check("cross", 2*CrossLefts*CrossRights*lanes, func(s *Set, out []float32) { s.Cross(&cross, out, left, right, blocks, n) })
 }
 
 func (c *comparison) params() {

@@ -69,6 +69,7 @@ func neon() *Set {
 			scalar.SiLU:      applySiLUNEON,
 			scalar.Step:      applyStepNEON,
 		},
+		Cross: crossNEON,
 		Dense: [DenseBlocks][scalar.Count]DenseFunc{
 			{
 				scalar.Identity:  dense1IdentityNEON,
@@ -290,6 +291,9 @@ func applySiLUNEON(dst []float32, src []float32)
 
 //go:noescape
 func applyStepNEON(dst []float32, src []float32)
+
+//go:noescape
+func crossNEON(c *Cross, out []float32, left []float32, right []float32, blocks []int32, taps int)
 
 //go:noescape
 func dense1IdentityNEON(out []float32, in []float32, weights []float32, biases []float32, inputs int, vectors int, inStride int, outStride int, step int)

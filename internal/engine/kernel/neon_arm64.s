@@ -22173,6 +22173,111 @@ while431:
 done432:
 	RET
 
+TEXT ·crossNEON(SB), NOSPLIT, $0-112
+	MOVD blocks_base+80(FP), R0
+	MOVD blocks_len+88(FP), R1
+	MOVD R1, R1
+
+loop433:
+	MOVD left_base+32(FP), R2
+	MOVW 0(R0), R3
+	ADD R3<<2, R2, R2
+	MOVD c+0(FP), R3
+	MOVD 16(R3), R3
+	ADD R3<<2, R2, R4
+	ADD R3<<2, R4, R4
+	MOVD right_base+56(FP), R5
+	MOVW 4(R0), R6
+	ADD R6<<2, R5, R5
+	MOVD c+0(FP), R6
+	MOVD 24(R6), R6
+	VMOVI $0, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOVI $0, V2.B16
+	VMOV V2.B16, V3.B16
+	VMOVI $0, V4.B16
+	VMOV V4.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOV V6.B16, V7.B16
+	VMOVI $0, V8.B16
+	VMOV V8.B16, V9.B16
+	VMOVI $0, V10.B16
+	VMOV V10.B16, V11.B16
+	VMOVI $0, V12.B16
+	VMOV V12.B16, V13.B16
+	VMOVI $0, V14.B16
+	VMOV V14.B16, V15.B16
+	MOVD c+0(FP), R7
+	MOVD 0(R7), R7
+	MOVD $4, R8
+	MUL R7, R8, R7
+	MOVD c+0(FP), R8
+	MOVD 8(R8), R8
+	MOVD $4, R9
+	MUL R8, R9, R8
+	MOVD taps+104(FP), R9
+
+loop434:
+	FLDPQ 0(R5), (F16, F17)
+	ADD R6<<2, R5, R10
+	FLDPQ 0(R10), (F18, F19)
+	FLDPQ 0(R2), (F20, F21)
+	VFMLA V16.S4, V20.S4, V0.S4
+	VFMLA V17.S4, V21.S4, V1.S4
+	VFMLA V18.S4, V20.S4, V2.S4
+	VFMLA V19.S4, V21.S4, V3.S4
+	ADD R3<<2, R2, R10
+	FLDPQ 0(R10), (F20, F21)
+	VFMLA V16.S4, V20.S4, V4.S4
+	VFMLA V17.S4, V21.S4, V5.S4
+	VFMLA V18.S4, V20.S4, V6.S4
+	VFMLA V19.S4, V21.S4, V7.S4
+	FLDPQ 0(R4), (F20, F21)
+	VFMLA V16.S4, V20.S4, V8.S4
+	VFMLA V17.S4, V21.S4, V9.S4
+	VFMLA V18.S4, V20.S4, V10.S4
+	VFMLA V19.S4, V21.S4, V11.S4
+	ADD R3<<2, R4, R10
+	FLDPQ 0(R10), (F20, F21)
+	VFMLA V16.S4, V20.S4, V12.S4
+	VFMLA V17.S4, V21.S4, V13.S4
+	VFMLA V18.S4, V20.S4, V14.S4
+	VFMLA V19.S4, V21.S4, V15.S4
+	ADD R7, R2
+	ADD R7, R4
+	ADD R8, R5
+	SUBS $1, R9
+	BNE loop434
+	MOVD out_base+8(FP), R2
+	MOVW 8(R0), R3
+	ADD R3<<2, R2, R2
+	MOVD c+0(FP), R3
+	MOVD 40(R3), R3
+	MOVD c+0(FP), R4
+	MOVD 32(R4), R4
+	MOVD $4, R5
+	MUL R4, R5, R4
+	FSTPQ (F0, F1), 0(R2)
+	ADD R3<<2, R2, R5
+	FSTPQ (F2, F3), 0(R5)
+	ADD R4, R2
+	FSTPQ (F4, F5), 0(R2)
+	ADD R3<<2, R2, R5
+	FSTPQ (F6, F7), 0(R5)
+	ADD R4, R2
+	FSTPQ (F8, F9), 0(R2)
+	ADD R3<<2, R2, R5
+	FSTPQ (F10, F11), 0(R5)
+	ADD R4, R2
+	FSTPQ (F12, F13), 0(R2)
+	ADD R3<<2, R2, R3
+	FSTPQ (F14, F15), 0(R3)
+	ADD R4, R2
+	ADD $12, R0
+	SUBS $3, R1
+	BNE loop433
+	RET
+
 TEXT ·dense1IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD in_base+24(FP), R0
 	MOVD R0, R0
@@ -22185,7 +22290,7 @@ TEXT ·dense1IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop433:
+loop435:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -22200,7 +22305,7 @@ loop433:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop434:
+loop436:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -22229,7 +22334,7 @@ loop434:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop435:
+loop437:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -22265,7 +22370,7 @@ loop435:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop435
+	BNE loop437
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -22283,7 +22388,7 @@ loop435:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop434
+	BNE loop436
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -22298,7 +22403,7 @@ loop435:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop433
+	BNE loop435
 	RET
 
 TEXT ·dense1TanhNEON(SB), NOSPLIT, $0-136
@@ -22313,7 +22418,7 @@ TEXT ·dense1TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop436:
+loop438:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -22328,7 +22433,7 @@ loop436:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop437:
+loop439:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -22357,7 +22462,7 @@ loop437:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop438:
+loop440:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -22393,7 +22498,7 @@ loop438:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop438
+	BNE loop440
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -23013,7 +23118,7 @@ loop438:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop437
+	BNE loop439
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -23028,7 +23133,7 @@ loop438:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop436
+	BNE loop438
 	RET
 
 TEXT ·dense1SigmoidNEON(SB), NOSPLIT, $0-136
@@ -23043,7 +23148,7 @@ TEXT ·dense1SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop439:
+loop441:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -23058,7 +23163,7 @@ loop439:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop440:
+loop442:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -23087,7 +23192,7 @@ loop440:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop441:
+loop443:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -23123,7 +23228,7 @@ loop441:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop441
+	BNE loop443
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -23796,7 +23901,7 @@ loop441:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop440
+	BNE loop442
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -23811,7 +23916,7 @@ loop441:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop439
+	BNE loop441
 	RET
 
 TEXT ·dense1SoftplusNEON(SB), NOSPLIT, $0-136
@@ -23826,7 +23931,7 @@ TEXT ·dense1SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop442:
+loop444:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -23841,7 +23946,7 @@ loop442:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop443:
+loop445:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -23870,7 +23975,7 @@ loop443:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop444:
+loop446:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -23906,7 +24011,7 @@ loop444:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop444
+	BNE loop446
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -24923,7 +25028,7 @@ loop444:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop443
+	BNE loop445
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -24938,7 +25043,7 @@ loop444:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop442
+	BNE loop444
 	RET
 
 TEXT ·dense1ReLUNEON(SB), NOSPLIT, $0-136
@@ -24953,7 +25058,7 @@ TEXT ·dense1ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop445:
+loop447:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -24968,7 +25073,7 @@ loop445:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop446:
+loop448:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -24997,7 +25102,7 @@ loop446:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop447:
+loop449:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25033,7 +25138,7 @@ loop447:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop447
+	BNE loop449
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -25100,7 +25205,7 @@ loop447:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop446
+	BNE loop448
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -25115,7 +25220,7 @@ loop447:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop445
+	BNE loop447
 	RET
 
 TEXT ·dense1LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -25130,7 +25235,7 @@ TEXT ·dense1LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop448:
+loop450:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -25145,7 +25250,7 @@ loop448:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop449:
+loop451:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -25174,7 +25279,7 @@ loop449:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop450:
+loop452:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25210,7 +25315,7 @@ loop450:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop450
+	BNE loop452
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -25304,7 +25409,7 @@ loop450:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop449
+	BNE loop451
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -25319,7 +25424,7 @@ loop450:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop448
+	BNE loop450
 	RET
 
 TEXT ·dense1ELUNEON(SB), NOSPLIT, $0-136
@@ -25334,7 +25439,7 @@ TEXT ·dense1ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop451:
+loop453:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -25349,7 +25454,7 @@ loop451:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop452:
+loop454:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -25378,7 +25483,7 @@ loop452:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop453:
+loop455:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25414,7 +25519,7 @@ loop453:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop453
+	BNE loop455
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -26116,7 +26221,7 @@ loop453:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop452
+	BNE loop454
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -26131,7 +26236,7 @@ loop453:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop451
+	BNE loop453
 	RET
 
 TEXT ·dense1GELUNEON(SB), NOSPLIT, $0-136
@@ -26146,7 +26251,7 @@ TEXT ·dense1GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop454:
+loop456:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -26161,7 +26266,7 @@ loop454:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop455:
+loop457:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -26190,7 +26295,7 @@ loop455:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop456:
+loop458:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -26226,7 +26331,7 @@ loop456:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop456
+	BNE loop458
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -27532,7 +27637,7 @@ loop456:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop455
+	BNE loop457
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -27547,7 +27652,7 @@ loop456:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop454
+	BNE loop456
 	RET
 
 TEXT ·dense1SiLUNEON(SB), NOSPLIT, $0-136
@@ -27562,7 +27667,7 @@ TEXT ·dense1SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop457:
+loop459:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -27577,7 +27682,7 @@ loop457:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop458:
+loop460:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -27606,7 +27711,7 @@ loop458:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop459:
+loop461:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -27642,7 +27747,7 @@ loop459:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop459
+	BNE loop461
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -28331,7 +28436,7 @@ loop459:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop458
+	BNE loop460
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -28346,7 +28451,7 @@ loop459:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop457
+	BNE loop459
 	RET
 
 TEXT ·dense1StepNEON(SB), NOSPLIT, $0-136
@@ -28361,7 +28466,7 @@ TEXT ·dense1StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop460:
+loop462:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28376,7 +28481,7 @@ loop460:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop461:
+loop463:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -28405,7 +28510,7 @@ loop461:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop462:
+loop464:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -28441,7 +28546,7 @@ loop462:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop462
+	BNE loop464
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -28571,7 +28676,7 @@ loop462:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop461
+	BNE loop463
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -28586,7 +28691,7 @@ loop462:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop460
+	BNE loop462
 	RET
 
 TEXT ·dense2IdentityNEON(SB), NOSPLIT, $0-136
@@ -28601,7 +28706,7 @@ TEXT ·dense2IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop463:
+loop465:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28612,7 +28717,7 @@ loop463:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop464:
+loop466:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -28640,7 +28745,7 @@ loop464:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop465:
+loop467:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -28670,7 +28775,7 @@ loop465:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop465
+	BNE loop467
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -28690,7 +28795,7 @@ loop465:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop464
+	BNE loop466
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -28705,7 +28810,7 @@ loop465:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop463
+	BNE loop465
 	RET
 
 TEXT ·dense2TanhNEON(SB), NOSPLIT, $0-136
@@ -28720,7 +28825,7 @@ TEXT ·dense2TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop466:
+loop468:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28731,7 +28836,7 @@ loop466:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop467:
+loop469:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -28759,7 +28864,7 @@ loop467:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop468:
+loop470:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -28789,7 +28894,7 @@ loop468:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop468
+	BNE loop470
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -29415,7 +29520,7 @@ loop468:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop467
+	BNE loop469
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -29430,7 +29535,7 @@ loop468:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop466
+	BNE loop468
 	RET
 
 TEXT ·dense2SigmoidNEON(SB), NOSPLIT, $0-136
@@ -29445,7 +29550,7 @@ TEXT ·dense2SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop469:
+loop471:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -29456,7 +29561,7 @@ loop469:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop470:
+loop472:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -29484,7 +29589,7 @@ loop470:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop471:
+loop473:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -29514,7 +29619,7 @@ loop471:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop471
+	BNE loop473
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -30195,7 +30300,7 @@ loop471:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop470
+	BNE loop472
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -30210,7 +30315,7 @@ loop471:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop469
+	BNE loop471
 	RET
 
 TEXT ·dense2SoftplusNEON(SB), NOSPLIT, $0-136
@@ -30225,7 +30330,7 @@ TEXT ·dense2SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop472:
+loop474:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -30236,7 +30341,7 @@ loop472:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop473:
+loop475:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -30264,7 +30369,7 @@ loop473:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop474:
+loop476:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -30294,7 +30399,7 @@ loop474:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop474
+	BNE loop476
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31319,7 +31424,7 @@ loop474:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop473
+	BNE loop475
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31334,7 +31439,7 @@ loop474:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop472
+	BNE loop474
 	RET
 
 TEXT ·dense2ReLUNEON(SB), NOSPLIT, $0-136
@@ -31349,7 +31454,7 @@ TEXT ·dense2ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop475:
+loop477:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31360,7 +31465,7 @@ loop475:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop476:
+loop478:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31388,7 +31493,7 @@ loop476:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop477:
+loop479:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31418,7 +31523,7 @@ loop477:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop477
+	BNE loop479
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31487,7 +31592,7 @@ loop477:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop476
+	BNE loop478
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31502,7 +31607,7 @@ loop477:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop475
+	BNE loop477
 	RET
 
 TEXT ·dense2LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -31517,7 +31622,7 @@ TEXT ·dense2LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop478:
+loop480:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31528,7 +31633,7 @@ loop478:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop479:
+loop481:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31556,7 +31661,7 @@ loop479:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop480:
+loop482:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31586,7 +31691,7 @@ loop480:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop480
+	BNE loop482
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31686,7 +31791,7 @@ loop480:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop479
+	BNE loop481
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31701,7 +31806,7 @@ loop480:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop478
+	BNE loop480
 	RET
 
 TEXT ·dense2ELUNEON(SB), NOSPLIT, $0-136
@@ -31716,7 +31821,7 @@ TEXT ·dense2ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop481:
+loop483:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31727,7 +31832,7 @@ loop481:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop482:
+loop484:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31755,7 +31860,7 @@ loop482:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop483:
+loop485:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31785,7 +31890,7 @@ loop483:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop483
+	BNE loop485
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -32495,7 +32600,7 @@ loop483:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop482
+	BNE loop484
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -32510,7 +32615,7 @@ loop483:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop481
+	BNE loop483
 	RET
 
 TEXT ·dense2GELUNEON(SB), NOSPLIT, $0-136
@@ -32525,7 +32630,7 @@ TEXT ·dense2GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop484:
+loop486:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -32536,7 +32641,7 @@ loop484:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop485:
+loop487:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -32564,7 +32669,7 @@ loop485:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop486:
+loop488:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -32594,7 +32699,7 @@ loop486:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop486
+	BNE loop488
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -33908,7 +34013,7 @@ loop486:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop485
+	BNE loop487
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -33923,7 +34028,7 @@ loop486:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop484
+	BNE loop486
 	RET
 
 TEXT ·dense2SiLUNEON(SB), NOSPLIT, $0-136
@@ -33938,7 +34043,7 @@ TEXT ·dense2SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop487:
+loop489:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -33949,7 +34054,7 @@ loop487:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop488:
+loop490:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -33977,7 +34082,7 @@ loop488:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop489:
+loop491:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -34007,7 +34112,7 @@ loop489:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop489
+	BNE loop491
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -34704,7 +34809,7 @@ loop489:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop488
+	BNE loop490
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -34719,7 +34824,7 @@ loop489:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop487
+	BNE loop489
 	RET
 
 TEXT ·dense2StepNEON(SB), NOSPLIT, $0-136
@@ -34734,7 +34839,7 @@ TEXT ·dense2StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop490:
+loop492:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -34745,7 +34850,7 @@ loop490:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop491:
+loop493:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -34773,7 +34878,7 @@ loop491:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop492:
+loop494:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -34803,7 +34908,7 @@ loop492:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop492
+	BNE loop494
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -34939,7 +35044,7 @@ loop492:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop491
+	BNE loop493
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -34954,7 +35059,7 @@ loop492:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop490
+	BNE loop492
 	RET
 
 TEXT ·dense4IdentityNEON(SB), NOSPLIT, $0-136
@@ -34969,7 +35074,7 @@ TEXT ·dense4IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop493:
+loop495:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -34980,7 +35085,7 @@ loop493:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop494:
+loop496:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35008,7 +35113,7 @@ loop494:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop495:
+loop497:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -35038,7 +35143,7 @@ loop495:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop495
+	BNE loop497
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -35058,7 +35163,7 @@ loop495:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop494
+	BNE loop496
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -35073,7 +35178,7 @@ loop495:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop493
+	BNE loop495
 	RET
 
 TEXT ·dense4TanhNEON(SB), NOSPLIT, $0-136
@@ -35088,7 +35193,7 @@ TEXT ·dense4TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop496:
+loop498:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -35099,7 +35204,7 @@ loop496:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop497:
+loop499:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35127,7 +35232,7 @@ loop497:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop498:
+loop500:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -35157,7 +35262,7 @@ loop498:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop498
+	BNE loop500
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -35783,7 +35888,7 @@ loop498:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop497
+	BNE loop499
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -35798,7 +35903,7 @@ loop498:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop496
+	BNE loop498
 	RET
 
 TEXT ·dense4SigmoidNEON(SB), NOSPLIT, $0-136
@@ -35813,7 +35918,7 @@ TEXT ·dense4SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop499:
+loop501:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -35824,7 +35929,7 @@ loop499:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop500:
+loop502:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35852,7 +35957,7 @@ loop500:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop501:
+loop503:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -35882,7 +35987,7 @@ loop501:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop501
+	BNE loop503
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -36563,7 +36668,7 @@ loop501:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop500
+	BNE loop502
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -36578,7 +36683,7 @@ loop501:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop499
+	BNE loop501
 	RET
 
 TEXT ·dense4SoftplusNEON(SB), NOSPLIT, $0-136
@@ -36593,7 +36698,7 @@ TEXT ·dense4SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop502:
+loop504:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -36604,7 +36709,7 @@ loop502:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop503:
+loop505:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -36632,7 +36737,7 @@ loop503:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop504:
+loop506:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -36662,7 +36767,7 @@ loop504:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop504
+	BNE loop506
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -37687,7 +37792,7 @@ loop504:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop503
+	BNE loop505
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -37702,7 +37807,7 @@ loop504:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop502
+	BNE loop504
 	RET
 
 TEXT ·dense4ReLUNEON(SB), NOSPLIT, $0-136
@@ -37717,7 +37822,7 @@ TEXT ·dense4ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop505:
+loop507:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -37728,7 +37833,7 @@ loop505:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop506:
+loop508:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -37756,7 +37861,7 @@ loop506:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop507:
+loop509:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -37786,7 +37891,7 @@ loop507:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop507
+	BNE loop509
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -37855,7 +37960,7 @@ loop507:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop506
+	BNE loop508
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -37870,7 +37975,7 @@ loop507:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop505
+	BNE loop507
 	RET
 
 TEXT ·dense4LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -37885,7 +37990,7 @@ TEXT ·dense4LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop508:
+loop510:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -37896,7 +38001,7 @@ loop508:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop509:
+loop511:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -37924,7 +38029,7 @@ loop509:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop510:
+loop512:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -37954,7 +38059,7 @@ loop510:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop510
+	BNE loop512
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -38054,7 +38159,7 @@ loop510:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop509
+	BNE loop511
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -38069,7 +38174,7 @@ loop510:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop508
+	BNE loop510
 	RET
 
 TEXT ·dense4ELUNEON(SB), NOSPLIT, $0-136
@@ -38084,7 +38189,7 @@ TEXT ·dense4ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop511:
+loop513:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -38095,7 +38200,7 @@ loop511:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop512:
+loop514:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -38123,7 +38228,7 @@ loop512:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop513:
+loop515:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -38153,7 +38258,7 @@ loop513:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop513
+	BNE loop515
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -38863,7 +38968,7 @@ loop513:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop512
+	BNE loop514
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -38878,7 +38983,7 @@ loop513:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop511
+	BNE loop513
 	RET
 
 TEXT ·dense4GELUNEON(SB), NOSPLIT, $0-136
@@ -38893,7 +38998,7 @@ TEXT ·dense4GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop514:
+loop516:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -38904,7 +39009,7 @@ loop514:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop515:
+loop517:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -38932,7 +39037,7 @@ loop515:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop516:
+loop518:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -38962,7 +39067,7 @@ loop516:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop516
+	BNE loop518
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -40276,7 +40381,7 @@ loop516:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop515
+	BNE loop517
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -40291,7 +40396,7 @@ loop516:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop514
+	BNE loop516
 	RET
 
 TEXT ·dense4SiLUNEON(SB), NOSPLIT, $0-136
@@ -40306,7 +40411,7 @@ TEXT ·dense4SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop517:
+loop519:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -40317,7 +40422,7 @@ loop517:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop518:
+loop520:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -40345,7 +40450,7 @@ loop518:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop519:
+loop521:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -40375,7 +40480,7 @@ loop519:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop519
+	BNE loop521
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -41072,7 +41177,7 @@ loop519:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop518
+	BNE loop520
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -41087,7 +41192,7 @@ loop519:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop517
+	BNE loop519
 	RET
 
 TEXT ·dense4StepNEON(SB), NOSPLIT, $0-136
@@ -41102,7 +41207,7 @@ TEXT ·dense4StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop520:
+loop522:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -41113,7 +41218,7 @@ loop520:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop521:
+loop523:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -41141,7 +41246,7 @@ loop521:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop522:
+loop524:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -41171,7 +41276,7 @@ loop522:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop522
+	BNE loop524
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -41307,7 +41412,7 @@ loop522:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop521
+	BNE loop523
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -41322,7 +41427,7 @@ loop522:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop520
+	BNE loop522
 	RET
 
 TEXT ·transposeNEON(SB), NOSPLIT, $0-128
@@ -41403,7 +41508,7 @@ TEXT ·copyNEON(SB), NOSPLIT, $0-64
 	MUL R5, R6, R5
 	MOVD rows+56(FP), R6
 
-loop523:
+loop525:
 	MOVW 0(R0), R7
 	ADD R7<<2, R2, R7
 	MOVW 0(R1), R8
@@ -41411,32 +41516,32 @@ loop523:
 	MOVD s+0(FP), R9
 	MOVD 48(R9), R9
 
-loop524:
+loop526:
 	FLDPQ 0(R7), (F0, F1)
 	FSTPQ (F0, F1), 0(R8)
 	ADD R4, R7
 	ADD R5, R8
 	SUBS $1, R9
-	BNE loop524
+	BNE loop526
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R6
-	BNE loop523
+	BNE loop525
 	RET
 
 TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
 
-while525:
+while527:
 	CMP $16, R1
-	BLT done526
+	BLT done528
 	FLDPQ 0(R0), (F0, F1)
 	ADD $64, R0
 	ADD $-16, R1
-	B while525
+	B while527
 
-done526:
+done528:
 	RET
 
 TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
@@ -41449,9 +41554,9 @@ TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
 	MOVD src_base+24(FP), R2
 	MOVD at_len+56(FP), R3
 
-while527:
+while529:
 	CMP $4, R3
-	BLT done528
+	BLT done530
 	ADD $2048, R2, R4
 	PRFM (R4), PLDL2KEEP
 	ADD $2112, R2, R4
@@ -41491,13 +41596,13 @@ while527:
 	ADD $16, R1
 	ADD $128, R2
 	ADD $-4, R3
-	B while527
+	B while529
 
-done528:
+done530:
 
-while529:
+while531:
 	CMP $1, R3
-	BLT done530
+	BLT done532
 	FLDPQ 0(R2), (F2, F3)
 	ADD $32, R2
 	WORD $0x4ea0d442 // fsub.4s v2, v2, v0
@@ -41509,9 +41614,9 @@ while529:
 	FSTPQ (F2, F3), 0(R4)
 	ADD $4, R1
 	ADD $-1, R3
-	B while529
+	B while531
 
-done530:
+done532:
 	RET
 
 TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
@@ -41526,9 +41631,9 @@ TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
 	MOVD $constants<>+64(SB), R4
 	VLD1R (R4), [V2.S4]
 
-while531:
+while533:
 	CMP $4, R3
-	BLT done532
+	BLT done534
 	ADD $2048, R2, R4
 	PRFM (R4), PLDL2KEEP
 	FLDPQ 0(R2), (F3, F4)
@@ -41583,15 +41688,15 @@ while531:
 	FSTPQ (F3, F4), 0(R4)
 	ADD $16, R1
 	ADD $-4, R3
-	B while531
+	B while533
 
-done532:
+done534:
 	CMP $1, R3
-	BLT done533
+	BLT done535
 	FLDPQ 0(R2), (F3, F4)
 	ADD $32, R2
 
-loop534:
+loop536:
 	VAND V2.B16, V3.B16, V5.B16
 	VAND V2.B16, V4.B16, V6.B16
 	WORD $0x4e21d8a5 // scvtf.4s v5, v5
@@ -41607,9 +41712,9 @@ loop534:
 	VUSHR $8, V3.S4, V3.S4
 	VUSHR $8, V4.S4, V4.S4
 	SUBS $1, R3
-	BNE loop534
+	BNE loop536
 
-done533:
+done535:
 	RET
 
 TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
@@ -41623,9 +41728,9 @@ TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
 	WORD $0x6e205800 // not.16b v0, v0
 	MOVD x_len+8(FP), R1
 
-while535:
+while537:
 	CMP $32, R1
-	BLT done536
+	BLT done538
 	FLDPQ 0(R0), (F2, F3)
 	FLDPQ 32(R0), (F4, F5)
 	FLDPQ 64(R0), (F6, F7)
@@ -41648,9 +41753,9 @@ while535:
 	VORR V5.B16, V0.B16, V0.B16
 	ADD $128, R0
 	ADD $-32, R1
-	B while535
+	B while537
 
-done536:
+done538:
 	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R0
@@ -41678,9 +41783,9 @@ TEXT ·normsNEON(SB), NOSPLIT, $0-280
 	VMOV V14.B16, V15.B16
 	MOVD x_len+8(FP), R1
 
-while537:
+while539:
 	CMP $16, R1
-	BLT done538
+	BLT done540
 	FLDPQ 0(R0), (F16, F17)
 	ADD $32, R0
 	MOVD $constants<>+72(SB), R2
@@ -41718,9 +41823,9 @@ while537:
 	VFMLA V19.D2, V19.D2, V14.D2
 	VFMLA V17.D2, V17.D2, V15.D2
 	ADD $-16, R1
-	B while537
+	B while539
 
-done538:
+done540:
 	MOVD $ret+24(FP), R0
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
@@ -41758,9 +41863,9 @@ TEXT ·normalNEON(SB), NOSPLIT, $0-40
 	MOVD R0, R2
 	MOVD R1, R3
 
-while539:
+while541:
 	CMP $32, R3
-	BLT done540
+	BLT done542
 	MOVWU stream+32(FP), R4
 	VDUP R4, V8.S4
 	VADD V4.S4, V0.S4, V9.S4
@@ -42074,13 +42179,13 @@ while539:
 	VADD V8.S4, V3.S4, V3.S4
 	ADD $128, R2
 	ADD $-32, R3
-	B while539
+	B while541
 
-done540:
+done542:
 
-while541:
+while543:
 	CMP $32, R1
-	BLT done542
+	BLT done544
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -42428,9 +42533,9 @@ while541:
 	FSTPQ (F2, F3), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while541
+	B while543
 
-done542:
+done544:
 	RET
 
 TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
@@ -42459,9 +42564,9 @@ TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
 	MOVD R0, R2
 	MOVD R1, R3
 
-while543:
+while545:
 	CMP $32, R3
-	BLT done544
+	BLT done546
 	MOVWU stream+8(FP), R4
 	VDUP R4, V8.S4
 	VADD V4.S4, V0.S4, V9.S4
@@ -42775,13 +42880,13 @@ while543:
 	VADD V8.S4, V3.S4, V3.S4
 	ADD $128, R2
 	ADD $-32, R3
-	B while543
+	B while545
 
-done544:
+done546:
 
-while545:
+while547:
 	CMP $32, R1
-	BLT done546
+	BLT done548
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -43129,9 +43234,9 @@ while545:
 	FSTPQ (F2, F3), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while545
+	B while547
 
-done546:
+done548:
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
@@ -43142,9 +43247,9 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while547:
+while549:
 	CMP $16, R3
-	BLT done548
+	BLT done550
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -43165,9 +43270,9 @@ while547:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while547
+	B while549
 
-done548:
+done550:
 	RET
 
 TEXT ·addProductNEON(SB), NOSPLIT, $0-76
@@ -43178,9 +43283,9 @@ TEXT ·addProductNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while549:
+while551:
 	CMP $16, R3
-	BLT done550
+	BLT done552
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -43205,9 +43310,9 @@ while549:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while549
+	B while551
 
-done550:
+done552:
 	RET
 
 TEXT ·perturbNEON(SB), NOSPLIT, $0-76
@@ -43218,9 +43323,9 @@ TEXT ·perturbNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while551:
+while553:
 	CMP $16, R3
-	BLT done552
+	BLT done554
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -43245,9 +43350,9 @@ while551:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while551
+	B while553
 
-done552:
+done554:
 	RET
 
 TEXT ·clampNEON(SB), NOSPLIT, $0-76
@@ -43258,9 +43363,9 @@ TEXT ·clampNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while553:
+while555:
 	CMP $16, R3
-	BLT done554
+	BLT done556
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 0(R1), (F4, F5)
@@ -43297,9 +43402,9 @@ while553:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while553
+	B while555
 
-done554:
+done556:
 	RET
 
 TEXT ·adamNEON(SB), NOSPLIT, $0-124
@@ -43312,9 +43417,9 @@ TEXT ·adamNEON(SB), NOSPLIT, $0-124
 	VDUP R5, V0.S4
 	MOVD dst_len+8(FP), R5
 
-while555:
+while557:
 	CMP $8, R5
-	BLT done556
+	BLT done558
 	FLDPQ 0(R3), (F1, F2)
 	ADD $32, R3
 	FLDPQ 0(R1), (F3, F4)
@@ -43369,9 +43474,9 @@ while555:
 	ADD $32, R1
 	ADD $32, R2
 	ADD $-8, R5
-	B while555
+	B while557
 
-done556:
+done558:
 	RET
 
 TEXT ·interpretNEON(SB), NOSPLIT, $0-88
@@ -43418,10 +43523,10 @@ TEXT ·interpretNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again557
+	BNE again559
 	RET
 
-again557:
+again559:
 	MOVD R14, R15
 	ADD $32, R11
 	MOVW 0(R15), R0
@@ -43442,7 +43547,7 @@ TEXT interpretneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again558
+	BNE again560
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -43450,7 +43555,7 @@ TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again558:
+again560:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -52401,7 +52506,7 @@ TEXT interpretneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop559:
+loop561:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -52451,7 +52556,7 @@ loop559:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual560
+	BEQ usual562
 	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -52896,7 +53001,7 @@ loop559:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual560:
+usual562:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -52923,7 +53028,7 @@ usual560:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop559
+	BNE loop561
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -52953,7 +53058,7 @@ TEXT interpretneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop561:
+loop563:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -53253,7 +53358,7 @@ loop561:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual562
+	BEQ usual564
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -53271,7 +53376,7 @@ loop561:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual562:
+usual564:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -53337,7 +53442,7 @@ usual562:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop561
+	BNE loop563
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -53367,7 +53472,7 @@ TEXT interpretneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop563:
+loop565:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -53526,7 +53631,7 @@ loop563:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop563
+	BNE loop565
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -53962,7 +54067,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop564:
+loop566:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -54254,7 +54359,7 @@ loop564:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual565
+	BEQ usual567
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -54272,7 +54377,7 @@ loop564:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual565:
+usual567:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54290,7 +54395,7 @@ usual565:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual566
+	BEQ usual568
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -54308,7 +54413,7 @@ usual565:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual566:
+usual568:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54326,7 +54431,7 @@ usual566:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual567
+	BEQ usual569
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -54344,7 +54449,7 @@ usual566:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual567:
+usual569:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -54362,7 +54467,7 @@ usual567:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual568
+	BEQ usual570
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -54380,7 +54485,7 @@ usual567:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual568:
+usual570:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -54403,7 +54508,7 @@ usual568:
 	FSTPQ (F6, F7), 96(R0)
 	ADD $128, R0
 	SUBS $4, R1
-	BNE loop564
+	BNE loop566
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -55011,7 +55116,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop569:
+loop571:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -55155,7 +55260,7 @@ loop569:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual570
+	BEQ usual572
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -55267,13 +55372,13 @@ loop569:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual570:
+usual572:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual571
+	BEQ usual573
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -55385,12 +55490,12 @@ usual570:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual571:
+usual573:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop569
+	BNE loop571
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -55411,526 +55516,6 @@ TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
 	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual572
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual572:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
-	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
-	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
-	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V30.B16
-	VMOV V0.B16, V31.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual573
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual573:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
-	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
-	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V28.B16
-	VMOV V0.B16, V29.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56129,10 +55714,10 @@ usual573:
 usual574:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
-	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
-	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
+	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
+	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
+	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
+	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56179,18 +55764,18 @@ usual574:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
-	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
+	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
+	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V26.B16
-	VMOV V0.B16, V27.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56389,10 +55974,10 @@ usual574:
 usual575:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
-	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
-	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
+	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
+	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56439,18 +56024,18 @@ usual575:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
-	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
+	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
+	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V24.B16
-	VMOV V0.B16, V25.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56649,10 +56234,10 @@ usual575:
 usual576:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
-	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
-	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
+	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
+	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56699,18 +56284,18 @@ usual576:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
-	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
+	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
+	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V22.B16
-	VMOV V0.B16, V23.B16
+	VMOV V1.B16, V26.B16
+	VMOV V0.B16, V27.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -56909,10 +56494,10 @@ usual576:
 usual577:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
-	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
-	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
+	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -56959,18 +56544,18 @@ usual577:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
-	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
+	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V20.B16
-	VMOV V0.B16, V21.B16
+	VMOV V1.B16, V24.B16
+	VMOV V0.B16, V25.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57169,10 +56754,10 @@ usual577:
 usual578:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
-	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
-	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
+	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -57219,18 +56804,18 @@ usual578:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
-	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
+	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V18.B16
-	VMOV V0.B16, V19.B16
+	VMOV V1.B16, V22.B16
+	VMOV V0.B16, V23.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d601 // fadd.4s v1, v16, v0
-	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57429,6 +57014,526 @@ usual578:
 usual579:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
+	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
+	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V20.B16
+	VMOV V0.B16, V21.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual580
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual580:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
+	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
+	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d601 // fadd.4s v1, v16, v0
+	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual581
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual581:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d601 // fadd.4s v1, v16, v0
 	WORD $0x4e20d620 // fadd.4s v0, v17, v0
 	WORD $0x6e21fe01 // fdiv.4s v1, v16, v1
@@ -57506,7 +57611,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop580:
+loop582:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -57589,7 +57694,7 @@ loop580:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual581
+	BEQ usual583
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -58282,13 +58387,13 @@ loop580:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual581:
+usual583:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual582
+	BEQ usual584
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -58981,7 +59086,7 @@ usual581:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual582:
+usual584:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -59110,7 +59215,7 @@ usual582:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop580
+	BNE loop582
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -59138,7 +59243,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop583:
+loop585:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -59233,7 +59338,7 @@ loop583:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual584
+	BEQ usual586
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -59926,13 +60031,13 @@ loop583:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual584:
+usual586:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual585
+	BEQ usual587
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -60625,7 +60730,7 @@ usual584:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual585:
+usual587:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -60756,7 +60861,7 @@ usual585:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop583
+	BNE loop585
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -66443,10 +66548,10 @@ TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretFewneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again586
+	BNE again588
 	RET
 
-again586:
+again588:
 	MOVD R14, R15
 	ADD $8, R11
 	MOVW 0(R15), R0
@@ -66467,7 +66572,7 @@ TEXT interpretFewneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again587
+	BNE again589
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -66475,7 +66580,7 @@ TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again587:
+again589:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -69996,7 +70101,7 @@ TEXT interpretFewneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop588:
+loop590:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -70046,7 +70151,7 @@ loop588:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual589
+	BEQ usual591
 	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -70491,7 +70596,7 @@ loop588:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual589:
+usual591:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -70518,7 +70623,7 @@ usual589:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop588
+	BNE loop590
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -70536,7 +70641,7 @@ TEXT interpretFewneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop590:
+loop592:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -70836,7 +70941,7 @@ loop590:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual591
+	BEQ usual593
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -70854,7 +70959,7 @@ loop590:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual591:
+usual593:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -70920,7 +71025,7 @@ usual591:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop590
+	BNE loop592
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -70938,7 +71043,7 @@ TEXT interpretFewneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop592:
+loop594:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -71097,7 +71202,7 @@ loop592:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop592
+	BNE loop594
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -71259,7 +71364,7 @@ TEXT interpretFewneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop593:
+loop595:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+84(SB), R2
@@ -71425,7 +71530,7 @@ loop593:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual594
+	BEQ usual596
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V6.S4, V5.S4
@@ -71443,7 +71548,7 @@ loop593:
 	VSUB V5.S4, V6.S4, V6.S4
 	VSUB V4.S4, V7.S4, V7.S4
 
-usual594:
+usual596:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD $constants<>+96(SB), R2
@@ -71461,7 +71566,7 @@ usual594:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual595
+	BEQ usual597
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V8.S4, V5.S4
@@ -71479,7 +71584,7 @@ usual594:
 	VSUB V5.S4, V8.S4, V8.S4
 	VSUB V4.S4, V9.S4, V9.S4
 
-usual595:
+usual597:
 	VSHL $23, V6.S4, V4.S4
 	VSHL $23, V7.S4, V5.S4
 	VSHL $23, V8.S4, V6.S4
@@ -71492,7 +71597,7 @@ usual595:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop593
+	BNE loop595
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -71659,7 +71764,7 @@ TEXT interpretFewneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop596:
+loop598:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -71803,7 +71908,7 @@ loop596:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual597
+	BEQ usual599
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -71915,13 +72020,13 @@ loop596:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual597:
+usual599:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual598
+	BEQ usual600
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -72033,12 +72138,12 @@ usual597:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual598:
+usual600:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop596
+	BNE loop598
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -72136,7 +72241,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual599
+	BEQ usual601
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -72248,7 +72353,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual599:
+usual601:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -72396,7 +72501,7 @@ usual599:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual600
+	BEQ usual602
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -72508,7 +72613,7 @@ usual599:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual600:
+usual602:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -72582,7 +72687,7 @@ TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop601:
+loop603:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -72665,7 +72770,7 @@ loop601:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual602
+	BEQ usual604
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -73358,13 +73463,13 @@ loop601:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual602:
+usual604:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual603
+	BEQ usual605
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -74057,7 +74162,7 @@ usual602:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual603:
+usual605:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -74186,7 +74291,7 @@ usual603:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop601
+	BNE loop603
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -74202,7 +74307,7 @@ TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop604:
+loop606:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -74297,7 +74402,7 @@ loop604:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual605
+	BEQ usual607
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -74990,13 +75095,13 @@ loop604:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual605:
+usual607:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual606
+	BEQ usual608
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -75689,7 +75794,7 @@ usual605:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual606:
+usual608:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -75820,7 +75925,7 @@ usual606:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop604
+	BNE loop606
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15

@@ -27,6 +27,7 @@ type Set struct {
 
 	Dot      DotFunc
 	Band     BandFunc
+	Cross    CrossFunc
 	Prefetch prefetchFunc
 
 	transpose   transposeFunc

@@ -103,6 +103,20 @@ type BandFunc func(out, in, weights []float32, taps, runs []int32, origin int)
 // The register block of a [BandFunc].
 const BandWidth, BandRows = 6, 2
 
+// Cross describes the products of two matrices that are each sample's own. Its fields are distances.
+type Cross struct {
+	LeftTap, RightTap int // between the terms of a sum
+	Left, Right       int // between the rows of each side
+	OutLeft, OutRight int // between the results for those
+}
+
+// CrossFunc computes blocks of [CrossLefts] by [CrossRights] sums of so many products, from zero and in order.
+// Each block has three offsets: in left, in right and in out.
+type CrossFunc func(c *Cross, out, left, right []float32, blocks []int32, taps int)
+
+// The register block of a [CrossFunc].
+const CrossLefts, CrossRights = 4, 2
+
 // DotFunc adds to dst[i] the dot product of x and the weights from rows[i] on.
 // The lengths of x and rows are multiples of [DotWidth], which is also the
 // number of partial sums on every instruction set.

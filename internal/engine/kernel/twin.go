@@ -3,6 +3,7 @@ package kernel
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
@@ -17,7 +18,7 @@ func Plain(lanes int) *Set {
 		Name: "go", Lanes: lanes,
 		Interpret: t.interpreter(Ways), InterpretFew: t.interpreter(FewWays),
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
-		Dot: dotGo, Band: t.band, Copy: t.copy, Prefetch: func([]float32) {},
+		Dot: dotGo, Band: t.band, Cross: t.cross, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo, adam: adamGo,
@@ -151,6 +152,22 @@ func (t twin) copy(s *Sweep, out, in []float32, rows int) {
 	for r := range rows {
 		for c := range s.Width {
 			copy(out[int(s.Out[r])+c*s.OutStride:][:t], in[int(s.In[r])+c*s.InStride:])
+		}
+	}
+}
+
+func (t twin) cross(c *Cross, out, left, right []float32, blocks []int32, taps int) {
+	for block := range slices.Chunk(blocks, 3) {
+		for i := range CrossLefts * CrossRights {
+			l, r := i/CrossRights, i%CrossRights
+			sums := out[int(block[2])+l*c.OutLeft+r*c.OutRight:][:t]
+			clear(sums)
+			for k := range taps {
+				x, y := left[int(block[0])+l*c.Left+k*c.LeftTap:], right[int(block[1])+r*c.Right+k*c.RightTap:]
+				for lane := range sums {
+					sums[lane] += x[lane] * y[lane]
+				}
+			}
 		}
 	}
 }

@@ -287,7 +287,16 @@ func (s *scheduler) small(n *graph.Node) bool {
 
 func (s *scheduler) inlines(n *graph.Node, d *demand) bool {
 	return !d.several && !d.by.unroll && d.by.stage == s.stage(n) && d.by.terms < maxTerms &&
-		graph.Size(d.at.extents) <= n.Size() && (n.Op == graph.Map || n.Op == graph.Reduce && d.within == nil)
+		graph.Size(d.at.extents) <= n.Size() && (n.Op == graph.Map || n.Op == graph.Reduce && d.within == nil && !crosses(n))
+}
+
+// crosses reports whether a node is a large product of two matrices of each sample. A back end can do better with that if it has a loop to itself.
+func crosses(n *graph.Node) bool {
+	const least = 512
+	repeated := func(x *graph.Node) bool {
+		return x.PerSample() && x.Op == graph.View && slices.ContainsFunc(x.Strides, func(s graph.Stride) bool { return s.Step == 0 })
+	}
+	return n.Fold == graph.Dot && n.Args[0].Size() >= least && repeated(n.Args[0]) && repeated(n.Args[1])
 }
 
 // compute makes a loop compute a Map, a Reduce or a Total.

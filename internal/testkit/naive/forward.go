@@ -82,11 +82,19 @@ func layer(node flat.Node, params, x []float64, earlier names) func(i int) float
 		}
 		body = run(l.Code, []names{known})[0].data
 	}
+	switch l := node.Layer.(type) {
+	case flat.RNN, flat.GRU, flat.LSTM:
+		body = recurrent(node, params, x)
+	case flat.Attention:
+		body = attend(node, l, params, x)
+	}
 	return func(i int) (y float64) {
 		channel := i / outPlane
 		switch l := node.Layer.(type) {
-		case flat.Repeat, flat.Formula:
+		case flat.Repeat, flat.Formula, flat.RNN, flat.GRU, flat.LSTM, flat.Attention:
 			return body[i]
+		case flat.Embedding:
+			return tensor(0, int(x[i/l.Out])*l.Out+i%l.Out)
 		case flat.Residual:
 			return body[i] + shortcut[i]
 		case flat.BatchNorm:
@@ -212,6 +220,8 @@ func activate(act flat.Activation, x float64) float64 {
 		return x*positive + math.Expm1(min(x, 0))
 	case flat.GELU:
 		return x * (1 + math.Erf(x/math.Sqrt2)) / 2
+	case flat.GELUTanh:
+		return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
 	case flat.SiLU:
 		return x / (1 + math.Exp(-x))
 	case flat.Sigmoid:

@@ -51,7 +51,12 @@ func randomLayer(r *rand.Rand, in flat.Shape) flat.Layer {
 		}
 		return windows
 	}
-	switch r.IntN(28) {
+	switch r.IntN(31) {
+	case 28, 29:
+		cell := flat.RNN{Out: 1 + r.IntN(40), Act: []flat.Activation{act, flat.GELUTanh}[r.IntN(2)]}
+		return []flat.Layer{cell, flat.GRU(cell), flat.LSTM(cell)}[r.IntN(3)]
+	case 30:
+		return flat.Attention{Heads: 1 + r.IntN(3), Causal: r.IntN(2) == 0, Act: act}
 	case 10, 11:
 		return flat.BatchNorm{Mean: widen(Values(r, in[0], 1)), Var: []float64{0.5 + r.Float64()}, Act: act}
 	case 12:

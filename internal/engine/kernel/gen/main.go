@@ -55,7 +55,7 @@ func generate(dir string, set isa) error {
 	}
 	m := &machine{isa: set, pkg: pkg}
 	fields := m.macs() + m.byteMACs() + m.dot() + m.field("Band", "BandFunc", m.band) + m.applies() +
-		m.denses() + m.loads() + m.params() +
+		m.field("Cross", "CrossFunc", m.cross) + m.denses() + m.loads() + m.params() +
 		m.interpreter("Interpret", "Ways") + m.interpreter("InterpretFew", "FewWays")
 	source := fmt.Sprintf("%s\npackage kernel\n\nimport %q\n\nfunc %s() *Set {\nreturn &Set{\nName: %[3]q,\nLanes: %d,\n%s}\n}\n%s",
 		header, "github.com/nograd-go/nograd/internal/engine/scalar", set.name(), set.lanes(), fields, m.stubs.String())

@@ -50,3 +50,32 @@ func (m *machine) dot() string {
 		})
 	})
 }
+
+func (m *machine) cross() {
+	lefts, rights, blocks := m.goConstant("CrossLefts"), m.goConstant("CrossRights"), m.arg("blocks")
+	m.repeat(m.spill(m.length("blocks")), -3, func() {
+		left, leftPointers := m.strided(m.lookup(m.arg("left"), blocks, 0), m.arg("c.Left"), lefts)
+		right, rightPointers := m.strided(m.lookup(m.arg("right"), blocks, 1), m.arg("c.Right"), rights)
+		sums, leftTap, rightTap := m.zeros(lefts*rights), m.scale(m.arg("c.LeftTap"), 4), m.scale(m.arg("c.RightTap"), 4)
+		m.repeat(m.arg("taps"), -1, func() {
+			var held vec
+			for _, r := range right {
+				held = append(held, m.get(r)...)
+			}
+			for i, l := range left {
+				m.update(sums[i*rights:][:rights], opAccumulate, m.get(l), held)
+			}
+			for _, p := range leftPointers {
+				m.addRegister(p, leftTap)
+			}
+			m.addRegister(rightPointers[0], rightTap)
+		})
+		out, across, down := m.lookup(m.arg("out"), blocks, 2), m.arg("c.OutRight"), m.scale(m.arg("c.OutLeft"), 4)
+		for i := range lefts {
+			m.store(at(out), sums[i*rights])
+			m.store(addr{base: out, index: across}, sums[i*rights+1])
+			m.addRegister(out, down)
+		}
+		m.addImmediate(blocks, 12)
+	})
+}

@@ -1,0 +1,15 @@
+# A cue at the start says on which side the goal lies, and is then gone. Only a policy with a memory can steer there.
+# A search reaches a return of about -2, where -0.8 is the best. With dense in place of gru, it stays at -10.
+input: [2]
+layers:
+  - {type: gru, out: 8}
+  - {type: dense, out: 1, act: tanh}
+simulator:
+  steps: 30
+  start: |
+    goal = sign(uniform(-1, 1))
+    x = 0
+  observe: "[goal * (t == 0), t >= 20]"
+  step: |
+    x += 0.4 * out[0] * (t >= 20)  # It cannot move at first, so its place tells it nothing.
+    reward = -abs(x - goal) * (t >= 20)
