@@ -43,7 +43,7 @@ func (c *converter) windowed(n *node) *item {
 		return c.recount(n, c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.AvgPool{Axes: axes})), slidings)
 	}
 	weight, bias := n.constant(1), n.constant(2)
-	if c.checkFoldedBias(n); bias != nil && bias.stored && !bias.all(0) && (!bias.named() || bias.name == n.inputName(0)+"_bias") && n.module() != "" {
+	if c.checkFoldedBias(n); bias != nil && (strings.HasPrefix(bias.name, "onnx::Conv") || bias.name == n.inputName(0)+"_bias" && !bias.all(0)) {
 		c.foldedNorms, bias = true, new(*bias)
 		bias.name = ""
 	}
