@@ -61,7 +61,7 @@ func (p regression) checkSlopes(t *testing.T, r *rand.Rand, slope []float64, noi
 	for _, tensor := range p.Model().Tensors() {
 		direction, got, own := naive.Values(r, tensor.Shape.Size(), 1), 0.0, 0.0
 		for i, d := range direction {
-			got, own = got+float64(d)*slope[tensor.Offset+i], own+math.Pow(slope[tensor.Offset+i], 2)
+			got, own = got+float64(d)*slope[tensor.Offset+i], own+slope[tensor.Offset+i]*slope[tensor.Offset+i]
 		}
 		difference := func(h float32) float64 {
 			up, down := slices.Clone(p.params), slices.Clone(p.params)

@@ -2,10 +2,10 @@ package flat
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"unicode"
-	"unicode/utf16"
+
+	utf "golang.org/x/text/encoding/unicode"
 )
 
 // toUTF8 returns the text of a file as UTF-8, or an error if it is not text.
@@ -14,12 +14,8 @@ import (
 // no key, number or name may contain it. The no-break and wide spaces that come
 // with pasted text become plain ones.
 func toUTF8(data []byte) ([]byte, error) {
-	if order := utf16Order(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
+	if order, ok := utf16Order(data); ok {
+		data, _ = utf.UTF16(order, utf.UseBOM).NewDecoder().Bytes(data) // What does not decode becomes U+FFFD.
 	}
 	data = bytes.Map(func(r rune) rune {
 		if unicode.Is(unicode.Zs, r) {
@@ -38,16 +34,14 @@ func toUTF8(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// utf16Order returns the byte order of UTF-16 text, or nil for other data. As
-// in YAML 1.2, section 5.2, text starts with a byte-order mark or with ASCII.
-func utf16Order(data []byte) binary.ByteOrder {
+// utf16Order follows YAML 1.2, section 5.2: UTF-16 starts with a byte-order mark or with ASCII.
+func utf16Order(data []byte) (order utf.Endianness, ok bool) {
 	if len(data) < 2 || len(data)%2 != 0 {
-		return nil
+		return order, false
 	}
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if first := order.Uint16(data); first == 0xFEFF || first <= unicode.MaxASCII {
-			return order
-		}
+	starts := func(low, high byte) bool { return high == 0xFE && low == 0xFF || high == 0 && low <= unicode.MaxASCII }
+	if starts(data[0], data[1]) {
+		return utf.LittleEndian, true
 	}
-	return nil
+	return utf.BigEndian, starts(data[1], data[0])
 }

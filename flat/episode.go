@@ -51,10 +51,10 @@ func (s *simulation) episode() (*graph.Episode, error) {
 func (b *episodeBuilder) run(key, code string, varies graph.Varies) (formula.Result, error) {
 	options := formula.Options{Scope: b.names, Draw: func(normal bool, shape []int) *graph.Node {
 		b.Noisy, b.sites = true, b.sites+graph.Size(shape)
-		return b.Builder.Draw(normal, shape, b.sites-graph.Size(shape), varies)
+		return b.Draw(normal, shape, b.sites-graph.Size(shape), varies)
 	}}
 	if varies != 0 {
-		options.Steps = b.Episode.Steps
+		options.Steps = b.Steps
 	}
 	result, err := formula.Build(&b.Builder, code, options)
 	if err != nil {
@@ -125,7 +125,7 @@ func (b *episodeBuilder) act() error {
 }
 
 func (b *episodeBuilder) step() error {
-	result, err := b.run("step", b.simulation.Step, graph.Time)
+	result, err := b.run("step", b.Step, graph.Time)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // Mask marks the parameters of the named layers, blocks and tensors, such as
-// "conv1" or "conv1.bias", or else of the modules in its [Model.Sources]. As search.Config.Frozen, it freezes them.
+// "conv1" or "conv1.bias", or else of the modules in its [Model.Sources]. "source:conv1" always means such a module.
+// As search.Config.Frozen, it freezes them.
 func (m *Model) Mask(names ...string) ([]bool, error) {
 	var known []string
 	tensors, twice := map[string][]Tensor{}, map[string]bool{}
@@ -28,13 +29,16 @@ func (m *Model) Mask(names ...string) ([]bool, error) {
 	}
 	inherited := map[string][]Tensor{}
 	for _, t := range m.Tensors() {
-		for name := m.sources[t.Name]; name != ""; name = name[:max(0, strings.LastIndexByte(name, '.'))] {
+		for name := m.sources[t.Name]; name != ""; name = name[:max(0, strings.LastIndexAny(name, "./"))] {
 			inherited[name] = append(inherited[name], t)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(inherited)) {
 		if _, own := tensors[name]; !own {
 			add(name, inherited[name])
+		}
+		if _, own := tensors["source:"+name]; !own {
+			tensors["source:"+name] = inherited[name]
 		}
 	}
 	mask := make([]bool, m.length)

@@ -16,7 +16,11 @@ import (
 
 // Load reads a model file, which is YAML or JSON. A fault in the file is
 // reported as "path:line: cause".
-func Load(path string) (*Model, error) {
+func Load(path string) (*Model, error) { return LoadFor(path, nil) }
+
+// LoadFor is [Load] for a file that may say "input: auto". Only then does it call sample,
+// which gives the shape of the data's samples, and whose error it returns as it is.
+func LoadFor(path string, sample func() (Shape, error)) (*Model, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -32,8 +36,10 @@ func Load(path string) (*Model, error) {
 		}
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	model, err := Parse(data)
-	if err != nil {
+	model, err := parse(data, sample)
+	if e, ok := errors.AsType[dataError](err); ok {
+		return nil, e.error
+	} else if err != nil {
 		return nil, name(err)
 	}
 	if s := model.simulation; s != nil { // Its code may yet meet data that it does not fit.
@@ -45,7 +51,12 @@ func Load(path string) (*Model, error) {
 
 // Parse is like [Load] for the contents of a model file. A fault in them is
 // reported as "line N: cause".
-func Parse(data []byte) (*Model, error) {
+func Parse(data []byte) (*Model, error) { return parse(data, nil) }
+
+// A dataError is no fault of the model file.
+type dataError struct{ error }
+
+func parse(data []byte, sample func() (Shape, error)) (*Model, error) {
 	root, err := parseDocument(data)
 	if err != nil {
 		return nil, err
@@ -74,7 +85,10 @@ func Parse(data []byte) (*Model, error) {
 	if layers == nil {
 		return nil, errorAt(root, "layers is missing; expected a list of layers")
 	}
-	model, err := decodeModel(input, layers)
+	if simulator != nil { // Its input is the observation.
+		sample = nil
+	}
+	model, err := decodeModel(input, layers, sample)
 	if sources := file.get("sources"); err == nil && sources != nil {
 		model, err = decodeSources(model, sources)
 	}
@@ -90,8 +104,22 @@ func Parse(data []byte) (*Model, error) {
 	return decodeLoss(model, loss)
 }
 
-func decodeModel(input, layers *yaml.Node) (*Model, error) {
-	shape, err := decodeInts("input", input, 1)
+func decodeInput(input *yaml.Node, sample func() (Shape, error)) (Shape, error) {
+	if !strings.EqualFold(target(input).Value, "auto") {
+		return decodeInts("input", input, 1)
+	}
+	if sample == nil {
+		return nil, errorAt(input, "input is auto, but there are no samples to take it from; write their shape, or use the model.yaml of a run, which has it")
+	}
+	shape, err := sample()
+	if err != nil {
+		return nil, dataError{err}
+	}
+	return shape, nil
+}
+
+func decodeModel(input, layers *yaml.Node, sample func() (Shape, error)) (*Model, error) {
+	shape, err := decodeInput(input, sample)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -69,14 +70,24 @@ func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (l
 		return loss, err
 	}
 	if s.gain == 0 {
-		s.gain = gainFor(s.size(s.slope))
+		s.gain = gainFor(s.strideSize())
 	}
 	for i := 0; s.gain != 1 && i < len(s.slope); i++ {
-		s.slope[i] *= s.gain
+		s.slope[i] *= s.gain * s.stride[i]
 	}
 	s.follow(s.space, s.mean, s.slope, -s.nextRate(s.space, spent))
 	s.clamp(s.mean)
 	return loss, nil
+}
+
+// strideSize returns the root mean square of the slopes for a stride, which are alike whatever the parameters' units.
+func (s *nodes) strideSize() float64 {
+	var squares float64
+	for i, slope := range s.slope {
+		x := float64(slope) * float64(s.stride[i])
+		squares += float64(x * x)
+	}
+	return math.Sqrt(squares / float64(len(s.slope)))
 }
 
 // gainFor leaves slopes of a usual size as they are.

@@ -9,19 +9,27 @@ import (
 // returns copies of both parts in their original order. The choice depends only
 // on the number of samples, the share and the seed.
 func (s *Set) Split(share float64, seed uint64) (train, test *Set, err error) {
-	n := math.Round(share * float64(s.Len()))
-	if !(n >= 1 && n < float64(s.Len())) {
+	held, n := HeldOut(s.Len(), share, seed)
+	if n == 0 || n == s.Len() {
 		return nil, nil, fmt.Errorf("%s: holding out %g of %d samples leaves a part empty; expected at least one sample in each", s.inputs.Name, share, s.Len())
-	}
-	drawn, held := make([]int, int(n)), make([]bool, s.Len())
-	NewSampler(s.Len()).Draw(drawn, seed)
-	for _, i := range drawn {
-		held[i] = true
 	}
 	part := func(want bool, samples int) *Set {
 		return &Set{pick(s.inputs, held, want, samples), pick(s.labels, held, want, samples)}
 	}
-	return part(false, s.Len()-len(drawn)), part(true, len(drawn)), nil
+	return part(false, s.Len()-n), part(true, n), nil
+}
+
+// HeldOut marks the samples that [Set.Split] holds out of so many, and counts them.
+func HeldOut(samples int, share float64, seed uint64) (held []bool, n int) {
+	if held = make([]bool, samples); !(share > 0) {
+		return held, 0
+	}
+	drawn := make([]int, int(math.Round(min(1, share)*float64(samples))))
+	NewSampler(samples).Draw(drawn, seed)
+	for _, i := range drawn {
+		held[i] = true
+	}
+	return held, len(drawn)
 }
 
 // pick copies the n samples whose mark is want.

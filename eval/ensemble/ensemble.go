@@ -72,6 +72,14 @@ func (e Ensemble) Predict(ctx context.Context, evaluator BackEnd, vectors *eval.
 	return e.conclude(outputs[:0], sums, float64(vectors.Len())), nil
 }
 
+// AppendProbabilities appends what one vector's outputs stand for: under either cross-entropy their probabilities, and else themselves.
+func (e Ensemble) AppendProbabilities(dst, outputs []float32) []float32 {
+	sums := make([]float64, len(outputs))
+	e.vote = false
+	e.add(sums, outputs, 1)
+	return e.conclude(dst, sums, 1)
+}
+
 // add counts one vector's outputs so many times.
 func (e Ensemble) add(sums []float64, outputs []float32, times float64) {
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // assembler turns values into layers, and gathers their weights in the same order.
@@ -21,7 +22,7 @@ type assembler struct {
 }
 
 // assemble writes branches as residual blocks if they all nest, and else as layers that read earlier ones by name.
-func assemble(output *value) (*flat.Model, []float32, error) {
+func assemble(output *value) (Imported, error) {
 	mergeFormulas(output)
 	values, reads := needed(output)
 	a := assembler{parent: map[*value]*value{}, depth: map[*value]int{}, emitted: map[*value]bool{}}
@@ -32,19 +33,28 @@ func assemble(output *value) (*flat.Model, []float32, error) {
 	}
 	model, err := flat.New(values[0].shape, orIdentity(layers)...)
 	if err != nil {
-		return nil, nil, err
+		return Imported{}, err
 	}
-	params, sources, taken := make([]float32, 0, model.Len()), map[string]string{}, map[string]bool{"": true}
-	for i, t := range model.Tensors() {
+	result := Imported{Params: make([]float32, 0, model.Len())}
+	var unnamed []string
+	tensors := model.Tensors()
+	for i, t := range tensors {
 		for _, v := range a.weights[i].data {
-			params = append(params, float32(v))
+			result.Params = append(result.Params, float32(v))
 		}
-		if name := a.weights[i].source(); !taken[name] {
-			sources[t.Name], taken[name] = strings.ToValidUTF8(name, "?"), true
+		if strings.HasPrefix(t.Name, "formula") && !a.weights[i].named() {
+			unnamed = append(unnamed, t.Name)
 		}
 	}
-	model, err = model.WithSources(sources)
-	return model, params, err
+	sources, copied := sourcesOf(tensors, a.weights)
+	if copied != nil {
+		result.Notes = append(result.Notes, "several layers use "+array.List(copied)+", and each gets a copy that is trained apart; if the exporter has unrolled a recurrent module, export with dynamo=False")
+	}
+	if unnamed != nil {
+		result.Notes = append(result.Notes, "constants with no name have become the parameters "+array.List(unnamed)+"; freeze any that should not be trained")
+	}
+	result.Model, err = model.WithSources(sources)
+	return result, err
 }
 
 func orIdentity(layers []flat.Layer) []flat.Layer {

@@ -37,9 +37,12 @@ type converter struct {
 	values    int            // made so far
 	allowance int            // of values to fold
 
-	logits      map[*value]*value // of a softmax over the second axis
-	stacked     map[string]int    // recurrent layers so far, by module
-	folded      map[string]bool   // see checkFoldedBias
+	module      string            // of the node that is being converted
+	roles       map[string]string // PARAMETER or BUFFER, by name, if the exporter says
+	fixed       []string          // named tensors that are no parameters
+	logits      map[*value]softmaxOf
+	stacked     map[string]int  // recurrent layers so far, by module
+	folded      map[string]bool // see checkFoldedBias
 	foldedNorms bool
 
 	lacks   []string
@@ -50,7 +53,7 @@ func newConverter(opset, batch int, read external) *converter {
 	return &converter{
 		read: read, opset: opset, batch: batch, allowance: leastFolds,
 		producers: map[string]*node{}, initializers: map[string]*pb.TensorProto{}, items: map[string]*item{}, results: map[*node][]*item{},
-		open: map[*node]bool{}, logits: map[*value]*value{}, stacked: map[string]int{}, folded: map[string]bool{},
+		open: map[*node]bool{}, logits: map[*value]softmaxOf{}, stacked: map[string]int{}, folded: map[string]bool{},
 	}
 }
 
@@ -63,6 +66,7 @@ func (c *converter) run(g *pb.GraphProto, input *pb.ValueInfoProto, shape flat.S
 	if c.items[input.GetName()] = x; c.batch > 1 {
 		x.place = place{0, 1}
 	}
+	c.roles = rolesOf(g)
 	var y *item
 	c.attempt(func() string { return "its graph" }, func() { c.include(g); y = c.item(output) })
 	switch slices.Sort(c.lacks); {
@@ -120,7 +124,7 @@ func (c *converter) item(name string) *item {
 	case t != nil:
 		c.attempt(func() string { return fmt.Sprintf("tensor %.60q", name) }, func() {
 			x = c.decode(t)
-			x.origin = origin{stored: true, name: name, shape: append([]int{}, x.dims...)}
+			x.origin = origin{stored: c.roles[name] != "BUFFER", invented: c.roles != nil && c.roles[name] == "", name: name, shape: append([]int{}, x.dims...)}
 		})
 	case n == nil:
 		fail("reads %.60q, which nothing makes", name)
@@ -164,6 +168,7 @@ func (c *converter) convert(n *node) []*item {
 	if !complete {
 		return nil
 	}
+	c.module = n.module()
 	if layer := c.recognize(n); layer != nil {
 		return []*item{layer}
 	}

@@ -3,7 +3,9 @@ package onnx
 import (
 	"archive/zip"
 	"flag"
+	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +34,7 @@ func TestDrawnGraphsGiveONNXRuntimesOutputs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			result, err := convert(file, nil, flat.Loss{})
 			if op, refused := strings.CutPrefix(name, "refused-"); refused {
-				if err == nil || !strings.Contains(err.Error(), "lacks: "+op) {
+				if err == nil || !strings.Contains(err.Error(), op) {
 					t.Errorf("got %v", err)
 				}
 				return
@@ -48,7 +50,7 @@ func TestDrawnGraphsGiveONNXRuntimesOutputs(t *testing.T) {
 
 func TestALossDropsTheSquashingThatItAppliesItself(t *testing.T) {
 	files, floats := drawn(t)
-	for _, name := range []string{"two-classes", "linear-classifier"} {
+	for _, name := range []string{"two-classes", "linear-classifier", "softmax-of-one-pixel", "one-against-the-rest"} {
 		result := cases.Must(convert(files[name], nil, flat.Loss{Kind: flat.CrossEntropy}))(t)
 		var layers []flat.Layer
 		for _, n := range result.Model.Nodes() {
@@ -57,8 +59,19 @@ func TestALossDropsTheSquashingThatItAppliesItself(t *testing.T) {
 		want := floats(name + ".y")
 		got, restored := make([]float32, len(want)), cases.Must(flat.New(result.Model.Input(), append(layers, flat.Softmax{})...))(t)
 		cases.Must(eval.NewNetwork(restored))(t).Forward(got, result.Params, floats(name+".x"))
-		if cases.Close(t, name, got, want, 1e-5); result.Dropped != "Softmax" {
-			t.Errorf("%s: dropped %q", name, result.Dropped)
+		if cases.Close(t, name, got, want, 1e-5); !strings.Contains(fmt.Sprint(result.Notes), "last Softmax") {
+			t.Errorf("%s: the notes are %q", name, result.Notes)
 		}
+	}
+}
+
+func TestOnlyWhatWasLearntIsTrained(t *testing.T) {
+	files, _ := drawn(t)
+	result := cases.Must(convert(files["shared-and-masked"], nil, flat.Loss{}))(t)
+	if mask := cases.Must(result.Model.Mask("source:cell"))(t); len(mask) != 18 || slices.Contains(mask, false) {
+		t.Errorf("the module covers %v; want both copies of its tensor, and no other parameter", mask)
+	}
+	if notes := fmt.Sprint(result.Notes); !strings.Contains(notes, `use "cell.gain"`) || !strings.Contains(notes, `numbers of "gate"`) {
+		t.Errorf("the notes are %s", notes)
 	}
 }

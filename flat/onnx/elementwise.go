@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,18 +14,19 @@ import (
 type function struct {
 	code string
 	fold func(a, b, c float64) float64
+	test bool // its results are truths
 }
 
 func unary(code string, f func(float64) float64) function {
-	return function{code, func(a, _, _ float64) float64 { return f(a) }}
+	return function{code: code, fold: func(a, _, _ float64) float64 { return f(a) }}
 }
 
 func infix(code string, f func(a, b float64) float64) function {
-	return function{code, func(a, b, _ float64) float64 { return f(a, b) }}
+	return function{code: code, fold: func(a, b, _ float64) float64 { return f(a, b) }}
 }
 
 func test(code string, f func(a, b float64) bool) function {
-	return infix(code, func(a, b float64) float64 { return map[bool]float64{true: 1}[f(a, b)] })
+	return function{code, func(a, b, _ float64) float64 { return map[bool]float64{true: 1}[f(a, b)] }, true}
 }
 
 var functions = map[string]function{
@@ -44,7 +46,7 @@ var functions = map[string]function{
 	"Xor":            test("$0 != $1", func(a, b float64) bool { return a != b }),
 	"Not":            test("not $0", func(a, _ float64) bool { return a == 0 }),
 	"IsNaN":          test("$0 != $0", func(a, _ float64) bool { return math.IsNaN(a) }),
-	"Where":          {"where($0, $1, $2)", func(a, b, c float64) float64 { return map[bool]float64{true: b, false: c}[a != 0] }},
+	"Where":          {code: "where($0, $1, $2)", fold: func(a, b, c float64) float64 { return map[bool]float64{true: b, false: c}[a != 0] }},
 
 	"Neg": unary("-$0", func(a float64) float64 { return -a }), "Reciprocal": unary("1 / $0", func(a float64) float64 { return 1 / a }),
 	"Abs": unary("abs($0)", math.Abs), "Sqrt": unary("sqrt($0)", math.Sqrt), "Exp": unary("exp($0)", math.Exp), "Log": unary("log($0)", math.Log),
@@ -55,7 +57,10 @@ var functions = map[string]function{
 	"Asinh": unary("sign($0) * log(abs($0) + sqrt($0**2 + 1))", math.Asinh), "Acosh": unary("log($0 + sqrt($0**2 - 1))", math.Acosh),
 	"Atanh": unary("log((1 + $0) / (1 - $0)) / 2", math.Atanh), "Erf": unary("erf($0)", math.Erf),
 
-	"Sign": {code: "sign($0)"}, "Relu": {code: "relu($0)"}, "Sigmoid": {code: "sigmoid($0)"}, "Softplus": {code: "softplus($0)"},
+	"Sign": unary("sign($0)", func(a float64) float64 { return float64(cmp.Compare(a, 0)) }), "Relu": unary("relu($0)", func(a float64) float64 { return max(a, 0) }),
+	"Sigmoid":  unary("sigmoid($0)", func(a float64) float64 { return 1 / (1 + math.Exp(-a)) }),
+	"Softplus": unary("softplus($0)", func(a float64) float64 { return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a))) }),
+
 	"Softsign": {code: "$0 / (1 + abs($0))"}, "Mish": {code: "$0 * tanh(softplus($0))"}, "HardSwish": {code: "$0 * clip($0 / 6 + 0.5, 0, 1)"},
 	"PRelu": {code: "where($0 < 0, $1 * $0, $0)"},
 }
@@ -73,8 +78,10 @@ func (c *converter) do(name string, args ...*item) *item { return c.each(functio
 // each applies a function to tensors that broadcast.
 func (c *converter) each(f function, args ...*item) *item {
 	result := c.broadcast(args...)
+	result.integer = result.integer || f.test
 	if result.value == nil && f.fold != nil {
 		var values [3]float64
+		c.fix(args...)
 		folded := c.tabulate(result.dims, result.integer, func(index []int) float64 {
 			for i, x := range args {
 				values[i] = x.at(index)
@@ -91,6 +98,15 @@ func (c *converter) each(f function, args ...*item) *item {
 		texts = append(texts, d.aligned(x, &result, c.spare(&result), true))
 	}
 	return d.finish(result, "%s", expand(f.code, func(i int) string { return texts[i] }, nil))
+}
+
+// fix notes the tensors that may have been learnt, and will not be parameters.
+func (c *converter) fix(constants ...*item) {
+	for _, x := range constants {
+		if x.looksLearnt() && len(c.fixed) < 100 && !slices.Contains(c.fixed, x.name) {
+			c.fixed = append(c.fixed, x.name)
+		}
+	}
 }
 
 // aligned returns the text of an argument with the axes of a result, less the spare one.
@@ -179,7 +195,7 @@ func (c *converter) asLayer(op string, args []*item) *item {
 // normalize returns nil unless t is a number or has one for each channel, and x is not in the middle of a formula.
 func (c *converter) normalize(op string, x, t *item) *item {
 	values, channels := t.decimals(), len(t.dims)-len(x.dims)+1
-	if !c.leads(x) || x.value.code != "" || len(values) > 1 && (channels < 0 || t.dims[channels] != len(values)) {
+	if !c.leads(x) || x.value.code != "" || x.value.computed && t.stored && t.named() || len(values) > 1 && (channels < 0 || t.dims[channels] != len(values)) {
 		return nil
 	}
 	for i, v := range values {
@@ -192,6 +208,7 @@ func (c *converter) normalize(op string, x, t *item) *item {
 			values[i] = 1 / v
 		}
 	}
+	c.fix(t)
 	if op == "Add" || op == "Sub" {
 		return c.keeping(x, flat.Normalize{Mean: values})
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
-// maxWritten is the most numbers that a formula spells out. A larger constant becomes a parameter.
+// maxWritten is the most numbers that a formula spells out. A larger constant becomes a parameter, unless it is a mask.
 const maxWritten = 2048
 
 // A draft is the formula for one operator. Its text is always one that can be an argument of a function.
@@ -61,7 +61,8 @@ func stripped(dims []int) []int {
 // constant returns a parameter for what may have been learnt, and else numbers.
 func (d *draft) constant(x *item, shape []int) (text string, has []int) {
 	n, finite := len(x.data), !slices.ContainsFunc(x.data, func(v float64) bool { return v-v != 0 })
-	learnt := x.stored && !x.integer && (x.named() && (n > 1 || !strings.ContainsAny(x.name, "/:")) || len(stripped(shape)) > 1 && !twoValued(x.data))
+	mask := x.integer || n > 0 && len(stripped(shape)) > 1 && isMask(x.data)
+	learnt := !mask && (x.looksLearnt() || x.stored && len(stripped(shape)) > 1 && !twoValued(x.data))
 	if last := stripped(shape); len(last) == 2 && !learnt && twoValued(x.data) {
 		if below, above := x.data[0], x.data[n-1-(last[0]-1)*last[1]]; isTriangle(x.data, last[1], below, above) {
 			return fmt.Sprintf("where(arange(%d)[:, None] >= arange(%d), %s, %s)", last[0], last[1], number(below), number(above)), last
@@ -70,7 +71,7 @@ func (d *draft) constant(x *item, shape []int) (text string, has []int) {
 	switch {
 	case n == 0:
 		lack("of an empty tensor")
-	case finite && (learnt || n > maxWritten):
+	case finite && (learnt || n > maxWritten && !mask):
 		kept := *x
 		if kept.dims = stripped(shape); x.shape != nil && sizeOf(x.shape) == n && !x.turned && len(x.shape) <= graph.MaxRank {
 			kept.dims = x.shape
@@ -87,7 +88,17 @@ func (d *draft) constant(x *item, shape []int) (text string, has []int) {
 	return "[" + strings.Join(numbers, ", ") + "]", []int{n}
 }
 
-// twoValued reports whether the numbers could be a mask.
+// looksLearnt leaves out the single numbers that TensorFlow stores under long names.
+func (x *item) looksLearnt() bool {
+	return x.stored && !x.integer && x.named() && (len(x.data) > 1 || !strings.ContainsAny(x.name, "/:"))
+}
+
+// isMask reports whether the numbers are zeros beside ones, or beside a number that a softmax ignores.
+func isMask(data []float64) bool {
+	low, high := slices.Min(data), slices.Max(data)
+	return twoValued(data) && (low == 0 && high == 1 || low <= -1e3 && high == 0)
+}
+
 func twoValued(data []float64) bool {
 	return len(slices.Compact(slices.Sorted(slices.Values(data)))) <= 2
 }

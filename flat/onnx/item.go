@@ -1,7 +1,9 @@
 package onnx
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/flat"
 )
@@ -32,9 +34,10 @@ func (p place) moved(by int) place { return place{p.axis + by, p.within} }
 
 // A value is a layer, or a formula, applied to others. The model's input has neither.
 type value struct {
-	id     int // larger than those of its inputs
-	inputs []*value
-	shape  flat.Shape
+	id       int // larger than those of its inputs
+	inputs   []*value
+	shape    flat.Shape
+	computed bool // by way of a formula
 
 	layer   flat.Layer
 	code    string  // in which $i is an input, and #i one of the weights
@@ -94,7 +97,12 @@ func (c *converter) as(v *value, shape flat.Shape) *value {
 
 func (c *converter) newValue(v value) *value {
 	c.values++
-	v.id = c.values
+	v.id, v.weights = c.values, slices.Clone(v.weights)
+	for i, w := range v.weights {
+		v.weights[i] = new(*w)
+		v.weights[i].module = cmp.Or(w.module, strings.ToValidUTF8(c.module, "?"))
+	}
+	v.computed = v.code != "" || slices.ContainsFunc(v.inputs, func(input *value) bool { return input.computed })
 	return &v
 }
 

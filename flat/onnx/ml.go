@@ -22,8 +22,13 @@ func (c *converter) scaler(n *node) *item {
 
 func (c *converter) normalizer(n *node) *item {
 	x, op := n.in[0], map[string]string{"L1": "ReduceL1", "L2": "ReduceL2"}[n.text("norm", "MAX")]
-	if op == "ReduceL1" && c.logits[x.value] != nil { // Its sum is 1 already.
-		return x
+	if op == "ReduceL1" && x.value != nil && len(x.dims) == 2 {
+		if _, ok := c.logits[x.value]; ok { // Its sum is 1 already.
+			return x
+		}
+		if l, ok := x.value.layer.(flat.Activate); ok && l.Act == flat.Sigmoid { // As a softmax, a loss can leave it out.
+			return c.softened(c.each(function{code: "-softplus(-$0)"}, c.holding(*x, x.value.inputs[0])), 1)
+		}
 	}
 	return c.overNorm(x, op, len(x.dims)-1)
 }

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/onnx/internal/pb"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 func convert(file []byte, read external, loss flat.Loss) (result Imported, err error) {
@@ -29,17 +32,29 @@ func convert(file []byte, read external, loss flat.Loss) (result Imported, err e
 	case len(g.Node) > maxNodes:
 		return result, fmt.Errorf("has %d nodes; the limit is %d", len(g.Node), maxNodes)
 	case len(inputs) != 1 || len(outputs) != 1:
-		return result, fmt.Errorf("has %d inputs and %d outputs; expected one of each, beside a classifier's labels", len(inputs), len(outputs))
+		return result, fmt.Errorf("has the inputs %s and the outputs %s; expected one of each, beside a classifier's labels", namesOf(inputs), namesOf(outputs))
 	}
 	batches, shape, err := shapeOf(inputs[0])
 	if err != nil {
 		return result, err
 	}
+	again := func(batch int) (Imported, error) {
+		c := newConverter(opset, batch, read)
+		output, err := c.run(g, inputs[0], shape, outputs[0].GetName())
+		if err != nil {
+			return Imported{}, err
+		}
+		return c.finish(output, loss)
+	}
 	for _, batch := range batches {
 		c := newConverter(opset, batch, read)
 		output, cause := c.run(g, inputs[0], shape, outputs[0].GetName())
 		if cause == nil {
-			return c.finish(output, loss)
+			result, err = c.finish(output, loss)
+			if err == nil && !c.ignoresBatchSize(g, result, again) {
+				err = errors.New("computes with the size of its batch; expected each sample's output to depend on that sample alone")
+			}
+			return result, err
 		}
 		if err == nil {
 			err = cause
@@ -49,6 +64,14 @@ func convert(file []byte, read external, loss flat.Loss) (result Imported, err e
 		}
 	}
 	return result, err
+}
+
+func namesOf(ports []*pb.ValueInfoProto) string {
+	var names []string
+	for _, port := range ports {
+		names = append(names, port.GetName())
+	}
+	return "[" + array.List(names) + "]"
 }
 
 // portsOf leaves out inputs that have a default, and outputs that are labels, unless all are.
@@ -84,19 +107,42 @@ func shapeOf(input *pb.ValueInfoProto) (batches []int, shape flat.Shape, err err
 	return batches, shape[1:], err
 }
 
-func (c *converter) finish(output *value, loss flat.Loss) (result Imported, err error) {
-	last := output
-	for isReshape(last) && loss.Kind == flat.BinaryCrossEntropy {
+// ignoresBatchSize converts the graph again for another size of batch, if it could tell them apart.
+func (c *converter) ignoresBatchSize(g *pb.GraphProto, first Imported, again func(batch int) (Imported, error)) bool {
+	if c.batch != someBatch || !slices.ContainsFunc(g.Node, func(n *pb.NodeProto) bool { return n.GetOpType() == "Shape" || n.GetOpType() == "Size" }) {
+		return true
+	}
+	second, err := again(someBatch + 2)
+	if err != nil {
+		return true
+	}
+	a, _ := first.Model.MarshalText() // Two failures would also be equal.
+	b, _ := second.Model.MarshalText()
+	return bytes.Equal(a, b) && bytes.Equal(memory.Bytes(first.Params), memory.Bytes(second.Params))
+}
+
+func (c *converter) finish(output *value, loss flat.Loss) (Imported, error) {
+	last, dropped := output, ""
+	for isReshape(last) {
 		last = last.inputs[0]
 	}
-	if logits := c.logits[last]; logits != nil && loss.Kind == flat.CrossEntropy {
-		output, result.Dropped = logits, "Softmax"
+	if of, ok := c.logits[last]; ok && loss.Kind == flat.CrossEntropy && of.classes == output.shape[0] {
+		output, dropped = c.as(of.logits, output.shape), "Softmax"
 	} else if l, ok := last.layer.(flat.Activate); ok && l.Act == flat.Sigmoid && loss.Kind == flat.BinaryCrossEntropy {
-		output, result.Dropped = c.as(last.inputs[0], output.shape), "Sigmoid"
+		output, dropped = c.as(last.inputs[0], output.shape), "Sigmoid"
 	}
-	if result.Model, result.Params, err = assemble(output); err == nil && loss != (flat.Loss{}) {
+	result, err := assemble(output)
+	if err == nil && loss != (flat.Loss{}) {
 		result.Model, err = result.Model.WithLoss(loss)
 	}
-	result.FoldedNorms = c.foldedNorms
+	if dropped != "" {
+		result.Notes = append(result.Notes, fmt.Sprintf("leaving out the last %s, which %s applies itself; the model's outputs are logits", dropped, loss.Kind))
+	}
+	if c.foldedNorms {
+		result.Notes = append(result.Notes, "the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with dynamo=False and do_constant_folding=False")
+	}
+	if c.fixed != nil {
+		result.Notes = append(result.Notes, "the numbers of "+array.List(c.fixed)+" have become constants or part of other tensors, so they are no parameters of their own")
+	}
 	return result, err
 }

@@ -30,11 +30,8 @@ type Imported struct {
 	Model  *flat.Model
 	Params []float32
 
-	// Dropped names a last operator that has been left out, since the loss applies it itself.
-	Dropped string
-
-	// FoldedNorms says that the exporter seems to have folded batch norms into convolutions, so the parameters are not the source's.
-	FoldedNorms bool
+	// Notes say, a line each, how the model differs from its source: what is left out, fixed or copied.
+	Notes []string
 }
 
 // ImportFor is [Import] for a model that is to have that loss. A cross-entropy takes logits, so the model then ends before a last softmax or sigmoid.

@@ -113,7 +113,9 @@ func (c *converter) recognize(n *node) *item {
 	m, name := matcher{converter: c}, n.Output[0]
 	for _, p := range activationPatterns() {
 		if p.pattern(&m, name) && slices.Equal(m.items[m.bound[input]].dims, c.broadcast(n.in...).dims) {
-			return c.keeping(m.items[m.bound[input]], flat.Activate{Act: p.act})
+			result := c.keeping(m.items[m.bound[input]], flat.Activate{Act: p.act})
+			result.integer = p.act == flat.Step && integerSizes[n.integer("to", 1)] != 0
+			return result
 		}
 		m.bound = [4]string{}
 	}

@@ -28,7 +28,10 @@ func (c *converter) recurrent(n *node) []*item {
 		x = c.transposed(x, 1, 0, 2)
 	}
 	backwards := map[string][]bool{"forward": {false}, "reverse": {true}, "bidirectional": {false, true}}[n.text("direction", "forward")]
-	if c.checkRecurrent(n, x.dims[0], len(backwards)); x.value == nil || c.own(x)[1] != 1 {
+	c.checkRecurrent(n, x.dims[0], len(backwards))
+	if x.exists() && x.axis == 0 {
+		lack("whose steps lie along the batch's axis (in PyTorch, set batch_first=True)")
+	} else if x.value == nil || c.own(x)[1] != 1 {
 		lack("over several sequences for each sample")
 	}
 	steps, width, module := x.dims[0], n.constant(2).dims[2], n.module()

@@ -52,6 +52,10 @@ func (c *converter) reduced(op string, x *item, axes []int, keep bool) *item {
 		return x
 	case x.value == nil && folds[op] != "" || op == "ReduceProd":
 		return c.reshaped(c.foldEach(folds[op], x, axes), result.dims)
+	case x.value == nil && op == "ReduceMean":
+		return c.do("Div", c.reduced("ReduceSum", x, axes, keep), scalar(float64(sizeOf(x.dims)/sizeOf(result.dims))))
+	case x.value == nil && op == "ReduceL2":
+		return c.do("Sqrt", c.reduced("ReduceSum", c.do("Mul", x, x), axes, keep))
 	case x.value == nil:
 		lack("of constants")
 	case op == "ReduceMean" && c.leads(x) && slices.Equal(axes, count(2, len(x.dims)-2, 1)) && x.value.code == "":
@@ -98,18 +102,26 @@ func (c *converter) softmax(n *node) *item {
 	return c.reshaped(c.softened(x, axis), n.in[0].dims)
 }
 
+// A softmaxOf describes a softmax along the first of a sample's axes that is longer than 1.
+type softmaxOf struct {
+	logits  *value
+	classes int
+}
+
 func (c *converter) softened(x *item, axis int) (result *item) {
-	if x.avoidBatch(axis); x.value == nil {
-		lack("of constants")
+	if x.value == nil {
+		e := c.do("Exp", c.do("Sub", x, c.reduced("ReduceMax", x, []int{axis}, true)))
+		return c.do("Div", e, c.reduced("ReduceSum", e, []int{axis}, true))
 	}
+	x.avoidBatch(axis)
 	if d := c.draft(); axis == len(x.dims)-1 && x.value.shape[len(x.value.shape)-1] == x.dims[axis] {
 		result = c.keeping(x, flat.Softmax{})
 	} else {
 		text, axes := d.along(x, axis)
 		result = d.finish(*x, "softmax(%s, %d)", text, axes[0])
 	}
-	if axis == 1 && c.leads(x) {
-		c.logits[result.value] = x.value
+	if c.leads(x) && sizeOf(x.dims[1:max(1, axis)]) == 1 {
+		c.logits[result.value] = softmaxOf{x.value, x.dims[axis]}
 	}
 	return result
 }

@@ -1,23 +1,29 @@
 package onnx
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/onnx/internal/pb"
 )
 
 // An origin says what a constant was before it was exported.
 type origin struct {
-	stored bool   // it comes from an initializer, and so may have been learnt
-	name   string // that one's, while it has the same elements
-	shape  []int  // likewise
-	turned bool   // it is the transpose of the matrix with that name
+	stored   bool   // it comes from an initializer, and so may have been learnt
+	invented bool   // the name is known to be the exporter's own
+	module   string // that uses it
+	name     string // that one's, while it has the same elements
+	shape    []int  // likewise
+	turned   bool   // it is the transpose of the matrix with that name
 }
 
 // madeUp matches the names that exporters give to what they have computed.
 var madeUp = regexp.MustCompile(`^(onnx::|val_|const|Const|/|_|\d+$)|_(cast|transpose|reshape)`)
 
-func (o origin) named() bool { return o.name != "" && !madeUp.MatchString(o.name) }
+func (o origin) named() bool { return o.name != "" && !o.invented && !madeUp.MatchString(o.name) }
 
 // source returns the name under which the tensor, as it now is, goes back. A transposed one does not, but is still found by its module.
 func (o origin) source() string {
@@ -25,9 +31,51 @@ func (o origin) source() string {
 	case !o.named():
 		return ""
 	case o.turned:
-		return o.name + ".T"
+		return strings.ToValidUTF8(o.name, "?") + ".T"
 	}
-	return o.name
+	return strings.ToValidUTF8(o.name, "?")
+}
+
+var signature = regexp.MustCompile(`(PARAMETER|BUFFER) target='([^']*)'`)
+
+// rolesOf reads what PyTorch's default exporter says of its module's tensors, or returns nil.
+func rolesOf(g *pb.GraphProto) (roles map[string]string) {
+	for _, entry := range g.MetadataProps {
+		if entry.GetKey() == "pkg.torch.export.ExportedProgram.graph_signature" {
+			roles = map[string]string{}
+			for _, match := range signature.FindAllStringSubmatch(entry.GetValue(), -1) {
+				roles[match[2]] = match[1]
+			}
+		}
+	}
+	return roles
+}
+
+// laterCall matches what the older exporter adds to a module's name each time that it is called again.
+var laterCall = regexp.MustCompile(`_\d+$`)
+
+// sourcesOf gives each tensor a different name within its module, if that is known. It also lists the names that several tensors had.
+func sourcesOf(tensors []flat.Tensor, weights []*item) (sources map[string]string, copied []string) {
+	sources, uses := map[string]string{}, map[string]int{}
+	for i, t := range tensors {
+		name, module, dot := weights[i].source(), weights[i].module, strings.LastIndexByte(t.Name, '.')
+		if sibling := sources[t.Name[:dot]+".weight"]; module == "" && strings.HasSuffix(sibling, ".weight") {
+			module = strings.TrimSuffix(sibling, ".weight")
+		}
+		if uses[name] > 0 && !slices.Contains(copied, name) {
+			copied = append(copied, name)
+		}
+		if module != "" && (name == "" || uses[name] > 0 && !strings.HasPrefix(name, laterCall.ReplaceAllString(module, "")+".")) {
+			name = module + t.Name[dot:]
+		}
+		for first := name; name != "" && uses[name] > 0; name = fmt.Sprint(first, ".", uses[first]) {
+			uses[first]++
+		}
+		if name != "" {
+			sources[t.Name], uses[name] = name, 1
+		}
+	}
+	return sources, copied
 }
 
 var quoted = regexp.MustCompile(`'([^']*)'`)

@@ -115,7 +115,7 @@ func (c *converter) transposed(x *item, order ...int) *item {
 			}
 			return x.at(from)
 		})
-		if moved.stored = x.stored; slices.Equal(order, []int{1, 0}) && slices.Equal(x.shape, x.dims) != x.turned {
+		if moved.stored = x.stored; slices.Equal(order, []int{1, 0}) && (slices.Equal(x.shape, x.dims) && !x.turned || slices.Equal(x.shape, result.dims) && x.turned) {
 			moved.origin, moved.turned = x.origin, !x.turned
 		}
 		return moved
@@ -352,11 +352,17 @@ func (c *converter) padded(x *item, widths [][2]int, fill float64) *item {
 // resize takes the nearest neighbour, where each axis grows a whole number of times.
 func (c *converter) resize(n *node) *item {
 	x, mode := n.in[0], n.text("coordinate_transformation_mode", "half_pixel")+" "+n.text("nearest_mode", "round_prefer_floor")
-	for _, name := range []string{"cubic_coeff_a", "exclude_outside", "extrapolation_value", "keep_aspect_ratio_policy"} {
+	for _, name := range []string{"cubic_coeff_a", "exclude_outside", "extrapolation_value"} {
 		n.attribute(name)
 	}
-	if n.require("antialias", 0); n.text("mode", "nearest") != "nearest" || mode != "asymmetric floor" && !strings.HasPrefix(mode, "half_pixel round") {
+	n.require("antialias", 0)
+	switch {
+	case n.text("mode", "nearest") != "nearest":
 		lack("but by the nearest neighbour")
+	case mode != "asymmetric floor" && !strings.HasPrefix(mode, "half_pixel round"):
+		lack("with the modes %s", clip(mode))
+	case n.text("keep_aspect_ratio_policy", "stretch") != "stretch":
+		lack("that keeps the aspect ratio")
 	}
 	last := n.constant(len(n.in) - 1)
 	for axis, times := range last.data {

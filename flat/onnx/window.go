@@ -43,13 +43,14 @@ func (c *converter) windowed(n *node) *item {
 		return c.recount(n, c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.AvgPool{Axes: axes})), slidings)
 	}
 	weight, bias := n.constant(1), n.constant(2)
-	if c.checkFoldedBias(n); bias != nil && (strings.HasPrefix(bias.name, "onnx::Conv") || bias.name == n.inputName(0)+"_bias" && !bias.all(0)) {
+	c.checkFoldedBias(n)
+	if bias != nil && (strings.HasPrefix(bias.name, "onnx::Conv") || bias.name == n.inputName(0)+"_bias" && !bias.all(0)) {
 		c.foldedNorms, bias = true, new(*bias)
 		bias.name = ""
 	}
 	weight, bias = nameAffine(n.module(), weight, bias)
 	result.dims[1] = weight.dims[0]
-	return c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.Conv{Out: weight.dims[0], Groups: max(-1, n.integer("group", 1)), Axes: axes, NoBias: bias == nil}, weight, bias))
+	return c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.Conv{Out: weight.dims[0], Groups: n.integer("group", 1), Axes: axes, NoBias: bias == nil}, weight, bias))
 }
 
 func (c *converter) slidings(n *node, x *item, border []int) (all []sliding) {

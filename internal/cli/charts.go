@@ -20,6 +20,7 @@ func learningCurve(algorithm string, h run.History, rewards bool) chart.Figure {
 	loss := chart.Panel{Label: "loss", Series: []chart.Series{
 		{Name: "population mean, on its batch", X: evals, Y: h["loss"]},
 		{Name: "recommended vector, held out", X: evals, Y: h["test_loss"], Sparse: true},
+		{Name: "on training data", X: evals, Y: h["train_loss"], Sparse: true},
 	}}
 	if costs := slices.DeleteFunc(slices.Clone(h["loss"]), math.IsNaN); rewards && len(costs) > 0 && floats.Min(costs) > 0 && floats.Max(costs) > 100*floats.Min(costs) {
 		loss.Label = "minus the return" // which can have a logarithmic axis

@@ -68,6 +68,13 @@ func (c *console) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(c.err, "nograd:", message) // There is nowhere else to report to.
 }
 
+// noteAll writes a library's notes.
+func (c *console) noteAll(notes []error) {
+	for _, note := range notes {
+		c.note("%s", withFlags(note))
+	}
+}
+
 // Main carries out a command line, and returns the exit status.
 func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int {
 	if len(args) == 0 {

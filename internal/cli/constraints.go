@@ -60,7 +60,7 @@ func (b bound) vector(flag string, model run.Model) ([]float32, error) {
 }
 
 // frozen marks the parameters that --freeze names, or returns nil if it was not given.
-func (f freezeFlag) frozen(model run.Model) ([]bool, error) {
+func (f freezeFlag) frozen(con *console, model run.Model) ([]bool, error) {
 	if len(f.Freeze) == 0 {
 		return nil, nil
 	}
@@ -75,6 +75,12 @@ func (f freezeFlag) frozen(model run.Model) ([]bool, error) {
 	mask, err := model.Mask(names...)
 	if err != nil {
 		return nil, fmt.Errorf("--freeze: %s: %w", model.Name, err)
+	}
+	for _, name := range names {
+		ours, _ := model.Mask(name) // It is known.
+		if theirs, err := model.Mask("source:" + name); err == nil && !slices.Equal(ours, theirs) {
+			con.note("warning: --freeze %s takes the layer of that name in %s, which is not its source's %[1]s; for that, write --freeze source:%[1]s", name, model.Name)
+		}
 	}
 	return mask, nil
 }

@@ -49,6 +49,8 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 	}
 	tensors := hasExtension(c.Out, ".safetensors")
 	switch {
+	case c.Model == "" && (hasExtension(c.In, ".pt") || hasExtension(c.In, ".pth")):
+		return fmt.Errorf("%s: is PyTorch's own format; export the module with torch.onnx.export, or its state_dict with safetensors.torch.save_file", c.In)
 	case c.Model == "":
 		return errors.New("--model is missing; expected the model file that the weights belong to, or an .onnx file to convert")
 	case c.Loss != "":
@@ -88,7 +90,7 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 
 // read returns the vectors, the model that they belong to, and the names for their tensors.
 func (c *convertCommand) read(tensors bool, stdin io.Reader) (_ *flat.Model, rows *eval.Rows, names weights.Names, err error) {
-	model, err := modelArgument{c.Model}.loadModel()
+	model, err := run.LoadModel(c.Model)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -167,12 +169,10 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 	if err != nil {
 		return err
 	}
-	if result.Dropped != "" {
-		con.note("leaving out the last %s, which %s applies itself; the model's outputs are logits", result.Dropped, loss.Kind)
+	for _, note := range result.Notes {
+		con.note("%s", note)
 	}
-	if result.FoldedNorms {
-		con.note("the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with dynamo=False and do_constant_folding=False")
-	}
+	doubtSquashing(con, run.Model{Model: model, Name: filepath.Join(c.Out, run.ModelFile)})
 	if c.Loss == "" {
 		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", filepath.Join(c.Out, run.ModelFile))
 	}

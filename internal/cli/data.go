@@ -38,11 +38,14 @@ type episodeFlags struct {
 
 // tableFlags say how to read a table.
 type tableFlags struct {
-	Target  nameList        `group:"Tables" xor:"labels" placeholder:"COLUMN,..." help:"The columns of labels: names, or positions from 1; -1 is the last."`
-	Drop    nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Columns to ignore."`
-	Classes nameList        `group:"Tables" placeholder:"NAME,..." help:"The classes in the order of the model's outputs (default: sorted)."`
-	Header  tabular.Header  `group:"Tables" placeholder:"yes|no" help:"Whether a row names the columns (default: judged from the file)."`
-	Decimal tabular.Decimal `group:"Tables" placeholder:"point|comma" help:"The decimal mark, which also allows marks between thousands (default: judged from the file)."`
+	Target      nameList        `group:"Tables" xor:"labels" placeholder:"COLUMN,..." help:"The columns of labels: names, or positions from 1; -1 is the last."`
+	Drop        nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Columns to ignore."`
+	Classes     nameList        `group:"Tables" placeholder:"NAME,..." help:"The classes in the order of the model's outputs (default: sorted)."`
+	Categorical nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Inputs to make one-hot, whatever they hold. Columns of text need no listing."`
+	Missing     tabular.Missing `group:"Tables" placeholder:"drop|mean" help:"Leave out rows with gaps, or fill in the training mean (default: refuse gaps)."`
+	Encoding    string          `group:"Tables" placeholder:"NAME" help:"Such as windows-1251 or shift_jis (default: UTF-8, or else Windows-1252)."`
+	Header      tabular.Header  `group:"Tables" placeholder:"yes|no" help:"Whether a row names the columns (default: judged from the file)."`
+	Decimal     tabular.Decimal `group:"Tables" placeholder:"point|comma" help:"The decimal mark, which also allows marks between thousands (default: judged from the file)."`
 }
 
 // A nameList is separated by commas, with \, for a comma in a name. Its flag may be repeated.
@@ -68,7 +71,8 @@ func (f inputFlags) earlierRun(params string) (*run.Folder, error) {
 func (f inputFlags) source(earlier *run.Folder) run.Source {
 	s := run.Source{
 		Files: run.Files{Data: f.Data}, Limit: int(f.Limit), ChannelsLast: f.ChannelsLast,
-		Targets: f.Target, Drop: f.Drop, Classes: f.Classes, Header: f.Header, Decimal: f.Decimal,
+		Targets: f.Target, Drop: f.Drop, Classes: f.Classes, Categorical: f.Categorical,
+		Header: f.Header, Decimal: f.Decimal, Missing: f.Missing, Encoding: f.Encoding,
 	}
 	if earlier != nil {
 		s.Like = earlier.Preparation()
@@ -76,21 +80,46 @@ func (f inputFlags) source(earlier *run.Folder) run.Source {
 	return s
 }
 
-// loadTask takes --params, which may lie in a run folder, and --seed.
-func (f dataFlags) loadTask(con *console, model run.Model, params string, seed uint64) (*run.Task, error) {
+// A taskSource is where a command's data comes from.
+type taskSource struct {
+	run.Source
+	earlier *run.Folder // or nil
+}
+
+// taskSource takes --params, which may lie in a run folder, and --seed.
+func (f dataFlags) taskSource(params string, seed uint64) (*taskSource, error) {
 	earlier, err := f.earlierRun(params)
 	if err != nil {
 		return nil, err
 	}
-	s := f.source(earlier)
+	s := &taskSource{f.source(earlier), earlier}
 	s.Labels, s.TestData, s.TestLabels = f.Labels, f.TestData, f.TestLabels
 	s.Holdout, s.Seed, s.Standardize = float64(f.Holdout), seed, f.Standardize
 	s.Episodes, s.Series = int(f.Episodes), f.Series
+	return s, nil
+}
+
+// loadModel is for a command that needs --data, unless the model has a simulator.
+func (f dataFlags) loadModel(con *console, path, params string, seed uint64) (model run.Model, s *taskSource, err error) {
+	if s, err = f.taskSource(params, seed); err != nil {
+		return model, nil, err
+	}
+	if model, err = s.LoadModel(path, true); err != nil {
+		return model, nil, err
+	}
+	if _, simulates := model.Simulator(); !simulates && !con.gave("--data") {
+		err = errNoData
+	}
+	return model, s, err
+}
+
+func (s *taskSource) load(con *console, model run.Model) (*run.Task, error) {
 	t, err := s.Task(model)
 	if err != nil {
 		return nil, err
 	}
-	announce(con, earlier, t.Preparation)
+	announce(con, s.earlier, t.Preparation)
+	con.noteAll(t.Notes)
 	doubtSimulator(con, t)
 	doubtSquashing(con, model)
 	if n := t.Train.Model().Loss().Targets; n != model.Loss().Targets {

@@ -29,7 +29,7 @@ Example:
 }
 
 func (c *evalCommand) Run(ctx context.Context, con *console) error {
-	model, err := c.loadForData(con)
+	model, source, err := c.loadModel(con, c.Model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	task, err := c.loadTask(con, vectors.model, c.Params, c.Seed)
+	task, err := source.load(con, vectors.model)
 	if err != nil {
 		return err
 	}

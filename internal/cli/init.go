@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type initCommand struct {
@@ -25,7 +26,7 @@ func (c *initCommand) Run(ctx context.Context) error {
 	if err := c.checkOutput(); err != nil {
 		return err
 	}
-	model, err := c.loadModel()
+	model, err := run.LoadModel(c.Model)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ type tensorReport struct {
 }
 
 func (c *inspectCommand) Run(con *console) error {
-	model, err := c.loadModel()
+	model, err := run.LoadModel(c.Model)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -20,7 +22,10 @@ const maxOutputs = 1 << 30
 type predictCommand struct {
 	Model       string `arg:"" optional:"" help:"The model file (default: that of --run)."`
 	paramsFlags `set:"params=One vector, or a file of draws (default: the result of --run)."`
-	Vote        bool `help:"Write the class that most vectors choose, not their mean prediction. A tie goes to the lowest class."`
+	Quantiles   []float64 `xor:"combination" placeholder:"Q" help:"Write these quantiles of the vectors' outputs, such as 0.05,0.5,0.95, not their mean."`
+	WithNoise   bool      `help:"Take the quantiles of new observations, not of the outputs. It needs a run of sample --posterior."`
+	Keep        nameList  `placeholder:"COLUMN,..." help:"Copy these columns of the table in --data to the one in --out."`
+	Vote        bool      `xor:"combination" help:"Write the class that most vectors choose, not their mean prediction. A tie goes to the lowest class."`
 	outputFlags
 	inputFlags
 	computeFlags
@@ -35,98 +40,133 @@ Example:
 
 	nograd predict cnn.yaml --data x.npy --params run/best.npy --out logits.npy
 	nograd predict cnn.yaml --data x.npy --params run/draws.npy --vote --out classes.npy
-	nograd predict --run run --data new.csv --out species.csv`
+	nograd predict --run run --data new.csv --keep id --out species.csv
+	nograd predict --run chains --data new.csv --quantiles 0.05,0.5,0.95 --with-noise --out prices.csv`
+}
+
+// A prediction is a model, its vectors and their inputs, ready to meet.
+type prediction struct {
+	model   run.Model
+	vectors *eval.Rows
+	inputs  run.Inputs
+	problem *eval.Problem
+	earlier *run.Folder // or nil
 }
 
 func (c *predictCommand) Run(ctx context.Context, con *console) error {
-	if !con.gave("--data") {
+	switch {
+	case !con.gave("--data"):
 		return errNoData
+	case c.WithNoise && c.Quantiles == nil:
+		return errors.New("--with-noise leaves the mean as it is; expected --quantiles too, such as 0.05,0.95")
+	case c.Keep != nil && separatorOf(c.Out) == 0:
+		return errors.New("--keep copies columns to a table; expected an --out that ends in .csv or .tsv")
 	}
 	if err := c.checkOutput(); err != nil {
 		return err
 	}
-	earlier, err := c.earlierRun(c.Params)
+	p, err := c.load(con)
 	if err != nil {
 		return err
 	}
-	model, err := takeDefaults(earlier, c.Model, &c.Params)
+	if c.Quantiles != nil {
+		return c.writeQuantiles(ctx, con, p)
+	}
+	return c.writeCombined(ctx, con, p)
+}
+
+func (c *predictCommand) load(con *console) (p prediction, err error) {
+	if p.earlier, err = c.earlierRun(c.Params); err != nil {
+		return p, err
+	}
+	source := c.source(p.earlier)
+	source.Keep = c.Keep
+	whole, err := takeDefaults(p.earlier, c.Model, &c.Params, func(path string) (run.Model, error) { return source.LoadModel(path, false) })
 	if err != nil {
-		return err
+		return p, err
 	}
-	model, vectors, err := c.readEnsemble(model, con.in)
-	if err != nil {
-		return err
+	if whole, p.vectors, err = c.readEnsemble(whole, con.in); err != nil {
+		return p, err
 	}
-	whole := model
-	if model, vectors, err = whole.Predictor(vectors); err != nil {
-		return err
+	if p.model, p.vectors, err = whole.Predictor(p.vectors); err != nil {
+		return p, err
 	}
-	if earlier != nil && c.Params == earlier.Result() {
-		if doubt := earlier.Doubt(); doubt != nil {
+	if p.earlier != nil && c.Params == p.earlier.Result() {
+		if doubt := p.earlier.Doubt(); doubt != nil {
 			con.note("warning: %v", doubt)
 		}
 	}
-	if model.Model != whole.Model { // The run's data was for episodes, and this is observations.
-		earlier = nil
+	if p.model.Model != whole.Model { // The run's data was for episodes, and this is observations.
+		p.earlier, source.Like = nil, run.Preparation{}
 	}
-	combined := ensemble.Mean(model.Model)
-	if c.Vote {
-		if combined, err = ensemble.Vote(model.Model); err != nil {
-			return fmt.Errorf("--vote: %s: %w", model.Name, err)
-		}
+	if p.inputs, err = source.Inputs(p.model); err != nil {
+		return p, err
 	}
-	data, preparation, err := c.source(earlier).Inputs(model)
-	if err != nil {
-		return err
-	}
-	alone, most := vectors.Len() == 1 && !c.Vote, maxOutputs/model.Output().Size()
-	if !alone {
+	most := maxOutputs / p.model.Output().Size()
+	if c.Quantiles != nil {
+		most /= len(c.Quantiles)
+	} else if p.vectors.Len() > 1 || c.Vote {
 		most /= 3
 	}
-	if data.Len() > most {
-		return fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, data.Len(), most)
+	if p.inputs.Len() > most {
+		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, p.inputs.Len(), most)
 	}
-	problem, err := model.Problem(data)
-	if err != nil {
-		return err
+	p.problem, err = p.model.Problem(p.inputs.Set)
+	return p, err
+}
+
+func (p prediction) announce(con *console) {
+	announce(con, p.earlier, p.inputs.Preparation)
+	con.noteAll(p.inputs.Notes)
+}
+
+func (c *predictCommand) writeCombined(ctx context.Context, con *console, p prediction) (err error) {
+	combined, alone := ensemble.Mean(p.model.Model), p.vectors.Len() == 1 && !c.Vote
+	if c.Vote {
+		if combined, err = ensemble.Vote(p.model.Model); err != nil {
+			return fmt.Errorf("--vote: %s: %w", p.model.Name, err)
+		}
 	}
-	evaluator, err := c.newBackEnd(con, problem)
+	evaluator, err := c.newBackEnd(con, p.problem)
 	if err != nil {
 		return err
 	}
 	defer release(evaluator)
 
-	announce(con, earlier, preparation)
+	p.announce(con)
 	return c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
-		var prediction []float32
-		shape := append([]int{data.Len()}, combined.Shape()...)
-		if vectors.Len() > 1 {
-			con.note("writing the %s of %s vectors", c.meaning(model), spelling.Count(vectors.Len()))
+		var values []float32
+		shape := append([]int{p.inputs.Len()}, combined.Shape()...)
+		if p.vectors.Len() > 1 {
+			con.note("writing the %s of %s vectors", c.meaning(p.model), spelling.Count(p.vectors.Len()))
 		}
 		if alone {
-			prediction = make([]float32, array.Size(shape))
-			err = evaluator.Outputs(ctx, prediction, vectors.Row(0))
+			values = make([]float32, array.Size(shape))
+			err = evaluator.Outputs(ctx, values, p.vectors.Row(0))
 		} else {
-			prediction, err = combined.Predict(ctx, evaluator, vectors)
+			values, err = combined.Predict(ctx, evaluator, p.vectors)
 		}
 		if err != nil {
 			return err
 		}
-		if separator := separatorOf(c.Out); separator != 0 {
-			return newPredictionTable(separator, model, shape[1:], c.Vote, alone, preparation.Table).write(w, prediction)
+		if i := slices.IndexFunc(values, func(v float32) bool { return v != v }); i >= 0 {
+			con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", i/combined.Shape().Size())
 		}
-		return array.Write(w, shape, prediction)
+		if separator := separatorOf(c.Out); separator != 0 {
+			return newPredictionTable(separator, p.model, shape[1:], c.Vote, alone, p.inputs.Preparation.Table).write(w, values, p.inputs.Kept)
+		}
+		return array.Write(w, shape, values)
 	})
 }
 
 // takeDefaults lets the run stand in for --params and the model, which it loads.
-func takeDefaults(earlier *run.Folder, model string, params *string) (run.Model, error) {
+func takeDefaults(earlier *run.Folder, model string, params *string, load func(path string) (run.Model, error)) (run.Model, error) {
 	if *params == "" && earlier != nil {
 		*params = earlier.Result()
 	}
 	switch {
 	case model != "":
-		return run.LoadModel(model)
+		return load(model)
 	case earlier == nil:
 		return run.Model{}, errors.New("the model is missing; expected a model file, or --run")
 	}

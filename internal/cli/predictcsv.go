@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
+	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -21,14 +22,15 @@ func separatorOf(path string) byte {
 	return map[string]byte{".csv": ',', ".tsv": '\t'}[strings.ToLower(filepath.Ext(path))]
 }
 
-// A predictionTable writes a row for each sample: its class, if the model chooses one, and then its values.
+// A predictionTable writes a row for each sample: its class, if the model chooses one, its values, any probabilities, and what is kept.
 type predictionTable struct {
 	separator byte
-	header    []string
+	header    []string                       // not yet as cells
 	width     int                            // of a sample's prediction
 	class     func(values []float32) float64 // NaN for no answer; nil for no such column
 	classes   []string                       // as cells
 	values    bool
+	squash    func(dst, logits []float32) []float32 // appends probabilities; nil for none
 }
 
 // newPredictionTable takes a nil schema for data that has no names. Alone says that the values are one vector's outputs.
@@ -65,7 +67,7 @@ func newPredictionTable(separator byte, model run.Model, shape flat.Shape, vote,
 		}
 	}
 	if t.class != nil {
-		t.header = append(t.header, textCell(classColumn))
+		t.header = append(t.header, classColumn)
 	} else if len(names) != t.width {
 		names = nil
 	}
@@ -78,7 +80,13 @@ func newPredictionTable(separator byte, model run.Model, shape flat.Shape, vote,
 		} else if t.width == 1 {
 			name = value
 		}
-		t.header = append(t.header, textCell(name))
+		t.header = append(t.header, name)
+	}
+	if value == "logit" && t.values {
+		t.squash = ensemble.Mean(model.Model).AppendProbabilities
+		for _, name := range t.header[len(t.header)-t.width:] {
+			t.header = append(t.header, "probability"+strings.TrimPrefix(name, value))
+		}
 	}
 	return t
 }
@@ -92,17 +100,35 @@ func largest(values []float32) float64 {
 	return float64(slices.Index(values, top))
 }
 
-func (t predictionTable) write(w io.Writer, prediction []float32) error {
-	out := bufio.NewWriter(w)
-	line := []byte(strings.Join(t.header, string(t.separator)) + "\n")
-	for ; ; prediction = prediction[t.width:] {
+func (t predictionTable) write(w io.Writer, prediction []float32, kept []tabular.Kept) error {
+	out, header := bufio.NewWriter(w), slices.Clone(t.header)
+	for _, column := range kept {
+		name := column.Name
+		for slices.Contains(header, name) {
+			name += "_given"
+		}
+		header = append(header, name)
+	}
+	var line []byte
+	var shares []float32
+	for _, name := range header {
+		line = append(append(line, textCell(name)...), t.separator)
+	}
+	for sample := 0; ; sample, prediction = sample+1, prediction[t.width:] {
+		line[len(line)-1] = '\n'
 		if _, err := out.Write(line); err != nil {
 			return err
 		}
 		if len(prediction) == 0 {
 			return out.Flush()
 		}
-		line = t.appendRow(line[:0], prediction[:t.width])
+		if line = t.appendRow(line[:0], prediction[:t.width]); t.squash != nil {
+			shares = t.squash(shares[:0], prediction[:t.width])
+			line = t.appendValues(line, shares)
+		}
+		for _, column := range kept {
+			line = append(append(line, textCell(column.Cells[sample])...), t.separator)
+		}
 	}
 }
 
@@ -119,17 +145,21 @@ func (t predictionTable) appendRow(line []byte, values []float32) []byte {
 		line = append(line, t.separator)
 	}
 	if t.values {
-		for _, v := range values {
-			line = append(strconv.AppendFloat(line, float64(v), 'g', -1, 32), t.separator)
-		}
+		line = t.appendValues(line, values)
 	}
-	line[len(line)-1] = '\n'
+	return line
+}
+
+func (t predictionTable) appendValues(line []byte, values []float32) []byte {
+	for _, v := range values {
+		line = append(strconv.AppendFloat(line, float64(v), 'g', -1, 32), t.separator)
+	}
 	return line
 }
 
 var (
 	formulaStart = regexp.MustCompile(`^[\s\p{Z}]*[-+=@－＋＝＠]`)
-	signedNumber = regexp.MustCompile(`^[-+]\d+(\.\d+)?$`)
+	signedNumber = regexp.MustCompile(`^[-+](\d+([.,]\d+)?|\.\d+)([eE][-+]?\d+)?$`)
 )
 
 // textCell spells users' text so that a spreadsheet keeps it in one cell,

@@ -58,6 +58,7 @@ func (c *resumeCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	con.noteAll(task.Notes)
 	s := &session{con: con, path: folder.Path(), cluster: c.clusterFlags, workers: c.Workers, rewards: task.Model.Rewards()}
 	if folder.Kind() == run.Sampling {
 		chains, err := folder.ResumeChains(task)

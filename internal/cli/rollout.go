@@ -43,7 +43,7 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	model, err := takeDefaults(earlier, c.Model, &c.Params)
+	model, err := takeDefaults(earlier, c.Model, &c.Params, run.LoadModel)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,11 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 // task takes the run's own episodes, unless a flag names others.
 func (c *rolloutCommand) task(con *console, model run.Model, earlier *run.Folder) (*run.Task, error) {
 	if c.Data != "" || c.Episodes != 0 || earlier == nil || earlier.Files().Data == "" {
-		return dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.loadTask(con, model, c.Params, c.Seed)
+		source, err := dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.taskSource(c.Params, c.Seed)
+		if err != nil {
+			return nil, err
+		}
+		return source.load(con, model)
 	}
 	own, err := earlier.Task(run.Files{})
 	if err != nil {

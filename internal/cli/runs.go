@@ -48,6 +48,7 @@ type session struct {
 	rewards bool    // a loss is minus a return
 	samples int     // of the training data, once the run has begun
 	chosen  string  // the flags of a strategy that the command has chosen
+	aimless bool    // nothing has said what chains are to sample
 	bar     *progressBar
 }
 

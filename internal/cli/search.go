@@ -47,7 +47,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err := c.checkFolder(); err != nil {
 		return err
 	}
-	loaded, err := c.loadForData(con)
+	loaded, source, err := c.loadModel(con, c.Model, c.Params, c.Seed)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	config, err := c.config(model)
+	config, err := c.config(con, model)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	c.noteStatistics(con, loaded, model)
-	task, err := c.loadTask(con, model, c.Params, c.Seed)
+	task, err := source.load(con, model)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func flagsOf(c search.Config) string {
 	return flags
 }
 
-func (c *searchCommand) config(model run.Model) (config search.Config, err error) {
+func (c *searchCommand) config(con *console, model run.Model) (config search.Config, err error) {
 	config = search.Config{
 		Algorithm: c.Algo, Population: int(c.Population), Sigma: float64(c.Sigma), LearningRate: float64(c.LR),
 		Rank: int(c.Rank), Matrices: eval.Matrices(model.Model), Seed: c.Seed,
@@ -115,7 +115,7 @@ func (c *searchCommand) config(model run.Model) (config search.Config, err error
 	if config.Upper, err = c.Upper.vector("--upper", model); err != nil {
 		return config, err
 	}
-	config.Frozen, err = c.frozen(model)
+	config.Frozen, err = c.frozen(con, model)
 	return config, err
 }
 

@@ -89,7 +89,7 @@ func (s *adaptive) step(ctx context.Context) error {
 		return err
 	}
 	for chain := range s.Chains {
-		if s.betaNow*(s.before[chain]-s.loss[chain]) > steepFall {
+		if s.betaNow*(s.energy(s.before[chain])-s.energy(s.loss[chain])) > steepFall {
 			s.pauses[chain] = 20 + 2*int64(s.dim)
 		}
 		if s.pauses[chain] > 0 {

@@ -13,9 +13,10 @@ const checkpointKind = "mcmc"
 // settings is what a checkpoint needs before its fields can be read.
 type settings struct {
 	Config
-	Dim   int    `json:"dim"`
-	Whole int    `json:"whole,omitzero"` // the parameters with the frozen ones, if there are any
-	Label string `json:"label,omitzero"`
+	Dim    int    `json:"dim"`
+	Whole  int    `json:"whole,omitzero"` // the parameters with the frozen ones, if there is an embedding
+	Scaled bool   `json:"scaled,omitzero"`
+	Label  string `json:"label,omitzero"`
 }
 
 func (s *Sampler) fields() []any {
@@ -30,8 +31,8 @@ func (s *Sampler) fields() []any {
 // WriteCheckpoint writes what [Sampler.Save] puts in its file.
 func (s *Sampler) WriteCheckpoint(w io.Writer) error {
 	head, fields := settings{Config: s.Config(), Dim: s.walkers.dim, Label: s.Label}, s.fields()
-	if f := s.walkers.frozen; f != nil {
-		head.Whole, fields = len(f.start), append([]any{f.start, f.mask}, fields...)
+	if f := s.walkers.embedding; f != nil {
+		head.Whole, head.Scaled, fields = len(f.start), f.scale != nil, append([]any{f.start, f.frozen, f.centre, f.scale}, fields...)
 	}
 	return checkpoint.Write(w, checkpointKind, head, fields...)
 }
@@ -66,9 +67,14 @@ func read(data *io.SectionReader) (*Sampler, error) {
 		return nil, err
 	}
 	if head.Whole > 0 {
-		start, mask := make([]float32, head.Whole), make([]bool, head.Whole)
-		err := r.Read(start, mask)
-		if s.walkers.frozen = newFrozen(start, mask); err != nil || len(s.walkers.frozen.free) != head.Dim {
+		start, space := make([]float32, head.Whole), Space{Frozen: make([]bool, head.Whole)}
+		if head.Scaled {
+			space.Centre, space.Scale = make([]float32, head.Whole), make([]float32, head.Whole)
+		}
+		if err = r.Read(start, space.Frozen, space.Centre, space.Scale); err == nil {
+			s.walkers.embedding, err = space.embed(start)
+		}
+		if err != nil || len(s.walkers.embedding.free) != head.Dim {
 			return nil, checkpoint.ErrDamaged
 		}
 	}

@@ -25,6 +25,9 @@ type Config struct {
 	Beta     float64 `json:"beta"`      // 1 by default
 	PriorStd float64 `json:"prior_std"` // no prior by default
 
+	// LogLoss puts log L in the place of a positive loss L. That is what is left of a likelihood when its scale, with the prior 1/σ, is integrated out.
+	LogLoss bool `json:"log_loss,omitzero"`
+
 	// AnnealFrom is β at the first step. It moves geometrically to Beta, which it reaches after three quarters of the warm-up.
 	AnnealFrom float64 `json:"anneal_from"`
 
@@ -120,6 +123,8 @@ func (c *Config) resolve(dim int) (entry, error) {
 		return e, errors.New("there are no parameters to sample")
 	case c.Minibatch && !strings.Contains(e.takes, "minibatch"):
 		return e, fmt.Errorf("%s cannot decide on minibatches; metropolis, adaptive, pcn and trajectory can", e.name)
+	case c.Minibatch && c.LogLoss:
+		return e, errors.New("minibatches cannot decide on the logarithm of the loss, which an unknown noise needs; state the noise")
 	case e.prior && c.PriorStd == 0:
 		return e, fmt.Errorf("%s needs a prior; set its standard deviation", e.name)
 	case c.AnnealFrom != 0 && c.Warmup == 0:

@@ -23,7 +23,7 @@ type elliptical struct {
 }
 
 type slice struct {
-	ceiling          float64 // on the loss
+	ceiling          float64 // on the energy
 	low, angle, high float64
 	loss             float64
 	found            bool
@@ -58,7 +58,7 @@ func (s *elliptical) step(ctx context.Context) error {
 	waiting, evals := s.waiting, 0
 	for chain := range waiting {
 		angle := 2 * math.Pi * s.uniform(chain, drawFirst)
-		s.slices[chain] = slice{ceiling: s.loss[chain] - math.Log(s.uniform(chain, drawAccept))/s.betaNow, low: angle - 2*math.Pi, angle: angle, high: angle}
+		s.slices[chain] = slice{ceiling: s.energy(s.loss[chain]) - math.Log(s.uniform(chain, drawAccept))/s.betaNow, low: angle - 2*math.Pi, angle: angle, high: angle}
 		waiting[chain] = chain
 	}
 	for round := 0; len(waiting) > 0 && round < maxShrinks; round++ {
@@ -87,7 +87,7 @@ func (s *elliptical) shrink(waiting []int, round int) []int {
 	still := waiting[:0]
 	for i, chain := range waiting {
 		c := &s.slices[chain]
-		if c.loss, c.found = s.losses[i], finite(s.losses[i]) && s.losses[i] <= c.ceiling; c.found {
+		if c.loss, c.found = s.losses[i], finite(s.losses[i]) && s.energy(s.losses[i]) <= c.ceiling; c.found {
 			continue
 		}
 		if c.angle < 0 {

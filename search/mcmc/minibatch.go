@@ -104,7 +104,7 @@ func (m *moves) runTests(ctx context.Context) (used int64, err error) {
 	all, taken := m.itemizer.Samples(), 0
 	for want := firstSamples; len(m.pending) > 0 && 2*want <= all; want *= 2 {
 		used += int64(len(m.pending) * (want - taken))
-		for rows := m.frozen.expand(m.choose(true)); taken < want; taken += len(m.batch) {
+		for rows := m.embedding.expand(m.choose(true)); taken < want; taken += len(m.batch) {
 			if err := m.observe(ctx, rows, taken, min(roundSamples, want-taken)); err != nil {
 				return 0, err
 			}
@@ -125,7 +125,7 @@ func (m *moves) runTests(ctx context.Context) (used int64, err error) {
 		return used, nil
 	}
 	m.each = slices.Grow(m.each[:0], 2*len(m.pending))[:2*len(m.pending)]
-	if err := m.evaluator.Evaluate(ctx, m.frozen.expand(m.choose(true)), eval.Batch{}, m.each); err != nil {
+	if err := m.evaluator.Evaluate(ctx, m.embedding.expand(m.choose(true)), eval.Batch{}, m.each); err != nil {
 		return 0, err
 	}
 	for k, i := range m.pending {

@@ -74,7 +74,7 @@ func (m *moves) evaluate(ctx context.Context) (err error) {
 		err = m.walkers.evaluate(ctx, m.rows, m.losses)
 	}
 	for i := 0; m.caches != nil && i < len(m.owners) && err == nil; i++ {
-		m.losses[i], err = m.caches[m.owners[i]].Propose(ctx, m.frozen.expandOne(m.rows.Row(i)))
+		m.losses[i], err = m.caches[m.owners[i]].Propose(ctx, m.embedding.expandOne(m.rows.Row(i)))
 	}
 	if err == nil {
 		m.tally.Evals += int64(len(m.losses))
@@ -85,7 +85,7 @@ func (m *moves) evaluate(ctx context.Context) (err error) {
 // decide applies Metropolis's rule to proposal i, at that β and with that power of the prior.
 func (m *moves) decide(i int, beta, prior float64) bool {
 	walker, squares := m.owners[i], m.sumOfSquares(m.rows.Row(i))
-	logRatio := beta*(m.loss[walker]-m.losses[i]) + prior*m.logPriorRatio(walker, squares)
+	logRatio := beta*(m.energy(m.loss[walker])-m.energy(m.losses[i])) + prior*m.logPriorRatio(walker, squares)
 	if !finite(m.losses[i]) || !m.passes(logRatio, i, drawAccept) {
 		return false
 	}

@@ -28,7 +28,7 @@ type Sampler struct {
 
 	walkers   *walkers
 	algorithm algorithm
-	states    [][]float32 // by chain, if some parameters are frozen
+	states    [][]float32 // by chain, if there is an embedding
 }
 
 // New returns a sampler whose chains start from copies of starts: one vector for all of them, or one for each.
@@ -97,11 +97,11 @@ func (s *Sampler) State(chain int) (params []float32, loss float64) {
 	for _, v := range w.loss[first : first+n] {
 		loss += v
 	}
-	if params = w.data[first*w.dim : (first+n)*w.dim]; w.frozen != nil {
+	if params = w.data[first*w.dim : (first+n)*w.dim]; w.embedding != nil {
 		if s.states == nil {
 			s.states = make([][]float32, w.Chains)
 		}
-		s.states[chain] = append(s.states[chain][:0], w.frozen.expandOne(params)...)
+		s.states[chain] = append(s.states[chain][:0], w.embedding.expandOne(params)...)
 		params = s.states[chain]
 	}
 	return params, loss / float64(n)
@@ -109,11 +109,11 @@ func (s *Sampler) State(chain int) (params []float32, loss float64) {
 
 // attach gives the walkers an evaluator, caches if they help, and losses if they have none.
 func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) (err error) {
-	if dim := len(w.frozen.expandOne(w.row(0))); evaluator.Dim() != dim {
+	if dim := len(w.embedding.expandOne(w.row(0))); evaluator.Dim() != dim {
 		return fmt.Errorf("the sampler has %d parameters, but the evaluator has %d", dim, evaluator.Dim())
 	}
-	if freezer, ok := evaluator.(eval.Freezer); ok && w.frozen != nil {
-		if evaluator, err = freezer.Freeze(ctx, w.frozen.start, w.frozen.mask); err != nil {
+	if freezer, ok := evaluator.(eval.Freezer); ok && w.embedding.freezes() {
+		if evaluator, err = freezer.Freeze(ctx, w.embedding.start, w.embedding.frozen); err != nil {
 			return err
 		}
 		w.owned = evaluator
@@ -144,7 +144,7 @@ func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) (err err
 			return nil
 		}
 		w.caches = append(w.caches, cache)
-		if _, err := cache.Propose(ctx, w.frozen.expandOne(w.row(i))); err != nil {
+		if _, err := cache.Propose(ctx, w.embedding.expandOne(w.row(i))); err != nil {
 			return err
 		}
 		cache.Accept()

@@ -70,7 +70,7 @@ func (s *tempering) step(ctx context.Context) error {
 // offerSwap may exchange rung i with the one before it, whose β is larger by that much.
 func (s *tempering) offerSwap(i int, difference float64) {
 	gap := -0.3 // the share of swaps to aim for
-	if s.passes(difference*(s.loss[s.owners[i-1]]-s.loss[s.owners[i]]), i, drawSwap) {
+	if s.passes(difference*(s.energy(s.loss[s.owners[i-1]])-s.energy(s.loss[s.owners[i]])), i, drawSwap) {
 		s.owners[i-1], s.owners[i] = s.owners[i], s.owners[i-1]
 		gap++
 	}

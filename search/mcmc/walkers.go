@@ -17,11 +17,11 @@ type walkers struct {
 	dim, count int
 	set        *kernel.Set
 
-	data    []float32
-	loss    []float64
-	squares []float64 // ‖θ‖², if there is a prior
-	tally   tally
-	frozen  *frozen // nil if all parameters move; else the walkers hold only the free ones
+	data      []float32
+	loss      []float64
+	squares   []float64 // ‖θ‖², if there is a prior
+	tally     tally
+	embedding *embedding // nil if the walkers hold the parameters themselves
 	minibatch
 
 	// The step in progress.
@@ -63,7 +63,15 @@ func gainAt(step int64) float64 { return min(1, 3*math.Pow(float64(step+1), -0.6
 
 // evaluate always gives the same seed, so that the target does not move.
 func (w *walkers) evaluate(ctx context.Context, rows *eval.Rows, losses []float64) error {
-	return w.evaluator.Evaluate(ctx, w.frozen.expand(rows), eval.Batch{Samples: w.fixed, Seed: w.Seed}, losses)
+	return w.evaluator.Evaluate(ctx, w.embedding.expand(rows), eval.Batch{Samples: w.fixed, Seed: w.Seed}, losses)
+}
+
+// energy returns what β multiplies.
+func (w *walkers) energy(loss float64) float64 {
+	if w.LogLoss {
+		return math.Log(max(loss, math.SmallestNonzeroFloat64))
+	}
+	return loss
 }
 
 func (w *walkers) sumOfSquares(x []float32) (squares float64) {

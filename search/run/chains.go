@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
@@ -15,20 +16,24 @@ import (
 // ChainOptions say how long chains run, and on what.
 type ChainOptions struct {
 	Options
-	Steps int64 // of each chain, after warm-up
+	Steps int64 // of each chain, after warm-up; zero means 10,000, or what suits a posterior
 }
 
-// Check returns why new chains of so many parameters would be refused in that folder, whatever their data. It takes no memory.
-func (o ChainOptions) Check(path string, c mcmc.Config, dim int) error {
-	return o.check(path, c, dim, dim)
+// Check returns why new chains of a model would be refused in that folder, whatever their data. It takes no memory.
+func (o ChainOptions) Check(path string, c ChainConfig, model Model) error {
+	if err := c.check(model); err != nil || c.Posterior { // The rest then depends on the data.
+		return err
+	}
+	c.setLengths(usualWarmup, usualSteps, &o.Steps)
+	return o.check(path, c, model)
 }
 
-func (o ChainOptions) check(path string, c mcmc.Config, dim, free int) error {
-	c, err := c.Resolve(max(free, min(1, dim)))
+func (o ChainOptions) check(path string, c ChainConfig, model Model) error {
+	resolved, err := c.Resolve(max(countFree(model, c.Frozen), min(1, model.Len())))
 	if err != nil {
 		return err
 	}
-	return cmp.Or(o.checkSteps(c, 0), o.checkRoom(path, c, dim, 0))
+	return cmp.Or(o.checkSteps(resolved, 0), o.checkRoom(path, resolved, model.Len(), 0))
 }
 
 func (o ChainOptions) checkSteps(c mcmc.Config, taken int64) error {
@@ -67,7 +72,7 @@ func (o ChainOptions) checkRoom(path string, c mcmc.Config, dim int, drawn int64
 type chainSettings struct {
 	settings
 	Steps int64 `json:"steps"`
-	mcmc.Config
+	ChainConfig
 }
 
 // Chains are a sampler with a folder. They run once.
@@ -80,28 +85,42 @@ type Chains struct {
 	sampler *mcmc.Sampler
 }
 
-// NewChains readies chains from starts, as [mcmc.New] takes them; nil is the model's initial
-// vector for the seed. Only Run makes the folder, which must be new or empty.
-func NewChains(path string, task *Task, starts [][]float32, c mcmc.Config, o ChainOptions) (*Chains, error) {
-	return NewFrozenChains(path, task, starts, nil, c, o)
-}
-
-// NewFrozenChains is NewChains with some parameters kept at their starting values, as in [mcmc.NewFrozen].
-func NewFrozenChains(path string, task *Task, starts [][]float32, frozen []bool, c mcmc.Config, o ChainOptions) (r *Chains, err error) {
+// NewChains readies chains from starts, as [mcmc.New] takes them. Nil is the model's initial vector for the
+// seed or, for a posterior, one for each chain. Only Run makes the folder, which must be new or empty.
+func NewChains(path string, task *Task, starts [][]float32, c ChainConfig, o ChainOptions) (r *Chains, err error) {
 	if len(starts) > 1 {
 		c.Chains = cmp.Or(c.Chains, len(starts))
 	}
-	if err := cmp.Or(CheckFolder(path), o.check(path, c, task.Model.Len(), countFree(task.Model, frozen))); err != nil {
+	if i := slices.IndexFunc(starts, func(start []float32) bool { return len(start) != task.Model.Len() }); i >= 0 {
+		return nil, fmt.Errorf("the start has %d parameters; expected the model's %d", len(starts[i]), task.Model.Len())
+	}
+	if err := cmp.Or(CheckFolder(path), c.check(task.Model)); err != nil {
 		return nil, err
 	}
-	if starts == nil {
+	if c.Posterior {
+		c.temper(task)
+		c.chooseSampler(task, &o.Steps)
+	} else {
+		c.setLengths(usualWarmup, usualSteps, &o.Steps)
+	}
+	given, space := c, mcmc.Space{Frozen: c.Frozen}
+	if c.Posterior {
+		c.PriorStd = cmp.Or(c.PriorStd, 1)
+	}
+	if err := o.check(path, c, task.Model); err != nil {
+		return nil, err
+	}
+	if c.Posterior {
+		space, starts = given.place(task, starts)
+	} else if starts == nil {
 		starts = [][]float32{task.Model.Init(c.Seed)}
 	}
 	r = &Chains{ChainOptions: o}
-	if r.sampler, err = mcmc.NewFrozen(starts, frozen, c); err != nil {
+	if r.sampler, err = space.New(starts, c.Config); err != nil {
 		return nil, err
 	}
-	r.before.Config = r.sampler.Config()
+	c.Config = r.sampler.Config()
+	r.before.ChainConfig = c
 	r.before.settings, err = r.plan(path, Sampling, task)
 	return r, err
 }
@@ -126,7 +145,7 @@ func (f *Folder) ResumeChains(task *Task) (_ *Chains, err error) {
 }
 
 // Config returns the sampler's settings, with defaults filled in.
-func (r *Chains) Config() mcmc.Config { return r.sampler.Config() }
+func (r *Chains) Config() ChainConfig { return r.before.ChainConfig }
 
 // Taken returns the steps that each chain has taken, warm-up included.
 func (r *Chains) Taken() int64 { return r.sampler.Steps() }
@@ -149,7 +168,7 @@ func (r *Chains) Run(ctx context.Context, h Hooks) (summary ChainSummary, err er
 	if settings.settings, err = r.current(r.before.settings, r.Options); err != nil {
 		return summary, err
 	}
-	if err := r.checkSteps(r.Config(), r.sampler.Steps()); err != nil {
+	if err := r.checkSteps(r.Config().Config, r.sampler.Steps()); err != nil {
 		return summary, fmt.Errorf("%s: %w", r.path, err)
 	}
 	if err := r.verify(ctx); err != nil {
@@ -209,7 +228,7 @@ func (r *Chains) verify(ctx context.Context) error {
 }
 
 func (r *Chains) begin(settings chainSettings, h Hooks) (*drawSpools, error) {
-	if err := r.checkRoom(r.path, r.Config(), r.task.Model.Len(), r.sampler.Draws()); err != nil {
+	if err := r.checkRoom(r.path, r.Config().Config, r.task.Model.Len(), r.sampler.Draws()); err != nil {
 		return nil, err
 	}
 	fresh, err := r.claim(h, spoolName(DrawsFile), spoolName(lossFile))

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -24,13 +25,16 @@ const (
 
 // A ChainSummary is the content of a sampler's summary.json.
 type ChainSummary struct {
-	Loss Float `json:"loss"`
+	Loss         Float  `json:"loss"`
+	ConstantLoss *Float `json:"constant_loss,omitempty"` // of a posterior: that of the best constant prediction
 	Score
 	TestVectors     int64         `json:"test_vectors,omitzero"`
 	Acceptance      Float         `json:"acceptance"`
 	BulkESS         Float         `json:"ess_bulk"`
 	TailESS         Float         `json:"ess_tail"`
 	RHat            Float         `json:"rhat"`
+	PredictionRHat  *Float        `json:"prediction_rhat,omitempty"` // the worst among some outputs; nil if there are none
+	PredictionESS   *Float        `json:"prediction_ess,omitempty"`
 	DiagnosticsThin int64         `json:"diagnostics_thin"`
 	Warning         string        `json:"warning,omitzero"`
 	SamplesPerMove  float64       `json:"samples_per_move,omitzero"` // with minibatches
@@ -62,6 +66,15 @@ func (r *Chains) summarise(ctx context.Context, e *Evaluators) (ChainSummary, er
 		Chains: config.Chains, Draws: draws, Steps: max(0, r.sampler.Steps()-config.Warmup),
 		SamplesPerMove: r.sampler.SamplesPerMove(), Evals: r.sampler.Evals(), Seconds: r.sampler.Elapsed().Seconds(), Reason: Interrupted,
 	}
+	switch d, ok, err := r.diagnosePredictions(ctx); {
+	case err != nil && reasonFor(ctx, err) == Interrupted:
+		return s, nil
+	case err != nil:
+		return s, err
+	case ok:
+		s.PredictionRHat, s.PredictionESS = new(Float(d.RHat)), new(Float(d.BulkESS))
+		s.Warning = cmp.Or(s.Warning, predictionWarning(d, config.Chains))
+	}
 	if s.Warning != "" {
 		s.Advice = r.advise(s, losses)
 	}
@@ -76,6 +89,14 @@ func (r *Chains) summarise(ctx context.Context, e *Evaluators) (ChainSummary, er
 			return s, err
 		}
 		s.Score, s.TestVectors = e.export(test), vectors
+	}
+	if r.Config().Posterior {
+		constant, _, err := bestConstant(context.WithoutCancel(ctx), r.task)
+		if err != nil {
+			return s, err
+		} else if !math.IsNaN(constant) {
+			s.ConstantLoss = new(Float(constant))
+		}
 	}
 	s.Reason = OutOfSteps
 	return s, nil

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,10 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/eval/ensemble"
-	"github.com/nograd-go/nograd/flat/weights"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/search"
 )
@@ -146,67 +141,6 @@ func (f *Folder) Doubt() error {
 		return fmt.Errorf("%s: is not as its run wrote it; resuming the run repairs it", f.File(BestFile))
 	}
 	return nil
-}
-
-// Predict returns the run's prediction for each sample, one after another: the outputs of a search's best
-// vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It takes inputs as they are in the run's
-// files, with a table's input columns in their order, and prepares them as the run did. A simulator's are observations.
-func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, error) {
-	return f.predict(ctx, func(model Model, p Preparation) (*dataset.Set, error) {
-		data, err := dataset.FromArrays(inputs.Inputs(), dataset.Array{})
-		if err == nil {
-			data, err = p.arrange(model, data, false)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return p.standardize(data)
-	})
-}
-
-// PredictFile is Predict for the samples in a file. A table's columns are found by their names.
-func (f *Folder) PredictFile(ctx context.Context, path string) ([]float32, error) {
-	return f.predict(ctx, func(model Model, p Preparation) (*dataset.Set, error) {
-		data, _, err := Source{Files: Files{Data: path}, Like: p}.Inputs(model)
-		return data, err
-	})
-}
-
-func (f *Folder) predict(ctx context.Context, prepare func(Model, Preparation) (*dataset.Set, error)) ([]float32, error) {
-	whole, err := f.Model()
-	if err != nil {
-		return nil, err
-	}
-	values, err := weights.LoadVectors(f.Result(), whole.Model)
-	if err != nil {
-		return nil, err
-	}
-	model, vectors, err := whole.Predictor(eval.NewRows(len(values)/whole.Len(), whole.Len(), values))
-	if err != nil {
-		return nil, err
-	}
-	p := f.Preparation()
-	if model.Model != whole.Model {
-		p = Preparation{}
-	}
-	data, err := prepare(model, p)
-	if err != nil {
-		return nil, err
-	}
-	problem, err := model.Problem(data)
-	if err != nil {
-		return nil, err
-	}
-	pool, err := eval.NewPool(problem, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer pool.Close() //nolint:errcheck // The results are complete by then.
-	if f.Kind() == Searching {
-		outputs := make([]float32, data.Len()*model.Output().Size())
-		return outputs, pool.Outputs(ctx, outputs, vectors.Row(0))
-	}
-	return ensemble.Mean(model.Model).Predict(ctx, pool, vectors)
 }
 
 func (f *Folder) holds(name string) bool {

@@ -56,6 +56,9 @@ func (h *history) read(done float64, known []float64) (rows [][]float64, err err
 	if err != nil {
 		return nil, err
 	}
+	if header, _, whole := bytes.Cut(text, []byte("\n")); whole && !bytes.Contains(header, []byte(searchColumns[columnTrainLoss])) {
+		h.columns = h.columns[:min(len(h.columns), columnTrainLoss)] // A history of version 1 goes on without that column.
+	}
 	if rows, h.end, err = parseHistory(text, h.columns, done); err != nil || len(rows) == 0 {
 		return nil, err
 	}
@@ -121,7 +124,7 @@ func (h *history) add(row ...float64) error {
 		h.end = h.start
 	}
 	h.line = h.line[:0]
-	for _, v := range row {
+	for _, v := range row[:len(h.columns)] {
 		if v == math.Trunc(v) && math.Abs(v) <= 1e15 {
 			h.line = strconv.AppendInt(h.line, int64(v), 10)
 		} else if !math.IsNaN(v) {

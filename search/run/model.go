@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -20,15 +21,45 @@ type Model struct {
 }
 
 // LoadModel reads a model file, of which a run will keep a copy with its comments.
-func LoadModel(path string) (m Model, err error) {
-	if m.Model, err = flat.Load(path); err != nil {
-		return m, err
+func LoadModel(path string) (Model, error) {
+	m, err := flat.Load(path)
+	if err != nil {
+		return Model{}, err
 	}
-	m.Name, m.loaded = path, m.Model
+	return withFile(m, path)
+}
+
+func withFile(model *flat.Model, path string) (m Model, err error) {
+	m = Model{Model: model, Name: path, loaded: model}
 	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() { // A pipe cannot be read twice.
 		m.file, err = os.ReadFile(path)
 	}
 	return m, err
+}
+
+// LoadModel is the function of that name for a file that may say "input: auto". It then reads Data, and keeps
+// that for [Source.Task] or [Source.Inputs]. Labelled says which of the two will follow.
+func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
+	auto := false
+	m, err := flat.LoadFor(path, func() (shape flat.Shape, err error) {
+		if s.opened, err = s.open(s.preparation(), labelled); err != nil {
+			return nil, err
+		}
+		if auto = true; s.opened.table != nil {
+			return flat.Shape{s.opened.table.Width()}, nil
+		}
+		shape = s.opened.set.Inputs().Shape[1:]
+		if last := len(shape) - 1; last < 0 {
+			shape = flat.Shape{1}
+		} else if s.ChannelsLast || slices.Equal(shape, s.Like.ChannelsLast) {
+			shape = slices.Concat(shape[last:], shape[:last])
+		}
+		return shape, nil
+	})
+	if err != nil || auto { // The run writes the model anew, with the number.
+		return Model{Model: m, Name: path}, err
+	}
+	return withFile(m, path)
 }
 
 // text returns the model's file as it was loaded, or else one that equals the model.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/search"
 )
 
@@ -18,18 +20,19 @@ const (
 	columnSigma
 	columnTestLoss
 	columnTestAccuracy
+	columnTrainLoss
 )
 
 var searchColumns = []string{
 	columnEvals: "evals", columnGeneration: "generation", columnSeconds: "seconds",
 	columnLoss: "loss", columnBestLoss: "best_loss", columnSigma: "sigma",
-	columnTestLoss: "test_loss", columnTestAccuracy: "test_accuracy",
+	columnTestLoss: "test_loss", columnTestAccuracy: "test_accuracy", columnTrainLoss: "train_loss",
 }
 
 // A History is a search's history.csv, by the names of its columns. An empty cell is NaN.
 type History map[string][]float64
 
-// A recorder writes a search's history, and scores it on held-out data now and
+// A recorder writes a search's history, and scores the recommendation now and
 // then. What is due follows from the last row, so a resumed run writes the same rows.
 type recorder struct {
 	history *history
@@ -37,6 +40,11 @@ type recorder struct {
 	limits  Limits
 	latest  [columnTestLoss]float64 // the latest generation; zeros before the first
 	test    heldOut                 // the latest score
+
+	train  eval.Evaluator
+	batch  eval.Batch // of the training data
+	vector *eval.Rows
+	loss   [1]float64
 }
 
 func newRecorder(s *store, l label, done int64, limits Limits, e *Evaluators) (*recorder, error) {
@@ -45,6 +53,11 @@ func newRecorder(s *store, l label, done int64, limits Limits, e *Evaluators) (*
 		return nil, err
 	}
 	r := &recorder{history: h, scorer: e.newScorer(), limits: limits, test: unscored}
+	const most = 2048
+	if r.train, r.vector = cmp.Or(e.Judge, e.Train), eval.NewRows(1, e.Train.Dim(), nil); e.Train.Samples() > most {
+		r.batch.Samples = make([]int, most)
+		dataset.NewSampler(e.Train.Samples()).Draw(r.batch.Samples, 0)
+	}
 	copy(r.latest[:], h.last)
 	copy(r.latest[:], convert[float64](l.Latest[:min(len(l.Latest), len(r.latest))]))
 	return r, nil
@@ -72,17 +85,28 @@ func (r *recorder) record(ctx context.Context, p search.Progress) error {
 	r.latest = [...]float64{float64(p.Evals), float64(p.Generation), seconds, p.Loss, p.BestLoss, p.Sigma}
 	last := r.history.last
 	switch {
-	case r.scorer.Test != nil && r.stage(float64(p.Evals), seconds) > r.stage(last[columnEvals], last[columnSeconds]):
-		var err error
-		r.test, err = r.scorer.score(ctx, p.Best)
-		return cmp.Or(r.addRow(r.test), err) // The checkpoint will cover this generation even after an error.
+	case r.stage(float64(p.Evals), seconds) > r.stage(last[columnEvals], last[columnSeconds]):
+		loss, err := r.score(ctx, p.Best)
+		return cmp.Or(r.addRow(r.test, loss), err) // The checkpoint will cover this generation even after an error.
 	case r.history.isDue(p.Evals):
-		return r.addRow(unscored)
+		return r.addRow(unscored, math.NaN())
 	}
 	return nil
 }
 
-// stage numbers the parts of a run that get a held-out score each. They are 25
+// score sets the held-out score, and returns the training loss.
+func (r *recorder) score(ctx context.Context, best []float32) (_ float64, err error) {
+	copy(r.vector.Row(0), best)
+	if r.test, err = r.scorer.score(ctx, best); err == nil {
+		err = r.train.Evaluate(ctx, r.vector, r.batch, r.loss[:])
+	}
+	if err != nil {
+		return math.NaN(), err
+	}
+	return r.loss[0], nil
+}
+
+// stage numbers the parts of a run that get a score each. They are 25
 // equal ones, of which the first is split wherever the evaluations have doubled,
 // since a run with a generous budget may never leave it.
 func (r *recorder) stage(evals, seconds float64) float64 {
@@ -94,18 +118,18 @@ func (r *recorder) stage(evals, seconds float64) float64 {
 
 // finish scores the result, and ends the history with the last generation.
 func (r *recorder) finish(ctx context.Context, best []float32) (Score, error) {
-	test, err := r.scorer.score(ctx, best)
+	loss, err := r.score(ctx, best)
 	if err != nil {
 		return Score{}, err
 	}
 	if r.latest[columnGeneration] > 0 {
-		err = r.addRow(test)
+		err = r.addRow(r.test, loss)
 	}
-	return r.scorer.export(test), err
+	return r.scorer.export(r.test), err
 }
 
-func (r *recorder) addRow(test heldOut) error {
-	row := [...]float64{columnTestLoss: test.loss, columnTestAccuracy: test.accuracy}
+func (r *recorder) addRow(test heldOut, loss float64) error {
+	row := [...]float64{columnTestLoss: test.loss, columnTestAccuracy: test.accuracy, columnTrainLoss: loss}
 	copy(row[:], r.latest[:])
 	return r.history.add(row[:]...)
 }

@@ -49,7 +49,7 @@ func searched(t *testing.T, task *Task) *Folder {
 
 func sampled(t *testing.T, task *Task) *Folder {
 	path := t.TempDir()
-	cases.Must(cases.Must(NewChains(path, task, nil, mcmc.Config{Step: 0.5}, ChainOptions{Steps: 50}))(t).Run(t.Context(), Hooks{}))(t)
+	cases.Must(cases.Must(NewChains(path, task, nil, ChainConfig{Config: mcmc.Config{Step: 0.5}}, ChainOptions{Steps: 50}))(t).Run(t.Context(), Hooks{}))(t)
 	return cases.Must(Open(path))(t)
 }
 
@@ -131,7 +131,7 @@ func TestARunWhoseFolderIsRemovedLeavesTheNextAlone(t *testing.T) {
 	}
 	first, err := newSearch(t, path, task, 400).Run(t.Context(), replace)
 	check(first.Reason, err)
-	second, err := cases.Must(NewChains(path, task, nil, mcmc.Config{}, ChainOptions{Steps: 9}))(t).Run(t.Context(), replace)
+	second, err := cases.Must(NewChains(path, task, nil, ChainConfig{Config: mcmc.Config{}}, ChainOptions{Steps: 9}))(t).Run(t.Context(), replace)
 	check(second.Reason, err)
 }
 
@@ -192,7 +192,7 @@ func TestAPoorResultComesWithItsWarning(t *testing.T) {
 		offset float32
 		start  []float32
 		want   []Advice
-	}{{1, nil, nil}, {1, []float32{2, 1}, []Advice{NotBelowStart}}, {100, nil, []Advice{Tethered, NotBelowConstant}}} {
+	}{{1, nil, nil}, {1, []float32{2, 1}, []Advice{NotBelowStart}}, {100, []float32{0, 0}, []Advice{Tethered, NotBelowConstant}}} {
 		s := cases.Must(NewSearch(t.TempDir(), lineTask(t, test.offset), test.start, search.Config{}, SearchOptions{Limits: Limits{Evals: 200_000}}))(t)
 		if summary := cases.Must(s.Run(t.Context(), Hooks{}))(t); !slices.Equal(summary.Warnings, test.want) || summary.Loss > *summary.StartLoss {
 			t.Errorf("got %+v, want the warnings %v", summary, test.want)
@@ -209,7 +209,7 @@ func TestAdviceFitsWhyChainsHaveNotMixed(t *testing.T) {
 		MoreSteps: {lineTask(t), mcmc.Config{Warmup: 1000}}, NeedsPrior: {deep, mcmc.Config{Warmup: 100}},
 		OtherStep: {lineTask(t), mcmc.Config{Step: 100}}, LongerWarmup: {lineTask(t, 1000), mcmc.Config{Algorithm: "adaptive", Warmup: 5}},
 	} {
-		r := cases.Must(NewChains(t.TempDir(), test.task, nil, test.c, ChainOptions{Steps: 200}))(t)
+		r := cases.Must(NewChains(t.TempDir(), test.task, nil, ChainConfig{Config: test.c}, ChainOptions{Steps: 200}))(t)
 		if summary := cases.Must(r.Run(t.Context(), Hooks{}))(t); summary.Advice != want {
 			t.Errorf("got %+v, want the advice %s", summary, want)
 		}

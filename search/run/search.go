@@ -61,8 +61,9 @@ type Search struct {
 	strategy *search.Strategy
 }
 
-// NewSearch readies a search from start, which if nil is the model's initial vector for the seed.
-// It sets c.Noiseless, and c.Scale and c.Matrices if they are nil. Only Run makes the folder, which must be new or empty.
+// NewSearch readies a search from start, which if nil is the model's initial vector for the seed, with the last
+// layer of a regression at the targets' mean and spread. It sets c.Noiseless, and c.Scale and c.Matrices if they are nil.
+// Only Run makes the folder, which must be new or empty.
 func NewSearch(path string, task *Task, start []float32, c search.Config, o SearchOptions) (s *Search, err error) {
 	model, samples := task.Model, task.Train.Data().Len()
 	if c.Matrices == nil {
@@ -71,13 +72,18 @@ func NewSearch(path string, task *Task, start []float32, c search.Config, o Sear
 	if err := cmp.Or(CheckFolder(path), o.Check(c, model.Len())); err != nil {
 		return nil, err
 	}
-	if start == nil {
-		start = model.Init(c.Seed)
-	} else if len(start) != model.Len() {
+	if start != nil && len(start) != model.Len() {
 		return nil, fmt.Errorf("the start has %d parameters; expected the model's %d", len(start), model.Len())
+	}
+	u := findUnits(task, start)
+	if start == nil {
+		start = u.start(model, c.Seed)
 	}
 	if c.Scale == nil {
 		c.Scale = search.Scales(model.Model)
+		for i := 0; max(c.Sigma, c.LearningRate) <= 1 && i < len(c.Scale); i++ { // Larger steps are in the targets' units already.
+			c.Scale[i] *= u.scale[i]
+		}
 	}
 	if o.Batch == 0 && task.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
 		o.Batch = search.AllSamples

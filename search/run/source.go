@@ -26,16 +26,21 @@ type Source struct {
 	Episodes int
 
 	// For tables, as in [tabular.Options].
-	Targets, Drop, Classes []string
-	Header                 tabular.Header
-	Decimal                tabular.Decimal
+	Targets, Drop, Classes, Categorical, Keep []string
+	Header                                    tabular.Header
+	Decimal                                   tabular.Decimal
+	Missing                                   tabular.Missing
+	Encoding                                  string
 
 	Holdout     float64 // the share of Data to hold out, chosen by Seed
 	Seed        uint64
 	Standardize bool
 
-	// Like is an earlier run's preparation. Its columns, classes, channel order and scaling are taken over.
+	// Like is an earlier run's preparation. Its columns, classes, channel order and scaling
+	// are taken over, and so are its Missing and Encoding unless those are set.
 	Like Preparation
+
+	opened *file // Data, if LoadModel has read it
 }
 
 // A Preparation is how files became samples. A run keeps it, since its vectors are of no use on data prepared otherwise.
@@ -43,10 +48,13 @@ type Preparation struct {
 	Table        *tabular.Schema  `json:"table,omitzero"`
 	Header       tabular.Header   `json:"header,omitzero"`
 	Decimal      tabular.Decimal  `json:"decimal,omitzero"`
+	Missing      tabular.Missing  `json:"missing,omitzero"`
+	Encoding     string           `json:"encoding,omitzero"`
 	ChannelsLast []int            `json:"channels_last,omitzero"` // the shape of a sample in its file
 	Series       bool             `json:"series,omitzero"`
 	Holdout      Holdout          `json:"holdout,omitzero"`
 	Scaling      *dataset.Scaling `json:"standardize,omitzero"`
+	ScalesFirst  bool             `json:"scales_first,omitzero"` // tables are standardized before they are rounded to float32
 }
 
 // A Holdout is the arguments of [dataset.Set.Split].
@@ -65,28 +73,45 @@ func (p Preparation) standardize(data *dataset.Set) (*dataset.Set, error) {
 
 // preparation takes over what an earlier run's vectors depend on, and leaves what only described its files.
 func (s Source) preparation() Preparation {
-	return Preparation{Table: s.Like.Table, ChannelsLast: s.Like.ChannelsLast, Scaling: s.Like.Scaling, Header: s.Header, Decimal: s.Decimal, Series: s.Series || s.Like.Series}
-}
-
-// Inputs reads Data without labels, for a prediction.
-func (s Source) Inputs(model Model) (*dataset.Set, Preparation, error) {
-	p := s.preparation()
-	s.Labels = ""
-	data, err := s.read(model, &p, false)
-	if err == nil {
-		data, err = p.standardize(data)
-	}
-	return data, p, err
-}
-
-// Task reads all the files, and checks them against the model.
-func (s Source) Task(model Model) (*Task, error) {
-	p := s.preparation()
+	p := s.Like
+	p.Header, p.Decimal, p.Holdout = s.Header, s.Decimal, Holdout{}
+	p.Missing, p.Encoding, p.Series = cmp.Or(s.Missing, p.Missing), cmp.Or(s.Encoding, p.Encoding), s.Series || p.Series
 	if s.Holdout != 0 {
 		p.Holdout = Holdout{s.Holdout, s.Seed}
 	}
-	return s.task(model, p)
+	return p
 }
+
+// Inputs are samples without labels, for a prediction.
+type Inputs struct {
+	*dataset.Set
+	Preparation Preparation
+	Kept        []tabular.Kept
+	Notes       []error // as a [Task]'s
+}
+
+// Inputs reads Data without labels.
+func (s Source) Inputs(model Model) (in Inputs, err error) {
+	s.Labels, s.Holdout = "", 0
+	in.Preparation = s.preparation()
+	f, err := s.read(model, &in.Preparation, false)
+	if err != nil {
+		return in, err
+	}
+	if in.Notes = f.notes; f.table != nil {
+		for _, kept := range f.table.Kept {
+			in.Kept = append(in.Kept, tabular.Kept{Name: kept.Name, Cells: kept.Cells[:f.set.Len()]})
+		}
+		if f.table.LeftOut > 0 && s.Keep == nil {
+			in.Notes = append(in.Notes, option.Errorf("warning: the predictions have fewer rows than %s; tell them apart with {Keep}, or fill the gaps with {Missing mean}", s.Data))
+		}
+	}
+	in.Set, err = f.standardize(f.set, in.Preparation)
+	return in, err
+}
+
+// Task reads all the files, and checks them against the model.
+func (s Source) Task(model Model) (*Task, error) { return s.task(model, s.preparation()) }
 
 func (s Source) task(model Model, p Preparation) (*Task, error) {
 	_, simulates := model.Simulator()
@@ -106,31 +131,39 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 	case s.TestData != "" && s.Holdout != 0:
 		return nil, option.Errorf("there are both {TestData} and {Holdout}; expected one")
 	}
-	train, err := s.read(model, &p, true)
+	data, err := s.read(model, &p, true)
 	if err != nil {
 		return nil, err
 	}
-	if !train.HasLabels() && !simulates {
+	if !data.set.HasLabels() && !simulates {
 		return nil, option.Errorf("%s: comes without labels; expected {Labels} or, for a table, {Targets}", s.Data)
 	}
-	test, err := s.readTest(model, p)
-	if err == nil && p.Holdout.Share != 0 {
-		train, test, err = train.Split(p.Holdout.Share, p.Holdout.Seed)
-	}
+	held, err := s.readTest(model, p)
 	if err != nil {
 		return nil, err
+	}
+	train, test, notes := data.set, held.set, slices.Concat(data.notes, held.notes)
+	if p.Holdout.Share != 0 {
+		if train, test, err = train.Split(p.Holdout.Share, p.Holdout.Seed); err != nil {
+			return nil, err
+		}
+		held = data
 	}
 	if s.Standardize && p.Scaling == nil {
 		p.Scaling = new(train.Scaling())
 	}
-	if train, err = p.standardize(train); err != nil {
+	if train, err = data.standardize(train, p); err != nil {
 		return nil, err
 	}
-	if test, err = p.standardize(test); err != nil {
+	if test, err = held.standardize(test, p); err != nil {
 		return nil, err
 	}
 	t, err := NewTask(model, train, test)
-	t.Preparation, t.files, t.limit = p, s.Files, s.Limit
+	if err != nil && p.Holdout.Share != 0 { // The message should count samples as the file does.
+		_, whole := model.Problem(data.set)
+		err = cmp.Or(whole, err)
+	}
+	t.Preparation, t.Notes, t.files, t.limit = p, notes, s.Files, s.Limit
 	return t, err
 }
 
@@ -148,42 +181,73 @@ func (s Source) episodes(model Model) (*Task, error) {
 	return NewTask(model, data, nil)
 }
 
-// readTest reads the held-out data as the training data was read, or returns nil.
-func (s Source) readTest(model Model, p Preparation) (*dataset.Set, error) {
+// readTest reads any held-out data as the training data was read.
+func (s Source) readTest(model Model, p Preparation) (*file, error) {
 	if s.TestData == "" {
-		return nil, nil
+		return new(file), nil
 	}
 	test, err := Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, ChannelsLast: s.ChannelsLast}.read(model, &p, true)
-	if _, simulates := model.Simulator(); err == nil && !test.HasLabels() && !simulates {
+	if _, simulates := model.Simulator(); err == nil && !test.set.HasLabels() && !simulates {
 		err = option.Errorf("%s: comes without labels; expected {TestLabels}", s.TestData)
 	}
 	return test, err
 }
 
-// read is the one reader of data files. It follows what p holds, and adds what it learns.
-func (s Source) read(model Model, p *Preparation, labelled bool) (data *dataset.Set, err error) {
-	if s.Data == "" {
+// A file is data on its way to a model. A table has no set until it has met the model.
+type file struct {
+	set    *dataset.Set
+	table  *tabular.Table
+	scaled bool
+	notes  []error
+}
+
+// standardize takes all of the file's samples or some, unless they are scaled already.
+func (f *file) standardize(part *dataset.Set, p Preparation) (*dataset.Set, error) {
+	if f.scaled {
+		return part, nil
+	}
+	return p.standardize(part)
+}
+
+// open is the one reader of data files.
+func (s Source) open(p Preparation, labelled bool) (f *file, err error) {
+	switch {
+	case s.Data == "":
 		return nil, option.Errorf("{Data} is empty; expected a file")
+	case s.opened != nil:
+		return new(*s.opened), nil
 	}
-	table := s.Targets != nil || s.Drop != nil || s.Classes != nil || s.Header != "" || s.Decimal != ""
+	f = new(file)
+	table := len(slices.Concat(s.Targets, s.Drop, s.Classes, s.Categorical, s.Keep)) > 0 || s.Header != "" || s.Decimal != "" || s.Missing != "" || s.Encoding != ""
 	if kind := array.KindOf(s.Data); kind == array.Text || kind == array.Unknown && (table || p.Table != nil) {
-		data, err = s.readTable(model, p, labelled)
-	} else if data, err = dataset.Load(s.Data, s.Labels); err == nil && table {
-		err = option.Errorf("%s: is an array, not a table; expected no {Targets}, {Drop}, {Classes}, {Header} or {Decimal}", s.Data)
+		f.table, err = s.openTable(p, labelled)
+	} else if f.set, err = dataset.Load(s.Data, s.Labels); err == nil && table {
+		err = option.Errorf("%s: is an array, not a table; expected no {Targets}, {Drop}, {Missing} or other option for tables", s.Data)
 	}
-	if err == nil && !labelled && data.HasLabels() {
-		data, err = dataset.FromArrays(data.Inputs(), dataset.Array{})
+	return f, err
+}
+
+// read follows what p holds, and adds what it learns.
+func (s Source) read(model Model, p *Preparation, labelled bool) (*file, error) {
+	f, err := s.open(*p, labelled)
+	if err == nil && f.table != nil {
+		err = s.fitTable(f, model, p, labelled)
+	}
+	if err == nil && !labelled && f.set.HasLabels() {
+		f.set, err = dataset.FromArrays(f.set.Inputs(), dataset.Array{})
 	}
 	if err != nil {
 		return nil, err
 	}
 	if s.Limit > 0 {
-		data = data.Head(s.Limit)
+		f.set = f.set.Head(s.Limit)
 	}
 	if _, simulates := model.Simulator(); simulates {
-		return p.episodes(data)
+		f.set, err = p.episodes(f.set)
+	} else {
+		f.set, err = p.arrange(model, f.set, s.ChannelsLast)
 	}
-	return p.arrange(model, data, s.ChannelsLast)
+	return f, err
 }
 
 func (p *Preparation) episodes(data *dataset.Set) (*dataset.Set, error) {

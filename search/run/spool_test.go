@@ -108,7 +108,7 @@ func FuzzSpooledFolder(f *testing.F) {
 }
 
 func TestADrawAllocatesNothing(t *testing.T) {
-	r := cases.Must(NewChains(t.TempDir(), lineTask(t), nil, mcmc.Config{}, ChainOptions{Steps: 1}))(t)
+	r := cases.Must(NewChains(t.TempDir(), lineTask(t), nil, ChainConfig{Config: mcmc.Config{}}, ChainOptions{Steps: 1}))(t)
 	defer r.Close()
 	succeed(t, r.verify(t.Context()))
 	spools, sampler := cases.Must(r.begin(r.before, Hooks{}))(t), r.sampler

@@ -14,6 +14,9 @@ type Task struct {
 	Test        *eval.Problem // nil without held-out data
 	Preparation Preparation
 
+	// Notes say what reading the files did that their owner may not expect. One that names options is a [dataset.OptionError].
+	Notes []error
+
 	testError *eval.Problem // nil unless that has classes for labels
 	files     Files
 	limit     int

@@ -3,10 +3,12 @@ package tabular
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/option"
@@ -19,22 +21,30 @@ const maxValues = 1 << 30
 type body struct {
 	layout
 	selection
+	options   Options
 	schema    *Schema
 	separator byte
 	numbers   numberReader
-	classes   *classReader // nil if the labels are numbers
+	kinds     []kind            // by column
+	words     []*categoryReader // by column; nil unless it is an input of text
+	classes   *classReader      // nil if the labels are numbers
+	keep      []int
 
-	samples        int
-	values, labels blocks
+	rows, samples, gaps int
+	values, labels      blocks
+	kept                [][]string
 }
 
 func newBody(l layout, options Options, separator byte) (b *body, err error) {
-	b = &body{layout: l, separator: separator, numbers: newNumberReader(options.Decimal)}
+	b = &body{layout: l, options: options, separator: separator, numbers: newNumberReader(options.Decimal)}
 	chooser := newChooser(l)
 	if b.selection, err = chooser.choose(options); err != nil {
 		return nil, err
 	}
-	b.schema = chooser.schema(b.selection)
+	if b.keep, err = chooser.resolve("{Keep}", options.Keep, map[int]bool{}); err != nil {
+		return nil, err
+	}
+	b.schema, b.kept = chooser.schema(b.selection), make([][]string, len(b.keep))
 	names, free := options.Classes, true
 	if like := options.Like; like != nil && len(like.Targets()) > 0 && len(names) == 0 {
 		names, free = like.Classes, false
@@ -47,10 +57,10 @@ func newBody(l layout, options Options, separator byte) (b *body, err error) {
 		err = fmt.Errorf("has %d targets; expected one, for classes with names", len(b.targets))
 	case len(names) > 0 && len(b.targets) == 1:
 		b.classes, err = newClassReader(names)
-	case free && len(b.targets) == 1 && !isNumber(l.data[0].cell(b.targets[0])):
+	case free && len(b.targets) == 1 && l.startsWithText(b.targets[0]):
 		b.classes, err = newClassReader(nil)
 	}
-	return b, err
+	return b, cmp.Or(err, b.findKinds(chooser))
 }
 
 func (b *body) read(rows *rowReader) error {
@@ -60,7 +70,7 @@ func (b *body) read(rows *rowReader) error {
 	for {
 		switch err := rows.next(); {
 		case err == io.EOF:
-			return cmp.Or(totals.finish(b.samples), b.numbers.finish(b.separator))
+			return cmp.Or(totals.finish(b.rows), b.numbers.finish(b.separator), b.checkCategories())
 		case err != nil:
 			return err
 		case rows.line < b.first:
@@ -72,7 +82,7 @@ func (b *body) read(rows *rowReader) error {
 			if err := b.add(rows.row); err != nil {
 				return err
 			}
-			totals.see(rows.row, b.samples)
+			totals.see(rows.row, b.rows)
 		}
 	}
 }
@@ -82,31 +92,88 @@ func (b *body) add(r row) error {
 	if n := len(r.cells); n != b.width && (n < b.width || n != b.cells || r.width() > b.width) {
 		return b.raggedError(r)
 	}
+	if b.rows++; b.leavesOut(r) {
+		return nil
+	}
 	if b.samples++; b.samples > maxValues/(len(b.inputs)+len(b.targets)) {
 		return fmt.Errorf("line %d takes the table beyond %d values, which is the limit; save it with numpy.save", r.line, maxValues)
 	}
-	if err := b.addNumbers(b.values.extend(len(b.inputs)), r, b.inputs); err != nil || len(b.targets) == 0 {
+	for i, column := range b.keep {
+		b.kept[i] = append(b.kept[i], b.text(r.cells[column]))
+	}
+	if err := b.addValues(b.values.extend(len(b.inputs)), r, b.inputs); err != nil || len(b.targets) == 0 {
 		return err
 	}
 	label := b.labels.extend(len(b.targets))
 	if b.classes == nil {
-		return b.addNumbers(label, r, b.targets)
+		return b.addValues(label, r, b.targets)
 	}
-	class, err := b.classes.read(r.cells[b.targets[0]], r.line)
+	cell := r.cells[b.targets[0]]
+	b.guessed = b.guessed || !utf8.Valid(cell)
+	class, err := b.classes.read(cell, r.line)
 	if err != nil {
 		return b.cellError(r, b.targets[0], err)
 	}
-	label[0] = float32(class)
+	label[0] = float64(class)
 	return nil
 }
 
-func (b *body) addNumbers(dst []float32, r row, columns []int) (err error) {
+// text notes whether it has had to guess the encoding.
+func (b *body) text(cell []byte) string {
+	b.guessed = b.guessed || !utf8.Valid(cell)
+	return text(cell)
+}
+
+// leavesOut reports whether a row has a gap for which the options drop it.
+func (b *body) leavesOut(r row) bool {
+	hasGap := func(column int) bool { return isGap(r.cells[column]) }
+	switch {
+	case b.options.Missing == "":
+		return false
+	case slices.ContainsFunc(b.targets, hasGap) && (b.classes == nil || !b.classes.has(r.cells[b.targets[0]])):
+		return true
+	}
+	return b.options.Missing == DropRows && slices.ContainsFunc(b.inputs, hasGap)
+}
+
+// addValues stores a category as its number, and a gap as NaN.
+func (b *body) addValues(dst []float64, r row, columns []int) (err error) {
 	for i, column := range columns {
-		if dst[i], err = b.numbers.read(r.cells[column], r.line, column+1); err != nil {
+		if dst[i], err = b.value(r, column); err != nil {
 			return b.cellError(r, column, err)
 		}
 	}
 	return nil
+}
+
+var errGap = errors.New("expected a value")
+
+func (b *body) value(r row, column int) (float64, error) {
+	cell := r.cells[column]
+	if b.kinds[column] == numbers {
+		if v, err := b.numbers.read(cell, r.line, column+1); err == nil || !isGap(cell) {
+			return v, err
+		}
+	}
+	switch gap := isGap(cell); {
+	case gap && b.options.Missing == "":
+		return 0, errGap
+	case gap:
+		b.gaps++
+		return math.NaN(), nil
+	case b.kinds[column] == unknown:
+		b.setKind(column, kindOf(cell))
+		return b.value(r, column)
+	case b.kinds[column] == words:
+		b.guessed = b.guessed || !utf8.Valid(cell)
+		category, err := b.words[column].read(cell, r.line)
+		return float64(category), err
+	case !isTruth(cell):
+		return 0, errors.New("expected True or False, as in other rows")
+	case len(cell) == len("true"):
+		return 1, nil
+	}
+	return 0, nil
 }
 
 func (b *body) raggedError(r row) error {
@@ -126,68 +193,71 @@ func (b *body) cellError(r row, column int, cause error) error {
 	if len(cell) == 0 {
 		found = "is empty"
 	}
-	switch {
+	switch target := slices.Contains(b.targets, column); {
+	case cause == errGap && target:
+		fix = ", so fill it in, or add {Missing drop}"
+	case cause == errGap:
+		fix = ", so fill it in, add {Missing drop} or {Missing mean}, or name the column in {Drop}"
 	case cause != errNoNumber:
 	case b.names == nil && b.samples == 1:
 		fix = "; if this line is a header, add {Header yes}"
-	case slices.Contains(b.targets, column) && !isMissing(text(cell)):
+	case target:
 		fix = ", as in other labels; classes with names need a single {Targets}, and {Classes} if some are numbers"
-	case slices.Contains(b.targets, column):
-		fix = ", so fill it in or remove the row"
 	default:
-		fix = ", so correct it, remove the row, or name the column in {Drop}"
+		fix = ", so correct it, or name the column in {Drop} or {Categorical}"
 	}
 	return option.Errorf("line %d, %s %s; %w"+fix, r.line, b.describe(column), found, cause)
 }
 
-// arrays is called once, after read.
-func (b *body) arrays(name string) (inputs, labels array.Array) {
-	inputs = array.Array{Name: name, Shape: []int{b.samples, len(b.inputs)}, Floats: slices.Concat(b.values...)}
+// table is called once, after read.
+func (b *body) table(name string) (*Table, error) {
+	if b.samples == 0 {
+		return nil, option.Errorf("has a gap in each of its %d rows, so none is left; name the emptiest columns in {Drop}", b.rows)
+	}
+	t := &Table{Schema: b.schema, LeftOut: b.rows - b.samples, Filled: b.gaps, GuessedEncoding: b.guessed, name: name, samples: b.samples, values: b.values}
+	for i, column := range b.keep {
+		kept := Kept{fmt.Sprint("column ", column+1), b.kept[i]}
+		if b.names != nil {
+			kept.Name = cmp.Or(b.names[column], kept.Name)
+		}
+		t.Kept = append(t.Kept, kept)
+	}
 	if len(b.targets) > 0 {
-		labels = array.Array{Name: name, Shape: []int{b.samples, len(b.targets)}, Floats: slices.Concat(b.labels...)}
+		t.labels = array.Array{Name: name, Shape: []int{b.samples, len(b.targets)}, Floats: make([]float32, 0, b.samples*len(b.targets))}
+		for _, block := range b.labels {
+			for _, v := range block {
+				t.labels.Floats = append(t.labels.Floats, float32(v))
+			}
+		}
 	}
 	if b.classes != nil {
-		b.schema.Classes = b.classes.finish(labels.Floats)
+		b.schema.Classes = b.classes.finish(t.labels.Floats)
 	}
-	return inputs, labels
+	for i, column := range b.inputs {
+		t.places, t.width = append(t.places, place{first: t.width}), t.width+1
+		if words := b.words[column]; words != nil {
+			if t.Schema.Categories == nil {
+				t.Schema.Categories = map[int][]string{}
+			}
+			t.Schema.Categories[i], t.places[i].categories, t.places[i].gap = words.finish(words.cells < b.samples)
+			t.width += len(t.Schema.Categories[i]) - 1
+		}
+	}
+	if t.width > maxValues/t.samples {
+		return nil, option.Errorf("has %d inputs with its categories, which takes it beyond %d values, the limit; name a column of text in {Drop}", t.width, maxValues)
+	}
+	return t, t.takeMeans(b.options.Like)
 }
 
-// blocks hold values of unknown number. Unlike one growing slice, they are copied only once.
-type blocks [][]float32
+// blocks hold values of unknown number. Unlike one growing slice, they are never copied.
+type blocks [][]float64
 
 // extend returns room for n more values.
-func (b *blocks) extend(n int) []float32 {
+func (b *blocks) extend(n int) []float64 {
 	if last := len(*b) - 1; last < 0 || len((*b)[last])+n > cap((*b)[last]) {
-		*b = append(*b, make([]float32, 0, n*max(1, 1<<16/n)))
+		*b = append(*b, make([]float64, 0, n*max(1, 1<<16/n)))
 	}
 	block := &(*b)[len(*b)-1]
 	*block = (*block)[:len(*block)+n]
 	return (*block)[len(*block)-n:]
-}
-
-// A totalsWatch notices last rows of totals, which can pass for samples if their first cells are not inputs.
-type totalsWatch struct {
-	word                string
-	count, line, sample int
-}
-
-func (w *totalsWatch) see(r row, sample int) {
-	cell := bytes.TrimSuffix(r.cells[0], []byte(":"))
-	if len(cell) == 0 || cell[0] < 'A' {
-		return
-	}
-	for _, word := range [...]string{"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt"} {
-		if len(cell) == len(word) && strings.EqualFold(string(cell), word) {
-			if w.count++; w.count == 1 {
-				w.word, w.line, w.sample = word, r.line, sample
-			}
-		}
-	}
-}
-
-func (w *totalsWatch) finish(samples int) error {
-	if w.count > 0 && w.sample > 1 && w.sample+w.count-1 == samples {
-		return fmt.Errorf("line %d starts with %q, and no ordinary row follows; expected only samples, so remove it, or move it up if it is one", w.line, w.word)
-	}
-	return nil
 }

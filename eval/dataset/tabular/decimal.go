@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/option"
 )
 
@@ -26,14 +27,14 @@ func newNumberReader(decimal Decimal) numberReader {
 var errNoNumber = errors.New("expected a number")
 
 // read takes the cell's place, from 1, for later messages. Its errors do not name this cell.
-func (n *numberReader) read(cell []byte, line, column int) (float32, error) {
+func (n *numberReader) read(cell []byte, line, column int) (float64, error) {
 	v, mark, ok := parseNumber(cell)
 	if !ok || n.stated != 0 && mark != 0 && mark != n.stated {
 		n.plain = appendPlain(n.plain[:0], cell, n.stated)
 		v, mark, ok = parseNumber(n.plain)
 	}
 	switch {
-	case ok && math.Abs(float64(v)) > math.MaxFloat32:
+	case ok && (array.Overflows(v) || math.IsInf(v, 0)):
 		return 0, errors.New("expected at most 3.4e+38 in magnitude, the range of float32")
 	case ok && (mark == 0 || mark == n.proven):
 		return v, nil

@@ -5,6 +5,9 @@
 // the line, the value and the fix. Errors count lines and columns from 1, and
 // one that names a field of [Options] is a [dataset.OptionError].
 //
+// Inputs of text become one-hot, and True and False become 1 and 0. To
+// standardize them, [Read] the table, and pass the scaling to [Table.Set].
+//
 // Load also returns a [Schema]. Pass that as [Options.Like] for test data, so
 // that its columns and classes are numbered as in training.
 package tabular

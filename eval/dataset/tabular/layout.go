@@ -1,22 +1,25 @@
 package tabular
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A layout says where a table lies in its file.
 type layout struct {
-	names []string // nil without a header
-	first int      // the first line that may hold data
-	width int      // columns, without empty ones at the end
-	cells int      // in a usual row, with those
-	data  []row    // the first rows of data
+	names   []string // nil without a header
+	guessed bool     // some of them are not UTF-8
+	first   int      // the first line that may hold data
+	width   int      // columns, without empty ones at the end
+	cells   int      // in a usual row, with those
+	data    []row    // the first rows of data
 }
 
 // A survey is the first rows of a file, and which columns hold mostly numbers.
@@ -85,7 +88,7 @@ func findLayout(rows []row, options Options) (layout, error) {
 	if header >= 0 {
 		l.width = rows[header].width()
 		for _, cell := range rows[header].cells[:l.width] {
-			l.names = append(l.names, text(cell))
+			l.names, l.guessed = append(l.names, text(cell)), l.guessed || !utf8.Valid(cell)
 		}
 		l.names[0] = strings.TrimPrefix(l.names[0], "# ") // as numpy.savetxt writes
 		return l, nil
@@ -100,9 +103,9 @@ func findLayout(rows []row, options Options) (layout, error) {
 
 // rowNaming returns the first and widest of the rows with most of the names that the options know, or -1.
 func (s survey) rowNaming(options Options) int {
-	names := slices.Concat(options.Targets, options.Drop)
+	names := slices.Concat(options.Targets, options.Drop, options.Categorical, options.Keep)
 	if options.Like != nil {
-		names = slices.Concat(names, options.Like.Inputs(), options.Like.Targets())
+		names = slices.Concat(names, options.Like.names(Input), options.Like.Targets())
 	}
 	wanted := make(map[string]bool)
 	for _, name := range names {
@@ -130,6 +133,9 @@ func (s survey) guess(stated Header) (header, first int, err error) {
 		header = max(0, slices.IndexFunc(s.rows, func(r row) bool { return r.filled() > 1 }))
 		if stated == NoHeader {
 			return -1, header, nil
+		}
+		if stated == "" && s.recurs(header) {
+			return 0, 0, option.Errorf("line %d may be data or a header, since the table has no numbers, and its words recur below; add {Header no} or {Header yes}", s.rows[header].line)
 		}
 		return header, header + 1, nil
 	}
@@ -161,6 +167,18 @@ func (s survey) guess(stated Header) (header, first int, err error) {
 		return 0, 0, option.Errorf("line %d has a word where the lines below have numbers; correct it, or if this line is a header, add {Header yes}", top.line)
 	}
 	return -1, first, nil
+}
+
+// recurs reports whether a cell of a row comes again in its column.
+func (s survey) recurs(first int) bool {
+	for _, r := range s.rows[first+1:] {
+		for i, cell := range r.cells {
+			if len(cell) > 0 && bytes.Equal(cell, s.rows[first].cell(i)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // countsUp reports whether a row's numbers are like 0, 1, 2 or 1990, 2000, 2010.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -23,11 +24,22 @@ type Options struct {
 	// By default, text is numbered in sorted order, and numbers stay as they are.
 	Classes []string
 
+	// Categorical are input columns to take as categories, whatever they hold. Those of text need no listing.
+	Categorical []string
+
+	// Keep are columns whose text is wanted as [Table.Kept], whatever their role.
+	Keep []string
+
 	Header  Header
 	Decimal Decimal
+	Missing Missing
+
+	// Encoding is a name such as "windows-1251" or "shift_jis", as on the web. A byte-order mark
+	// overrides it. By default the text is UTF-8, and any cell that is not is taken for Windows-1252.
+	Encoding string
 
 	// Like is the schema of an earlier table. Its columns are found by name if
-	// both tables have headers, and else by position. Its classes keep their numbers.
+	// both tables have headers, and else by position. Its classes and categories keep their numbers.
 	Like *Schema
 
 	// Unlabelled leaves the targets unread. Those of Like may then be absent.
@@ -51,32 +63,56 @@ const (
 	Comma Decimal = "comma"
 )
 
+// Missing says what becomes of gaps: cells that are empty, or hold NA or the like. The zero value refuses them.
+type Missing string
+
+const (
+	// DropRows leaves out each row with a gap in a column in use.
+	DropRows Missing = "drop"
+	// FillMean fills a gap with the training mean or, in text, makes it a category. It leaves out a row that lacks its label.
+	FillMean Missing = "mean"
+)
+
 // Load reads a table, which may be gzipped, and may be a pipe.
 func Load(path string, options Options) (*dataset.Set, *Schema, error) {
-	switch {
-	case !slices.Contains([]Header{"", WithHeader, NoHeader}, options.Header):
-		return nil, nil, option.Errorf("{Header} is %q; expected %s or %s", options.Header, WithHeader, NoHeader)
-	case !slices.Contains([]Decimal{"", Point, Comma}, options.Decimal):
-		return nil, nil, option.Errorf("{Decimal} is %q; expected %s or %s", options.Decimal, Point, Comma)
-	}
-	var b *body
-	err := array.ReadText(path, func(r io.Reader) (err error) {
-		b, err = decode(r, options)
-		return err
-	})
+	t, err := Read(path, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	inputs, labels := b.arrays(path)
-	set, err := dataset.FromArrays(inputs, labels)
+	set, err := t.Set(nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	return set, b.schema, nil
+	return set, t.Schema, nil
 }
 
-func decode(r io.Reader, options Options) (*body, error) {
-	rows := newRowReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+// Read is [Load] without the rounding to float32.
+func Read(path string, options Options) (t *Table, err error) {
+	switch {
+	case !slices.Contains([]Header{"", WithHeader, NoHeader}, options.Header):
+		return nil, option.Errorf("{Header} is %q; expected %s or %s", options.Header, WithHeader, NoHeader)
+	case !slices.Contains([]Decimal{"", Point, Comma}, options.Decimal):
+		return nil, option.Errorf("{Decimal} is %q; expected %s or %s", options.Decimal, Point, Comma)
+	case !slices.Contains([]Missing{"", DropRows, FillMean}, options.Missing):
+		return nil, option.Errorf("{Missing} is %q; expected %s or %s", options.Missing, DropRows, FillMean)
+	}
+	decoder := transform.Transformer(transform.Nop)
+	if options.Encoding != "" {
+		encoding, err := htmlindex.Get(options.Encoding)
+		if err != nil {
+			return nil, option.Errorf("{Encoding} is %q; expected a name such as utf-8, latin1, windows-1251, gbk or shift_jis", options.Encoding)
+		}
+		decoder = encoding.NewDecoder()
+	}
+	err = array.ReadText(path, func(r io.Reader) (err error) {
+		t, err = decode(transform.NewReader(r, unicode.BOMOverride(decoder)), path, options)
+		return err
+	})
+	return t, err
+}
+
+func decode(r io.Reader, name string, options Options) (*Table, error) {
+	rows := newRowReader(r)
 	sample, err := rows.chooseSeparator()
 	if err != nil {
 		return nil, err
@@ -89,8 +125,14 @@ func decode(r io.Reader, options Options) (*body, error) {
 		return nil, err
 	}
 	b, err := newBody(layout, options, rows.separator)
-	if err != nil {
+	if err == nil {
+		err = b.read(rows)
+	}
+	switch {
+	case err != nil && (layout.guessed || b != nil && b.guessed):
+		return nil, option.Errorf("%w; the text is not UTF-8, so name its {Encoding} unless that is Windows-1252", err)
+	case err != nil:
 		return nil, err
 	}
-	return b, b.read(rows)
+	return b.table(name)
 }

@@ -13,18 +13,27 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const clean = "length,mass,species\n1.5,-1200,rosé\n2.25,3,iris\n0.5,4,rosé\n"
 
 // outcome returns the inputs, labels and classes as text, or the error.
 func outcome(content string, options Options) string {
-	b, err := decode(iotest.HalfReader(strings.NewReader(content)), options)
+	_, text := readBack(content, options)
+	return text
+}
+
+func readBack(content string, options Options) (*Table, string) {
+	table, err := decode(transform.NewReader(iotest.HalfReader(strings.NewReader(content)), unicode.BOMOverride(transform.Nop)), "", options)
 	if err != nil {
-		return err.Error()
+		return nil, err.Error()
 	}
-	inputs, labels := b.arrays("")
-	return fmt.Sprint(inputs.Floats, labels.Floats, b.schema.Classes)
+	set, err := table.Set(nil)
+	if err != nil {
+		return nil, err.Error()
+	}
+	return table, fmt.Sprint(set.Inputs().Floats, set.Labels().Floats, table.Schema.Classes)
 }
 
 func edit(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
@@ -146,7 +155,7 @@ func TestRowsAllocateNothing(t *testing.T) {
 	allocs := func(rows int) float64 {
 		content := generate(rows, 7)
 		return testing.AllocsPerRun(1, func() {
-			if b, err := decode(bytes.NewReader(content), target("class")); err != nil || b.samples != rows {
+			if table, err := decode(bytes.NewReader(content), "", target("class")); err != nil || table.Len() != rows {
 				t.Fatal(err)
 			}
 		})
@@ -163,20 +172,17 @@ func FuzzDecode(f *testing.F) {
 		f.Add(seed, "-1")
 	}
 	f.Add(clean, "Mass")
+	f.Add(messy, "y")
 	f.Fuzz(func(t *testing.T, content, name string) {
-		b, err := decode(strings.NewReader(content), target(name))
-		if err != nil {
-			if strings.ContainsAny(err.Error(), "\r\n") {
-				t.Fatalf("not one line: %q", err)
+		for _, missing := range []Missing{"", DropRows, FillMean} {
+			table, want := readBack(content, Options{Targets: []string{name}, Missing: missing})
+			if table == nil {
+				if strings.ContainsAny(want, "\r\n") {
+					t.Fatalf("not one line: %q", want)
+				}
+			} else if got := outcome(content, Options{Like: table.Schema, Missing: missing}); got != want {
+				t.Fatalf("read as %s, and then as %s", want, got)
 			}
-			return
-		}
-		inputs, labels := b.arrays("")
-		if len(inputs.Floats) != inputs.Len()*inputs.Width() || len(labels.Floats) != inputs.Len() || inputs.Len() == 0 {
-			t.Fatalf("inconsistent: %+v, %+v", inputs, labels)
-		}
-		if got, want := outcome(content, Options{Like: b.schema}), fmt.Sprint(inputs.Floats, labels.Floats, b.schema.Classes); got != want {
-			t.Fatalf("read as %s, and then as %s", want, got)
 		}
 	})
 }

@@ -18,22 +18,13 @@ func checkNumber(t rapid.TB, text string) {
 		t.Fatalf("%q: ok is %t", text, ok)
 	}
 	want, _ := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if ok && math.Float32bits(got) != math.Float32bits(float32(want)) {
-		t.Fatalf("%q: got %g, want %g", text, got, float32(want))
+	if ok && math.Float64bits(got) != math.Float64bits(want) {
+		t.Fatalf("%q: got %g, want %g", text, got, want)
 	}
 }
 
-// The hard numbers are those about halfway between two float32 values.
-func TestNumbersMatchStrconv(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		low := rapid.Float32().Draw(t, "low")
-		half := (float64(low) + float64(math.Nextafter32(low, 0))) / 2
-		for digits := range 25 {
-			for _, format := range []byte("ef") {
-				checkNumber(t, strconv.FormatFloat(half, format, digits, 64))
-			}
-		}
-	})
+func TestOnlyDecimalNumbersAreRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) { checkNumber(t, rapid.StringMatching(`[-+.,eEx_019]{0,6}`).Draw(t, "text")) })
 }
 
 func FuzzNumber(f *testing.F) {

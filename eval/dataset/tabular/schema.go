@@ -14,13 +14,20 @@ import (
 type Schema struct {
 	Columns []Column `json:"columns"`           // in the table's order, without an index column
 	Classes []string `json:"classes,omitempty"` // by number; nil if the labels were numbers
+
+	// Categories are those of each input column of text, by its Index. Each takes
+	// a value of the sample, which is 1 or 0. An empty one is that of gaps.
+	Categories map[int][]string `json:"categories,omitempty"`
+
+	// Means are the training means of a sample's values, which fill gaps.
+	Means []float64 `json:"means,omitempty"`
 }
 
 // A Column has no name if its table has no header.
 type Column struct {
 	Name string `json:"name,omitempty"`
 	Role Role   `json:"role"`
-	// Index is the column's place, from 0, in a sample's inputs or in its label.
+	// Index is the column's place, from 0, among the inputs or among the targets.
 	Index int `json:"index,omitzero"`
 }
 
@@ -33,8 +40,18 @@ const (
 	Dropped Role = "dropped"
 )
 
-// Inputs returns the names of a sample's values, in order.
-func (s *Schema) Inputs() []string { return s.names(Input) }
+// Inputs returns the names of a sample's values, in order. That of a category is like "town=Oslo".
+func (s *Schema) Inputs() (names []string) {
+	for i, name := range s.names(Input) {
+		if s.Categories[i] == nil {
+			names = append(names, name)
+		}
+		for _, category := range s.Categories[i] {
+			names = append(names, name+"="+category)
+		}
+	}
+	return names
+}
 
 // Targets returns the names of a label's values, in order.
 func (s *Schema) Targets() []string { return s.names(Target) }
@@ -96,7 +113,7 @@ func (c chooser) choose(options Options) (s selection, err error) {
 	}
 	like := options.Like
 	switch {
-	case like != nil && c.names != nil && !slices.Contains(like.Inputs(), ""):
+	case like != nil && c.names != nil && !slices.Contains(like.names(Input), ""):
 		s, err = c.byName(like, s.targets, taken, options.Unlabelled)
 	case like != nil && len(taken) == 0:
 		s, err = c.byPosition(like, options.Unlabelled)
@@ -106,7 +123,7 @@ func (c chooser) choose(options Options) (s selection, err error) {
 	if err != nil || like == nil {
 		return s, err
 	}
-	if want := len(like.Inputs()); len(s.inputs) != want {
+	if want := len(like.names(Input)); len(s.inputs) != want {
 		return s, fmt.Errorf("has %d input columns; expected %d, as in training", len(s.inputs), want)
 	}
 	return s, nil
@@ -120,7 +137,7 @@ func (c chooser) resolve(field string, list []string, taken map[int]bool) (colum
 			return nil, option.Errorf(field+" %.40q %w", name, err)
 		}
 		if taken[i] {
-			return nil, option.Errorf(field+" %.40q names %s again; expected each column once in {Targets} and {Drop}", name, c.describe(i))
+			return nil, option.Errorf(field+" %.40q names %s again; expected each column once", name, c.describe(i))
 		}
 		taken[i] = true
 		columns = append(columns, i)

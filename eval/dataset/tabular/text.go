@@ -1,6 +1,8 @@
 package tabular
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,13 +32,29 @@ func foldClass(name string) string {
 	return strings.TrimSuffix(typography.Replace(foldName(name)), ".")
 }
 
-// isMissing reports whether a cell is one of the usual ways to write no value.
-// "None" is not among them: it is a usual class, as in none, mild and severe.
-func isMissing(cell string) bool {
-	switch strings.ToLower(cell) {
-	case "", "?", "na", "n/a", "<na>", "nan", "null", `\n`, "inf", "-inf", "infinity", "-infinity",
-		"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!":
-		return true
+// isGap reports whether a cell stands for a value that is not known. It allocates nothing.
+// "None" does not: it is a usual class, as in none, mild and severe.
+func isGap(cell []byte) bool {
+	if leadingDigits(cell) > 0 {
+		return false
 	}
-	return false
+	return isOneOf(cell, "", "?", ".", "na", "n/a", "<na>", "nan", "null", `\n`, "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+}
+
+func isInfinity(cell []byte) bool { return isOneOf(cell, "inf", "-inf", "infinity", "-infinity") }
+
+func isTruth(cell []byte) bool { return isOneOf(cell, "true", "false") }
+
+// isAmount reports whether a cell is a number, perhaps with a currency or a per cent sign.
+func isAmount(cell []byte) bool {
+	return isInfinity(cell) || isNumber(bytes.TrimFunc(cell, func(r rune) bool { return r == '%' || unicode.In(r, unicode.Sc, unicode.Zs) }))
+}
+
+func isOneOf(cell []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return len(word) == len(cell) && strings.EqualFold(string(cell), word) })
+}
+
+// isMissing reports whether a cell can be neither a name in a header nor, unless it is listed, a class.
+func isMissing(cell string) bool {
+	return cell != "." && isGap([]byte(cell)) || isInfinity([]byte(cell))
 }

@@ -135,6 +135,21 @@ def other_exporters():
     yield "two-classes", written((3,), [
         ("MatMul", "x w", "a"), ("Sigmoid", "a", "p"), ("Sub", "one p", "q"), ("Concat", "q p", "y", {"axis": 1}), ("ArgMax", "y", "label", {"axis": 1}),
     ], ("label", "y"), w=(3, 1), one=np.float32(1))  # fmt: skip
+    yield "softmax-of-one-pixel", written((3, 1, 1), [("Conv", "x w", "a"), ("Softmax", "a", "b", {"axis": 1}), ("Flatten", "b", "y")], w=(4, 3, 1, 1))
+    yield "one-against-the-rest", written((2,), [
+        ("LinearClassifier", "x", "label p", {"coefficients": [0.1, 2.0, -3.0, 0.4], "intercepts": [0.0, 1.0], "classlabels_ints": [0, 1], "post_transform": "LOGISTIC"}),
+        ("Normalizer", "p", "y", {"norm": "L1"}),
+    ], ("label", "y"))  # fmt: skip
+    yield "whole-numbers", written((4,), [
+        ("Greater", "x half", "a"), ("Where", "a seven three", "b"), ("Div", "b two", "c"), ("Cast", "c", "y", {"to": TensorProto.FLOAT}),
+    ], half=np.float32(0.5), seven=[7], three=[3], two=[2])  # fmt: skip
+    yield "shared-and-masked", written((3, 3), [
+        ("Mul", "x mask", "a"), ("Mul", "a cell.gain", "b"), ("Sin", "b", "c"), ("Mul", "c cell.gain", "d"), ("Sigmoid", "gate", "g"), ("Mul", "d g", "y"),
+    ], mask=np.tril(np.ones((3, 3), "f4")), gate=(3,), **{"cell.gain": (3, 3)})  # fmt: skip
+    yield "refused-RNN", written((1, 3), [("RNN", "x w r", "y", {"hidden_size": 2})], w=(1, 2, 3), r=(1, 2, 2))
+    yield "refused-size", written((3,), [
+        ("Shape", "x", "s"), ("Gather", "s zero", "n"), ("Cast", "n", "f", {"to": TensorProto.FLOAT}), ("Div", "x f", "y"),
+    ], zero=[0])  # fmt: skip
     yield "refused-Softmax", written((3,), [("Softmax", "x", "y", {"axis": 0})])
     yield "refused-Reshape", written((2, 3), [("Transpose", "x", "a", {"perm": [1, 0, 2]}), ("Reshape", "a rows", "y")], rows=[-1, 6])
 
@@ -146,7 +161,7 @@ def answer(model, x):
     return np.concatenate([session.run(None, {port.name: part})[-1] for part in parts])
 
 
-def main(seed=0, count=70, path=pathlib.Path(__file__).with_name("drawn.zip")):
+def main(seed=0, count=76, path=pathlib.Path(__file__).with_name("drawn.zip")):
     warnings.filterwarnings("ignore")
     logging.disable()
     onnxruntime.set_default_logger_severity(4)

@@ -52,12 +52,12 @@ func (a axis) place(v float64) vg.Length {
 }
 
 // newAxis chooses the scale, and keeps the values a little way from the ends.
-func newAxis(e extent, from, to vg.Length) axis {
+func newAxis(e extent, from, to vg.Length, linear bool) axis {
 	const room = 0.04
 	switch {
 	case e.empty():
 		return axis{extent: extent{0, 1}, from: from, to: to}
-	case e.low < tiny || e.high <= 100*e.low:
+	case linear || e.low < tiny || e.high <= 100*e.low:
 		pad := room * (e.high - e.low)
 		return linearAxis(extent{e.low - pad, e.high + pad}, from, to)
 	}

@@ -8,6 +8,7 @@ import (
 	"image/color"
 	"io"
 	"math"
+	"slices"
 
 	"codeberg.org/go-fonts/liberation/liberationsansregular"
 	"golang.org/x/image/font/opentype"
@@ -22,12 +23,14 @@ import (
 type Figure struct {
 	Title  string
 	Label  string // of the horizontal axis
+	Tight  bool   // that axis need not reach zero
 	Panels []Panel
 }
 
 // A Panel's scale is logarithmic if its values are positive and span more than two powers of ten.
 type Panel struct {
 	Label  string
+	Linear bool     // whatever its values
 	Series []Series // coloured by their place
 }
 
@@ -38,6 +41,10 @@ type Series struct {
 
 	// Sparse marks each finite value, and joins them across the gaps.
 	Sparse bool
+
+	// Points marks each value, and joins none. Upper, if set, makes a band from Y up to it.
+	Points bool
+	Upper  []float64
 }
 
 // Empty reports whether the panel has no finite value.
@@ -46,7 +53,7 @@ func (p Panel) Empty() bool { return p.extent().empty() }
 func (p Panel) extent() extent {
 	e := noExtent
 	for _, s := range p.Series {
-		e = e.with(s.Y)
+		e = e.with(s.Y).with(s.Upper)
 	}
 	return e
 }
@@ -82,17 +89,23 @@ func (f Figure) WritePNG(w io.Writer) error {
 	image := vgimg.NewWith(vgimg.UseWH(width, top+gap), vgimg.UseDPI(120))
 	p := painter{draw.New(image), text.Style{Color: color.Black, Font: font.From(sans, 10), Handler: text.Plain{Fonts: fonts}}}
 
-	span := noExtent.with([]float64{0})
+	span := noExtent
+	if !f.Tight {
+		span = span.with([]float64{0})
+	}
 	for _, panel := range f.Panels {
 		for _, s := range panel.Series {
 			span = span.with(s.X)
 		}
 	}
+	if span.empty() {
+		span = extent{}
+	}
 	x := linearAxis(span, marginLeft, width-marginRight)
 	p.write(f.Title, x.from, top-header/2, text.XLeft)
 	for _, panel := range f.Panels {
 		top -= header + plotHeight
-		p.panel(panel, x, newAxis(panel.extent(), top, top+plotHeight))
+		p.panel(panel, x, newAxis(panel.extent(), top, top+plotHeight, panel.Linear))
 	}
 	for _, t := range x.ticks {
 		p.write(t.label, x.place(t.value), marginBottom-2*gap, text.XCenter)
@@ -142,12 +155,16 @@ func (p painter) panel(panel Panel, x, y axis) {
 
 // series reports whether there was anything to draw.
 func (p painter) series(s Series, line draw.LineStyle, x, y axis) (drawn bool) {
+	if s.Upper != nil {
+		p.band(s, line, x, y)
+		p.series(Series{X: s.X, Y: s.Upper}, line, x, y)
+	}
 	var run []vg.Point
 	flush := func() {
-		if len(run) > 1 {
+		if len(run) > 1 && !s.Points {
 			p.StrokeLines(line, run)
 		}
-		if s.Sparse || len(run) == 1 {
+		if s.Sparse || s.Points || len(run) == 1 {
 			for _, point := range run {
 				p.DrawGlyphNoClip(draw.GlyphStyle{Color: line.Color, Radius: 2, Shape: draw.CircleGlyph{}}, point)
 			}
@@ -163,4 +180,17 @@ func (p painter) series(s Series, line draw.LineStyle, x, y axis) (drawn bool) {
 	}
 	flush()
 	return drawn
+}
+
+func (p painter) band(s Series, line draw.LineStyle, x, y axis) {
+	var lower, upper []vg.Point
+	for i, v := range s.X {
+		if finite(v) && finite(s.Y[i]) && finite(s.Upper[i]) {
+			lower, upper = append(lower, vg.Point{X: x.place(v), Y: y.place(s.Y[i])}), append(upper, vg.Point{X: x.place(v), Y: y.place(s.Upper[i])})
+		}
+	}
+	slices.Reverse(upper)
+	tint := color.NRGBAModel.Convert(line.Color).(color.NRGBA)
+	tint.A = 48
+	p.FillPolygon(tint, append(lower, upper...))
 }

@@ -17,7 +17,7 @@ func TestAxisHoldsAnyValues(t *testing.T) {
 		if rapid.Bool().Draw(t, "nearly constant") {
 			values = []float64{values[0], math.Nextafter(values[0], 0)}
 		}
-		a := newAxis(noExtent.with(values), 0, 1)
+		a := newAxis(noExtent.with(values), 0, 1, false)
 		if n := len(a.ticks); n < 2 || n > 10 {
 			t.Fatalf("%d ticks, want 2 to 10", n)
 		}

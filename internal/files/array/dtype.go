@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/nograd-go/nograd/internal/files/floats"
+	"github.com/x448/float16"
 )
 
 // An element is a type that values are decoded to.
@@ -99,7 +99,7 @@ func convert[T element](dst []T, raw []byte, d dtype) (index int, value float64)
 		}
 	case dtype{kind: 'f', size: 2}:
 		for i := range dst {
-			dst[i] = T(floats.Half(le.Uint16(raw[2*i:])))
+			dst[i] = T(float16.Frombits(le.Uint16(raw[2*i:])).Float32())
 		}
 	case dtype{kind: 'f', size: 4}:
 		for i := range dst {

@@ -19,8 +19,6 @@ import (
 	"testing/iotest"
 
 	"pgregory.net/rapid"
-
-	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 // must is for steps of a test's set-up that cannot fail.
@@ -178,26 +176,6 @@ func TestReadValues(t *testing.T) {
 			if err != nil || !slices.Equal(a.Shape, test.shape) || !slices.Equal(a.Float32s(), test.want) {
 				t.Errorf("%s by %s: got %+v, %v; want %v", test.name, route.name, a, err, test.want)
 			}
-		}
-	}
-}
-
-func TestWidenHalf(t *testing.T) {
-	for h := range 1 << 16 {
-		exponent, fraction := h>>10&31, float64(h&1023)/1024
-		want := math.Ldexp(1+fraction, exponent-15)
-		switch {
-		case exponent == 0:
-			want = math.Ldexp(fraction, -14)
-		case exponent == 31 && fraction == 0:
-			want = math.Inf(1)
-		case exponent == 31:
-			want = math.NaN()
-		}
-		want = math.Copysign(want, float64(1-h>>15*2))
-		got := float64(floats.Half(uint16(h)))
-		if math.Float64bits(got) != math.Float64bits(want) && (!math.IsNaN(got) || !math.IsNaN(want)) {
-			t.Fatalf("floats.Half(%#04x) = %v, want %v", h, got, want)
 		}
 	}
 }

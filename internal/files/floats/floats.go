@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/x448/float16"
 )
 
 // Type is a format of numbers.
@@ -31,7 +33,7 @@ func (t Type) Decode(dst []float32, data []byte) error {
 		case BF16:
 			dst[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(data[2*i:])) << 16)
 		case F16:
-			dst[i] = Half(binary.LittleEndian.Uint16(data[2*i:]))
+			dst[i] = float16.Frombits(binary.LittleEndian.Uint16(data[2*i:])).Float32()
 		case F64:
 			v := math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
 			if dst[i] = float32(v); math.IsInf(float64(dst[i]), 0) && !math.IsInf(v, 0) {
@@ -40,16 +42,6 @@ func (t Type) Decode(dst []float32, data []byte) error {
 		}
 	}
 	return nil
-}
-
-// Half returns the value of an IEEE 754 binary16.
-func Half(bits uint16) float32 {
-	sign, rest := uint32(bits>>15)<<31, uint32(bits&0x7fff)<<13
-	if bits&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | 0x7f800000 | rest)
-	}
-	// The product mends the exponent's bias, for subnormal numbers too.
-	return math.Float32frombits(sign|rest) * 0x1p112
 }
 
 // Append encodes values, rounding them to nearest, ties to even.
@@ -70,8 +62,8 @@ func (t Type) Append(dst []byte, values []float32) ([]byte, error) {
 			narrow = uint16((bits + 0x7fff + bits>>16&1) >> 16)
 			back = math.Float32frombits(uint32(narrow) << 16)
 		default:
-			narrow = uint16(bits>>31)<<15 | halfOf(math.Abs(float64(v)))
-			back = Half(narrow)
+			half := float16.Fromfloat32(v)
+			narrow, back = half.Bits(), half.Float32()
 		}
 		if math.IsInf(float64(back), 0) && back != v {
 			return nil, fmt.Errorf("value %d is %g, which is too large for 16 bits", i, v)
@@ -79,15 +71,6 @@ func (t Type) Append(dst []byte, values []float32) ([]byte, error) {
 		dst = binary.LittleEndian.AppendUint16(dst, narrow)
 	}
 	return dst, nil
-}
-
-// halfOf counts x in units of its last place. A carry runs on into the exponent, as it should.
-func halfOf(x float64) uint16 {
-	if x >= 0x1p16 {
-		return 0x7c00
-	}
-	_, exponent := math.Frexp(max(x, 0x1p-14))
-	return uint16(exponent+13)<<10 + uint16(math.RoundToEven(math.Ldexp(x, 11-exponent)))
 }
 
 // Shortest returns the float64 with the fewest decimal digits that rounds to v, which keeps a model file short.

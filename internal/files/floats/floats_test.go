@@ -32,7 +32,8 @@ func TestEvery16BitValueRoundTripsAndTiesGoToEven(t *testing.T) {
 
 func TestKnownHalves(t *testing.T) {
 	for bits, want := range map[uint16]float32{0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 1: 0x1p-24, 0x3555: 0.33325195, 0x7c00: float32(math.Inf(1))} {
-		if got := Half(bits); got != want {
+		var got [1]float32
+		if err := F16.Decode(got[:], binary.LittleEndian.AppendUint16(nil, bits)); err != nil || got[0] != want {
 			t.Errorf("%#x is %g, want %g", bits, got, want)
 		}
 	}

@@ -1,0 +1,63 @@
+package tabular
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
+)
+
+const maxCategories = 1 << 12
+
+// A categoryReader numbers the words of an input column.
+type categoryReader struct {
+	vocabulary
+	listed bool // by the options, so that nothing in it is taken for a mistake
+	cells  int
+}
+
+// newCategoryReader takes nil to learn the names from the table.
+func newCategoryReader(names []string) *categoryReader {
+	c := &categoryReader{vocabulary: newVocabulary(names != nil)}
+	for _, name := range names {
+		c.add(name, 0)
+	}
+	return c
+}
+
+// read returns a cell's category. Its errors do not name this cell.
+func (c *categoryReader) read(cell []byte, line int) (int, error) {
+	c.cells++
+	if category, ok := c.spellings[string(cell)]; ok {
+		return category, nil
+	}
+	name := text(cell)
+	category, similar, ok := c.find(name)
+	switch {
+	case ok:
+	case c.fixed:
+		return 0, fmt.Errorf("training never saw that category, only %s", array.List(slices.DeleteFunc(slices.Clone(c.names), func(s string) bool { return s == "" })))
+	case len(cell) > maxNameBytes || len(c.names) == maxCategories:
+		return 0, option.Errorf("expected at most %d categories, of up to %d bytes each, so name the column in {Drop}", maxCategories, maxNameBytes)
+	case !c.listed && isAmount(cell):
+		return 0, option.Errorf("expected text, as in other rows, so correct it, or name the column in {Drop} or {Categorical}")
+	case !c.listed && len(similar) > 0:
+		return 0, option.Errorf("expected one spelling of a category, but line %d has %.40q; correct it, or name the column in {Drop} or {Categorical}",
+			c.lines[similar[0]], c.names[similar[0]])
+	default:
+		category = c.add(name, line)
+	}
+	if len(c.spellings) < 4*maxCategories {
+		c.spellings[string(cell)] = category
+	}
+	return category, nil
+}
+
+// finish returns the categories, the place among them of each number that read gave, and that of gaps, or -1.
+func (c *categoryReader) finish(gaps bool) (names []string, places []int, gap int) {
+	if names, places = c.sorted(); gaps && !c.fixed {
+		names = append(names, "")
+	}
+	return names, places, slices.Index(names, "")
+}

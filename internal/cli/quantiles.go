@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/eval/ensemble"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/cli/chart"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+func (c *predictCommand) writeQuantiles(ctx context.Context, con *console, p prediction) (err error) {
+	q, of := ensemble.Quantiles{Levels: c.Quantiles, Workers: max(0, int(c.Workers))}, "outputs"
+	switch kind := p.model.Loss().Kind; {
+	case p.vectors.Len() == 1:
+		return fmt.Errorf("%s: holds one vector, which has no --quantiles; expected the draws of nograd sample", c.Params)
+	case c.WithNoise && (p.earlier == nil || !sameFile(c.Params, p.earlier.Result())):
+		return errors.New("--with-noise takes the noise from a run; expected --run, and no other --params than its draws")
+	case c.WithNoise:
+		if q.Noise, err = p.earlier.Noise(); err != nil {
+			return err
+		}
+		of = "new observations"
+	case kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy:
+		of = "probabilities (not logits)"
+	}
+	var values []float32
+	err = c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
+		if values, err = q.Predict(ctx, p.problem, p.vectors); err != nil {
+			return err
+		}
+		if separator := separatorOf(c.Out); separator != 0 {
+			return writeQuantileTable(w, separator, p, q.Levels, values)
+		}
+		return array.Write(w, slices.Concat([]int{len(q.Levels), p.inputs.Len()}, p.model.Output()), values)
+	})
+	if err != nil {
+		return err
+	}
+	p.announce(con)
+	con.note("wrote quantiles of %s, from %s vectors", of, spelling.Count(p.vectors.Len()))
+	if p.model.Input().Size() > 1 || p.model.Output().Size() > 1 || p.inputs.Len() == 1 {
+		return nil
+	}
+	plot := outputFlags{strings.TrimSuffix(c.Out, filepath.Ext(c.Out)) + ".png", c.Force}
+	if err := plot.checkOutput(); err != nil || plot.Out == c.Out {
+		con.note("no plot of the band, since %s is there already", plot.Out)
+		return nil
+	}
+	con.note("the band is plotted in %s", plot.Out)
+	return plot.writeOutput(ctx, func(_ context.Context, w io.Writer) error { return bandPlot(con, p, of, q.Levels, values).WritePNG(w) })
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b) // No file is the same as a missing one.
+	return os.SameFile(first, second)
+}
+
+// writeQuantileTable gives each output a column for each level.
+func writeQuantileTable(w io.Writer, separator byte, p prediction, levels []float64, values []float32) error {
+	mean, size := newPredictionTable(separator, p.model, p.model.Output(), false, false, p.inputs.Preparation.Table), p.inputs.Len()*p.model.Output().Size()
+	t, rows := predictionTable{separator: separator, width: mean.width * len(levels), values: true}, make([]float32, len(values))
+	for _, name := range mean.header[len(mean.header)-mean.width:] {
+		for _, level := range levels {
+			t.header = append(t.header, fmt.Sprintf("%s_q%g", name, level))
+		}
+	}
+	for i, v := range values {
+		rows[i%size*len(levels)+i/size] = v
+	}
+	return t.write(w, rows, p.inputs.Kept)
+}
+
+// bandPlot takes a model of one input and one output.
+func bandPlot(con *console, p prediction, of string, levels []float64, values []float32) chart.Figure {
+	const mostPoints = 2000
+	preparation, n := p.inputs.Preparation, p.inputs.Len()
+	input := func(set *dataset.Set, i int) float64 {
+		if s := preparation.Scaling; s != nil {
+			return s.Mean[0] + s.Std[0]*float64(set.Inputs().At(i))
+		}
+		return float64(set.Inputs().At(i))
+	}
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(input(p.inputs.Set, a), input(p.inputs.Set, b)) })
+	lines := make([]chart.Series, len(levels))
+	for level := range lines {
+		lines[level].Name = fmt.Sprint("quantile ", levels[level])
+		for k := 0; k < n; k += 1 + n/mostPoints {
+			lines[level].X, lines[level].Y = append(lines[level].X, input(p.inputs.Set, order[k])), append(lines[level].Y, float64(values[level*n+order[k]]))
+		}
+	}
+	low, high := lines[slices.Index(levels, slices.Min(levels))], lines[slices.Index(levels, slices.Max(levels))]
+	panel, figure := chart.Panel{Label: "output", Linear: true}, chart.Figure{Title: of, Label: "input", Tight: true}
+	if len(levels) > 1 {
+		panel.Series = append(panel.Series, chart.Series{Name: fmt.Sprintf("%g to %g", slices.Min(levels), slices.Max(levels)), X: low.X, Y: low.Y, Upper: high.Y})
+	}
+	if p.earlier != nil && p.earlier.Files().Data != "" {
+		points := chart.Series{Name: "training data", Points: true}
+		if task, err := p.earlier.Task(run.Files{}); err != nil {
+			con.note("the plot lacks the training data: %s", withFlags(err))
+		} else {
+			for i, data := 0, task.Train.Data(); i < data.Len(); i += 1 + data.Len()/mostPoints {
+				points.X, points.Y = append(points.X, input(data, i)), append(points.Y, float64(data.Labels().At(i)))
+			}
+		}
+		panel.Series = append(panel.Series, points)
+	}
+	for i, line := range lines {
+		if len(levels) == 1 || levels[i] != slices.Min(levels) && levels[i] != slices.Max(levels) {
+			panel.Series = append(panel.Series, line)
+		}
+	}
+	if t := preparation.Table; t != nil {
+		figure.Label, panel.Label = cmp.Or(t.Inputs()[0], figure.Label), cmp.Or(append(t.Targets(), "")[0], panel.Label)
+	}
+	figure.Panels = []chart.Panel{panel}
+	return figure
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"encoding/csv"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/nograd-go/nograd/internal/testkit/cases"
+)
+
+// A message that the page shows must be among the command's, and be its only one if it fails.
+func TestTheTutorialsCommandsRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("samples for seconds")
+	}
+	page, dir := string(cases.Must(os.ReadFile("../../docs/tutorial.md"))(t)), t.TempDir()
+	cases.Must(0, os.CopyFS(dir, os.DirFS("../../examples/houses")))(t)
+	t.Chdir(dir)
+	if !strings.Contains(page, string(cases.Must(os.ReadFile("model.yaml"))(t))) {
+		t.Error("the page shows another model")
+	}
+	for _, step := range strings.Split(page, "$ nograd ")[1:] {
+		step, _, _ = strings.Cut(step, "```")
+		command, shown, _ := strings.Cut(step, "\n")
+		messages := cases.Must(os.Create(filepath.Join(t.TempDir(), "messages")))(t)
+		status := Main(strings.Fields(command), nil, io.Discard, messages)
+		said := string(cases.Must(os.ReadFile(messages.Name()))(t))
+		if err := messages.Close(); err != nil || !strings.Contains(said, shown) || status != 0 && said != shown {
+			t.Fatalf("%s: status %d, and %q", command, status, said)
+		}
+	}
+	rows := cases.Must(csv.NewReader(strings.NewReader(string(cases.Must(os.ReadFile("intervals.csv"))(t)))).ReadAll())(t)
+	// The offers' mean prices, by the formula that made the table.
+	for i, want := range []float64{485_200, 151_000, 351_400, 69_400, 127_000, 122_600} {
+		low, high := cases.Must(strconv.ParseFloat(rows[i+1][0], 64))(t), cases.Must(strconv.ParseFloat(rows[i+1][2], 64))(t)
+		if width := high - low; low > want || high < want || width < 35_000 || width > 45_000 {
+			t.Errorf("%v: want about 39,500 around %g", rows[i+1], want)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package mcmc
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+)
+
+// A Space says where chains move. Each field is nil, or has a value for each parameter.
+type Space struct {
+	// Frozen parameters keep their starting values, which must be the same in every chain.
+	Frozen []bool
+
+	// A parameter is Centre + Scale·z, and the settings apply to z. So the
+	// prior's mean is Centre, and its deviation Scale times [Config.PriorStd].
+	Centre, Scale []float32
+}
+
+// New is the function [New] for chains in the space.
+func (sp Space) New(starts [][]float32, c Config) (*Sampler, error) {
+	if !slices.Contains(sp.Frozen, true) && sp.Centre == nil && sp.Scale == nil || len(starts) == 0 {
+		return New(starts, c)
+	}
+	e, err := sp.embed(starts[0])
+	if err != nil {
+		return nil, err
+	}
+	free := make([][]float32, len(starts))
+	for chain, start := range starts {
+		if len(start) != len(starts[0]) {
+			return nil, fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), len(starts[0]))
+		}
+		for i, x := range start {
+			switch {
+			case !finite(float64(x)):
+				return nil, notFinite(chain, start, i)
+			case !e.frozen[i] && e.scale != nil:
+				free[chain] = append(free[chain], (x-e.centre[i])/e.scale[i])
+			case !e.frozen[i]:
+				free[chain] = append(free[chain], x)
+			case math.Float32bits(x) != math.Float32bits(starts[0][i]):
+				return nil, fmt.Errorf("parameter %d is frozen, but starts as %g in chain 0 and as %g in chain %d; expected one value", i, starts[0][i], x, chain)
+			}
+		}
+	}
+	s, err := New(free, c)
+	if err == nil {
+		s.walkers.embedding = e
+	}
+	return s, err
+}
+
+func notFinite(chain int, start []float32, i int) error {
+	return fmt.Errorf("chain %d starts with %g as parameter %d; expected a finite number", chain, start[i], i)
+}
+
+// An embedding makes whole vectors from the walkers' own. Its methods serve nil too, and what they return lasts until the next call.
+type embedding struct {
+	start         []float32
+	frozen        []bool
+	centre, scale []float32 // both nil, or neither
+	free          []int32
+
+	whole []float32 // vectors end to end, whose frozen values are in place
+	rows  eval.Rows
+}
+
+func (sp Space) embed(start []float32) (*embedding, error) {
+	dim := len(start)
+	for i, n := range []int{len(sp.Frozen), len(sp.Centre), len(sp.Scale)} {
+		if n != 0 && n != dim {
+			return nil, fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Frozen", "Centre", "Scale"}[i], n, dim)
+		}
+	}
+	e := &embedding{start: slices.Clone(start), frozen: make([]bool, dim)}
+	copy(e.frozen, sp.Frozen)
+	if sp.Centre != nil || sp.Scale != nil {
+		e.centre, e.scale = make([]float32, dim), slices.Repeat([]float32{1}, dim)
+		copy(e.centre, sp.Centre)
+		copy(e.scale, sp.Scale)
+	}
+	for i, frozen := range e.frozen {
+		if e.scale != nil && !(e.scale[i] > 0 && finite(float64(e.scale[i])+float64(e.centre[i]))) {
+			return nil, fmt.Errorf("parameter %d has the centre %g and the scale %g; expected finite numbers, the second positive", i, e.centre[i], e.scale[i])
+		}
+		if !frozen {
+			e.free = append(e.free, int32(i))
+		}
+	}
+	if len(e.free) == 0 {
+		return nil, errors.New("every parameter is frozen")
+	}
+	return e, nil
+}
+
+func (e *embedding) freezes() bool { return e != nil && len(e.free) < len(e.start) }
+
+// expandOne takes one vector, or several end to end.
+func (e *embedding) expandOne(x []float32) []float32 {
+	if e == nil {
+		return x
+	}
+	n := len(x) / len(e.free)
+	for i := range n {
+		e.put(i, x[i*len(e.free):])
+	}
+	return e.whole[:n*len(e.start)]
+}
+
+func (e *embedding) expand(rows *eval.Rows) *eval.Rows {
+	if e == nil {
+		return rows
+	}
+	for i := range rows.Len() {
+		e.put(i, rows.Row(i))
+	}
+	e.rows = *eval.NewRows(rows.Len(), len(e.start), e.whole[:rows.Len()*len(e.start)])
+	return &e.rows
+}
+
+func (e *embedding) put(i int, x []float32) {
+	if len(e.whole) == i*len(e.start) {
+		e.whole = append(e.whole, e.start...)
+	}
+	whole := e.whole[i*len(e.start):]
+	for k, at := range e.free {
+		if whole[at] = x[k]; e.scale != nil {
+			whole[at] = e.centre[at] + float32(e.scale[at]*x[k])
+		}
+	}
+}
