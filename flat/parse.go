@@ -19,7 +19,7 @@ import (
 func Load(path string) (*Model, error) { return LoadFor(path, nil) }
 
 // LoadFor is [Load] for a file that may say "input: auto". Only then does it call sample,
-// which gives the shape of the data's samples, and whose error it returns as it is.
+// which gives the shape of the data's samples, and to whose error it adds nothing.
 func LoadFor(path string, sample func() (Shape, error)) (*Model, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -36,9 +36,9 @@ func LoadFor(path string, sample func() (Shape, error)) (*Model, error) {
 		}
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	model, err := parse(data, sample)
-	if e, ok := errors.AsType[dataError](err); ok {
-		return nil, e.error
+	model, err := ParseFor(data, sample)
+	if errors.As(err, new(dataError)) {
+		return nil, err
 	} else if err != nil {
 		return nil, name(err)
 	}
@@ -51,12 +51,15 @@ func LoadFor(path string, sample func() (Shape, error)) (*Model, error) {
 
 // Parse is like [Load] for the contents of a model file. A fault in them is
 // reported as "line N: cause".
-func Parse(data []byte) (*Model, error) { return parse(data, nil) }
+func Parse(data []byte) (*Model, error) { return ParseFor(data, nil) }
 
 // A dataError is no fault of the model file.
 type dataError struct{ error }
 
-func parse(data []byte, sample func() (Shape, error)) (*Model, error) {
+func (e dataError) Unwrap() error { return e.error }
+
+// ParseFor is [LoadFor] for the contents of a model file.
+func ParseFor(data []byte, sample func() (Shape, error)) (*Model, error) {
 	root, err := parseDocument(data)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ var negativeInfinity = math.Inf(-1)
 type converter struct {
 	read         external
 	opset, batch int
+	allNamed     bool
 	producers    map[string]*node
 	initializers map[string]*pb.TensorProto
 
@@ -49,9 +50,9 @@ type converter struct {
 	failure error
 }
 
-func newConverter(opset, batch int, read external) *converter {
+func newConverter(opset, batch int, read external, allNamed bool) *converter {
 	return &converter{
-		read: read, opset: opset, batch: batch, allowance: leastFolds,
+		read: read, allNamed: allNamed, opset: opset, batch: batch, allowance: leastFolds,
 		producers: map[string]*node{}, initializers: map[string]*pb.TensorProto{}, items: map[string]*item{}, results: map[*node][]*item{},
 		open: map[*node]bool{}, logits: map[*value]softmaxOf{}, stacked: map[string]int{}, folded: map[string]bool{},
 	}

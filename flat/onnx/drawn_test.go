@@ -32,7 +32,7 @@ func TestDrawnGraphsGiveONNXRuntimesOutputs(t *testing.T) {
 	files, floats := drawn(t)
 	for name, file := range files {
 		t.Run(name, func(t *testing.T) {
-			result, err := convert(file, nil, flat.Loss{})
+			result, err := convert(file, nil, Options{})
 			if op, refused := strings.CutPrefix(name, "refused-"); refused {
 				if err == nil || !strings.Contains(err.Error(), op) {
 					t.Errorf("got %v", err)
@@ -51,7 +51,7 @@ func TestDrawnGraphsGiveONNXRuntimesOutputs(t *testing.T) {
 func TestALossDropsTheSquashingThatItAppliesItself(t *testing.T) {
 	files, floats := drawn(t)
 	for _, name := range []string{"two-classes", "linear-classifier", "softmax-of-one-pixel", "one-against-the-rest"} {
-		result := cases.Must(convert(files[name], nil, flat.Loss{Kind: flat.CrossEntropy}))(t)
+		result := cases.Must(convert(files[name], nil, Options{Loss: flat.Loss{Kind: flat.CrossEntropy}}))(t)
 		var layers []flat.Layer
 		for _, n := range result.Model.Nodes() {
 			layers = append(layers, n.Layer)
@@ -67,7 +67,7 @@ func TestALossDropsTheSquashingThatItAppliesItself(t *testing.T) {
 
 func TestOnlyWhatWasLearntIsTrained(t *testing.T) {
 	files, _ := drawn(t)
-	result := cases.Must(convert(files["shared-and-masked"], nil, flat.Loss{}))(t)
+	result := cases.Must(convert(files["shared-and-masked"], nil, Options{}))(t)
 	if mask := cases.Must(result.Model.Mask("source:cell"))(t); len(mask) != 18 || slices.Contains(mask, false) {
 		t.Errorf("the module covers %v; want both copies of its tensor, and no other parameter", mask)
 	}

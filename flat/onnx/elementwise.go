@@ -195,7 +195,7 @@ func (c *converter) asLayer(op string, args []*item) *item {
 // normalize returns nil unless t is a number or has one for each channel, and x is not in the middle of a formula.
 func (c *converter) normalize(op string, x, t *item) *item {
 	values, channels := t.decimals(), len(t.dims)-len(x.dims)+1
-	if !c.leads(x) || x.value.code != "" || x.value.computed && t.stored && t.named() || len(values) > 1 && (channels < 0 || t.dims[channels] != len(values)) {
+	if !c.leads(x) || x.value.code != "" || (x.value.computed || c.allNamed) && t.stored && t.named() || len(values) > 1 && (channels < 0 || t.dims[channels] != len(values)) {
 		return nil
 	}
 	for i, v := range values {

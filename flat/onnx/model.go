@@ -14,7 +14,7 @@ import (
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
-func convert(file []byte, read external, loss flat.Loss) (result Imported, err error) {
+func convert(file []byte, read external, o Options) (result Imported, err error) {
 	var m pb.ModelProto
 	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(file, &m) != nil || len(m.GetGraph().GetOutput()) == 0 {
 		return result, errors.New("is not an ONNX file, or is cut short")
@@ -39,18 +39,18 @@ func convert(file []byte, read external, loss flat.Loss) (result Imported, err e
 		return result, err
 	}
 	again := func(batch int) (Imported, error) {
-		c := newConverter(opset, batch, read)
+		c := newConverter(opset, batch, read, o.AllNamed)
 		output, err := c.run(g, inputs[0], shape, outputs[0].GetName())
 		if err != nil {
 			return Imported{}, err
 		}
-		return c.finish(output, loss)
+		return c.finish(output, o.Loss)
 	}
 	for _, batch := range batches {
-		c := newConverter(opset, batch, read)
+		c := newConverter(opset, batch, read, o.AllNamed)
 		output, cause := c.run(g, inputs[0], shape, outputs[0].GetName())
 		if cause == nil {
-			result, err = c.finish(output, loss)
+			result, err = c.finish(output, o.Loss)
 			if err == nil && !c.ignoresBatchSize(g, result, again) {
 				err = errors.New("computes with the size of its batch; expected each sample's output to depend on that sample alone")
 			}

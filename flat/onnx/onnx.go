@@ -21,7 +21,7 @@ const maxFileBytes = 1<<31 - 1
 // Import returns the model in a file, which has no loss, and its parameter
 // vector. External data is read only from the file's own folder and those below it.
 func Import(path string) (*flat.Model, []float32, error) {
-	result, err := ImportFor(path, flat.Loss{})
+	result, err := Options{}.Import(path)
 	return result.Model, result.Params, err
 }
 
@@ -34,8 +34,17 @@ type Imported struct {
 	Notes []string
 }
 
-// ImportFor is [Import] for a model that is to have that loss. A cross-entropy takes logits, so the model then ends before a last softmax or sigmoid.
-func ImportFor(path string, loss flat.Loss) (Imported, error) {
+// Options say what an imported model is for.
+type Options struct {
+	// Loss is the model's. A cross-entropy takes logits, so the model then ends before a last softmax or sigmoid.
+	Loss flat.Loss
+
+	// AllNamed makes parameters of the named gains and shifts that would otherwise be fixed in a [flat.Normalize].
+	AllNamed bool
+}
+
+// Import is the function [Import] with the options.
+func (o Options) Import(path string) (Imported, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
 		return Imported{}, fmt.Errorf("%s: has %d bytes; an ONNX file has at most %d", path, info.Size(), maxFileBytes)
 	}
@@ -45,7 +54,7 @@ func ImportFor(path string, loss flat.Loss) (Imported, error) {
 	}
 	result, err := convert(data, func(location string, offset, size int64) ([]byte, error) {
 		return readExternal(filepath.Dir(path), location, offset, size)
-	}, loss)
+	}, o)
 	if err != nil {
 		return Imported{}, fmt.Errorf("%s: %w", path, err)
 	}

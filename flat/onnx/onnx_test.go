@@ -99,7 +99,7 @@ func FuzzConvert(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		r, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil }, flat.Loss{})
+		r, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil }, Options{})
 		if err == nil && r.Model.Len() != len(r.Params) || err != nil && strings.Contains(err.Error(), "\n") {
 			t.Errorf("%d parameters, and the error %v", len(r.Params), err)
 		}

@@ -157,7 +157,7 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 			return err
 		}
 	}
-	result, err := onnx.ImportFor(c.In, loss)
+	result, err := onnx.Options{Loss: loss}.Import(c.In)
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 	for _, note := range result.Notes {
 		con.note("%s", note)
 	}
-	doubtSquashing(con, run.Model{Model: model, Name: filepath.Join(c.Out, run.ModelFile)})
+	con.noteAll(run.Model{Model: model, Name: filepath.Join(c.Out, run.ModelFile)}.Doubts())
 	if c.Loss == "" {
 		con.note("%s names no loss; add a line such as `loss: cross-entropy` before you evaluate or train it", filepath.Join(c.Out, run.ModelFile))
 	}

@@ -104,7 +104,11 @@ func (f dataFlags) loadModel(con *console, path, params string, seed uint64) (mo
 	if s, err = f.taskSource(params, seed); err != nil {
 		return model, nil, err
 	}
-	if model, err = s.LoadModel(path, true); err != nil {
+	load := func(path string) (run.Model, error) { return s.LoadModel(path, true) }
+	if !con.gave("--data") {
+		load = run.LoadModel
+	}
+	if model, err = load(path); err != nil {
 		return model, nil, err
 	}
 	if _, simulates := model.Simulator(); !simulates && !con.gave("--data") {
@@ -120,11 +124,6 @@ func (s *taskSource) load(con *console, model run.Model) (*run.Task, error) {
 	}
 	announce(con, s.earlier, t.Preparation)
 	con.noteAll(t.Notes)
-	doubtSimulator(con, t)
-	doubtSquashing(con, model)
-	if n := t.Train.Model().Loss().Targets; n != model.Loss().Targets {
-		con.note("warning: y has the shape [%d] and out has %v, so they may broadcast; if that is meant, give the loss targets: %[1]d", n, model.Output())
-	}
 	return t, nil
 }
 

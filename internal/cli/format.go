@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -49,16 +47,9 @@ func (t *table) addScore(s run.Score) {
 	}
 }
 
-// irregularFlags are the flags of the options that are not named after them.
-var irregularFlags = map[string]string{
-	"Targets": "target", "Set.ChannelsFirst": "channels-last", "Like": "run", "LearningRate": "lr", "Algorithm": "algo",
-}
-
-var capital = regexp.MustCompile(`\B[A-Z]`)
-
 // withFlags returns a library's message, with flags for the options in it.
 func withFlags(err error) string {
 	return option.Spell(err, func(name, value string) string {
-		return strings.TrimSpace("--" + cmp.Or(irregularFlags[name], strings.ToLower(capital.ReplaceAllString(name, "-$0"))) + " " + value)
+		return strings.TrimSpace("--" + option.Flag(name) + " " + value)
 	})
 }

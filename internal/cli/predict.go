@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -46,11 +45,10 @@ Example:
 
 // A prediction is a model, its vectors and their inputs, ready to meet.
 type prediction struct {
+	run.Prediction
 	model   run.Model
-	vectors *eval.Rows
-	inputs  run.Inputs
-	problem *eval.Problem
 	earlier *run.Folder // or nil
+	doubt   error       // of its result
 }
 
 func (c *predictCommand) Run(ctx context.Context, con *console) error {
@@ -59,6 +57,8 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 		return errNoData
 	case c.WithNoise && c.Quantiles == nil:
 		return errors.New("--with-noise leaves the mean as it is; expected --quantiles too, such as 0.05,0.95")
+	case slices.ContainsFunc(c.Quantiles, func(p float64) bool { return !(p >= 0 && p <= 1) }):
+		return fmt.Errorf("--quantiles has %v; expected numbers from 0 to 1, such as 0.05,0.95", c.Quantiles)
 	case c.Keep != nil && separatorOf(c.Out) == 0:
 		return errors.New("--keep copies columns to a table; expected an --out that ends in .csv or .tsv")
 	}
@@ -85,49 +85,48 @@ func (c *predictCommand) load(con *console) (p prediction, err error) {
 	if err != nil {
 		return p, err
 	}
-	if whole, p.vectors, err = c.readEnsemble(whole, con.in); err != nil {
-		return p, err
-	}
-	if p.model, p.vectors, err = whole.Predictor(p.vectors); err != nil {
+	whole, vectors, err := c.readEnsemble(whole, con.in)
+	if err != nil {
 		return p, err
 	}
 	if p.earlier != nil && c.Params == p.earlier.Result() {
-		if doubt := p.earlier.Doubt(); doubt != nil {
-			con.note("warning: %v", doubt)
-		}
+		p.doubt = p.earlier.Doubt()
 	}
-	if p.model.Model != whole.Model { // The run's data was for episodes, and this is observations.
-		p.earlier, source.Like = nil, run.Preparation{}
-	}
-	if p.inputs, err = source.Inputs(p.model); err != nil {
+	if p.Prediction, err = source.Prediction(whole, vectors); err != nil {
 		return p, err
+	}
+	p.model = run.Model{Model: p.Problem.Model(), Name: whole.Name}
+	if _, simulates := whole.Simulator(); simulates { // The run's data was for episodes, and this is observations.
+		p.earlier = nil
 	}
 	most := maxOutputs / p.model.Output().Size()
 	if c.Quantiles != nil {
 		most /= len(c.Quantiles)
-	} else if p.vectors.Len() > 1 || c.Vote {
+	} else if p.Vectors.Len() > 1 || c.Vote {
 		most /= 3
 	}
-	if p.inputs.Len() > most {
-		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, p.inputs.Len(), most)
+	if p.Inputs.Len() > most {
+		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, p.Inputs.Len(), most)
 	}
-	p.problem, err = p.model.Problem(p.inputs.Set)
-	return p, err
+	return p, nil
 }
 
 func (p prediction) announce(con *console) {
-	announce(con, p.earlier, p.inputs.Preparation)
-	con.noteAll(p.inputs.Notes)
+	if p.doubt != nil {
+		con.note("warning: %s", withFlags(p.doubt))
+	}
+	announce(con, p.earlier, p.Inputs.Preparation)
+	con.noteAll(p.Inputs.Notes)
 }
 
 func (c *predictCommand) writeCombined(ctx context.Context, con *console, p prediction) (err error) {
-	combined, alone := ensemble.Mean(p.model.Model), p.vectors.Len() == 1 && !c.Vote
+	combined, alone := ensemble.Mean(p.model.Model), p.Vectors.Len() == 1 && !c.Vote
 	if c.Vote {
 		if combined, err = ensemble.Vote(p.model.Model); err != nil {
 			return fmt.Errorf("--vote: %s: %w", p.model.Name, err)
 		}
 	}
-	evaluator, err := c.newBackEnd(con, p.problem)
+	evaluator, err := c.newBackEnd(con, p.Problem)
 	if err != nil {
 		return err
 	}
@@ -136,15 +135,15 @@ func (c *predictCommand) writeCombined(ctx context.Context, con *console, p pred
 	p.announce(con)
 	return c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
 		var values []float32
-		shape := append([]int{p.inputs.Len()}, combined.Shape()...)
-		if p.vectors.Len() > 1 {
-			con.note("writing the %s of %s vectors", c.meaning(p.model), spelling.Count(p.vectors.Len()))
+		shape := append([]int{p.Inputs.Len()}, combined.Shape()...)
+		if p.Vectors.Len() > 1 {
+			con.note("writing the %s of %s vectors", c.meaning(p.model), spelling.Count(p.Vectors.Len()))
 		}
 		if alone {
 			values = make([]float32, array.Size(shape))
-			err = evaluator.Outputs(ctx, values, p.vectors.Row(0))
+			err = evaluator.Outputs(ctx, values, p.Vectors.Row(0))
 		} else {
-			values, err = combined.Predict(ctx, evaluator, p.vectors)
+			values, err = combined.Predict(ctx, evaluator, p.Vectors)
 		}
 		if err != nil {
 			return err
@@ -153,7 +152,7 @@ func (c *predictCommand) writeCombined(ctx context.Context, con *console, p pred
 			con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", i/combined.Shape().Size())
 		}
 		if separator := separatorOf(c.Out); separator != 0 {
-			return newPredictionTable(separator, p.model, shape[1:], c.Vote, alone, p.inputs.Preparation.Table).write(w, values, p.inputs.Kept)
+			return newPredictionTable(separator, p.model, shape[1:], c.Vote, alone, p.Inputs.Preparation.Table).write(w, values, p.Inputs.Kept)
 		}
 		return array.Write(w, shape, values)
 	})

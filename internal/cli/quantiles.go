@@ -14,7 +14,7 @@ import (
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/cli/chart"
+	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
@@ -23,7 +23,7 @@ import (
 func (c *predictCommand) writeQuantiles(ctx context.Context, con *console, p prediction) (err error) {
 	q, of := ensemble.Quantiles{Levels: c.Quantiles, Workers: max(0, int(c.Workers))}, "outputs"
 	switch kind := p.model.Loss().Kind; {
-	case p.vectors.Len() == 1:
+	case p.Vectors.Len() == 1:
 		return fmt.Errorf("%s: holds one vector, which has no --quantiles; expected the draws of nograd sample", c.Params)
 	case c.WithNoise && (p.earlier == nil || !sameFile(c.Params, p.earlier.Result())):
 		return errors.New("--with-noise takes the noise from a run; expected --run, and no other --params than its draws")
@@ -37,24 +37,24 @@ func (c *predictCommand) writeQuantiles(ctx context.Context, con *console, p pre
 	}
 	var values []float32
 	err = c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
-		if values, err = q.Predict(ctx, p.problem, p.vectors); err != nil {
+		if values, err = q.Predict(ctx, p.Problem, p.Vectors); err != nil {
 			return err
 		}
 		if separator := separatorOf(c.Out); separator != 0 {
 			return writeQuantileTable(w, separator, p, q.Levels, values)
 		}
-		return array.Write(w, slices.Concat([]int{len(q.Levels), p.inputs.Len()}, p.model.Output()), values)
+		return array.Write(w, slices.Concat([]int{len(q.Levels), p.Inputs.Len()}, p.model.Output()), values)
 	})
 	if err != nil {
 		return err
 	}
 	p.announce(con)
-	con.note("wrote quantiles of %s, from %s vectors", of, spelling.Count(p.vectors.Len()))
-	if p.model.Input().Size() > 1 || p.model.Output().Size() > 1 || p.inputs.Len() == 1 {
+	con.note("wrote quantiles of %s, from %s vectors", of, spelling.Count(p.Vectors.Len()))
+	if p.model.Input().Size() > 1 || p.model.Output().Size() > 1 || p.Inputs.Len() == 1 || separatorOf(c.Out) == 0 && !hasExtension(c.Out, ".npy") {
 		return nil
 	}
 	plot := outputFlags{strings.TrimSuffix(c.Out, filepath.Ext(c.Out)) + ".png", c.Force}
-	if err := plot.checkOutput(); err != nil || plot.Out == c.Out {
+	if err := plot.checkOutput(); err != nil {
 		con.note("no plot of the band, since %s is there already", plot.Out)
 		return nil
 	}
@@ -70,7 +70,7 @@ func sameFile(a, b string) bool {
 
 // writeQuantileTable gives each output a column for each level.
 func writeQuantileTable(w io.Writer, separator byte, p prediction, levels []float64, values []float32) error {
-	mean, size := newPredictionTable(separator, p.model, p.model.Output(), false, false, p.inputs.Preparation.Table), p.inputs.Len()*p.model.Output().Size()
+	mean, size := newPredictionTable(separator, p.model, p.model.Output(), false, false, p.Inputs.Preparation.Table), p.Inputs.Len()*p.model.Output().Size()
 	t, rows := predictionTable{separator: separator, width: mean.width * len(levels), values: true}, make([]float32, len(values))
 	for _, name := range mean.header[len(mean.header)-mean.width:] {
 		for _, level := range levels {
@@ -80,13 +80,13 @@ func writeQuantileTable(w io.Writer, separator byte, p prediction, levels []floa
 	for i, v := range values {
 		rows[i%size*len(levels)+i/size] = v
 	}
-	return t.write(w, rows, p.inputs.Kept)
+	return t.write(w, rows, p.Inputs.Kept)
 }
 
 // bandPlot takes a model of one input and one output.
 func bandPlot(con *console, p prediction, of string, levels []float64, values []float32) chart.Figure {
 	const mostPoints = 2000
-	preparation, n := p.inputs.Preparation, p.inputs.Len()
+	preparation, n := p.Inputs.Preparation, p.Inputs.Len()
 	input := func(set *dataset.Set, i int) float64 {
 		if s := preparation.Scaling; s != nil {
 			return s.Mean[0] + s.Std[0]*float64(set.Inputs().At(i))
@@ -97,12 +97,12 @@ func bandPlot(con *console, p prediction, of string, levels []float64, values []
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(input(p.inputs.Set, a), input(p.inputs.Set, b)) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(input(p.Inputs.Set, a), input(p.Inputs.Set, b)) })
 	lines := make([]chart.Series, len(levels))
 	for level := range lines {
 		lines[level].Name = fmt.Sprint("quantile ", levels[level])
 		for k := 0; k < n; k += 1 + n/mostPoints {
-			lines[level].X, lines[level].Y = append(lines[level].X, input(p.inputs.Set, order[k])), append(lines[level].Y, float64(values[level*n+order[k]]))
+			lines[level].X, lines[level].Y = append(lines[level].X, input(p.Inputs.Set, order[k])), append(lines[level].Y, float64(values[level*n+order[k]]))
 		}
 	}
 	low, high := lines[slices.Index(levels, slices.Min(levels))], lines[slices.Index(levels, slices.Max(levels))]

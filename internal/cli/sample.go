@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run"
@@ -20,7 +21,7 @@ const maxImpliedChains = 1024
 type sampleCommand struct {
 	modelArgument
 	runFlags
-	paramsFlags `set:"params=The starting vector, or one for each chain (default: what init writes for this seed)."`
+	paramsFlags `set:"params=The starting vector, or one for each chain (default: initial values for this seed)."`
 	dataFlags
 
 	Posterior  bool     `group:"Target" help:"Sample the Bayesian posterior. It sets beta, and chooses a prior, a sampler and the steps."`
@@ -32,9 +33,9 @@ type sampleCommand struct {
 	Chains count    `group:"Chains" placeholder:"C" help:"Chains to run (default: 4, or one for each of several starting vectors)."`
 	Steps  count    `group:"Chains" placeholder:"N" help:"Steps of each chain after warm-up (default: 10000, or what suits a posterior)."`
 	Warmup *natural `group:"Chains" placeholder:"W" help:"Steps before those, in which proposals adapt (default: 2000, or what suits a posterior)."`
-	Thin   count    `group:"Chains" placeholder:"K" help:"Keep every Kth step as a draw (default 1)."`
+	Thin   count    `group:"Chains" placeholder:"K" help:"Keep every Kth step as a draw (default: 1, or what suits a posterior)."`
 
-	Algo         string   `group:"Sampler" placeholder:"NAME" help:"The sampler: ${samplers}. The first is the default."`
+	Algo         string   `group:"Sampler" placeholder:"NAME" help:"The sampler: ${samplers}. The first is the default, but for a posterior."`
 	Step         positive `group:"Sampler" placeholder:"S" help:"The size of proposals (default: adapted in warm-up)."`
 	Coords       count    `group:"Sampler" placeholder:"K" help:"Coordinates that a move changes (default: all)."`
 	Temperatures count    `group:"Sampler" placeholder:"N" help:"For tempering: the rungs of each chain's ladder (default 8)."`
@@ -118,7 +119,7 @@ func (s *session) sample(ctx context.Context, r *run.Chains) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	hooks, draws := s.hooks(), filepath.Join(s.path, run.DrawsFile)
-	hooks.Trace = func(w io.Writer, t run.Trace) error { return tracePlot(r.Config().Config, t).WritePNG(w) }
+	hooks.Trace = func(w io.Writer, t run.Trace) error { return chart.Trace(r.Config().Config, t).WritePNG(w) }
 	summary, err := r.Run(ctx, hooks)
 	saved := fmt.Sprintf("%s steps; %s holds %s draws of each chain", spelling.Count(r.Taken()), draws, spelling.Count(summary.Draws))
 	if err = s.end(summary.Reason, err, saved); err != nil {
@@ -133,10 +134,10 @@ func (s *session) sample(ctx context.Context, r *run.Chains) error {
 		return err
 	}
 	if s.aimless {
-		s.con.note("these are draws from exp(-loss) with beta = 1, which is no posterior unless the loss is the whole negative log-likelihood; add --posterior, or set --beta")
+		s.con.note("%s", withFlags(run.Aimless.Explain()))
 	}
-	if summary.ConstantLoss != nil && summary.Loss > 1.2**summary.ConstantLoss && *summary.ConstantLoss > 0 {
-		s.con.note("warning: the draws fit worse than a constant prediction, whose loss is %.6g; try --standardize, a longer --warmup, or another --prior-std", *summary.ConstantLoss)
+	for _, doubt := range summary.Doubts {
+		s.con.note("warning: %s", withFlags(doubt.Explain()))
 	}
 	if judge := "judging by the loss, "; summary.Warning != "" {
 		if strings.Contains(summary.Warning, "predict") {
@@ -161,6 +162,9 @@ func chainTable(s run.ChainSummary) table {
 	}
 	var t table
 	t.add("mean loss", fmt.Sprintf("%.6g", s.Loss))
+	if s.ConstantLoss != nil {
+		t.add("a constant", fmt.Sprintf("a loss of %.6g", *s.ConstantLoss))
+	}
 	t.addScore(s.Score)
 	t.add("acceptance", spell("%.1f%%", 100*s.Acceptance))
 	if s.SamplesPerMove > 0 {

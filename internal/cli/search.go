@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
@@ -16,7 +17,7 @@ import (
 type searchCommand struct {
 	modelArgument
 	runFlags
-	paramsFlags `set:"params=The starting vector (default: what init writes for this seed)."`
+	paramsFlags `set:"params=The starting vector (default: initial values for this seed)."`
 	dataFlags
 
 	Algo       string    `group:"Search" placeholder:"NAME" help:"The strategy: ${algorithms}. By default one that suits the problem, or the first if another of these flags is given."`
@@ -125,7 +126,7 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 	defer stop()
 	hooks, best := s.hooks(), filepath.Join(s.path, run.BestFile)
 	hooks.Curve = func(w io.Writer, h run.History) error {
-		return learningCurve(r.Config().Algorithm, h, s.rewards).WritePNG(w)
+		return chart.LearningCurve(r.Config().Algorithm, h, s.rewards).WritePNG(w)
 	}
 	summary, err := r.Run(ctx, hooks)
 	if err = s.end(summary.Reason, err, fmt.Sprintf("%s evaluations; %s holds the recommendation", spelling.Count(summary.Evals), best)); err != nil {

@@ -3,6 +3,7 @@
 package option
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -53,4 +54,16 @@ func Spell(err error, words func(name, value string) string) string {
 		message = strings.Replace(message, e.Error(), e.Spell(words), 1)
 	}
 	return message
+}
+
+// irregularFlags are the flags of the options that are not named after them.
+var irregularFlags = map[string]string{
+	"Targets": "target", "Set.ChannelsFirst": "channels-last", "Like": "run", "LearningRate": "lr", "Algorithm": "algo",
+}
+
+var capital = regexp.MustCompile(`\B[A-Z]`)
+
+// Flag returns an option's name on the command line, without the dashes before it.
+func Flag(name string) string {
+	return cmp.Or(irregularFlags[name], strings.ToLower(capital.ReplaceAllString(name, "-$0")))
 }

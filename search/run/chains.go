@@ -24,7 +24,7 @@ func (o ChainOptions) Check(path string, c ChainConfig, model Model) error {
 	if err := c.check(model); err != nil || c.Posterior { // The rest then depends on the data.
 		return err
 	}
-	c.setLengths(usualWarmup, usualSteps, &o.Steps)
+	c.setLengths(DefaultWarmup, DefaultSteps, &o.Steps)
 	return o.check(path, c, model)
 }
 
@@ -71,7 +71,8 @@ func (o ChainOptions) checkRoom(path string, c mcmc.Config, dim int, drawn int64
 // chainSettings is the content of a sampler's settings.json.
 type chainSettings struct {
 	settings
-	Steps int64 `json:"steps"`
+	Steps        int64 `json:"steps"`
+	DefaultPrior bool  `json:"default_prior,omitzero"`
 	ChainConfig
 }
 
@@ -101,7 +102,7 @@ func NewChains(path string, task *Task, starts [][]float32, c ChainConfig, o Cha
 		c.temper(task)
 		c.chooseSampler(task, &o.Steps)
 	} else {
-		c.setLengths(usualWarmup, usualSteps, &o.Steps)
+		c.setLengths(DefaultWarmup, DefaultSteps, &o.Steps)
 	}
 	given, space := c, mcmc.Space{Frozen: c.Frozen}
 	if c.Posterior {
@@ -120,7 +121,7 @@ func NewChains(path string, task *Task, starts [][]float32, c ChainConfig, o Cha
 		return nil, err
 	}
 	c.Config = r.sampler.Config()
-	r.before.ChainConfig = c
+	r.before.ChainConfig, r.before.DefaultPrior = c, c.Posterior && given.PriorStd == 0
 	r.before.settings, err = r.plan(path, Sampling, task)
 	return r, err
 }

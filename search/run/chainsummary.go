@@ -45,10 +45,22 @@ type ChainSummary struct {
 	Seconds         float64       `json:"seconds"`
 	Reason          search.Reason `json:"reason"`
 
-	Advice   Advice `json:"advice,omitzero"`   // on the warning
-	Checksum string `json:"checksum,omitzero"` // of the rest, and the run's id
+	Advice   Advice   `json:"advice,omitzero"`   // on the warning
+	Doubts   []Advice `json:"doubts,omitempty"`  // of a posterior
+	Checksum string   `json:"checksum,omitzero"` // of the rest, and the run's id
 
 	Unchanged bool `json:"-"` // the run had finished before
+}
+
+// SummarizeChains returns what can be said of chains that have ended, from the losses of each one's draws.
+func SummarizeChains(s *mcmc.Sampler, losses [][]float64) ChainSummary {
+	d, c := mcmc.Diagnose(losses), s.Config()
+	return ChainSummary{
+		Loss: Float(stat.Mean(slices.Concat(losses...), nil)), Acceptance: Float(s.Acceptance()),
+		BulkESS: Float(d.BulkESS), TailESS: Float(d.TailESS), RHat: Float(d.RHat), DiagnosticsThin: 1, Warning: d.Warning,
+		Chains: c.Chains, Draws: s.Draws(), Steps: max(0, s.Steps()-c.Warmup),
+		SamplesPerMove: s.SamplesPerMove(), Evals: s.Evals(), Seconds: s.Elapsed().Seconds(), Reason: OutOfSteps,
+	}
 }
 
 // summarise reads the assembled draws. Once ctx has ended it leaves out the held-out score.
@@ -59,13 +71,8 @@ func (r *Chains) summarise(ctx context.Context, e *Evaluators) (ChainSummary, er
 	if err != nil {
 		return ChainSummary{}, err
 	}
-	d := mcmc.Diagnose(losses)
-	s := ChainSummary{
-		Loss: Float(mean), Acceptance: Float(r.sampler.Acceptance()),
-		BulkESS: Float(d.BulkESS), TailESS: Float(d.TailESS), RHat: Float(d.RHat), DiagnosticsThin: thin, Warning: d.Warning,
-		Chains: config.Chains, Draws: draws, Steps: max(0, r.sampler.Steps()-config.Warmup),
-		SamplesPerMove: r.sampler.SamplesPerMove(), Evals: r.sampler.Evals(), Seconds: r.sampler.Elapsed().Seconds(), Reason: Interrupted,
-	}
+	s := SummarizeChains(r.sampler, losses)
+	s.Loss, s.DiagnosticsThin, s.Reason = Float(mean), thin, Interrupted
 	switch d, ok, err := r.diagnosePredictions(ctx); {
 	case err != nil && reasonFor(ctx, err) == Interrupted:
 		return s, nil
@@ -97,6 +104,7 @@ func (r *Chains) summarise(ctx context.Context, e *Evaluators) (ChainSummary, er
 		} else if !math.IsNaN(constant) {
 			s.ConstantLoss = new(Float(constant))
 		}
+		s.Doubts = r.doubtPosterior(mean, constant)
 	}
 	s.Reason = OutOfSteps
 	return s, nil

@@ -1,10 +1,14 @@
 package run
 
 import (
+	"bufio"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -127,6 +131,37 @@ func (f *Folder) Task(moved Files) (*Task, error) {
 	return f.settings.reload(model, moved)
 }
 
+// Summary returns the text of summary.json, which a run writes when it stops.
+func (f *Folder) Summary() ([]byte, error) { return os.ReadFile(f.File(summaryFile)) }
+
+// Losses returns those of a sampler's draws, chain after chain.
+func (f *Folder) Losses() (losses []float64, err error) {
+	err = f.eachLoss(func(loss float64) bool {
+		losses = append(losses, loss)
+		return true
+	})
+	return losses, err
+}
+
+// eachLoss stops once yield returns false.
+func (f *Folder) eachLoss(yield func(float64) bool) error {
+	file, err := os.Open(f.File(lossFile))
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // Nothing was written.
+	in, word := bufio.NewReader(file), make([]byte, 10)
+	if _, err = io.ReadFull(in, word); err == nil {
+		_, err = in.Discard(int(binary.LittleEndian.Uint16(word[8:]))) // the rest of the header
+	}
+	for err == nil {
+		if _, err = io.ReadFull(in, word[:8]); err == io.EOF || err == nil && !yield(math.Float64frombits(binary.LittleEndian.Uint64(word))) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: %w; expected the file as nograd wrote it", f.File(lossFile), err)
+}
+
 // Doubt returns a reason not to trust the run's result, or nil if the run came to a good end.
 func (f *Folder) Doubt() error {
 	var summary SearchSummary
@@ -136,6 +171,14 @@ func (f *Folder) Doubt() error {
 	switch summary.Reason {
 	case Interrupted, Failed, search.Diverged, search.OnlyNaN:
 		return fmt.Errorf("%s: its run did not come to a good end; the reason is %q", f.path, summary.Reason)
+	}
+	if chains := (ChainSummary{}); f.Kind() == Sampling && f.loadJSON(summaryFile, &chains) == nil {
+		const unmixed = 1.5 // far beyond the warning that most nets get
+		if chains.Doubts != nil {
+			return fmt.Errorf("%s: %w", f.path, chains.Doubts[0].Explain())
+		} else if chains.RHat > unmixed || chains.PredictionRHat != nil && *chains.PredictionRHat > unmixed {
+			return fmt.Errorf("%s: %s", f.path, chains.Warning)
+		}
 	}
 	if best, err := array.Read(f.File(BestFile)); f.Kind() == Searching && (err != nil || !summary.sealed(f.settings, best)) {
 		return fmt.Errorf("%s: is not as its run wrote it; resuming the run repairs it", f.File(BestFile))

@@ -32,7 +32,11 @@ func (l storedLimits) limits() Limits {
 	return Limits{l.Evals, time.Duration(l.Time), l.Patience, l.StopLoss}
 }
 
-// share returns how near a search is to the end of its budget or its time, from 0 to 1.
+// Share returns how near a search is to the end of its budget or its time, from 0 to 1.
+func (l Limits) Share(evals int64, elapsed time.Duration) float64 {
+	return l.share(float64(evals), elapsed.Seconds())
+}
+
 func (l Limits) share(evals, seconds float64) (share float64) {
 	if l.Evals > 0 {
 		share = evals / float64(l.Evals)

@@ -38,28 +38,30 @@ func withFile(model *flat.Model, path string) (m Model, err error) {
 }
 
 // LoadModel is the function of that name for a file that may say "input: auto". It then reads Data, and keeps
-// that for [Source.Task] or [Source.Inputs]. Labelled says which of the two will follow.
+// that for [Source.Task] or [Source.Prediction]. Labelled says which of the two will follow.
 func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
-	auto := false
-	m, err := flat.LoadFor(path, func() (shape flat.Shape, err error) {
-		if s.opened, err = s.open(s.preparation(), labelled); err != nil {
-			return nil, err
-		}
-		if auto = true; s.opened.table != nil {
-			return flat.Shape{s.opened.table.Width()}, nil
-		}
-		shape = s.opened.set.Inputs().Shape[1:]
-		if last := len(shape) - 1; last < 0 {
-			shape = flat.Shape{1}
-		} else if s.ChannelsLast || slices.Equal(shape, s.Like.ChannelsLast) {
-			shape = slices.Concat(shape[last:], shape[:last])
-		}
-		return shape, nil
-	})
-	if err != nil || auto { // The run writes the model anew, with the number.
+	m, err := flat.LoadFor(path, func() (flat.Shape, error) { return s.SampleShape(labelled) })
+	if err != nil || s.opened != nil { // The run writes the model anew, with the shape.
 		return Model{Model: m, Name: path}, err
 	}
 	return withFile(m, path)
+}
+
+// SampleShape returns the input of a model that fits the data, for [flat.ParseFor]. It keeps what it reads, as LoadModel does.
+func (s *Source) SampleShape(labelled bool) (shape flat.Shape, err error) {
+	if s.opened, err = s.open(s.preparation(), labelled); err != nil {
+		return nil, err
+	}
+	if s.opened.table != nil {
+		return flat.Shape{s.opened.table.Width()}, nil
+	}
+	shape = s.opened.set.Inputs().Shape[1:]
+	if last := len(shape) - 1; last < 0 {
+		shape = flat.Shape{1}
+	} else if s.ChannelsLast || slices.Equal(shape, s.Like.ChannelsLast) {
+		shape = slices.Concat(shape[last:], shape[:last])
+	}
+	return shape, nil
 }
 
 // text returns the model's file as it was loaded, or else one that equals the model.
@@ -89,8 +91,8 @@ func (m Model) blame(err error) error {
 	return fmt.Errorf("%w (model %s)", err, m.Name)
 }
 
-// Predictor returns what gives outputs: the model and its vectors as they are or, of a simulator, the policy and its part of each.
-func (m Model) Predictor(vectors *eval.Rows) (Model, *eval.Rows, error) {
+// predictor returns what gives outputs: the model and its vectors as they are or, of a simulator, the policy and its part of each.
+func (m Model) predictor(vectors *eval.Rows) (Model, *eval.Rows, error) {
 	if m.Model = m.Policy(); m.Model == nil {
 		return m, nil, fmt.Errorf("%s: has no layers, so it predicts nothing; a rollout runs its simulator", m.Name)
 	}

@@ -1,12 +1,8 @@
 package run
 
 import (
-	"bufio"
-	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
-	"os"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -79,27 +75,19 @@ func spread(n int, quantile func(p float64) float64) []float32 {
 
 // scaleByLosses multiplies each value by the typical residual of its vector.
 func (f *Folder) scaleByLosses(values []float32, vectors []int, loss flat.Loss) error {
-	file, err := os.Open(f.File(lossFile))
-	if err != nil {
-		return err
-	}
-	defer file.Close() //nolint:errcheck // Nothing was written.
-	in, word, next := bufio.NewReader(file), make([]byte, 10), 0
-	if _, err = io.ReadFull(in, word); err == nil {
-		_, err = in.Discard(int(binary.LittleEndian.Uint16(word[8:]))) // the rest of the header
-	}
-	for i, vector := range vectors {
-		for ; next <= vector && err == nil; next++ {
-			_, err = io.ReadFull(in, word[:8])
-		}
-		size := math.Float64frombits(binary.LittleEndian.Uint64(word)) / loss.Scale
-		if loss.Kind == flat.MSE {
+	draw := 0
+	err := f.eachLoss(func(size float64) bool {
+		if size /= loss.Scale; loss.Kind == flat.MSE {
 			size = math.Sqrt(size)
 		}
-		values[i] *= float32(size)
+		for ; len(vectors) > 0 && vectors[0] == draw; values, vectors = values[1:], vectors[1:] {
+			values[0] *= float32(size)
+		}
+		draw++
+		return len(vectors) > 0
+	})
+	if err == nil && len(vectors) > 0 {
+		err = fmt.Errorf("%s: has %d losses; expected one for each draw", f.File(lossFile), draw)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w; expected a loss for each draw", f.File(lossFile), err)
-	}
-	return nil
+	return err
 }

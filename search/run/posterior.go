@@ -17,7 +17,8 @@ import (
 // NoWarmup is a [ChainConfig]'s Warmup of none. There zero stands for 2,000 steps, or for what suits a posterior.
 const NoWarmup = -1
 
-const usualWarmup, usualSteps = 2000, 10_000
+// The lengths of chains, unless they are given or are a posterior's.
+const DefaultWarmup, DefaultSteps = 2000, 10_000
 
 func (c *ChainConfig) setLengths(warmup, steps int64, given *int64) {
 	if c.Warmup = cmp.Or(c.Warmup, warmup); c.Warmup == NoWarmup {
@@ -102,7 +103,10 @@ func (c ChainConfig) place(t *Task, starts [][]float32) (mcmc.Space, [][]float32
 	if starts != nil {
 		first = starts[0]
 	}
-	model, u, space := t.Model, findUnits(t, first), mcmc.Space{Frozen: c.Frozen}
+	model, u, space := t.Model, findUnits(t, nil), mcmc.Space{Frozen: c.Frozen}
+	if c.Frozen != nil { // Frozen layers are part of the model, but no other start may change the prior.
+		u = findUnits(t, first)
+	}
 	if c.PriorStd == 0 {
 		space.Centre, space.Scale = defaultPrior(model, u)
 	}

@@ -49,8 +49,9 @@ func TestPosteriorsHaveTheirClosedForms(t *testing.T) {
 			t.Errorf("%+v: %+v", test, summary)
 		}
 		folder := cases.Must(Open(path))(t)
-		problem, vectors, err := folder.Problem(task.Train.Data().Head(1))
+		p, err := folder.Prediction(Source{Samples: task.Train.Data().Head(1)})
 		succeed(t, err)
+		problem, vectors := p.Problem, p.Vectors
 		q := ensemble.Quantiles{Levels: []float64{0.9}}
 		cases.Close(t, test.loss, cases.Must(q.Predict(t.Context(), problem, vectors))(t), []float64{test.outputs}, 0.03)
 		if q.Noise, err = folder.Noise(); (err != nil) != (test.observations == 0) {
@@ -118,5 +119,22 @@ func TestTargetsOfAnySizeAreFitted(t *testing.T) {
 func TestOutputsThatAreNotInTheTargetsUnitsKeepTheirOwn(t *testing.T) {
 	if u := findUnits(levelTask(t, "{type: formula, code: exp(out) - y * out}", []float32{20, 30, 50}), nil); u.scale[0] != 1 {
 		t.Errorf("the logarithm of a rate has the scale %g", u.scale[0])
+	}
+}
+
+func TestAMeanAndTheLogarithmOfADeviationHaveTheirOwnUnits(t *testing.T) {
+	model := modelOf(t, `{input: [1], layers: [{type: dense, out: 2}], loss: {type: formula, targets: 1, code: "out[1] + ((y - out[0]) / exp(out[1]))**2 / 2"}}`)
+	data := cases.Must(dataset.New(2, []float32{-1, 1}, []float32{2e5, 4e5}))(t)
+	if u := findUnits(cases.Must(NewTask(model, data, nil))(t), nil); !slices.Equal(u.centre, []float32{0, 0, 3e5, float32(math.Log(1e5))}) {
+		t.Errorf("got %v", u)
+	}
+}
+
+func TestAPosteriorThatMisleadsIsDoubted(t *testing.T) {
+	data := cases.Must(dataset.New(4, []float32{1990, 2000, 2010, 2020}, []float32{1, 5e3, 2, 4e3, 4, 7e3, 4, 1e3}))(t)
+	task, path := cases.Must(NewTask(modelOf(t, "{input: [1], layers: [{type: dense, out: 2}], loss: mse}"), data, nil))(t), t.TempDir()
+	s := cases.Must(cases.Must(NewChains(path, task, nil, ChainConfig{Posterior: true}, ChainOptions{Steps: 100}))(t).Run(t.Context(), Hooks{}))(t)
+	if !slices.Contains(s.Doubts, PriorInputs) || !slices.Contains(s.Doubts, SharedNoise) || cases.Must(Open(path))(t).Doubt() == nil {
+		t.Errorf("got %+v", s)
 	}
 }

@@ -13,70 +13,56 @@ import (
 // vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It takes inputs as they are in the run's files, with
 // a table's in the order of its schema's Inputs, and prepares them as the run did. A simulator's are observations.
 func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, error) {
-	problem, vectors, err := f.Problem(inputs)
-	if err != nil {
-		return nil, err
-	}
-	return f.predict(ctx, problem, vectors)
+	return f.predict(ctx, Source{Samples: inputs})
 }
 
 // PredictFile is Predict for the samples in a file. A table's columns are found by their names.
 func (f *Folder) PredictFile(ctx context.Context, path string) ([]float32, error) {
-	problem, vectors, err := f.ProblemOfFile(path)
+	return f.predict(ctx, Source{Files: Files{Data: path}})
+}
+
+// A Prediction is vectors and inputs, ready for a pool or for [ensemble.Quantiles].
+type Prediction struct {
+	Problem *eval.Problem
+	Vectors *eval.Rows
+	Inputs  Inputs
+}
+
+// Prediction returns the run's vectors, and a source's inputs as the run prepares them.
+func (f *Folder) Prediction(s Source) (p Prediction, err error) {
+	model, err := f.Model()
+	if err != nil {
+		return p, err
+	}
+	values, err := weights.LoadVectors(f.Result(), model.Model)
+	if err != nil {
+		return p, err
+	}
+	s.Like = f.Preparation()
+	return s.Prediction(model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
+}
+
+// Prediction reads the inputs for a model's vectors. Those of a simulator are observations for its policy.
+func (s Source) Prediction(whole Model, vectors *eval.Rows) (p Prediction, err error) {
+	model, vectors, err := whole.predictor(vectors)
+	if err != nil {
+		return p, err
+	}
+	if p.Vectors = vectors; model.Model != whole.Model { // The run's data was for episodes.
+		s.Like = Preparation{}
+	}
+	if p.Inputs, err = s.inputs(model); err == nil {
+		p.Problem, err = model.Problem(p.Inputs.Set)
+	}
+	return p, err
+}
+
+func (f *Folder) predict(ctx context.Context, s Source) ([]float32, error) {
+	p, err := f.Prediction(s)
 	if err != nil {
 		return nil, err
 	}
-	return f.predict(ctx, problem, vectors)
-}
-
-// Problem returns the inputs as [Folder.Predict] prepares them, and the run's vectors: what [ensemble.Quantiles] takes.
-func (f *Folder) Problem(inputs *dataset.Set) (*eval.Problem, *eval.Rows, error) {
-	return f.problem(func(model Model, p Preparation) (*dataset.Set, error) {
-		data, err := dataset.FromArrays(inputs.Inputs(), dataset.Array{})
-		if err == nil {
-			data, err = p.arrange(model, data, false)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return p.standardize(data)
-	})
-}
-
-// ProblemOfFile is Problem for the samples in a file.
-func (f *Folder) ProblemOfFile(path string) (*eval.Problem, *eval.Rows, error) {
-	return f.problem(func(model Model, p Preparation) (*dataset.Set, error) {
-		in, err := Source{Files: Files{Data: path}, Like: p}.Inputs(model)
-		return in.Set, err
-	})
-}
-
-func (f *Folder) problem(prepare func(Model, Preparation) (*dataset.Set, error)) (*eval.Problem, *eval.Rows, error) {
-	whole, err := f.Model()
-	if err != nil {
-		return nil, nil, err
-	}
-	values, err := weights.LoadVectors(f.Result(), whole.Model)
-	if err != nil {
-		return nil, nil, err
-	}
-	model, vectors, err := whole.Predictor(eval.NewRows(len(values)/whole.Len(), whole.Len(), values))
-	if err != nil {
-		return nil, nil, err
-	}
-	p := f.Preparation()
-	if model.Model != whole.Model {
-		p = Preparation{}
-	}
-	data, err := prepare(model, p)
-	if err != nil {
-		return nil, nil, err
-	}
-	problem, err := model.Problem(data)
-	return problem, vectors, err
-}
-
-func (f *Folder) predict(ctx context.Context, problem *eval.Problem, vectors *eval.Rows) ([]float32, error) {
+	problem, vectors := p.Problem, p.Vectors
 	pool, err := eval.NewPool(problem, 0)
 	if err != nil {
 		return nil, err

@@ -212,7 +212,7 @@ func (s *Search) search(ctx context.Context, h Hooks, e *Evaluators, r *recorder
 	o.OnGeneration = func(p search.Progress) error {
 		err := r.record(ctx, p)
 		if h.Progress != nil {
-			h.Progress(Progress{s.share(float64(p.Evals), p.Elapsed.Seconds()), p.Evals, p.Elapsed, p.Loss, r.test.loss, r.test.accuracy})
+			h.Progress(Progress{s.Share(p.Evals, p.Elapsed), p.Evals, p.Elapsed, p.Loss, r.test.loss, r.test.accuracy})
 		}
 		return err
 	}
@@ -221,7 +221,7 @@ func (s *Search) search(ctx context.Context, h Hooks, e *Evaluators, r *recorder
 	if changed := !reflect.DeepEqual(s.stored(), s.before.storedLimits); changed && failure == nil && made > 0 && result.Evals == made && h.Note != nil {
 		h.Note("the search has gone no further, since " + s.Explain(result.Reason) + "; raise or lift that limit too")
 	}
-	summary := SearchSummary{Loss: Float(result.Loss), Evals: result.Evals, Generations: result.Generations, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}
+	summary := Summarize(result)
 	if failure == nil {
 		summary.Score, failure = r.finish(ctx, result.Best)
 	}

@@ -43,9 +43,27 @@ func (s SearchSummary) sealed(run settings, best dataset.Array) bool {
 	return stated == run.seal([]any{s, hash(array.Memory(best))})
 }
 
-// compare sets a result beside its start and a constant prediction, and warns if it is no better.
+// Summarize returns what can be said of a result without its task.
+func Summarize(r search.Result) SearchSummary {
+	s := SearchSummary{Loss: Float(r.Loss), Evals: r.Evals, Generations: r.Generations, Seconds: r.Elapsed.Seconds(), Reason: r.Reason}
+	if math.IsNaN(r.Loss) && r.Reason == "" { // It did not come to its end.
+		return s
+	}
+	switch s.StartLoss = new(Float(r.StartLoss)); {
+	case r.Reason == search.ReachedLoss:
+	case r.Loss >= r.StartLoss:
+		s.Warnings = append(s.Warnings, NotBelowStart)
+	case r.KeptEarlier:
+		s.Warnings = append(s.Warnings, NotBelowEarlier)
+	case r.Tethered:
+		s.Warnings = append(s.Warnings, Tethered)
+	}
+	return s
+}
+
+// compare sets a result beside a constant prediction, and warns if it is no better.
 func (s *SearchSummary) compare(ctx context.Context, result search.Result, t *Task) error {
-	if s.StartLoss = new(Float(result.StartLoss)); t.Model.Rewards() {
+	if t.Model.Rewards() {
 		s.Return = new(0 - s.Loss)
 	}
 	if t.Train.Noisy() {
@@ -69,19 +87,12 @@ func (s *SearchSummary) compare(ctx context.Context, result search.Result, t *Ta
 		penalty += loss.L1*math.Abs(float64(x)) + loss.L2*float64(x)*float64(x)
 	}
 	switch {
-	case result.Reason == search.ReachedLoss:
-	case result.Loss >= result.StartLoss:
-		s.Warnings = append(s.Warnings, NotBelowStart)
-	case result.KeptEarlier:
-		s.Warnings = append(s.Warnings, NotBelowEarlier)
-	case result.Tethered:
-		s.Warnings = append(s.Warnings, Tethered)
-	}
-	switch {
 	case result.Loss-penalty >= constant && result.Reason != search.ReachedLoss:
 		s.Warnings = append(s.Warnings, NotBelowConstant)
 	case s.TestLoss != nil && float64(*s.TestLoss)-penalty >= held.loss && (s.TestAccuracy == nil || float64(*s.TestAccuracy) <= held.accuracy):
 		s.Warnings = append(s.Warnings, Overfitted)
+	case result.Loss-penalty > constant/100 && t.unscaled(func(mean, deviation float64) bool { return math.Abs(mean) > 20*deviation }):
+		s.Warnings = append(s.Warnings, OffsetInputs)
 	}
 	return nil
 }

@@ -17,6 +17,10 @@ type Files struct{ Data, Labels, TestData, TestLabels string }
 // A Source says where samples are, and how to read them; see docs/data.md.
 type Source struct {
 	Files
+
+	// Samples and TestSamples, if not nil, take the place of the files.
+	Samples, TestSamples *dataset.Set
+
 	Limit        int  // if not zero, takes only so many samples of Data
 	ChannelsLast bool // the inputs are like [samples, 32, 32, 3]
 
@@ -90,8 +94,8 @@ type Inputs struct {
 	Notes       []error // as a [Task]'s
 }
 
-// Inputs reads Data without labels.
-func (s Source) Inputs(model Model) (in Inputs, err error) {
+// inputs reads Data without labels.
+func (s Source) inputs(model Model) (in Inputs, err error) {
 	s.Labels, s.Holdout = "", 0
 	in.Preparation = s.preparation()
 	f, err := s.read(model, &in.Preparation, false)
@@ -111,7 +115,14 @@ func (s Source) Inputs(model Model) (in Inputs, err error) {
 }
 
 // Task reads all the files, and checks them against the model.
-func (s Source) Task(model Model) (*Task, error) { return s.task(model, s.preparation()) }
+func (s Source) Task(model Model) (*Task, error) {
+	t, err := s.task(model, s.preparation())
+	if err != nil {
+		return nil, err
+	}
+	t.Notes = append(t.Notes, t.doubts()...)
+	return t, nil
+}
 
 func (s Source) task(model Model, p Preparation) (*Task, error) {
 	_, simulates := model.Simulator()
@@ -120,7 +131,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		return nil, option.Errorf("%s: has no simulator; expected no {Episodes} or {Series}", model.Name)
 	case simulates && (s.Labels+s.TestLabels != "" || s.Targets != nil):
 		return nil, option.Errorf("%s: is a simulator, which takes no {Labels} or {Targets}; put what its loss compares with in {Data}, and read it as data[t]", model.Name)
-	case simulates && s.Data == "":
+	case simulates && s.Data == "" && s.Samples == nil:
 		return s.episodes(model)
 	case p.Series && s.Standardize:
 		return nil, option.Errorf("{Series} makes one episode, so {Standardize} would leave only zeros; scale data in the simulator's code")
@@ -128,7 +139,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		return nil, option.Errorf("each sample of {Data} is an episode; expected no {Episodes}, or {Series} if the file is one")
 	case s.TestData == "" && s.TestLabels != "":
 		return nil, option.Errorf("{TestLabels} comes without {TestData}; expected both")
-	case s.TestData != "" && s.Holdout != 0:
+	case (s.TestData != "" || s.TestSamples != nil) && s.Holdout != 0:
 		return nil, option.Errorf("there are both {TestData} and {Holdout}; expected one")
 	}
 	data, err := s.read(model, &p, true)
@@ -136,7 +147,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		return nil, err
 	}
 	if !data.set.HasLabels() && !simulates {
-		return nil, option.Errorf("%s: comes without labels; expected {Labels} or, for a table, {Targets}", s.Data)
+		return nil, option.Errorf("%s: comes without labels; expected {Labels} or, for a table, {Targets}", data.set.Inputs().Name)
 	}
 	held, err := s.readTest(model, p)
 	if err != nil {
@@ -183,12 +194,12 @@ func (s Source) episodes(model Model) (*Task, error) {
 
 // readTest reads any held-out data as the training data was read.
 func (s Source) readTest(model Model, p Preparation) (*file, error) {
-	if s.TestData == "" {
+	if s.TestData == "" && s.TestSamples == nil {
 		return new(file), nil
 	}
-	test, err := Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, ChannelsLast: s.ChannelsLast}.read(model, &p, true)
+	test, err := Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, Samples: s.TestSamples, ChannelsLast: s.ChannelsLast}.read(model, &p, true)
 	if _, simulates := model.Simulator(); err == nil && !test.set.HasLabels() && !simulates {
-		err = option.Errorf("%s: comes without labels; expected {TestLabels}", s.TestData)
+		err = option.Errorf("%s: comes without labels; expected {TestLabels}", test.set.Inputs().Name)
 	}
 	return test, err
 }
@@ -212,17 +223,22 @@ func (f *file) standardize(part *dataset.Set, p Preparation) (*dataset.Set, erro
 // open is the one reader of data files.
 func (s Source) open(p Preparation, labelled bool) (f *file, err error) {
 	switch {
-	case s.Data == "":
+	case s.Data == "" && s.Samples == nil:
 		return nil, option.Errorf("{Data} is empty; expected a file")
 	case s.opened != nil:
 		return new(*s.opened), nil
 	}
 	f = new(file)
 	table := len(slices.Concat(s.Targets, s.Drop, s.Classes, s.Categorical, s.Keep)) > 0 || s.Header != "" || s.Decimal != "" || s.Missing != "" || s.Encoding != ""
-	if kind := array.KindOf(s.Data); kind == array.Text || kind == array.Unknown && (table || p.Table != nil) {
-		f.table, err = s.openTable(p, labelled)
-	} else if f.set, err = dataset.Load(s.Data, s.Labels); err == nil && table {
-		err = option.Errorf("%s: is an array, not a table; expected no {Targets}, {Drop}, {Missing} or other option for tables", s.Data)
+	if f.set = s.Samples; f.set == nil {
+		if kind := array.KindOf(s.Data); kind == array.Text || kind == array.Unknown && (table || p.Table != nil) {
+			f.table, err = s.openTable(p, labelled)
+			return f, err
+		}
+		f.set, err = dataset.Load(s.Data, s.Labels)
+	}
+	if err == nil && table {
+		err = option.Errorf("%s: is an array, not a table; expected no {Targets}, {Drop}, {Missing} or other option for tables", cmp.Or(s.Data, f.set.Inputs().Name))
 	}
 	return f, err
 }

@@ -43,7 +43,7 @@ func findUnits(t *Task, start []float32) units {
 		if !biased {
 			spread = math.Hypot(spread, mean)
 		}
-		if spread >= 0.25 && spread <= 2 && math.Abs(mean) <= 1 {
+		if spread >= 0.25 && spread <= 2 && math.Abs(mean) <= 1 || last.Act != flat.Identity && mean <= 1 {
 			continue
 		}
 		if features == 0 {
@@ -70,7 +70,8 @@ func lastLayer(model *flat.Model) (flat.Node, bool) {
 	for _, n := range slices.Backward(model.Nodes()) {
 		switch n.Layer.(type) {
 		case flat.Dense, flat.Conv:
-			return n, n.Act == flat.Identity && model.Output().Size()%n.Tensors[0].Shape[0] == 0
+			linear := n.Act == flat.Identity || n.Act == flat.ReLU || n.Act == flat.Softplus // The last two are, for large positive targets.
+			return n, linear && model.Output().Size()%n.Tensors[0].Shape[0] == 0
 		case flat.Flatten, flat.Reshape, flat.GlobalAvgPool:
 			if n.Act == flat.Identity && n.From == "" {
 				continue
@@ -82,7 +83,7 @@ func lastLayer(model *flat.Model) (flat.Node, bool) {
 }
 
 // targetMoments returns the mean and the deviation of the targets for each of the last layer's units.
-// It reports false for a formula that does not want its outputs near the targets.
+// A unit that a formula does not want near the targets gets the deviation 1, and the mean 0 or the logarithm of their deviation.
 func targetMoments(t *Task, last flat.Node) (means, spreads []float64, ok bool) {
 	labels, outputs, rows := t.Train.Data().Labels(), t.Model.Output().Size(), last.Tensors[0].Shape[0]
 	if width := labels.Width(); width != outputs && width != 1 {
@@ -106,17 +107,38 @@ func targetMoments(t *Task, last flat.Node) (means, spreads []float64, ok bool) 
 	if t.Model.Loss().Kind != flat.FormulaLoss {
 		return means, spreads, true
 	}
-	var guesses []float32
-	for _, away := range []float64{0, -10, 10} {
-		for i := range outputs {
-			guesses = append(guesses, float32(means[unit(i)]+away*spreads[unit(i)]))
+	// A formula's output may be a logarithm, or a variance. Few units are tried one by one, and many together.
+	held, group := make([]float32, outputs), max(1, rows/8)
+	for first := 0; first < rows; first += group {
+		at := func(value func(row int) float64) []float32 {
+			guess := slices.Clone(held)
+			for i := range guess {
+				if row := unit(i); row >= first && row < first+group {
+					guess[i] = float32(value(row))
+				}
+			}
+			return guess
+		}
+		away := func(by float64) []float32 { return at(func(row int) float64 { return means[row] + by*spreads[row] }) }
+		logarithm := at(func(row int) float64 { return math.Log(spreads[row]) })
+		losses, err := constantLosses(context.Background(), t.Train, slices.Concat(away(0), away(-10), away(10), logarithm, held))
+		if err != nil || losses == nil {
+			return nil, nil, false
+		}
+		if other := min(losses[3], losses[4]); losses[0] < min(losses[1], losses[2]) && (losses[0] < other || losses[0] < 2*other && math.Abs(means[first]) < spreads[first]) {
+			held = away(0)
+			continue
+		}
+		if losses[3] < losses[4] {
+			held = logarithm
+		}
+		for i, v := range held {
+			if row := unit(i); row >= first && row < first+group {
+				means[row], spreads[row] = float64(v), 1
+			}
 		}
 	}
-	losses, err := constantLosses(context.Background(), t.Train, append(guesses, make([]float32, outputs)...))
-	if err != nil || losses == nil {
-		return nil, nil, false
-	}
-	return means, spreads, losses[0] < min(losses[1], losses[2]) && (losses[0] < losses[3] || math.Abs(means[0]) < spreads[0])
+	return means, spreads, true
 }
 
 // featureSize returns the root mean square of the last layer's inputs, or 1 if that is near enough. It

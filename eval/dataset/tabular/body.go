@@ -92,6 +92,11 @@ func (b *body) add(r row) error {
 	if n := len(r.cells); n != b.width && (n < b.width || n != b.cells || r.width() > b.width) {
 		return b.raggedError(r)
 	}
+	for column := 0; b.options.Encoding != "" && column < b.width; column++ {
+		if bytes.Contains(r.cells[column], []byte("\uFFFD")) && slices.Contains(slices.Concat(b.inputs, b.targets, b.keep), column) {
+			return option.Errorf("line %d, %s is not %s; expected another {Encoding}", r.line, b.describe(column), b.options.Encoding)
+		}
+	}
 	if b.rows++; b.leavesOut(r) {
 		return nil
 	}
@@ -124,9 +129,20 @@ func (b *body) text(cell []byte) string {
 	return text(cell)
 }
 
+// isGap lets NA be a category, if the options or training have made it one.
+func (b *body) isGap(column int, cell []byte) bool {
+	if !isGap(cell) {
+		return false
+	} else if c := b.words[column]; c != nil && len(cell) > 0 {
+		_, known := c.exact[string(cell)]
+		return !c.listed && !known
+	}
+	return true
+}
+
 // leavesOut reports whether a row has a gap for which the options drop it.
 func (b *body) leavesOut(r row) bool {
-	hasGap := func(column int) bool { return isGap(r.cells[column]) }
+	hasGap := func(column int) bool { return b.isGap(column, r.cells[column]) }
 	switch {
 	case b.options.Missing == "":
 		return false
@@ -146,7 +162,7 @@ func (b *body) addValues(dst []float64, r row, columns []int) (err error) {
 	return nil
 }
 
-var errGap = errors.New("expected a value")
+var errGap, errNoTruth = errors.New("expected a value"), errors.New("expected True or False, as in other rows")
 
 func (b *body) value(r row, column int) (float64, error) {
 	cell := r.cells[column]
@@ -155,7 +171,7 @@ func (b *body) value(r row, column int) (float64, error) {
 			return v, err
 		}
 	}
-	switch gap := isGap(cell); {
+	switch gap := b.isGap(column, cell); {
 	case gap && b.options.Missing == "":
 		return 0, errGap
 	case gap:
@@ -169,7 +185,7 @@ func (b *body) value(r row, column int) (float64, error) {
 		category, err := b.words[column].read(cell, r.line)
 		return float64(category), err
 	case !isTruth(cell):
-		return 0, errors.New("expected True or False, as in other rows")
+		return 0, errNoTruth
 	case len(cell) == len("true"):
 		return 1, nil
 	}
@@ -198,11 +214,13 @@ func (b *body) cellError(r row, column int, cause error) error {
 		fix = ", so fill it in, or add {Missing drop}"
 	case cause == errGap:
 		fix = ", so fill it in, add {Missing drop} or {Missing mean}, or name the column in {Drop}"
-	case cause != errNoNumber:
+	case cause != errNoNumber && cause != errNoTruth:
 	case b.names == nil && b.samples == 1:
 		fix = "; if this line is a header, add {Header yes}"
 	case target:
 		fix = ", as in other labels; classes with names need a single {Targets}, and {Classes} if some are numbers"
+	case b.options.Like != nil:
+		fix = ", as in training"
 	default:
 		fix = ", so correct it, or name the column in {Drop} or {Categorical}"
 	}

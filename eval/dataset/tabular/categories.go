@@ -3,6 +3,7 @@ package tabular
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/option"
@@ -33,11 +34,14 @@ func (c *categoryReader) read(cell []byte, line int) (int, error) {
 		return category, nil
 	}
 	name := text(cell)
+	if whole, ok := strings.CutSuffix(name, ".0"); ok && isNumber(cell) { // as pandas writes codes once one is missing
+		name = whole
+	}
 	category, similar, ok := c.find(name)
 	switch {
 	case ok:
 	case c.fixed:
-		return 0, fmt.Errorf("training never saw that category, only %s", array.List(slices.DeleteFunc(slices.Clone(c.names), func(s string) bool { return s == "" })))
+		return 0, fmt.Errorf("training never saw that category, only %s; correct it or remove the row", array.List(slices.DeleteFunc(slices.Clone(c.names), func(s string) bool { return s == "" })))
 	case len(cell) > maxNameBytes || len(c.names) == maxCategories:
 		return 0, option.Errorf("expected at most %d categories, of up to %d bytes each, so name the column in {Drop}", maxCategories, maxNameBytes)
 	case !c.listed && isAmount(cell):

@@ -39,10 +39,10 @@ func (l layout) usualKind(column int) kind {
 	return kind(slices.Index(counts[:], slices.Max(counts[:])))
 }
 
-// startsWithText reports whether the first label that is there is no number.
+// startsWithText reports whether the first label that is there is no number, nor a stray word among numbers.
 func (l layout) startsWithText(column int) bool {
 	first := max(0, slices.IndexFunc(l.data, func(r row) bool { return !isGap(r.cell(column)) }))
-	return !isNumber(l.data[first].cell(column))
+	return !isNumber(l.data[first].cell(column)) && (len(l.data) < 3 || l.usualKind(column) != numbers || isAmount(l.data[first].cell(column)))
 }
 
 func (b *body) findKinds(c chooser) error {
@@ -67,7 +67,7 @@ func (b *body) findKinds(c chooser) error {
 	}
 	for _, column := range listed {
 		if b.words[column] == nil {
-			return option.Errorf("{Categorical} names %s; expected an input, and with the columns of training, one that had categories there", b.describe(column))
+			return option.Errorf("{Categorical} names %s; expected an input column, which any earlier training took as categories too", b.describe(column))
 		}
 	}
 	return nil
@@ -83,11 +83,17 @@ func (b *body) setKind(column int, k kind) {
 	}
 }
 
-// checkCategories refuses names and identifiers, from which nothing can be learnt.
+// checkCategories refuses names and identifiers, from which nothing can be learnt, and dates and numbers with units.
 func (b *body) checkCategories() error {
-	const few = 5
+	const few, many = 5, 24
 	for _, column := range b.inputs {
-		if c := b.words[column]; c != nil && !c.fixed && !c.listed && len(c.names) > few && 4*len(c.names) > 3*c.cells {
+		c := b.words[column]
+		switch {
+		case c == nil || c.fixed || c.listed:
+		case len(c.names) > many && !slices.ContainsFunc(c.names, func(name string) bool { return leadingDigits([]byte(name)) == 0 }):
+			return option.Errorf("%s has %d different values that start with a digit, such as %.40q; make them plain numbers, or name the column in {Drop} or {Categorical}",
+				b.describe(column), len(c.names), c.names[0])
+		case len(c.names) > few && 4*len(c.names) > 3*c.cells, len(c.names) > many && 2*len(c.names) > c.cells:
 			return option.Errorf("%s has %d different values in %d rows, such as %.40q, so it is no category; name the column in {Drop}",
 				b.describe(column), len(c.names), c.cells, c.names[0])
 		}

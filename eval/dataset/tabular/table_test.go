@@ -22,6 +22,10 @@ func TestTextAndGaps(t *testing.T) {
 	if got := fmt.Sprint(filled.Schema.Inputs()); got != "[size town=Bern town=Oslo town= ripe]" {
 		t.Errorf("the inputs are %s", got)
 	}
+	weights := ""
+	for i := range 30 {
+		weights += fmt.Sprint(i, " kg,1\n")
+	}
 	like := func(table *Table, missing Missing) Options {
 		return Options{Like: table.Schema, Unlabelled: true, Missing: missing}
 	}
@@ -38,6 +42,10 @@ func TestTextAndGaps(t *testing.T) {
 		{"a,y\n1,\n2,u\n3,NA\n", Options{Targets: []string{"y"}, Classes: []string{"u", "NA"}, Missing: DropRows}, "[2 3] [0 1]"},
 		{"a,b\n2,1\n3+,2\n2,7\n", Options{Categorical: []string{"a"}}, "[1 0 1 0 1 2 1 0 7]"},
 		{"a,b\n" + strings.Repeat(",1.5\n", 300) + "x,7\n", Options{Missing: FillMean}, "0 1 1.5 1 0 7]"},
+		{"a,b\nNA,1\n2.0,2\n2,7\n", Options{Categorical: []string{"a"}}, "[0 1 1 1 0 2 1 0 7]"},
+		{"a,b\n-$3,1\n(4),1\n", Options{}, `has "-$3"; expected a number`},
+		{"a,b\n" + strings.Repeat(weights, 4), Options{}, "that start with a digit"},
+		{"a,y\n1,oops\n2,5\n3,7\n", target("y"), `line 2, column 2 ("y") has "oops"; expected a number`},
 		{"a,y,z\n1,True,False\n", target("y", "z"), "[1] [1 0]"},
 
 		{messy, with(""), `line 3, column 1 ("size") has "NA"; expected a value, so fill it in, add Missing=drop or Missing=mean`},
@@ -93,7 +101,9 @@ func TestEncodings(t *testing.T) {
 			t.Errorf("%q: got %+v, %+v", encoding, table, table.Schema)
 		}
 	}
-	if _, err := Read(path, Options{Encoding: "klingon"}); err == nil {
-		t.Error("an unknown encoding is accepted")
+	for _, wrong := range []string{"klingon", "utf-8"} {
+		if _, err := Read(path, Options{Encoding: wrong}); err == nil || !strings.Contains(err.Error(), "Encoding") {
+			t.Errorf("%s: got %v", wrong, err)
+		}
 	}
 }

@@ -38,16 +38,16 @@ func isGap(cell []byte) bool {
 	if leadingDigits(cell) > 0 {
 		return false
 	}
-	return isOneOf(cell, "", "?", ".", "na", "n/a", "<na>", "nan", "null", `\n`, "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+	return isOneOf(cell, "", "?", ".", "na", "n/a", "<na>", "nan", "-nan", "null", `\n`, "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 }
 
 func isInfinity(cell []byte) bool { return isOneOf(cell, "inf", "-inf", "infinity", "-infinity") }
 
 func isTruth(cell []byte) bool { return isOneOf(cell, "true", "false") }
 
-// isAmount reports whether a cell is a number, perhaps with a currency or a per cent sign.
+// isAmount reports whether a cell is a number, perhaps with a currency, a per cent sign or brackets.
 func isAmount(cell []byte) bool {
-	return isInfinity(cell) || isNumber(bytes.TrimFunc(cell, func(r rune) bool { return r == '%' || unicode.In(r, unicode.Sc, unicode.Zs) }))
+	return isInfinity(cell) || isNumber(bytes.TrimFunc(bytes.TrimLeft(cell, "-+"), func(r rune) bool { return strings.ContainsRune("%()", r) || unicode.In(r, unicode.Sc, unicode.Zs) }))
 }
 
 func isOneOf(cell []byte, words ...string) bool {
@@ -56,5 +56,5 @@ func isOneOf(cell []byte, words ...string) bool {
 
 // isMissing reports whether a cell can be neither a name in a header nor, unless it is listed, a class.
 func isMissing(cell string) bool {
-	return cell != "." && isGap([]byte(cell)) || isInfinity([]byte(cell))
+	return cell != "." && !strings.EqualFold(cell, "-nan") && isGap([]byte(cell)) || isInfinity([]byte(cell))
 }

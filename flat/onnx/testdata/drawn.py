@@ -21,6 +21,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
 BATCH = 3
+STORED = pathlib.Path(__file__).with_name("drawn.zip")
 
 
 class Weighted(nn.Module):
@@ -161,7 +162,7 @@ def answer(model, x):
     return np.concatenate([session.run(None, {port.name: part})[-1] for part in parts])
 
 
-def main(seed=0, count=76, path=pathlib.Path(__file__).with_name("drawn.zip")):
+def main(seed=0, count=76, path=STORED):
     warnings.filterwarnings("ignore")
     logging.disable()
     onnxruntime.set_default_logger_severity(4)
@@ -173,7 +174,7 @@ def main(seed=0, count=76, path=pathlib.Path(__file__).with_name("drawn.zip")):
         try:
             model, x = exported(r)
             y = answer(model, x)
-        except Exception:  # The layers do not fit, or the exporter lacks one.
+        except Exception:  # noqa: BLE001, S112 - The layers do not fit, or the exporter lacks one.
             continue
         if np.isfinite(y).all():
             found[f"torch{len(found)}"] = model, x, y

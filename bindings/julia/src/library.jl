@@ -1,0 +1,122 @@
+# The C library, as nograd.h declares it. A column-major array is a row-major one with its axes reversed.
+
+const library = joinpath(dirname(@__DIR__), "deps", "libnograd." * Libdl.dlext)
+const MAX_AXES = 16
+const TYPES = (Float32, UInt8, Float64, Int64, UInt8)
+const TEXT = 5
+
+struct CArray
+    name::Ptr{UInt8}
+    data::Ptr{Cvoid}
+    type::Int64
+    axes::Int64
+    shape::NTuple{MAX_AXES,Int64}
+end
+
+# No task switch may come between a call and this, since the message is the thread's.
+@inline check(status::Cint) = status == 0 ? nothing : fail(status)
+
+@noinline function fail(status)
+    message = unsafe_string(@ccall library.nograd_message()::Cstring)
+    throw(status == 1 ? ArgumentError(message) : ErrorException(message))
+end
+
+"An object of the library's, with whatever it reads."
+mutable struct Handle
+    const number::UInt64
+    const kept::Any
+    Handle(number, kept) = finalizer(free, new(number, kept))
+end
+
+free(h::Handle) = @ccall library.nograd_free(h.number::UInt64)::Cint
+
+# With these, ccall keeps a handle alive during a call.
+Base.cconvert(::Type{UInt64}, h::Handle) = h
+Base.unsafe_convert(::Type{UInt64}, h::Handle) = h.number
+
+"Returns the values in a type that the library takes. It copies them only if it must."
+numbers(x::Array{<:Union{Float32,UInt8,Float64,Int64}}) = x
+numbers(x::AbstractArray{T}) where {T<:Real} = Array{T <: Union{Bool,UInt8} ? UInt8 : T <: Float32 ? Float32 : T <: Integer ? Int64 : Float64}(x)
+numbers(x::Real) = fill(Float64(x))
+numbers(x) = throw(ArgumentError("got a $(typeof(x)); expected an array of real numbers"))
+
+"Returns the values as the type, side by side in memory. It copies them only if it must."
+@inline dense(::Type{T}, x::Array{T}) where {T} = x
+@inline dense(::Type{T}, x::Base.FastContiguousSubArray{T,<:Any,<:Array}) where {T} = x
+dense(::Type{T}, x::AbstractArray) where {T} = Array{T}(x)
+
+json(x::Union{Bool,Integer}) = string(x)
+json(x::Real) = isinteger(x) && abs(x) < 2^53 ? string(Int64(x)) : string(Float64(x))
+json(x::Union{AbstractString,Symbol}) = "\"" * replace(String(x), r"[\"\\\x00-\x1f]" => c -> "\\u" * string(UInt16(c[1]); base=16, pad=4)) * "\""
+json(x::Union{AbstractVector,Tuple}) = "[" * join((json(item) for item in x), ", ") * "]"
+json(x::Union{AbstractDict,NamedTuple}) = "{" * join(("$(json(k)): $(json(v))" for (k, v) in pairs(x) if !isnothing(v)), ",\n") * "}"
+
+"Leaves out options and arrays that are `nothing`."
+function make(kind::Symbol, parent, options, arrays=(;))
+    given = [(String(name), numbers(x)) for (name, x) in pairs(arrays) if !isnothing(x)]
+    made, text = Ref{UInt64}(0), json(options)
+    isfile(library) || error("NoGrad has not been built; run Pkg.build(\"NoGrad\")")
+    f = Libdl.dlsym(Libdl.dlopen(library), Symbol(:nograd_, kind))
+    GC.@preserve given begin
+        list = CArray[
+            CArray(pointer(name), pointer(x), findfirst(==(eltype(x)), TYPES), ndims(x), ntuple(i -> i <= ndims(x) ? size(x, ndims(x) + 1 - i) : 0, MAX_AXES))
+            for (name, x) in given
+        ]
+        check(kind in (:model, :strategy) ?
+              @ccall($f(text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint) :
+              @ccall($f(something(parent, 0)::UInt64, text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint))
+    end
+    Handle(made[], (parent, given))
+end
+
+"Returns an array, a number or text."
+function field(h::Handle, name::String)
+    room, type = Vector{UInt8}(undef, 0), 0
+    while true
+        a = GC.@preserve name room begin
+            a = Ref(CArray(pointer(name), pointer(room), 0, 0, ntuple(_ -> 0, MAX_AXES)))
+            check(@ccall library.nograd_get(h::UInt64, a::Ref{CArray}, sizeof(room)::Int64)::Cint)
+            a[]
+        end
+        dims = reverse(a.shape[1:a.axes])
+        if a.type == type && size(room) == dims
+            return type == TEXT ? String(room) : isempty(dims) ? room[] : room
+        end
+        room, type = Array{TYPES[a.type]}(undef, dims), a.type
+    end
+end
+
+function tell(h::Handle, losses)
+    values = vec(collect(Float64, losses))
+    check(@ccall library.nograd_tell(h::UInt64, values::Ptr{Float64}, length(values)::Int64)::Cint)
+end
+
+function say(h::Handle)
+    for note in eachsplit(field(h, "notes"), '\n'; keepempty=false)
+        startswith(note, "warning: ") ? @warn(chopprefix(note, "warning: "), _module = nothing, _file = nothing) : @info(note)
+    end
+end
+
+"Waits for a job on the caller's task, so that Ctrl-C arrives, and the exceptions of `answer` do."
+function finish(job::Handle, answer=nothing, progress=false)
+    state, due, drawn = Ref{Cint}(0), time() + 0.5, false
+    try
+        while true
+            check(@ccall library.nograd_wait(job::UInt64, 0.02::Float64, state::Ref{Cint})::Cint)
+            state[] == 2 && break
+            state[] == 1 ? tell(job, answer(field(job, "population"))) : yield()
+            if progress && time() > due
+                share, loss = field(job, "progress.share"), field(job, "progress.loss")
+                print(stderr, "\r", rpad("#"^floor(Int, 20share), 20, '-'), " ", floor(Int, 100share), "%  loss ", round(loss; sigdigits=5), "\e[K")
+                due, drawn = time() + 0.25, true
+            end
+        end
+    catch
+        finalize(job)
+        rethrow()
+    finally
+        drawn && print(stderr, "\r\e[K")
+    end
+    say(job)
+    job
+end

@@ -1,0 +1,56 @@
+"""
+The outcome of a search or a sampler. A search has `best`. A sampler has `draws`, which is parameters × draws × chains, and
+their `losses`. Any other property is a field of the run's summary.json, such as `loss`, `test_accuracy` or `rhat`.
+"""
+struct Run
+    job::Handle
+end
+
+function Base.getproperty(r::Run, name::Symbol)
+    field(getfield(r, :job), name in (:best, :draws, :losses, :folder, :kind) ? String(name) : "summary.$name")
+end
+
+Base.show(io::IO, r::Run) = print(io, "NoGrad.Run(", r.kind, ", loss ", r.loss, ")")
+
+watched() = stderr isa Base.TTY
+
+function start(kind, objective, arrays; freeze=nothing, vectorized=false, progress=watched(), options...)
+    frozen, names = freeze isa AbstractVector{Bool} ? (freeze, nothing) : (nothing, freeze)
+    job = make(kind, objective isa Problem ? objective.handle : nothing, (; freeze=names, options...), (; arrays..., frozen))
+    Run(finish(job, vectorized ? objective : Θ -> [objective(Θ[:, i]) for i in axes(Θ, 2)], progress))
+end
+
+"""
+    search(objective, start=nothing; lower, upper, freeze, vectorized=false, progress, options...)
+
+Minimises a problem's loss, or any function of a `Vector{Float32}`. If `vectorized`, that takes a matrix and gives a loss for each
+column. The options are the flags of `nograd search`, such as `algo`, `evals`, `time`, `population`, `sigma` and `out`.
+"""
+search(objective, θ=nothing; lower=nothing, upper=nothing, options...) = start(:search, objective, (; start=θ, lower, upper); options...)
+
+"""
+    sample(objective, start=nothing; freeze, vectorized=false, progress, options...)
+
+Draws vectors with a density proportional to exp(−beta · loss), times any prior. The start is one vector, or a column for each
+chain. The options are the flags of `nograd sample`, such as `posterior`, `beta`, `prior_std`, `chains`, `steps` and `out`.
+"""
+sample(objective, θ=nothing; options...) = start(:sample, objective, (; start=θ); options...)
+
+"""
+    resume(folder, problem=nothing; options...)
+
+Goes on with a run, or extends it to more `evals` or `steps`. One whose data was arrays needs the same problem again.
+"""
+function resume(folder, problem=nothing; progress=watched(), options...)
+    Run(finish(make(:resume, isnothing(problem) ? nothing : problem.handle, (; run=folder, options...)), nothing, progress))
+end
+
+"Reads a run's folder. With a model, its vectors are in that one's order."
+open_run(folder, model=nothing) = Run(finish(make(:open, isnothing(model) ? nothing : model.handle, (; run=folder))))
+
+"""
+    outputs(run, x; options...)
+
+The prediction for new inputs, which are prepared as the run's were. A sampler's takes `quantiles` and `with_noise`.
+"""
+outputs(r::Run, x; options...) = GC.@preserve r predict(nothing, x, nothing; run=r.folder, options...)

@@ -1,0 +1,79 @@
+"""Waiting for the library's work, on the caller's thread: so Ctrl-C arrives, and a Python function's exception does."""
+
+import dataclasses
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from ctypes import c_int
+from typing import Any
+
+from ._library import Floats, Handle, c, check
+
+_RUNNING, _ASKING, _DONE = range(3)
+
+
+class NogradWarning(UserWarning):
+    """A reason to doubt a result."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """How far a search or a sampler has got. The loss is a generation's mean, or that of the first chain."""
+
+    share: float
+    evals: int
+    seconds: float
+    loss: float
+
+
+Reporter = bool | Callable[[Progress], object] | None
+
+
+def say(notes: Iterable[str], depth: int = 3) -> None:
+    for note in notes:
+        if note.startswith("warning: "):
+            warnings.warn(note.removeprefix("warning: "), NogradWarning, stacklevel=depth)
+        else:
+            print("nograd:", note, file=sys.stderr)
+
+
+class _Bar:
+    """One line that is drawn over itself, which terminals and notebooks both understand."""
+
+    drawn = False
+
+    def __call__(self, p: Progress) -> None:
+        line = f"{'#' * int(20 * p.share):-<20} {p.share:4.0%}  {p.evals:,} evaluations  {p.seconds:.0f} s  loss {p.loss:.5g}"
+        print(f"\r{line:<78}", end="", file=sys.stderr, flush=True)
+        self.drawn = True
+
+    def erase(self) -> None:
+        if self.drawn:
+            print("\r" + " " * 78, end="\r", file=sys.stderr, flush=True)
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or sys.stderr is not None and sys.stderr.isatty()
+
+
+def finish(job: Handle, answer: Callable[[Floats], Any] | None = None, progress: Reporter = False) -> None:
+    """Returns once the job is done. After any exception it has stopped, and has saved what it can."""
+    bar, state, due = _Bar(), c_int(), time.monotonic() + 0.5
+    report = progress if callable(progress) else bar if progress or progress is None and _is_watched() else None
+    try:
+        while True:
+            check(c.wait(job.number, 0.05, state))
+            if state.value == _DONE:
+                return
+            if state.value == _ASKING and answer:
+                job.tell(answer(job.array("population")))
+            if report and time.monotonic() > due:
+                report(Progress(**{key: math.nan if v is None else v for key, v in job.describe()["progress"].items()}))
+                due = time.monotonic() + 0.25
+    except BaseException:
+        job.free()
+        raise
+    finally:
+        bar.erase()

@@ -1,0 +1,170 @@
+"""The C library, as nograd.h declares it. ctypes releases the GIL for every call."""
+
+import ctypes
+import functools
+import json
+import math
+import os
+import sys
+import weakref
+from collections.abc import Mapping
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+_TYPES = [None, np.dtype("f4"), np.dtype("u1"), np.dtype("f8"), np.dtype("i8"), np.dtype("S1")]
+_ERRORS: dict[int, type[Exception]] = {1: ValueError, 3: OSError}
+_MAX_AXES = 16
+
+
+class _Array(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("data", c_void_p), ("type", c_int64), ("axes", c_int64), ("shape", c_int64 * _MAX_AXES))
+
+
+_MAKES = [c_char_p, POINTER(_Array), c_int64, POINTER(c_uint64)]
+_SIGNATURES: dict[str, list[Any]] = {
+    "free": [c_uint64],
+    "get": [c_uint64, POINTER(_Array), c_int64],
+    "model": _MAKES,
+    "strategy": _MAKES,
+    **dict.fromkeys(["problem", "search", "sample", "resume", "open", "predict"], [c_uint64, *_MAKES]),
+    "wait": [c_uint64, c_double, POINTER(c_int)],
+    "cancel": [c_uint64],
+    "tell": [c_uint64, c_void_p, c_int64],
+    "loss": [c_uint64, c_void_p, c_int64, POINTER(c_double)],
+    "batch_loss": [c_uint64, c_void_p, c_int64, c_void_p, c_int64, c_uint64, POINTER(c_double)],
+    "losses": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_uint64, c_void_p, POINTER(c_uint64)],
+    "act": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_int64, c_void_p, c_int64],
+}
+
+
+class _Library:
+    """Loads on first use, so that a process may import nograd and then fork."""
+
+    process: int | None = None  # in which it was loaded
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SIGNATURES and name != "message":
+            raise AttributeError(name)
+        if self.process not in (None, os.getpid()):
+            raise RuntimeError('nograd cannot run in a fork of a process that has used it; use multiprocessing.get_context("spawn")')
+        self.process = os.getpid()
+        function = getattr(_load(), "nograd_" + name)
+        function.argtypes, function.restype = _SIGNATURES.get(name, []), c_char_p if name == "message" else c_int
+        setattr(self, name, function)
+        return function
+
+    def forget(self) -> None:
+        self.__dict__ = {"process": self.process}
+
+
+@functools.cache
+def _load() -> ctypes.CDLL:
+    name = "libnograd" + {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+    return ctypes.CDLL(os.environ.get("NOGRAD_LIBRARY") or str(Path(__file__).with_name(name)))
+
+
+c = _Library()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=c.forget)
+
+
+def fail(status: int) -> NoReturn:
+    raise _ERRORS.get(status, RuntimeError)(c.message().decode(errors="replace"))
+
+
+def check(status: int) -> None:
+    if status:
+        fail(status)
+
+
+def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
+    """Returns the values in C order and in a type that the library takes. It copies them only if it must."""
+    array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)  # type: ignore[union-attr]
+    if array.dtype.kind == "c":
+        raise ValueError("the array is complex; expected real numbers")
+    if np.ma.is_masked(values):
+        raise ValueError("the array has masked values; fill them in")
+    if dtype is None:
+        dtype = array.dtype if array.dtype in _TYPES[1:5] else {"b": "u1", "i": "i8"}.get(array.dtype.kind, "f8")
+    return np.require(array, dtype, ["C", "A"])
+
+
+def address(array: NDArray[Any]) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # which is three times as fast as the other way
+    except (TypeError, ValueError):  # It is read-only, or empty.
+        return array.ctypes.data
+
+
+def plain(value: Any) -> Any:
+    """Returns a value for JSON. A whole float, such as 1e5, also serves as a count."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _free(number: int, kept: object) -> None:
+    """Holds on to what the library reads, until the library has let go of it."""
+    if c.process == os.getpid():
+        c.free(number)
+
+
+class Handle:
+    """An object of the library's, which lives until this one is collected."""
+
+    def __init__(self, number: int, kept: object) -> None:
+        self.number = number
+        self.free = weakref.finalize(self, _free, number, kept)
+
+    @classmethod
+    def make(cls, kind: str, parent: "Handle | None", options: Mapping[str, Any], arrays: Mapping[str, Any]) -> "Handle":
+        """Leaves out options and arrays that are None."""
+        given = {name: numbers(values) for name, values in arrays.items() if values is not None}
+        listed, made = (_Array * len(given))(), c_uint64()
+        for entry, (name, array) in zip(listed, given.items(), strict=True):
+            if array.ndim > _MAX_AXES:
+                raise ValueError(f"{name} has {array.ndim} axes; expected at most {_MAX_AXES}")
+            entry.name, entry.data, entry.type, entry.axes = name.encode(), address(array), _TYPES.index(array.dtype), array.ndim
+            entry.shape[: array.ndim] = array.shape
+        text = json.dumps(plain({key: value for key, value in options.items() if value is not None}), allow_nan=False).encode()
+        first = [] if kind in ("model", "strategy") else [parent.number if parent else 0]
+        check(getattr(c, kind)(*first, text, listed, len(given), made))
+        return cls(made.value, (parent, [array for name, array in given.items() if name in ("x", "y", "test_x", "test_y")]))
+
+    def array(self, name: str) -> NDArray[Any]:
+        field, room = _Array(name.encode()), np.empty(4096, "u1")
+        while True:
+            field.data = address(room)
+            check(c.get(self.number, field, len(room)))
+            dtype, shape = np.dtype(_TYPES[field.type]), field.shape[: field.axes]
+            size = dtype.itemsize * math.prod(shape)
+            if size == len(room):
+                return room.view(dtype).reshape(shape)
+            if size < len(room):
+                return room[:size].view(dtype).reshape(shape).copy()
+            room = np.empty(size, "u1")
+
+    def text(self, name: str) -> str:
+        return self.array(name).tobytes().decode()
+
+    def describe(self) -> dict[str, Any]:
+        return dict(json.loads(self.text("")))
+
+    def tell(self, losses: ArrayLike) -> None:
+        values = numbers(losses, "f8")
+        if sum(n > 1 for n in values.shape) > 1:
+            raise ValueError(f"the losses have the shape {values.shape}; expected one number for each member")
+        check(c.tell(self.number, address(values), values.size))

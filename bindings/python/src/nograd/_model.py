@@ -1,0 +1,113 @@
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._jobs import finish, say
+from ._library import Floats, Handle, address, c, check, numbers, plain
+
+Path = str | os.PathLike[str]
+ModelSource = Path | Mapping[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Tensor:
+    """A part of the parameter vector."""
+
+    shape: tuple[int, ...]
+    slice: slice
+
+
+def naming(source: ModelSource) -> dict[str, Any]:
+    """Returns the options that name a model."""
+    if isinstance(source, Mapping):
+        return {"text": json.dumps(plain(source), indent=1, ensure_ascii=False)}
+    if isinstance(source, str) and "\n" in source:
+        return {"text": source}
+    return {"onnx" if os.fspath(source).lower().endswith(".onnx") else "file": source}
+
+
+def either(name: str, data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns data as an option if it is a file, and else as an array."""
+    return ({name: data}, {}) if isinstance(data, str | os.PathLike) else ({}, {name: data})
+
+
+def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, Any], params: ArrayLike | None = None) -> Floats:
+    file, array = either("x", x)
+    job = Handle.make("predict", parent, {**file, **options}, {**array, "params": params})
+    finish(job)
+    say(job.describe()["notes"], 4)
+    return job.array("outputs")
+
+
+class Model:
+    """Layers, a loss, and the layout of their parameters in one vector. It never changes, and threads may share it.
+
+    The source is a model file or an ONNX file, or a model file's content as a dict or as lines of text. An ONNX
+    file may take a `loss`, and any other `weights`, which is a safetensors file. Either gives `params`.
+    """
+
+    size: int
+    """The number of parameters."""
+    input: tuple[int, ...]
+    output: tuple[int, ...]
+    tensors: dict[str, Tensor]
+
+    def __init__(self, source: ModelSource, *, loss: str | Mapping[str, Any] | None = None, weights: Path | None = None) -> None:
+        self._adopt(Handle.make("model", None, {**naming(source), "loss": loss, "weights": weights}, {}))
+        self.params: Floats | None = self._handle.array("params") if weights or "onnx" in naming(source) else None
+        say(self._handle.describe()["notes"])
+
+    def _adopt(self, handle: Handle, layout: Mapping[str, Any] | None = None) -> None:
+        fields, self._handle, self._layout, self.params = handle.describe(), handle, layout, None
+        self.size, self.input, self.output = fields["length"], tuple(fields["input"]), tuple(fields["output"])
+        self.tensors = {t["name"]: Tensor(tuple(t["shape"]), slice(t["offset"], t["offset"] + math.prod(t["shape"]))) for t in fields["tensors"]}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self.text, "layout": self._layout, "size": self.size, "tensors": self.tensors, "params": self.params}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._adopt(Handle.make("model", None, {"text": state["text"], "length": state.get("size")}, state.get("layout") or {}), state.get("layout"))
+        self.tensors, self.params = state.get("tensors", self.tensors), state.get("params")
+
+    @classmethod
+    def _restore(cls, **state: Any) -> "Model":
+        model = cls.__new__(cls)
+        model.__setstate__(state)
+        return model
+
+    def __repr__(self) -> str:
+        return f"<nograd.Model {list(self.input)} → {list(self.output)}, {self.size:,} parameters>"
+
+    @property
+    def text(self) -> str:
+        """The model as a model file."""
+        return self._handle.text("text")
+
+    def init(self, seed: int = 1) -> Floats:
+        """Returns a new vector of random weights and zero biases."""
+        return self._handle.array(f"init:{seed}")
+
+    def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
+        """Returns one vector's outputs, samples first. Of several vectors it returns the mean prediction, `vote` or `quantiles`."""
+        return predict(self._handle, x, options, params)
+
+    def act(self, params: ArrayLike, observations: ArrayLike) -> Floats:
+        """Returns the outputs of row i of `params` for row i of `observations`. One vector serves all rows, or a single observation."""
+        vectors, seen = numbers(params, "f4"), numbers(observations, "f4")
+        if vectors.ndim not in (1, 2):
+            raise ValueError(f"params has the shape {vectors.shape}; expected ({self.size},) or (members, {self.size})")
+        single = vectors.ndim == 1 and seen.shape == self.input
+        shape = seen.shape if single else seen.shape[1:]
+        if seen.ndim == 0 or len(shape) > 1 and len(self.input) > 1 and [n for n in shape if n > 1] != [n for n in self.input if n > 1]:
+            raise ValueError(f"each observation has the shape {shape}; expected {self.input}")
+        rows, members = 1 if single else len(seen), len(vectors) if vectors.ndim == 2 else 1
+        out = np.empty(self.output if single else (rows, *self.output), "f4")
+        sizes = math.prod(shape), math.prod(self.output)
+        check(c.act(self._handle.number, address(vectors), members, vectors.shape[-1], address(seen), rows, sizes[0], address(out), sizes[1]))
+        return out

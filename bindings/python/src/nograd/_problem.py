@@ -1,0 +1,92 @@
+import functools
+from ctypes import c_double, c_uint64
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._jobs import finish, say
+from ._library import Doubles, Handle, address, c, check, fail, numbers
+from ._model import Model, ModelSource, Path, either, naming
+
+_FLOAT32 = np.dtype("f4")
+_LONG = 2e9  # multiply-adds, past which a call goes to the background so that Ctrl-C can end it
+
+Data = ArrayLike | Path | None
+
+
+def _indices(batch: ArrayLike | None) -> NDArray[np.int64] | None:
+    if batch is None:
+        return None
+    given = numbers(batch)
+    if np.asarray(batch).dtype.kind not in "iu" or given.ndim != 1 or not given.size:
+        raise ValueError("the batch is no list of samples; expected one or more whole numbers")
+    return numbers(given, "i8")
+
+
+class Problem:
+    """A model with its data: a function from a vector to its loss. Threads may share it.
+
+    The data is arrays, samples first, or files. Arrays of float32 or uint8 in C order are not copied, and must not change
+    afterwards. A simulator has no `y`, and may have no `x`. The options are the command's flags for data and for compute,
+    such as `target`, `standardize`, `holdout`, `episodes`, `seed`, `workers` and `device`.
+    """
+
+    model: Model
+    samples: int
+    """The number of samples for training."""
+
+    def __init__(
+        self, model: Model | ModelSource, x: Data = None, y: Data = None, *, test_x: Data = None, test_y: Data = None, **options: Any
+    ) -> None:
+        self._recipe = functools.partial(Problem, x=x, y=y, test_x=test_x, test_y=test_y, **options)
+        arrays: dict[str, Any] = {}
+        for name, data in {"x": x, "y": y, "test_x": test_x, "test_y": test_y}.items():
+            file, array = either(name, data)
+            options, arrays = options | file, arrays | array
+        if isinstance(model, Model):
+            self._handle, self.model = Handle.make("problem", model._handle, options, arrays), model
+        else:
+            self._handle = Handle.make("problem", None, options | naming(model), arrays)
+            self.model = Model._restore(text=self._handle.text("text"))
+        fields = self._handle.describe()
+        self.samples, self._work, self._seed = fields["samples"], fields["work"], int(options.get("seed", 1))
+        self._number, self._quick = self._handle.number, self.samples * self._work < _LONG
+        say(fields["notes"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._recipe, (self.model,)
+
+    def __repr__(self) -> str:
+        return f"<nograd.Problem of {self.samples:,} samples, {self.model.size:,} parameters>"
+
+    def loss(self, params: ArrayLike, *, batch: ArrayLike | None = None, seed: int | None = None) -> float:
+        """Returns one vector's loss, on the samples that `batch` lists, or on all. The seed is for a simulator's random draws."""
+        if type(params) is not np.ndarray or params.dtype is not _FLOAT32 or not params.flags.carray:
+            params = numbers(params, _FLOAT32)
+        if params.ndim != 1:
+            raise ValueError(f"params has the shape {params.shape}; expected ({self.model.size},), or a call of losses")
+        loss = c_double()
+        if self._quick and batch is None and seed is None:
+            if status := c.loss(self._number, address(params), len(params), loss):
+                fail(status)
+            return loss.value
+        listed = _indices(batch)
+        if listed is None or len(listed) * self._work >= _LONG:
+            return float(self.losses(params[None], batch=listed, seed=seed)[0])
+        check(c.batch_loss(self._number, address(params), len(params), address(listed), len(listed), self._seed if seed is None else seed, loss))
+        return loss.value
+
+    __call__ = loss
+
+    def losses(self, params: ArrayLike, *, batch: ArrayLike | None = None, seed: int | None = None) -> Doubles:
+        """Returns the loss of each row, on all workers."""
+        vectors, listed = numbers(params, _FLOAT32), _indices(batch)
+        if vectors.ndim != 2:
+            raise ValueError(f"params has the shape {vectors.shape}; expected (members, {self.model.size})")
+        losses, samples = np.empty(len(vectors)), (None, 0) if listed is None else (address(listed), len(listed))
+        job = c_uint64() if len(vectors) * (samples[1] or self.samples) * self._work >= _LONG else None
+        check(c.losses(self._number, address(vectors), *vectors.shape, *samples, self._seed if seed is None else seed, address(losses), job))
+        if job is not None:
+            finish(Handle(job.value, (self, vectors, losses)))
+        return losses

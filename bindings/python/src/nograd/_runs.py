@@ -1,0 +1,192 @@
+"""Searches and samplers, and their results."""
+
+import functools
+import math
+import os
+import pathlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._jobs import Reporter, finish, say
+from ._library import Doubles, Floats, Handle
+from ._model import Model, Path, predict
+from ._problem import Problem
+
+Objective = Problem | Callable[[Floats], Any]
+Freeze = str | Sequence[str] | ArrayLike | None
+
+
+class _Run:
+    summary: dict[str, Any]
+    """The fields of a run's summary.json."""
+    folder: pathlib.Path | None
+    """The run's folder, if it has one that lasts."""
+    _arrays: tuple[str, ...]
+
+    def __init__(self, job: Handle, model: Model | None, lasts: bool) -> None:
+        fields = job.describe()
+        self._job, self._model, self._path, self.summary = job, model, fields.get("folder"), fields.get("summary", {})
+        self.folder = pathlib.Path(fields["folder"]) if lasts else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in (*self._arrays, "summary", "folder")}
+        return fields | {"_model": self.model, "_path": self.folder}
+
+    @property
+    def model(self) -> Model | None:
+        """The model, or None for a function."""
+        if self._model is None and self._path:
+            self._model = Model(os.path.join(self._path, "model.yaml"))
+        return self._model
+
+    @property
+    def loss(self) -> float:
+        """That of the best vector on all the training data, or the mean of the draws'."""
+        return math.nan if self.summary.get("loss") is None else float(self.summary["loss"])
+
+    def predict(self, x: ArrayLike | Path, **options: Any) -> Floats:
+        """Returns the prediction for new inputs, which it prepares as the run did. Chains take `quantiles`, `with_noise` and `vote`."""
+        if not self._path:
+            raise ValueError("only a problem's run predicts, and after pickling only one that has a folder; give it `out`")
+        return predict(None, x, {"run": self._path, **options})
+
+
+class Result(_Run):
+    """The outcome of a search."""
+
+    _arrays = ("best",)
+
+    @functools.cached_property
+    def best(self) -> Floats:
+        return self._job.array("best")
+
+    def __repr__(self) -> str:
+        return f"<nograd.Result: a loss of {self.loss:.6g} after {self.summary.get('evals', 0):,} evaluations>"
+
+
+class Chains(_Run):
+    """The outcome of a sampler."""
+
+    _arrays = ("draws", "losses")
+
+    @functools.cached_property
+    def draws(self) -> Floats:
+        """Chains × draws × parameters."""
+        return self._job.array("draws")
+
+    @functools.cached_property
+    def losses(self) -> Doubles:
+        """Chains × draws."""
+        return self._job.array("losses")
+
+    def __repr__(self) -> str:
+        return f"<nograd.Chains: {self.summary.get('chains')} × {self.summary.get('draws', 0):,} draws, R-hat {self.summary.get('rhat')}>"
+
+    def to_arviz(self) -> Any:
+        """Returns the draws for ArviZ, with a variable for each tensor, or `params` for a function, and the loss in `sample_stats`."""
+        import arviz
+
+        draws, posterior = self.draws, {"params": self.draws}
+        if self.model:
+            if draws.shape[-1] != self.model.size:  # A trajectory's draw is several vectors.
+                draws = draws.reshape(*draws.shape[:2], -1, self.model.size)
+            posterior = {name: draws[..., t.slice].reshape(draws.shape[:-1] + t.shape) for name, t in self.model.tensors.items()}
+        return arviz.from_dict({"posterior": posterior, "sample_stats": {"loss": self.losses}})
+
+
+def _answerer(function: Callable[[Floats], Any], vectorized: bool) -> Callable[[Floats], Any]:
+    if not callable(function):
+        raise TypeError(f"the objective is a {type(function).__name__}; expected a Problem, or a function of a vector")
+    return function if vectorized else lambda population: [float(function(member)) for member in population]
+
+
+def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:
+    """Returns names for the library, or else a mask."""
+    names: Any = [freeze] if isinstance(freeze, str) else freeze
+    if names is None or not len(names):
+        return None, None
+    if not all(isinstance(name, str) for name in names):
+        if np.asarray(names).dtype != bool:
+            raise ValueError("freeze holds numbers; expected names, or True or False for each parameter")
+        return None, names
+    if not model or not model._layout:
+        return list(names), None
+    mask = np.zeros(model.size, bool)
+    for name in names:
+        within = [t for full, t in model.tensors.items() if (full + ".").startswith(name + ".")]
+        if not within:
+            raise ValueError(f"freeze names {name!r}, which is no module or parameter of {', '.join(model.tensors)}")
+        for tensor in within:
+            mask[tensor.slice] = True
+    return None, mask
+
+
+def _run(
+    kind: str, objective: Objective, options: Mapping[str, Any], arrays: Mapping[str, Any], freeze: Freeze, vectorized: bool, progress: Reporter
+) -> tuple[Handle, Model | None, bool]:
+    parent, model, answer = None, None, None
+    if isinstance(objective, Problem):
+        parent, model = objective._handle, objective.model
+    else:
+        answer = _answerer(objective, vectorized)
+    names, mask = _freezing(freeze, model)
+    job = Handle.make(kind, parent, {**options, "freeze": names}, {**arrays, "frozen": mask})
+    finish(job, answer, progress)
+    say(job.describe()["notes"], 4)
+    return job, model, bool(options.get("out"))
+
+
+def search(
+    objective: Objective,
+    start: ArrayLike | None = None,
+    *,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
+    freeze: Freeze = None,
+    vectorized: bool = False,
+    progress: Reporter = None,
+    **options: Any,
+) -> Result:
+    """Minimises a problem's loss, or any function of a float32 vector. If `vectorized`, that takes a matrix and gives a loss for each row.
+
+    The options are the flags of `nograd search`: `algo`, `evals`, `time`, `population`, `sigma`, `lr`, `batch`, `seed`,
+    `out` and so on. `progress` is a function of a `Progress`, or says whether to draw a bar; by default a terminal or a notebook has one.
+    """
+    return Result(*_run("search", objective, options, {"start": start, "lower": lower, "upper": upper}, freeze, vectorized, progress))
+
+
+def sample(
+    objective: Objective,
+    start: ArrayLike | None = None,
+    *,
+    freeze: Freeze = None,
+    vectorized: bool = False,
+    progress: Reporter = None,
+    **options: Any,
+) -> Chains:
+    """Draws vectors with a density proportional to exp(−beta · loss), times any prior. `start` is one vector, or one for each chain.
+
+    The options are the flags of `nograd sample`: `posterior`, `noise`, `beta`, `prior_std`, `algo`, `chains`, `steps`,
+    `warmup`, `thin`, `seed`, `out` and so on. The rest is as for `search`.
+    """
+    return Chains(*_run("sample", objective, options, {"start": start}, freeze, vectorized, progress))
+
+
+def _outcome(job: Handle, model: Model | None) -> Result | Chains:
+    say(job.describe()["notes"], 4)
+    return (Result if job.text("kind") == "search" else Chains)(job, model, True)
+
+
+def resume(folder: Path, problem: Problem | None = None, *, progress: Reporter = None, **options: Any) -> Result | Chains:
+    """Goes on with a run, or extends it to more `evals` or `steps`. One whose data was arrays needs the same problem again."""
+    job = Handle.make("resume", problem._handle if problem else None, {"run": folder, **options}, {})
+    finish(job, None, progress)
+    return _outcome(job, problem.model if problem else None)
+
+
+def open_run(folder: Path, model: Model | None = None) -> Result | Chains:
+    """Reads a run's folder. With a model from `from_torch`, its vectors are in that one's order."""
+    return _outcome(Handle.make("open", model._handle if model else None, {"run": folder}, {}), model)

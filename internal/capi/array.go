@@ -1,0 +1,126 @@
+package capi
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
+)
+
+// A Type is that of an array's elements, numbered as in nograd.h.
+type Type int64
+
+const (
+	float32s Type = iota + 1
+	uint8s
+	float64s
+	int64s
+	text
+)
+
+// Size returns the bytes of an element, or zero if there is no such type.
+func (t Type) Size() int {
+	return map[Type]int{float32s: 4, uint8s: 1, float64s: 8, int64s: 8, text: 1}[t]
+}
+
+// An Array is the host's memory, or memory that is to be copied there.
+type Array struct {
+	Name  string
+	Type  Type
+	Shape []int
+	Bytes []byte
+}
+
+// A Matrix is rows of float32, end to end.
+type Matrix struct {
+	Rows, Width int
+	Values      []float32
+}
+
+func (m Matrix) row(i int) []float32 { return m.Values[i*m.Width:][:m.Width] }
+
+func floatArray(values []float32, shape ...int) Array {
+	return Array{Type: float32s, Shape: shape, Bytes: memory.Bytes(values)}
+}
+
+func doubleArray(values []float64, shape ...int) Array {
+	return Array{Type: float64s, Shape: shape, Bytes: memory.Bytes(values)}
+}
+
+func textArray(s string) Array { return Array{Type: text, Shape: []int{len(s)}, Bytes: []byte(s)} }
+
+// fromJSON returns numbers as such, a list of strings as lines, and an object as it is.
+func fromJSON(value []byte) Array {
+	number := math.NaN() // which null leaves as it is
+	var numbers []float64
+	var word string
+	var lines []string
+	switch {
+	case json.Unmarshal(value, &number) == nil:
+		return doubleArray([]float64{number})
+	case json.Unmarshal(value, &word) == nil:
+		return textArray(word)
+	case json.Unmarshal(value, &lines) == nil:
+		return textArray(strings.Join(lines, "\n"))
+	case json.Unmarshal(value, &numbers) == nil:
+		return doubleArray(numbers, len(numbers))
+	}
+	return textArray(string(value))
+}
+
+// samples shares float32 and uint8, and converts the others.
+func (a Array) samples() (result dataset.Array, err error) {
+	result = dataset.Array{Name: a.Name, Shape: a.Shape}
+	switch a.Type {
+	case float32s:
+		result.Floats = memory.As[float32](a.Bytes)
+	case uint8s, text:
+		result.Bytes = a.Bytes
+	case int64s:
+		result.Floats, err = narrow(a.Name, memory.As[int64](a.Bytes))
+	default:
+		result.Floats, err = narrow(a.Name, memory.As[float64](a.Bytes))
+	}
+	return result, err
+}
+
+func narrow[T int64 | float64](name string, values []T) ([]float32, error) {
+	floats := make([]float32, len(values))
+	for i, v := range values {
+		if floats[i] = float32(v); array.Overflows(float64(v)) {
+			return nil, fmt.Errorf("%s has %v; expected at most 3.4e+38 in magnitude, the range of float32", name, v)
+		}
+	}
+	return floats, nil
+}
+
+// vectors returns a copy of one vector, or of a matrix of them. A single number stands for a whole vector. A nil array has none.
+func (a *Array) vectors(length int) ([][]float32, error) {
+	if a == nil {
+		return nil, nil
+	}
+	values, err := a.samples()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(a.Shape) == 0:
+		return [][]float32{slices.Repeat(values.Float32s(), length)}, nil
+	case a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
+		return nil, fmt.Errorf("%s has the shape %s; expected vectors of %d parameters", a.Name, array.Format(a.Shape), length)
+	}
+	return slices.Collect(slices.Chunk(slices.Clone(values.Float32s()), length)), nil
+}
+
+// vector is vectors for just one.
+func (a *Array) vector(length int) ([]float32, error) {
+	all, err := a.vectors(length)
+	if len(all) > 1 {
+		return nil, fmt.Errorf("%s holds %d vectors; expected one", a.Name, len(all))
+	}
+	return append(all, nil)[0], err
+}

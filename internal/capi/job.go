@@ -1,0 +1,235 @@
+package capi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+// The states of nograd.h.
+const (
+	running = iota
+	asking
+	done
+)
+
+// A job is work in the background, and then its results.
+type job struct {
+	ctx    context.Context
+	cancel func()
+	done   chan struct{}
+	err    error // once done
+
+	asked chan struct{} // has a value from when there is a question until the host has noticed
+	told  chan []float64
+
+	sync.Mutex
+	question  Array // the population whose losses the host owes, or none
+	progress  run.Progress
+	notes     []string
+	fields    map[string]any
+	arrays    map[string]func() (Array, error)
+	temporary string // a folder to remove
+}
+
+func newJob(notes []error) *job {
+	return &job{
+		done: make(chan struct{}), asked: make(chan struct{}, 1), told: make(chan []float64, 1),
+		notes: spellAll(notes), fields: map[string]any{}, arrays: map[string]func() (Array, error){},
+	}
+}
+
+func (j *job) start(work func(context.Context) error) *job {
+	j.ctx, j.cancel = context.WithCancel(context.Background())
+	go func() {
+		defer close(j.done)
+		if err := Guard(func() error { return work(j.ctx) }); err != nil {
+			j.err = statusError{failed, err}
+		}
+	}()
+	return j
+}
+
+func (j *job) close() error {
+	j.cancel()
+	<-j.done
+	return os.RemoveAll(j.temporary)
+}
+
+func (j *job) note(message string) {
+	j.Lock()
+	defer j.Unlock()
+	j.notes = append(j.notes, message)
+}
+
+func (j *job) report(p run.Progress) {
+	j.Lock()
+	defer j.Unlock()
+	j.progress = p
+}
+
+// set gives the job a field. An array that takes time to make may come as a function.
+func (j *job) set(name string, value any) {
+	j.Lock()
+	defer j.Unlock()
+	switch value := value.(type) {
+	case Array:
+		j.arrays[name] = func() (Array, error) { return value, nil }
+	case func() (Array, error):
+		j.arrays[name] = value
+	default:
+		j.fields[name] = value
+	}
+}
+
+func (j *job) describe() any {
+	j.Lock()
+	defer j.Unlock()
+	fields, p := maps.Clone(j.fields), j.progress
+	fields["notes"] = slices.Clone(j.notes)
+	fields["progress"] = map[string]any{"share": run.Float(p.Share), "evals": p.Evals, "seconds": p.Elapsed.Seconds(), "loss": run.Float(p.Loss)}
+	return fields
+}
+
+func (j *job) array(name string) (Array, error) {
+	j.Lock()
+	question, get := j.question, j.arrays[name]
+	j.Unlock()
+	switch {
+	case name == "population" && question.Type == 0:
+		return Array{}, errNotAsking
+	case name == "population":
+		return question, nil
+	case get != nil:
+		return get()
+	}
+	return Array{}, nil
+}
+
+var errNotAsking = errors.New("the job is not asking for losses")
+
+// Wait returns a job's state, and its error once it is done.
+func Wait(h Handle, seconds float64) (int, error) {
+	j, err := find[*job](h, "a job")
+	if err != nil {
+		return done, err
+	}
+	timer := time.NewTimer(time.Duration(min(seconds, 1e9) * float64(time.Second)))
+	defer timer.Stop()
+	for late := false; ; {
+		j.Lock()
+		asks := j.question.Type != 0
+		j.Unlock()
+		select {
+		case <-j.done:
+			return done, j.err
+		default:
+		}
+		if asks {
+			return asking, nil
+		} else if late {
+			return running, nil
+		}
+		select {
+		case <-j.done:
+		case <-j.asked:
+		case <-timer.C:
+			late = true
+		}
+	}
+}
+
+// Cancel does not wait.
+func Cancel(h Handle) error {
+	j, err := find[*job](h, "a job")
+	if err == nil {
+		j.cancel()
+		j.withdraw()
+	}
+	return err
+}
+
+func (j *job) withdraw() {
+	j.Lock()
+	defer j.Unlock()
+	j.question = Array{}
+}
+
+// Tell gives a strategy or a job the losses of its population.
+func Tell(h Handle, losses []float64) error {
+	asker, err := find[interface{ tell([]float64) error }](h, "a strategy or a job")
+	if err != nil {
+		return err
+	}
+	return asker.tell(losses)
+}
+
+func checkLosses(losses []float64, members int) error {
+	if len(losses) != members {
+		return fmt.Errorf("there are %d losses; expected %d, one for each member", len(losses), members)
+	}
+	return nil
+}
+
+func (j *job) tell(losses []float64) error {
+	j.Lock()
+	defer j.Unlock()
+	if j.question.Type == 0 {
+		return errNotAsking
+	}
+	if err := checkLosses(losses, j.question.Shape[0]); err != nil {
+		return err
+	}
+	j.told <- slices.Clone(losses)
+	j.question = Array{}
+	return nil
+}
+
+// A host is the evaluator that asks the host. One goroutine uses it.
+type host struct {
+	job *job
+	dim int
+}
+
+func (h host) Dim() int   { return h.dim }
+func (host) Samples() int { return 0 }
+func (host) Close() error { return nil }
+
+// Evaluate waits for an answer even past a deadline, since the host is at work on it.
+func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.Batch, losses []float64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j, question := h.job, members(population)
+	j.Lock()
+	j.question = question
+	j.Unlock()
+	select {
+	case j.asked <- struct{}{}:
+	default:
+	}
+	select {
+	case answer := <-j.told:
+		copy(losses, answer)
+		return nil
+	case <-j.ctx.Done():
+		j.withdraw()
+		return j.ctx.Err()
+	}
+}
+
+func members(p eval.Population) Array {
+	values := make([]float32, p.Len()*p.Dim())
+	for i := range p.Len() {
+		p.Member(i, values[i*p.Dim():][:p.Dim()])
+	}
+	return floatArray(values, p.Len(), p.Dim())
+}

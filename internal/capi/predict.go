@@ -1,0 +1,117 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/ensemble"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+type predictOptions struct {
+	inputOptions
+	computeOptions
+	Run       string    `json:"run"`
+	Vote      bool      `json:"vote"`
+	Quantiles []float64 `json:"quantiles"`
+	WithNoise bool      `json:"with_noise"`
+	FromOne   bool      `json:"from_one"`
+}
+
+// Predict starts on the prediction of a model's vectors, or of a run's.
+func Predict(r *Request) (object, error) {
+	var o predictOptions
+	if err := r.read(&o, "x", "params"); err != nil {
+		return nil, err
+	}
+	p, noise, err := o.prepare(r)
+	if err != nil {
+		return nil, err
+	}
+	model, compute := p.Problem.Model(), o.over(run.Compute{})
+	combined := ensemble.Mean(model)
+	switch {
+	case o.Quantiles != nil && (o.Vote || p.Vectors.Len() == 1):
+		return nil, errors.New("`quantiles` are of many vectors' outputs, and of no `vote`")
+	case slices.ContainsFunc(o.Quantiles, func(p float64) bool { return p < 0 || p > 1 }):
+		return nil, errors.New("expected `quantiles` from 0 to 1, such as 0.05")
+	case o.Vote:
+		if combined, err = ensemble.Vote(model); err != nil {
+			return nil, err
+		}
+	}
+	shape := append([]int{p.Inputs.Len()}, combined.Shape()...)
+	if err := memory.Check("the outputs", 4*float64(max(3, len(o.Quantiles)))*float64(p.Inputs.Len())*float64(model.Output().Size())); err != nil {
+		return nil, err
+	}
+	j := newJob(p.Inputs.Notes)
+	return j.start(func(ctx context.Context) error {
+		if o.Quantiles != nil {
+			values, err := ensemble.Quantiles{Levels: o.Quantiles, Noise: noise, Workers: compute.Workers}.Predict(ctx, p.Problem, p.Vectors)
+			if err == nil {
+				j.set("outputs", floatArray(values, slices.Insert(shape, 0, len(o.Quantiles))...))
+			}
+			return err
+		}
+		backEnd, err := compute.BackEnd(p.Problem)
+		if err != nil {
+			return err
+		}
+		defer backEnd.Close() //nolint:errcheck // The results are complete by then.
+		var values []float32
+		if p.Vectors.Len() > 1 || o.Vote {
+			values, err = combined.Predict(ctx, backEnd, p.Vectors)
+		} else {
+			values = make([]float32, p.Inputs.Len()*model.Output().Size())
+			err = backEnd.Outputs(ctx, values, p.Vectors.Row(0))
+		}
+		if o.FromOne && o.Vote && model.Loss().Kind != flat.BinaryCrossEntropy {
+			for i := range values {
+				values[i]++
+			}
+		}
+		if err == nil {
+			j.set("outputs", floatArray(values, shape...))
+		}
+		return err
+	}), nil
+}
+
+func (o predictOptions) prepare(r *Request) (p run.Prediction, noise ensemble.Noise, err error) {
+	s := o.source()
+	if s.Samples, err = r.samples("x", "", ""); err != nil {
+		return p, nil, err
+	}
+	if o.WithNoise && (o.Quantiles == nil || o.Run == "") {
+		return p, nil, errors.New("`with_noise` needs `quantiles`, and the run of a posterior")
+	}
+	if o.Run != "" {
+		folder, err := run.Open(o.Run)
+		if err == nil && o.WithNoise {
+			noise, err = folder.Noise()
+		}
+		if err == nil {
+			p, err = folder.Prediction(s)
+		}
+		return p, noise, err
+	}
+	m, err := find[*model](r.Parent, "a model")
+	if err != nil {
+		return p, nil, err
+	}
+	theirs, err := r.array("params").vectors(m.length)
+	if err != nil || theirs == nil {
+		return p, nil, cmp.Or(err, errors.New("expected the array params, or a `run`"))
+	}
+	vectors := eval.NewRows(len(theirs), m.Len(), nil)
+	for i, vector := range theirs {
+		copy(vectors.Row(i), m.in(vectors.Row(i), vector))
+	}
+	p, err = s.Prediction(m.Model, vectors)
+	return p, nil, err
+}

@@ -1,0 +1,283 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/eval/dataset/tabular"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+// inputOptions say where inputs are, unless they are the array x, and how to read them.
+type inputOptions struct {
+	X            string          `json:"x"`
+	Limit        uint32          `json:"limit"`
+	ChannelsLast bool            `json:"channels_last"`
+	Drop         names           `json:"drop"`
+	Categorical  names           `json:"categorical"`
+	Header       *bool           `json:"header"`
+	Decimal      tabular.Decimal `json:"decimal"`
+	Missing      tabular.Missing `json:"missing"`
+	Encoding     string          `json:"encoding"`
+}
+
+func (o inputOptions) source() run.Source {
+	s := run.Source{
+		Files: run.Files{Data: o.X}, Limit: int(o.Limit), ChannelsLast: o.ChannelsLast,
+		Drop: o.Drop, Categorical: o.Categorical, Decimal: o.Decimal, Missing: o.Missing, Encoding: o.Encoding,
+	}
+	if o.Header != nil {
+		s.Header = map[bool]tabular.Header{true: tabular.WithHeader, false: tabular.NoHeader}[*o.Header]
+	}
+	return s
+}
+
+type problemOptions struct {
+	modelOptions
+	inputOptions
+	computeOptions
+	seedOption
+	Y           string  `json:"y"`
+	TestX       string  `json:"test_x"`
+	TestY       string  `json:"test_y"`
+	Target      names   `json:"target"`
+	Classes     names   `json:"classes"`
+	Holdout     float64 `json:"holdout"`
+	Standardize bool    `json:"standardize"`
+	Episodes    uint32  `json:"episodes"`
+	Series      bool    `json:"series"`
+	Run         string  `json:"run"`
+	FromOne     bool    `json:"from_one"`
+}
+
+type problem struct {
+	*model
+	task    *run.Task
+	compute run.Compute
+	seed    uint64
+	first   int64 // the number of the first sample
+	workers freeList[*worker]
+
+	starting sync.Mutex
+	backEnd  run.BackEnd // nil until it is needed
+	closed   bool
+}
+
+// A worker is what one call needs for one vector.
+type worker struct {
+	*eval.Workspace
+	buffer []float32
+	batch  []int
+}
+
+// NewProblem joins a model, or else one that the options name, with its data.
+func NewProblem(r *Request) (object, error) {
+	var o problemOptions
+	if err := r.read(&o, "x", "y", "test_x", "test_y"); err != nil {
+		return nil, err
+	}
+	s := o.source()
+	s.Labels, s.TestData, s.TestLabels, s.Targets, s.Classes = o.Y, o.TestX, o.TestY, o.Target, o.Classes
+	s.Holdout, s.Seed, s.Standardize, s.Episodes, s.Series = o.Holdout, o.seed(), o.Standardize, int(o.Episodes), o.Series
+	if o.Run != "" {
+		folder, err := run.Open(o.Run)
+		if err != nil {
+			return nil, err
+		}
+		s.Like = folder.Preparation()
+	}
+	var err error
+	if s.Samples, err = r.samples("x", "y", o.Y); err != nil {
+		return nil, err
+	}
+	if s.TestSamples, err = r.samples("test_x", "test_y", o.TestY); err != nil {
+		return nil, err
+	}
+	p := &problem{compute: o.over(run.Compute{}), seed: o.seed()}
+	if r.Parent != 0 {
+		p.model, err = find[*model](r.Parent, "a model")
+	} else {
+		p.model = new(model)
+		if p.Model, err = o.load(&s); err == nil {
+			err = p.settle(o.modelOptions, r)
+		}
+	}
+	if err == nil && o.FromOne {
+		p.first, err = 1, p.countClassesFromZero(&s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.task, err = s.Task(p.Model); err == nil && p.compute.Device.CUDA {
+		_, err = p.evaluator()
+	}
+	return p, err
+}
+
+// samples returns nil if there are no such inputs.
+func (r *Request) samples(inputs, labels, labelsFile string) (*dataset.Set, error) {
+	var both [2]dataset.Array
+	for i, a := range []*Array{r.array(inputs), r.array(labels)} {
+		if a != nil {
+			var err error
+			if both[i], err = a.samples(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	switch given := r.array(inputs) != nil; {
+	case given && labelsFile != "", !given && r.array(labels) != nil:
+		return nil, fmt.Errorf("expected %s and %s to be both arrays, or both files", inputs, labels)
+	case !given:
+		return nil, nil
+	}
+	return dataset.FromArrays(both[0], both[1])
+}
+
+// countClassesFromZero takes a source whose arrays count them from 1.
+func (m *model) countClassesFromZero(s *run.Source) (err error) {
+	axis, classifies := m.ClassAxis()
+	for _, set := range []**dataset.Set{&s.Samples, &s.TestSamples} {
+		if *set == nil || !classifies || (*set).Labels().Width() != m.Labels().Size() {
+			continue
+		}
+		labels, classes := (*set).Labels(), float32(m.Output()[axis])
+		labels.Floats, labels.Bytes = slices.Clone(labels.Float32s()), nil
+		for i, class := range labels.Floats {
+			if labels.Floats[i]--; class < 1 || class > classes {
+				return fmt.Errorf("%s: sample %d has the label %g; expected a class from 1 to %g", labels.Name, i/labels.Width()+1, class, classes)
+			}
+		}
+		if *set, err = dataset.FromArrays((*set).Inputs(), labels); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *problem) describe() any {
+	work := float64(plan.New(p.task.Train.Model()).SampleWork())
+	if s, ok := p.Simulator(); ok {
+		work *= float64(s.Steps)
+	}
+	fields := p.model.describe().(map[string]any)
+	fields["samples"], fields["work"], fields["notes"] = p.task.Train.Data().Len(), work, spellAll(p.task.Notes)
+	return fields
+}
+
+func (p *problem) evaluator() (_ run.BackEnd, err error) {
+	p.starting.Lock()
+	defer p.starting.Unlock()
+	if p.closed {
+		return nil, statusError{stale, errors.New("the problem has been freed")}
+	} else if p.backEnd == nil {
+		p.backEnd, err = p.compute.BackEnd(p.task.Train)
+	}
+	return p.backEnd, err
+}
+
+func (p *problem) close() error {
+	p.starting.Lock()
+	defer p.starting.Unlock()
+	if p.closed = true; p.backEnd == nil {
+		return nil
+	}
+	return p.backEnd.Close()
+}
+
+// choose returns nil for all samples, or the batch in dst[:0].
+func (p *problem) choose(dst []int, batch []int64) ([]int, error) {
+	if batch == nil {
+		return nil, nil
+	} else if len(batch) == 0 {
+		return nil, errors.New("the batch is empty; expected at least one sample")
+	}
+	dst, n := dst[:0], int64(p.task.Train.Data().Len())
+	for _, sample := range batch {
+		if sample < p.first || sample >= n+p.first {
+			return nil, fmt.Errorf("the batch has the sample %d; expected %d to %d", sample, p.first, n+p.first-1)
+		}
+		dst = append(dst, int(sample-p.first))
+	}
+	return dst, nil
+}
+
+// Loss evaluates on the calling goroutine, unless the problem is on a card. A nil seed is the problem's own.
+func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, error) {
+	p, err := find[*problem](h, "a problem")
+	if err != nil {
+		return 0, err
+	}
+	luck := p.seed
+	if seed != nil {
+		luck = *seed
+	}
+	if p.compute.Device.CUDA {
+		losses := make([]float64, 1)
+		err := Losses(h, Matrix{1, len(params), params}, batch, luck, losses, nil)
+		return losses[0], err
+	}
+	if err := p.check(len(params)); err != nil {
+		return 0, err
+	}
+	w := p.workers.take()
+	if w == nil {
+		w = &worker{Workspace: p.task.Train.NewWorkspace(), buffer: make([]float32, len(p.order))}
+	}
+	loss := 0.0
+	samples, err := p.choose(w.batch, batch)
+	if samples != nil {
+		w.batch = samples
+	}
+	if err == nil {
+		w.SetSeed(luck)
+		loss = w.BatchLoss(p.in(w.buffer, params), samples)
+	}
+	p.workers.put(w)
+	return loss, err
+}
+
+// Losses evaluates on the problem's back end. If job is not nil, it does so in the background.
+func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float64, job *Handle) error {
+	p, err := find[*problem](h, "a problem")
+	if err != nil {
+		return err
+	}
+	samples, err := p.choose(nil, batch)
+	if err = cmp.Or(p.check(vectors.Width), err); err != nil {
+		return err
+	}
+	evaluator, err := p.evaluator()
+	if err != nil {
+		return err
+	}
+	population := eval.Population(reordered{vectors, p.model})
+	if p.order == nil {
+		population = eval.NewRows(vectors.Rows, vectors.Width, vectors.Values)
+	}
+	work := func(ctx context.Context) error {
+		return evaluator.Evaluate(ctx, population, eval.Batch{Samples: samples, Seed: seed}, losses)
+	}
+	if job == nil {
+		return work(context.Background())
+	}
+	*job = register(newJob(nil).start(work))
+	return nil
+}
+
+// reordered is a population in the host's order.
+type reordered struct {
+	vectors Matrix
+	model   *model
+}
+
+func (r reordered) Len() int                    { return r.vectors.Rows }
+func (r reordered) Dim() int                    { return len(r.model.order) }
+func (r reordered) Member(i int, dst []float32) { r.model.in(dst, r.vectors.row(i)) }

@@ -1,0 +1,54 @@
+package chart
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+// LearningCurve plots a search. If it has rewards, it changes the signs in the history.
+func LearningCurve(algorithm string, h run.History, rewards bool) Figure {
+	evals := h["evals"]
+	loss := Panel{Label: "loss", Series: []Series{
+		{Name: "members, on their batch", X: evals, Y: h["loss"]},
+		{Name: "recommended, held out", X: evals, Y: h["test_loss"], Sparse: true},
+		{Name: "recommended, in training", X: evals, Y: h["train_loss"], Sparse: true},
+	}}
+	if costs := slices.DeleteFunc(slices.Clone(h["loss"]), math.IsNaN); rewards && len(costs) > 0 && floats.Min(costs) > 0 && floats.Max(costs) > 100*floats.Min(costs) {
+		loss.Label = "minus the return" // which can have a logarithmic axis
+	} else if rewards {
+		loss.Label = "return"
+		for _, series := range loss.Series {
+			floats.Scale(-1, series.Y)
+		}
+	}
+	accuracy := Panel{Label: "held-out accuracy", Series: []Series{
+		{}, // so that what is held out keeps its colour
+		{X: evals, Y: h["test_accuracy"], Sparse: true},
+	}}
+	figure := Figure{Title: algorithm, Label: "evaluations", Panels: []Panel{loss}}
+	if !accuracy.Empty() {
+		figure.Panels = append(figure.Panels, accuracy)
+	}
+	return figure
+}
+
+// Trace plots chains.
+func Trace(c mcmc.Config, t run.Trace) Figure {
+	loss, parameter := Panel{Label: "loss"}, Panel{Label: "parameter 0"}
+	for chain := range t.Loss {
+		loss.Series = append(loss.Series, Series{X: t.Steps, Y: t.Loss[chain]})
+		parameter.Series = append(parameter.Series, Series{Name: fmt.Sprint("chain ", chain), X: t.Steps, Y: t.Parameter[chain]})
+	}
+	figure := Figure{Title: c.Algorithm, Label: "steps after warm-up", Panels: []Panel{loss, parameter}}
+	if c.Chains > len(t.Loss) {
+		figure.Title += fmt.Sprintf(", %d of %s chains", len(t.Loss), spelling.Count(c.Chains))
+	}
+	return figure
+}

@@ -1,0 +1,98 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/formula"
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+	"github.com/nograd-go/nograd/internal/option"
+)
+
+// Doubts returns warnings of what is legal in a model, but seldom meant.
+func (m Model) Doubts() (doubts []error) {
+	if s, ok := m.Simulator(); ok {
+		start, _ := formula.Read(s.Start) // The model has been read, so its code is sound.
+		step, _ := formula.Read(s.Step)
+		if i := slices.IndexFunc(start.Assigns, func(name string) bool { return name == "loss" || name == "reward" }); i >= 0 {
+			doubts = append(doubts, fmt.Errorf("warning: start assigns %s, so it is a state, whose value after every step is added up; if step should add only its own part, assign it there alone, with =", start.Assigns[i]))
+		}
+		if m.Policy() != nil && !step.Reads["out"] {
+			doubts = append(doubts, errors.New("warning: step never reads out, so the layers have no effect"))
+		}
+	}
+	if kind, nodes := m.Loss().Kind, m.Nodes(); (kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy) && squashed(graph.Of(m.Model).Output) {
+		doubts = append(doubts, fmt.Errorf("warning: %s: %s gives probabilities, but %s takes logits and squashes them itself; leave out the last softmax or sigmoid",
+			cmp.Or(m.Name, "the model"), nodes[len(nodes)-1].Name, kind))
+	}
+	return doubts
+}
+
+// squashed reports whether a node is a sigmoid or a softmax, in any shape.
+func squashed(out *graph.Node) bool {
+	is := func(n *graph.Node, f scalar.Func) bool { return n.Op == graph.Map && n.Func == f }
+	for out.Op == graph.View || out.Op == graph.Reshape || is(out, scalar.Identity) {
+		out = out.Args[0]
+	}
+	return is(out, scalar.Sigmoid) || (is(out, scalar.Div) || is(out, scalar.Mul)) && is(out.Args[0], scalar.Decay)
+}
+
+// doubts adds those about the data to the model's.
+func (t *Task) doubts() []error {
+	doubts := t.Model.Doubts()
+	switch s, simulates := t.Model.Simulator(); {
+	case !simulates && t.Train.Model().Loss().Targets != t.Model.Loss().Targets:
+		return append(doubts, fmt.Errorf("warning: y has the shape [%d] and out has %v, so they may broadcast; if that is meant, give the loss targets: %[1]d", t.Train.Model().Loss().Targets, t.Model.Output()))
+	case simulates && t.Train.Data().Inputs().Width() > 0 && !t.Model.ReadsData():
+		return append(doubts, option.Errorf("warning: the simulator never reads data, so {Data} only sets the number of episodes"))
+	case simulates && t.Preparation.Series && t.Train.Data().Inputs().Shape[1] > s.Steps+1 && strings.Contains(s.Observe+s.Step, "data[t"):
+		return append(doubts, fmt.Errorf("warning: the series has %d steps, but the simulator takes only the first %d", t.Train.Data().Inputs().Shape[1], s.Steps))
+	}
+	return doubts
+}
+
+// unscaled reports whether the first layer takes its inputs as they are, and one of them is such by its mean and its deviation.
+func (t *Task) unscaled(such func(mean, deviation float64) bool) bool {
+	const samples, most = 256, 1024
+	inputs := t.Train.Data().Inputs()
+	if _, simulates := t.Model.Simulator(); simulates || inputs.Bytes != nil {
+		return false
+	} else if _, dense := t.Model.Nodes()[0].Layer.(flat.Dense); !dense {
+		return false
+	}
+	rows := spreadOver(inputs.Len(), samples)
+	column := make([]float64, len(rows))
+	return slices.ContainsFunc(spreadOver(inputs.Width(), most), func(i int) bool {
+		for k, row := range rows {
+			column[k] = float64(inputs.At(row*inputs.Width() + i))
+		}
+		mean, deviation := stat.PopMeanStdDev(column, nil)
+		return deviation > 0 && such(mean, deviation)
+	})
+}
+
+// doubtPosterior takes the mean loss of the draws, and that of the best constant.
+func (r *Chains) doubtPosterior(loss, constant float64) (doubts []Advice) {
+	if constant > 0 && loss > 1.2*constant {
+		doubts = append(doubts, BadFit)
+	}
+	if r.before.DefaultPrior && r.task.unscaled(func(mean, deviation float64) bool {
+		return math.Hypot(mean, deviation) > 10 || math.Hypot(mean, deviation) < 0.03
+	}) {
+		doubts = append(doubts, PriorInputs)
+	}
+	if last, ok := lastLayer(r.task.Model.Model); ok && r.task.Model.Loss().Kind != flat.FormulaLoss {
+		if _, spreads, ok := targetMoments(r.task, last); ok && slices.Max(spreads) > 5*slices.Min(spreads) {
+			doubts = append(doubts, SharedNoise)
+		}
+	}
+	return doubts
+}
