@@ -1,15 +1,27 @@
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "nograd.h"
 
-static _Thread_local char message[4096];
+/* The message is on the heap, since a Go library's thread-local variables must fit the little room that dlopen has spare. */
+static pthread_key_t key;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-const char *nograd_message(void) { return message; }
+static void make_key(void) { pthread_key_create(&key, free); }
+
+const char *nograd_message(void) {
+	pthread_once(&once, make_key);
+	const char *message = pthread_getspecific(key);
+	return message ? message : "";
+}
 
 __attribute__((visibility("hidden"))) void keep_message(const char *text, size_t length) {
-	if (length >= sizeof message) {
-		length = sizeof message - 1;
+	char *message = calloc(length + 1, 1);
+	if (message) {
+		memcpy(message, text, length);
 	}
-	memcpy(message, text, length);
-	message[length] = 0;
+	pthread_once(&once, make_key);
+	free(pthread_getspecific(key));
+	pthread_setspecific(key, message);
 }
