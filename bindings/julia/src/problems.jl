@@ -38,7 +38,7 @@ A model with its data, which any number of threads may share. Calling it gives a
 `UInt8` is not copied, and must not change afterwards. The data may also be files. A simulator has no `y`, and may have no `x`.
 The options are the command's flags for data and for compute, such as `target`, `standardize`, `holdout`, `episodes` and `workers`.
 """
-struct Problem <: Function
+struct Problem
     handle::Handle
     model::Model
     samples::Int
@@ -60,7 +60,6 @@ function Problem(source, x=nothing, y=nothing; layout=nothing, test_x=nothing, t
 end
 
 Base.show(io::IO, p::Problem) = print(io, "NoGrad.Problem(", p.samples, " samples, ", p.model.length, " parameters)")
-Base.show(io::IO, ::MIME"text/plain", p::Problem) = show(io, p)
 (p::Problem)(θ; options...) = loss(p, θ; options...)
 
 "Returns a new vector of random weights and zero biases."

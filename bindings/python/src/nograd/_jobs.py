@@ -70,7 +70,8 @@ def finish(job: Handle, answer: Callable[[Floats], Any] | None = None, progress:
             if state.value == _ASKING and answer:
                 job.tell(answer(job.array("population")))
             if report and time.monotonic() > due:
-                report(Progress(**{key: math.nan if v is None else v for key, v in job.describe()["progress"].items()}))
+                p = job.describe()["progress"]
+                report(Progress(p["share"], p["evals"], p["seconds"], math.nan if p["loss"] is None else p["loss"]))
                 due = time.monotonic() + 0.25
     except BaseException:
         job.free()

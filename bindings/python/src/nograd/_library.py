@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
-_TYPES = [None, np.dtype("f4"), np.dtype("u1"), np.dtype("f8"), np.dtype("i8"), np.dtype("S1")]
+_TYPES = [np.dtype(code) for code in ("f4", "u1", "f8", "i8", "S1")]  # numbered from 1
 _ERRORS: dict[int, type[Exception]] = {1: ValueError, 3: OSError}
 _MAX_AXES = 16
 
@@ -33,7 +33,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "get": [c_uint64, POINTER(_Array), c_int64],
     "model": _MAKES,
     "strategy": _MAKES,
-    **dict.fromkeys(["problem", "search", "sample", "resume", "open", "predict"], [c_uint64, *_MAKES]),
+    **{name: [c_uint64, *_MAKES] for name in ("problem", "search", "sample", "resume", "open", "predict")},
     "wait": [c_uint64, c_double, POINTER(c_int)],
     "cancel": [c_uint64],
     "tell": [c_uint64, c_void_p, c_int64],
@@ -86,13 +86,13 @@ def check(status: int) -> None:
 
 def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
     """Returns the values in C order and in a type that the library takes. It copies them only if it must."""
-    array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)  # type: ignore[union-attr]
+    array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
     if array.dtype.kind == "c":
         raise ValueError("the array is complex; expected real numbers")
     if np.ma.is_masked(values):
         raise ValueError("the array has masked values; fill them in")
     if dtype is None:
-        dtype = array.dtype if array.dtype in _TYPES[1:5] else {"b": "u1", "i": "i8"}.get(array.dtype.kind, "f8")
+        dtype = array.dtype if array.dtype in _TYPES[:4] else {"b": "u1", "i": "i8"}.get(array.dtype.kind, "f8")
     return np.require(array, dtype, ["C", "A"])
 
 
@@ -137,7 +137,7 @@ class Handle:
         for entry, (name, array) in zip(listed, given.items(), strict=True):
             if array.ndim > _MAX_AXES:
                 raise ValueError(f"{name} has {array.ndim} axes; expected at most {_MAX_AXES}")
-            entry.name, entry.data, entry.type, entry.axes = name.encode(), address(array), _TYPES.index(array.dtype), array.ndim
+            entry.name, entry.data, entry.type, entry.axes = name.encode(), address(array), _TYPES.index(array.dtype) + 1, array.ndim
             entry.shape[: array.ndim] = array.shape
         text = json.dumps(plain({key: value for key, value in options.items() if value is not None}), allow_nan=False).encode()
         first = [] if kind in ("model", "strategy") else [parent.number if parent else 0]
@@ -149,12 +149,11 @@ class Handle:
         while True:
             field.data = address(room)
             check(c.get(self.number, field, len(room)))
-            dtype, shape = np.dtype(_TYPES[field.type]), field.shape[: field.axes]
+            dtype, shape = _TYPES[field.type - 1], field.shape[: field.axes]
             size = dtype.itemsize * math.prod(shape)
-            if size == len(room):
-                return room.view(dtype).reshape(shape)
-            if size < len(room):
-                return room[:size].view(dtype).reshape(shape).copy()
+            if size <= len(room):
+                found: NDArray[Any] = room[:size].view(dtype).reshape(shape)
+                return found if size == len(room) else found.copy()
             room = np.empty(size, "u1")
 
     def text(self, name: str) -> str:

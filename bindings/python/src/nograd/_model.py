@@ -66,13 +66,17 @@ class Model:
     def _adopt(self, handle: Handle, layout: Mapping[str, Any] | None = None) -> None:
         fields, self._handle, self._layout, self.params = handle.describe(), handle, layout, None
         self.size, self.input, self.output = fields["length"], tuple(fields["input"]), tuple(fields["output"])
-        self.tensors = {t["name"]: Tensor(tuple(t["shape"]), slice(t["offset"], t["offset"] + math.prod(t["shape"]))) for t in fields["tensors"]}
+        self.tensors = {
+            t["name"]: Tensor(tuple(t["shape"]), slice(t["offset"], t["offset"] + math.prod(t["shape"]))) for t in fields["tensors"]
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return {"text": self.text, "layout": self._layout, "size": self.size, "tensors": self.tensors, "params": self.params}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._adopt(Handle.make("model", None, {"text": state["text"], "length": state.get("size")}, state.get("layout") or {}), state.get("layout"))
+        self._adopt(
+            Handle.make("model", None, {"text": state["text"], "length": state.get("size")}, state.get("layout") or {}), state.get("layout")
+        )
         self.tensors, self.params = state.get("tensors", self.tensors), state.get("params")
 
     @classmethod
@@ -109,5 +113,7 @@ class Model:
         rows, members = 1 if single else len(seen), len(vectors) if vectors.ndim == 2 else 1
         out = np.empty(self.output if single else (rows, *self.output), "f4")
         sizes = math.prod(shape), math.prod(self.output)
-        check(c.act(self._handle.number, address(vectors), members, vectors.shape[-1], address(seen), rows, sizes[0], address(out), sizes[1]))
+        check(
+            c.act(self._handle.number, address(vectors), members, vectors.shape[-1], address(seen), rows, sizes[0], address(out), sizes[1])
+        )
         return out

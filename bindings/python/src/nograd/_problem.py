@@ -74,7 +74,11 @@ class Problem:
         listed = _indices(batch)
         if listed is None or len(listed) * self._work >= _LONG:
             return float(self.losses(params[None], batch=listed, seed=seed)[0])
-        check(c.batch_loss(self._number, address(params), len(params), address(listed), len(listed), self._seed if seed is None else seed, loss))
+        check(
+            c.batch_loss(
+                self._number, address(params), len(params), address(listed), len(listed), self._seed if seed is None else seed, loss
+            )
+        )
         return loss.value
 
     __call__ = loss
@@ -86,7 +90,9 @@ class Problem:
             raise ValueError(f"params has the shape {vectors.shape}; expected (members, {self.model.size})")
         losses, samples = np.empty(len(vectors)), (None, 0) if listed is None else (address(listed), len(listed))
         job = c_uint64() if len(vectors) * (samples[1] or self.samples) * self._work >= _LONG else None
-        check(c.losses(self._number, address(vectors), *vectors.shape, *samples, self._seed if seed is None else seed, address(losses), job))
+        check(
+            c.losses(self._number, address(vectors), *vectors.shape, *samples, self._seed if seed is None else seed, address(losses), job)
+        )
         if job is not None:
             finish(Handle(job.value, (self, vectors, losses)))
         return losses

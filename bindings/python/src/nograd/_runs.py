@@ -125,7 +125,13 @@ def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:
 
 
 def _run(
-    kind: str, objective: Objective, options: Mapping[str, Any], arrays: Mapping[str, Any], freeze: Freeze, vectorized: bool, progress: Reporter
+    kind: str,
+    objective: Objective,
+    options: Mapping[str, Any],
+    arrays: Mapping[str, Any],
+    freeze: Freeze,
+    vectorized: bool,
+    progress: Reporter,
 ) -> tuple[Handle, Model | None, bool]:
     parent, model, answer = None, None, None
     if isinstance(objective, Problem):

@@ -23,7 +23,9 @@ class Strategy:
         **options: Any,
     ) -> None:
         self._budget = options.get("evals")
-        self._handle = Handle.make("strategy", None, {"algo": algo, **options}, {"start": start, "lower": lower, "upper": upper, "frozen": freeze})
+        self._handle = Handle.make(
+            "strategy", None, {"algo": algo, **options}, {"start": start, "lower": lower, "upper": upper, "frozen": freeze}
+        )
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._budget, self._handle.array("checkpoint")
