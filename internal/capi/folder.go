@@ -199,7 +199,7 @@ func Resume(r *Request) (object, error) {
 			if err != nil {
 				return nil, err
 			}
-			s.Options, s.Limits = options.options(s.Options), o.limitOptions.over(s.Limits, o.Evals)
+			s.Options, s.Limits = options.options(s.Options), o.limits(s.Limits, o.Evals)
 			return j.search(s, p.model, path, nil), nil
 		case o.Evals != 0 || o.limitOptions != limitOptions{}:
 			return nil, fmt.Errorf("%s: is a sampler's run, whose one limit is `steps`", o.Run)

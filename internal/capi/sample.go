@@ -105,7 +105,7 @@ func (j *job) doubt(s run.ChainSummary) {
 
 // sampleFunction keeps the draws in memory.
 func sampleFunction(r *Request, o sampleOptions) (object, error) {
-	if o.Posterior || o.Noise != 0 || o.Minibatch || !o.runOptions.isZero() {
+	if o.Posterior || o.Noise != 0 || o.Minibatch || !o.isZero() {
 		return nil, errNoProblem
 	}
 	l, starts, err := functionStarts(r)

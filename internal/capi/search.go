@@ -42,8 +42,8 @@ type limitOptions struct {
 	Patience uint64   `json:"patience"`
 }
 
-// over returns the limits with what the options set.
-func (o limitOptions) over(l run.Limits, evals uint64) run.Limits {
+// limits returns those with what the options set.
+func (o limitOptions) limits(l run.Limits, evals uint64) run.Limits {
 	return run.Limits{
 		Evals: cmp.Or(int64(evals), l.Evals), Time: cmp.Or(time.Duration(o.Time), l.Time),
 		Patience: cmp.Or(int64(o.Patience), l.Patience), StopLoss: cmp.Or(o.StopLoss, l.StopLoss),
@@ -83,7 +83,7 @@ func Search(r *Request) (object, error) {
 	}
 	c.Matrices = eval.Matrices(p.Model.Model)
 	c, _ = run.Choose(p.Model, c, int64(o.Evals))
-	options := run.SearchOptions{Options: o.options(run.Options{Compute: p.compute}), Limits: o.limitOptions.over(run.Limits{}, o.Evals), Batch: int(o.Batch)}
+	options := run.SearchOptions{Options: o.options(run.Options{Compute: p.compute}), Limits: o.limits(run.Limits{}, o.Evals), Batch: int(o.Batch)}
 	if options.Evals == 0 && options.Time == 0 {
 		options.Evals = run.DefaultBudget(p.Model, c)
 	}
@@ -118,14 +118,14 @@ func (j *job) warn(advice ...run.Advice) {
 }
 
 func searchFunction(r *Request, o searchOptions) (object, error) {
-	if o.Batch != 0 || !o.runOptions.isZero() {
+	if o.Batch != 0 || !o.isZero() {
 		return nil, errNoProblem
 	}
 	start, c, err := o.forFunction(r)
 	if err != nil {
 		return nil, err
 	}
-	limits := o.limitOptions.over(run.Limits{}, o.Evals)
+	limits := o.limits(run.Limits{}, o.Evals)
 	if limits.Evals == 0 && limits.Time == 0 {
 		limits.Evals = run.DefaultBudget(run.Model{}, c)
 	}
