@@ -17,8 +17,6 @@ import (
 	"github.com/nograd-go/nograd/internal/option"
 )
 
-var errNoOutputs = errors.New("a simulator has episodes, not outputs; make a problem of the model's Policy")
-
 // matchEpisodes returns the model for the data's rows, and the data as floats.
 func matchEpisodes(model *flat.Model, data *dataset.Set) (_ *flat.Model, _ *dataset.Set, err error) {
 	rows := data.Inputs()

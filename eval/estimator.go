@@ -3,8 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
@@ -83,10 +81,7 @@ func (e *poolEstimator) Sites() int  { return e.engine.Sites() }
 func (e *poolEstimator) begin(ctx context.Context, p Probe) (samples int, err error) {
 	check.Length("Params", len(p.Params), e.pool.Dim())
 	check.Length("Steps", len(p.Steps), e.Sites())
-	if p.Turn < 0 {
-		return 0, fmt.Errorf("the turn is %d; expected a count from 0", p.Turn)
-	}
-	if err := e.pool.problem.checkBatch(p.Samples); err != nil {
+	if err := cmp.Or(check.Probe(nil, p.Turn), e.pool.problem.checkBatch(p.Samples)); err != nil {
 		return 0, err
 	}
 	return cmp.Or(len(p.Samples), e.pool.Samples()), e.pool.crew.Reserve(ctx)
@@ -114,8 +109,8 @@ func (e *poolEstimator) Calibrate(ctx context.Context, p Probe, sigma float64) e
 
 func (e *poolEstimator) Estimate(ctx context.Context, p Probe, slope []float32) (loss float64, err error) {
 	check.Length("slope", len(slope), e.pool.Dim())
-	if slices.Contains(p.Steps, 0) {
-		return 0, errors.New("a step is zero; expected steps from Calibrate")
+	if err := check.Probe(p.Steps, 0); err != nil {
+		return 0, err
 	}
 	n, err := e.begin(ctx, p)
 	if err != nil {

@@ -2,12 +2,13 @@ package eval
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nograd-go/nograd/internal/engine/crew"
 )
 
 // An Evaluator computes the losses of populations. It is safe for concurrent
-// use, and stays usable after a call fails.
+// use, and stays usable after a call fails, unless that is with [ErrBroken].
 type Evaluator interface {
 	// Dim returns the length of a parameter vector.
 	Dim() int
@@ -28,6 +29,9 @@ type Evaluator interface {
 
 // ErrClosed is returned by an Evaluator that has been closed.
 var ErrClosed = crew.ErrClosed
+
+// ErrBroken is wrapped by an error that every later call would give too, as after a GPU's illegal address.
+var ErrBroken = errors.New("the device cannot be used again until the process is restarted")
 
 // A Batch is what all members of a population are judged on. The zero Batch is all samples.
 type Batch struct {

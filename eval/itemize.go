@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/nograd-go/nograd/internal/check"
 )
@@ -22,13 +21,7 @@ type Itemizer interface {
 
 // Itemizes implements [Itemizer].
 func (p *Pool) Itemizes() error {
-	switch {
-	case p.problem.loss.Averages:
-		return errors.New("a loss with average has none for each sample")
-	case p.Noisy():
-		return errors.New("the loss of an episode depends on random draws")
-	}
-	return p.problem.checkBatch(nil)
+	return cmp.Or(check.Itemizes(p.problem.loss.Averages, p.Noisy()), p.problem.checkBatch(nil))
 }
 
 // SampleLosses implements [Itemizer].

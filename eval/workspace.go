@@ -92,7 +92,7 @@ func (p *Problem) checkBatch(batch []int) error {
 
 func (p *Problem) checkOutputs() error {
 	if p.simulates {
-		return errNoOutputs
+		return check.ErrNoOutputs
 	}
 	return nil
 }

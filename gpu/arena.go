@@ -20,7 +20,8 @@ const (
 
 // demand is the bytes that a problem needs for each unit of work. A cell is one member on one tile.
 type demand struct {
-	params, table  int // floats
+	params         int
+	reserved       int // bytes that are set aside, as for tables
 	parts          int
 	scratch        int    // words of one member
 	values, shared int    // floats of one sample: for each member, and for all
@@ -37,7 +38,7 @@ type capacity struct {
 // arena is where everything lies on the card.
 type arena struct {
 	most                             capacity
-	table, gaussian                  uint64
+	reserved, gaussian, seeds        uint64
 	members, norms, partials, totals uint64
 	scratch                          uint64
 	rows                             [2]uint64 // inputs and labels: all of them, or a chunk's
@@ -52,15 +53,17 @@ func (d demand) layOut(c capacity, base uint64) arena {
 		a.size += ceilDiv(bytes, alignment) * alignment
 		return base + uint64(start)
 	}
-	samples, stored := c.tiles*cuda.Lanes, c.tiles*cuda.Lanes
-	if c.resident {
-		stored = d.samples
+	samples := c.tiles * cuda.Lanes
+	if c.resident { // The data comes first, so that every stage finds it in the same place.
+		a.rows = [2]uint64{take(d.rows[0] * d.samples), take(d.rows[1] * d.samples)}
 	}
-	a.table, a.gaussian = take(4*d.table), take(4*4*d.params)
+	if a.reserved = take(d.reserved); !c.resident {
+		a.rows = [2]uint64{take(d.rows[0] * samples), take(d.rows[1] * samples)}
+	}
+	a.gaussian, a.seeds = take(4*4*d.params), take(8*c.members)
 	a.members, a.norms = take(4*d.params*c.members), take(8*2*d.parts*c.members)
 	a.partials, a.totals = take(8*cuda.Threads*c.members), take(8*3*c.members)
 	a.scratch = take(4 * d.scratch * c.members)
-	a.rows = [2]uint64{take(d.rows[0] * stored), take(d.rows[1] * stored)}
 	a.index, a.shared, a.values = take(8*samples), take(4*d.shared*samples), take(4*d.values*cuda.Lanes*c.cells)
 	return a
 }
@@ -86,6 +89,11 @@ func (d demand) fit(budget, free int) (capacity, error) {
 	if c.resident = true; d.size(c) > least+(budget-least)/2 {
 		c.resident = false
 	}
+	return d.fill(c, budget, ceilDiv(d.samples, cuda.Lanes)), nil
+}
+
+// fill raises a capacity that is within the budget, up to so many tiles.
+func (d demand) fill(c capacity, budget, tiles int) capacity {
 	// grow raises n as far as most, by bisection, while it takes no more than a share of the spare memory.
 	grow := func(n *int, most, share int) {
 		limit := d.size(c) + (budget-d.size(c))/share
@@ -97,10 +105,10 @@ func (d demand) fit(budget, free int) (capacity, error) {
 			}
 		}
 	}
-	grow(&c.tiles, ceilDiv(d.samples, cuda.Lanes), 4)
+	grow(&c.tiles, tiles, 4)
 	grow(&c.members, maxMembers, 4)
 	grow(&c.cells, min(c.members*c.tiles, maxCellBytes/(4*cuda.Lanes*max(1, d.values))), 1)
-	return c, nil
+	return c
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,7 +1,9 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,14 +15,14 @@ import (
 
 var (
 	oneCell = capacity{members: 1, tiles: 1, cells: 1}
-	images  = demand{params: 2306, table: 5, parts: 1, values: 2400, shared: 785, rows: [2]int{784, 1}, samples: 2048}
+	images  = demand{params: 2306, reserved: 20, parts: 1, values: 2400, shared: 785, rows: [2]int{784, 1}, samples: 2048}
 )
 
 func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		d := demand{
-			params: draw("params", 0, 1<<24), table: draw("table", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
+			params: draw("params", 0, 1<<24), reserved: draw("reserved", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
 			shared: draw("shared", 0, 1<<18), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16),
 		}
 		d.rows = [2]int{draw("inputs", 1, 1<<20), draw("labels", 0, 3999)}
@@ -34,17 +36,20 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		if c.resident {
 			stored = d.samples
 		}
-		end := uint64(base)
-		for i, b := range []struct {
+		type buffer struct {
 			start uint64
 			bytes int
-		}{
-			{a.table, 4 * d.table}, {a.gaussian, 16 * d.params}, {a.members, 4 * d.params * c.members},
+		}
+		buffers := []buffer{
+			{a.reserved, d.reserved}, {a.seeds, 8 * c.members}, {a.gaussian, 16 * d.params}, {a.members, 4 * d.params * c.members},
 			{a.norms, 16 * d.parts * c.members}, {a.partials, 8 * cuda.Threads * c.members}, {a.totals, 24 * c.members},
 			{a.scratch, 4 * d.scratch * c.members}, {a.rows[0], d.rows[0] * stored}, {a.rows[1], d.rows[1] * stored},
 			{a.index, 8 * lanes}, {a.shared, 4 * d.shared * lanes},
 			{a.values, 4 * d.values * cuda.Lanes * c.cells},
-		} {
+		}
+		slices.SortFunc(buffers, func(a, b buffer) int { return cmp.Or(cmp.Compare(a.start, b.start), a.bytes-b.bytes) })
+		end := uint64(base)
+		for i, b := range buffers {
 			if b.start < end || b.start%alignment != 0 {
 				t.Fatalf("buffer %d starts at %#x, and the one before ends at %#x", i, b.start, end)
 			}

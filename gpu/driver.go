@@ -7,7 +7,7 @@ import "github.com/nograd-go/nograd/gpu/internal/cuda"
 type driver interface {
 	name() string
 	freeMemory() (int, error)
-	load(*cuda.Program) error
+	load(*cuda.Program) (firstEntry int, err error)
 	reserve(deviceBytes, pinnedBytes int) (device uint64, pinned []byte, err error)
 
 	upload(dst uint64, pinned []byte) error

@@ -15,17 +15,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"gorgonia.org/cu"
-	"gorgonia.org/cu/nvrtc"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
 )
-
-// newestTarget is the newest architecture that every supported NVRTC knows. Later cards run its PTX too.
-const newestTarget = 90
 
 type card struct {
 	model      string
@@ -37,13 +33,20 @@ type card struct {
 	undo       []func() error
 }
 
+// lasting are the results after which the process must be started again to use CUDA: those of which cuda.h says so,
+// a failed assertion (710) and an uncorrectable fault of the memory (214). Some have no name in CUDA 12.
+var lasting = []C.CUresult{214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911}
+
 // failed names the call that returned err, if that is not nil.
 func failed(call string, err error) error {
+	is := func(code C.CUresult) bool { return errors.Is(err, like(cu.Success, code)) }
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, cu.Success+C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION):
+	case is(C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION):
 		return fmt.Errorf("CUDA: %s: the driver is older than NVRTC (error 222); update the driver, or build with the CUDA version that nvidia-smi shows", call)
+	case slices.ContainsFunc(lasting, is):
+		return fmt.Errorf("CUDA: %s: %w: %w", call, err, eval.ErrBroken)
 	}
 	return fmt.Errorf("CUDA: %s: %w", call, err)
 }
@@ -114,45 +117,25 @@ func (c *card) freeMemory() (int, error) {
 	return int(free), failed("measuring free memory", err)
 }
 
-// compile returns the PTX of a program, and the compiler's log.
-func compile(program *cuda.Program, options ...string) (ptx, log string, err error) {
-	unit, err := nvrtc.CreateProgram(program.Source(), "nograd.cu")
+func (c *card) load(program *cuda.Program) (int, error) {
+	image, err := compile(program.Source(), c.capability)
 	if err != nil {
-		return "", "", fmt.Errorf("NVRTC: %w", err)
+		return 0, err
 	}
-	compileErr := unit.Compile(slices.Concat(cuda.Options, options)...)
-	if log, err = unit.GetLog(); compileErr != nil {
-		err = fmt.Errorf("%w: %.400s", compileErr, strings.Join(strings.Fields(strings.TrimRight(log, "\x00")), " "))
-	} else if err == nil {
-		ptx, err = unit.GetPTX()
-	}
-	if destroyErr := unit.Destroy(); err == nil {
-		err = destroyErr
-	}
+	module, err := cu.LoadData(image) // which copies all the bytes, zeros included
 	if err != nil {
-		return "", "", fmt.Errorf("NVRTC: %w", err)
-	}
-	return strings.TrimRight(ptx, "\x00"), strings.TrimRight(log, "\x00"), nil
-}
-
-func (c *card) load(program *cuda.Program) error {
-	ptx, _, err := compile(program, fmt.Sprintf("-arch=compute_%d", min(c.capability, newestTarget)))
-	if err != nil {
-		return err
-	}
-	module, err := cu.LoadData(ptx)
-	if err != nil {
-		return failed("loading the kernels", err)
+		return 0, failed("loading the kernels", err)
 	}
 	c.undo = append(c.undo, module.Unload)
+	first := len(c.functions)
 	for _, entry := range program.Entries {
 		function, err := module.Function(entry)
 		if err != nil {
-			return failed("finding kernel "+entry, err)
+			return 0, failed("finding kernel "+entry, err)
 		}
 		c.functions = append(c.functions, function)
 	}
-	return nil
+	return first, nil
 }
 
 func (c *card) reserve(deviceBytes, pinnedBytes int) (uint64, []byte, error) {

@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"slices"
+
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/engine/plan"
@@ -10,75 +12,148 @@ import (
 
 // engine runs requests on a card. Only the card's own thread uses it.
 type engine struct {
-	arena
 	stream
-	demand  demand
-	plan    *plan.Plan
-	program *cuda.Program
-	data    [2][]byte // inputs and labels
+	*stage        // the one at work
+	main   *stage // whose layout fills the arena
+	base   uint64
+	data   [2][]byte // inputs and labels
 
 	requests []*request // of the round in progress
 	maker    *maker
-	sent     uint64 // the request whose Gaussian is on the card
-	loaded   bool   // the shared values are those of all the samples, in order
+
+	// What the arena holds beside the data.
+	owner  *scheme
+	sent   uint64 // the request whose Gaussian is there
+	loaded bool   // the shared values are those of all the samples, in order
+}
+
+// A stage is a compiled plan, with its layout of the arena.
+type stage struct {
+	arena
+	*scheme
+	demand  demand
+	plan    *plan.Plan
+	program *cuda.Program
+	table   uint64
+	entries int // the driver's number of its first
+}
+
+// A scheme is the tables of some stages that take turns. Whichever works has all the arena but the data.
+type scheme struct{ tables []float32 }
+
+// newStage adds the program's table to the scheme. Until it is laid out, the stage's own is an offset.
+func (s *scheme) newStage(p *plan.Plan, program *cuda.Program, like demand) *stage {
+	made := &stage{scheme: s, plan: p, program: program, table: uint64(4 * len(s.tables)), demand: demand{
+		params: program.Params, parts: program.Parts, scratch: program.Scratch, values: program.OwnSize, shared: program.SharedSize,
+		samples: like.samples, rows: like.rows,
+	}}
+	s.tables = append(s.tables, program.Table...)
+	made.demand.reserved = 4 * len(s.tables)
+	return made
+}
+
+func (s *stage) settle(card driver, c capacity, base uint64) (err error) {
+	s.arena = s.demand.layOut(c, base)
+	s.table += s.reserved
+	s.entries, err = card.load(s.program)
+	return err
 }
 
 func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) {
 	inputs, labels := problem.Data().Inputs(), problem.Data().Labels()
-	e := &engine{data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}
-	if problem.Data().HasLabels() {
-		e.plan = plan.WithLoss(problem.Model(), labels.Width())
-	} else {
-		e.plan = plan.New(problem.Model())
+	e, p := &engine{data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}, plan.New(problem.Model())
+	if problem.HasLoss() {
+		p = plan.WithLoss(problem.Model(), labels.Width())
 	}
-	e.program = cuda.New(e.plan, inputs, labels)
-	e.demand = demand{
-		params: e.plan.Params, table: len(e.program.Table), parts: e.program.Parts, scratch: e.program.Scratch, samples: inputs.Len(),
-		values: e.program.OwnSize, shared: e.program.SharedSize, rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()},
-	}
+	data := demand{samples: inputs.Len(), rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()}}
+	e.main = new(scheme).newStage(p, cuda.New(p, inputs, labels, nil), data)
 
 	free, err := card.freeMemory()
 	if err != nil {
 		return nil, err
 	}
-	most, err := e.demand.fit(budget, free)
+	most, err := e.main.demand.fit(budget, free)
 	if err != nil {
 		return nil, err
 	}
-	if err := card.load(e.program); err != nil {
+	size := e.main.demand.size(most)
+	var pinned []byte
+	if e.base, pinned, err = card.reserve(size, min(pinnedBytes, max(size, 8*3*maxMembers))); err != nil {
 		return nil, err
 	}
-	base, pinned, err := card.reserve(e.demand.size(most), min(pinnedBytes, max(e.demand.size(most), 8*3*maxMembers)))
-	if err != nil {
+	if err := e.main.settle(card, most, e.base); err != nil {
 		return nil, err
 	}
-	e.arena, e.stream = e.demand.layOut(most, base), stream{driver: card, pinned: pinned}
-	e.upload(e.table, memory.Bytes(e.program.Table))
-	if most.resident {
+	e.stream = stream{driver: card, pinned: pinned}
+	if e.use(e.main); most.resident {
 		e.upload(e.rows[0], e.data[0])
 		e.upload(e.rows[1], e.data[1])
 	}
 	return e, e.finish()
 }
 
-func (e *engine) count(batch []int) int {
+// use makes a stage the one at work.
+func (e *engine) use(s *stage) {
+	if e.stage != s {
+		e.stage, e.sent, e.loaded = s, 0, false
+	}
+	if e.owner != s.scheme {
+		e.owner = s.scheme
+		e.upload(s.reserved, memory.Bytes(s.tables))
+	}
+}
+
+// launch takes a kernel of the stage at work.
+func (e *engine) launch(k cuda.Kernel, tiles, members int, args cuda.Args) {
+	k = k.For(tiles, members)
+	e.stream.launch(e.entries+k.Entry, k.Blocks(tiles), members, args)
+}
+
+// freeze returns a stage in which all members share what frozen parameters decide, or the main one if that would not fit.
+func (e *engine) freeze(problem *eval.Problem, frozen []bool) (*stage, error) {
+	p, least := e.main.plan, capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
+	s := new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels(), frozen), e.main.demand)
+	if s.demand.size(least) > e.main.size || !slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
+		return p.Episode == nil && s.program.Shares(&step) != e.main.program.Shares(&step)
+	}) {
+		return e.main, nil
+	}
+	return s, s.settle(e.driver, s.demand.fill(least, e.main.size, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
+}
+
+func (s *stage) count(batch []int) int {
 	if batch == nil {
-		return e.demand.samples
+		return s.demand.samples
 	}
 	return len(batch)
 }
 
 // room returns how many members go through together on a batch.
-func (e *engine) room(batch []int) int {
-	tiles := min(e.most.tiles, ceilDiv(e.count(batch), cuda.Lanes))
-	return max(1, min(e.most.members, e.most.cells/tiles))
+func (s *stage) room(batch []int) int {
+	tiles := min(s.most.tiles, ceilDiv(s.count(batch), cuda.Lanes))
+	return max(1, min(s.most.members, s.most.cells/tiles))
 }
 
-// round puts one chunk of members through all their samples. It returns false when there will be no more.
+// round does an errand, or puts one chunk of members through all their samples. It returns false when there will be no more.
 func (e *engine) round(q *queue) bool {
-	if e.requests = q.take(e.requests[:0], e.room); e.requests == nil {
+	if e.requests = q.take(e.requests[:0]); e.requests == nil {
 		return false
 	}
+	if r := e.requests[0]; r.errand != nil {
+		r.err = r.errand(e)
+	} else {
+		e.evaluate()
+	}
+	err := e.finish()
+	if err != nil || e.requests[0].errand != nil && e.requests[0].err != nil {
+		e.owner, e.stage = nil, nil
+	}
+	q.settle(e.requests, err)
+	return true
+}
+
+func (e *engine) evaluate() {
+	e.use(e.requests[0].stage)
 	members := 0
 	for _, r := range e.requests {
 		if r.err = r.ctx.Err(); r.err == nil {
@@ -91,12 +166,6 @@ func (e *engine) round(q *queue) bool {
 	if members > 0 {
 		e.run(members)
 	}
-	err := e.finish()
-	if err != nil {
-		e.sent, e.loaded = 0, false
-	}
-	q.settle(e.requests, err)
-	return true
 }
 
 // cancelled reports whether nobody wants the round's results any more.
@@ -129,15 +198,19 @@ func (e *engine) run(members int) {
 		if !e.pass(members, func(c slab) { e.steps(c, 0, p.Final, true) }) {
 			return
 		}
-		e.settle(members, n)
+		e.average(members, n)
 	}
 	finished := e.pass(members, func(c slab) {
-		if p.Loss.OfAverages || p.Loss.Averages && c.samples == n { // The earlier values are not needed, or are still there.
+		if p.Episode != nil {
+			e.episodes(c)
+		} else if p.Loss.OfAverages || p.Loss.Averages && c.samples == n { // The earlier values are not needed, or are still there.
 			e.steps(c, p.Final, len(p.Steps), false)
 		} else {
 			e.steps(c, 0, len(p.Steps), false)
 		}
-		e.addLosses(c)
+		if e.addLosses(c); e.requests[0].items != nil {
+			e.fetchItems(c, n)
+		}
 	})
 	if finished {
 		e.fetchLosses(members, n)
@@ -155,7 +228,7 @@ func (e *engine) pass(members int, work func(slab)) bool {
 			}
 		}
 		c := slab{members: members, first: first, samples: min(chunk, n-first)}
-		e.load(c, batch)
+		e.load(&c, batch)
 		work(c)
 	}
 	return true

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/option"
 )
 
 // ErrNotBuilt is returned by [New] in a program that was built without the tag cuda.
@@ -32,20 +32,22 @@ type Evaluator struct {
 	name    string
 	bytes   int
 
+	main     *stage
 	queue    queue
 	stopped  chan struct{}
 	closeErr error
 }
 
-var _ eval.Evaluator = (*Evaluator)(nil)
+var _ interface {
+	eval.Freezer
+	eval.Itemizer
+	eval.Prober
+} = (*Evaluator)(nil)
 
 // New compiles a problem for a card, and reserves all the memory that it will use.
 func New(problem *eval.Problem, options Options) (*Evaluator, error) {
 	if options.Memory < 0 {
 		return nil, fmt.Errorf("the memory budget is %d bytes; expected a positive number", options.Memory)
-	}
-	if _, ok := problem.Model().Simulator(); ok {
-		return nil, option.Errorf("simulators do not run on a GPU; expected {Device cpu}")
 	}
 	e := &Evaluator{problem: problem, outputs: problem.Model().Output().Size(), stopped: make(chan struct{})}
 	e.queue.ready.L = &e.queue.mu
@@ -75,7 +77,7 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 	}
 	engine.maker = startMaker(e.Dim())
 	defer engine.maker.stop()
-	e.name, e.bytes = card.name(), engine.size
+	e.name, e.bytes, e.main = card.name(), engine.main.size, engine.main
 	started <- nil
 	for engine.round(&e.queue) {
 	}
@@ -93,34 +95,54 @@ func (e *Evaluator) Dim() int { return e.problem.Model().Len() }
 // Samples returns the number of samples in the data.
 func (e *Evaluator) Samples() int { return e.problem.Data().Len() }
 
+// Noisy is [eval.Problem.Noisy].
+func (e *Evaluator) Noisy() bool { return e.problem.Noisy() }
+
 // Evaluate implements [eval.Evaluator].
 func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
-	check.Length("a member", population.Dim(), e.Dim())
-	check.Length("losses", len(losses), population.Len())
-	if !e.problem.Data().HasLabels() {
-		return check.ErrNoLabels
-	}
-	if err := check.Batch(batch.Samples, e.Samples()); err != nil {
-		return err
-	}
-	_, err := e.queue.submit(work{ctx: ctx, population: population, batch: batch.Samples, losses: losses})
-	return err
+	return frozen{e, e.main}.Evaluate(ctx, population, batch, losses)
 }
 
-// Loss returns the loss of one vector on all samples. Any number of goroutines may call it at once.
+// Itemizes implements [eval.Itemizer].
+func (e *Evaluator) Itemizes() error {
+	return cmp.Or(check.Itemizes(e.main.plan.Loss.Averages, e.Noisy()), e.checkBatch(nil))
+}
+
+// SampleLosses implements [eval.Itemizer].
+func (e *Evaluator) SampleLosses(ctx context.Context, population eval.Population, batch eval.Batch, dst []float64) error {
+	return frozen{e, e.main}.SampleLosses(ctx, population, batch, dst)
+}
+
+func (e *Evaluator) checkBatch(samples []int) error {
+	if !e.problem.HasLoss() {
+		return check.ErrNoLabels
+	}
+	return check.Batch(samples, e.Samples())
+}
+
+// Loss returns the loss of one vector on all samples, with the seed zero. Any number of goroutines may call it at once.
 func (e *Evaluator) Loss(params []float32) (float64, error) {
 	check.Length("params", len(params), e.Dim())
-	if !e.problem.Data().HasLabels() {
-		return 0, check.ErrNoLabels
+	if err := e.checkBatch(nil); err != nil {
+		return 0, err
 	}
-	return e.queue.submit(work{ctx: context.Background(), vector: params})
+	return e.queue.submit(work{ctx: context.Background(), stage: e.main, vector: params})
 }
 
 // Outputs stores the model's output for each sample in dst, one after another.
 func (e *Evaluator) Outputs(ctx context.Context, dst, params []float32) error {
+	if e.main.plan.Episode != nil {
+		return check.ErrNoOutputs
+	}
 	check.Length("params", len(params), e.Dim())
 	check.Length("dst", len(dst), e.Samples()*e.outputs)
-	_, err := e.queue.submit(work{ctx: ctx, vector: params, outputs: dst})
+	_, err := e.queue.submit(work{ctx: ctx, stage: e.main, vector: params, outputs: dst})
+	return err
+}
+
+// send has the card's thread do an errand, in a round of its own.
+func (e *Evaluator) send(ctx context.Context, errand func(*engine) error) error {
+	_, err := e.queue.submit(work{ctx: ctx, stage: e.main, errand: errand})
 	return err
 }
 

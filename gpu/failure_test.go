@@ -4,9 +4,14 @@ package gpu
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/nograd-go/nograd/eval"
@@ -16,7 +21,7 @@ import (
 
 // Results of the driver.
 const (
-	unsupportedPTX = 222
+	illegalAddress = 700
 	unknownError   = 999
 )
 
@@ -85,21 +90,51 @@ func TestAFailureOfAnyCallIsReportedAndLeaksNothing(t *testing.T) {
 	}
 }
 
-func TestAnOldDriverIsExplained(t *testing.T) {
+func TestOnlyACardNewerThanTheToolkitNeedsANewDriver(t *testing.T) {
+	c := cases.Load(t, "linear")
+	for _, m := range []standin.Machine{{Capability: 90, OldDriver: true}, {Capability: 99, OldDriver: true}, {Capability: 990}} {
+		standin.Become(t, m)
+		cases.Close(t, fmt.Sprint(m), []float64{cases.Must(open(t, problemOf(t, c.Model, c.Data), small).Loss(c.Row(0)))(t)}, c.Losses[:1], 1e-5)
+	}
+	for want, m := range map[string]standin.Machine{"update the driver": {Capability: 990, OldDriver: true}, "an older CUDA": {Capability: 35}} {
+		standin.Become(t, m)
+		if _, err := New(problemOf(t, c.Model, c.Data), Options{Memory: small}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v", m, err)
+		}
+	}
+}
+
+func TestCompilingLeavesSignalsToGo(t *testing.T) {
+	if standin.Present() {
+		standin.Become(t, standin.Machine{Capability: 90, Cold: true})
+	}
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+	defer stop()
+	problem := loadProblem(t, "linear")
+	var both sync.WaitGroup
+	for range 2 {
+		both.Go(func() {
+			if e, err := New(problem, Options{Memory: small}); err != nil || e.Close() != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if both.Wait(); !standin.OnStack(syscall.SIGINT) || !standin.OnStack(syscall.SIGTERM) {
+		t.Fatal("a handler has lost SA_ONSTACK")
+	}
+	cases.Must(0, syscall.Kill(os.Getpid(), syscall.SIGINT))(t)
+	<-ctx.Done()
+}
+
+func TestALastingFaultIsToldApart(t *testing.T) {
 	standin.Require(t)
 	defer standin.Fail(0, 0, 0)
 	problem := loadProblem(t, "linear")
-	for call := int64(0); ; call++ {
-		standin.Fail(call, 1, unsupportedPTX)
-		e, err := New(problem, Options{Memory: small})
-		if err == nil {
-			t.Fatalf("no call loads the kernels; Close returns %v", e.Close())
-		}
-		if strings.Contains(err.Error(), "loading the kernels") {
-			if !strings.Contains(err.Error(), "update the driver") {
-				t.Errorf("got %v", err)
-			}
-			return
+	e := open(t, problem, small)
+	for code, lasts := range map[int]bool{illegalAddress: true, unknownError: false} {
+		standin.Fail(0, 1, code)
+		if _, err := e.Loss(problem.Model().Init(1)); err == nil || errors.Is(err, eval.ErrBroken) != lasts {
+			t.Errorf("result %d gives %v", code, err)
 		}
 	}
 }

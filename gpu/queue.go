@@ -8,7 +8,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 )
 
-// work is what one call asks for: the losses of a population, or the loss or outputs of a vector.
+// work is what one call asks for: the losses of a population, the loss or outputs of a vector, or an errand.
 type work struct {
 	ctx        context.Context
 	population eval.Population
@@ -16,6 +16,20 @@ type work struct {
 	batch      []int
 	losses     []float64
 	outputs    []float32
+	items      []float64 // in place of losses, each sample's
+	seed       [1]uint64
+	stage      *stage
+	errand     func(*engine) error
+}
+
+// merges reports whether the work can share a round.
+func (w *work) merges() bool { return w.outputs == nil && w.items == nil && w.errand == nil }
+
+func (w *work) members() int {
+	if w.population == nil {
+		return 1
+	}
+	return w.population.Len()
 }
 
 // request is a call in progress. Requests are reused, so that calls allocate nothing.
@@ -70,9 +84,9 @@ func (q *queue) submit(w work) (float64, error) {
 }
 
 // take moves to round the oldest request, and others that can share its
-// launches, up to the number of members that room allows for its batch. It
+// launches, up to the number of members that fit. It
 // waits for work, and returns none once the queue is closed and empty.
-func (q *queue) take(round []*request, room func(batch []int) int) []*request {
+func (q *queue) take(round []*request) []*request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) == 0 {
@@ -82,10 +96,10 @@ func (q *queue) take(round []*request, room func(batch []int) int) []*request {
 		q.ready.Wait()
 	}
 	first, rest := q.waiting[0], q.waiting[:0]
-	left := room(first.batch)
+	left := first.stage.room(first.batch)
 	for _, r := range q.waiting {
-		if left > 0 && (r == first || first.outputs == nil && r.outputs == nil && slices.Equal(r.batch, first.batch)) {
-			r.taken = min(left, len(r.losses)-r.done)
+		if left > 0 && (r == first || first.merges() && r.merges() && r.stage == first.stage && slices.Equal(r.batch, first.batch)) {
+			r.taken = min(left, r.members()-r.done)
 			left, round = left-r.taken, append(round, r)
 		} else {
 			rest = append(rest, r)
@@ -103,7 +117,7 @@ func (q *queue) settle(round []*request, err error) {
 		if r.done += r.taken; r.err == nil {
 			r.err = err
 		}
-		if r.err != nil || r.done == len(r.losses) {
+		if r.err != nil || r.done == r.members() {
 			r.over <- struct{}{}
 		} else {
 			q.waiting = append(q.waiting, r)

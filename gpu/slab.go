@@ -8,7 +8,12 @@ import (
 )
 
 // slab is the members of a round on a run of its samples: what one launch covers.
-type slab struct{ members, first, samples int }
+type slab struct {
+	members, first, samples int
+
+	// The rows of data are those in a list on the card, or else those from one on.
+	list, row uint64
+}
 
 func (c slab) tiles() int { return ceilDiv(c.samples, cuda.Lanes) }
 
@@ -44,8 +49,8 @@ func (e *engine) prepare(members int) {
 	}
 }
 
-// settle takes the averages over so many samples, and computes what follows from them.
-func (e *engine) settle(members, samples int) {
+// average takes the averages over so many samples, and computes what follows from them.
+func (e *engine) average(members, samples int) {
 	for _, k := range e.program.Averages {
 		args := e.args(k.Kernel)
 		args.In, args.Weight, args.Samples = e.scratchOf(k.Kernel), uint64(k.Step.Offset), uint64(samples)
@@ -57,37 +62,46 @@ func (e *engine) settle(members, samples int) {
 }
 
 // load puts the slab's inputs and labels in the lanes, and computes the other values that all members share.
-func (e *engine) load(c slab, batch []int) {
+func (e *engine) load(c *slab, batch []int) {
 	whole := batch == nil && c.samples == e.demand.samples
 	if whole && e.loaded {
 		return
 	}
 	e.loaded = whole
-	var index, first uint64
 	switch {
 	case !e.most.resident:
-		e.gather(c, batch)
+		e.gather(*c, batch)
 	case batch == nil:
-		first = uint64(c.first)
+		c.row = uint64(c.first)
 	default:
-		index = e.index
+		c.list = e.index
 		e.upload(e.index, memory.As[byte](batch[c.first:][:c.samples]))
 	}
-	c.members = 1
-	for i := range e.plan.Steps {
-		if s := &e.plan.Steps[i]; s.Op == plan.Load {
-			k := e.program.Steps[i][0]
-			args := e.args(k)
+	one := *c
+	one.members = 1
+	for i, kernels := range e.program.Steps {
+		switch s := &e.plan.Steps[i]; {
+		case !e.program.Shares(s):
+		case s.Op != plan.Load:
+			e.step(one, i)
+		default:
+			args := e.args(kernels[0])
 			if args.In = e.rows[0]; s.Table == graph.Labels {
 				args.In = e.rows[1]
 			}
-			args.Out, _ = e.value(c, s.Out[0])
-			args.Other, args.Tiles, args.Samples, args.First = index, uint64(c.tiles()), uint64(c.samples), first
-			e.launch(k, c.tiles(), 1, args)
-		} else if e.program.Shares(s) {
-			e.step(c, i)
+			args.Out, _ = e.value(one, s.Out[0])
+			args.Other, args.Tiles, args.Samples, args.First = c.list, uint64(c.tiles()), uint64(c.samples), c.row
+			e.launch(kernels[0], c.tiles(), 1, args)
 		}
 	}
+}
+
+// episodes runs the slab's from start to end, in one launch.
+func (e *engine) episodes(c slab) {
+	args := e.args(e.program.Episodes)
+	args.Out, args.In, args.Other, args.Bias, args.Weight, args.Gamma = e.values, e.rows[0], c.list, c.row, e.seeds, uint64(e.most.members)
+	args.Tiles, args.Samples, args.First = uint64(c.tiles()), uint64(c.samples), uint64(c.first)
+	e.launch(e.program.Episodes, c.tiles(), c.members, args)
 }
 
 // gather sends the slab's samples, for data that does not stay on the card.
@@ -148,9 +162,28 @@ func (e *engine) fetchLosses(members, samples int) {
 			continue
 		}
 		for i, t := range totals[:r.taken] {
-			r.losses[r.done+i] = e.plan.Loss.Total(t.sum, samples, e.plan.Loss.PenaltyOf(t.l1, t.l2))
+			penalty := e.plan.Loss.PenaltyOf(t.l1, t.l2)
+			if r.items == nil {
+				r.losses[r.done+i] = e.plan.Loss.Total(t.sum, samples, penalty)
+				continue
+			}
+			for k, sum := range r.items[(r.done+i)*samples:][:samples] {
+				r.items[(r.done+i)*samples+k] = e.plan.Loss.Total(sum, 1, penalty)
+			}
 		}
 		totals = totals[r.taken:]
+	}
+}
+
+// fetchItems stores the summed terms of each of the slab's samples, of so many in all. The round has one request.
+func (e *engine) fetchItems(c slab, samples int) {
+	r := e.requests[0]
+	src, tiles := e.value(c, e.plan.Loss.Value)
+	for member := range c.members {
+		for done := 0; done < c.samples && e.err == nil; {
+			at := src + 8*(uint64(member)*tiles*cuda.Lanes+uint64(done))
+			done += copy(r.items[(r.done+member)*samples+c.first+done:], memory.As[float64](e.download(at, 8*(c.samples-done))))
+		}
 	}
 }
 

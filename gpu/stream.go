@@ -36,9 +36,9 @@ func (s *stream) flush() {
 	s.dst, s.sent = s.dst+uint64(s.used-s.sent), s.used
 }
 
-func (s *stream) launch(k cuda.Kernel, tiles, members int, args cuda.Args) {
+func (s *stream) launch(entry, blocks, members int, args cuda.Args) {
 	if s.flush(); s.err == nil {
-		s.busy, s.err = true, s.driver.launch(k.Entry, k.Blocks(tiles), members, args)
+		s.busy, s.err = true, s.driver.launch(entry, blocks, members, args)
 	}
 }
 

@@ -42,7 +42,7 @@ func (s *nodes) spread(int) float64 { return float64(at(s.steps, 0, 0)) }
 func (s *nodes) attach(evaluator eval.Evaluator) (err error) {
 	prober, ok := evaluator.(eval.Prober)
 	if !ok {
-		return option.Errorf("nodes needs a model's layers on the CPU, in a pool or a cluster; use {Algorithm lowrank} for a model elsewhere, or {Algorithm openes} for a function")
+		return option.Errorf("nodes needs a model's layers, in a pool, a GPU or a cluster; use {Algorithm openes} for a function")
 	}
 	if s.estimator, err = prober.NewEstimator(s.config.Frozen, s.config.Population); err != nil {
 		return option.Errorf("nodes cannot serve here: %v; use {Algorithm lowrank} or {Algorithm openes}", err)

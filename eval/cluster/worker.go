@@ -34,6 +34,7 @@ type WorkerOptions struct {
 
 // Serve does tasks until the context ends, and then returns its error. It waits
 // for a server that is not there yet or has gone, but not for one that refuses it.
+// It also returns an [eval.ErrBroken], after it has handed its task back.
 func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 	if options.Log == nil {
 		options.Log = func(string, ...any) {}
@@ -73,6 +74,10 @@ func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 			waiting = true
 			w.Log("waiting for a server with JetStream at %v", link)
 		}
+		if errors.Is(err, eval.ErrBroken) {
+			_ = s.conn.Flush() // Failing that, the task comes back when its time is up.
+			return err
+		}
 		if s.conn.IsClosed() {
 			return fmt.Errorf("%v has closed the connection: %w", link, s.conn.LastError())
 		}
@@ -107,7 +112,7 @@ func (w *worker) drain(ctx context.Context, consumer jetstream.Consumer) (err er
 	for err == nil && ctx.Err() == nil {
 		var message jetstream.Msg
 		if message, err = w.fetch(ctx, consumer); err == nil {
-			w.handle(ctx, message)
+			err = w.handle(ctx, message)
 		} else if errors.Is(err, nats.ErrTimeout) {
 			err = nil
 		}
@@ -150,8 +155,8 @@ func (w *worker) withdraw(message *nats.Msg) {
 	}
 }
 
-// handle ignores failures to answer: the server then hands the task out again.
-func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
+// handle ignores failures to answer: the server then hands the task out again. Its error is that this worker can do no more.
+func (w *worker) handle(ctx context.Context, message jetstream.Msg) error {
 	attempt := uint64(1)
 	if meta, err := message.Metadata(); err == nil {
 		attempt = meta.NumDelivered
@@ -172,12 +177,15 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 		// The run sends it again if it still wants it. Unlike a redelivery, that
 		// counts as no attempt, so any number of workers may leave together.
 		_ = message.Term()
-		return
+		return nil
+	case errors.Is(err, eval.ErrBroken):
+		_ = message.Term()
+		return err
 	default:
 		if w.Log("a task has failed: %v", err); !final {
 			_ = message.Nak()
 			_ = pause(ctx, 200*time.Millisecond) // Another worker may do better.
-			return
+			return nil
 		}
 		r.Error = err.Error()
 	}
@@ -185,6 +193,7 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 		w.answer(r, losses)
 	}
 	_ = message.Ack()
+	return nil
 }
 
 // answer sends a result in pieces that the server takes. Losses fit one, since their task was cut to.

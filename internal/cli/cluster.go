@@ -34,7 +34,7 @@ func withoutClusterFlags(args []string) (kept []string) {
 }
 
 // runEvaluators returns a run's evaluators. That of the training data is a cluster, if the flags name one.
-func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute computeFlags, t *run.Task) (e *run.Evaluators, err error) {
+func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute computeFlags, t *run.Task, abort func(error)) (e *run.Evaluators, err error) {
 	if f == (clusterFlags{}) {
 		return compute.newEvaluators(con, t)
 	}
@@ -49,7 +49,7 @@ func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute c
 	if e, err = compute.newEvaluators(con, t); err != nil {
 		return nil, err
 	}
-	r := &remote{local: e.Train}
+	r := &remote{local: e.Train, abort: abort}
 	e.Train, e.Judge = r, r.local
 	if link, err = r.open(ctx, f.Listen, link, t.Train); err != nil {
 		release(e)
@@ -74,6 +74,7 @@ type remote struct {
 	*cluster.Evaluator
 	server *cluster.Server
 	local  eval.Evaluator
+	abort  func(error) // ends the run
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -106,7 +107,9 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 			return compute.newBackEnd(con, p)
 		},
 	})
-	if !errors.Is(err, context.Canceled) {
+	if errors.Is(err, eval.ErrBroken) { // That device also judges the results.
+		r.abort(err)
+	} else if !errors.Is(err, context.Canceled) {
 		con.note("leaving all work to others: %v", err)
 	}
 }

@@ -91,9 +91,6 @@ func (c *demoCommand) digits(ctx context.Context, con *console) error {
 	}
 	model, evals := task.Train.Model(), int64(cmp.Or(c.Evals, 128_000))
 	config := search.Config{Algorithm: "nodes", Population: 64, LearningRate: 0.01, Seed: c.Seed}
-	if c.Device.CUDA { // which nodes does not run on
-		config = search.Config{Population: 128, Sigma: 0.02, LearningRate: 0.03, Seed: c.Seed}
-	}
 	strategy, err := search.New(model.Init(c.Seed), config)
 	if err != nil {
 		return err

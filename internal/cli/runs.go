@@ -50,6 +50,15 @@ type session struct {
 	chosen  string  // the flags of a strategy that the command has chosen
 	aimless bool    // nothing has said what chains are to sample
 	bar     *progressBar
+
+	ctx   context.Context
+	abort context.CancelCauseFunc
+}
+
+// begin returns the run's context, which Ctrl-C or abort ends.
+func (s *session) begin(ctx context.Context) (_ context.Context, stop func()) {
+	s.ctx, s.abort = context.WithCancelCause(ctx)
+	return interruptible(s.ctx)
 }
 
 func (s *session) hooks() run.Hooks {
@@ -66,7 +75,7 @@ func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*
 	if s.workers == noThreads {
 		flags.Workers = noThreads
 	}
-	e, err := s.cluster.runEvaluators(ctx, s.con, flags, t)
+	e, err := s.cluster.runEvaluators(ctx, s.con, flags, t, s.abort)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +92,9 @@ func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*
 // end removes the progress bar, and adds to a run's error what the user can do next.
 func (s *session) end(reason search.Reason, err error, saved string) error {
 	s.bar.close()
+	if cause := context.Cause(s.ctx); cause != nil && err != nil {
+		reason, err = run.Failed, cause
+	}
 	switch {
 	case reason == run.Interrupted:
 		return fmt.Errorf("%w after %s, and nograd resume %s goes on", errInterrupted, saved, s.path)

@@ -116,7 +116,7 @@ func samplerFlags(r *run.Chains) string {
 
 // sample runs chains, new or resumed, and reports on them.
 func (s *session) sample(ctx context.Context, r *run.Chains) error {
-	ctx, stop := interruptible(ctx)
+	ctx, stop := s.begin(ctx)
 	defer stop()
 	hooks, draws := s.hooks(), filepath.Join(s.path, run.DrawsFile)
 	hooks.Trace = func(w io.Writer, t run.Trace) error { return chart.Trace(r.Config().Config, t).WritePNG(w) }

@@ -122,7 +122,7 @@ func (c *searchCommand) config(con *console, model run.Model) (config search.Con
 
 // search runs a search, new or resumed, and reports on it.
 func (s *session) search(ctx context.Context, r *run.Search) error {
-	ctx, stop := interruptible(ctx)
+	ctx, stop := s.begin(ctx)
 	defer stop()
 	hooks, best := s.hooks(), filepath.Join(s.path, run.BestFile)
 	hooks.Curve = func(w io.Writer, h run.History) error {

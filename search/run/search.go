@@ -149,30 +149,11 @@ func (s *Search) Run(ctx context.Context, h Hooks) (summary SearchSummary, err e
 		return summary, err
 	}
 	defer e.Close() //nolint:errcheck // The results are complete by then.
-	if err := s.probeOnCPU(h, e); err != nil {
-		return summary, err
-	}
 	r, err := s.begin(settings, h, e)
 	if err != nil {
 		return summary, s.abandon(err)
 	}
 	return s.search(ctx, h, e, r)
-}
-
-// probeOnCPU gives nodes a pool in place of a card, so that a default strategy runs everywhere.
-func (s *Search) probeOnCPU(h Hooks, e *Evaluators) error {
-	if _, probes := e.Train.(eval.Prober); probes || !s.Device.CUDA || s.Config().Algorithm != "nodes" {
-		return nil
-	}
-	pool, err := eval.NewPool(s.task.Train, s.Workers)
-	if err != nil {
-		return err
-	}
-	if h.Note != nil {
-		h.Note("nodes runs on the CPU; the card serves the other strategies, such as openes")
-	}
-	err, e.Train = e.Train.Close(), pool
-	return err
 }
 
 func (s *Search) begin(settings searchSettings, h Hooks, e *Evaluators) (*recorder, error) {

@@ -16,6 +16,8 @@ type printer struct {
 	head, body strings.Builder
 	arrays     map[plan.Space]pointer
 	table      []float32
+	locate     func(at plan.Access, reads bool) string // returns the expression of an element
+	unroll     string                                  // goes before each loop
 }
 
 // pointer is a variable that points to an offset in a space.
@@ -28,6 +30,7 @@ type pointer struct {
 func (g *Program) loops(loops []plan.Loop, hoisted bool) (kernels []Kernel) {
 	for _, l := range loops {
 		p, rows := printer{Program: g, arrays: map[plan.Space]pointer{}}, graph.Size(l.Rows)
+		p.locate = p.element
 		warps := rows
 		if hoisted {
 			warps = ceilDiv(rows, Lanes)
@@ -52,7 +55,7 @@ func (p *printer) line(format string, args ...any) { fmt.Fprintf(&p.body, "  "+f
 func (p *printer) term(i int, t plan.Term, indices int) {
 	switch t.Kind {
 	case plan.Read:
-		p.line("const float t%d = __ldg(&%s);", i, p.element(t.At))
+		p.line("const float t%d = %s;", i, p.locate(t.At, true))
 	case plan.Apply:
 		p.line("const float t%d = fn::%s(%s);", i, t.Func, variables(t.Args))
 	case plan.Begin:
@@ -61,9 +64,9 @@ func (p *printer) term(i int, t plan.Term, indices int) {
 		p.fold(i, t)
 	case plan.Write:
 		if t.Wide { // Its pointer has moved by a float for each lane, and needs a double.
-			p.line("*(double *)(&%s + threadIdx.x %% LANES) = wide;", p.element(t.At))
+			p.line("*(double *)(&%s + threadIdx.x %% LANES) = wide;", p.locate(t.At, false))
 		} else {
-			p.line("%s = t%d;", p.element(t.At), t.Args[0])
+			p.line("%s = t%d;", p.locate(t.At, false), t.Args[0])
 		}
 	default:
 		panic(fmt.Sprintf("cuda: term %d is of the unknown kind %d", i, t.Kind))
@@ -76,10 +79,10 @@ func (p *printer) begin(t plan.Term, indices int) {
 		p.line("wide = 0;")
 	} else {
 		p.declare("float fold")
-		p.line("fold = __uint_as_float(%#x);", math.Float32bits(p.plan.Constants[plan.Start(t.Fold).Offset]))
+		p.line("fold = %s;", literal(p.plan.Constants[plan.Start(t.Fold).Offset]))
 	}
 	for i, length := range t.Taps {
-		p.line("for (int n%[1]d = 0; n%[1]d < %[2]d; n%[1]d++)", indices+i, length)
+		p.line("%sfor (int n%[2]d = 0; n%[2]d < %[3]d; n%[2]d++)", p.unroll, indices+i, length)
 	}
 	p.line("{")
 }
@@ -104,19 +107,27 @@ func (p *printer) declare(variable string) {
 	}
 }
 
-// element returns an expression that can be read and assigned to.
-func (p *printer) element(at plan.Access) string {
+func (p *printer) element(at plan.Access, reads bool) string {
 	array := p.array(at)
-	index := fmt.Sprint(at.Offset - array.offset)
+	text := fmt.Sprintf("%s[%s]", array.name, indexOf(at, array.offset))
+	if at.Space >= 0 {
+		text = fmt.Sprintf("%s[(i64)(%s) * LANES]", array.name, indexOf(at, array.offset))
+	}
+	if reads {
+		return "__ldg(&" + text + ")"
+	}
+	return text
+}
+
+// indexOf counts from an offset.
+func indexOf(at plan.Access, from int) string {
+	index := fmt.Sprint(at.Offset - from)
 	for i, stride := range at.Strides {
 		if stride != 0 {
 			index += fmt.Sprintf(" + n%d * %d", i, stride)
 		}
 	}
-	if at.Space >= 0 {
-		return fmt.Sprintf("%s[(i64)(%s) * LANES]", array.name, index)
-	}
-	return fmt.Sprintf("%s[%s]", array.name, index)
+	return index
 }
 
 // array declares the pointer of a space on its first use.

@@ -18,16 +18,18 @@ const (
 	Lanes   = 32  // samples in a tile
 	Threads = 128 // in a block
 	warps   = Threads / Lanes
+
+	fullCard = 264 // blocks: two for each multiprocessor of an H100
 )
 
-// Flags of the Gaussian kernel.
+// Flags of the kernels that make members.
 const (
 	Mirrored = 1 << iota
 	Bounded
 )
 
-// Options are those that NVRTC needs. Without the second, noise would differ from the host's.
-var Options = []string{"-std=c++17", "--fmad=false"}
+// Options are those that NVRTC needs. Without the second, noise would differ from the host's. The third logs spills.
+var Options = []string{"-std=c++17", "--fmad=false", "--ptxas-options=-v"}
 
 //go:embed kernels/*.cuh
 var templates embed.FS
@@ -52,6 +54,16 @@ type Kernel struct {
 
 	// Each run of tiles takes that many warps, and the grid is repeated so many times.
 	tiles, warps, repeats int
+
+	narrow *Kernel // if not nil, gives the same bits with more blocks
+}
+
+// For returns the kernel that serves best for so many tiles of so many members.
+func (k Kernel) For(tiles, members int) Kernel {
+	if k.narrow != nil && k.Blocks(tiles)*members < fullCard {
+		return *k.narrow
+	}
+	return k
 }
 
 // Blocks returns the width of the grid for a number of tiles.
@@ -67,6 +79,7 @@ type Addition struct {
 
 // Program is the kernels of one problem.
 type Program struct {
+	Params  int // the length of a member
 	Entries []string
 	Table   []float32 // constants, for the device's memory; the plan's come first
 	Parts   int       // into which Norms divides a member
@@ -75,30 +88,38 @@ type Program struct {
 	Values              []Value
 	OwnSize, SharedSize int // floats of one sample, in the two kinds of value
 
-	Steps      [][]Kernel // by step of the plan
+	Steps      [][]Kernel // by step of the plan, unless it has episodes
+	Episodes   Kernel
 	Selections []Addition // find the diagonals that a member selects
 	Averages   []Addition // turn sums into averages
 
-	// These are launched as for one tile. The last three exist only with a loss.
-	PerMember, PerBatch     []Kernel
-	Gaussian, Norms, Reduce Kernel
+	// These are launched as for one tile. All but the first two exist only with a loss, and LowRank is launched with a tile for each 32 weights.
+	PerMember, PerBatch              []Kernel
+	Gaussian, LowRank, Norms, Reduce Kernel
 
 	plan   *plan.Plan
+	frozen []bool
 	bodies []string
 	index  map[string]int
 }
 
 // New writes the kernels for a plan and its data. labels may be the zero Array if the plan has no loss.
-func New(p *plan.Plan, inputs, labels array.Array) *Program {
-	g := &Program{plan: p, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
+// Frozen, unless nil, marks the parameters that are the same in all members.
+func New(p *plan.Plan, inputs, labels array.Array, frozen []bool) *Program {
+	g := &Program{Params: p.Params, plan: p, frozen: frozen, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
 	g.reserve(p.HoistedSize)
-	g.placeValues()
-	for i := range p.Steps {
-		g.Steps = append(g.Steps, g.step(&p.Steps[i], inputs, labels))
+	if p.Episode != nil {
+		g.Episodes = g.episodes(inputs.Width())
+	} else {
+		g.placeValues()
+		for i := range p.Steps {
+			g.Steps = append(g.Steps, g.step(&p.Steps[i], inputs, labels))
+		}
 	}
 	g.PerMember, g.PerBatch = g.loops(slices.Concat(p.Once, p.PerMember), true), g.loops(p.PerBatch, true)
 	if p.Loss.Terms > 0 {
 		g.Gaussian = g.kernel("gaussian", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", p.Params/(2*Lanes)+1)
+		g.LowRank = g.kernel("lowRank", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", 1)
 		g.Norms = g.kernel("norms", sizes{"PARTS": g.Parts}, "", g.Parts*warps)
 		g.Reduce = g.kernel("reduce", sizes{"PARTS": g.Parts}, "", 1)
 	}
@@ -115,16 +136,19 @@ func (g *Program) reserve(words int) int {
 // sizes are the constants of a kernel.
 type sizes map[string]int
 
-// kernel adds an instance of a template that takes so many warps for each tile.
-func (g *Program) kernel(template string, s sizes, functions string, warps int, table ...float32) Kernel {
+// declare returns a struct of the sizes and of some functions.
+func (s sizes) declare(name, functions string) string {
 	var fields []string
 	for name, value := range s {
 		fields = append(fields, fmt.Sprintf("%s = %d", name, value))
 	}
 	slices.Sort(fields)
-	body := fmt.Sprintf("struct S {\n  static constexpr int %s;\n  %s\n};\n__device__ inline void run(const Args &a) { %s<S>(a); }\n",
-		strings.Join(fields, ", "), functions, template)
-	return g.add(template, body, warps, table)
+	return fmt.Sprintf("struct %s {\n  static constexpr int %s;\n  %s\n};\n", name, strings.Join(fields, ", "), functions)
+}
+
+// kernel adds an instance of a template that takes so many warps for each tile.
+func (g *Program) kernel(template string, s sizes, functions string, warps int, table ...float32) Kernel {
+	return g.add(template, s.declare("S", functions)+fmt.Sprintf("__device__ inline void run(const Args &a) { %s<S>(a); }\n", template), warps, table)
 }
 
 // add gives the body an entry point, unless the same body has one.
@@ -152,7 +176,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) %[3]s(float *out, const fl
 func (g *Program) Source() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "constexpr int THREADS = %d;\nconstexpr long long PARAMS = %d, HOISTED = %d;\n", Threads, g.plan.Params, g.plan.HoistedSize)
-	for _, name := range []string{"base", "functions", "load", "conv", "sums", "diagonal", "noise"} {
+	for _, name := range []string{"base", "functions", "load", "conv", "sums", "diagonal", "noise", "episode", "probe"} {
 		text, err := templates.ReadFile("kernels/" + name + ".cuh")
 		if err != nil {
 			panic(err)

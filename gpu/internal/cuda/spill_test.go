@@ -16,10 +16,12 @@ import (
 var spills = regexp.MustCompile(`Function properties for (\w+)\n.* (\d+) bytes spill stores, (\d+) bytes spill loads`)
 
 func TestNoKernelSpillsRegisters(t *testing.T) {
-	cases.Each(t, func(t *testing.T, c cases.Case) {
+	check := func(t *testing.T, c cases.Case) {
 		t.Parallel()
 		checkSpills(t, programOf(t, c))
-	})
+	}
+	cases.Each(t, check)
+	cases.EachSimulator(t, check)
 }
 
 func TestTheLargestRegisterBlocksDoNotSpill(t *testing.T) {
@@ -33,7 +35,7 @@ func TestTheLargestRegisterBlocksDoNotSpill(t *testing.T) {
 func checkSpills(t *testing.T, g *Program) {
 	for _, target := range []string{"sm_80", "sm_90"} {
 		unit := cases.Must(nvrtc.CreateProgram(g.Source(), "nograd.cu"))(t)
-		err := unit.Compile(slices.Concat(Options, []string{"-arch=" + target, "--ptxas-options=-v"})...)
+		err := unit.Compile(slices.Concat(Options, []string{"-arch=" + target})...)
 		log := cases.Must(unit.GetLog())(t)
 		if destroyErr := unit.Destroy(); err != nil || destroyErr != nil {
 			t.Fatalf("%s: %v, %v\n%s", target, err, destroyErr, log)

@@ -13,9 +13,11 @@ type Value struct {
 	Offset int  // among the values of its kind, in floats of one sample
 }
 
-// Shares reports whether a step makes shared values.
+// Shares reports whether a step makes shared values: it depends on no parameter, or on frozen ones alone.
 func (g *Program) Shares(s *plan.Step) bool {
-	return s.Varies == graph.Sample && !slices.ContainsFunc(s.In, func(v int) bool { return !g.Values[v].Shared })
+	moves := func(span plan.Span) bool { return slices.Contains(g.frozen[span.Offset:][:span.Size], false) }
+	still := s.Varies == graph.Sample || g.frozen != nil && s.Varies == graph.Sample|graph.Member && s.Op != plan.Average && !slices.ContainsFunc(s.Reads, moves)
+	return still && !slices.ContainsFunc(s.In, func(v int) bool { return !g.Values[v].Shared })
 }
 
 func (g *Program) placeValues() {

@@ -22,6 +22,7 @@ package standin
 #cgo LDFLAGS: -ldl
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <signal.h>
 
 static int counters(void *out) {
 	void (*f)(void *) = dlsym(RTLD_DEFAULT, "standin_counters");
@@ -34,6 +35,16 @@ static void fail(long long skip, long long count, int code) {
 	f(skip, count, code);
 }
 
+static void become(void *machine) {
+	void (*f)(void *) = dlsym(RTLD_DEFAULT, "standin_become");
+	f(machine);
+}
+
+static int onStack(int signal) {
+	struct sigaction action;
+	return sigaction(signal, NULL, &action) == 0 && action.sa_flags & SA_ONSTACK;
+}
+
 static void *pinned(unsigned long size) {
 	int (*f)(void **, unsigned long) = dlsym(RTLD_DEFAULT, "cuMemAllocHost_v2");
 	void *memory;
@@ -43,6 +54,7 @@ static void *pinned(unsigned long size) {
 import "C"
 
 import (
+	"syscall"
 	"testing"
 	"unsafe"
 )
@@ -77,6 +89,23 @@ func Require(t testing.TB) {
 // replaces any earlier order. A wait that fails drops the stream's work; a call
 // that frees something still frees it.
 func Fail(skip, count int64, code int) { C.fail(C.longlong(skip), C.longlong(count), C.int(code)) }
+
+// A Machine is what the stand-in stands in for.
+type Machine struct {
+	Capability int32 // such as 90
+	OldDriver  bool  // it is older than the toolkit, and so refuses its PTX
+	Cold       bool  // NVRTC's answers are not taken from the cache
+}
+
+// Become changes the machine until the test ends.
+func Become(t testing.TB, m Machine) {
+	Require(t)
+	C.become(unsafe.Pointer(&m))
+	t.Cleanup(func() { C.become(unsafe.Pointer(&Machine{Capability: 90})) })
+}
+
+// OnStack reports whether a signal's handler has SA_ONSTACK, without which Go crashes when the signal comes.
+func OnStack(signal syscall.Signal) bool { return C.onStack(C.int(signal)) != 0 }
 
 // Pinned allocates pinned memory, for which package cu has no function. It returns nil on failure.
 func Pinned(size int) unsafe.Pointer { return C.pinned(C.ulong(size)) }

@@ -135,7 +135,7 @@ func (e *Estimator) Estimate(ctx context.Context, slope []float32, r Request) (l
 		if s.layer == nil {
 			for pass := range s.passes {
 				at := s.indices[s.unit(r.Turn, pass)]
-				slope[at] = sum(e.row(s.credit + pass)[:e.samples]) * e.weightOf(s) / e.shift(i, pass, r.Params[at])
+				slope[at] = sum(e.row(s.credit + pass)[:e.samples]) * e.weightOf(s, e.samples) / e.shift(i, pass, r.Params[at])
 			}
 			continue
 		}
@@ -151,29 +151,11 @@ func (e *Estimator) Estimate(ctx context.Context, slope []float32, r Request) (l
 	for _, x := range e.row(e.lossRow)[:e.samples] {
 		loss += float64(x)
 	}
-	return e.loss.Total(loss, e.samples, e.penalize(slope)), nil
+	return e.Conclude(e.set, slope, e.Params, loss, e.samples), nil
 }
 
 func (e *Estimator) workersFor(work float64) int {
 	return int(min(float64(len(e.workers)), max(1, work*float64(e.samples)/worthAWorker)))
-}
-
-// weightOf returns what turns a sample's change of loss into its part of the estimate.
-func (e *Estimator) weightOf(s *site) float32 {
-	return float32(e.loss.Scale / float64(e.loss.Terms*e.samples) * float64(s.units) / float64(s.passes))
-}
-
-// penalize adds how the penalties change with a small move of each parameter, and returns them.
-func (e *Estimator) penalize(slope []float32) float64 {
-	if e.loss.L2 != 0 {
-		e.set.AddScaled(slope, e.Params, float32(2*e.loss.L2))
-	}
-	for i := 0; e.loss.L1 != 0 && i < len(slope); i++ {
-		if e.Params[i] != 0 {
-			slope[i] += float32(math.Copysign(e.loss.L1, float64(e.Params[i])))
-		}
-	}
-	return e.loss.Penalty(e.set, e.Params)
 }
 
 // shift returns how far a pass of a site moves a parameter with that value, after rounding.

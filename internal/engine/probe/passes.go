@@ -107,11 +107,11 @@ func (e *Estimator) moveOutput(w *worker, s *site, a *cpu.Arena, unit, first, n 
 	a.Put(s.moved, unit, w.scratch, e.starts[:1])
 	e.run(s, a, w.scratch)
 	a.Put(s.moved, unit, e.memory[first:], e.starts[s.values+unit:][:1])
-	e.set.AddProduct(e.row(s.credit + unit)[first:][:n], w.scratch, e.row(s.inverse)[first:], e.weightOf(s))
+	e.set.AddProduct(e.row(s.credit + unit)[first:][:n], w.scratch, e.row(s.inverse)[first:], e.weightOf(s, e.samples))
 }
 
 func (e *Estimator) moveInput(w *worker, s *site, a *cpu.Arena, unit, first, n int) {
-	c, weight := s.shortcut, e.weightOf(s)
+	c, weight := s.shortcut, e.weightOf(s, e.samples)
 	at := placeOf(c.weight, unit)
 	column := w.vector[e.dim:][:c.next.Size()]
 	for i, stride := 0, placeOf(c.weight, unit+s.units%c.weight.Size())-at; i < len(column); i++ {

@@ -20,6 +20,7 @@ struct Norm {
 // TY × TX positions of TS tiles in registers. The positions are a pooling window,
 // or else neighbours along x. A block's warps share one block of channels, whose
 // weights pass through shared memory SPAN taps at a time. If it RESUMES, the sums start from other.
+// Unless PART is zero, each run of so many taps has sums of its own, which are added in order.
 template <class S> __device__ inline void conv(const Args &a) {
   constexpr int AREA = S::KH * S::KW, K = S::IC * AREA, P = S::TY * S::TX;
   constexpr int BLOCKS = (S::OC + S::CB - 1) / S::CB, COLUMNS = S::POOLED ? S::OW : (S::OW + S::TX - 1) / S::TX;
@@ -44,13 +45,13 @@ template <class S> __device__ inline void conv(const Args &a) {
   }
   const float *space = S::COMPUTED ? a.hoisted() : a.member(), *w = space + a.weight + (i64)channel * K;
 
-  float sum[S::CB][S::TS * P];
+  float sum[S::CB][S::TS * P], earlier[S::CB][S::TS * P];
 #pragma unroll
   for (int c = 0; c < S::CB; c++) {
     const float bias = S::BIASED && c < channels ? space[a.bias + channel + c] : 0;
 #pragma unroll
     for (int p = 0; p < S::TS * P; p++) {
-      sum[c][p] = bias;
+      sum[c][p] = bias, earlier[c][p] = -0.0f;
       if (S::RESUMES && c < channels && x + p % P < S::OW) {
         sum[c][p] = a.otherAt(min(tile + p / P, a.tiles - 1), S::OUT)[(i64)((channel + c) * S::OUT_C + (x + p % P) * S::OUT_X) * LANES];
       }
@@ -60,6 +61,10 @@ template <class S> __device__ inline void conv(const Args &a) {
 #pragma unroll 1
   for (int first = 0; first < K; first += S::SPAN) {
     const int span = K % S::SPAN ? min(S::SPAN, K - first) : S::SPAN;
+    if (S::PART && first > 0 && first % (S::PART ? S::PART : 1) == 0) {
+#pragma unroll
+      for (int i = 0; i < S::CB * S::TS; i++) earlier[i / S::TS][i % S::TS] += sum[i / S::TS][i % S::TS], sum[i / S::TS][i % S::TS] = 0;
+    }
     if (first > 0) __syncthreads();
     for (int i = threadIdx.x; i < S::CB * S::SPAN; i += THREADS) {
       const int c = i / S::SPAN, k = i % S::SPAN;
@@ -95,6 +100,8 @@ template <class S> __device__ inline void conv(const Args &a) {
 
 #pragma unroll
   for (int c = 0; c < S::CB; c++) {
+#pragma unroll
+    for (int t = 0; t < (S::PART ? S::TS : 0); t++) sum[c][t] = earlier[c][t] + sum[c][t];
     // A negative gamma reverses the order of the sums, so the norm goes before the pool.
     if (S::NORMED && c < channels) {
       const Norm norm(a, channel + c);
@@ -114,5 +121,36 @@ template <class S> __device__ inline void conv(const Args &a) {
       }
       if (S::POOLED) *out = S::act(most);
     }
+  }
+}
+
+// narrow gives the bits of conv for a dense layer whose sums are in parts, when there is too little work to fill the
+// card. A block takes CB channels of one tile, and each of its warps one part.
+template <class S> __device__ inline void narrow(const Args &a) {
+  constexpr int BLOCKS = (S::OC + S::CB - 1) / S::CB, WARPS = THREADS / LANES;
+  __shared__ float parts[WARPS][S::CB][LANES];
+  const int warp = threadIdx.x / LANES, lane = threadIdx.x % LANES, channel = blockIdx.x % BLOCKS * S::CB;
+  const i64 tile = blockIdx.x / BLOCKS;
+  const float *space = S::COMPUTED ? a.hoisted() : a.member(), *in = a.inAt(tile, S::IN), *w[S::CB];
+  float sum[S::CB];
+#pragma unroll
+  for (int i = 0; i < S::CB; i++) {
+    const i64 c = min(channel + i, S::OC - 1);
+    w[i] = space + a.weight + c * S::IN;
+    sum[i] = warp > 0 ? 0 : S::RESUMES ? a.otherAt(tile, S::OUT)[c * LANES] : S::BIASED ? space[a.bias + c] : 0;
+  }
+#pragma unroll 8
+  for (int k = warp * S::PART; k < min((warp + 1) * S::PART, S::IN); k++) {
+    const float value = __ldg(in + (i64)k * LANES);
+#pragma unroll
+    for (int i = 0; i < S::CB; i++) sum[i] = fmaf(__ldg(w[i] + k), value, sum[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < S::CB; i++) parts[warp][i][lane] = sum[i];
+  __syncthreads();
+  for (int i = warp; i < S::CB && channel + i < S::OC; i += WARPS) {
+    float total = parts[0][i][lane];
+    for (int part = 1; part < WARPS; part++) total += parts[part][i][lane];
+    a.outAt(tile, S::OUT)[(i64)(channel + i) * LANES] = S::act(S::NORMED ? Norm(a, channel + i)(total) : total);
   }
 }

@@ -21,27 +21,75 @@ __device__ inline float hostLog(float x) {
   return fmaf((float)exponent, 0.6931472f, s * poly(s * s, 2.0f, 0.66666675f, 0.39998877f, 0.28616884f, 0.21427658f, 0.24300931f));
 }
 
-// gaussian makes members first, first+1, … of a population. in holds its mean,
-// sigma, lower and upper bounds; weight is its seed, and bias its flags.
-template <class S> __device__ inline void gaussian(const Args &a) {
-  const bool mirrored = a.bias & S::MIRRORED, bounded = a.bias & S::BOUNDED;
-  const unsigned counter = blockIdx.x * THREADS + threadIdx.x, member = a.first + blockIdx.y;
-  unsigned x = counter, y = mirrored ? member / 2 : member;
-  threefry(a.weight, x, y);
-  const float length = sqrtf(hostLog((float)(int)(x >> 1 | 1) * 4.656612873e-10f) * -2);
-  const float radius = (int)y < 0 ? -length : length;
-  const float angle = (float)(int)(y << 1) * 7.314590396e-10f, square = angle * angle;  // π/2³²
-  const float noise[2] = {
-      radius * poly(square, 1.0f, -0.5f, 0.04166664f, -0.0013888404f, 2.4761886e-05f, -2.6077106e-07f),
-      radius * (angle * poly(square, 1.0f, -0.16666667f, 0.008333328f, -0.00019840494f, 2.750795e-06f, -2.3609182e-08f)),
-  };
-#pragma unroll
-  for (int half = 0; half < 2; half++) {
-    const i64 i = counter / 16 * 32 + half * 16 + counter % 16;
-    if (i >= PARAMS) return;
-    float value = a.in[i] + (mirrored && member % 2 ? -1 : 1) * a.in[PARAMS + i] * noise[half];
-    if (bounded && value < a.in[2 * PARAMS + i]) value = a.in[2 * PARAMS + i];
-    if (bounded && value > a.in[3 * PARAMS + i]) value = a.in[3 * PARAMS + i];
+// derive and uniform are those of internal/seed.
+__device__ inline u64 derive(u64 seed, u64 n) {
+  unsigned x = (unsigned)n, y = ~(unsigned)(n >> 32);
+  threefry(seed, x, y);
+  return (u64)y << 32 | x;
+}
+
+__device__ inline float uniform(u64 seed, unsigned stream, i64 index) {
+  u64 x = seed + (((u64)stream << 32) + index + 1) * 0x9e3779b97f4a7c15;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return (float)(int)(x >> 40 | 1) * 5.9604644775390625e-08f;
+}
+
+// NormalPair is the two values of one counter. Their indices are 16 apart.
+struct NormalPair {
+  float radius, angle;
+
+  __device__ NormalPair(u64 seed, unsigned stream, unsigned counter) {
+    threefry(seed, counter, stream);
+    const float length = sqrtf(hostLog((float)(int)(counter >> 1 | 1) * 4.656612873e-10f) * -2);
+    radius = (int)stream < 0 ? -length : length;
+    angle = (float)(int)(stream << 1) * 7.314590396e-10f;  // π/2³²
+  }
+
+  __device__ float operator[](int half) const {
+    const float square = angle * angle;
+    return half ? radius * (angle * poly(square, 1.0f, -0.16666667f, 0.008333328f, -0.00019840494f, 2.750795e-06f, -2.3609182e-08f))
+                : radius * poly(square, 1.0f, -0.5f, 0.04166664f, -0.0013888404f, 2.4761886e-05f, -2.6077106e-07f);
+  }
+};
+
+__device__ inline float normal(u64 seed, unsigned stream, i64 index) { return NormalPair(seed, stream, index / 32 * 16 + index % 16)[index / 16 % 2]; }
+
+// Member is one of the members first, first+1, … of a population. in holds its mean, sigma, lower and upper bounds; weight is its seed, and bias its flags.
+template <class S> struct Member {
+  const Args &a;
+
+  __device__ unsigned number() const { return a.first + blockIdx.y; }
+  __device__ unsigned stream() const { return a.bias & S::MIRRORED ? number() / 2 : number(); }
+
+  __device__ void place(i64 i, float noise) const {
+    float value = a.in[i] + (a.bias & S::MIRRORED && number() % 2 ? -1 : 1) * a.in[PARAMS + i] * noise;
+    if (a.bias & S::BOUNDED && value < a.in[2 * PARAMS + i]) value = a.in[2 * PARAMS + i];
+    if (a.bias & S::BOUNDED && value > a.in[3 * PARAMS + i]) value = a.in[3 * PARAMS + i];
     a.out[blockIdx.y * PARAMS + i] = value;
   }
+};
+
+template <class S> __device__ inline void gaussian(const Args &a) {
+  const Member<S> member{a};
+  const unsigned counter = blockIdx.x * THREADS + threadIdx.x;
+  const NormalPair noise(a.weight, member.stream(), counter);
+#pragma unroll
+  for (int half = 0; half < 2; half++) {
+    if (const i64 i = counter / 16 * 32 + half * 16 + counter % 16; i < PARAMS) member.place(i, noise[half]);
+  }
+}
+
+// lowRank makes one matrix of the members again, from its factors. It lies at gamma, and has tiles rows, samples columns and the rank beta.
+template <class S> __device__ inline void lowRank(const Args &a) {
+  const Member<S> member{a};
+  const i64 i = (i64)blockIdx.x * THREADS + threadIdx.x, rows = a.tiles, columns = a.samples;
+  if (i >= rows * columns) return;
+  const u64 seed = derive(a.weight, a.gamma);
+  const float scale = 1 / sqrt((double)a.beta);
+  float noise = 0;
+  for (i64 first = 0; first < a.beta * (rows + columns); first += rows + columns) {
+    noise += scale * normal(seed, member.stream(), first + i / columns) * normal(seed, member.stream(), first + rows + i % columns);
+  }
+  member.place(a.gamma + i, noise);
 }

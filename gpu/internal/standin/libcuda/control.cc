@@ -5,6 +5,7 @@
 
 std::mutex lock;
 Counters counters;
+Machine machine = {90, false, false};
 
 namespace {
 long long firstFailure, endFailure;
@@ -30,4 +31,9 @@ extern "C" void standin_counters(Counters *out) {
 extern "C" void standin_fail(long long skip, long long count, int code) {
   std::lock_guard guard(lock);
   firstFailure = counters.calls + skip, endFailure = firstFailure + count, failure = CUresult(code);
+}
+
+extern "C" void standin_become(const Machine *other) {
+  std::lock_guard guard(lock);
+  machine = *other;
 }

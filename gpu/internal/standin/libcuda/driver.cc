@@ -1,4 +1,4 @@
-// The part of the driver API that package gpu uses, for one card of compute capability 9.0.
+// The part of the driver API that package gpu uses, for one card.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -137,7 +137,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   ON_DEVICE(card);
   const bool major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
   REQUIRE(major || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, NOT_SUPPORTED);
-  *value = major ? 9 : 0;
+  *value = major ? machine.capability / 10 : machine.capability % 10;
   return CUDA_SUCCESS;
 }
 
@@ -254,10 +254,10 @@ CUresult cuMemcpyDtoHAsync(void *dst, CUdeviceptr src, size_t size, CUstream str
   return CUDA_SUCCESS;
 }
 
-CUresult cuModuleLoadData(CUmodule *module, const void *ptx) {
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER;
   auto loaded = std::make_unique<CUmod_st>();
-  TRY(load((const char *)ptx, *loaded));
+  TRY(load((const char *)image, *loaded));
   for (const auto &[name, function] : *loaded) functions.insert(&function);
   modules.insert(*module = loaded.release()), counters.live++;
   return CUDA_SUCCESS;

@@ -76,10 +76,15 @@ void parse(const std::string &ptx, Module &module) {
 }
 }  // namespace
 
-CUresult load(const std::string &ptx, Module &module) {
-  std::string source = sourceOf(ptx);
-  if (source.empty()) return violation(CUDA_ERROR_INVALID_PTX, "this PTX did not come from NVRTC");
-  parse(ptx, module);
+CUresult load(const char *image, Module &module) {
+  const Compiled *compiled = compiledOf(image);
+  if (!compiled) return violation(CUDA_ERROR_INVALID_IMAGE, "this image did not come from NVRTC");
+  int target = 0;
+  sscanf(compiled->ptx.c_str() + compiled->ptx.find(".target sm_"), ".target sm_%d", &target);
+  if (target > machine.capability || (compiled->native && target / 10 != machine.capability / 10)) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  if (machine.oldDriver && !compiled->native) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  std::string source = compiled->source;
+  parse(compiled->ptx, module);
   for (const auto &[name, function] : module) source += "\nSTANDIN_KERNEL(" + name + ")";
   void *library = compile(source);
   if (!library) return violation(CUDA_ERROR_INVALID_PTX, "the kernels do not compile and link for the host; see prelude.h");

@@ -1,5 +1,5 @@
 // Preloading puts these functions before NVRTC's own. The real compiler still
-// judges every program; they cache its answers, and remember the source of each PTX.
+// judges every program; they cache its answers, and remember the source of each image.
 #include <dlfcn.h>
 #include <nvrtc.h>
 
@@ -13,11 +13,11 @@
   if (injected()) return NVRTC_ERROR_INTERNAL_ERROR
 
 struct _nvrtcProgram {
-  std::string source, name, ptx, log;
+  std::string source, name, ptx, cubin, log;
 };
 
 namespace {
-std::map<std::string, std::string> sources;
+std::map<std::string, Compiled> images;
 
 // compilerName tells apart all releases of NVRTC; nvrtcVersion leaves out the patch level.
 std::string compilerName() {
@@ -31,26 +31,26 @@ std::string fetch(nvrtcProgram real, decltype(&nvrtcGetPTXSize) measure, decltyp
   measure(real, &size);
   std::string text(size, 0);
   get(real, text.data());
-  return text.c_str();
+  return text;
 }
 
 nvrtcResult compile(_nvrtcProgram &p, int count, const char *const *options) {
   std::string key = compilerName() + "\n" + p.name;
   for (int i = 0; i < count; i++) key += std::string("\n") + options[i];
   key += "\n" + p.source;
-  const auto ptx = cachePath(key, ".ptx"), log = cachePath(key, ".log");
-  if (exists(ptx)) {
-    p.ptx = readFile(ptx), p.log = readFile(log);
+  const auto ptx = cachePath(key, ".ptx"), log = cachePath(key, ".log"), cubin = cachePath(key, ".cubin");
+  if (exists(cubin) && !machine.cold) {
+    p.ptx = readFile(ptx), p.cubin = readFile(cubin), p.log = readFile(log);
     return NVRTC_SUCCESS;
   }
   nvrtcProgram real;
   nvrtcResult result = REAL(nvrtcCreateProgram)(&real, p.source.c_str(), p.name.c_str(), 0, nullptr, nullptr);
   if (result) return result;
   result = REAL(nvrtcCompileProgram)(real, count, options);
-  p.log = fetch(real, REAL(nvrtcGetProgramLogSize), REAL(nvrtcGetProgramLog));
+  p.log = fetch(real, REAL(nvrtcGetProgramLogSize), REAL(nvrtcGetProgramLog)).c_str();
   if (!result) {
-    p.ptx = fetch(real, REAL(nvrtcGetPTXSize), REAL(nvrtcGetPTX));
-    writeFile(log, p.log), writeFile(ptx, p.ptx);
+    p.ptx = fetch(real, REAL(nvrtcGetPTXSize), REAL(nvrtcGetPTX)).c_str(), p.cubin = fetch(real, REAL(nvrtcGetCUBINSize), REAL(nvrtcGetCUBIN));
+    writeFile(log, p.log), writeFile(ptx, p.ptx), writeFile(cubin, p.cubin);
   }
   REAL(nvrtcDestroyProgram)(&real);
   return result;
@@ -64,17 +64,23 @@ nvrtcResult measure(const std::string &text, size_t *size) {
 
 nvrtcResult copy(const std::string &text, char *out) {
   ENTER_NVRTC;
-  strcpy(out, text.c_str());
+  memcpy(out, text.c_str(), text.size() + 1);
   return NVRTC_SUCCESS;
 }
 }  // namespace
 
-std::string sourceOf(const std::string &ptx) { return sources[ptx]; }
+const Compiled *compiledOf(const char *image) {
+  // Comparing stops at the first difference, so it reads no more of the image than there is.
+  for (const auto &[bytes, compiled] : images) {
+    if (std::equal(bytes.begin(), bytes.end(), image, [](char a, char b) { return a == b; })) return &compiled;
+  }
+  return nullptr;
+}
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *p, const char *source, const char *name, int headers, const char *const *, const char *const *) {
   ENTER_NVRTC;
   if (headers) return violation(CUDA_SUCCESS, "headers are not supported"), NVRTC_ERROR_INVALID_INPUT;
-  *p = new _nvrtcProgram{source, name, "", ""};
+  *p = new _nvrtcProgram{source, name, "", "", ""};
   counters.live++;
   return NVRTC_SUCCESS;
 }
@@ -84,12 +90,14 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *op
   guard.unlock();
   const nvrtcResult result = compile(*p, count, options);
   guard.lock();
-  if (!result) sources[p->ptx] = p->source;
+  if (!result) images[p->cubin.empty() ? p->ptx : p->cubin] = {p->source, p->ptx, !p->cubin.empty()};
   return result;
 }
 
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram p, size_t *size) { return measure(p->ptx, size); }
 nvrtcResult nvrtcGetPTX(nvrtcProgram p, char *out) { return copy(p->ptx, out); }
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram p, size_t *size) { return measure(p->cubin, size); }
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram p, char *out) { return copy(p->cubin, out); }
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram p, size_t *size) { return measure(p->log, size); }
 nvrtcResult nvrtcGetProgramLog(nvrtcProgram p, char *out) { return copy(p->log, out); }
 

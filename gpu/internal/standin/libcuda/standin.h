@@ -35,11 +35,25 @@ struct Function {
 
 using Module = std::map<std::string, Function>;
 
-// load compiles for the host the CUDA C from which NVRTC made that PTX.
-CUresult load(const std::string &ptx, Module &module);
+// Machine matches the Go type of that name.
+struct Machine {
+  int capability;
+  bool oldDriver, cold;
+};
 
-// sourceOf returns that CUDA C, or nothing for PTX that NVRTC did not make in this process.
-std::string sourceOf(const std::string &ptx);
+extern Machine machine;
+
+// Compiled is what NVRTC has made an image from. A native one is a cubin.
+struct Compiled {
+  std::string source, ptx;
+  bool native;
+};
+
+// compiledOf returns nothing for an image that NVRTC did not make in this process.
+const Compiled *compiledOf(const char *image);
+
+// load compiles for the host the CUDA C from which NVRTC made that image.
+CUresult load(const char *image, Module &module);
 
 // execute runs every thread of a launch.
 CUresult execute(const Function &function, Dim3 grid, Dim3 block, const unsigned long long *args);
