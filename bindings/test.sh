@@ -19,7 +19,7 @@ provide() {
 	touch "$prefix/installed"
 }
 
-provide python python=3.12 pip hatchling numpy pytest mypy arviz pytorch-cpu onnx
+provide python python=3.12 pip hatchling numpy pytest mypy pandas arviz pytorch-cpu onnx
 provide julia julia
 [[ ${1:-} != install ]] || exit 0
 

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* Every function but the next returns one of these. */
+/* Every function but nograd_message returns one of these. */
 enum {
 	NOGRAD_OK,
 	NOGRAD_INVALID,   /* a wrong length, shape, option or input */
@@ -56,7 +56,7 @@ int nograd_search(nograd_handle problem, NOGRAD_MAKES);
 int nograd_sample(nograd_handle problem, NOGRAD_MAKES);
 int nograd_resume(nograd_handle problem, NOGRAD_MAKES);
 int nograd_open(nograd_handle model, NOGRAD_MAKES);
-int nograd_predict(nograd_handle model, NOGRAD_MAKES);
+int nograd_predict(nograd_handle model_problem_or_run, NOGRAD_MAKES);
 
 enum { NOGRAD_RUNNING, NOGRAD_ASKING, NOGRAD_DONE };
 
@@ -73,7 +73,7 @@ int nograd_tell(nograd_handle handle, const double *losses, int64_t members);
 int nograd_loss(nograd_handle problem, const float *params, int64_t length, double *loss);
 int nograd_batch_loss(nograd_handle problem, const float *params, int64_t length, const int64_t *batch, int64_t samples, uint64_t seed, double *loss);
 
-/* Many vectors' losses, on all workers. Unless job is NULL it returns one at once, and the arrays must last until that is done. */
+/* Many vectors' losses, on all workers. Unless job is NULL it returns one at once, and the arrays and the problem must last until that is done. */
 int nograd_losses(nograd_handle problem, const float *params, int64_t members, int64_t length,
 	const int64_t *batch, int64_t samples, uint64_t seed, double *losses, nograd_handle *job);
 

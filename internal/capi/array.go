@@ -99,7 +99,7 @@ func narrow[T int64 | float64](name string, values []T) ([]float32, error) {
 	return floats, nil
 }
 
-// vectors returns a copy of one vector, or of a matrix of them. A single number stands for a whole vector. A nil array has none.
+// vectors returns a copy of one vector, or of a matrix of them. A bound may be one number for all. A nil array has none.
 func (a *Array) vectors(length int) ([][]float32, error) {
 	if a == nil {
 		return nil, nil
@@ -108,9 +108,9 @@ func (a *Array) vectors(length int) ([][]float32, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(a.Shape) == 0:
+	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper"):
 		return [][]float32{slices.Repeat(values.Float32s(), length)}, nil
-	case a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
+	case len(a.Shape) == 0 || a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
 		return nil, fmt.Errorf("%s has the shape %s; expected vectors of %d parameters", a.Name, array.Format(a.Shape), length)
 	}
 	return slices.Collect(slices.Chunk(slices.Clone(values.Float32s()), length)), nil

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -48,7 +47,10 @@ func (o folderOptions) inFolder(begin func(j *job, path string) (object, error))
 	path, err := filepath.Abs(cmp.Or(o.Out, j.temporary)) // The host may change its directory.
 	var begun object
 	if err == nil {
-		begun, err = begin(j, path)
+		err = Guard(func() (err error) {
+			begun, err = begin(j, path)
+			return err
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(j.temporary))
@@ -95,7 +97,7 @@ func (m *model) freeze(mask []bool, layers names) ([]bool, error) {
 	return named, nil
 }
 
-// offer makes a folder's results the job's fields.
+// offer makes a folder's results the job's fields. Large ones are read when they are asked for.
 func (j *job) offer(path string, l layout, start []float32) error {
 	folder, err := run.Open(path)
 	if err != nil {
@@ -103,40 +105,30 @@ func (j *job) offer(path string, l layout, start []float32) error {
 	}
 	j.set("folder", path)
 	j.set("kind", folder.Kind())
+	j.set("table", folder.Preparation().Table != nil)
 	if summary, err := folder.Summary(); err == nil && json.Valid(summary) {
 		j.set("summary", json.RawMessage(summary))
 	}
-	vectors := func() (Array, error) {
-		a, err := array.Map(folder.Result())
-		if err != nil {
-			return Array{}, err
-		}
-		shape := slices.Clone(a.Shape)
-		if last := len(shape) - 1; len(l.order) > 0 && shape[last]%len(l.order) != 0 {
-			return Array{}, fmt.Errorf("%s: has vectors of %d parameters; expected the model's %d", a.Name, shape[last], len(l.order))
-		} else if len(l.order) > 0 {
-			shape[last] = shape[last] / len(l.order) * l.length
-		}
-		return floatArray(l.out(a.Float32s(), start), shape...), nil
+	r := &result{Folder: folder}
+	if r.seen, err = os.Stat(folder.Result()); err != nil {
+		return err
 	}
-	vectors = sync.OnceValues(vectors)
+	j.set("result", r)
+	vectors := sync.OnceValues(func() (Array, error) { return r.vectors(l, start) })
+	losses := sync.OnceValues(r.losses)
 	if folder.Kind() == run.Searching {
 		j.set("best", vectors)
-		return nil
+	} else {
+		j.set("draws", vectors)
+		j.set("losses", losses)
 	}
-	j.set("draws", vectors)
-	j.set("losses", func() (Array, error) {
-		draws, err := vectors()
-		if err != nil {
-			return Array{}, err
+	const large = 64 << 20
+	if r.seen.Size() < large {
+		if _, err = vectors(); err == nil && folder.Kind() == run.Sampling {
+			_, err = losses()
 		}
-		losses, err := folder.Losses()
-		if err == nil && (len(draws.Shape) != 3 || len(losses) != array.Size(draws.Shape[:2])) {
-			err = fmt.Errorf("%s: has %d losses; expected one for each draw", path, len(losses))
-		}
-		return doubleArray(losses, draws.Shape[:min(2, len(draws.Shape))]...), err
-	})
-	return nil
+	}
+	return err
 }
 
 // Open reads a run's folder, as a job that is done. A model gives the order of its vectors.
@@ -157,6 +149,9 @@ func Open(r *Request) (object, error) {
 	folder, err := run.Open(o.Run)
 	if err != nil {
 		return nil, err
+	}
+	if own, err := folder.Model(); r.Parent != 0 && err == nil && own.Len() != m.Len() {
+		return nil, fmt.Errorf("%s: has vectors of %d parameters; expected the model's %d", o.Run, own.Len(), m.Len())
 	}
 	return folderOptions{Out: o.Run}.inFolder(func(j *job, path string) (object, error) {
 		if doubt := folder.Doubt(); doubt != nil {

@@ -7,6 +7,7 @@ package capi
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 )
@@ -28,7 +29,7 @@ var handles = struct {
 	sync.RWMutex
 	last    Handle
 	objects map[Handle]object
-}{objects: map[Handle]object{}}
+}{last: Handle(rand.Uint64() >> 12), objects: map[Handle]object{}} // One that was saved by another process is stale.
 
 // A Maker makes one kind of object.
 type Maker func(*Request) (object, error)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -37,7 +38,8 @@ type job struct {
 	notes     []string
 	fields    map[string]any
 	arrays    map[string]func() (Array, error)
-	temporary string // a folder to remove
+	result    *result // or nil
+	temporary string  // a folder to remove
 }
 
 func newJob(notes []error) *job {
@@ -85,6 +87,8 @@ func (j *job) set(name string, value any) {
 		j.arrays[name] = func() (Array, error) { return value, nil }
 	case func() (Array, error):
 		j.arrays[name] = value
+	case *result:
+		j.result = value
 	default:
 		j.fields[name] = value
 	}
@@ -208,7 +212,11 @@ func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.B
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	j, question := h.job, members(population)
+	question, err := members(population)
+	if err != nil {
+		return err
+	}
+	j := h.job
 	j.Lock()
 	j.question = question
 	j.Unlock()
@@ -226,10 +234,13 @@ func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.B
 	}
 }
 
-func members(p eval.Population) Array {
+func members(p eval.Population) (Array, error) {
+	if err := memory.Check("a generation", 8*float64(p.Len())*float64(p.Dim())); err != nil { // with the host's copy
+		return Array{}, err
+	}
 	values := make([]float32, p.Len()*p.Dim())
 	for i := range p.Len() {
 		p.Member(i, values[i*p.Dim():][:p.Dim()])
 	}
-	return floatArray(values, p.Len(), p.Dim())
+	return floatArray(values, p.Len(), p.Dim()), nil
 }

@@ -14,6 +14,7 @@ type layout struct {
 	length    int       // of the host's vectors
 	order     []int64   // for each of ours, its index among the host's, or −1 for a constant; nil if they are the same
 	constants []float32 // ours, with those in their places
+	unused    []float32 // the host's, for what the model does not use; or nil
 }
 
 func newLayout(model *flat.Model, o modelOptions, r *Request) (l layout, err error) {
@@ -32,6 +33,9 @@ func newLayout(model *flat.Model, o modelOptions, r *Request) (l layout, err err
 		l.length, l.order = int(o.Length), slices.Clone(memory.As[int64](order.Bytes))
 	}
 	if l.constants, err = r.array("constants").vector(model.Len()); err != nil {
+		return l, err
+	}
+	if l.unused, err = r.array("unused").vector(l.length); err != nil {
 		return l, err
 	}
 	taken := make([]bool, l.length)
@@ -82,7 +86,7 @@ func (l layout) in(buffer, theirs []float32) []float32 {
 	return ours
 }
 
-// out returns our vectors, end to end, in the host's order. What the model does not use comes from start, or is zero.
+// out returns our vectors, end to end, in the host's order. What the model does not use comes from start, if that is not nil.
 func (l layout) out(ours, start []float32) []float32 {
 	if len(l.order) == 0 {
 		return ours
@@ -90,6 +94,7 @@ func (l layout) out(ours, start []float32) []float32 {
 	all := make([]float32, len(ours)/len(l.order)*l.length)
 	for k := range len(ours) / len(l.order) {
 		theirs := all[k*l.length:][:l.length]
+		copy(theirs, l.unused)
 		copy(theirs, start)
 		for i, at := range l.order {
 			if at >= 0 {

@@ -75,7 +75,7 @@ func NewModel(r *Request) (object, error) {
 		modelOptions
 		importOptions
 	}
-	if err := r.read(&o, "order", "constants"); err != nil {
+	if err := r.read(&o, "order", "constants", "unused"); err != nil {
 		return nil, err
 	}
 	m := new(model)

@@ -23,7 +23,7 @@ type predictOptions struct {
 	FromOne   bool      `json:"from_one"`
 }
 
-// Predict starts on the prediction of a model's vectors, or of a run's.
+// Predict starts on the prediction of vectors for a model or a problem, or of a run's.
 func Predict(r *Request) (object, error) {
 	var o predictOptions
 	if err := r.read(&o, "x", "params"); err != nil {
@@ -38,6 +38,8 @@ func Predict(r *Request) (object, error) {
 	switch {
 	case o.Quantiles != nil && (o.Vote || p.Vectors.Len() == 1):
 		return nil, errors.New("`quantiles` are of many vectors' outputs, and of no `vote`")
+	case o.WithNoise && o.Quantiles == nil:
+		return nil, errors.New("`with_noise` needs `quantiles`")
 	case slices.ContainsFunc(o.Quantiles, func(p float64) bool { return p < 0 || p > 1 }):
 		return nil, errors.New("expected `quantiles` from 0 to 1, such as 0.05")
 	case o.Vote:
@@ -87,31 +89,60 @@ func (o predictOptions) prepare(r *Request) (p run.Prediction, noise ensemble.No
 	if s.Samples, err = r.samples("x", "", ""); err != nil {
 		return p, nil, err
 	}
-	if o.WithNoise && (o.Quantiles == nil || o.Run == "") {
-		return p, nil, errors.New("`with_noise` needs `quantiles`, and the run of a posterior")
-	}
-	if o.Run != "" {
-		folder, err := run.Open(o.Run)
-		if err == nil && o.WithNoise {
-			noise, err = folder.Noise()
+	var parent object
+	if o.Run == "" {
+		if parent, err = find[object](r.Parent, "a model, a problem or a run"); err != nil {
+			return p, nil, err
 		}
-		if err == nil {
-			p, err = folder.Prediction(s)
-		}
-		return p, noise, err
 	}
-	m, err := find[*model](r.Parent, "a model")
-	if err != nil {
+	var folder *run.Folder
+	switch parent := parent.(type) {
+	case nil:
+		folder, err = run.Open(o.Run)
+	case *job:
+		folder, err = parent.folder()
+	case *problem:
+		s.Like = parent.task.Preparation
+		p, err = o.withVectors(r, s, parent.model)
 		return p, nil, err
+	case *model:
+		p, err = o.withVectors(r, s, parent)
+		return p, nil, err
+	default:
+		err = errNoRun
+	}
+	if err == nil && o.WithNoise {
+		noise, err = folder.Noise()
+	}
+	if err == nil {
+		p, err = folder.Prediction(s)
+	}
+	return p, noise, err
+}
+
+var errNoRun = errors.New("only a model, a problem or a problem's run predicts")
+
+// folder returns that of a run which is as the job left it.
+func (j *job) folder() (*run.Folder, error) {
+	j.Lock()
+	defer j.Unlock()
+	if j.result == nil {
+		return nil, errNoRun
+	}
+	return j.result.Folder, j.result.checkUnchanged()
+}
+
+func (o predictOptions) withVectors(r *Request, s run.Source, m *model) (p run.Prediction, err error) {
+	if o.WithNoise {
+		return p, errors.New("`with_noise` needs the run of a posterior")
 	}
 	theirs, err := r.array("params").vectors(m.length)
 	if err != nil || theirs == nil {
-		return p, nil, cmp.Or(err, errors.New("expected the array params, or a `run`"))
+		return p, cmp.Or(err, errors.New("expected the array params"))
 	}
 	vectors := eval.NewRows(len(theirs), m.Len(), nil)
 	for i, vector := range theirs {
 		copy(vectors.Row(i), m.in(vectors.Row(i), vector))
 	}
-	p, err = s.Prediction(m.Model, vectors)
-	return p, nil, err
+	return s.Prediction(m.Model, vectors)
 }

@@ -53,7 +53,6 @@ type problemOptions struct {
 	Standardize bool    `json:"standardize"`
 	Episodes    uint32  `json:"episodes"`
 	Series      bool    `json:"series"`
-	Run         string  `json:"run"`
 	FromOne     bool    `json:"from_one"`
 }
 
@@ -86,13 +85,6 @@ func NewProblem(r *Request) (object, error) {
 	s := o.source()
 	s.Labels, s.TestData, s.TestLabels, s.Targets, s.Classes = o.Y, o.TestX, o.TestY, o.Target, o.Classes
 	s.Holdout, s.Seed, s.Standardize, s.Episodes, s.Series = o.Holdout, o.seed(), o.Standardize, int(o.Episodes), o.Series
-	if o.Run != "" {
-		folder, err := run.Open(o.Run)
-		if err != nil {
-			return nil, err
-		}
-		s.Like = folder.Preparation()
-	}
 	var err error
 	if s.Samples, err = r.samples("x", "y", o.Y); err != nil {
 		return nil, err
@@ -101,7 +93,9 @@ func NewProblem(r *Request) (object, error) {
 		return nil, err
 	}
 	p := &problem{compute: o.over(run.Compute{}), seed: o.seed()}
-	if r.Parent != 0 {
+	if r.Parent != 0 && o.modelOptions != (modelOptions{}) {
+		err = errors.New("the model has its `file`, `text` and `layout` already; expected none of those")
+	} else if r.Parent != 0 {
 		p.model, err = find[*model](r.Parent, "a model")
 	} else {
 		p.model = new(model)
@@ -163,12 +157,13 @@ func (m *model) countClassesFromZero(s *run.Source) (err error) {
 }
 
 func (p *problem) describe() any {
-	work := float64(plan.New(p.task.Train.Model()).SampleWork())
+	work := float64(plan.WithLoss(p.task.Train.Model(), p.task.Train.Data().Labels().Width()).SampleWork())
 	if s, ok := p.Simulator(); ok {
 		work *= float64(s.Steps)
 	}
 	fields := p.model.describe().(map[string]any)
 	fields["samples"], fields["work"], fields["notes"] = p.task.Train.Data().Len(), work, spellAll(p.task.Notes)
+	fields["table"] = p.task.Preparation.Table != nil
 	return fields
 }
 

@@ -38,7 +38,11 @@ func (r *Request) read(options any, arrays ...string) error {
 		if fields[key] == nil {
 			return spelling.Unknown("option", key, slices.Sorted(maps.Keys(fields)))
 		}
-		err := json.Unmarshal(given[key], value.FieldByIndex(fields[key]).Addr().Interface())
+		field := value.FieldByIndex(fields[key])
+		err := json.Unmarshal(given[key], field.Addr().Interface())
+		if err == nil && (field.CanUint() || field.CanFloat()) && field.IsZero() && string(given[key]) != "null" && !slices.Contains(mayBeZero, key) {
+			err = errors.New("expected more, or no such option for the default")
+		}
 		if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = errors.New("expected " + cmp.Or(expected[e.Type.Kind()], "something else"))
 		}
@@ -54,8 +58,11 @@ func (r *Request) read(options any, arrays ...string) error {
 	return nil
 }
 
+// Zero means none or all for these, and would stand for the default of any other.
+var mayBeZero = []string{"holdout", "workers", "memory", "length", "limit", "patience"}
+
 var expected = map[reflect.Kind]string{
-	reflect.Bool: "true or false", reflect.String: "text", reflect.Float64: "a number", reflect.Slice: "a name, or a list of them",
+	reflect.Bool: "true or false", reflect.String: "text", reflect.Float64: "a number", reflect.Slice: "a list",
 	reflect.Uint32: "a whole number that is not negative, and under 2³²", reflect.Uint64: "a whole number that is not negative",
 }
 

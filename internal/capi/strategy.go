@@ -80,7 +80,7 @@ func (s *strategy) array(name string) (Array, error) {
 	defer s.Unlock()
 	switch name {
 	case "population":
-		return members(s.Ask()), nil
+		return members(s.Ask())
 	case "best":
 		return floatArray(slices.Clone(s.Best()), len(s.Best())), nil
 	case "checkpoint":

@@ -157,7 +157,7 @@ func (r *Chains) draws() series[float32] {
 }
 
 func (r *Chains) losses() series[float64] {
-	return series[float64]{r.store, lossFile, r.Config().Chains, nil}
+	return series[float64]{r.store, LossFile, r.Config().Chains, nil}
 }
 
 // Run samples to the end or until ctx ends, and then writes the results. With an error, the summary's
@@ -232,7 +232,7 @@ func (r *Chains) begin(settings chainSettings, h Hooks) (*drawSpools, error) {
 	if err := r.checkRoom(r.path, r.Config().Config, r.task.Model.Len(), r.sampler.Draws()); err != nil {
 		return nil, err
 	}
-	fresh, err := r.claim(h, spoolName(DrawsFile), spoolName(lossFile))
+	fresh, err := r.claim(h, spoolName(DrawsFile), spoolName(LossFile))
 	if err != nil {
 		return nil, err
 	}
@@ -303,7 +303,7 @@ func (r *Chains) saveResults(ctx context.Context, h Hooks, e *Evaluators, spools
 // finished returns the summary, if the chains came to their end, and all the results are there as they wrote them.
 func (r *Chains) finished(h Hooks) (summary ChainSummary, ok bool) {
 	ok = r.store != nil && r.store.loadJSON(summaryFile, &summary) == nil && summary.Reason == OutOfSteps && summary.Steps == r.Steps &&
-		summary.Evals == r.sampler.Evals() && !r.store.holds(spoolName(DrawsFile)) && !r.store.holds(spoolName(lossFile)) && (h.Trace == nil || r.store.holds(TraceFile))
+		summary.Evals == r.sampler.Evals() && !r.store.holds(spoolName(DrawsFile)) && !r.store.holds(spoolName(LossFile)) && (h.Trace == nil || r.store.holds(TraceFile))
 	stated := summary.Checksum
 	summary.Checksum = ""
 	ok = ok && stated == r.before.seal(summary)

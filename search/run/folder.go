@@ -16,12 +16,13 @@ import (
 	"github.com/nograd-go/nograd/search"
 )
 
-// The files that callers have use for. Only a search has the best vector and the curve, and only chains have the draws and the trace.
+// The files that callers have use for. Only a search has the best vector and the curve, and only chains have the draws, their losses and the trace.
 const (
 	ModelFile = "model.yaml"
 	BestFile  = "best.npy"
 	CurveFile = "curve.png"
 	DrawsFile = "draws.npy"
+	LossFile  = "loss.npy"
 	TraceFile = "trace.png"
 )
 
@@ -33,7 +34,6 @@ const (
 	settingsFile   = "settings.json"
 	summaryFile    = "summary.json"
 	historyFile    = "history.csv"
-	lossFile       = "loss.npy"
 )
 
 // A Folder is a run's folder, for reading. It holds no lock, and needs no closing.
@@ -134,18 +134,9 @@ func (f *Folder) Task(moved Files) (*Task, error) {
 // Summary returns the text of summary.json, which a run writes when it stops.
 func (f *Folder) Summary() ([]byte, error) { return os.ReadFile(f.File(summaryFile)) }
 
-// Losses returns those of a sampler's draws, chain after chain.
-func (f *Folder) Losses() (losses []float64, err error) {
-	err = f.eachLoss(func(loss float64) bool {
-		losses = append(losses, loss)
-		return true
-	})
-	return losses, err
-}
-
 // eachLoss stops once yield returns false.
 func (f *Folder) eachLoss(yield func(float64) bool) error {
-	file, err := os.Open(f.File(lossFile))
+	file, err := os.Open(f.File(LossFile))
 	if err != nil {
 		return err
 	}
@@ -159,7 +150,7 @@ func (f *Folder) eachLoss(yield func(float64) bool) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s: %w; expected the file as nograd wrote it", f.File(lossFile), err)
+	return fmt.Errorf("%s: %w; expected the file as nograd wrote it", f.File(LossFile), err)
 }
 
 // Doubt returns a reason not to trust the run's result, or nil if the run came to a good end.

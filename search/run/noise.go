@@ -87,7 +87,7 @@ func (f *Folder) scaleByLosses(values []float32, vectors []int, loss flat.Loss) 
 		return len(vectors) > 0
 	})
 	if err == nil && len(vectors) > 0 {
-		err = fmt.Errorf("%s: has %d losses; expected one for each draw", f.File(lossFile), draw)
+		err = fmt.Errorf("%s: has %d losses; expected one for each draw", f.File(LossFile), draw)
 	}
 	return err
 }

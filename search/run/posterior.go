@@ -139,7 +139,7 @@ func (c *ChainConfig) chooseSampler(t *Task, steps *int64) {
 	if c.Algorithm == "" && free <= mostAdaptive && c.Coords == 0 {
 		c.Algorithm = "adaptive"
 	}
-	n, work := float64(free), plan.New(t.Train.Model()).SampleWork()
+	n, work := float64(free), plan.WithLoss(t.Train.Model(), t.Train.Data().Labels().Width()).SampleWork()
 	if s, ok := t.Model.Simulator(); ok {
 		work *= int64(s.Steps)
 	}

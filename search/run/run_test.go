@@ -91,7 +91,7 @@ func TestFilesOfAnotherRunAreRepairedOrRefused(t *testing.T) {
 		{searched, checkpointFile, "is not of the run", 0}, {searched, BestFile, "", 0}, {searched, summaryFile, "", 0},
 		{searched, historyFile, "another run", 100},
 		{sampled, checkpointFile, "is not of the run", 0}, {sampled, summaryFile, "", 0},
-		{sampled, DrawsFile, "draws.npy: has changed", 0}, {sampled, lossFile, "loss.npy: has changed", 10},
+		{sampled, DrawsFile, "draws.npy: has changed", 0}, {sampled, LossFile, "loss.npy: has changed", 10},
 	} {
 		own, other := test.make(t, task), test.make(t, lineTask(t, 2))
 		want := contents(t, own, test.file)

@@ -31,7 +31,7 @@ func TestSpoolsLoseNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		path, err := os.MkdirTemp(root, "")
 		succeed(t, err)
-		s := series[float64]{storeAt(t, path), lossFile, rapid.IntRange(1, 3).Draw(t, "chains"), nil}
+		s := series[float64]{storeAt(t, path), LossFile, rapid.IntRange(1, 3).Draw(t, "chains"), nil}
 		want, draws, sum := make([][]float64, s.chains), int64(0), uint64(0)
 		defer s.store.close()
 		for _, end := range append(rapid.SliceOfN(rapid.SampledFrom([]string{"sampling", "assembling", "done"}), 0, 3).Draw(t, "ends"), "done") {
@@ -51,18 +51,18 @@ func TestSpoolsLoseNothing(t *testing.T) {
 				succeed(t, spool.add(make([]float64, rapid.IntRange(0, 7).Draw(t, "after the checkpoint"))))
 			}
 			succeed(t, spool.sync())
-			spooled, err := os.ReadFile(s.store.File(spoolName(lossFile)))
+			spooled, err := os.ReadFile(s.store.File(spoolName(LossFile)))
 			succeed(t, err)
 			if end != "sampling" {
 				succeed(t, spool.assemble(draws))
 			}
 			if spool.close(); end == "assembling" {
-				succeed(t, os.WriteFile(s.store.File(spoolName(lossFile)), spooled, 0o666))
+				succeed(t, os.WriteFile(s.store.File(spoolName(LossFile)), spooled, 0o666))
 			}
 		}
-		got, shape, err := array.ReadFloat64(s.store.File(lossFile))
+		got, shape, err := array.ReadFloat64(s.store.File(LossFile))
 		succeed(t, err)
-		if !slices.Equal(got, slices.Concat(want...)) || !slices.Equal(shape, []int{s.chains, int(draws)}) || s.store.holds(spoolName(lossFile)) {
+		if !slices.Equal(got, slices.Concat(want...)) || !slices.Equal(shape, []int{s.chains, int(draws)}) || s.store.holds(spoolName(LossFile)) {
 			t.Fatalf("got %v of shape %v; want %v, and no spool", got, shape, want)
 		}
 	})
@@ -70,14 +70,14 @@ func TestSpoolsLoseNothing(t *testing.T) {
 
 func TestASpoolOfSeveralBlocks(t *testing.T) {
 	const chains, draws, thin = 3, blockBytes/8 + 1, 1000
-	s := series[float64]{storeAt(t, t.TempDir()), lossFile, chains, nil}
+	s := series[float64]{storeAt(t, t.TempDir()), LossFile, chains, nil}
 	spool := cases.Must(s.spool(0, 0))(t)
 	for draw := range draws {
 		succeed(t, spool.add([]float64{float64(draw), float64(draws + draw), float64(2*draws + draw)}))
 	}
 	succeed(t, spool.sync())
 	succeed(t, spool.assemble(draws))
-	got, _, err := array.ReadFloat64(s.store.File(lossFile))
+	got, _, err := array.ReadFloat64(s.store.File(LossFile))
 	succeed(t, err)
 	for i, v := range got {
 		if v != float64(i) {
@@ -92,15 +92,15 @@ func TestASpoolOfSeveralBlocks(t *testing.T) {
 }
 
 func FuzzSpooledFolder(f *testing.F) {
-	s := series[float64]{storeAt(f, f.TempDir()), lossFile, 1, nil}
+	s := series[float64]{storeAt(f, f.TempDir()), LossFile, 1, nil}
 	f.Add(append(cases.Must(s.header(1))(f), "one loss"...), []byte("\x01\x00\x00\x00\x00\x00\x00\x00the next"))
 	f.Add([]byte("\x93NUMPY"), []byte("\xff\xff\xff\xff\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, assembled, spooled []byte) {
-		succeed(t, os.WriteFile(s.store.File(lossFile), assembled, 0o666))
-		succeed(t, os.WriteFile(s.store.File(spoolName(lossFile)), spooled, 0o666))
+		succeed(t, os.WriteFile(s.store.File(LossFile), assembled, 0o666))
+		succeed(t, os.WriteFile(s.store.File(spoolName(LossFile)), spooled, 0o666))
 		if spool, err := s.spool(2, 0); err == nil {
 			succeed(t, spool.assemble(2))
-			if got, _, err := array.ReadFloat64(s.store.File(lossFile)); len(got) != 2 {
+			if got, _, err := array.ReadFloat64(s.store.File(LossFile)); len(got) != 2 {
 				t.Errorf("accepted a folder that gives %v, and error %v", got, err)
 			}
 		}

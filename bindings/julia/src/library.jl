@@ -28,6 +28,8 @@ mutable struct Handle
     Handle(number, kept) = finalizer(free, new(number, kept))
 end
 
+Base.deepcopy_internal(h::Handle, ::IdDict) = h  # A copy would outlive the object.
+
 free(h::Handle) = @ccall library.nograd_free(h.number::UInt64)::Cint
 
 # With these, ccall keeps a handle alive during a call.
@@ -46,7 +48,7 @@ numbers(x) = throw(ArgumentError("got a $(typeof(x)); expected an array of real 
 dense(::Type{T}, x::AbstractArray) where {T} = Array{T}(x)
 
 json(x::Union{Bool,Integer}) = string(x)
-json(x::Real) = isinteger(x) && abs(x) < 2^53 ? string(Int64(x)) : string(Float64(x))
+json(x::Real) = !isfinite(x) ? throw(ArgumentError("an option is $x; expected a finite number")) : isinteger(x) && abs(x) < 2^53 ? string(Int64(x)) : string(Float64(x))
 json(x::Union{AbstractString,Symbol}) = "\"" * replace(String(x), r"[\"\\\x00-\x1f]" => c -> "\\u" * string(UInt16(c[1]); base=16, pad=4)) * "\""
 json(x::Union{AbstractVector,Tuple}) = "[" * join((json(item) for item in x), ", ") * "]"
 json(x::Union{AbstractDict,NamedTuple}) = "{" * join(("$(json(k)): $(json(v))" for (k, v) in pairs(x) if !isnothing(v)), ",\n") * "}"

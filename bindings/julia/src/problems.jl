@@ -60,6 +60,7 @@ function Problem(source, x=nothing, y=nothing; layout=nothing, test_x=nothing, t
 end
 
 Base.show(io::IO, p::Problem) = print(io, "NoGrad.Problem(", p.samples, " samples, ", p.model.length, " parameters)")
+Base.broadcastable(x::Union{Model,Problem}) = Ref(x)
 (p::Problem)(θ; options...) = loss(p, θ; options...)
 
 "Returns a new vector of random weights and zero biases."
@@ -103,11 +104,13 @@ end
 
 """
     outputs(model, θ, x; options...)
+    outputs(problem, θ, x; options...)
 
 The outputs for inputs or a file of them. For several vectors, as columns, it is their mean prediction, or their `quantiles`.
+A problem first prepares the inputs as its own were, such as by `standardize`.
 """
 outputs(m::Model, θ, x; options...) = predict(m.handle, x, θ; options...)
-outputs(p::Problem, θ, x; options...) = outputs(p.model, θ, x; options...)
+outputs(p::Problem, θ, x; options...) = predict(p.handle, x, θ; options...)
 
 function predict(parent, x, params; options...)
     files, arrays = files_and_arrays(; x, params)
@@ -124,6 +127,8 @@ Stores the output of column i of `Θ` for observation i, on the calling thread a
 """
 function act!(out::Array{Float32}, m::Model, Θ::AbstractVecOrMat{<:Real}, observations::AbstractArray{<:Real})
     rows = ndims(observations) > length(m.input) ? size(observations, ndims(observations)) : 1
+    length(m.input) < 2 || ndims(observations) < length(m.input) || all(i -> size(observations, i) == m.input[i], eachindex(m.input)) ||
+        throw(DimensionMismatch("the observations have the size $(size(observations)); expected $(Tuple(m.input)) for each"))
     length(out) == rows * prod(m.output) || throw(DimensionMismatch("out has $(length(out)) values; expected $(rows * prod(m.output))"))
     check(@ccall library.nograd_act(m.handle::UInt64, dense(Float32, Θ)::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
         dense(Float32, observations)::Ptr{Float32}, rows::Int64, (length(observations) ÷ max(1, rows))::Int64, out::Ptr{Float32}, prod(m.output)::Int64)::Cint)

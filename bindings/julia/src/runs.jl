@@ -10,6 +10,12 @@ function Base.getproperty(r::Run, name::Symbol)
     field(getfield(r, :job), name in (:best, :draws, :losses, :folder, :kind) ? String(name) : "summary.$name")
 end
 
+function Base.propertynames(r::Run)
+    summary = (Symbol(m[1]) for m in eachmatch(r"[{,]\"(\w+)\":", field(getfield(r, :job), "summary")))
+    (:kind, :folder, (r.kind == "search" ? (:best,) : (:draws, :losses))..., summary...)
+end
+
+Base.broadcastable(r::Run) = Ref(r)
 Base.show(io::IO, r::Run) = print(io, "NoGrad.Run(", r.kind, ", loss ", r.loss, ")")
 
 watched() = stderr isa Base.TTY
@@ -53,4 +59,4 @@ open_run(folder, model=nothing) = Run(finish(make(:open, isnothing(model) ? noth
 
 The prediction for new inputs, which are prepared as the run's were. A sampler's takes `quantiles` and `with_noise`.
 """
-outputs(r::Run, x; options...) = GC.@preserve r predict(nothing, x, nothing; run=r.folder, options...)
+outputs(r::Run, x; options...) = predict(getfield(r, :job), x, nothing; options...)

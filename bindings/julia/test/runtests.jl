@@ -34,6 +34,13 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
         @test NoGrad.search(problem; algo=:cmaes, evals=3000).best ≈ [1, 3, 2, 4] atol = 1e-3
     end
 
+    @testset "a problem prepares inputs, and may be copied" begin
+        problem = NoGrad.Problem((input=[1], layers=[(type="dense", out=1)], loss="mse"), [10 20], [0 1]; standardize=true)
+        @test NoGrad.outputs(deepcopy(problem), [1, 0], [10 20]) ≈ [-1 1]
+        @test NoGrad.loss.(problem, [[0.5, 0.5], [0, 0]]) ≈ [0, 0.5]
+        @test issubset((:best, :loss), propertynames(NoGrad.search(problem; algo=:cmaes)))
+    end
+
     @testset "errors" begin
         @test_throws "has 1 parameters; expected 2" line()([1])
         @test_throws "expected 1 to 2" line()([1, 2]; batch=[0])

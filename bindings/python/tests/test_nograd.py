@@ -1,5 +1,6 @@
 import concurrent.futures
 import gc
+import multiprocessing
 import os
 import pathlib
 import pickle
@@ -9,6 +10,7 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nograd
@@ -49,7 +51,7 @@ def test_arrays_of_any_kind(line):
     [
         (lambda p: p.loss([1]), "has 1 parameters; expected 2"),
         (lambda p: p.loss([[1, 2]]), r"\(1, 2\)"),
-        (lambda p: p.loss([1j, 2]), "complex"),
+        (lambda p: p.loss([1j, 2]), "1j.*expected real"),
         (lambda p: p.loss([1, 2], batch=[2]), "expected 0 to 1"),
         (lambda p: p.loss([1, 2], batch=[True, False]), "whole numbers"),
         (lambda p: p.model.act(np.zeros((3, 2)), np.zeros((2, 1))), "3 vectors and 2 inputs"),
@@ -57,6 +59,14 @@ def test_arrays_of_any_kind(line):
         (lambda p: nograd.Problem(p.model, [0, 1], [1, 2, 3]), "3 samples"),
         (lambda p: nograd.search(p, evls=5), 'did you mean "evals"'),
         (lambda p: nograd.search(p, evals=-1), "not negative"),
+        (lambda p: nograd.search(p, evals=0), "expected more"),
+        (lambda p: nograd.search(p, time=np.inf), "`time` is inf"),
+        (lambda p: nograd.search(p, 0), r"start has the shape \[\]"),
+        (lambda p: nograd.search(abs, [0, 0]), "expected one number"),
+        (lambda p: nograd.Problem(p.model, ["a", "b"], [1, 2]), "holds .*'a'"),
+        (lambda p: nograd.Strategy("snes", [0, 0], freeze=[0, 1]), "no mask"),
+        (lambda p: nograd.Strategy("snes", [0], population=4).tell([1, 2, 3, None]), "None"),
+        (lambda p: nograd.Strategy("openes", np.zeros(10**7), population=10**6).ask(), "of memory"),
         (lambda p: nograd.search(sum), "`start`"),
         (lambda p: nograd.search(sum, [0], out="run"), "no samples"),
         (lambda p: nograd.sample(p, posterior=True, beta=2), "`posterior` sets `beta`"),
@@ -78,6 +88,23 @@ def test_a_search_is_the_commands(tmp_path):
     assert np.array_equal(result.best, nograd.open_run(tmp_path / "theirs").best)
     assert abs(result.predict(houses / "offers.csv")[0, 0] - 485_200) < 20_000
     assert nograd.resume(tmp_path / "ours", evals=110_000).summary["evals"] > 100_000
+
+
+def test_a_frame_goes_by_its_columns_names():
+    frame = pd.DataFrame({"kind": ["a", "b"] * 10, "size": 100 + np.arange(20.0) ** 2})
+    frame["price"] = 2 * frame["size"] + 50 * (frame["kind"] == "b")
+    problem = nograd.Problem({**LINE, "input": "auto"}, frame, target="price", standardize=True)
+    result, new = nograd.search(problem, algo="cmaes"), frame[["size", "kind"]]
+    np.testing.assert_allclose(result.predict(new)[:, 0], frame["price"], 1e-3)
+    assert np.array_equal(problem.predict(result.best, new), result.predict(new))
+
+
+@pytest.mark.filterwarnings("ignore::nograd.NogradWarning")
+def test_a_result_is_not_that_of_a_later_run(line, tmp_path):
+    first = nograd.search(line, algo="snes", evals=50, out=tmp_path)
+    assert nograd.resume(tmp_path, line, evals=5000).loss < first.loss == line(first.best)
+    with pytest.raises(ValueError, match="open the run again"):
+        first.predict([0])
 
 
 def test_constraints_and_warnings(line):
@@ -145,11 +172,7 @@ def test_pickling(line):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_fork_raises_and_does_not_hang(line):
-    if not (child := os.fork()):
-        signal.alarm(10)
-        try:
-            line([0, 0])
-        except RuntimeError as error:
-            os._exit("spawn" not in str(error))
-        os._exit(1)
-    assert os.waitpid(child, 0)[1] == 0
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for function, argument in ((line, [0, 0]), (line.loss, [0, 0]), (nograd.Model, LINE)):
+            with pytest.raises(RuntimeError, match="spawn"):
+                pool.apply_async(function, [argument]).get(10)

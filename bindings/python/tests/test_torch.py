@@ -34,14 +34,15 @@ def transformer():
 
 @pytest.mark.filterwarnings("ignore::nograd.NogradWarning")
 @pytest.mark.parametrize(("make", "frozen"), [(Unruly, "head"), (cnn, "1"), (transformer, "0.self_attn")])
-def test_a_result_goes_straight_back(make, frozen):
+def test_a_result_goes_straight_back(make, frozen, tmp_path):
     torch.manual_seed(0)
     net, x, y = make().eval(), torch.randn(16, 5, 4), torch.randn(16, 2)
     model, start = nograd.from_torch(net, x[:1], loss="mse")
     assert np.array_equal(start, nn.utils.parameters_to_vector(net.parameters()).detach())
     before = {name: p.clone() for name, p in net.named_parameters()}
     problem = nograd.Problem(pickle.loads(pickle.dumps(model)), x, y)
-    result = nograd.search(problem, start, algo="openes", evals=3000, freeze=frozen)
+    result = nograd.search(problem, start, algo="openes", evals=3000, freeze=frozen, out=tmp_path)
+    assert np.array_equal(nograd.open_run(tmp_path, model).best, result.best)
     nn.utils.vector_to_parameters(torch.from_numpy(result.best), net.parameters())
     assert nn.functional.mse_loss(net(x), y).item() == pytest.approx(result.loss, 1e-4)
     assert result.loss == problem(result.best) == problem.losses([result.best])[0] < problem(start)

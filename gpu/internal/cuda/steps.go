@@ -13,7 +13,8 @@ func (g *Program) step(s *plan.Step, inputs, labels array.Array) []Kernel {
 	case plan.Load:
 		if s.Table == graph.Given {
 			return nil
-		} else if s.Table == graph.Labels {
+		}
+		if s.Table == graph.Labels {
 			inputs = labels
 		}
 		z := sizes{"OUT": inputs.Width(), "BYTES": flag(inputs.Bytes != nil)}

@@ -1,14 +1,16 @@
 """The C library, as nograd.h declares it. ctypes releases the GIL for every call."""
 
 import ctypes
+import datetime
 import functools
 import json
 import math
 import os
 import sys
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_uint64, c_void_p
+from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +23,7 @@ Doubles = NDArray[np.float64]
 _TYPES = [np.dtype(code) for code in ("f4", "u1", "f8", "i8", "S1")]  # numbered from 1
 _ERRORS: dict[int, type[Exception]] = {1: ValueError, 3: OSError}
 _MAX_AXES = 16
+_FORKED = 'nograd cannot run in a fork of a process that has used it; use multiprocessing.get_context("spawn")'
 
 
 class _Array(ctypes.Structure):
@@ -35,7 +38,6 @@ _SIGNATURES: dict[str, list[Any]] = {
     "strategy": _MAKES,
     **{name: [c_uint64, *_MAKES] for name in ("problem", "search", "sample", "resume", "open", "predict")},
     "wait": [c_uint64, c_double, POINTER(c_int)],
-    "cancel": [c_uint64],
     "tell": [c_uint64, c_void_p, c_int64],
     "loss": [c_uint64, c_void_p, c_int64, POINTER(c_double)],
     "batch_loss": [c_uint64, c_void_p, c_int64, c_void_p, c_int64, c_uint64, POINTER(c_double)],
@@ -52,13 +54,16 @@ class _Library:
     def __getattr__(self, name: str) -> Any:
         if name not in _SIGNATURES and name != "message":
             raise AttributeError(name)
-        if self.process not in (None, os.getpid()):
-            raise RuntimeError('nograd cannot run in a fork of a process that has used it; use multiprocessing.get_context("spawn")')
+        if self.is_forked():
+            raise RuntimeError(_FORKED)
         self.process = os.getpid()
         function = getattr(_load(), "nograd_" + name)
         function.argtypes, function.restype = _SIGNATURES.get(name, []), c_char_p if name == "message" else c_int
         setattr(self, name, function)
         return function
+
+    def is_forked(self) -> bool:
+        return self.process not in (None, os.getpid())
 
     def forget(self) -> None:
         self.__dict__ = {"process": self.process}
@@ -75,6 +80,22 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=c.forget)
 
 
+class _Stranded:
+    """What a fork unpickles. It fails when it is used, since a pool of processes hangs if unpickling does."""
+
+    def __getattr__(self, name: str) -> "_Stranded":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self  # A bound method is pickled as its object and its name.
+
+    def __call__(self, *args: object, **options: object) -> NoReturn:
+        raise RuntimeError(_FORKED)
+
+
+def unpickle(make: Callable[..., object], *args: object) -> object:
+    return _Stranded() if c.is_forked() else make(*args)
+
+
 def fail(status: int) -> NoReturn:
     raise _ERRORS.get(status, RuntimeError)(c.message().decode(errors="replace"))
 
@@ -87,13 +108,20 @@ def check(status: int) -> None:
 def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
     """Returns the values in C order and in a type that the library takes. It copies them only if it must."""
     array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-    if array.dtype.kind == "c":
-        raise ValueError("the array is complex; expected real numbers")
+    if array.dtype.kind not in "biuf":
+        array = _from_objects(array)
     if np.ma.is_masked(values):
         raise ValueError("the array has masked values; fill them in")
     if dtype is None:
         dtype = array.dtype if array.dtype in _TYPES[:4] else {"b": "u1", "i": "i8"}.get(array.dtype.kind, "f8")
     return np.require(array, dtype, ["C", "A"])
+
+
+def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
+    for value in array.flat:
+        if not isinstance(value, Real | np.bool_):
+            raise ValueError(f"the array holds {value!r:.40}; expected real numbers, or a table with a `target`")
+    return array.astype("f8")
 
 
 def address(array: NDArray[Any]) -> int:
@@ -109,6 +137,8 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple | range):
@@ -139,7 +169,11 @@ class Handle:
                 raise ValueError(f"{name} has {array.ndim} axes; expected at most {_MAX_AXES}")
             entry.name, entry.data, entry.type, entry.axes = name.encode(), address(array), _TYPES.index(array.dtype) + 1, array.ndim
             entry.shape[: array.ndim] = array.shape
-        text = json.dumps(plain({key: value for key, value in options.items() if value is not None}), allow_nan=False).encode()
+        chosen = plain({key: value for key, value in options.items() if value is not None})
+        for key, value in chosen.items():
+            if isinstance(value, float) and not math.isfinite(value):
+                raise ValueError(f"`{key}` is {value}; expected a finite number, or None")
+        text = json.dumps(chosen, allow_nan=False).encode()
         first = [] if kind in ("model", "strategy") else [parent.number if parent else 0]
         check(getattr(c, kind)(*first, text, listed, len(given), made))
         return cls(made.value, (parent, [array for name, array in given.items() if name in ("x", "y", "test_x", "test_y")]))

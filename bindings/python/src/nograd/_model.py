@@ -1,15 +1,17 @@
+import contextlib
 import dataclasses
 import json
 import math
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._jobs import finish, say
-from ._library import Floats, Handle, address, c, check, numbers, plain
+from ._library import Floats, Handle, address, c, check, numbers, plain, unpickle
 
 Path = str | os.PathLike[str]
 ModelSource = Path | Mapping[str, Any]
@@ -37,9 +39,21 @@ def either(name: str, data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     return ({name: data}, {}) if isinstance(data, str | os.PathLike) else ({}, {name: data})
 
 
-def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, Any], params: ArrayLike | None = None) -> Floats:
-    file, array = either("x", x)
-    job = Handle.make("predict", parent, {**file, **options}, {**array, "params": params})
+@contextlib.contextmanager
+def as_table(data: Any, wanted: bool) -> Iterator[Any]:
+    """Gives a data frame as a file, so that its columns go by their names, and any other data as it is."""
+    if not (wanted and hasattr(data, "columns") and hasattr(data, "to_csv")):
+        yield data
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(file := os.path.join(folder, "frame.csv"), index=False)
+        yield file
+
+
+def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, Any], params: ArrayLike | None, table: bool) -> Floats:
+    with as_table(x, table) as data:
+        file, array = either("x", data)
+        job = Handle.make("predict", parent, {**file, **options}, {**array, "params": params})
     finish(job)
     say(job.describe()["notes"], 4)
     return job.array("outputs")
@@ -70,19 +84,21 @@ class Model:
             t["name"]: Tensor(tuple(t["shape"]), slice(t["offset"], t["offset"] + math.prod(t["shape"]))) for t in fields["tensors"]
         }
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"text": self.text, "layout": self._layout, "size": self.size, "tensors": self.tensors, "params": self.params}
-
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._adopt(
-            Handle.make("model", None, {"text": state["text"], "length": state.get("size")}, state.get("layout") or {}), state.get("layout")
-        )
-        self.tensors, self.params = state.get("tensors", self.tensors), state.get("params")
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (Model._restore, self.text, self._layout, self.size, self.tensors, self.params)
 
     @classmethod
-    def _restore(cls, **state: Any) -> "Model":
+    def _restore(
+        cls,
+        text: str,
+        layout: Mapping[str, Any] | None = None,
+        size: int | None = None,
+        tensors: dict[str, Tensor] | None = None,
+        params: Floats | None = None,
+    ) -> "Model":
         model = cls.__new__(cls)
-        model.__setstate__(state)
+        model._adopt(Handle.make("model", None, {"text": text, "length": size}, layout or {}), layout)
+        model.tensors, model.params = tensors or model.tensors, params
         return model
 
     def __repr__(self) -> str:
@@ -99,7 +115,7 @@ class Model:
 
     def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
         """Returns one vector's outputs, samples first. Of several vectors it returns the mean prediction, `vote` or `quantiles`."""
-        return predict(self._handle, x, options, params)
+        return predict(self._handle, x, options, params, False)
 
     def act(self, params: ArrayLike, observations: ArrayLike) -> Floats:
         """Returns the outputs of row i of `params` for row i of `observations`. One vector serves all rows, or a single observation."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._jobs import finish, say
-from ._library import Doubles, Handle, address, c, check, fail, numbers
-from ._model import Model, ModelSource, Path, either, naming
+from ._library import Doubles, Floats, Handle, address, c, check, fail, numbers, unpickle
+from ._model import Model, ModelSource, Path, as_table, either, naming, predict
 
 _FLOAT32 = np.dtype("f4")
 _LONG = 2e9  # multiply-adds, past which a call goes to the background so that Ctrl-C can end it
@@ -27,8 +27,9 @@ def _indices(batch: ArrayLike | None) -> NDArray[np.int64] | None:
 class Problem:
     """A model with its data: a function from a vector to its loss. Threads may share it.
 
-    The data is arrays, samples first, or files. Arrays of float32 or uint8 in C order are not copied, and must not change
-    afterwards. A simulator has no `y`, and may have no `x`. The options are the command's flags for data and for compute,
+    The data is arrays, samples first, or files, or a pandas frame with a `target`. Arrays of float32 or uint8 in C order may be
+    read in place, and must not change afterwards.
+    A simulator has no `y`, and may have no `x`. The options are the command's flags for data and for compute,
     such as `target`, `standardize`, `holdout`, `episodes`, `seed`, `workers` and `device`.
     """
 
@@ -41,21 +42,23 @@ class Problem:
     ) -> None:
         self._recipe = functools.partial(Problem, x=x, y=y, test_x=test_x, test_y=test_y, **options)
         arrays: dict[str, Any] = {}
-        for name, data in {"x": x, "y": y, "test_x": test_x, "test_y": test_y}.items():
-            file, array = either(name, data)
-            options, arrays = options | file, arrays | array
-        if isinstance(model, Model):
-            self._handle, self.model = Handle.make("problem", model._handle, options, arrays), model
-        else:
-            self._handle = Handle.make("problem", None, options | naming(model), arrays)
-            self.model = Model._restore(text=self._handle.text("text"))
+        with as_table(x, "target" in options) as x, as_table(test_x, "target" in options) as test_x:
+            for name, data in {"x": x, "y": y, "test_x": test_x, "test_y": test_y}.items():
+                file, array = either(name, data)
+                options, arrays = options | file, arrays | array
+            if isinstance(model, Model):
+                self._handle, self.model = Handle.make("problem", model._handle, options, arrays), model
+            else:
+                self._handle = Handle.make("problem", None, options | naming(model), arrays)
+                self.model = Model._restore(self._handle.text("text"))
         fields = self._handle.describe()
-        self.samples, self._work, self._seed = fields["samples"], fields["work"], int(options.get("seed", 1))
+        self.samples, self._work, self._table = fields["samples"], fields["work"], fields["table"]
+        self._seed = 1 if options.get("seed") is None else int(options["seed"])
         self._number, self._quick = self._handle.number, self.samples * self._work < _LONG
         say(fields["notes"])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._recipe, (self.model,)
+        return unpickle, (self._recipe, self.model)
 
     def __repr__(self) -> str:
         return f"<nograd.Problem of {self.samples:,} samples, {self.model.size:,} parameters>"
@@ -96,3 +99,7 @@ class Problem:
         if job is not None:
             finish(Handle(job.value, (self, vectors, losses)))
         return losses
+
+    def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
+        """Is `Model.predict` for inputs that it first prepares as the problem's own were, such as by `standardize`."""
+        return predict(self._handle, x, options, params, self._table)

@@ -29,11 +29,12 @@ class _Run:
     def __init__(self, job: Handle, model: Model | None, lasts: bool) -> None:
         fields = job.describe()
         self._job, self._model, self._path, self.summary = job, model, fields.get("folder"), fields.get("summary", {})
+        self._table = fields.get("table", False)
         self.folder = pathlib.Path(fields["folder"]) if lasts else None
 
     def __getstate__(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in (*self._arrays, "summary", "folder")}
-        return fields | {"_model": self.model, "_path": self.folder}
+        fields = {name: getattr(self, name) for name in (*self._arrays, "summary", "folder", "_table")}
+        return fields | {"_model": self.model, "_path": self.folder, "_job": None}
 
     @property
     def model(self) -> Model | None:
@@ -51,7 +52,7 @@ class _Run:
         """Returns the prediction for new inputs, which it prepares as the run did. Chains take `quantiles`, `with_noise` and `vote`."""
         if not self._path:
             raise ValueError("only a problem's run predicts, and after pickling only one that has a folder; give it `out`")
-        return predict(None, x, {"run": self._path, **options})
+        return predict(self._job, x, {"run": None if self._job else self._path, **options}, None, self._table)
 
 
 class Result(_Run):
@@ -100,7 +101,13 @@ class Chains(_Run):
 def _answerer(function: Callable[[Floats], Any], vectorized: bool) -> Callable[[Floats], Any]:
     if not callable(function):
         raise TypeError(f"the objective is a {type(function).__name__}; expected a Problem, or a function of a vector")
-    return function if vectorized else lambda population: [float(function(member)) for member in population]
+
+    def loss(member: Floats) -> float:
+        if getattr(value := function(member), "ndim", 0) and math.prod(value.shape) != 1:
+            raise ValueError(f"the function returns the shape {tuple(value.shape)}; expected one number, or `vectorized=True`")
+        return float(value.item() if hasattr(value, "item") else value)
+
+    return function if vectorized else lambda population: [loss(member) for member in population]
 
 
 def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:

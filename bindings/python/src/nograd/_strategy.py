@@ -1,8 +1,9 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._library import Floats, Handle
+from ._library import Floats, Handle, unpickle
 
 
 class Strategy:
@@ -22,16 +23,21 @@ class Strategy:
         freeze: ArrayLike | None = None,
         **options: Any,
     ) -> None:
+        if freeze is not None and np.asarray(freeze).dtype != bool:
+            raise ValueError("freeze is no mask; expected True or False for each parameter")
         self._budget = options.get("evals")
         self._handle = Handle.make(
             "strategy", None, {"algo": algo, **options}, {"start": start, "lower": lower, "upper": upper, "frozen": freeze}
         )
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._budget, self._handle.array("checkpoint")
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (Strategy._restore, self._budget, self._handle.array("checkpoint"))
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._budget, self._handle = state[0], Handle.make("strategy", None, {"evals": state[0]}, {"checkpoint": state[1]})
+    @classmethod
+    def _restore(cls, budget: int | None, checkpoint: ArrayLike) -> "Strategy":
+        strategy = cls.__new__(cls)
+        strategy._budget, strategy._handle = budget, Handle.make("strategy", None, {"evals": budget}, {"checkpoint": checkpoint})
+        return strategy
 
     def ask(self) -> Floats:
         """Returns the next generation, a member in each row. It is the same until `tell`."""

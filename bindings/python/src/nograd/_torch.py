@@ -38,7 +38,10 @@ def from_torch(module: Any, example: Any, loss: str | Mapping[str, Any] | None =
         _assign(twin, tensors, (_FIRST_MARK + np.arange(size, dtype="u4")).view("f4"))
         file, settings = f"{folder}/module.onnx", {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
         torch.onnx.export(twin, (example[:1],), file, dynamo=False, do_constant_folding=False, **settings)
-        plain, (model, notes) = _import(file, None, tensors, size)[0], _import(file, loss, tensors, size)
+        try:
+            plain, (model, notes) = _import(file, None, tensors, params)[0], _import(file, loss, tensors, params)
+        except ValueError as error:
+            raise ValueError(str(error).replace(file, "the module")) from None
     _verify(twin, example, plain, params)
     say(note for note in notes if note.startswith("leaving out"))
     return model, params
@@ -52,15 +55,15 @@ def _assign(module: Any, tensors: Mapping[str, Tensor], params: Floats) -> None:
             parameter.copy_(torch.from_numpy(params[tensors[name].slice]).reshape(parameter.shape))
 
 
-def _import(file: str, loss: Any, tensors: dict[str, Tensor], size: int) -> tuple[Model, list[str]]:
+def _import(file: str, loss: Any, tensors: dict[str, Tensor], params: Floats) -> tuple[Model, list[str]]:
     imported = Handle.make("model", None, {"onnx": file, "loss": loss, "all_named": True}, {})
-    values = imported.array("params")
+    values, size = imported.array("params"), len(params)
     order = values.view("u4").astype("i8") - _FIRST_MARK
     order[(order < 0) | (order >= size)] = -1
     uses = np.bincount(order[order >= 0], minlength=size)
     if shared := [name for name, t in tensors.items() if (uses[t.slice] > 1).any()]:
         raise ValueError(f"several layers use {', '.join(shared)}; nograd has no shared weights, but for the steps of a recurrent layer")
-    layout = {"order": order, "constants": values if (order < 0).any() else None}
+    layout = {"order": order, "constants": values if (order < 0).any() else None, "unused": None if uses.all() else params.copy()}
     model = Model._restore(text=imported.text("text"), size=size, layout=layout, tensors=tensors)
     return model, imported.describe()["notes"]
 
@@ -74,12 +77,13 @@ def _verify(module: Any, example: Any, model: Model, params: Floats) -> None:
     if x.is_floating_point():
         x = x * torch.from_numpy(random.uniform(0.9, 1.1, x.shape).astype("f4"))
     moved = (params * random.uniform(0.9, 1.1, len(params)) + random.normal(0, 0.01, len(params))).astype("f4")
+    used = np.isin(np.arange(model.size), model._layout["order"] if model._layout else [])
+    moved[~used] += random.normal(0, 1, np.sum(~used))  # If one of them matters at all, it shows.
     _assign(module, model.tensors, moved)
     with torch.no_grad():
         want = module(x).reshape(len(x), -1).numpy()
     got = model.predict(moved, x.numpy()).reshape(len(x), -1)
     if got.shape != want.shape or not np.allclose(got, want, 1e-3, 1e-3 * np.abs(np.nan_to_num(want)).max(), equal_nan=True):
-        used = np.isin(np.arange(model.size), model._layout["order"] if model._layout else [])
         lost = [name for name, t in model.tensors.items() if not used[t.slice].all()]
         cause = f"it computes with {', '.join(lost)} before they meet the input" if lost else "its trace depends on the example"
         raise ValueError(f"the module's outputs cannot be reproduced: {cause}; write that layer as a formula")
