@@ -48,6 +48,11 @@ func TestWorkloads(t *testing.T) {
 		"mlp-tiny":   {4*32 + 32*16 + 16*4, false},
 		"sympnet":    {150 * 2, false},
 		"wide-bytes": {4000*64 + 64*2, true},
+
+		"sympnet-formula":  {150 * 2, false},
+		"gru-small":        {50*3*24*(4+24) + 24*5, false},
+		"transformer-tiny": {2*16*(4*32*32+2*32*64+2*16*32) + 16*32*20, false},
+		"swingup":          {1000 * (5*64 + 64*64 + 64), false},
 	}
 	workloads := bench.Workloads()
 	if len(workloads) != len(want) {
@@ -126,6 +131,9 @@ func TestRandomDataSuitsAnyModel(t *testing.T) {
 
 func TestRandomDataFollowsSeed(t *testing.T) {
 	for _, w := range bench.Workloads() {
+		if _, simulates := w.Model.Simulator(); simulates {
+			continue
+		}
 		draw := func(seed uint64) any { return cases.Must(bench.RandomData(w.Model, 5, seed))(t) }
 		if first := draw(1); !reflect.DeepEqual(first, draw(1)) || reflect.DeepEqual(first, draw(2)) {
 			t.Errorf("%s: the data is not a function of the seed", w.Name)

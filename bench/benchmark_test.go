@@ -96,20 +96,7 @@ func benchmarkPool(b *testing.B, w bench.Workload, population eval.Population, b
 
 // reportRate takes the number of samples that pass through the model in one iteration.
 func reportRate(b *testing.B, w bench.Workload, samples int) {
-	flops := 2 * float64(plan.New(w.Model).MultiplyAdds()) * float64(samples) * float64(b.N)
+	simulator, _ := w.Model.Simulator()
+	flops := 2 * float64(plan.New(w.Model).MultiplyAdds()) * float64(max(1, simulator.Steps)*samples) * float64(b.N)
 	b.ReportMetric(flops/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
-}
-
-// BenchmarkSequence is one worker on models with recurrence and attention.
-func BenchmarkSequence(b *testing.B) {
-	for _, name := range []string{"gru-small", "transformer-tiny"} {
-		b.Run(name, func(b *testing.B) {
-			model := cases.Must(flat.Load("models/" + name + ".yaml"))(b)
-			workspace, params := randomProblem(b, model, 512).NewWorkspace(), model.Init(1)
-			b.ReportAllocs()
-			for b.Loop() {
-				workspace.Loss(params)
-			}
-		})
-	}
 }

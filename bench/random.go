@@ -17,9 +17,12 @@ const maxValues = 1 << 30
 // RandomData returns samples that suit a model and its loss. The inputs are
 // uniform bytes if the model starts with [flat.Normalize], as models of images
 // do, tokens if it has a [flat.Embedding], and standard normal otherwise.
-// It is an error if the inputs and the
+// A simulator that reads no data gets empty episodes. It is an error if the inputs and the
 // model's outputs would be more than 2³⁰ values.
 func RandomData(model *flat.Model, samples int, seed uint64) (*dataset.Set, error) {
+	if _, simulates := model.Simulator(); simulates && !model.ReadsData() {
+		return dataset.Episodes(samples)
+	}
 	if model.Loss().Kind == 0 {
 		return nil, errors.New("the model names no loss, such as mse or cross-entropy")
 	}

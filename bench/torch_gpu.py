@@ -3,7 +3,7 @@
     python bench/torch_gpu.py [MODEL ...] [--samples N] [--population N]
 
 Prints a line of JSON for each model: the microseconds for one vector, and for
-each member of a population, with the settings that were fastest. As in nograd,
+each member of a population, with the settings that were fastest; for swingup, the steps a second. As in nograd,
 a call starts with its vector (or a population's mean) on the host, ends with the
 losses there, and takes the median time. The data stays on the device, already
 normalised. The settings are the memory format, the number of members that vmap
@@ -22,13 +22,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import swingup
 import torch
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "testdata"))
 reference = importlib.import_module("torch_model")
 
-STANDARD_SAMPLES = {"cnn-small": 2048, "lenet5": 2048, "mlp-mnist": 2048, "mlp-tiny": 10_000}
+STANDARD_SAMPLES = {
+    "cnn-small": 2048, "lenet5": 2048, "mlp-mnist": 2048, "mlp-tiny": 10_000, "sympnet": 628, "wide-bytes": 4096,
+    "gru-small": 512, "transformer-tiny": 512, "swingup": swingup.EPISODES,
+}  # fmt: skip
 SIGMA = 0.01
 
 Function = Callable[[torch.Tensor], torch.Tensor]
@@ -46,11 +50,7 @@ class Workload:
         shape = reference.output_shape(self.module, self.spec["input"])
         self.module.to(device)
 
-        if reference.loss_options(self.spec)["type"] in ("cross-entropy", "error-rate"):
-            self.labels = torch.randint(shape[0], (samples, *shape[1:]), device=device)
-        else:
-            self.labels = torch.rand(samples, *shape, device=device)
-        inputs = torch.rand(samples, *self.spec["input"], device=device)
+        inputs, self.labels = (values.to(device) for values in reference.random_data(self.spec, shape, samples))
         self.layouts = {"contiguous": inputs}
         if inputs.dim() == 4:
             self.layouts["channels-last"] = inputs.clone(memory_format=torch.channels_last)
@@ -66,6 +66,19 @@ class Workload:
         for chunk in sorted({min(n, size) for n in (1, 8, 32, size)}):
             for layout, inputs in self.layouts.items():
                 yield {"layout": layout, "vmap": chunk}, mirrored(self.loss(inputs), size, chunk)
+
+
+def episodes(size: int, count: int) -> Function:
+    """Returns the swing-up losses of a Gaussian population as a function of its mean."""
+
+    def losses(mean: torch.Tensor) -> torch.Tensor:
+        layers = [(w.contiguous(), b) for w, b in swingup.unpack(mean + SIGMA * torch.randn(size, len(mean), device=mean.device))]
+        state = swingup.start(torch.randn(4, 1, count, device=mean.device).expand(-1, size, -1))
+        for _ in range(swingup.STEPS):
+            state = swingup.step(torch, layers, state)
+        return -state[-1].mean(1)
+
+    return losses
 
 
 def mirrored(loss: Function, size: int, chunk: int) -> Function:
@@ -145,7 +158,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", default=list(STANDARD_SAMPLES), help="model files, or standard models' names")
     parser.add_argument("--samples", type=positive, help="default: a standard model's own number, else 2,048")
-    parser.add_argument("--population", type=positive, default=256)
+    parser.add_argument("--population", type=positive, help="default: 256, or 1,024 for swingup")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--seconds", type=float, default=0.5, help="for each setting")
     args = parser.parse_args()
@@ -165,9 +178,15 @@ def main() -> None:
         if not path.is_file():
             parser.error(f"{name} is neither a file nor one of {', '.join(STANDARD_SAMPLES)}")
         samples = args.samples or STANDARD_SAMPLES.get(name, 2048)
-        work = Workload(path, samples, device)
+        if name == "swingup":
+            size = args.population or 1024
+            took, settings = fastest(iter([({}, episodes(size, samples))]), torch.zeros(swingup.PARAMETERS), device, args.seconds)
+            rate = round(1e6 * size * samples * swingup.STEPS / took)
+            print(json.dumps({"model": name, "population": size, "steps_per_second": rate, "settings": settings}), flush=True)
+            continue
+        size, work = args.population or 256, Workload(path, samples, device)
         one, one_settings = fastest(work.one_vector(), work.params, device, args.seconds)
-        many, many_settings = fastest(work.population(args.population), work.params, device, args.seconds)
+        many, many_settings = fastest(work.population(size), work.params, device, args.seconds)
         report = {
             "model": name,
             "samples": samples,
@@ -176,9 +195,9 @@ def main() -> None:
             "us_per_eval": round(one, 1),
             "settings": one_settings,
             "population": {
-                "size": args.population,
-                "us_per_eval": round(many / args.population, 1),
-                "evals_per_second": round(1e6 * args.population / many, 1),
+                "size": size,
+                "us_per_eval": round(many / size, 1),
+                "evals_per_second": round(1e6 * size / many, 1),
                 "settings": many_settings,
             },
         }

@@ -10,7 +10,7 @@ import (
 //go:embed models/*.yaml
 var models embed.FS
 
-// A Workload is a standard model, with the number of samples that it is timed on.
+// A Workload is a standard model, with the number of samples or episodes that it is timed on.
 type Workload struct {
 	Name    string
 	Model   *flat.Model
@@ -26,6 +26,10 @@ func Workloads() []Workload {
 		standard("mlp-tiny", 10_000),
 		standard("sympnet", 628),
 		standard("wide-bytes", 4096),
+		standard("sympnet-formula", 628),
+		standard("gru-small", 512),
+		standard("transformer-tiny", 512),
+		standard("swingup", 16),
 	}
 }
 

@@ -3,6 +3,9 @@
 package gpu
 
 import (
+	"math/rand/v2"
+	"os"
+	"slices"
 	"testing"
 
 	"github.com/nograd-go/nograd/bench"
@@ -13,12 +16,9 @@ import (
 
 // BenchmarkCard gives the time of one loss on all samples: alone, among many goroutines' calls, and in a population.
 func BenchmarkCard(b *testing.B) {
-	if standin.Present() {
-		b.Skip("needs a card")
-	}
 	for _, w := range bench.Workloads() {
 		b.Run(w.Name, func(b *testing.B) {
-			e := open(b, problemOf(b, w.Model, cases.Must(bench.RandomData(w.Model, w.Samples, 1))(b)), 0)
+			_, e := standard(b, w.Name)
 			population := gaussian(w.Model, 256)
 			loss := func(b *testing.B) {
 				if _, err := e.Loss(population.Mean); err != nil {
@@ -52,4 +52,41 @@ func BenchmarkCard(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkSwingUp gives the steps a second of a generation of 1,024 members.
+func BenchmarkSwingUp(b *testing.B) {
+	w, e := standard(b, "swingup")
+	simulator, _ := w.Model.Simulator()
+	population := gaussian(w.Model, 1024)
+	for b.Loop() {
+		lossesOf(b, e, population, eval.Batch{})
+	}
+	b.ReportMetric(float64(b.N*population.Size*w.Samples*simulator.Steps)/1e6/b.Elapsed().Seconds(), "Msteps/s")
+}
+
+// BenchmarkNodes gives the time of one estimate of all slopes, on a batch of 128.
+func BenchmarkNodes(b *testing.B) {
+	for _, name := range []string{"cnn-small", "mlp-mnist"} {
+		b.Run(name, func(b *testing.B) {
+			w, e := standard(b, name)
+			estimator, slopes := cases.Must(e.NewEstimator(nil, 0))(b), make([]float32, w.Model.Len())
+			p := eval.Probe{Params: w.Model.Init(1), Steps: make([]float32, estimator.Sites()), Batch: eval.Batch{Samples: rand.Perm(w.Samples)[:128]}}
+			cases.Must(0, estimator.Calibrate(b.Context(), p, 0.2))(b)
+			b.ReportAllocs()
+			for b.Loop() {
+				cases.Must(estimator.Estimate(b.Context(), p, slopes))(b)
+			}
+		})
+	}
+}
+
+// standard opens a standard workload on a card, or skips.
+func standard(b *testing.B, name string) (bench.Workload, *Evaluator) {
+	if standin.Present() && os.Getenv("NOGRAD_BENCH_STANDIN") == "" {
+		b.Skip("needs a card")
+	}
+	all := bench.Workloads()
+	w := all[slices.IndexFunc(all, func(w bench.Workload) bool { return w.Name == name })]
+	return w, open(b, problemOf(b, w.Model, cases.Must(bench.RandomData(w.Model, w.Samples, 1))(b)), 0)
 }

@@ -26,7 +26,7 @@ printf '\n== Benchmarks\n'
 
 printf '\n== PyTorch\n'
 if "$python" -c 'import torch, yaml' 2>/dev/null; then
-	"$python" bench/torch_gpu.py cnn-small
+	"$python" bench/torch_gpu.py
 else
 	echo "$python lacks PyTorch or PyYAML; skipped"
 fi

@@ -2,7 +2,7 @@
 # Tests the GPU back end with no card, on the stand-in driver in internal/standin.
 #
 #	gpu/test.sh                     every check
-#	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in
+#	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
 #	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
 #
 # It needs Go and g++. It uses the toolkits in $CUDA12_HOME and $CUDA13_HOME, or
@@ -13,7 +13,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 readonly checkout cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/nograd-gpu
 readonly -A releases=([12]=12.9 [13]=13.2)
-readonly tagged=(./gpu/... ./search/run ./internal/cli ./cmd/nograd)
+readonly tagged=(./gpu/... ./search/run ./internal/cli ./cmd/...)
 readonly max_bundle_bytes=50000000
 
 scratch=$(mktemp -d)
@@ -104,6 +104,11 @@ check() {
 	step "The command, with CUDA 13"
 	use 13
 	check_command
+
+	step "The C library"
+	go build -tags cuda -buildmode=c-shared -o "$scratch/libnograd.so" ./cmd/libnograd
+	g++ -x c -Icmd/libnograd gpu/testdata/card.c -L"$scratch" -lnograd -Wl,-rpath,"$scratch" -Wl,--allow-shlib-undefined -o "$scratch/card"
+	LD_PRELOAD=$standin "$scratch/card"
 	step "The GPU checks passed"
 }
 
@@ -113,8 +118,8 @@ bundle() {
 	mkdir -p "$dir"/{bench,testdata}
 	go test -c -tags cuda -ldflags=-w -o "$dir/gpu.test" ./gpu
 	go build -tags cuda -ldflags=-w -o "$dir/nograd" ./cmd/nograd
-	cp -R testdata/{cases,formula.py,torch_model.py} "$dir/testdata"
-	cp -R bench/{models,torch_gpu.py} "$dir/bench"
+	cp -R testdata/{cases,simulators,formula.py,torch_model.py} "$dir/testdata"
+	cp -R bench/{models,swingup.py,torch_gpu.py} "$dir/bench"
 	cp gpu/oncard.sh "$dir/run"
 	tar -czf "$1" -C "$scratch" nograd-gpu
 	size=$(wc -c <"$1")
@@ -128,7 +133,7 @@ check,0)
 	check
 	;;
 test,*)
-	use 12
+	use "${CUDA:-12}"
 	build_standin
 	go_test "${@:2}"
 	;;

@@ -6,6 +6,7 @@ Prints JSON: microseconds per evaluation for each peer, the best over its settin
 memory format, vmap). Parameters arrive as a flat vector on every call, as they do in a search.
 """
 
+import contextlib
 import io
 import json
 import os
@@ -19,10 +20,11 @@ from typing import Any
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 warnings.filterwarnings("ignore")
-sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[2] / "testdata"))
+sys.path[:0] = [str(pathlib.Path(__file__).resolve().parents[2] / folder) for folder in ("testdata", "bench")]
 
 # ruff: noqa: B023
 import numpy as np
+import swingup
 import torch
 import torch_model as reference
 
@@ -60,7 +62,8 @@ def time_torch(spec: Spec, module: torch.nn.Module, params: Tensor, x: Tensor, y
         population = params + 0.01 * torch.randn(POPULATION, len(params))
         for chunks in chunkings(x, y)[-2:]:
             batched = torch.vmap(lambda p: total(p, chunks))
-            times.append(microseconds(lambda: batched(population), POPULATION))
+            with contextlib.suppress(RuntimeError):  # vmap lacks some operations, such as a GRU
+                times.append(microseconds(lambda: batched(population), POPULATION))
     return {"torch": min(times)}
 
 
@@ -78,6 +81,7 @@ def time_onnxruntime(spec: Spec, module: torch.nn.Module, params: Tensor, x: Ten
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     file = io.BytesIO()
+    torch.backends.mha.set_fastpath_enabled(False)  # which cannot be exported
     torch.onnx.export(
         Loss().eval(), (x[:2], y[:2]), file, dynamo=False, export_params=False,
         do_constant_folding=False, input_names=["x", "y"],
@@ -149,16 +153,32 @@ def time_jax(spec: Spec, module: torch.nn.Module, params: Tensor, x: Tensor, y: 
     return {"jax": min(times)}
 
 
+def time_swingup(episodes: int) -> dict[str, float]:
+    import jax
+    import jax.numpy as jnp
+
+    @jax.jit
+    def losses(members: Tensor, noise: Tensor) -> Tensor:
+        layers = swingup.unpack(members)
+        return -jax.lax.fori_loop(0, swingup.STEPS, lambda _, state: swingup.step(jnp, layers, state), swingup.start(noise))[-1].mean(1)
+
+    times = []
+    for size in (1, 16, 64):
+        members, noise = (jnp.asarray(v.numpy()) for v in (0.1 * torch.randn(size, swingup.PARAMETERS), torch.randn(4, size, episodes)))
+        times.append(microseconds(lambda: losses(members, noise).block_until_ready(), size))
+    return {"jax": round(min(times), 1)}
+
+
 def main(path: str, samples: str, *peers: str) -> None:
+    if pathlib.Path(path).stem == "swingup":
+        print(json.dumps(time_swingup(int(samples)) if "jax" in (peers or ["jax"]) else {}))
+        return
     spec = reference.load(path)
     # The peers get their data already scaled, so that they are not charged for it.
     spec["layers"] = [layer for layer in spec["layers"] if layer["type"] != "normalize"]
     module = reference.build(spec)
     params = torch.nn.utils.parameters_to_vector(module.parameters()).detach()
-    x = torch.rand(int(samples), *spec["input"])
-    shape = reference.output_shape(module, spec["input"])
-    classes = reference.loss_options(spec)["type"] == "cross-entropy"
-    y = torch.randint(shape[0], (len(x),)) if classes else torch.randn(len(x), *shape)
+    x, y = reference.random_data(spec, reference.output_shape(module, spec["input"]), int(samples))
     result: dict[str, float] = {}
     for peer in peers or ("torch", "onnxruntime", "jax"):
         result |= globals()[f"time_{peer}"](spec, module, params, x, y)

@@ -28,6 +28,9 @@ SAMPLES = {
     "wide-bytes": 4096,
     "diagonal-qkv": 3152,
     "resnet50": 16,
+    "gru-small": 512,
+    "transformer-tiny": 512,
+    "swingup": 16,
 }
 PEERS = {"torch": "PyTorch", "onnxruntime": "ONNX Runtime", "jax": "JAX"}
 ONE_CORE = ["taskset", "-c", "0"]
@@ -124,7 +127,7 @@ def growth_table(binary: str) -> str:
 
 
 def chart(rows: list[Row]) -> str:
-    left, width, step, top = 110, 470, 28, 44
+    left, width, step, top = 130, 450, 28, 44
     scale, height = width / max(1.0, *(row.lead() for row in rows)), top + step * len(rows) + 28
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{height}" font-family="sans-serif" font-size="13">',

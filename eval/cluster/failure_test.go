@@ -313,3 +313,17 @@ func TestAServerThatCannotStoreEndsTheCallWithItsFolder(t *testing.T) {
 	}
 	refused(t, err, server.store, "TMPDIR", "not a directory")
 }
+
+func TestABrokenWorkerLeavesItsTaskToAnother(t *testing.T) {
+	t.Parallel()
+	_, link := listen(t, anyPort, Link{})
+	problem := load(t, "mlp-tiny")
+	done := begin(t.Context(), open(t, problem, link), gaussian(problem, 2, 1))
+	for range 10 { // which is more than a task may fail
+		if err := Serve(t.Context(), link, hooked(func(context.Context) error { return eval.ErrBroken })); !errors.Is(err, eval.ErrBroken) {
+			t.Fatalf("the worker ends with %v", err)
+		}
+	}
+	serve(t, link, WorkerOptions{})
+	succeed(t, <-done)
+}

@@ -199,9 +199,9 @@ func benchTable(reports []benchReport) table {
 		t.add(r.Model, spelling.Count(r.Samples), fmt.Sprintf("%.1f", r.Pool.EvalsPerSecond), fmt.Sprintf("%.1f", r.Pool.GFLOPS),
 			spelling.Count(r.Pool.Allocs), spelling.Count(r.Pool.Bytes))
 	}
-	if r := reports[0]; r.Steps > 0 {
+	if r := reports[len(reports)-1]; r.Steps > 0 {
 		t.add()
-		t.add(fmt.Sprintf("That is %.3g million steps a second, if no episode ends early.", r.Pool.StepsPerSecond/1e6))
+		t.add(fmt.Sprintf("%s takes %.3g million steps a second, if no episode ends early.", r.Model, r.Pool.StepsPerSecond/1e6))
 	}
 	return t
 }
