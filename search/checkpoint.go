@@ -23,13 +23,13 @@ type settings struct {
 }
 
 func (s *Strategy) fields() []any {
-	return append([]any{&s.space.generation, &s.tally, &s.course, s.earlier}, s.algorithm.fields()...)
+	return append([]any{&s.space.generation, &s.tally, &s.course, s.space.earlier}, s.algorithm.fields()...)
 }
 
 // WriteCheckpoint writes what [Strategy.Save] puts in its file.
 func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
-	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.earlier != nil, 0}
+	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.space.earlier != nil, 0}
 	if a, ok := s.algorithm.(*nodes); ok {
 		head.Sites = len(a.steps)
 	}
@@ -72,7 +72,7 @@ func read(data *io.SectionReader) (*Strategy, error) {
 		return nil, err
 	}
 	if s.ended = head.Ended || r.Version == 1; head.Earlier {
-		s.earlier = make([]float32, len(start))
+		s.space.earlier = make([]float32, len(start))
 	}
 	if a, ok := s.algorithm.(*nodes); ok {
 		a.steps = zeros[float32](head.Sites)

@@ -100,7 +100,7 @@ func TestLowRankSumsTheNoiseOfItsMembers(t *testing.T) {
 
 func TestNodesNamesAnotherStrategyWhereItCannotServe(t *testing.T) {
 	s := cases.Must(New([]float32{1}, Config{Algorithm: "nodes"}))(t)
-	if _, err := Run(t.Context(), conformance.Function(t, 1, sphere(0)), s, Options{Evals: 100}); err == nil || !strings.Contains(err.Error(), "lowrank") {
+	if _, err := Run(t.Context(), conformance.Function(t, 1, sphere(0)), s, Options{Evals: 100}); err == nil || !strings.Contains(err.Error(), "openes") {
 		t.Errorf("got %v", err)
 	}
 }

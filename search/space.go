@@ -15,6 +15,7 @@ import (
 type space struct {
 	config       Config
 	start        []float32
+	earlier      []float32 // the best with which a Run ended, if the search has gone on since
 	scale        []float32 // of the noise; zero where frozen
 	stride       []float32 // the scale of steps that a learning rate sets
 	lower, upper []float32 // both nil, or neither

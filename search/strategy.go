@@ -36,8 +36,7 @@ type Strategy struct {
 	tally     tally
 	course    course
 
-	ended   bool      // a Run came to its end with this recommendation
-	earlier []float32 // the best with which one did, if the search has gone on since
+	ended bool // a Run came to its end with this recommendation
 }
 
 // tally is the counts that a run needs in order to go on.

@@ -38,22 +38,22 @@ func (r *runner) ranAway() bool {
 
 // remember keeps an earlier Run's recommendation before the search goes on, unless it has a better one.
 func (r *runner) remember(ctx context.Context) error {
-	if r.earlier != nil {
-		scores, err := r.judge(ctx, r.earlier, r.Best())
+	if r.space.earlier != nil {
+		scores, err := r.judge(ctx, r.space.earlier, r.Best())
 		if err != nil || scores[0].beats(scores[1]) {
 			r.ended = err != nil
 			return err
 		}
 	}
-	r.earlier, r.ended = append(r.earlier[:0], r.Best()...), false
+	r.space.earlier, r.ended = append(r.space.earlier[:0], r.Best()...), false
 	return nil
 }
 
 // conclude fills in the losses and the reason, and falls back on the start or an earlier result if that is better.
 func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) error {
 	rivals := [][]float32{result.Best, r.space.start}
-	if r.earlier != nil {
-		rivals = append(rivals, r.earlier)
+	if r.space.earlier != nil {
+		rivals = append(rivals, r.space.earlier)
 	}
 	scores, err := r.judge(ctx, rivals...)
 	if err != nil {
@@ -69,9 +69,9 @@ func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) er
 		best = start
 		copy(result.Best, r.space.start)
 	}
-	if result.KeptEarlier = r.earlier != nil && scores[2].beats(best); result.KeptEarlier {
+	if result.KeptEarlier = r.space.earlier != nil && scores[2].beats(best); result.KeptEarlier {
 		best, result.KeptStart = scores[2], false
-		copy(result.Best, r.earlier)
+		copy(result.Best, r.space.earlier)
 	}
 	if a, ok := r.algorithm.(interface{ travelled() float64 }); ok && !result.KeptStart && !result.KeptEarlier {
 		result.Tethered = reason != ReachedLoss && a.travelled() > 0.7*r.course.Reach

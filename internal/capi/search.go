@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
@@ -81,12 +80,7 @@ func Search(r *Request) (object, error) {
 	if c.Frozen, err = p.freeze(c.Frozen, o.Freeze); err != nil {
 		return nil, err
 	}
-	c.Matrices = eval.Matrices(p.Model.Model)
-	c, _ = run.Choose(p.Model, c, int64(o.Evals))
 	options := run.SearchOptions{Options: o.options(run.Options{Compute: p.compute}), Limits: o.limits(run.Limits{}, o.Evals), Batch: int(o.Batch)}
-	if options.Evals == 0 && options.Time == 0 {
-		options.Evals = run.DefaultBudget(p.Model, c)
-	}
 	return o.inFolder(func(j *job, path string) (object, error) {
 		s, err := run.NewSearch(path, p.task, append(starts, nil)[0], c, options)
 		if err != nil {
@@ -117,6 +111,9 @@ func (j *job) warn(advice ...run.Advice) {
 	}
 }
 
+// functionBudget is the evaluations of a search that has no other limit.
+const functionBudget = 100_000
+
 func searchFunction(r *Request, o searchOptions) (object, error) {
 	if o.Batch != 0 || !o.isZero() {
 		return nil, errNoProblem
@@ -127,7 +124,7 @@ func searchFunction(r *Request, o searchOptions) (object, error) {
 	}
 	limits := o.limits(run.Limits{}, o.Evals)
 	if limits.Evals == 0 && limits.Time == 0 {
-		limits.Evals = run.DefaultBudget(run.Model{}, c)
+		limits.Evals = functionBudget
 	}
 	strategy, err := search.New(start, c)
 	if err != nil {

@@ -61,7 +61,10 @@ func (c *demoCommand) swingup(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	config, _ := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)}, 0)
+	config, _, err := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)}, run.SearchOptions{})
+	if err != nil {
+		return err
+	}
 	strategy, err := search.New(model.Init(c.Seed), config)
 	if err != nil {
 		return err

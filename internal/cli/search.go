@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
@@ -60,12 +59,9 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	config, chosen := run.Choose(model, config, int64(c.Evals))
+	unnamed := config.Algorithm == "" && config.Rank == 0
 	options := run.SearchOptions{Options: c.options(con, c.computeFlags), Limits: c.amend(run.Limits{Evals: int64(c.Evals)}), Batch: int(c.Batch)}
-	if options.Evals == 0 && options.Time == 0 {
-		options.Evals = run.DefaultBudget(model, config)
-	}
-	if err := options.Check(config, model.Len()); err != nil {
+	if config, options, err = run.Choose(model, config, options); err != nil {
 		return err
 	}
 	c.noteStatistics(con, loaded, model)
@@ -78,6 +74,7 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	process := session{con: con, path: filepath.Clean(c.Out), cluster: c.clusterFlags, workers: c.Workers, rewards: model.Rewards()}
+	chosen := unnamed && config.Algorithm != ""
 	if config = s.Config(); chosen {
 		process.chosen = flagsOf(config) + ", chosen for this problem"
 	}
@@ -108,7 +105,7 @@ func flagsOf(c search.Config) string {
 func (c *searchCommand) config(con *console, model run.Model) (config search.Config, err error) {
 	config = search.Config{
 		Algorithm: c.Algo, Population: int(c.Population), Sigma: float64(c.Sigma), LearningRate: float64(c.LR),
-		Rank: int(c.Rank), Matrices: eval.Matrices(model.Model), Seed: c.Seed,
+		Rank: int(c.Rank), Seed: c.Seed,
 	}
 	if config.Lower, err = c.Lower.vector("--lower", model); err != nil {
 		return config, err

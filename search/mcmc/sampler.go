@@ -28,7 +28,6 @@ type Sampler struct {
 
 	walkers   *walkers
 	algorithm algorithm
-	states    [][]float32 // by chain, if there is an embedding
 }
 
 // New returns a sampler whose chains start from copies of starts: one vector for all of them, or one for each.
@@ -98,11 +97,12 @@ func (s *Sampler) State(chain int) (params []float32, loss float64) {
 		loss += v
 	}
 	if params = w.data[first*w.dim : (first+n)*w.dim]; w.embedding != nil {
-		if s.states == nil {
-			s.states = make([][]float32, w.Chains)
+		e := w.embedding
+		if e.states == nil {
+			e.states = make([][]float32, w.Chains)
 		}
-		s.states[chain] = append(s.states[chain][:0], w.embedding.expandOne(params)...)
-		params = s.states[chain]
+		e.states[chain] = append(e.states[chain][:0], e.expandOne(params)...)
+		params = e.states[chain]
 	}
 	return params, loss / float64(n)
 }

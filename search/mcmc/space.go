@@ -64,8 +64,9 @@ type embedding struct {
 	centre, scale []float32 // both nil, or neither
 	free          []int32
 
-	whole []float32 // vectors end to end, whose frozen values are in place
-	rows  eval.Rows
+	whole  []float32 // vectors end to end, whose frozen values are in place
+	rows   eval.Rows
+	states [][]float32 // whole, by chain, for [Sampler.State]
 }
 
 func (sp Space) embed(start []float32) (*embedding, error) {

@@ -29,8 +29,8 @@ func TestTheChoiceFollowsTheProblemUnlessASettingIsGiven(t *testing.T) {
 		{large, search.Config{Population: 8}, ""},
 		{large, search.Config{LearningRate: 1}, ""},
 	} {
-		got, chosen := Choose(Model{Model: cases.Must(flat.Parse([]byte(c.model)))(t)}, c.given, 0)
-		if got.Algorithm != c.want || chosen != (c.want != "") {
+		got, _, err := Choose(Model{Model: cases.Must(flat.Parse([]byte(c.model)))(t)}, c.given, SearchOptions{})
+		if got.Algorithm != c.want || err != nil {
 			t.Errorf("%s: got %q, want %q", c.model, got.Algorithm, c.want)
 		}
 	}

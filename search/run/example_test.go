@@ -25,7 +25,7 @@ func ExampleFolder_Predict() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	logits, err := folder.Predict(context.Background(), rows)
+	logits, err := folder.Predict(context.Background(), run.Source{Samples: rows})
 	if err != nil {
 		log.Fatal(err)
 	}

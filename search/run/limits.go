@@ -8,7 +8,7 @@ import (
 	"github.com/nograd-go/nograd/search"
 )
 
-// Limits say when a search stops, as in [search.Options]. A zero field is no limit, but one of Evals and Time is needed.
+// Limits say when a search stops, as in [search.Options]. A zero field is no limit, but see [Choose].
 type Limits struct {
 	Evals    int64
 	Time     time.Duration

@@ -4,22 +4,9 @@ import (
 	"context"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat/weights"
 )
-
-// Predict returns the run's prediction for each sample, one after another: the outputs of a search's best
-// vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It takes inputs as they are in the run's files, with
-// a table's in the order of its schema's Inputs, and prepares them as the run did. A simulator's are observations.
-func (f *Folder) Predict(ctx context.Context, inputs *dataset.Set) ([]float32, error) {
-	return f.predict(ctx, Source{Samples: inputs})
-}
-
-// PredictFile is Predict for the samples in a file. A table's columns are found by their names.
-func (f *Folder) PredictFile(ctx context.Context, path string) ([]float32, error) {
-	return f.predict(ctx, Source{Files: Files{Data: path}})
-}
 
 // A Prediction is vectors and inputs, ready for a pool or for [ensemble.Quantiles].
 type Prediction struct {
@@ -57,7 +44,10 @@ func (s Source) Prediction(whole Model, vectors *eval.Rows) (p Prediction, err e
 	return p, err
 }
 
-func (f *Folder) predict(ctx context.Context, s Source) ([]float32, error) {
+// Predict returns the run's prediction for each sample of a source, one after another: the outputs of a search's best
+// vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It prepares the inputs as the run did. A table's columns are found
+// by their names, and Samples must have them in the order of the schema's Inputs. A simulator's inputs are observations.
+func (f *Folder) Predict(ctx context.Context, s Source) ([]float32, error) {
 	p, err := f.Prediction(s)
 	if err != nil {
 		return nil, err

@@ -193,7 +193,7 @@ func TestAPoorResultComesWithItsWarning(t *testing.T) {
 		start  []float32
 		want   []Advice
 	}{{1, nil, nil}, {1, []float32{2, 1}, []Advice{NotBelowStart}}, {100, []float32{0, 0}, []Advice{Tethered, NotBelowConstant}}} {
-		s := cases.Must(NewSearch(t.TempDir(), lineTask(t, test.offset), test.start, search.Config{}, SearchOptions{Limits: Limits{Evals: 200_000}}))(t)
+		s := cases.Must(NewSearch(t.TempDir(), lineTask(t, test.offset), test.start, search.Config{Algorithm: "openes"}, SearchOptions{Limits: Limits{Evals: 200_000}}))(t)
 		if summary := cases.Must(s.Run(t.Context(), Hooks{}))(t); !slices.Equal(summary.Warnings, test.want) || summary.Loss > *summary.StartLoss {
 			t.Errorf("got %+v, want the warnings %v", summary, test.want)
 		}
@@ -257,8 +257,8 @@ func TestGenerationsAllocateNothing(t *testing.T) {
 func TestAFileIsPreparedOnceAndADoubtfulResultIsKnown(t *testing.T) {
 	const stored = "testdata/stored/v1/"
 	f := cases.Must(Open(stored + "cmaes"))(t)
-	first := cases.Must(f.Predict(t.Context(), cases.Must(dataset.Unlabelled(1, []float32{4.29, 6.45}))(t)))(t)
-	cases.Close(t, "the first row", cases.Must(f.PredictFile(t.Context(), stored+"table.csv"))(t)[:2], first, 0)
+	first := cases.Must(f.Predict(t.Context(), Source{Samples: cases.Must(dataset.Unlabelled(1, []float32{4.29, 6.45}))(t)}))(t)
+	cases.Close(t, "the first row", cases.Must(f.Predict(t.Context(), Source{Files: Files{Data: stored + "table.csv"}}))(t)[:2], first, 0)
 
 	own := searched(t, lineTask(t))
 	succeed(t, errors.Join(f.Doubt(), own.Doubt(), sampled(t, lineTask(t)).Doubt()))

@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"reflect"
 	"slices"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/option"
@@ -31,18 +29,6 @@ func (o SearchOptions) options() search.Options {
 	}
 }
 
-// Check returns why a new search of so many parameters would be refused, whatever its data. It takes no memory.
-func (o SearchOptions) Check(c search.Config, dim int) error {
-	if o.StopLoss != nil && math.IsInf(*o.StopLoss, 0) {
-		return option.Errorf("{StopLoss} is %g; expected a finite number", *o.StopLoss)
-	}
-	c, err := c.Resolve(dim)
-	if err != nil {
-		return err
-	}
-	return o.options().Check(c)
-}
-
 // searchSettings is the content of a search's settings.json.
 type searchSettings struct {
 	settings
@@ -62,14 +48,12 @@ type Search struct {
 }
 
 // NewSearch readies a search from start, which if nil is the model's initial vector for the seed, with the last
-// layer of a regression at the targets' mean and spread. It sets c.Noiseless, and c.Scale and c.Matrices if they are nil.
+// layer of a regression at the targets' mean and spread. It calls [Choose], and sets c.Noiseless, and c.Scale if that is nil.
 // Only Run makes the folder, which must be new or empty.
 func NewSearch(path string, task *Task, start []float32, c search.Config, o SearchOptions) (s *Search, err error) {
 	model, samples := task.Model, task.Train.Data().Len()
-	if c.Matrices == nil {
-		c.Matrices = eval.Matrices(model.Model)
-	}
-	if err := cmp.Or(CheckFolder(path), o.Check(c, model.Len())); err != nil {
+	c, o, err = Choose(model, c, o)
+	if err := cmp.Or(CheckFolder(path), err); err != nil {
 		return nil, err
 	}
 	if start != nil && len(start) != model.Len() {

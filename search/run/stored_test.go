@@ -21,7 +21,11 @@ func TestStoredRunsResume(t *testing.T) {
 			before, path := cases.Must(Open(filepath.Join(stored, name)))(t), filepath.Join(t.TempDir(), "run")
 			succeed(t, os.CopyFS(path, os.DirFS(before.Path())))
 			after = cases.Must(Open(path))(t)
-			return before, after, cases.Must(after.Task(Files{Data: "testdata/stored/v1/table.csv"}))(t)
+			var moved Files
+			if path := before.Files().Data; path != "" {
+				moved.Data = cases.Must(filepath.Glob("testdata/stored/*/" + filepath.Base(path)))(t)[0]
+			}
+			return before, after, cases.Must(after.Task(moved))(t)
 		}
 		for _, entry := range cases.Must(os.ReadDir(stored))(t) {
 			if name := entry.Name(); entry.IsDir() {

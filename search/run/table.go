@@ -81,7 +81,7 @@ func (s Source) tableSet(t *tabular.Table, p *Preparation) (_ *dataset.Set, scal
 		for i := range held {
 			marks[i] = !held[i] || n == len(held) // The split will refuse the second.
 		}
-		scaling, err := t.Train(marks)
+		scaling, err := t.Fit(marks)
 		if err != nil {
 			return nil, false, err
 		}

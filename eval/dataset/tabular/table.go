@@ -99,9 +99,9 @@ func (t *Table) takeMeans(like *Schema) (err error) {
 	return err
 }
 
-// Train says which samples are for training, and returns their scaling. Their means fill
+// Fit takes marks on the samples that are for training, and returns their scaling. Their means fill
 // the gaps from then on, unless the table is like an earlier one. Until then all samples count.
-func (t *Table) Train(marks []bool) (dataset.Scaling, error) {
+func (t *Table) Fit(marks []bool) (dataset.Scaling, error) {
 	scaling, err := t.measure(marks)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", t.name, err)

@@ -72,7 +72,7 @@ func TestTextAndGaps(t *testing.T) {
 
 func TestOnlyTrainingRowsGiveTheMeans(t *testing.T) {
 	table, _ := readBack("time,a\n1700000000,1\n1700000001,\n1700000002,3\n1700000003,100\n", Options{Missing: FillMean})
-	scaling, err := table.Train([]bool{true, true, true, false})
+	scaling, err := table.Fit([]bool{true, true, true, false})
 	if err != nil {
 		t.Fatal(err)
 	}
