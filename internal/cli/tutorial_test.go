@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
 
@@ -20,8 +21,14 @@ func TestTheTutorialsCommandsRun(t *testing.T) {
 	page, dir := string(cases.Must(os.ReadFile("../../docs/tutorial.md"))(t)), t.TempDir()
 	cases.Must(0, os.CopyFS(dir, os.DirFS("../../examples/houses")))(t)
 	t.Chdir(dir)
-	if !strings.Contains(page, string(cases.Must(os.ReadFile("model.yaml"))(t))) {
-		t.Error("the page shows another model")
+	for _, file := range []string{"model.yaml", "ceiling.yaml"} {
+		if !strings.Contains(page, string(cases.Must(os.ReadFile(file))(t))) {
+			t.Errorf("the page shows another model than %s", file)
+		}
+	}
+	for _, block := range strings.Split(page, "```yaml\n")[1:] {
+		text, _, _ := strings.Cut(block, "```")
+		cases.Must(flat.ParseFor([]byte(text), func() (flat.Shape, error) { return flat.Shape{6}, nil }))(t)
 	}
 	for _, step := range strings.Split(page, "$ nograd ")[1:] {
 		step, _, _ = strings.Cut(step, "```")

@@ -17,7 +17,7 @@ import (
 type Compute struct {
 	Workers int    `json:"workers,omitzero"`
 	Device  Device `json:"device"`
-	Memory  int64  `json:"memory,omitzero"` // in bytes; see docs/commands.md for what it counts
+	Memory  int64  `json:"memory,omitzero"` // in bytes; see docs/memory.md for what it counts
 }
 
 // A BackEnd is an evaluator that also gives a model's outputs.
