@@ -72,24 +72,27 @@ func (d demand) size(c capacity) int { return d.layOut(c, 0).size }
 
 // fit divides a budget, or a default share of the free memory if that is zero.
 // Of what one cell leaves, the data may take half; more tiles and more members
-// each take up to a quarter of the rest, and more cells what is then left.
-func (d demand) fit(budget, free int) (capacity, error) {
-	c := capacity{members: 1, tiles: 1, cells: 1}
+// each take up to a quarter of the rest, and more cells what is then left. It also returns the bytes to reserve.
+func (d demand) fit(budget, free int) (c capacity, size int, err error) {
+	c = capacity{members: 1, tiles: 1, cells: 1}
 	least := d.size(c)
 	switch {
 	case budget > free:
-		return c, fmt.Errorf("the memory budget is %d bytes, but the card has %d free", budget, free)
+		return c, 0, fmt.Errorf("the memory budget is %d bytes, but the card has %d free", budget, free)
 	case budget == 0 && least > free:
-		return c, fmt.Errorf("the model needs %d bytes of device memory, but the card has %d free", least, free)
+		return c, 0, fmt.Errorf("the model needs %d bytes of device memory, but the card has %d free", least, free)
 	case budget == 0:
 		budget = max(least, min(max(defaultBudget, 4*least), free/10*9))
 	case budget < least:
-		return c, fmt.Errorf("the memory budget is %d bytes, but one vector on %d samples needs %d", budget, cuda.Lanes, least)
+		return c, 0, fmt.Errorf("the memory budget is %d bytes, but one vector on %d samples needs %d", budget, cuda.Lanes, least)
 	}
 	if c.resident = true; d.size(c) > least+(budget-least)/2 {
 		c.resident = false
 	}
-	return d.fill(c, budget, ceilDiv(d.samples, cuda.Lanes)), nil
+	if c = d.fill(c, budget, ceilDiv(d.samples, cuda.Lanes)); c.members < maxMembers { // Other stages may need what this one cannot use.
+		return c, budget, nil
+	}
+	return c, d.size(c), nil
 }
 
 // fill raises a capacity that is within the budget, up to so many tiles.

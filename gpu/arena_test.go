@@ -27,7 +27,7 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		}
 		d.rows = [2]int{draw("inputs", 1, 1<<20), draw("labels", 0, 3999)}
 		budget := d.size(oneCell) + draw("spare", 0, 1<<37)
-		c := cases.Must(d.fit(budget, 1<<40))(t)
+		c := fitted(t, d, budget, 1<<40)
 		if min(c.members, c.tiles, c.cells) < 1 || c.members > maxMembers || (c.tiles-1)*cuda.Lanes >= d.samples || c.cells > c.members*c.tiles {
 			t.Fatalf("capacity %+v", c)
 		}
@@ -62,16 +62,16 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 }
 
 func TestTheDefaultBudget(t *testing.T) {
-	c := cases.Must(images.fit(0, 24<<30))(t)
+	c := fitted(t, images, 0, 24<<30)
 	if !c.resident || c.tiles != 64 || c.cells < 32*c.tiles || images.size(c) > defaultBudget {
 		t.Errorf("with room to spare: %+v in %d bytes", c, images.size(c))
 	}
-	if c := cases.Must(images.fit(0, 100<<20))(t); images.size(c) > 90<<20 {
+	if c := fitted(t, images, 0, 100<<20); images.size(c) > 90<<20 {
 		t.Errorf("%d bytes of a card with 100 MiB free", images.size(c))
 	}
 	large := images
 	large.params = 1 << 28
-	if c := cases.Must(large.fit(0, 24<<30))(t); large.size(c) <= defaultBudget {
+	if c := fitted(t, large, 0, 24<<30); large.size(c) <= defaultBudget {
 		t.Errorf("%d bytes for a vector of 1 GiB", large.size(c))
 	}
 }
@@ -83,9 +83,17 @@ func TestARefusalGivesBothNumbers(t *testing.T) {
 		{1<<30 + 1, 1 << 30, 1<<30 + 1, 1 << 30},
 		{0, least - 1, least, least - 1},
 	} {
-		_, err := images.fit(c.budget, c.free)
+		_, _, err := images.fit(c.budget, c.free)
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprint(c.first, " bytes")) || !strings.Contains(err.Error(), fmt.Sprint(c.second)) {
 			t.Errorf("a budget of %d with %d free: got %v", c.budget, c.free, err)
 		}
 	}
+}
+
+func fitted(t cases.T, d demand, budget, free int) capacity {
+	c, size, err := d.fit(budget, free)
+	if err != nil || size < d.size(c) || budget > 0 && size > budget {
+		t.Fatalf("%d bytes for %+v, and the error %v", size, c, err)
+	}
+	return c
 }

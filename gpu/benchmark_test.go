@@ -4,7 +4,6 @@ package gpu
 
 import (
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -83,7 +82,7 @@ func BenchmarkNodes(b *testing.B) {
 
 // standard opens a standard workload on a card, or skips.
 func standard(b *testing.B, name string) (bench.Workload, *Evaluator) {
-	if standin.Present() && os.Getenv("NOGRAD_BENCH_STANDIN") == "" {
+	if standin.Present() {
 		b.Skip("needs a card")
 	}
 	all := bench.Workloads()

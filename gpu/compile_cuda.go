@@ -92,11 +92,12 @@ func compile(source string, capability int) (image string, err error) {
 	return fetch(C.nvrtcGetPTXSize(program, &size), func(dst *C.char) C.nvrtcResult { return C.nvrtcGetPTX(program, dst) })
 }
 
-// chooseTarget takes the newest of the known architectures that is not past the card's. Machine code serves the later cards of its own generation.
+// chooseTarget takes the card's own architecture, or else the newest known one before it that starts a generation: those between
+// may be of another family. Machine code serves the later cards of its own generation.
 func chooseTarget(known []int32, capability int) (target string, native bool, err error) {
 	best := 0
 	for _, arch := range known {
-		if int(arch) <= capability {
+		if int(arch) == capability || int(arch) < capability && (arch%10 == 0 || arch == slices.Min(known)) {
 			best = max(best, int(arch))
 		}
 	}

@@ -28,6 +28,7 @@ type card struct {
 	capability int
 	stream     cu.Stream
 	functions  []cu.Function
+	loaded     map[string]int // the first function of each source
 	args       *cuda.Args
 	slots      []unsafe.Pointer // to each field of args
 	undo       []func() error
@@ -118,7 +119,11 @@ func (c *card) freeMemory() (int, error) {
 }
 
 func (c *card) load(program *cuda.Program) (int, error) {
-	image, err := compile(program.Source(), c.capability)
+	source := program.Source()
+	if first, ok := c.loaded[source]; ok {
+		return first, nil
+	}
+	image, err := compile(source, c.capability)
 	if err != nil {
 		return 0, err
 	}
@@ -135,6 +140,10 @@ func (c *card) load(program *cuda.Program) (int, error) {
 		}
 		c.functions = append(c.functions, function)
 	}
+	if c.loaded == nil {
+		c.loaded = map[string]int{}
+	}
+	c.loaded[source] = first
 	return first, nil
 }
 

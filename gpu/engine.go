@@ -14,8 +14,9 @@ import (
 type engine struct {
 	stream
 	*stage        // the one at work
-	main   *stage // whose layout fills the arena
+	main   *stage // that of the whole model
 	base   uint64
+	bytes  int       // of the arena
 	data   [2][]byte // inputs and labels
 
 	requests []*request // of the round in progress
@@ -72,11 +73,11 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 	if err != nil {
 		return nil, err
 	}
-	most, err := e.main.demand.fit(budget, free)
+	most, size, err := e.main.demand.fit(budget, free)
 	if err != nil {
 		return nil, err
 	}
-	size := e.main.demand.size(most)
+	e.bytes = size
 	var pinned []byte
 	if e.base, pinned, err = card.reserve(size, min(pinnedBytes, max(size, 8*3*maxMembers))); err != nil {
 		return nil, err
@@ -113,12 +114,12 @@ func (e *engine) launch(k cuda.Kernel, tiles, members int, args cuda.Args) {
 func (e *engine) freeze(problem *eval.Problem, frozen []bool) (*stage, error) {
 	p, least := e.main.plan, capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
 	s := new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels(), frozen), e.main.demand)
-	if s.demand.size(least) > e.main.size || !slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
+	if s.demand.size(least) > e.bytes || !slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
 		return p.Episode == nil && s.program.Shares(&step) != e.main.program.Shares(&step)
 	}) {
 		return e.main, nil
 	}
-	return s, s.settle(e.driver, s.demand.fill(least, e.main.size, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
+	return s, s.settle(e.driver, s.demand.fill(least, e.bytes, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
 }
 
 func (s *stage) count(batch []int) int {

@@ -3,7 +3,6 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/nograd-go/nograd/eval"
@@ -12,6 +11,7 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/probe"
 	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 const rowBytes = 4 * probe.MaxSamples
@@ -76,11 +76,11 @@ func (s *estimator) settle(e *engine) error {
 		stage.demand.reserved = tables + rowBytes*s.layout.Rows + 4*(2*dim+sums)
 		need = max(need, stage.demand.size(least))
 	}
-	if need > e.main.size {
-		return fmt.Errorf("it needs %d bytes of device memory, and %d are reserved", need, e.main.size)
+	if need > e.bytes {
+		return option.Errorf("it needs %d bytes of device memory, and {Memory} allows %d", need, e.bytes)
 	}
 	for _, stage := range s.stages {
-		if err := stage.settle(e.driver, stage.demand.fill(least, e.main.size, tiles), e.base); err != nil {
+		if err := stage.settle(e.driver, stage.demand.fill(least, e.bytes, tiles), e.base); err != nil {
 			return err
 		}
 	}

@@ -77,7 +77,7 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 	}
 	engine.maker = startMaker(e.Dim())
 	defer engine.maker.stop()
-	e.name, e.bytes, e.main = card.name(), engine.main.size, engine.main
+	e.name, e.bytes, e.main = card.name(), engine.bytes, engine.main
 	started <- nil
 	for engine.round(&e.queue) {
 	}

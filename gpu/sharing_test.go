@@ -44,6 +44,14 @@ func TestEstimatesAreTheCPUs(t *testing.T) {
 	}
 }
 
+func TestNodesMayUseTheWholeBudget(t *testing.T) {
+	problem := loadProblem(t, "mlp-tiny")
+	_, err := open(t, problem, 100_000).NewEstimator(nil, 0)
+	var need int64
+	cases.Must(fmt.Sscanf(fmt.Sprint(err), "it needs %d", &need))(t)
+	cases.Must(open(t, problem, need).NewEstimator(nil, 0))(t)
+}
+
 func TestFrozenLayersAreComputedOnce(t *testing.T) {
 	problem := loadProblem(t, "cnn-small")
 	model, e := problem.Model(), open(t, problem, 16<<20)

@@ -45,7 +45,7 @@ func (s *nodes) attach(evaluator eval.Evaluator) (err error) {
 		return option.Errorf("nodes needs a model's layers, in a pool, a GPU or a cluster; use {Algorithm openes} for a function")
 	}
 	if s.estimator, err = prober.NewEstimator(s.config.Frozen, s.config.Population); err != nil {
-		return option.Errorf("nodes cannot serve here: %v; use {Algorithm lowrank} or {Algorithm openes}", err)
+		return option.Errorf("nodes cannot serve here: %w; use {Algorithm lowrank} or {Algorithm openes}", err)
 	}
 	if s.generation == 0 {
 		s.steps = make([]float32, s.estimator.Sites())

@@ -13,7 +13,7 @@ import (
 
 // An episode's values stay in registers if they are at most so many floats at once, and a step's code, all unrolled, is at most
 // so many operations. A member's numbers lie in shared memory if they are at most so many.
-const maxRegisters, maxUnrolledWork, maxShared = 128, 20_000, 8192
+const maxRegisters, maxUnrolledWork, maxShared = 160, 20_000, 8192
 
 // lossSize is the floats of a sample's loss, which is a double.
 const lossSize = 2

@@ -24,6 +24,12 @@ func TestNoKernelSpillsRegisters(t *testing.T) {
 	cases.EachSimulator(t, check)
 }
 
+func TestAPolicyOf64UnitsStaysInRegisters(t *testing.T) {
+	if g := programOf(t, cases.Load(t, "../simulators/swingup")); g.OwnSize != lossSize {
+		t.Errorf("an episode has %d floats in the arena", g.OwnSize)
+	}
+}
+
 func TestTheLargestRegisterBlocksDoNotSpill(t *testing.T) {
 	kicks := flat.Repeat{Times: 2, Layers: []flat.Layer{flat.SympNet{Update: flat.P, H: 1}, flat.SympNet{Update: flat.Q, H: 1, Act: flat.GELU}}}
 	checkSpills(t, unlabelled(cases.Must(flat.New(flat.Shape{32, 16, 16},
