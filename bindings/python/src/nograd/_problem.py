@@ -42,8 +42,8 @@ class Problem:
     ) -> None:
         self._recipe = functools.partial(Problem, x=x, y=y, test_x=test_x, test_y=test_y, **options)
         arrays: dict[str, Any] = {}
-        with as_table(x, "target" in options) as x, as_table(test_x, "target" in options) as test_x:
-            for name, data in {"x": x, "y": y, "test_x": test_x, "test_y": test_y}.items():
+        with as_table(x, "target" in options) as train, as_table(test_x, "target" in options) as test:
+            for name, data in {"x": train, "y": y, "test_x": test, "test_y": test_y}.items():
                 file, array = either(name, data)
                 options, arrays = options | file, arrays | array
             if isinstance(model, Model):
