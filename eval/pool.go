@@ -26,7 +26,8 @@ const itemsPerWorker = 16
 // vector uses every core too, unless the loss has averages. Concurrent calls take turns.
 //
 // Where samples are too few to fill the processor's vectors, several members share those.
-// A call allocates nothing, unless its batch is larger than any before it, or the first so small.
+// A call allocates nothing, unless its batch is larger than any before it, or the first so small
+// that it takes more memory for speed: see docs/memory.md.
 type Pool struct {
 	problem *Problem
 	crew    *crew.Crew
@@ -43,6 +44,7 @@ type Pool struct {
 	byMember   memberJob
 	bySample   sampleJob
 	byPair     pairJob
+	byMirror   mirrorJob
 	outputs    outputJob
 	items      itemJob
 }
@@ -82,7 +84,7 @@ func newPool(problem *Problem, c *crew.Crew, workers int) *Pool {
 		p.workers[i] = poolWorker{Workspace: problem.NewWorkspace(), buffer: make([]float32, problem.dim)}
 	}
 	p.drawn = p.whole[:]
-	p.byMember.Pool, p.byPair.Pool, p.outputs.Pool = p, p, p
+	p.byMember.Pool, p.byPair.Pool, p.byMirror.Pool, p.outputs.Pool = p, p, p, p
 	p.bySample = newSampleJob(p)
 	return p
 }
@@ -140,6 +142,9 @@ func (p *Pool) evaluate(ctx context.Context, population Population, batch Batch,
 	}
 	if workers > 1 && !p.problem.loss.Averages && len(losses) < p.bySample.maxMembers() && cost > 2*worthAWorker && n > p.problem.program.Lanes() {
 		return p.bySample.run(ctx, losses, workers)
+	}
+	if p.byMirror.suits(n, workers) {
+		return p.byMirror.run(ctx, losses, workers)
 	}
 	return p.byMember.run(ctx, losses, cost, workers)
 }

@@ -118,6 +118,20 @@ func (g *Gaussian) draw(i int, dst []float32, from, to int) {
 	g.place(dst[from:to], from, sign)
 }
 
+// drawPair stores a span of a mirrored pair, of which member i is the first, a piece at a time while its noise is in the cache.
+func (g *Gaussian) drawPair(i int, pair [2][]float32, from, to int) {
+	const piece = 1024
+	stream, _ := g.stream(i)
+	for end := 0; from < to; from = end {
+		end = min(to, from/piece*piece+piece)
+		plus, minus := pair[0][from:end], pair[1][from:end]
+		kernel.Must().Normal(plus, g.Seed, stream, from)
+		copy(minus, plus)
+		g.place(plus, from, 1)
+		g.place(minus, from, -1)
+	}
+}
+
 // place turns the noise of the parameters from that one on into their values.
 func (g *Gaussian) place(noise []float32, from int, sign float32) {
 	set := kernel.Must()

@@ -76,6 +76,27 @@ func TestFreezingChangesNoBit(t *testing.T) {
 	}
 }
 
+func TestMirroredPairsHaveTheBitsOfTheirMembers(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 16))
+	p := newRegression(t, r, parseKind(t, "input: [70]\nlayers: [{type: dense, out: 41, act: tanh}, {type: dense, out: 3}]"), 9, regressionLoss)
+	for i := range 16 {
+		lowRank, frozen := around(p, i/8*37, 33+i%2)
+		g := &lowRank.Gaussian
+		if g.First = i / 2 % 2; i/4%2 == 1 {
+			g.Lower, g.Upper = slices.Clone(g.Mean), slices.Repeat([]float32{100}, g.Dim())
+		}
+		pool := conformance.Closing(t, cases.Must(eval.NewPool(p.Problem, 2))(t))
+		e := conformance.Closing(t, cases.Must(pool.Freeze(t.Context(), p.params, frozen))(t))
+		got, want := lossesOf(t, e, g, eval.Batch{}), lossesOf(t, pool, asRows(g), eval.Batch{})
+		if !slices.Equal(got, want) {
+			t.Errorf("case %d: got %v, want %v", i, got, want)
+		}
+		if allocs := cases.Allocs(1, func() { _ = e.Evaluate(t.Context(), g, eval.Batch{}, got) }); allocs != 0 {
+			t.Errorf("case %d allocates %v times", i, allocs)
+		}
+	}
+}
+
 // firstLayers are wide enough to get factors.
 var firstLayers = []string{
 	"input: [20]\nlayers: [{type: dense, out: 12, act: tanh}, {type: dense, out: 3}]",

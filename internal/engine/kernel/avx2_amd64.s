@@ -97,40 +97,39 @@ DATA constants<>+364(SB)/4, $0x3dcc4d19
 DATA constants<>+368(SB)/4, $0x3df74abe
 DATA constants<>+372(SB)/4, $0x3df50199
 DATA constants<>+376(SB)/4, $0x1bd11bda
-DATA constants<>+380(SB)/4, $0x00000010
-DATA constants<>+384(SB)/4, $0x30000000
-DATA constants<>+388(SB)/4, $0x30490fdb
-DATA constants<>+392(SB)/4, $0xb48c001a
-DATA constants<>+396(SB)/4, $0x37cfb7bf
-DATA constants<>+400(SB)/4, $0xbab609c0
-DATA constants<>+404(SB)/4, $0x3d2aaaa4
-DATA constants<>+408(SB)/4, $0x3f666666
-DATA constants<>+412(SB)/4, $0x3dcccccd
-DATA constants<>+416(SB)/4, $0x0da24260
-DATA constants<>+420(SB)/4, $0x3f7fbe77
-DATA constants<>+424(SB)/4, $0x3a83126f
-DATA constants<>+428(SB)/4, $0x14461206
-DATA constants<>+432(SB)/4, $0x4a800000
-DATA constants<>+436(SB)/4, $0x71800000
-DATA constants<>+440(SB)/4, $0x3e3a2e8c
-DATA constants<>+444(SB)/4, $0x3e638e39
-DATA constants<>+448(SB)/4, $0x3e924925
-DATA constants<>+452(SB)/4, $0x3ecccccd
-DATA constants<>+456(SB)/4, $0x3f2aaaab
-DATA constants<>+460(SB)/4, $0x35bfbe8e
-DATA constants<>+464(SB)/4, $0x3f317200
-DATA constants<>+468(SB)/4, $0x43480000
-DATA constants<>+472(SB)/4, $0xbaeb17e4
-DATA constants<>+476(SB)/4, $0x3c32d324
-DATA constants<>+480(SB)/4, $0xbcff68a7
-DATA constants<>+484(SB)/4, $0x3d6d64ee
-DATA constants<>+488(SB)/4, $0xbdac1a47
-DATA constants<>+492(SB)/4, $0x3de04cff
-DATA constants<>+496(SB)/4, $0xbe1210db
-DATA constants<>+500(SB)/4, $0x3e4cc8ff
-DATA constants<>+504(SB)/4, $0xbeaaaa9f
-DATA constants<>+508(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $512
+DATA constants<>+380(SB)/4, $0x30000000
+DATA constants<>+384(SB)/4, $0x30490fdb
+DATA constants<>+388(SB)/4, $0xb48c001a
+DATA constants<>+392(SB)/4, $0x37cfb7bf
+DATA constants<>+396(SB)/4, $0xbab609c0
+DATA constants<>+400(SB)/4, $0x3d2aaaa4
+DATA constants<>+404(SB)/4, $0x3f666666
+DATA constants<>+408(SB)/4, $0x3dcccccd
+DATA constants<>+412(SB)/4, $0x0da24260
+DATA constants<>+416(SB)/4, $0x3f7fbe77
+DATA constants<>+420(SB)/4, $0x3a83126f
+DATA constants<>+424(SB)/4, $0x14461206
+DATA constants<>+428(SB)/4, $0x4a800000
+DATA constants<>+432(SB)/4, $0x71800000
+DATA constants<>+436(SB)/4, $0x3e3a2e8c
+DATA constants<>+440(SB)/4, $0x3e638e39
+DATA constants<>+444(SB)/4, $0x3e924925
+DATA constants<>+448(SB)/4, $0x3ecccccd
+DATA constants<>+452(SB)/4, $0x3f2aaaab
+DATA constants<>+456(SB)/4, $0x35bfbe8e
+DATA constants<>+460(SB)/4, $0x3f317200
+DATA constants<>+464(SB)/4, $0x43480000
+DATA constants<>+468(SB)/4, $0xbaeb17e4
+DATA constants<>+472(SB)/4, $0x3c32d324
+DATA constants<>+476(SB)/4, $0xbcff68a7
+DATA constants<>+480(SB)/4, $0x3d6d64ee
+DATA constants<>+484(SB)/4, $0xbdac1a47
+DATA constants<>+488(SB)/4, $0x3de04cff
+DATA constants<>+492(SB)/4, $0xbe1210db
+DATA constants<>+496(SB)/4, $0x3e4cc8ff
+DATA constants<>+500(SB)/4, $0xbeaaaa9f
+DATA constants<>+504(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $508
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -20215,189 +20214,629 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	VMOVUPS      constants<>+0(SB), Y0
-	VMOVUPS      constants<>+32(SB), Y1
-	VBROADCASTSS counter+36(FP), Y2
-	VPADDD       Y2, Y0, Y0
-	VPADDD       Y2, Y1, Y1
-	VBROADCASTSS key0+24(FP), Y2
-	VBROADCASTSS key1+28(FP), Y3
-	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+376(SB), Y5
-	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS counter+36(FP), Y1
+	VPADDD       Y1, Y0, Y0
+	VBROADCASTSS key0+24(FP), Y1
+	VBROADCASTSS key1+28(FP), Y2
+	VXORPS       Y2, Y1, Y3
+	VBROADCASTSS constants<>+376(SB), Y4
+	VXORPS       Y4, Y3, Y3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
 while541:
-	CMPQ         BX, $+32
+	CMPQ         BX, $+64
 	JLT          done542
-	VBROADCASTSS stream+32(FP), Y5
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y1, Y7
-	VBROADCASTSS constants<>+0(SB), Y8
-	VPADDD       Y8, Y3, Y8
+	VPADDD       Y1, Y0, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
+	VPADDD       Y5, Y0, Y0
+	VPADDD       Y1, Y0, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y1, Y0, Y6
+	VBROADCASTSS constants<>+32(SB), Y7
+	VPADDD       Y7, Y0, Y0
+	VPADDD       Y1, Y0, Y7
+	VBROADCASTSS constants<>+32(SB), Y8
+	VPADDD       Y8, Y0, Y0
+	VBROADCASTSS stream+32(FP), Y8
+	VPADDD       Y2, Y8, Y8
+	VPADDD       Y8, Y4, Y4
 	VPADDD       Y8, Y5, Y5
-	VPADDD       Y5, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0d, Y5, Y8
-	VPSRLD       $0x13, Y5, Y5
-	VORPS        Y5, Y8, Y5
-	VXORPS       Y6, Y5, Y8
-	VXORPS       Y7, Y5, Y5
 	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0f, Y8, Y9
-	VPSRLD       $0x11, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0f, Y5, Y9
-	VPSRLD       $0x11, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1a, Y8, Y9
-	VPSRLD       $0x06, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1a, Y5, Y9
-	VPSRLD       $0x06, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x06, Y8, Y9
-	VPSRLD       $0x1a, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x06, Y5, Y9
-	VPSRLD       $0x1a, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y3, Y6, Y6
-	VPADDD       Y3, Y7, Y7
-	VBROADCASTSS constants<>+4(SB), Y9
-	VPADDD       Y9, Y4, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x11, Y8, Y9
-	VPSRLD       $0x0f, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x11, Y5, Y9
-	VPSRLD       $0x0f, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1d, Y8, Y9
-	VPSRLD       $0x03, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1d, Y5, Y9
-	VPSRLD       $0x03, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x10, Y8, Y9
-	VPSRLD       $0x10, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x10, Y5, Y9
-	VPSRLD       $0x10, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x18, Y8, Y9
-	VPSRLD       $0x08, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x18, Y5, Y9
-	VPSRLD       $0x08, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y4, Y6, Y6
-	VPADDD       Y4, Y7, Y7
-	VBROADCASTSS constants<>+8(SB), Y9
-	VPADDD       Y9, Y2, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
+	VPADDD       Y8, Y7, Y7
 	VPSLLD       $0x0d, Y8, Y9
 	VPSRLD       $0x13, Y8, Y8
 	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0d, Y5, Y9
-	VPSRLD       $0x13, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0f, Y8, Y9
+	VXORPS       Y4, Y8, Y9
+	VXORPS       Y5, Y8, Y10
+	VXORPS       Y6, Y8, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x0f, Y9, Y12
+	VPSRLD       $0x11, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x0f, Y10, Y12
+	VPSRLD       $0x11, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x0f, Y11, Y12
+	VPSRLD       $0x11, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x0f, Y8, Y12
 	VPSRLD       $0x11, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0f, Y5, Y9
-	VPSRLD       $0x11, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1a, Y8, Y9
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x1a, Y9, Y12
+	VPSRLD       $0x06, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x1a, Y10, Y12
+	VPSRLD       $0x06, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x1a, Y11, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x1a, Y8, Y12
 	VPSRLD       $0x06, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1a, Y5, Y9
-	VPSRLD       $0x06, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x06, Y8, Y9
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x06, Y9, Y12
+	VPSRLD       $0x1a, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x06, Y10, Y12
+	VPSRLD       $0x1a, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x06, Y11, Y12
+	VPSRLD       $0x1a, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x06, Y8, Y12
 	VPSRLD       $0x1a, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x06, Y5, Y9
-	VPSRLD       $0x1a, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y2, Y4, Y4
+	VPADDD       Y2, Y5, Y5
 	VPADDD       Y2, Y6, Y6
 	VPADDD       Y2, Y7, Y7
-	VBROADCASTSS constants<>+12(SB), Y9
-	VPADDD       Y9, Y3, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x11, Y8, Y9
+	VBROADCASTSS constants<>+4(SB), Y12
+	VPADDD       Y12, Y3, Y12
+	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
+	VPADDD       Y12, Y11, Y11
+	VPADDD       Y12, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x11, Y9, Y12
+	VPSRLD       $0x0f, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x11, Y10, Y12
+	VPSRLD       $0x0f, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x11, Y11, Y12
+	VPSRLD       $0x0f, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x11, Y8, Y12
 	VPSRLD       $0x0f, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x11, Y5, Y9
-	VPSRLD       $0x0f, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VMOVUPS      Y6, (DX)
-	VMOVUPS      Y7, 32(DX)
-	VMOVUPS      Y8, 64(DX)
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+380(SB), Y5
-	VPADDD       Y5, Y0, Y0
-	VPADDD       Y5, Y1, Y1
-	ADDQ         $+128, DX
-	ADDQ         $-32, BX
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x1d, Y9, Y12
+	VPSRLD       $0x03, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x1d, Y10, Y12
+	VPSRLD       $0x03, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x1d, Y11, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x1d, Y8, Y12
+	VPSRLD       $0x03, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x10, Y9, Y12
+	VPSRLD       $0x10, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x10, Y10, Y12
+	VPSRLD       $0x10, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x10, Y11, Y12
+	VPSRLD       $0x10, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x10, Y8, Y12
+	VPSRLD       $0x10, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x18, Y9, Y12
+	VPSRLD       $0x08, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x18, Y10, Y12
+	VPSRLD       $0x08, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x18, Y11, Y12
+	VPSRLD       $0x08, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x18, Y8, Y12
+	VPSRLD       $0x08, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y3, Y4, Y4
+	VPADDD       Y3, Y5, Y5
+	VPADDD       Y3, Y6, Y6
+	VPADDD       Y3, Y7, Y7
+	VBROADCASTSS constants<>+8(SB), Y12
+	VPADDD       Y12, Y1, Y12
+	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
+	VPADDD       Y12, Y11, Y11
+	VPADDD       Y12, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x0d, Y9, Y12
+	VPSRLD       $0x13, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x0d, Y10, Y12
+	VPSRLD       $0x13, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x0d, Y11, Y12
+	VPSRLD       $0x13, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x0d, Y8, Y12
+	VPSRLD       $0x13, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x0f, Y9, Y12
+	VPSRLD       $0x11, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x0f, Y10, Y12
+	VPSRLD       $0x11, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x0f, Y11, Y12
+	VPSRLD       $0x11, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x0f, Y8, Y12
+	VPSRLD       $0x11, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x1a, Y9, Y12
+	VPSRLD       $0x06, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x1a, Y10, Y12
+	VPSRLD       $0x06, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x1a, Y11, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x1a, Y8, Y12
+	VPSRLD       $0x06, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x06, Y9, Y12
+	VPSRLD       $0x1a, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x06, Y10, Y12
+	VPSRLD       $0x1a, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x06, Y11, Y12
+	VPSRLD       $0x1a, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x06, Y8, Y12
+	VPSRLD       $0x1a, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VPADDD       Y1, Y4, Y4
+	VPADDD       Y1, Y5, Y5
+	VPADDD       Y1, Y6, Y6
+	VPADDD       Y1, Y7, Y7
+	VBROADCASTSS constants<>+12(SB), Y12
+	VPADDD       Y12, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
+	VPADDD       Y12, Y11, Y11
+	VPADDD       Y12, Y8, Y8
+	VPADDD       Y9, Y4, Y4
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y11, Y6, Y6
+	VPADDD       Y8, Y7, Y7
+	VPSLLD       $0x11, Y9, Y12
+	VPSRLD       $0x0f, Y9, Y9
+	VORPS        Y9, Y12, Y9
+	VPSLLD       $0x11, Y10, Y12
+	VPSRLD       $0x0f, Y10, Y10
+	VORPS        Y10, Y12, Y10
+	VPSLLD       $0x11, Y11, Y12
+	VPSRLD       $0x0f, Y11, Y11
+	VORPS        Y11, Y12, Y11
+	VPSLLD       $0x11, Y8, Y12
+	VPSRLD       $0x0f, Y8, Y8
+	VORPS        Y8, Y12, Y8
+	VXORPS       Y4, Y9, Y9
+	VXORPS       Y5, Y10, Y10
+	VXORPS       Y6, Y11, Y11
+	VXORPS       Y7, Y8, Y8
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y6, 128(DX)
+	VMOVUPS      Y7, 160(DX)
+	VMOVUPS      Y9, 64(DX)
+	VMOVUPS      Y10, 96(DX)
+	VMOVUPS      Y11, 192(DX)
+	VMOVUPS      Y8, 224(DX)
+	ADDQ         $+256, DX
+	ADDQ         $-64, BX
 	JMP          while541
 
 done542:
 while543:
-	CMPQ         CX, $+32
+	CMPQ         BX, $+32
 	JLT          done544
-	VMOVUPS      (AX), Y0
-	VMOVUPS      32(AX), Y1
+	VPADDD       Y1, Y0, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
+	VPADDD       Y5, Y0, Y0
+	VPADDD       Y1, Y0, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS stream+32(FP), Y6
+	VPADDD       Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0d, Y6, Y7
+	VPSRLD       $0x13, Y6, Y6
+	VORPS        Y6, Y7, Y6
+	VXORPS       Y4, Y6, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0f, Y7, Y8
+	VPSRLD       $0x11, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0f, Y6, Y8
+	VPSRLD       $0x11, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1a, Y7, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1a, Y6, Y8
+	VPSRLD       $0x06, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x06, Y7, Y8
+	VPSRLD       $0x1a, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x06, Y6, Y8
+	VPSRLD       $0x1a, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y2, Y4, Y4
+	VPADDD       Y2, Y5, Y5
+	VBROADCASTSS constants<>+4(SB), Y8
+	VPADDD       Y8, Y3, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x11, Y7, Y8
+	VPSRLD       $0x0f, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x11, Y6, Y8
+	VPSRLD       $0x0f, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1d, Y7, Y8
+	VPSRLD       $0x03, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1d, Y6, Y8
+	VPSRLD       $0x03, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x10, Y7, Y8
+	VPSRLD       $0x10, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x10, Y6, Y8
+	VPSRLD       $0x10, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x18, Y7, Y8
+	VPSRLD       $0x08, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x18, Y6, Y8
+	VPSRLD       $0x08, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y3, Y4, Y4
+	VPADDD       Y3, Y5, Y5
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y1, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0d, Y7, Y8
+	VPSRLD       $0x13, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0d, Y6, Y8
+	VPSRLD       $0x13, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0f, Y7, Y8
+	VPSRLD       $0x11, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0f, Y6, Y8
+	VPSRLD       $0x11, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1a, Y7, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1a, Y6, Y8
+	VPSRLD       $0x06, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x06, Y7, Y8
+	VPSRLD       $0x1a, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x06, Y6, Y8
+	VPSRLD       $0x1a, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y1, Y4, Y4
+	VPADDD       Y1, Y5, Y5
+	VBROADCASTSS constants<>+12(SB), Y8
+	VPADDD       Y8, Y2, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x11, Y7, Y8
+	VPSRLD       $0x0f, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x11, Y6, Y8
+	VPSRLD       $0x0f, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	VMOVUPS      Y6, 96(DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while543
+
+done544:
+	LEAQ (AX), DX
+	LEAQ (CX), BX
+
+while545:
+	CMPQ         BX, $+64
+	JLT          done546
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      128(DX), Y2
+	VMOVUPS      160(DX), Y3
+	VPSRLD       $0x01, Y0, Y0
+	VPSRLD       $0x01, Y1, Y1
+	VPSRLD       $0x01, Y2, Y2
+	VPSRLD       $0x01, Y3, Y3
+	VBROADCASTSS constants<>+4(SB), Y4
+	VORPS        Y4, Y0, Y0
+	VORPS        Y4, Y1, Y1
+	VORPS        Y4, Y2, Y2
+	VORPS        Y4, Y3, Y3
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+380(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VPSUBD       Y4, Y0, Y5
+	VPSUBD       Y4, Y1, Y6
+	VPSUBD       Y4, Y2, Y7
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y5, Y5
+	VPSRAD       $0x17, Y6, Y6
+	VPSRAD       $0x17, Y7, Y7
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y8
+	VPSLLD       $0x17, Y6, Y9
+	VPSLLD       $0x17, Y7, Y10
+	VPSLLD       $0x17, Y4, Y11
+	VPSUBD       Y8, Y0, Y0
+	VPSUBD       Y9, Y1, Y1
+	VPSUBD       Y10, Y2, Y2
+	VPSUBD       Y11, Y3, Y3
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y4, Y4
+	VMOVUPS      Y5, (DX)
+	VMOVUPS      Y6, 32(DX)
+	VMOVUPS      Y7, 128(DX)
+	VMOVUPS      Y4, 160(DX)
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y0, Y5
+	VADDPS       Y4, Y1, Y6
+	VADDPS       Y4, Y2, Y7
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y6, Y1, Y1
+	VDIVPS       Y7, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+144(SB), Y8
+	VBROADCASTSS constants<>+148(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+152(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+156(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+160(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+140(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VMOVUPS      128(DX), Y6
+	VMOVUPS      160(DX), Y7
+	VBROADCASTSS constants<>+164(SB), Y8
+	VFMADD231PS  Y8, Y4, Y0
+	VFMADD231PS  Y8, Y5, Y1
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS constants<>+224(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VSQRTPS      Y0, Y0
+	VSQRTPS      Y1, Y1
+	VSQRTPS      Y2, Y2
+	VSQRTPS      Y3, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 128(DX)
+	VMOVUPS      Y3, 160(DX)
+	ADDQ         $+256, DX
+	ADDQ         $-64, BX
+	JMP          while545
+
+done546:
+while547:
+	CMPQ         BX, $+32
+	JLT          done548
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
 	VPSRLD       $0x01, Y0, Y0
 	VPSRLD       $0x01, Y1, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
@@ -20405,7 +20844,7 @@ while543:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+384(SB), Y2
+	VBROADCASTSS constants<>+380(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -20419,111 +20858,262 @@ while543:
 	VPSUBD       Y5, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VADDPS       Y2, Y0, Y3
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+140(SB), Y4
-	VADDPS       Y4, Y0, Y5
-	VADDPS       Y4, Y1, Y4
-	VDIVPS       Y5, Y0, Y0
-	VDIVPS       Y4, Y1, Y1
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
-	VBROADCASTSS constants<>+148(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y9, Y1, Y1
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
 	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VFMADD231PS  Y4, Y2, Y1
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
 	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
 	VSQRTPS      Y1, Y1
-	VMOVUPS      64(AX), Y2
-	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VANDPS       Y4, Y2, Y5
-	VANDPS       Y4, Y3, Y4
-	VXORPS       Y5, Y0, Y0
-	VXORPS       Y4, Y1, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while547
+
+done548:
+	LEAQ (AX), AX
+	LEAQ (CX), CX
+
+while549:
+	CMPQ         CX, $+64
+	JLT          done550
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VMOVUPS      192(AX), Y2
+	VMOVUPS      224(AX), Y3
+	VPSLLD       $0x01, Y0, Y0
+	VPSLLD       $0x01, Y1, Y1
 	VPSLLD       $0x01, Y2, Y2
 	VPSLLD       $0x01, Y3, Y3
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y2, Y4
-	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+392(SB), Y6
-	VBROADCASTSS constants<>+396(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+400(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+404(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+336(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y0, Y6
-	VMULPS       Y9, Y1, Y7
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+280(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y2, Y2
-	VMULPS       Y9, Y3, Y3
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+264(SB), Y8
+	VBROADCASTSS constants<>+268(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+272(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+276(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+280(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y11, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+388(SB), Y8
+	VBROADCASTSS constants<>+392(SB), Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y7, Y13
+	VFMADD213PS  Y9, Y8, Y10
+	VFMADD213PS  Y9, Y8, Y11
+	VFMADD213PS  Y9, Y8, Y12
+	VFMADD213PS  Y9, Y8, Y13
+	VBROADCASTSS constants<>+396(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+400(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+336(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VMOVUPS      (AX), Y4
+	VMOVUPS      64(AX), Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VXORPS       Y5, Y4, Y4
+	VMULPS       Y10, Y4, Y5
+	VMOVUPS      Y5, (AX)
+	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, 64(AX)
-	VMOVUPS      Y1, 96(AX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VXORPS       Y4, Y0, Y0
+	VMULPS       Y11, Y0, Y4
+	VMOVUPS      Y4, 32(AX)
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      128(AX), Y0
+	VMOVUPS      192(AX), Y1
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMULPS       Y12, Y0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, 192(AX)
+	VMOVUPS      160(AX), Y0
+	VMOVUPS      224(AX), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMULPS       Y13, Y0, Y1
+	VMOVUPS      Y1, 160(AX)
+	VMULPS       Y3, Y0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $+256, AX
+	ADDQ         $-64, CX
+	JMP          while549
+
+done550:
+while551:
+	CMPQ         CX, $+32
+	JLT          done552
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VPSLLD       $0x01, Y0, Y0
+	VPSLLD       $0x01, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+384(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+272(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+276(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+280(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+396(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+400(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+336(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMOVUPS      (AX), Y2
+	VMOVUPS      64(AX), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y3
+	VMOVUPS      Y3, (AX)
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y0, Y0
+	VMULPS       Y7, Y0, Y2
+	VMOVUPS      Y2, 32(AX)
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while543
+	JMP          while551
 
-done544:
+done552:
 	VZEROUPPER
 	RET
 
@@ -20533,189 +21123,189 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         ret_0+16(FP), AX
 	MOVQ         $+32, CX
 	VMOVUPS      constants<>+0(SB), Y0
-	VMOVUPS      constants<>+32(SB), Y1
-	VBROADCASTSS counter+12(FP), Y2
-	VPADDD       Y2, Y0, Y0
-	VPADDD       Y2, Y1, Y1
-	VBROADCASTSS key0+0(FP), Y2
-	VBROADCASTSS key1+4(FP), Y3
-	VXORPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+376(SB), Y5
-	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS counter+12(FP), Y1
+	VPADDD       Y1, Y0, Y0
+	VBROADCASTSS key0+0(FP), Y1
+	VBROADCASTSS key1+4(FP), Y2
+	VXORPS       Y2, Y1, Y3
+	VBROADCASTSS constants<>+376(SB), Y4
+	VXORPS       Y4, Y3, Y3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while545:
+while553:
 	CMPQ         BX, $+32
-	JLT          done546
-	VBROADCASTSS stream+8(FP), Y5
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y1, Y7
-	VBROADCASTSS constants<>+0(SB), Y8
-	VPADDD       Y8, Y3, Y8
-	VPADDD       Y8, Y5, Y5
-	VPADDD       Y5, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0d, Y5, Y8
-	VPSRLD       $0x13, Y5, Y5
-	VORPS        Y5, Y8, Y5
-	VXORPS       Y6, Y5, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0f, Y8, Y9
-	VPSRLD       $0x11, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0f, Y5, Y9
-	VPSRLD       $0x11, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1a, Y8, Y9
-	VPSRLD       $0x06, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1a, Y5, Y9
-	VPSRLD       $0x06, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x06, Y8, Y9
-	VPSRLD       $0x1a, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x06, Y5, Y9
-	VPSRLD       $0x1a, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y3, Y6, Y6
-	VPADDD       Y3, Y7, Y7
-	VBROADCASTSS constants<>+4(SB), Y9
-	VPADDD       Y9, Y4, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x11, Y8, Y9
-	VPSRLD       $0x0f, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x11, Y5, Y9
-	VPSRLD       $0x0f, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1d, Y8, Y9
-	VPSRLD       $0x03, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1d, Y5, Y9
-	VPSRLD       $0x03, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x10, Y8, Y9
-	VPSRLD       $0x10, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x10, Y5, Y9
-	VPSRLD       $0x10, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x18, Y8, Y9
-	VPSRLD       $0x08, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x18, Y5, Y9
-	VPSRLD       $0x08, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y4, Y6, Y6
-	VPADDD       Y4, Y7, Y7
-	VBROADCASTSS constants<>+8(SB), Y9
-	VPADDD       Y9, Y2, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0d, Y8, Y9
-	VPSRLD       $0x13, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0d, Y5, Y9
-	VPSRLD       $0x13, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x0f, Y8, Y9
-	VPSRLD       $0x11, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x0f, Y5, Y9
-	VPSRLD       $0x11, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x1a, Y8, Y9
-	VPSRLD       $0x06, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x1a, Y5, Y9
-	VPSRLD       $0x06, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x06, Y8, Y9
-	VPSRLD       $0x1a, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x06, Y5, Y9
-	VPSRLD       $0x1a, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VPADDD       Y2, Y6, Y6
-	VPADDD       Y2, Y7, Y7
-	VBROADCASTSS constants<>+12(SB), Y9
-	VPADDD       Y9, Y3, Y9
-	VPADDD       Y9, Y8, Y8
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y8, Y6, Y6
-	VPADDD       Y5, Y7, Y7
-	VPSLLD       $0x11, Y8, Y9
-	VPSRLD       $0x0f, Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPSLLD       $0x11, Y5, Y9
-	VPSRLD       $0x0f, Y5, Y5
-	VORPS        Y5, Y9, Y5
-	VXORPS       Y6, Y8, Y8
-	VXORPS       Y7, Y5, Y5
-	VMOVUPS      Y6, (DX)
-	VMOVUPS      Y7, 32(DX)
-	VMOVUPS      Y8, 64(DX)
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS constants<>+380(SB), Y5
+	JLT          done554
+	VPADDD       Y1, Y0, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
 	VPADDD       Y5, Y0, Y0
-	VPADDD       Y5, Y1, Y1
+	VPADDD       Y1, Y0, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS stream+8(FP), Y6
+	VPADDD       Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0d, Y6, Y7
+	VPSRLD       $0x13, Y6, Y6
+	VORPS        Y6, Y7, Y6
+	VXORPS       Y4, Y6, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0f, Y7, Y8
+	VPSRLD       $0x11, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0f, Y6, Y8
+	VPSRLD       $0x11, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1a, Y7, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1a, Y6, Y8
+	VPSRLD       $0x06, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x06, Y7, Y8
+	VPSRLD       $0x1a, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x06, Y6, Y8
+	VPSRLD       $0x1a, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y2, Y4, Y4
+	VPADDD       Y2, Y5, Y5
+	VBROADCASTSS constants<>+4(SB), Y8
+	VPADDD       Y8, Y3, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x11, Y7, Y8
+	VPSRLD       $0x0f, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x11, Y6, Y8
+	VPSRLD       $0x0f, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1d, Y7, Y8
+	VPSRLD       $0x03, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1d, Y6, Y8
+	VPSRLD       $0x03, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x10, Y7, Y8
+	VPSRLD       $0x10, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x10, Y6, Y8
+	VPSRLD       $0x10, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x18, Y7, Y8
+	VPSRLD       $0x08, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x18, Y6, Y8
+	VPSRLD       $0x08, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y3, Y4, Y4
+	VPADDD       Y3, Y5, Y5
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y1, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0d, Y7, Y8
+	VPSRLD       $0x13, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0d, Y6, Y8
+	VPSRLD       $0x13, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x0f, Y7, Y8
+	VPSRLD       $0x11, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x0f, Y6, Y8
+	VPSRLD       $0x11, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x1a, Y7, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x1a, Y6, Y8
+	VPSRLD       $0x06, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x06, Y7, Y8
+	VPSRLD       $0x1a, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x06, Y6, Y8
+	VPSRLD       $0x1a, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VPADDD       Y1, Y4, Y4
+	VPADDD       Y1, Y5, Y5
+	VBROADCASTSS constants<>+12(SB), Y8
+	VPADDD       Y8, Y2, Y8
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y7, Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x11, Y7, Y8
+	VPSRLD       $0x0f, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPSLLD       $0x11, Y6, Y8
+	VPSRLD       $0x0f, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VXORPS       Y4, Y7, Y7
+	VXORPS       Y5, Y6, Y6
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	VMOVUPS      Y6, 96(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while545
+	JMP          while553
 
-done546:
-while547:
-	CMPQ         CX, $+32
-	JLT          done548
-	VMOVUPS      (AX), Y0
-	VMOVUPS      32(AX), Y1
+done554:
+	LEAQ (AX), DX
+	LEAQ (CX), BX
+
+while555:
+	CMPQ         BX, $+32
+	JLT          done556
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
 	VPSRLD       $0x01, Y0, Y0
 	VPSRLD       $0x01, Y1, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
@@ -20723,7 +21313,7 @@ while547:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+384(SB), Y2
+	VBROADCASTSS constants<>+380(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -20737,111 +21327,133 @@ while547:
 	VPSUBD       Y5, Y1, Y1
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS constants<>+80(SB), Y4
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VBROADCASTSS constants<>+80(SB), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VADDPS       Y2, Y0, Y3
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+140(SB), Y4
-	VADDPS       Y4, Y0, Y5
-	VADDPS       Y4, Y1, Y4
-	VDIVPS       Y5, Y0, Y0
-	VDIVPS       Y4, Y1, Y1
-	VMULPS       Y0, Y0, Y4
-	VMULPS       Y1, Y1, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
-	VBROADCASTSS constants<>+148(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+152(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+156(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+160(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+140(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y9, Y1, Y1
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
 	VBROADCASTSS constants<>+164(SB), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VFMADD231PS  Y4, Y2, Y1
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
 	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VSQRTPS      Y0, Y0
 	VSQRTPS      Y1, Y1
-	VMOVUPS      64(AX), Y2
-	VMOVUPS      96(AX), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VANDPS       Y4, Y2, Y5
-	VANDPS       Y4, Y3, Y4
-	VXORPS       Y5, Y0, Y0
-	VXORPS       Y4, Y1, Y1
-	VPSLLD       $0x01, Y2, Y2
-	VPSLLD       $0x01, Y3, Y3
-	VCVTDQ2PS    Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+388(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y2, Y4
-	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+392(SB), Y6
-	VBROADCASTSS constants<>+396(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+400(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+404(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+336(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y0, Y6
-	VMULPS       Y9, Y1, Y7
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y7, 32(AX)
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
-	VMOVAPS      Y4, Y8
-	VMOVAPS      Y5, Y9
-	VFMADD213PS  Y7, Y6, Y8
-	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+280(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+80(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VMULPS       Y8, Y2, Y2
-	VMULPS       Y9, Y3, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while555
+
+done556:
+	LEAQ (AX), AX
+	LEAQ (CX), CX
+
+while557:
+	CMPQ         CX, $+32
+	JLT          done558
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VPSLLD       $0x01, Y0, Y0
+	VPSLLD       $0x01, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+384(SB), Y2
 	VMULPS       Y2, Y0, Y0
-	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+272(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+276(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+280(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
+	VMOVAPS      Y2, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VFMADD213PS  Y5, Y4, Y7
+	VBROADCASTSS constants<>+396(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+400(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+336(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VMOVUPS      (AX), Y2
+	VMOVUPS      64(AX), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y3
+	VMOVUPS      Y3, (AX)
+	VMULPS       Y0, Y2, Y0
 	VMOVUPS      Y0, 64(AX)
-	VMOVUPS      Y1, 96(AX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y0, Y0
+	VMULPS       Y7, Y0, Y2
+	VMOVUPS      Y2, 32(AX)
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while547
+	JMP          while557
 
-done548:
+done558:
 	VZEROUPPER
 	RET
 
@@ -20854,9 +21466,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while549:
+while559:
 	CMPQ    BX, $+16
-	JLT     done550
+	JLT     done560
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20873,9 +21485,9 @@ while549:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while549
+	JMP     while559
 
-done550:
+done560:
 	VZEROUPPER
 	RET
 
@@ -20888,9 +21500,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while551:
+while561:
 	CMPQ    BX, $+16
-	JLT     done552
+	JLT     done562
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20909,9 +21521,9 @@ while551:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while551
+	JMP     while561
 
-done552:
+done562:
 	VZEROUPPER
 	RET
 
@@ -20924,9 +21536,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while553:
+while563:
 	CMPQ    BX, $+16
-	JLT     done554
+	JLT     done564
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -20945,9 +21557,9 @@ while553:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while553
+	JMP     while563
 
-done554:
+done564:
 	VZEROUPPER
 	RET
 
@@ -20960,9 +21572,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while555:
+while565:
 	CMPQ    BX, $+16
-	JLT     done556
+	JLT     done566
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -20979,9 +21591,9 @@ while555:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while555
+	JMP     while565
 
-done556:
+done566:
 	VZEROUPPER
 	RET
 
@@ -20996,26 +21608,26 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Y0
 	MOVQ         dst_len+8(FP), DI
 
-while557:
+while567:
 	CMPQ         DI, $+8
-	JLT          done558
+	JLT          done568
 	VMOVUPS      (BX), Y1
 	ADDQ         $+32, BX
 	VMOVUPS      (CX), Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+412(SB), Y3
+	VBROADCASTSS constants<>+408(SB), Y3
 	VMULPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+416(SB), Y4
+	VBROADCASTSS constants<>+412(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVUPS      (DX), Y3
-	VBROADCASTSS constants<>+420(SB), Y4
+	VBROADCASTSS constants<>+416(SB), Y4
 	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+424(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VMULPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+424(SB), Y4
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y1, Y3, Y1
 	VMOVUPS      Y2, (CX)
@@ -21033,9 +21645,9 @@ while557:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, DI
-	JMP          while557
+	JMP          while567
 
-done558:
+done568:
 	VZEROUPPER
 	RET
 
@@ -21078,11 +21690,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again559
+	JNE  again569
 	VZEROUPPER
 	RET
 
-again559:
+again569:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -21103,14 +21715,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again560
+	JNE     again570
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again560:
+again570:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -26309,7 +26921,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop561:
+loop571:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -26326,17 +26938,17 @@ loop561:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+432(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual562
-	VBROADCASTSS constants<>+436(SB), Y2
+	JEQ          usual572
+	VBROADCASTSS constants<>+432(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+436(SB), Y3
+	VBROADCASTSS constants<>+432(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -26520,7 +27132,7 @@ loop561:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual562:
+usual572:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -26535,7 +27147,7 @@ usual562:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop561
+	JNE          loop571
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26566,7 +27178,7 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop563:
+loop573:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26601,15 +27213,15 @@ loop563:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+440(SB), Y8
-	VBROADCASTSS constants<>+444(SB), Y9
+	VBROADCASTSS constants<>+436(SB), Y8
+	VBROADCASTSS constants<>+440(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
+	VBROADCASTSS constants<>+444(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+448(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+452(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+456(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
 	VBROADCASTSS constants<>+224(SB), Y8
@@ -26617,9 +27229,9 @@ loop563:
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+460(SB), Y4
+	VBROADCASTSS constants<>+456(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+460(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -26650,7 +27262,7 @@ loop563:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+468(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -26692,7 +27304,7 @@ loop563:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual564
+	JEQ          usual574
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -26702,7 +27314,7 @@ loop563:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual564:
+usual574:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -26733,7 +27345,7 @@ usual564:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop563
+	JNE          loop573
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -26764,7 +27376,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop565:
+loop575:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -26783,10 +27395,12 @@ loop565:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+472(SB), Y6
-	VBROADCASTSS constants<>+476(SB), Y7
+	VBROADCASTSS constants<>+468(SB), Y6
+	VBROADCASTSS constants<>+472(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
+	VBROADCASTSS constants<>+476(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+480(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+484(SB), Y6
@@ -26799,13 +27413,11 @@ loop565:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+500(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+504(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+508(SB), Y3
+	VBROADCASTSS constants<>+504(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -26826,7 +27438,7 @@ loop565:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop565
+	JNE          loop575
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -27082,7 +27694,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop566:
+loop576:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -27169,7 +27781,7 @@ loop566:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual567
+	JEQ          usual577
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27179,7 +27791,7 @@ loop566:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual567:
+usual577:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -27188,7 +27800,7 @@ usual567:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual568
+	JEQ          usual578
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27198,7 +27810,7 @@ usual567:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual568:
+usual578:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -27207,7 +27819,7 @@ usual568:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual569
+	JEQ          usual579
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27217,7 +27829,7 @@ usual568:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual569:
+usual579:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -27226,7 +27838,7 @@ usual569:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual570
+	JEQ          usual580
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27236,7 +27848,7 @@ usual569:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual570:
+usual580:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -27251,7 +27863,7 @@ usual570:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop566
+	JNE     loop576
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27465,7 +28077,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop571:
+loop581:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -27520,7 +28132,7 @@ loop571:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual572
+	JEQ          usual582
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -27567,10 +28179,10 @@ loop571:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual572:
+usual582:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual573
+	JEQ          usual583
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27617,12 +28229,12 @@ usual572:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual573:
+usual583:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop571
+	JNE     loop581
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27675,7 +28287,7 @@ TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual574
+	JEQ          usual584
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27722,7 +28334,7 @@ TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual574:
+usual584:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -27779,7 +28391,7 @@ usual574:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual575
+	JEQ          usual585
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27826,7 +28438,7 @@ usual574:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual575:
+usual585:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -27883,7 +28495,7 @@ usual575:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual576
+	JEQ          usual586
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -27930,7 +28542,7 @@ usual575:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual576:
+usual586:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y13, Y0
 	VDIVPS       Y0, Y13, Y0
@@ -27987,7 +28599,7 @@ usual576:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual577
+	JEQ          usual587
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28034,7 +28646,7 @@ usual576:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual577:
+usual587:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y12, Y0
 	VDIVPS       Y0, Y12, Y0
@@ -28091,7 +28703,7 @@ usual577:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual578
+	JEQ          usual588
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28138,7 +28750,7 @@ usual577:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual578:
+usual588:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y11, Y0
 	VDIVPS       Y0, Y11, Y0
@@ -28195,7 +28807,7 @@ usual578:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual579
+	JEQ          usual589
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28242,7 +28854,7 @@ usual578:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual579:
+usual589:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y10, Y0
 	VDIVPS       Y0, Y10, Y0
@@ -28299,7 +28911,7 @@ usual579:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual580
+	JEQ          usual590
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28346,7 +28958,7 @@ usual579:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual580:
+usual590:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y9, Y0
 	VDIVPS       Y0, Y9, Y0
@@ -28403,7 +29015,7 @@ usual580:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual581
+	JEQ          usual591
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28450,7 +29062,7 @@ usual580:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual581:
+usual591:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
@@ -28492,7 +29104,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop582:
+loop592:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -28527,7 +29139,7 @@ loop582:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual583
+	JEQ          usual593
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -28864,10 +29476,10 @@ loop582:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual583:
+usual593:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual584
+	JEQ          usual594
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29204,7 +29816,7 @@ usual583:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual584:
+usual594:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29242,7 +29854,7 @@ usual584:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop582
+	JNE          loop592
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29271,7 +29883,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop585:
+loop595:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -29312,7 +29924,7 @@ loop585:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual586
+	JEQ          usual596
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -29649,10 +30261,10 @@ loop585:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual586:
+usual596:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual587
+	JEQ          usual597
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29989,7 +30601,7 @@ usual586:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual587:
+usual597:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -30031,7 +30643,7 @@ usual587:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop585
+	JNE          loop595
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -31912,11 +32524,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again588
+	JNE  again598
 	VZEROUPPER
 	RET
 
-again588:
+again598:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -31937,14 +32549,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again589
+	JNE     again599
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again589:
+again599:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -34509,7 +35121,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop590:
+loop600:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -34526,17 +35138,17 @@ loop590:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+432(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual591
-	VBROADCASTSS constants<>+436(SB), Y2
+	JEQ          usual601
+	VBROADCASTSS constants<>+432(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+436(SB), Y3
+	VBROADCASTSS constants<>+432(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -34720,7 +35332,7 @@ loop590:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual591:
+usual601:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -34735,7 +35347,7 @@ usual591:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop590
+	JNE          loop600
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34754,7 +35366,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop592:
+loop602:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34789,15 +35401,15 @@ loop592:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+440(SB), Y8
-	VBROADCASTSS constants<>+444(SB), Y9
+	VBROADCASTSS constants<>+436(SB), Y8
+	VBROADCASTSS constants<>+440(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
+	VBROADCASTSS constants<>+444(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+448(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+452(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+456(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
 	VBROADCASTSS constants<>+224(SB), Y8
@@ -34805,9 +35417,9 @@ loop592:
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+460(SB), Y4
+	VBROADCASTSS constants<>+456(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+460(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -34838,7 +35450,7 @@ loop592:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+468(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -34880,7 +35492,7 @@ loop592:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual593
+	JEQ          usual603
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -34890,7 +35502,7 @@ loop592:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual593:
+usual603:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -34921,7 +35533,7 @@ usual593:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop592
+	JNE          loop602
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -34940,7 +35552,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop594:
+loop604:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -34959,10 +35571,12 @@ loop594:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+472(SB), Y6
-	VBROADCASTSS constants<>+476(SB), Y7
+	VBROADCASTSS constants<>+468(SB), Y6
+	VBROADCASTSS constants<>+472(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
+	VBROADCASTSS constants<>+476(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+480(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+484(SB), Y6
@@ -34975,13 +35589,11 @@ loop594:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+500(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+504(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+508(SB), Y3
+	VBROADCASTSS constants<>+504(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -35002,7 +35614,7 @@ loop594:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop594
+	JNE          loop604
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35124,7 +35736,7 @@ TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop595:
+loop605:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -35179,7 +35791,7 @@ loop595:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual596
+	JEQ          usual606
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35189,7 +35801,7 @@ loop595:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual596:
+usual606:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -35198,7 +35810,7 @@ usual596:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual597
+	JEQ          usual607
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35208,7 +35820,7 @@ usual596:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual597:
+usual607:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -35217,7 +35829,7 @@ usual597:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop595
+	JNE     loop605
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35287,7 +35899,7 @@ TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop598:
+loop608:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -35342,7 +35954,7 @@ loop598:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual599
+	JEQ          usual609
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -35389,10 +36001,10 @@ loop598:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual599:
+usual609:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual600
+	JEQ          usual610
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35439,12 +36051,12 @@ usual599:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual600:
+usual610:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop598
+	JNE     loop608
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35491,7 +36103,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual601
+	JEQ          usual611
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35538,7 +36150,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual601:
+usual611:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -35595,7 +36207,7 @@ usual601:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual602
+	JEQ          usual612
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -35642,7 +36254,7 @@ usual601:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual602:
+usual612:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -35678,7 +36290,7 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop603:
+loop613:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -35713,7 +36325,7 @@ loop603:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual604
+	JEQ          usual614
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36050,10 +36662,10 @@ loop603:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual604:
+usual614:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual605
+	JEQ          usual615
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -36390,7 +37002,7 @@ usual604:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual605:
+usual615:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -36428,7 +37040,7 @@ usual605:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop603
+	JNE          loop613
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -36445,7 +37057,7 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop606:
+loop616:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -36486,7 +37098,7 @@ loop606:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual607
+	JEQ          usual617
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36823,10 +37435,10 @@ loop606:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual607:
+usual617:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual608
+	JEQ          usual618
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37163,7 +37775,7 @@ usual607:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual608:
+usual618:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -37205,7 +37817,7 @@ usual608:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop606
+	JNE          loop616
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI

@@ -24858,77 +24858,420 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (CX), BX
 
 while666:
-	CMPQ         BX, $+32
+	CMPQ         BX, $+128
 	JLT          done667
-	VBROADCASTSS stream+32(FP), Z4
+	VPADDD       Z1, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z5
+	VPADDD       Z5, Z0, Z0
 	VPADDD       Z1, Z0, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0f, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1a, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x06, Z4, Z4
-	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+384(SB), Z6
+	VPADDD       Z6, Z0, Z0
+	VPADDD       Z1, Z0, Z6
+	VBROADCASTSS constants<>+384(SB), Z7
+	VPADDD       Z7, Z0, Z0
+	VPADDD       Z1, Z0, Z7
+	VBROADCASTSS constants<>+384(SB), Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS stream+32(FP), Z8
+	VPADDD       Z2, Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x0d, Z8, Z8
+	VXORPS       Z4, Z8, Z9
+	VXORPS       Z5, Z8, Z10
+	VXORPS       Z6, Z8, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x0f, Z9, Z9
+	VPROLD       $0x0f, Z10, Z10
+	VPROLD       $0x0f, Z11, Z11
+	VPROLD       $0x0f, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x1a, Z9, Z9
+	VPROLD       $0x1a, Z10, Z10
+	VPROLD       $0x1a, Z11, Z11
+	VPROLD       $0x1a, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x06, Z9, Z9
+	VPROLD       $0x06, Z10, Z10
+	VPROLD       $0x06, Z11, Z11
+	VPROLD       $0x06, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z2, Z4, Z4
 	VPADDD       Z2, Z5, Z5
-	VBROADCASTSS constants<>+4(SB), Z6
-	VPADDD       Z6, Z3, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x11, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x10, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x18, Z4, Z4
-	VXORPS       Z5, Z4, Z4
+	VPADDD       Z2, Z6, Z6
+	VPADDD       Z2, Z7, Z7
+	VBROADCASTSS constants<>+4(SB), Z12
+	VPADDD       Z12, Z3, Z12
+	VPADDD       Z12, Z9, Z9
+	VPADDD       Z12, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x11, Z9, Z9
+	VPROLD       $0x11, Z10, Z10
+	VPROLD       $0x11, Z11, Z11
+	VPROLD       $0x11, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x1d, Z9, Z9
+	VPROLD       $0x1d, Z10, Z10
+	VPROLD       $0x1d, Z11, Z11
+	VPROLD       $0x1d, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x10, Z9, Z9
+	VPROLD       $0x10, Z10, Z10
+	VPROLD       $0x10, Z11, Z11
+	VPROLD       $0x10, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x18, Z9, Z9
+	VPROLD       $0x18, Z10, Z10
+	VPROLD       $0x18, Z11, Z11
+	VPROLD       $0x18, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z3, Z4, Z4
 	VPADDD       Z3, Z5, Z5
-	VBROADCASTSS constants<>+8(SB), Z6
-	VPADDD       Z6, Z1, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0f, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1a, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x06, Z4, Z4
-	VXORPS       Z5, Z4, Z4
+	VPADDD       Z3, Z6, Z6
+	VPADDD       Z3, Z7, Z7
+	VBROADCASTSS constants<>+8(SB), Z12
+	VPADDD       Z12, Z1, Z12
+	VPADDD       Z12, Z9, Z9
+	VPADDD       Z12, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x0d, Z9, Z9
+	VPROLD       $0x0d, Z10, Z10
+	VPROLD       $0x0d, Z11, Z11
+	VPROLD       $0x0d, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x0f, Z9, Z9
+	VPROLD       $0x0f, Z10, Z10
+	VPROLD       $0x0f, Z11, Z11
+	VPROLD       $0x0f, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x1a, Z9, Z9
+	VPROLD       $0x1a, Z10, Z10
+	VPROLD       $0x1a, Z11, Z11
+	VPROLD       $0x1a, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x06, Z9, Z9
+	VPROLD       $0x06, Z10, Z10
+	VPROLD       $0x06, Z11, Z11
+	VPROLD       $0x06, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	VBROADCASTSS constants<>+12(SB), Z6
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x11, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VMOVUPS      Z5, (DX)
-	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+384(SB), Z4
-	VPADDD       Z4, Z0, Z0
-	ADDQ         $+128, DX
-	ADDQ         $-32, BX
+	VPADDD       Z1, Z6, Z6
+	VPADDD       Z1, Z7, Z7
+	VBROADCASTSS constants<>+12(SB), Z12
+	VPADDD       Z12, Z2, Z12
+	VPADDD       Z12, Z9, Z9
+	VPADDD       Z12, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z9, Z4, Z4
+	VPADDD       Z10, Z5, Z5
+	VPADDD       Z11, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPROLD       $0x11, Z9, Z9
+	VPROLD       $0x11, Z10, Z10
+	VPROLD       $0x11, Z11, Z11
+	VPROLD       $0x11, Z8, Z8
+	VXORPS       Z4, Z9, Z9
+	VXORPS       Z5, Z10, Z10
+	VXORPS       Z6, Z11, Z11
+	VXORPS       Z7, Z8, Z8
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 128(DX)
+	VMOVUPS      Z6, 256(DX)
+	VMOVUPS      Z7, 384(DX)
+	VMOVUPS      Z9, 64(DX)
+	VMOVUPS      Z10, 192(DX)
+	VMOVUPS      Z11, 320(DX)
+	VMOVUPS      Z8, 448(DX)
+	ADDQ         $+512, DX
+	ADDQ         $-128, BX
 	JMP          while666
 
 done667:
 while668:
-	CMPQ         CX, $+32
+	CMPQ         BX, $+32
 	JLT          done669
-	VMOVUPS      (AX), Z0
+	VPADDD       Z1, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS stream+32(FP), Z5
+	VPADDD       Z2, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0f, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1a, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x06, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z2, Z4, Z4
+	VBROADCASTSS constants<>+4(SB), Z6
+	VPADDD       Z6, Z3, Z6
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x11, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x10, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x18, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z3, Z4, Z4
+	VBROADCASTSS constants<>+8(SB), Z6
+	VPADDD       Z6, Z1, Z6
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0f, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1a, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x06, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z1, Z4, Z4
+	VBROADCASTSS constants<>+12(SB), Z6
+	VPADDD       Z6, Z2, Z6
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x11, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while668
+
+done669:
+	LEAQ (AX), DX
+	LEAQ (CX), BX
+
+while670:
+	CMPQ         BX, $+128
+	JLT          done671
+	VMOVUPS      (DX), Z0
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      256(DX), Z2
+	VMOVUPS      384(DX), Z3
+	VPSRLD       $0x01, Z0, Z0
+	VPSRLD       $0x01, Z1, Z1
+	VPSRLD       $0x01, Z2, Z2
+	VPSRLD       $0x01, Z3, Z3
+	VBROADCASTSS constants<>+4(SB), Z4
+	VORPS        Z4, Z0, Z0
+	VORPS        Z4, Z1, Z1
+	VORPS        Z4, Z2, Z2
+	VORPS        Z4, Z3, Z3
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+388(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VPSUBD       Z4, Z0, Z5
+	VPSUBD       Z4, Z1, Z6
+	VPSUBD       Z4, Z2, Z7
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z5, Z5
+	VPSRAD       $0x17, Z6, Z6
+	VPSRAD       $0x17, Z7, Z7
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z8
+	VPSLLD       $0x17, Z6, Z9
+	VPSLLD       $0x17, Z7, Z10
+	VPSLLD       $0x17, Z4, Z11
+	VPSUBD       Z8, Z0, Z0
+	VPSUBD       Z9, Z1, Z1
+	VPSUBD       Z10, Z2, Z2
+	VPSUBD       Z11, Z3, Z3
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z4, Z4
+	VMOVUPS      Z5, (DX)
+	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z7, 256(DX)
+	VMOVUPS      Z4, 384(DX)
+	VBROADCASTSS constants<>+84(SB), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VADDPS       Z4, Z0, Z5
+	VADDPS       Z4, Z1, Z6
+	VADDPS       Z4, Z2, Z7
+	VADDPS       Z4, Z3, Z4
+	VDIVPS       Z5, Z0, Z0
+	VDIVPS       Z6, Z1, Z1
+	VDIVPS       Z7, Z2, Z2
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+156(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+160(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+164(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+144(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VMOVUPS      (DX), Z4
+	VMOVUPS      128(DX), Z5
+	VMOVUPS      256(DX), Z6
+	VMOVUPS      384(DX), Z7
+	VBROADCASTSS constants<>+168(SB), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS constants<>+228(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VSQRTPS      Z0, Z0
+	VSQRTPS      Z1, Z1
+	VSQRTPS      Z2, Z2
+	VSQRTPS      Z3, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 128(DX)
+	VMOVUPS      Z2, 256(DX)
+	VMOVUPS      Z3, 384(DX)
+	ADDQ         $+512, DX
+	ADDQ         $-128, BX
+	JMP          while670
+
+done671:
+while672:
+	CMPQ         BX, $+32
+	JLT          done673
+	VMOVUPS      (DX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
@@ -24941,73 +25284,218 @@ while668:
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
+	VMOVUPS      Z1, (DX)
+	VBROADCASTSS constants<>+84(SB), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+156(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+160(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+164(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+144(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
+	VFMADD213PS  Z2, Z1, Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVUPS      (DX), Z1
 	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
-	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VANDPS       Z2, Z1, Z2
-	VXORPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while672
+
+done673:
+	LEAQ (AX), AX
+	LEAQ (CX), CX
+
+while674:
+	CMPQ         CX, $+128
+	JLT          done675
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      192(AX), Z1
+	VMOVUPS      320(AX), Z2
+	VMOVUPS      448(AX), Z3
+	VPSLLD       $0x01, Z0, Z0
 	VPSLLD       $0x01, Z1, Z1
+	VPSLLD       $0x01, Z2, Z2
+	VPSLLD       $0x01, Z3, Z3
+	VCVTDQ2PS    Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+392(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+396(SB), Z3
-	VBROADCASTSS constants<>+400(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+404(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+408(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z3
-	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+268(SB), Z3
-	VBROADCASTSS constants<>+272(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+276(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+280(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+284(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+392(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+268(SB), Z8
+	VBROADCASTSS constants<>+272(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+276(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+280(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+284(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMULPS       Z13, Z3, Z3
+	VBROADCASTSS constants<>+396(SB), Z8
+	VBROADCASTSS constants<>+400(SB), Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD213PS  Z9, Z8, Z10
+	VFMADD213PS  Z9, Z8, Z11
+	VFMADD213PS  Z9, Z8, Z12
+	VFMADD213PS  Z9, Z8, Z13
+	VBROADCASTSS constants<>+404(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+408(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+340(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+84(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VMOVUPS      (AX), Z4
+	VMOVUPS      64(AX), Z5
+	VBROADCASTSS constants<>+72(SB), Z6
+	VANDPS       Z6, Z5, Z5
+	VXORPS       Z5, Z4, Z4
+	VMULPS       Z10, Z4, Z5
+	VMOVUPS      Z5, (AX)
+	VMULPS       Z0, Z4, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      192(AX), Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VANDPS       Z5, Z4, Z4
+	VXORPS       Z4, Z0, Z0
+	VMULPS       Z11, Z0, Z4
+	VMOVUPS      Z4, 128(AX)
 	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(AX)
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      320(AX), Z1
+	VBROADCASTSS constants<>+72(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMULPS       Z12, Z0, Z1
+	VMOVUPS      Z1, 256(AX)
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, 320(AX)
+	VMOVUPS      384(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMULPS       Z13, Z0, Z1
+	VMOVUPS      Z1, 384(AX)
+	VMULPS       Z3, Z0, Z0
+	VMOVUPS      Z0, 448(AX)
+	ADDQ         $+512, AX
+	ADDQ         $-128, CX
+	JMP          while674
+
+done675:
+while676:
+	CMPQ         CX, $+32
+	JLT          done677
+	VMOVUPS      64(AX), Z0
+	VPSLLD       $0x01, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VBROADCASTSS constants<>+392(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+268(SB), Z2
+	VBROADCASTSS constants<>+272(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+276(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+280(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+284(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS constants<>+396(SB), Z2
+	VBROADCASTSS constants<>+400(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+404(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+408(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+340(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VMULPS       Z4, Z1, Z2
+	VMOVUPS      Z2, (AX)
+	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while668
+	JMP          while676
 
-done669:
+done677:
 	VZEROUPPER
 	RET
 
@@ -25027,78 +25515,79 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while670:
+while678:
 	CMPQ         BX, $+32
-	JLT          done671
-	VBROADCASTSS stream+8(FP), Z4
-	VPADDD       Z1, Z0, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0f, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1a, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x06, Z4, Z4
-	VXORPS       Z5, Z4, Z4
+	JLT          done679
+	VPADDD       Z1, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS stream+8(FP), Z5
 	VPADDD       Z2, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0f, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1a, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x06, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z2, Z4, Z4
 	VBROADCASTSS constants<>+4(SB), Z6
 	VPADDD       Z6, Z3, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x11, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x10, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x18, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z3, Z5, Z5
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x11, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x10, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x18, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z3, Z4, Z4
 	VBROADCASTSS constants<>+8(SB), Z6
 	VPADDD       Z6, Z1, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0d, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x0f, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x1a, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x06, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VPADDD       Z1, Z5, Z5
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0d, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x0f, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x1a, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x06, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VPADDD       Z1, Z4, Z4
 	VBROADCASTSS constants<>+12(SB), Z6
 	VPADDD       Z6, Z2, Z6
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z4, Z5, Z5
-	VPROLD       $0x11, Z4, Z4
-	VXORPS       Z5, Z4, Z4
-	VMOVUPS      Z5, (DX)
-	VMOVUPS      Z4, 64(DX)
-	VBROADCASTSS constants<>+384(SB), Z4
-	VPADDD       Z4, Z0, Z0
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPROLD       $0x11, Z5, Z5
+	VXORPS       Z4, Z5, Z5
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while670
+	JMP          while678
 
-done671:
-while672:
-	CMPQ         CX, $+32
-	JLT          done673
-	VMOVUPS      (AX), Z0
+done679:
+	LEAQ (AX), DX
+	LEAQ (CX), BX
+
+while680:
+	CMPQ         BX, $+32
+	JLT          done681
+	VMOVUPS      (DX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
@@ -25111,73 +25600,89 @@ while672:
 	VPSLLD       $0x17, Z1, Z2
 	VPSUBD       Z2, Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VSUBPS       Z2, Z0, Z0
+	VMOVUPS      Z1, (DX)
+	VBROADCASTSS constants<>+84(SB), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+144(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+156(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+160(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+164(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+144(SB), Z2
-	VADDPS       Z2, Z0, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z0
+	VFMADD213PS  Z2, Z1, Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVUPS      (DX), Z1
 	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
-	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VANDPS       Z2, Z1, Z2
-	VXORPS       Z2, Z0, Z0
-	VPSLLD       $0x01, Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+392(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+396(SB), Z3
-	VBROADCASTSS constants<>+400(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+404(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+408(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z0, Z3
-	VMOVUPS      Z3, (AX)
-	VBROADCASTSS constants<>+268(SB), Z3
-	VBROADCASTSS constants<>+272(SB), Z4
-	VMOVAPS      Z2, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+276(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+280(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+284(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+84(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VMULPS       Z5, Z1, Z1
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+128, DX
+	ADDQ         $-32, BX
+	JMP          while680
+
+done681:
+	LEAQ (AX), AX
+	LEAQ (CX), CX
+
+while682:
+	CMPQ         CX, $+32
+	JLT          done683
+	VMOVUPS      64(AX), Z0
+	VPSLLD       $0x01, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VBROADCASTSS constants<>+392(SB), Z1
 	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+268(SB), Z2
+	VBROADCASTSS constants<>+272(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+276(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+280(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+284(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS constants<>+396(SB), Z2
+	VBROADCASTSS constants<>+400(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VBROADCASTSS constants<>+404(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+408(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+340(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+84(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VMULPS       Z4, Z1, Z2
+	VMOVUPS      Z2, (AX)
+	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while672
+	JMP          while682
 
-done673:
+done683:
 	VZEROUPPER
 	RET
 
@@ -25190,9 +25695,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while674:
+while684:
 	CMPQ    BX, $+16
-	JLT     done675
+	JLT     done685
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25203,9 +25708,9 @@ while674:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while674
+	JMP     while684
 
-done675:
+done685:
 	VZEROUPPER
 	RET
 
@@ -25218,9 +25723,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while676:
+while686:
 	CMPQ    BX, $+16
-	JLT     done677
+	JLT     done687
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25232,9 +25737,9 @@ while676:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while676
+	JMP     while686
 
-done677:
+done687:
 	VZEROUPPER
 	RET
 
@@ -25247,9 +25752,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while678:
+while688:
 	CMPQ    BX, $+16
-	JLT     done679
+	JLT     done689
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25261,9 +25766,9 @@ while678:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while678
+	JMP     while688
 
-done679:
+done689:
 	VZEROUPPER
 	RET
 
@@ -25276,9 +25781,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while680:
+while690:
 	CMPQ    BX, $+16
-	JLT     done681
+	JLT     done691
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -25289,9 +25794,9 @@ while680:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while680
+	JMP     while690
 
-done681:
+done691:
 	VZEROUPPER
 	RET
 
@@ -25306,9 +25811,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Z0
 	MOVQ         dst_len+8(FP), DI
 
-while682:
+while692:
 	CMPQ         DI, $+16
-	JLT          done683
+	JLT          done693
 	VMOVUPS      (BX), Z1
 	ADDQ         $+64, BX
 	VMOVUPS      (CX), Z2
@@ -25343,9 +25848,9 @@ while682:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, DI
-	JMP          while682
+	JMP          while692
 
-done683:
+done693:
 	VZEROUPPER
 	RET
 
@@ -25388,11 +25893,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again684
+	JNE  again694
 	VZEROUPPER
 	RET
 
-again684:
+again694:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -25413,14 +25918,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again685
+	JNE     again695
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again685:
+again695:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -30747,7 +31252,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop686:
+loop696:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -30771,7 +31276,7 @@ loop686:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual687
+	JEQ          usual697
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -30958,7 +31463,7 @@ loop686:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual687:
+usual697:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -30973,7 +31478,7 @@ usual687:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop686
+	JNE          loop696
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31004,7 +31509,7 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop688:
+loop698:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31130,7 +31635,7 @@ loop688:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual689
+	JEQ          usual699
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31140,7 +31645,7 @@ loop688:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual689:
+usual699:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -31172,7 +31677,7 @@ usual689:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop688
+	JNE          loop698
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31203,7 +31708,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop690:
+loop700:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31267,7 +31772,7 @@ loop690:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop690
+	JNE          loop700
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31531,7 +32036,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop691:
+loop701:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      128(AX), Z2
@@ -31618,7 +32123,7 @@ loop691:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual692
+	JEQ          usual702
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31628,7 +32133,7 @@ loop691:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual692:
+usual702:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -31637,7 +32142,7 @@ usual692:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual693
+	JEQ          usual703
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31647,7 +32152,7 @@ usual692:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual693:
+usual703:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z8, Z5
@@ -31656,7 +32161,7 @@ usual693:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual694
+	JEQ          usual704
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z8, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31666,7 +32171,7 @@ usual693:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z8, Z8
 
-usual694:
+usual704:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z9, Z5
@@ -31675,7 +32180,7 @@ usual694:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual695
+	JEQ          usual705
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z9, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31685,7 +32190,7 @@ usual694:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z9, Z9
 
-usual695:
+usual705:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z8, Z6
@@ -31700,7 +32205,7 @@ usual695:
 	VMOVUPS Z3, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $-4, CX
-	JNE     loop691
+	JNE     loop701
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -31914,7 +32419,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop696:
+loop706:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -31969,7 +32474,7 @@ loop696:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual697
+	JEQ          usual707
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -32017,10 +32522,10 @@ loop696:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual697:
+usual707:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual698
+	JEQ          usual708
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -32068,12 +32573,12 @@ usual697:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual698:
+usual708:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop696
+	JNE     loop706
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -32126,7 +32631,7 @@ TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual699
+	JEQ          usual709
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32174,7 +32679,7 @@ TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual699:
+usual709:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z15, Z0
 	VDIVPS       Z0, Z15, Z0
@@ -32231,7 +32736,7 @@ usual699:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual700
+	JEQ          usual710
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32279,7 +32784,7 @@ usual699:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual700:
+usual710:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z14, Z0
 	VDIVPS       Z0, Z14, Z0
@@ -32336,7 +32841,7 @@ usual700:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual701
+	JEQ          usual711
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32384,7 +32889,7 @@ usual700:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual701:
+usual711:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z13, Z0
 	VDIVPS       Z0, Z13, Z0
@@ -32441,7 +32946,7 @@ usual701:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual702
+	JEQ          usual712
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32489,7 +32994,7 @@ usual701:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual702:
+usual712:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z12, Z0
 	VDIVPS       Z0, Z12, Z0
@@ -32546,7 +33051,7 @@ usual702:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual703
+	JEQ          usual713
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32594,7 +33099,7 @@ usual702:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual703:
+usual713:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z11, Z0
 	VDIVPS       Z0, Z11, Z0
@@ -32651,7 +33156,7 @@ usual703:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual704
+	JEQ          usual714
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32699,7 +33204,7 @@ usual703:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual704:
+usual714:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z10, Z0
 	VDIVPS       Z0, Z10, Z0
@@ -32756,7 +33261,7 @@ usual704:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual705
+	JEQ          usual715
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32804,7 +33309,7 @@ usual704:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual705:
+usual715:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z9, Z0
 	VDIVPS       Z0, Z9, Z0
@@ -32861,7 +33366,7 @@ usual705:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual706
+	JEQ          usual716
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -32909,7 +33414,7 @@ usual705:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual706:
+usual716:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z8, Z0
 	VDIVPS       Z0, Z8, Z0
@@ -32951,7 +33456,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop707:
+loop717:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -32986,7 +33491,7 @@ loop707:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual708
+	JEQ          usual718
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33323,10 +33828,10 @@ loop707:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual708:
+usual718:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual709
+	JEQ          usual719
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33663,7 +34168,7 @@ usual708:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual709:
+usual719:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -33701,7 +34206,7 @@ usual709:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop707
+	JNE          loop717
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -33730,7 +34235,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop710:
+loop720:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -33771,7 +34276,7 @@ loop710:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual711
+	JEQ          usual721
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34108,10 +34613,10 @@ loop710:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual711:
+usual721:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual712
+	JEQ          usual722
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34448,7 +34953,7 @@ usual711:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual712:
+usual722:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -34490,7 +34995,7 @@ usual712:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop710
+	JNE          loop720
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -36379,11 +36884,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again713
+	JNE  again723
 	VZEROUPPER
 	RET
 
-again713:
+again723:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -36404,14 +36909,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again714
+	JNE     again724
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again714:
+again724:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -39008,7 +39513,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop715:
+loop725:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -39032,7 +39537,7 @@ loop715:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual716
+	JEQ          usual726
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -39219,7 +39724,7 @@ loop715:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual716:
+usual726:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -39234,7 +39739,7 @@ usual716:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop715
+	JNE          loop725
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39253,7 +39758,7 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop717:
+loop727:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39379,7 +39884,7 @@ loop717:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual718
+	JEQ          usual728
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -39389,7 +39894,7 @@ loop717:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual718:
+usual728:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -39421,7 +39926,7 @@ usual718:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop717
+	JNE          loop727
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39440,7 +39945,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop719:
+loop729:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39504,7 +40009,7 @@ loop719:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop719
+	JNE          loop729
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39628,7 +40133,7 @@ TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop720:
+loop730:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+88(SB), Z2
@@ -39683,7 +40188,7 @@ loop720:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual721
+	JEQ          usual731
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z4, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39693,7 +40198,7 @@ loop720:
 	VMULPS       Z3, Z0, Z0
 	VPSUBD       Z2, Z4, Z4
 
-usual721:
+usual731:
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
 	VSUBPS       Z3, Z5, Z3
@@ -39702,7 +40207,7 @@ usual721:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual722
+	JEQ          usual732
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z5, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -39712,7 +40217,7 @@ usual721:
 	VMULPS       Z3, Z1, Z1
 	VPSUBD       Z2, Z5, Z5
 
-usual722:
+usual732:
 	VPSLLD  $0x17, Z4, Z2
 	VPSLLD  $0x17, Z5, Z3
 	VMULPS  Z2, Z0, Z0
@@ -39721,7 +40226,7 @@ usual722:
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop720
+	JNE     loop730
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39791,7 +40296,7 @@ TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop723:
+loop733:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -39846,7 +40351,7 @@ loop723:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual724
+	JEQ          usual734
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -39894,10 +40399,10 @@ loop723:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual724:
+usual734:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual725
+	JEQ          usual735
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -39945,12 +40450,12 @@ usual724:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual725:
+usual735:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop723
+	JNE     loop733
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -39997,7 +40502,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual726
+	JEQ          usual736
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40045,7 +40550,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual726:
+usual736:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z15, Z0
 	VDIVPS       Z0, Z15, Z0
@@ -40102,7 +40607,7 @@ usual726:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual727
+	JEQ          usual737
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40150,7 +40655,7 @@ usual726:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual727:
+usual737:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z14, Z0
 	VDIVPS       Z0, Z14, Z0
@@ -40186,7 +40691,7 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop728:
+loop738:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40221,7 +40726,7 @@ loop728:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual729
+	JEQ          usual739
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40558,10 +41063,10 @@ loop728:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual729:
+usual739:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual730
+	JEQ          usual740
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40898,7 +41403,7 @@ usual729:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual730:
+usual740:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -40936,7 +41441,7 @@ usual730:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop728
+	JNE          loop738
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -40953,7 +41458,7 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop731:
+loop741:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40994,7 +41499,7 @@ loop731:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual732
+	JEQ          usual742
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41331,10 +41836,10 @@ loop731:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual732:
+usual742:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual733
+	JEQ          usual743
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41671,7 +42176,7 @@ usual732:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual733:
+usual743:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -41713,7 +42218,7 @@ usual733:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop731
+	JNE          loop741
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI

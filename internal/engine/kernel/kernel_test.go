@@ -155,3 +155,11 @@ func BenchmarkVector(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkNormal(b *testing.B) {
+	set, dst := Must(), make([]float32, 4096)
+	for b.Loop() {
+		set.Normal(dst, 1, 2, 0)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(dst)), "ns/value")
+}

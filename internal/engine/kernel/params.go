@@ -6,6 +6,9 @@ import "math"
 // scheduler cannot preempt.
 const longestCall = 1 << 18
 
+// longestNoise keeps the passes of the noise in the first cache.
+const longestNoise = 2048
+
 // stripes returns how many of n values the next call of a kernel takes.
 func stripes(n int) int { return min(n, longestCall) / stripe * stripe }
 
@@ -42,7 +45,7 @@ func (s *Set) Norms(x []float32) (l1, l2 float64) {
 func (s *Set) Normal(dst []float32, seed uint64, stream uint32, first int) {
 	key0, key1 := uint32(seed), uint32(seed>>32)
 	for len(dst) > 0 {
-		counter, n := uint32(first/stripe*stripe/2), stripes(len(dst))
+		counter, n := uint32(first/stripe*stripe/2), stripes(min(len(dst), longestNoise))
 		if skip := first % stripe; skip > 0 || n == 0 {
 			block := s.normalBlock(key0, key1, stream, counter)
 			n = copy(dst, block[skip:])

@@ -1,13 +1,11 @@
 package main
 
-import "math"
-
 // params emits the kernels that run along a parameter vector.
 func (m *machine) params() string {
 	return m.field("hasNaN", "hasNaNFunc", m.hasNaN) +
 		m.field("norms", "normsFunc", m.norms) +
-		m.field("normal", "normalFunc", func() { m.normal(m.arg("dst"), m.length("dst")) }) +
-		m.field("normalBlock", "normalBlockFunc", func() { m.normal(m.resultAddress(), m.integer(m.goConstant("stripe"))) }) +
+		m.field("normal", "normalFunc", func() { m.normal(m.arg("dst"), m.length("dst"), 4/m.sixteen(), 1) }) +
+		m.field("normalBlock", "normalBlockFunc", func() { m.normal(m.resultAddress(), m.integer(m.goConstant("stripe")), 1) }) +
 		m.combine("addScaled", func(dst, x, _, a vec) vec { return m.add(dst, m.mul(a, x)) }) +
 		m.combine("addProduct", func(dst, x, y, a vec) vec { return m.add(dst, m.mul(m.mul(a, x), y)) }) +
 		m.combine("perturb", func(dst, mean, sigma, a vec) vec { return m.add(mean, m.mul(m.mul(a, sigma), dst)) }) +
@@ -68,46 +66,3 @@ func (m *machine) combine(name string, f func(dst, x, y, a vec) vec) string {
 	})
 }
 
-// normal makes two passes, so that each has short chains that overlap well:
-// one leaves random bits in dst, and the other turns them into normal values.
-func (m *machine) normal(dst, n gpr) {
-	ways := m.sixteen()
-	var counter vec
-	for i := range ways {
-		counter = append(counter, m.laneNumbers(i*m.lanes()))
-	}
-	m.update(counter, opAddInt, counter, m.scalar("counter"))
-	keys := [3]vec{m.scalar("key0"), m.scalar("key1")}
-	keys[2] = m.apply(opXor, m.apply(opXor, keys[0], keys[1]), m.bits(0x1bd11bda))
-	p := m.address(at(dst))
-	m.while(m.address(at(n)), 32, func() {
-		m.storeN(at(p), m.threefry(keys, counter, m.scalar("stream")))
-		m.update(counter, opAddInt, counter, m.bits(16))
-		m.advance(2*ways, p)
-	})
-	m.while(n, 32, func() {
-		x := m.apply(opOr, m.shifted(opShiftRight, m.loadN(at(dst), ways), 1), m.bits(1))
-		radius := m.apply(opSqrt, m.mul(m.logOfParts(m.splitNormal(m.mul(m.apply(opToFloat, x), m.num(0x1p-31)))), m.num(-2)))
-		y := m.loadN(at(dst).plus(64), ways)
-		radius = m.apply(opXor, radius, m.apply(opAnd, y, m.bits(1<<31)))
-		angle := m.mul(m.apply(opToFloat, m.shifted(opShiftLeft, y, 1)), m.num(math.Pi*0x1p-32))
-		square := m.mul(angle, angle)
-		m.storeN(at(dst), m.mul(radius, m.smallCos(square)))
-		m.storeN(at(dst).plus(64), m.mul(radius, m.smallSin(angle, square)))
-		m.advance(2*ways, dst)
-	})
-}
-
-// threefry returns all the first words, then all the second.
-func (m *machine) threefry(keys [3]vec, x, y vec) vec {
-	rotations := [8]int{13, 15, 26, 6, 17, 29, 16, 24}
-	for round := range 13 {
-		if n := round / 4; round%4 == 0 {
-			x = m.apply(opAddInt, x, keys[n%3])
-			y = m.apply(opAddInt, y, m.apply(opAddInt, keys[(n+1)%3], m.bits(uint32(n))))
-		}
-		x = m.apply(opAddInt, x, y)
-		y = m.apply(opXor, m.shifted(opRotateLeft, y, rotations[round%8]), x)
-	}
-	return append(x, y...)
-}

@@ -1,0 +1,65 @@
+package eval
+
+import (
+	"context"
+	"slices"
+)
+
+// A second vector for each worker pays where noise is a fair share of a member's cost, and is not taken for a large model.
+const (
+	minMirroredParams = 1 << 10
+	maxMirroredParams = 1 << 22
+	nanosForEachDraw  = 16 // of the loss, at most
+)
+
+// mirrorJob gives each worker whole pairs of a mirrored [Gaussian], whose noise it then draws once.
+type mirrorJob struct {
+	*Pool
+	mirrors  [][]float32 // by worker; nil until they are first used
+	gaussian *Gaussian
+	losses   []float64
+}
+
+// suits reports whether the call in progress gains by it, and has the memory.
+func (j *mirrorJob) suits(samples, workers int) bool {
+	g, ok := j.population.(*Gaussian)
+	draws := spanned(j.drawn)
+	if !ok || !g.Mirrored || g.Size < itemsPerWorker/2*workers ||
+		draws < minMirroredParams || j.Dim() > maxMirroredParams || j.problem.program.Cost(samples) > nanosForEachDraw*draws {
+		return false
+	}
+	j.gaussian = g
+	return j.mirrors != nil || j.reserve()
+}
+
+func (j *mirrorJob) reserve() bool {
+	bytes := 4 * int64(j.Workers()) * int64(j.problem.dim)
+	if bytes > j.spare {
+		return false
+	}
+	j.spare -= bytes
+	for _, w := range j.workers {
+		j.mirrors = append(j.mirrors, slices.Clone(w.buffer)) // with the parameters that are frozen
+	}
+	return true
+}
+
+func (j *mirrorJob) run(ctx context.Context, losses []float64, workers int) error {
+	j.losses = losses
+	return j.crew.Run(ctx, j, ceilDiv(len(losses)+j.gaussian.First%2, 2), workers)
+}
+
+func (j *mirrorJob) Do(worker, item int) error {
+	w, first := &j.workers[worker], 2*item-j.gaussian.First%2
+	pair := [2][]float32{w.buffer, j.mirrors[worker]}
+	for _, s := range j.drawn {
+		j.gaussian.drawPair(first, pair, s.Offset, s.Offset+s.Size)
+	}
+	for k, params := range pair {
+		if i := first + k; i >= 0 && i < len(j.losses) { // A part of a population may start or end within a pair.
+			w.arena.NewVector()
+			j.losses[i] = w.loss(params, j.samples, j.failed)
+		}
+	}
+	return nil
+}
