@@ -65,4 +65,3 @@ func (m *machine) combine(name string, f func(dst, x, y, a vec) vec) string {
 		})
 	})
 }
-
