@@ -122,13 +122,14 @@ func (g *Gaussian) draw(i int, dst []float32, from, to int) {
 func (g *Gaussian) drawPair(i int, pair [2][]float32, from, to int) {
 	const piece = 1024
 	stream, _ := g.stream(i)
-	for end := 0; from < to; from = end {
-		end = min(to, from/piece*piece+piece)
+	for from < to {
+		end := min(to, from/piece*piece+piece)
 		plus, minus := pair[0][from:end], pair[1][from:end]
 		kernel.Must().Normal(plus, g.Seed, stream, from)
 		copy(minus, plus)
 		g.place(plus, from, 1)
 		g.place(minus, from, -1)
+		from = end
 	}
 }
 
