@@ -2,6 +2,7 @@
 # Tests the GPU back end with no card, on the stand-in driver in internal/standin.
 #
 #	gpu/test.sh                     every check
+#	gpu/test.sh install             the toolkits alone
 #	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
 #	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
 #
@@ -132,6 +133,10 @@ check,0)
 	cd "$checkout"
 	check
 	;;
+install,1)
+	use 12
+	use 13
+	;;
 test,*)
 	use "${CUDA:-12}"
 	build_standin
@@ -143,5 +148,5 @@ bundle,2)
 	cd "$checkout"
 	bundle "$out"
 	;;
-*) fail "Usage: gpu/test.sh [test ARGS... | bundle OUT.tar.gz]" ;;
+*) fail "Usage: gpu/test.sh [install | test ARGS... | bundle OUT.tar.gz]" ;;
 esac
