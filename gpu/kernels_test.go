@@ -23,6 +23,13 @@ import (
 
 var randomModels = flag.Int("models", 16, "the number of random models to compile and test")
 
+func seeds() (all []uint64) {
+	for seed := range uint64(*randomModels) {
+		all = append(all, seed)
+	}
+	return cases.Thin(all)
+}
+
 // matchNaive compares outputs with a naive pass and, if asked to, a population's losses with the CPU's.
 func matchNaive(t *testing.T, r *rand.Rand, model *flat.Model, n int, losses bool) {
 	params, x := naive.Params(r, model), naive.Values(r, n*model.Input().Size(), 1)
@@ -40,16 +47,16 @@ func matchNaive(t *testing.T, r *rand.Rand, model *flat.Model, n int, losses boo
 
 // The seeds are fixed, and few, because each model is compiled.
 func TestRandomModelsMatchANaivePass(t *testing.T) {
-	for seed := range uint64(*randomModels) {
+	for _, seed := range seeds() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
-			matchNaive(t, r, naive.Model(r), 1+r.IntN(130), seed%4 == 0)
+			matchNaive(t, r, naive.Model(r), 1+r.IntN(130), seed%3 == 0)
 		})
 	}
 }
 
 func TestRandomGraphsAndLossesMatchANaivePass(t *testing.T) {
-	for seed := range uint64(*randomModels) {
+	for _, seed := range seeds() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			model, n := naive.Graph(r), 1+r.IntN(130)

@@ -15,10 +15,10 @@ import (
 )
 
 func TestEstimatesAreTheCPUs(t *testing.T) {
-	for _, test := range []struct {
+	for _, test := range cases.Thin([]struct {
 		name, frozen    string
 		samples, passes int
-	}{{"cnn-small", "", 70, 30}, {"conv-dilated-groups", "", 33, 0}, {"tied-weights", "", 300, 0}, {"transformer-tiny", "", 5, 40}, {"loss-penalties", "dense1.weight", 300, 0}} {
+	}{{"cnn-small", "", 70, 30}, {"conv-dilated-groups", "", 33, 0}, {"tied-weights", "", 300, 0}, {"transformer-tiny", "", 5, 40}, {"loss-penalties", "dense1.weight", 300, 0}}) {
 		t.Run(test.name, func(t *testing.T) {
 			c := cases.Load(t, test.name)
 			problem, mask := problemOf(t, c.Model, c.Data), []bool(nil)

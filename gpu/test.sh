@@ -2,6 +2,7 @@
 # Tests the GPU back end with no card, on the stand-in driver in internal/standin.
 #
 #	gpu/test.sh                     every check
+#	gpu/test.sh quick               the same, on a quarter of the models
 #	gpu/test.sh install             the toolkits alone
 #	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
 #	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
@@ -100,7 +101,7 @@ check() {
 	fi
 
 	step "Tests"
-	go_test ./gpu/...
+	go_test "$@" ./gpu/...
 
 	step "The command, with CUDA 13"
 	use 13
@@ -133,6 +134,10 @@ check,0)
 	cd "$checkout"
 	check
 	;;
+quick,1)
+	cd "$checkout"
+	check -short
+	;;
 install,1)
 	use 12
 	use 13
@@ -148,5 +153,5 @@ bundle,2)
 	cd "$checkout"
 	bundle "$out"
 	;;
-*) fail "Usage: gpu/test.sh [install | test ARGS... | bundle OUT.tar.gz]" ;;
+*) fail "Usage: gpu/test.sh [quick | install | test ARGS... | bundle OUT.tar.gz]" ;;
 esac

@@ -60,6 +60,9 @@ func ridge(x []float32) float64 {
 }
 
 func TestAGaussianPosteriorIsExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long chains")
+	}
 	eachAlgorithm(t, func(t *testing.T, c Config) {
 		if c.Beta, c.Chains, c.Warmup, c.AnnealFrom = 2, 8, 2000, 0.1; c.Algorithm == "trajectory" {
 			c.Length = 1

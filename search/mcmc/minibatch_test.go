@@ -45,6 +45,9 @@ func line(t *testing.T, n int) (_ eval.Evaluator, xx, xy float64) {
 var intercept = []bool{false, true}
 
 func TestAFrozenPosteriorIsRightWithAndWithoutMinibatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long chains")
+	}
 	for _, c := range []struct {
 		Config
 		samples     int

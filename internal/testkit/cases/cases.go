@@ -31,9 +31,19 @@ func Each(t *testing.T, test func(*testing.T, Case)) { each(t, ".", test) }
 func EachSimulator(t *testing.T, test func(*testing.T, Case)) { each(t, "../simulators", test) }
 
 func each(t *testing.T, within string, test func(*testing.T, Case)) {
-	for _, entry := range Must(os.ReadDir(filepath.Join(folder(t), within)))(t) {
+	for _, entry := range Thin(Must(os.ReadDir(filepath.Join(folder(t), within)))(t)) {
 		t.Run(entry.Name(), func(t *testing.T) { test(t, Load(t, filepath.Join(within, entry.Name()))) })
 	}
+}
+
+// Thin returns all the items, or under -short every fourth.
+func Thin[T any](items []T) (kept []T) {
+	for i, item := range items {
+		if i%4 == 0 || !testing.Short() {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // Load reads one case.
