@@ -52,13 +52,18 @@ func (j *mirrorJob) run(ctx context.Context, losses []float64, workers int) erro
 func (j *mirrorJob) Do(worker, item int) error {
 	w, first := &j.workers[worker], 2*item-j.gaussian.First%2
 	pair := [2][]float32{w.buffer, j.mirrors[worker]}
+	scan := j.problem.loss.L1 != 0 || j.problem.loss.L2 != 0
 	for _, s := range j.drawn {
-		j.gaussian.drawPair(first, pair, s.Offset, s.Offset+s.Size)
+		scan = j.gaussian.drawPair(first, pair, s.Offset, s.Offset+s.Size) || scan
 	}
 	for k, params := range pair {
 		if i := first + k; i >= 0 && i < len(j.losses) { // A part of a population may start or end within a pair.
+			penalty := 0.0
+			if scan {
+				penalty = j.problem.penalty(params)
+			}
 			w.arena.NewVector()
-			j.losses[i] = w.loss(params, j.samples, j.failed)
+			j.losses[i] = w.penalized(penalty, params, j.samples, j.failed)
 		}
 	}
 	return nil

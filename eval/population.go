@@ -119,24 +119,30 @@ func (g *Gaussian) draw(i int, dst []float32, from, to int) {
 }
 
 // drawPair stores a span of a mirrored pair, of which member i is the first, a piece at a time while its noise is in the cache.
-func (g *Gaussian) drawPair(i int, pair [2][]float32, from, to int) {
+// It reports whether the span may hold a NaN.
+func (g *Gaussian) drawPair(i int, pair [2][]float32, from, to int) (doubtful bool) {
 	const piece = 1024
 	stream, _ := g.stream(i)
 	for from < to {
 		end := min(to, from/piece*piece+piece)
 		plus, minus := pair[0][from:end], pair[1][from:end]
 		kernel.Must().Normal(plus, g.Seed, stream, from)
-		copy(minus, plus)
-		g.place(plus, from, 1)
-		g.place(minus, from, -1)
+		doubtful = kernel.Must().Mirror(plus, minus, g.Mean[from:], g.Sigma[from:]) || doubtful
+		g.bound(plus, from)
+		g.bound(minus, from)
 		from = end
 	}
+	return doubtful || g.Lower != nil
 }
 
 // place turns the noise of the parameters from that one on into their values.
 func (g *Gaussian) place(noise []float32, from int, sign float32) {
-	set := kernel.Must()
-	if set.Perturb(noise, g.Mean[from:], g.Sigma[from:], sign); g.Lower != nil {
-		set.Clamp(noise, g.Lower[from:], g.Upper[from:])
+	kernel.Must().Perturb(noise, g.Mean[from:], g.Sigma[from:], sign)
+	g.bound(noise, from)
+}
+
+func (g *Gaussian) bound(values []float32, from int) {
+	if g.Lower != nil {
+		kernel.Must().Clamp(values, g.Lower[from:], g.Upper[from:])
 	}
 }

@@ -170,3 +170,22 @@ func TestSampleLossesAreThoseOfBatchesOfOne(t *testing.T) {
 		cases.Close(t, "the losses", []float64{got[k], got[2+k], got[4+k]}, lossesOf(t, pool, &population.Gaussian, eval.Batch{Samples: batch[k : k+1]}), 1e-12)
 	}
 }
+
+// Inf - Inf puts a NaN in one member of each pair.
+func TestOnlyTheMirroredMembersThatHoldANaNLoseNaN(t *testing.T) {
+	model := parseKind(t, "input: [70]\nlayers: [{type: dense, out: 41, act: relu}, {type: dense, out: 3}]")
+	for _, loss := range []flat.Loss{{Kind: flat.MSE}, {Kind: flat.MSE, L2: 0.1}} {
+		p := newRegression(t, rand.New(rand.NewPCG(7, 17)), model, 9, loss)
+		pool := conformance.Closing(t, cases.Must(eval.NewPool(p.Problem, 1))(t))
+		for _, at := range []int{-1, 0, 2000, 70*41 + 40, len(p.params) - 1} {
+			g := &eval.Gaussian{Mean: slices.Clone(p.params), Sigma: slices.Repeat([]float32{0.01}, len(p.params)), Size: 32, Mirrored: true}
+			if at >= 0 {
+				g.Mean[at], g.Sigma[at] = float32(math.Inf(-1)), float32(math.Inf(1))
+			}
+			got, want := lossesOf(t, pool, g, eval.Batch{}), lossesOf(t, pool, asRows(g), eval.Batch{})
+			if slices.Compare(got, want) != 0 || slices.ContainsFunc(got, math.IsNaN) != (at >= 0) {
+				t.Errorf("at %d: got %v, want %v", at, got, want)
+			}
+		}
+	}
+}

@@ -101,8 +101,12 @@ func (p *Problem) checkOutputs() error {
 func never() bool { return false }
 
 func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64 {
+	return w.penalized(w.problem.penalty(params), params, s, stop)
+}
+
+// penalized is loss for a caller that knows the penalty.
+func (w *Workspace) penalized(penalty float64, params []float32, s *samples, stop func() bool) float64 {
 	p, n := w.problem, s.inputs.Len()
-	penalty := p.penalty(params)
 	if math.IsNaN(penalty) {
 		return penalty
 	}

@@ -29,11 +29,14 @@ func (s *openES) tell(losses []float64, spent float64) {
 	}
 	const beta1, beta2 = kernel.MomentumDecay, kernel.EnergyDecay
 	rate := s.nextRate(s.space, spent)
-	for _, i := range s.free {
-		g := s.first[i]
-		s.momentum[i] += (1 - beta1) * (g - s.momentum[i])
-		s.energy[i] += (1 - beta2) * (g*g - s.energy[i])
-		s.population.Mean[i] += rate * s.stride[i] * s.momentum[i] / (float32(math.Sqrt(float64(s.energy[i]))) + 1e-8)
+	for _, r := range s.runs {
+		mean := s.population.Mean[r.from:r.to]
+		slope, stride, momentum, energy := s.first[r.from:r.to], s.stride[r.from:r.to], s.momentum[r.from:r.to], s.energy[r.from:r.to]
+		for i, g := range slope {
+			m, e := momentum[i]+(1-beta1)*(g-momentum[i]), energy[i]+(1-beta2)*(g*g-energy[i])
+			momentum[i], energy[i] = m, e
+			mean[i] += rate * stride[i] * m / (float32(math.Sqrt(float64(e))) + 1e-8)
+		}
 	}
 	s.keepInBounds(spent)
 }

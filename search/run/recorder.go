@@ -47,13 +47,13 @@ type recorder struct {
 	loss   [1]float64
 }
 
-func newRecorder(s *store, l label, done int64, limits Limits, e *Evaluators) (*recorder, error) {
+func newRecorder(s *store, l label, done int64, limits Limits, batch int, e *Evaluators) (*recorder, error) {
 	h, err := openHistory(s, searchColumns, done, convert[float64](l.Row))
 	if err != nil {
 		return nil, err
 	}
 	r := &recorder{history: h, scorer: e.newScorer(), limits: limits, test: unscored}
-	const most = 2048
+	most := min(2048, max(256, 16*batch)) // so that a score costs about as much as a few members
 	if r.train, r.vector = cmp.Or(e.Judge, e.Train), eval.NewRows(1, e.Train.Dim(), nil); e.Train.Samples() > most {
 		r.batch.Samples = make([]int, most)
 		dataset.NewSampler(e.Train.Samples()).Draw(r.batch.Samples, 0)

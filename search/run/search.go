@@ -145,7 +145,7 @@ func (s *Search) begin(settings searchSettings, h Hooks, e *Evaluators) (*record
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRecorder(s.store, s.label, s.strategy.Evals(), s.Limits, e)
+	r, err := newRecorder(s.store, s.label, s.strategy.Evals(), s.Limits, s.before.Batch, e)
 	if err != nil {
 		return nil, err
 	}

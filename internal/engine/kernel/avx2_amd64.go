@@ -121,6 +121,7 @@ func avx2() *Set {
 		addProduct:   addProductAVX2,
 		perturb:      perturbAVX2,
 		clamp:        clampAVX2,
+		mirror:       mirrorAVX2,
 		adam:         adamAVX2,
 		Interpret:    interpretAVX2,
 		InterpretFew: interpretFewAVX2,
@@ -423,6 +424,9 @@ func perturbAVX2(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX2(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func mirrorAVX2(plus []float32, minus []float32, mean []float32, sigma []float32) bool
 
 //go:noescape
 func adamAVX2(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)

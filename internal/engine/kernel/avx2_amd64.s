@@ -20819,10 +20819,6 @@ while545:
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	VSQRTPS      Y0, Y0
-	VSQRTPS      Y1, Y1
-	VSQRTPS      Y2, Y2
-	VSQRTPS      Y3, Y3
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	VMOVUPS      Y2, 128(DX)
@@ -20898,8 +20894,6 @@ while547:
 	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VSQRTPS      Y0, Y0
-	VSQRTPS      Y1, Y1
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	ADDQ         $+128, DX
@@ -20913,6 +20907,31 @@ done548:
 while549:
 	CMPQ         CX, $+64
 	JLT          done550
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      128(AX), Y2
+	VMOVUPS      160(AX), Y3
+	VSQRTPS      Y0, Y0
+	VSQRTPS      Y1, Y1
+	VSQRTPS      Y2, Y2
+	VSQRTPS      Y3, Y3
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	VMOVUPS      192(AX), Y6
+	VMOVUPS      224(AX), Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VANDPS       Y8, Y4, Y4
+	VANDPS       Y8, Y5, Y5
+	VANDPS       Y8, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	VXORPS       Y4, Y0, Y0
+	VXORPS       Y5, Y1, Y1
+	VXORPS       Y6, Y2, Y2
+	VXORPS       Y7, Y3, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 128(AX)
+	VMOVUPS      Y3, 160(AX)
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      96(AX), Y1
 	VMOVUPS      192(AX), Y2
@@ -20999,37 +21018,21 @@ while549:
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
 	VMOVUPS      (AX), Y4
-	VMOVUPS      64(AX), Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VANDPS       Y6, Y5, Y5
-	VXORPS       Y5, Y4, Y4
 	VMULPS       Y10, Y4, Y5
 	VMOVUPS      Y5, (AX)
 	VMULPS       Y0, Y4, Y0
 	VMOVUPS      Y0, 64(AX)
 	VMOVUPS      32(AX), Y0
-	VMOVUPS      96(AX), Y4
-	VBROADCASTSS constants<>+68(SB), Y5
-	VANDPS       Y5, Y4, Y4
-	VXORPS       Y4, Y0, Y0
 	VMULPS       Y11, Y0, Y4
 	VMOVUPS      Y4, 32(AX)
 	VMULPS       Y1, Y0, Y0
 	VMOVUPS      Y0, 96(AX)
 	VMOVUPS      128(AX), Y0
-	VMOVUPS      192(AX), Y1
-	VBROADCASTSS constants<>+68(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VXORPS       Y1, Y0, Y0
 	VMULPS       Y12, Y0, Y1
 	VMOVUPS      Y1, 128(AX)
 	VMULPS       Y2, Y0, Y0
 	VMOVUPS      Y0, 192(AX)
 	VMOVUPS      160(AX), Y0
-	VMOVUPS      224(AX), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VXORPS       Y1, Y0, Y0
 	VMULPS       Y13, Y0, Y1
 	VMOVUPS      Y1, 160(AX)
 	VMULPS       Y3, Y0, Y0
@@ -21042,6 +21045,19 @@ done550:
 while551:
 	CMPQ         CX, $+32
 	JLT          done552
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VSQRTPS      Y0, Y0
+	VSQRTPS      Y1, Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VXORPS       Y2, Y0, Y0
+	VXORPS       Y3, Y1, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      96(AX), Y1
 	VPSLLD       $0x01, Y0, Y0
@@ -21092,19 +21108,11 @@ while551:
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMOVUPS      (AX), Y2
-	VMOVUPS      64(AX), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VANDPS       Y4, Y3, Y3
-	VXORPS       Y3, Y2, Y2
 	VMULPS       Y6, Y2, Y3
 	VMOVUPS      Y3, (AX)
 	VMULPS       Y0, Y2, Y0
 	VMOVUPS      Y0, 64(AX)
 	VMOVUPS      32(AX), Y0
-	VMOVUPS      96(AX), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VXORPS       Y2, Y0, Y0
 	VMULPS       Y7, Y0, Y2
 	VMOVUPS      Y2, 32(AX)
 	VMULPS       Y1, Y0, Y0
@@ -21367,8 +21375,6 @@ while555:
 	VBROADCASTSS constants<>+224(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	VSQRTPS      Y0, Y0
-	VSQRTPS      Y1, Y1
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	ADDQ         $+128, DX
@@ -21382,6 +21388,19 @@ done556:
 while557:
 	CMPQ         CX, $+32
 	JLT          done558
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VSQRTPS      Y0, Y0
+	VSQRTPS      Y1, Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VXORPS       Y2, Y0, Y0
+	VXORPS       Y3, Y1, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      96(AX), Y1
 	VPSLLD       $0x01, Y0, Y0
@@ -21432,19 +21451,11 @@ while557:
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VMOVUPS      (AX), Y2
-	VMOVUPS      64(AX), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VANDPS       Y4, Y3, Y3
-	VXORPS       Y3, Y2, Y2
 	VMULPS       Y6, Y2, Y3
 	VMOVUPS      Y3, (AX)
 	VMULPS       Y0, Y2, Y0
 	VMOVUPS      Y0, 64(AX)
 	VMOVUPS      32(AX), Y0
-	VMOVUPS      96(AX), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VXORPS       Y2, Y0, Y0
 	VMULPS       Y7, Y0, Y2
 	VMOVUPS      Y2, 32(AX)
 	VMULPS       Y1, Y0, Y0
@@ -21597,6 +21608,55 @@ done566:
 	VZEROUPPER
 	RET
 
+// func mirrorAVX2(plus []float32, minus []float32, mean []float32, sigma []float32) bool
+// Requires: AVX
+TEXT ·mirrorAVX2(SB), NOSPLIT, $0-97
+	MOVQ   plus_base+0(FP), AX
+	MOVQ   minus_base+24(FP), CX
+	MOVQ   mean_base+48(FP), DX
+	MOVQ   sigma_base+72(FP), BX
+	VXORPS Y0, Y0, Y0
+	VCMPPS $0x03, Y0, Y0, Y0
+	MOVQ   plus_len+8(FP), SI
+
+while567:
+	CMPQ    SI, $+16
+	JLT     done568
+	VMOVUPS (DX), Y1
+	VMOVUPS 32(DX), Y2
+	VMOVUPS (BX), Y3
+	VMOVUPS 32(BX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS 32(AX), Y6
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VADDPS  Y3, Y1, Y5
+	VADDPS  Y4, Y2, Y6
+	VSUBPS  Y3, Y1, Y1
+	VSUBPS  Y4, Y2, Y2
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y2, 32(CX)
+	VCMPPS  $0x03, Y1, Y5, Y1
+	VCMPPS  $0x03, Y2, Y6, Y2
+	VORPS   Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	JMP     while567
+
+done568:
+	VMOVMSKPS Y0, AX
+	TESTL     AX, AX
+	SETNE     AL
+	MOVB      AL, ret+96(FP)
+	VZEROUPPER
+	RET
+
 // func adamAVX2(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
 // Requires: AVX
 TEXT ·adamAVX2(SB), NOSPLIT, $0-124
@@ -21608,9 +21668,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Y0
 	MOVQ         dst_len+8(FP), DI
 
-while567:
+while569:
 	CMPQ         DI, $+8
-	JLT          done568
+	JLT          done570
 	VMOVUPS      (BX), Y1
 	ADDQ         $+32, BX
 	VMOVUPS      (CX), Y2
@@ -21645,9 +21705,9 @@ while567:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, DI
-	JMP          while567
+	JMP          while569
 
-done568:
+done570:
 	VZEROUPPER
 	RET
 
@@ -21690,11 +21750,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again569
+	JNE  again571
 	VZEROUPPER
 	RET
 
-again569:
+again571:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -21715,14 +21775,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again570
+	JNE     again572
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again570:
+again572:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -26921,7 +26981,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop571:
+loop573:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -26945,7 +27005,7 @@ loop571:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual572
+	JEQ          usual574
 	VBROADCASTSS constants<>+432(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+432(SB), Y3
@@ -27132,7 +27192,7 @@ loop571:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual572:
+usual574:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -27147,7 +27207,7 @@ usual572:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop571
+	JNE          loop573
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -27178,7 +27238,7 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop573:
+loop575:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -27304,7 +27364,7 @@ loop573:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual574
+	JEQ          usual576
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27314,7 +27374,7 @@ loop573:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual574:
+usual576:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -27345,7 +27405,7 @@ usual574:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop573
+	JNE          loop575
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -27376,7 +27436,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop575:
+loop577:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -27438,7 +27498,7 @@ loop575:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop575
+	JNE          loop577
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -27694,7 +27754,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop576:
+loop578:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -27781,7 +27841,7 @@ loop576:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual577
+	JEQ          usual579
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27791,7 +27851,7 @@ loop576:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual577:
+usual579:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -27800,7 +27860,7 @@ usual577:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual578
+	JEQ          usual580
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27810,7 +27870,7 @@ usual577:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual578:
+usual580:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -27819,7 +27879,7 @@ usual578:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual579
+	JEQ          usual581
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27829,7 +27889,7 @@ usual578:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual579:
+usual581:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -27838,7 +27898,7 @@ usual579:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual580
+	JEQ          usual582
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27848,7 +27908,7 @@ usual579:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual580:
+usual582:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -27863,7 +27923,7 @@ usual580:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop576
+	JNE     loop578
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -28077,7 +28137,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop581:
+loop583:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -28132,7 +28192,7 @@ loop581:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual582
+	JEQ          usual584
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -28179,10 +28239,10 @@ loop581:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual582:
+usual584:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual583
+	JEQ          usual585
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28229,12 +28289,12 @@ usual582:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual583:
+usual585:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop581
+	JNE     loop583
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -28254,214 +28314,6 @@ usual583:
 TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual584
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual584:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y15, Y0
-	VDIVPS       Y0, Y15, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y15, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual585
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual585:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28544,8 +28396,8 @@ usual585:
 
 usual586:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28561,11 +28413,11 @@ usual586:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y13, Y1, Y1
+	VCMPPS       $0x11, Y15, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y13
+	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28648,8 +28500,8 @@ usual586:
 
 usual587:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y12, Y0
-	VDIVPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28665,11 +28517,11 @@ usual587:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y12, Y1, Y1
+	VCMPPS       $0x11, Y14, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28752,8 +28604,8 @@ usual587:
 
 usual588:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y11, Y0
-	VDIVPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28769,11 +28621,11 @@ usual588:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y11, Y1, Y1
+	VCMPPS       $0x11, Y13, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28856,8 +28708,8 @@ usual588:
 
 usual589:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y10, Y0
-	VDIVPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
+	VDIVPS       Y0, Y12, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28873,11 +28725,11 @@ usual589:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y10, Y1, Y1
+	VCMPPS       $0x11, Y12, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28960,8 +28812,8 @@ usual589:
 
 usual590:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y9, Y0
-	VDIVPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
+	VDIVPS       Y0, Y11, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28977,11 +28829,11 @@ usual590:
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y9, Y1, Y1
+	VCMPPS       $0x11, Y11, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y9
+	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y8, Y0
+	VADDPS       Y0, Y10, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -29064,6 +28916,214 @@ usual590:
 
 usual591:
 	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y0, Y10, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y10, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual592
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual592:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       Y0, Y9, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VCMPPS       $0x11, Y9, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual593
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual593:
+	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
 	VMULPS       Y0, Y0, Y1
@@ -29104,7 +29164,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop592:
+loop594:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -29139,7 +29199,7 @@ loop592:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual593
+	JEQ          usual595
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -29476,10 +29536,10 @@ loop592:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual593:
+usual595:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual594
+	JEQ          usual596
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29816,7 +29876,7 @@ usual593:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual594:
+usual596:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -29854,7 +29914,7 @@ usual594:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop592
+	JNE          loop594
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29883,7 +29943,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop595:
+loop597:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -29924,7 +29984,7 @@ loop595:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual596
+	JEQ          usual598
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -30261,10 +30321,10 @@ loop595:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual596:
+usual598:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual597
+	JEQ          usual599
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -30601,7 +30661,7 @@ usual596:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual597:
+usual599:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -30643,7 +30703,7 @@ usual597:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop595
+	JNE          loop597
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -32524,11 +32584,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again598
+	JNE  again600
 	VZEROUPPER
 	RET
 
-again598:
+again600:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -32549,14 +32609,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again599
+	JNE     again601
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again599:
+again601:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -35121,7 +35181,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop600:
+loop602:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -35145,7 +35205,7 @@ loop600:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual601
+	JEQ          usual603
 	VBROADCASTSS constants<>+432(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+432(SB), Y3
@@ -35332,7 +35392,7 @@ loop600:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual601:
+usual603:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -35347,7 +35407,7 @@ usual601:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop600
+	JNE          loop602
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35366,7 +35426,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop602:
+loop604:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -35492,7 +35552,7 @@ loop602:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual603
+	JEQ          usual605
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -35502,7 +35562,7 @@ loop602:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual603:
+usual605:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -35533,7 +35593,7 @@ usual603:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop602
+	JNE          loop604
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35552,7 +35612,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop604:
+loop606:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -35614,7 +35674,7 @@ loop604:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop604
+	JNE          loop606
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35736,7 +35796,7 @@ TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop605:
+loop607:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -35791,7 +35851,7 @@ loop605:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual606
+	JEQ          usual608
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35801,7 +35861,7 @@ loop605:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual606:
+usual608:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -35810,7 +35870,7 @@ usual606:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual607
+	JEQ          usual609
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35820,7 +35880,7 @@ usual606:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual607:
+usual609:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -35829,7 +35889,7 @@ usual607:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop605
+	JNE     loop607
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35899,7 +35959,7 @@ TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop608:
+loop610:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -35954,7 +36014,7 @@ loop608:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual609
+	JEQ          usual611
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -36001,10 +36061,10 @@ loop608:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual609:
+usual611:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual610
+	JEQ          usual612
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36051,12 +36111,12 @@ usual609:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual610:
+usual612:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop608
+	JNE     loop610
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -36103,7 +36163,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual611
+	JEQ          usual613
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36150,7 +36210,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual611:
+usual613:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -36207,7 +36267,7 @@ usual611:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual612
+	JEQ          usual614
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36254,7 +36314,7 @@ usual611:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual612:
+usual614:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -36290,7 +36350,7 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop613:
+loop615:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -36325,7 +36385,7 @@ loop613:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual614
+	JEQ          usual616
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36662,10 +36722,10 @@ loop613:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual614:
+usual616:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual615
+	JEQ          usual617
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37002,7 +37062,7 @@ usual614:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual615:
+usual617:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -37040,7 +37100,7 @@ usual615:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop613
+	JNE          loop615
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -37057,7 +37117,7 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop616:
+loop618:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+188(SB), Y2
@@ -37098,7 +37158,7 @@ loop616:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual617
+	JEQ          usual619
 	VBROADCASTSS constants<>+212(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -37435,10 +37495,10 @@ loop616:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual617:
+usual619:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual618
+	JEQ          usual620
 	VBROADCASTSS constants<>+212(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37775,7 +37835,7 @@ usual617:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual618:
+usual620:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+264(SB), Y6
@@ -37817,7 +37877,7 @@ usual618:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop616
+	JNE          loop618
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI

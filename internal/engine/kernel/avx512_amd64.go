@@ -134,6 +134,7 @@ func avx512() *Set {
 		addProduct:   addProductAVX512,
 		perturb:      perturbAVX512,
 		clamp:        clampAVX512,
+		mirror:       mirrorAVX512,
 		adam:         adamAVX512,
 		Interpret:    interpretAVX512,
 		InterpretFew: interpretFewAVX512,
@@ -472,6 +473,9 @@ func perturbAVX512(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampAVX512(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func mirrorAVX512(plus []float32, minus []float32, mean []float32, sigma []float32) bool
 
 //go:noescape
 func adamAVX512(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)

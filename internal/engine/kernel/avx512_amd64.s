@@ -25255,10 +25255,6 @@ while670:
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	VSQRTPS      Z0, Z0
-	VSQRTPS      Z1, Z1
-	VSQRTPS      Z2, Z2
-	VSQRTPS      Z3, Z3
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 128(DX)
 	VMOVUPS      Z2, 256(DX)
@@ -25309,7 +25305,6 @@ while672:
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VSQRTPS      Z0, Z0
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
@@ -25322,6 +25317,31 @@ done673:
 while674:
 	CMPQ         CX, $+128
 	JLT          done675
+	VMOVUPS      (AX), Z0
+	VMOVUPS      128(AX), Z1
+	VMOVUPS      256(AX), Z2
+	VMOVUPS      384(AX), Z3
+	VSQRTPS      Z0, Z0
+	VSQRTPS      Z1, Z1
+	VSQRTPS      Z2, Z2
+	VSQRTPS      Z3, Z3
+	VMOVUPS      64(AX), Z4
+	VMOVUPS      192(AX), Z5
+	VMOVUPS      320(AX), Z6
+	VMOVUPS      448(AX), Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	VXORPS       Z4, Z0, Z0
+	VXORPS       Z5, Z1, Z1
+	VXORPS       Z6, Z2, Z2
+	VXORPS       Z7, Z3, Z3
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 128(AX)
+	VMOVUPS      Z2, 256(AX)
+	VMOVUPS      Z3, 384(AX)
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      192(AX), Z1
 	VMOVUPS      320(AX), Z2
@@ -25408,37 +25428,21 @@ while674:
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
 	VMOVUPS      (AX), Z4
-	VMOVUPS      64(AX), Z5
-	VBROADCASTSS constants<>+72(SB), Z6
-	VANDPS       Z6, Z5, Z5
-	VXORPS       Z5, Z4, Z4
 	VMULPS       Z10, Z4, Z5
 	VMOVUPS      Z5, (AX)
 	VMULPS       Z0, Z4, Z0
 	VMOVUPS      Z0, 64(AX)
 	VMOVUPS      128(AX), Z0
-	VMOVUPS      192(AX), Z4
-	VBROADCASTSS constants<>+72(SB), Z5
-	VANDPS       Z5, Z4, Z4
-	VXORPS       Z4, Z0, Z0
 	VMULPS       Z11, Z0, Z4
 	VMOVUPS      Z4, 128(AX)
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, 192(AX)
 	VMOVUPS      256(AX), Z0
-	VMOVUPS      320(AX), Z1
-	VBROADCASTSS constants<>+72(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VXORPS       Z1, Z0, Z0
 	VMULPS       Z12, Z0, Z1
 	VMOVUPS      Z1, 256(AX)
 	VMULPS       Z2, Z0, Z0
 	VMOVUPS      Z0, 320(AX)
 	VMOVUPS      384(AX), Z0
-	VMOVUPS      448(AX), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VANDPS       Z2, Z1, Z1
-	VXORPS       Z1, Z0, Z0
 	VMULPS       Z13, Z0, Z1
 	VMOVUPS      Z1, 384(AX)
 	VMULPS       Z3, Z0, Z0
@@ -25451,6 +25455,13 @@ done675:
 while676:
 	CMPQ         CX, $+32
 	JLT          done677
+	VMOVUPS      (AX), Z0
+	VSQRTPS      Z0, Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
 	VMOVUPS      64(AX), Z0
 	VPSLLD       $0x01, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -25483,10 +25494,6 @@ while676:
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMOVUPS      (AX), Z1
-	VMOVUPS      64(AX), Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VXORPS       Z2, Z1, Z1
 	VMULPS       Z4, Z1, Z2
 	VMOVUPS      Z2, (AX)
 	VMULPS       Z0, Z1, Z0
@@ -25625,7 +25632,6 @@ while680:
 	VFMADD231PS  Z2, Z1, Z0
 	VBROADCASTSS constants<>+228(SB), Z1
 	VMULPS       Z1, Z0, Z0
-	VSQRTPS      Z0, Z0
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
@@ -25638,6 +25644,13 @@ done681:
 while682:
 	CMPQ         CX, $+32
 	JLT          done683
+	VMOVUPS      (AX), Z0
+	VSQRTPS      Z0, Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
 	VMOVUPS      64(AX), Z0
 	VPSLLD       $0x01, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -25670,10 +25683,6 @@ while682:
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMOVUPS      (AX), Z1
-	VMOVUPS      64(AX), Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VXORPS       Z2, Z1, Z1
 	VMULPS       Z4, Z1, Z2
 	VMOVUPS      Z2, (AX)
 	VMULPS       Z0, Z1, Z0
@@ -25800,6 +25809,45 @@ done691:
 	VZEROUPPER
 	RET
 
+// func mirrorAVX512(plus []float32, minus []float32, mean []float32, sigma []float32) bool
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mirrorAVX512(SB), NOSPLIT, $0-97
+	MOVQ   plus_base+0(FP), AX
+	MOVQ   minus_base+24(FP), CX
+	MOVQ   mean_base+48(FP), DX
+	MOVQ   sigma_base+72(FP), BX
+	VXORPS Z0, Z0, Z0
+	VCMPPS $0x03, Z0, Z0, K1
+	MOVQ   plus_len+8(FP), SI
+
+while692:
+	CMPQ    SI, $+16
+	JLT     done693
+	VMOVUPS (DX), Z0
+	VMOVUPS (BX), Z1
+	VMOVUPS (AX), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z1, Z0, Z2
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z0, (CX)
+	VCMPPS  $0x03, Z0, Z2, K2
+	KORW    K2, K1, K1
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	JMP     while692
+
+done693:
+	KMOVW K1, AX
+	TESTL AX, AX
+	SETNE AL
+	MOVB  AL, ret+96(FP)
+	VZEROUPPER
+	RET
+
 // func adamAVX512(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)
 // Requires: AVX, AVX512F
 TEXT ·adamAVX512(SB), NOSPLIT, $0-124
@@ -25811,9 +25859,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Z0
 	MOVQ         dst_len+8(FP), DI
 
-while692:
+while694:
 	CMPQ         DI, $+16
-	JLT          done693
+	JLT          done695
 	VMOVUPS      (BX), Z1
 	ADDQ         $+64, BX
 	VMOVUPS      (CX), Z2
@@ -25848,9 +25896,9 @@ while692:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, DI
-	JMP          while692
+	JMP          while694
 
-done693:
+done695:
 	VZEROUPPER
 	RET
 
@@ -25893,11 +25941,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again694
+	JNE  again696
 	VZEROUPPER
 	RET
 
-again694:
+again696:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -25918,14 +25966,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again695
+	JNE     again697
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again695:
+again697:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -31252,7 +31300,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop696:
+loop698:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -31276,7 +31324,7 @@ loop696:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual697
+	JEQ          usual699
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -31463,7 +31511,7 @@ loop696:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual697:
+usual699:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -31478,7 +31526,7 @@ usual697:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop696
+	JNE          loop698
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31509,7 +31557,7 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop698:
+loop700:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31635,7 +31683,7 @@ loop698:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual699
+	JEQ          usual701
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -31645,7 +31693,7 @@ loop698:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual699:
+usual701:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -31677,7 +31725,7 @@ usual699:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop698
+	JNE          loop700
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -31708,7 +31756,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop700:
+loop702:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -31772,7 +31820,7 @@ loop700:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop700
+	JNE          loop702
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -32036,7 +32084,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop701:
+loop703:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      128(AX), Z2
@@ -32123,7 +32171,7 @@ loop701:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual702
+	JEQ          usual704
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -32133,7 +32181,7 @@ loop701:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual702:
+usual704:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -32142,7 +32190,7 @@ usual702:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual703
+	JEQ          usual705
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -32152,7 +32200,7 @@ usual702:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual703:
+usual705:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z8, Z5
@@ -32161,7 +32209,7 @@ usual703:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual704
+	JEQ          usual706
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z8, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -32171,7 +32219,7 @@ usual703:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z8, Z8
 
-usual704:
+usual706:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z9, Z5
@@ -32180,7 +32228,7 @@ usual704:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual705
+	JEQ          usual707
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z9, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -32190,7 +32238,7 @@ usual704:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z9, Z9
 
-usual705:
+usual707:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z8, Z6
@@ -32205,7 +32253,7 @@ usual705:
 	VMOVUPS Z3, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $-4, CX
-	JNE     loop701
+	JNE     loop703
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -32419,7 +32467,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop706:
+loop708:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -32474,7 +32522,7 @@ loop706:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual707
+	JEQ          usual709
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -32522,10 +32570,10 @@ loop706:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual707:
+usual709:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual708
+	JEQ          usual710
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -32573,12 +32621,12 @@ usual707:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual708:
+usual710:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop706
+	JNE     loop708
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	VMOVUPS 128(R15), Z13
@@ -32598,216 +32646,6 @@ usual708:
 TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+84(SB), Z0
 	VADDPS       Z0, Z15, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual709
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual709:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z15, Z0
-	VDIVPS       Z0, Z15, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z15, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VPSUBD       Z1, Z0, Z1
-	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z2
-	VPSUBD       Z2, Z0, Z2
-	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z2, Z3
-	VDIVPS       Z3, Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VCMPPS       $0x11, Z1, Z3, K1
-	KMOVW        K1, AX
-	TESTL        AX, AX
-	JEQ          usual710
-	VBROADCASTSS constants<>+172(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS constants<>+176(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VPSUBD       Z2, Z1, Z2
-	VPSRAD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z2, Z3
-	VPSUBD       Z3, Z1, Z1
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS constants<>+144(SB), Z3
-	VADDPS       Z3, Z1, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+148(SB), Z4
-	VBROADCASTSS constants<>+152(SB), Z5
-	VMOVAPS      Z3, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+164(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VFMADD213PS  Z4, Z3, Z6
-	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+168(SB), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+184(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBLENDMPS    Z1, Z0, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBROADCASTSS constants<>+188(SB), Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBLENDMPS    Z0, Z1, K1, Z2
-
-usual710:
-	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z14, Z0
-	VDIVPS       Z0, Z14, Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMOVAPS      Z1, Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+144(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z14, Z1, K1
-	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32891,8 +32729,8 @@ usual710:
 
 usual711:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z13, Z0
-	VDIVPS       Z0, Z13, Z0
+	VADDPS       Z0, Z15, Z0
+	VDIVPS       Z0, Z15, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -32908,11 +32746,11 @@ usual711:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z13, Z1, K1
+	VCMPPS       $0x11, Z15, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z13
+	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -32996,8 +32834,8 @@ usual711:
 
 usual712:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z12, Z0
-	VDIVPS       Z0, Z12, Z0
+	VADDPS       Z0, Z14, Z0
+	VDIVPS       Z0, Z14, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -33013,11 +32851,11 @@ usual712:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z12, Z1, K1
+	VCMPPS       $0x11, Z14, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z14
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -33101,8 +32939,8 @@ usual712:
 
 usual713:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z11, Z0
-	VDIVPS       Z0, Z11, Z0
+	VADDPS       Z0, Z13, Z0
+	VDIVPS       Z0, Z13, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -33118,11 +32956,11 @@ usual713:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z11, Z1, K1
+	VCMPPS       $0x11, Z13, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z13
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -33206,8 +33044,8 @@ usual713:
 
 usual714:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z10, Z0
-	VDIVPS       Z0, Z10, Z0
+	VADDPS       Z0, Z12, Z0
+	VDIVPS       Z0, Z12, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -33223,11 +33061,11 @@ usual714:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z10, Z1, K1
+	VCMPPS       $0x11, Z12, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z12
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -33311,8 +33149,8 @@ usual714:
 
 usual715:
 	VBROADCASTSS constants<>+144(SB), Z0
-	VADDPS       Z0, Z9, Z0
-	VDIVPS       Z0, Z9, Z0
+	VADDPS       Z0, Z11, Z0
+	VDIVPS       Z0, Z11, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS constants<>+148(SB), Z3
 	VBROADCASTSS constants<>+152(SB), Z4
@@ -33328,11 +33166,11 @@ usual715:
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
 	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z9, Z1, K1
+	VCMPPS       $0x11, Z11, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
-	VMOVAPS      Z0, Z9
+	VMOVAPS      Z0, Z11
 	VBROADCASTSS constants<>+84(SB), Z0
-	VADDPS       Z0, Z8, Z0
+	VADDPS       Z0, Z10, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -33416,6 +33254,216 @@ usual715:
 
 usual716:
 	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z10, Z0
+	VDIVPS       Z0, Z10, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z10, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z10
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual717
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual717:
+	VBROADCASTSS constants<>+144(SB), Z0
+	VADDPS       Z0, Z9, Z0
+	VDIVPS       Z0, Z9, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMOVAPS      Z1, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS constants<>+156(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+144(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VMULPS       Z5, Z0, Z0
+	VBROADCASTSS constants<>+84(SB), Z1
+	VCMPPS       $0x11, Z9, Z1, K1
+	VBLENDMPS    Z2, Z0, K1, Z0
+	VMOVAPS      Z0, Z9
+	VBROADCASTSS constants<>+84(SB), Z0
+	VADDPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z1, Z1
+	VCMPPS       $0x11, Z1, Z3, K1
+	KMOVW        K1, AX
+	TESTL        AX, AX
+	JEQ          usual718
+	VBROADCASTSS constants<>+172(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+176(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+144(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VBROADCASTSS constants<>+152(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS constants<>+156(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VBROADCASTSS constants<>+144(SB), Z4
+	VFMADD213PS  Z4, Z3, Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBLENDMPS    Z1, Z0, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VBROADCASTSS constants<>+64(SB), Z0
+	VBLENDMPS    Z0, Z1, K1, Z2
+
+usual718:
+	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z8, Z0
 	VDIVPS       Z0, Z8, Z0
 	VMULPS       Z0, Z0, Z1
@@ -33456,7 +33504,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop717:
+loop719:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -33491,7 +33539,7 @@ loop717:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual718
+	JEQ          usual720
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -33828,10 +33876,10 @@ loop717:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual718:
+usual720:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual719
+	JEQ          usual721
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34168,7 +34216,7 @@ usual718:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual719:
+usual721:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -34206,7 +34254,7 @@ usual719:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop717
+	JNE          loop719
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -34235,7 +34283,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+8, CX
 
-loop720:
+loop722:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -34276,7 +34324,7 @@ loop720:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual721
+	JEQ          usual723
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34613,10 +34661,10 @@ loop720:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual721:
+usual723:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual722
+	JEQ          usual724
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -34953,7 +35001,7 @@ usual721:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual722:
+usual724:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -34995,7 +35043,7 @@ usual722:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop720
+	JNE          loop722
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	VMOVUPS      128(R15), Z13
@@ -36884,11 +36932,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again723
+	JNE  again725
 	VZEROUPPER
 	RET
 
-again723:
+again725:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -36909,14 +36957,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again724
+	JNE     again726
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again724:
+again726:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -39513,7 +39561,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop725:
+loop727:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -39537,7 +39585,7 @@ loop725:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual726
+	JEQ          usual728
 	VBROADCASTSS constants<>+440(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+440(SB), Z3
@@ -39724,7 +39772,7 @@ loop725:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual726:
+usual728:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -39739,7 +39787,7 @@ usual726:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop725
+	JNE          loop727
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39758,7 +39806,7 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop727:
+loop729:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -39884,7 +39932,7 @@ loop727:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual728
+	JEQ          usual730
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -39894,7 +39942,7 @@ loop727:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual728:
+usual730:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -39926,7 +39974,7 @@ usual728:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop727
+	JNE          loop729
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -39945,7 +39993,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop729:
+loop731:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -40009,7 +40057,7 @@ loop729:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop729
+	JNE          loop731
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+8, DI
@@ -40133,7 +40181,7 @@ TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop730:
+loop732:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+88(SB), Z2
@@ -40188,7 +40236,7 @@ loop730:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual731
+	JEQ          usual733
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z4, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -40198,7 +40246,7 @@ loop730:
 	VMULPS       Z3, Z0, Z0
 	VPSUBD       Z2, Z4, Z4
 
-usual731:
+usual733:
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
 	VSUBPS       Z3, Z5, Z3
@@ -40207,7 +40255,7 @@ usual731:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual732
+	JEQ          usual734
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z5, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -40217,7 +40265,7 @@ usual731:
 	VMULPS       Z3, Z1, Z1
 	VPSUBD       Z2, Z5, Z5
 
-usual732:
+usual734:
 	VPSLLD  $0x17, Z4, Z2
 	VPSLLD  $0x17, Z5, Z3
 	VMULPS  Z2, Z0, Z0
@@ -40226,7 +40274,7 @@ usual732:
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop730
+	JNE     loop732
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -40296,7 +40344,7 @@ TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop733:
+loop735:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -40351,7 +40399,7 @@ loop733:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual734
+	JEQ          usual736
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -40399,10 +40447,10 @@ loop733:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual734:
+usual736:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual735
+	JEQ          usual737
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -40450,12 +40498,12 @@ usual734:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual735:
+usual737:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop733
+	JNE     loop735
 	VMOVUPS (R15), Z15
 	VMOVUPS 64(R15), Z14
 	ADDQ    $+4, DI
@@ -40502,7 +40550,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual736
+	JEQ          usual738
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40550,7 +40598,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual736:
+usual738:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z15, Z0
 	VDIVPS       Z0, Z15, Z0
@@ -40607,7 +40655,7 @@ usual736:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual737
+	JEQ          usual739
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -40655,7 +40703,7 @@ usual736:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual737:
+usual739:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z14, Z0
 	VDIVPS       Z0, Z14, Z0
@@ -40691,7 +40739,7 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop738:
+loop740:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -40726,7 +40774,7 @@ loop738:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual739
+	JEQ          usual741
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41063,10 +41111,10 @@ loop738:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual739:
+usual741:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual740
+	JEQ          usual742
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41403,7 +41451,7 @@ usual739:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual740:
+usual742:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -41441,7 +41489,7 @@ usual740:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop738
+	JNE          loop740
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI
@@ -41458,7 +41506,7 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), AX
 	MOVQ    $+2, CX
 
-loop741:
+loop743:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+192(SB), Z2
@@ -41499,7 +41547,7 @@ loop741:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual742
+	JEQ          usual744
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41836,10 +41884,10 @@ loop741:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual742:
+usual744:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual743
+	JEQ          usual745
 	VBROADCASTSS constants<>+216(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -42176,7 +42224,7 @@ usual742:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual743:
+usual745:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+268(SB), Z6
@@ -42218,7 +42266,7 @@ usual743:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop741
+	JNE          loop743
 	VMOVUPS      (R15), Z15
 	VMOVUPS      64(R15), Z14
 	ADDQ         $+4, DI

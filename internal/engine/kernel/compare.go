@@ -179,6 +179,11 @@ func (c *comparison) params() {
 	c.check("add-scaled", n, func(s *Set, out []float32) { s.AddScaled(out, x, 0.3) })
 	c.check("add-product", n, func(s *Set, out []float32) { s.AddProduct(out, x, y, 0.3) })
 	c.check("perturb", n, func(s *Set, out []float32) { s.Perturb(out, x, y, -1) })
+	c.check("mirror", 2*n+1, func(s *Set, out []float32) {
+		if s.Mirror(out[:n], out[n:], x, y) {
+			out[2*n] = 1
+		}
+	})
 	c.check("clamp", n, func(s *Set, out []float32) { s.Clamp(out, x, y) })
 	c.check("Adam", 3*n, func(s *Set, out []float32) {
 		clear(out[2*n:])

@@ -121,6 +121,7 @@ func neon() *Set {
 		addProduct:   addProductNEON,
 		perturb:      perturbNEON,
 		clamp:        clampNEON,
+		mirror:       mirrorNEON,
 		adam:         adamNEON,
 		Interpret:    interpretNEON,
 		InterpretFew: interpretFewNEON,
@@ -423,6 +424,9 @@ func perturbNEON(dst []float32, x []float32, y []float32, a float32)
 
 //go:noescape
 func clampNEON(dst []float32, x []float32, y []float32, a float32)
+
+//go:noescape
+func mirrorNEON(plus []float32, minus []float32, mean []float32, sigma []float32) bool
 
 //go:noescape
 func adamNEON(dst []float32, momentum []float32, energy []float32, slope []float32, stride []float32, rate float32)

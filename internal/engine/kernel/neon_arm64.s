@@ -43079,14 +43079,6 @@ while545:
 	WORD $0x6e28dca5 // fmul.4s v5, v5, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
-	WORD $0x6ea1f800 // fsqrt.4s v0, v0
-	WORD $0x6ea1f821 // fsqrt.4s v1, v1
-	WORD $0x6ea1f842 // fsqrt.4s v2, v2
-	WORD $0x6ea1f863 // fsqrt.4s v3, v3
-	WORD $0x6ea1f884 // fsqrt.4s v4, v4
-	WORD $0x6ea1f8a5 // fsqrt.4s v5, v5
-	WORD $0x6ea1f8c6 // fsqrt.4s v6, v6
-	WORD $0x6ea1f8e7 // fsqrt.4s v7, v7
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	FSTPQ (F4, F5), 128(R2)
@@ -43256,10 +43248,6 @@ while547:
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc42 // fmul.4s v2, v2, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
-	WORD $0x6ea1f800 // fsqrt.4s v0, v0
-	WORD $0x6ea1f821 // fsqrt.4s v1, v1
-	WORD $0x6ea1f842 // fsqrt.4s v2, v2
-	WORD $0x6ea1f863 // fsqrt.4s v3, v3
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	ADD $128, R2
@@ -43273,6 +43261,44 @@ done548:
 while549:
 	CMP $64, R1
 	BLT done550
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 128(R0), (F4, F5)
+	FLDPQ 160(R0), (F6, F7)
+	WORD $0x6ea1f800 // fsqrt.4s v0, v0
+	WORD $0x6ea1f821 // fsqrt.4s v1, v1
+	WORD $0x6ea1f842 // fsqrt.4s v2, v2
+	WORD $0x6ea1f863 // fsqrt.4s v3, v3
+	WORD $0x6ea1f884 // fsqrt.4s v4, v4
+	WORD $0x6ea1f8a5 // fsqrt.4s v5, v5
+	WORD $0x6ea1f8c6 // fsqrt.4s v6, v6
+	WORD $0x6ea1f8e7 // fsqrt.4s v7, v7
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	FLDPQ 192(R0), (F12, F13)
+	FLDPQ 224(R0), (F14, F15)
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V16.S4]
+	VAND V16.B16, V8.B16, V8.B16
+	VAND V16.B16, V9.B16, V9.B16
+	VAND V16.B16, V10.B16, V10.B16
+	VAND V16.B16, V11.B16, V11.B16
+	VAND V16.B16, V12.B16, V12.B16
+	VAND V16.B16, V13.B16, V13.B16
+	VAND V16.B16, V14.B16, V14.B16
+	VAND V16.B16, V15.B16, V15.B16
+	VEOR V8.B16, V0.B16, V0.B16
+	VEOR V9.B16, V1.B16, V1.B16
+	VEOR V10.B16, V2.B16, V2.B16
+	VEOR V11.B16, V3.B16, V3.B16
+	VEOR V12.B16, V4.B16, V4.B16
+	VEOR V13.B16, V5.B16, V5.B16
+	VEOR V14.B16, V6.B16, V6.B16
+	VEOR V15.B16, V7.B16, V7.B16
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 128(R0)
+	FSTPQ (F6, F7), 160(R0)
 	FLDPQ 64(R0), (F0, F1)
 	FLDPQ 96(R0), (F2, F3)
 	FLDPQ 192(R0), (F4, F5)
@@ -43591,13 +43617,6 @@ while549:
 	VFMLA V15.S4, V25.S4, V8.S4
 	VMOV V8.B16, V25.B16
 	FLDPQ 0(R0), (F8, F9)
-	FLDPQ 64(R0), (F10, F11)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V12.S4]
-	VAND V12.B16, V10.B16, V10.B16
-	VAND V12.B16, V11.B16, V11.B16
-	VEOR V10.B16, V8.B16, V8.B16
-	VEOR V11.B16, V9.B16, V9.B16
 	WORD $0x6e32dd0a // fmul.4s v10, v8, v18
 	WORD $0x6e33dd2b // fmul.4s v11, v9, v19
 	FSTPQ (F10, F11), 0(R0)
@@ -43605,13 +43624,6 @@ while549:
 	WORD $0x6e21dd21 // fmul.4s v1, v9, v1
 	FSTPQ (F0, F1), 64(R0)
 	FLDPQ 32(R0), (F0, F1)
-	FLDPQ 96(R0), (F8, F9)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V10.S4]
-	VAND V10.B16, V8.B16, V8.B16
-	VAND V10.B16, V9.B16, V9.B16
-	VEOR V8.B16, V0.B16, V0.B16
-	VEOR V9.B16, V1.B16, V1.B16
 	WORD $0x6e34dc08 // fmul.4s v8, v0, v20
 	WORD $0x6e35dc29 // fmul.4s v9, v1, v21
 	FSTPQ (F8, F9), 32(R0)
@@ -43619,13 +43631,6 @@ while549:
 	WORD $0x6e23dc21 // fmul.4s v1, v1, v3
 	FSTPQ (F0, F1), 96(R0)
 	FLDPQ 128(R0), (F0, F1)
-	FLDPQ 192(R0), (F2, F3)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V8.S4]
-	VAND V8.B16, V2.B16, V2.B16
-	VAND V8.B16, V3.B16, V3.B16
-	VEOR V2.B16, V0.B16, V0.B16
-	VEOR V3.B16, V1.B16, V1.B16
 	WORD $0x6e36dc02 // fmul.4s v2, v0, v22
 	WORD $0x6e37dc23 // fmul.4s v3, v1, v23
 	FSTPQ (F2, F3), 128(R0)
@@ -43633,13 +43638,6 @@ while549:
 	WORD $0x6e25dc21 // fmul.4s v1, v1, v5
 	FSTPQ (F0, F1), 192(R0)
 	FLDPQ 160(R0), (F0, F1)
-	FLDPQ 224(R0), (F2, F3)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V4.S4]
-	VAND V4.B16, V2.B16, V2.B16
-	VAND V4.B16, V3.B16, V3.B16
-	VEOR V2.B16, V0.B16, V0.B16
-	VEOR V3.B16, V1.B16, V1.B16
 	WORD $0x6e38dc02 // fmul.4s v2, v0, v24
 	WORD $0x6e39dc23 // fmul.4s v3, v1, v25
 	FSTPQ (F2, F3), 160(R0)
@@ -43655,6 +43653,26 @@ done550:
 while551:
 	CMP $32, R1
 	BLT done552
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x6ea1f800 // fsqrt.4s v0, v0
+	WORD $0x6ea1f821 // fsqrt.4s v1, v1
+	WORD $0x6ea1f842 // fsqrt.4s v2, v2
+	WORD $0x6ea1f863 // fsqrt.4s v3, v3
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V8.S4]
+	VAND V8.B16, V4.B16, V4.B16
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V6.B16, V6.B16
+	VAND V8.B16, V7.B16, V7.B16
+	VEOR V4.B16, V0.B16, V0.B16
+	VEOR V5.B16, V1.B16, V1.B16
+	VEOR V6.B16, V2.B16, V2.B16
+	VEOR V7.B16, V3.B16, V3.B16
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
 	FLDPQ 64(R0), (F0, F1)
 	FLDPQ 96(R0), (F2, F3)
 	VSHL $1, V0.S4, V0.S4
@@ -43823,13 +43841,6 @@ while551:
 	VFMLA V7.S4, V13.S4, V4.S4
 	VMOV V4.B16, V13.B16
 	FLDPQ 0(R0), (F4, F5)
-	FLDPQ 64(R0), (F6, F7)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V8.S4]
-	VAND V8.B16, V6.B16, V6.B16
-	VAND V8.B16, V7.B16, V7.B16
-	VEOR V6.B16, V4.B16, V4.B16
-	VEOR V7.B16, V5.B16, V5.B16
 	WORD $0x6e2adc86 // fmul.4s v6, v4, v10
 	WORD $0x6e2bdca7 // fmul.4s v7, v5, v11
 	FSTPQ (F6, F7), 0(R0)
@@ -43837,13 +43848,6 @@ while551:
 	WORD $0x6e21dca1 // fmul.4s v1, v5, v1
 	FSTPQ (F0, F1), 64(R0)
 	FLDPQ 32(R0), (F0, F1)
-	FLDPQ 96(R0), (F4, F5)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V6.S4]
-	VAND V6.B16, V4.B16, V4.B16
-	VAND V6.B16, V5.B16, V5.B16
-	VEOR V4.B16, V0.B16, V0.B16
-	VEOR V5.B16, V1.B16, V1.B16
 	WORD $0x6e2cdc04 // fmul.4s v4, v0, v12
 	WORD $0x6e2ddc25 // fmul.4s v5, v1, v13
 	FSTPQ (F4, F5), 32(R0)
@@ -44359,10 +44363,6 @@ while555:
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc42 // fmul.4s v2, v2, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
-	WORD $0x6ea1f800 // fsqrt.4s v0, v0
-	WORD $0x6ea1f821 // fsqrt.4s v1, v1
-	WORD $0x6ea1f842 // fsqrt.4s v2, v2
-	WORD $0x6ea1f863 // fsqrt.4s v3, v3
 	FSTPQ (F0, F1), 0(R2)
 	FSTPQ (F2, F3), 32(R2)
 	ADD $128, R2
@@ -44376,6 +44376,26 @@ done556:
 while557:
 	CMP $32, R1
 	BLT done558
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	WORD $0x6ea1f800 // fsqrt.4s v0, v0
+	WORD $0x6ea1f821 // fsqrt.4s v1, v1
+	WORD $0x6ea1f842 // fsqrt.4s v2, v2
+	WORD $0x6ea1f863 // fsqrt.4s v3, v3
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V8.S4]
+	VAND V8.B16, V4.B16, V4.B16
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V6.B16, V6.B16
+	VAND V8.B16, V7.B16, V7.B16
+	VEOR V4.B16, V0.B16, V0.B16
+	VEOR V5.B16, V1.B16, V1.B16
+	VEOR V6.B16, V2.B16, V2.B16
+	VEOR V7.B16, V3.B16, V3.B16
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
 	FLDPQ 64(R0), (F0, F1)
 	FLDPQ 96(R0), (F2, F3)
 	VSHL $1, V0.S4, V0.S4
@@ -44544,13 +44564,6 @@ while557:
 	VFMLA V7.S4, V13.S4, V4.S4
 	VMOV V4.B16, V13.B16
 	FLDPQ 0(R0), (F4, F5)
-	FLDPQ 64(R0), (F6, F7)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V8.S4]
-	VAND V8.B16, V6.B16, V6.B16
-	VAND V8.B16, V7.B16, V7.B16
-	VEOR V6.B16, V4.B16, V4.B16
-	VEOR V7.B16, V5.B16, V5.B16
 	WORD $0x6e2adc86 // fmul.4s v6, v4, v10
 	WORD $0x6e2bdca7 // fmul.4s v7, v5, v11
 	FSTPQ (F6, F7), 0(R0)
@@ -44558,13 +44571,6 @@ while557:
 	WORD $0x6e21dca1 // fmul.4s v1, v5, v1
 	FSTPQ (F0, F1), 64(R0)
 	FLDPQ 32(R0), (F0, F1)
-	FLDPQ 96(R0), (F4, F5)
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V6.S4]
-	VAND V6.B16, V4.B16, V4.B16
-	VAND V6.B16, V5.B16, V5.B16
-	VEOR V4.B16, V0.B16, V0.B16
-	VEOR V5.B16, V1.B16, V1.B16
 	WORD $0x6e2cdc04 // fmul.4s v4, v0, v12
 	WORD $0x6e2ddc25 // fmul.4s v5, v1, v13
 	FSTPQ (F4, F5), 32(R0)
@@ -44746,6 +44752,76 @@ while565:
 done566:
 	RET
 
+TEXT ·mirrorNEON(SB), NOSPLIT, $0-97
+	MOVD plus_base+0(FP), R0
+	MOVD minus_base+24(FP), R1
+	MOVD mean_base+48(FP), R2
+	MOVD sigma_base+72(FP), R3
+	VMOVI $0, V0.B16
+	WORD $0x4e20f401 // fmax.4s v1, v0, v0
+	WORD $0x4e21e421 // fcmeq.4s v1, v1, v1
+	WORD $0x6e205821 // not.16b v1, v1
+	WORD $0x4e20f400 // fmax.4s v0, v0, v0
+	WORD $0x4e20e400 // fcmeq.4s v0, v0, v0
+	WORD $0x6e205800 // not.16b v0, v0
+	MOVD plus_len+8(FP), R4
+
+while567:
+	CMP $16, R4
+	BLT done568
+	FLDPQ 0(R2), (F2, F3)
+	FLDPQ 32(R2), (F4, F5)
+	FLDPQ 0(R3), (F6, F7)
+	FLDPQ 32(R3), (F8, F9)
+	FLDPQ 0(R0), (F10, F11)
+	FLDPQ 32(R0), (F12, F13)
+	WORD $0x6e2adcc6 // fmul.4s v6, v6, v10
+	WORD $0x6e2bdce7 // fmul.4s v7, v7, v11
+	WORD $0x6e2cdd08 // fmul.4s v8, v8, v12
+	WORD $0x6e2ddd29 // fmul.4s v9, v9, v13
+	WORD $0x4e26d44a // fadd.4s v10, v2, v6
+	WORD $0x4e27d46b // fadd.4s v11, v3, v7
+	WORD $0x4e28d48c // fadd.4s v12, v4, v8
+	WORD $0x4e29d4ad // fadd.4s v13, v5, v9
+	WORD $0x4ea6d442 // fsub.4s v2, v2, v6
+	WORD $0x4ea7d463 // fsub.4s v3, v3, v7
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea9d4a5 // fsub.4s v5, v5, v9
+	FSTPQ (F10, F11), 0(R0)
+	FSTPQ (F12, F13), 32(R0)
+	FSTPQ (F2, F3), 0(R1)
+	FSTPQ (F4, F5), 32(R1)
+	WORD $0x4e22f542 // fmax.4s v2, v10, v2
+	WORD $0x4e22e442 // fcmeq.4s v2, v2, v2
+	WORD $0x6e205842 // not.16b v2, v2
+	WORD $0x4e23f563 // fmax.4s v3, v11, v3
+	WORD $0x4e23e463 // fcmeq.4s v3, v3, v3
+	WORD $0x6e205863 // not.16b v3, v3
+	WORD $0x4e24f584 // fmax.4s v4, v12, v4
+	WORD $0x4e24e484 // fcmeq.4s v4, v4, v4
+	WORD $0x6e205884 // not.16b v4, v4
+	WORD $0x4e25f5a5 // fmax.4s v5, v13, v5
+	WORD $0x4e25e4a5 // fcmeq.4s v5, v5, v5
+	WORD $0x6e2058a5 // not.16b v5, v5
+	VORR V2.B16, V1.B16, V1.B16
+	VORR V3.B16, V0.B16, V0.B16
+	VORR V4.B16, V1.B16, V1.B16
+	VORR V5.B16, V0.B16, V0.B16
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-16, R4
+	B while567
+
+done568:
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	MOVB R0, ret+96(FP)
+	RET
+
 TEXT ·adamNEON(SB), NOSPLIT, $0-124
 	MOVD dst_base+0(FP), R0
 	MOVD momentum_base+24(FP), R1
@@ -44756,9 +44832,9 @@ TEXT ·adamNEON(SB), NOSPLIT, $0-124
 	VDUP R5, V0.S4
 	MOVD dst_len+8(FP), R5
 
-while567:
+while569:
 	CMP $8, R5
-	BLT done568
+	BLT done570
 	FLDPQ 0(R3), (F1, F2)
 	ADD $32, R3
 	FLDPQ 0(R1), (F3, F4)
@@ -44813,9 +44889,9 @@ while567:
 	ADD $32, R1
 	ADD $32, R2
 	ADD $-8, R5
-	B while567
+	B while569
 
-done568:
+done570:
 	RET
 
 TEXT ·interpretNEON(SB), NOSPLIT, $0-88
@@ -44862,10 +44938,10 @@ TEXT ·interpretNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again569
+	BNE again571
 	RET
 
-again569:
+again571:
 	MOVD R14, R15
 	ADD $32, R11
 	MOVW 0(R15), R0
@@ -44886,7 +44962,7 @@ TEXT interpretneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again570
+	BNE again572
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -44894,7 +44970,7 @@ TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again570:
+again572:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -53845,7 +53921,7 @@ TEXT interpretneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop571:
+loop573:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -53895,7 +53971,7 @@ loop571:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual572
+	BEQ usual574
 	MOVD $constants<>+432(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -54340,7 +54416,7 @@ loop571:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual572:
+usual574:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -54367,7 +54443,7 @@ usual572:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop571
+	BNE loop573
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -54397,7 +54473,7 @@ TEXT interpretneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop573:
+loop575:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -54697,7 +54773,7 @@ loop573:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual574
+	BEQ usual576
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -54715,7 +54791,7 @@ loop573:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual574:
+usual576:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -54781,7 +54857,7 @@ usual574:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop573
+	BNE loop575
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -54811,7 +54887,7 @@ TEXT interpretneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop575:
+loop577:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -54970,7 +55046,7 @@ loop575:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop575
+	BNE loop577
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -55406,7 +55482,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop576:
+loop578:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -55698,7 +55774,7 @@ loop576:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual577
+	BEQ usual579
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -55716,7 +55792,7 @@ loop576:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual577:
+usual579:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55734,7 +55810,7 @@ usual577:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual578
+	BEQ usual580
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -55752,7 +55828,7 @@ usual577:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual578:
+usual580:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55770,7 +55846,7 @@ usual578:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual579
+	BEQ usual581
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -55788,7 +55864,7 @@ usual578:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual579:
+usual581:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55806,7 +55882,7 @@ usual579:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual580
+	BEQ usual582
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -55824,7 +55900,7 @@ usual579:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual580:
+usual582:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -55847,7 +55923,7 @@ usual580:
 	FSTPQ (F6, F7), 96(R0)
 	ADD $128, R0
 	SUBS $4, R1
-	BNE loop576
+	BNE loop578
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -56455,7 +56531,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop581:
+loop583:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -56599,7 +56675,7 @@ loop581:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual582
+	BEQ usual584
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -56711,13 +56787,13 @@ loop581:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual582:
+usual584:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual583
+	BEQ usual585
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -56829,12 +56905,12 @@ usual582:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual583:
+usual585:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop581
+	BNE loop583
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -56855,526 +56931,6 @@ TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
 	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual584
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual584:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
-	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
-	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
-	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V30.B16
-	VMOV V0.B16, V31.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual585
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual585:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
-	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
-	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V28.B16
-	VMOV V0.B16, V29.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57573,10 +57129,10 @@ usual585:
 usual586:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
-	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
-	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
+	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
+	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
+	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
+	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -57623,18 +57179,18 @@ usual586:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
-	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
+	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
+	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V26.B16
-	VMOV V0.B16, V27.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57833,10 +57389,10 @@ usual586:
 usual587:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
-	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
-	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
+	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
+	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -57883,18 +57439,18 @@ usual587:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
-	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
+	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
+	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V24.B16
-	VMOV V0.B16, V25.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58093,10 +57649,10 @@ usual587:
 usual588:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
-	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
-	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
+	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
+	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58143,18 +57699,18 @@ usual588:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
-	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
+	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
+	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V22.B16
-	VMOV V0.B16, V23.B16
+	VMOV V1.B16, V26.B16
+	VMOV V0.B16, V27.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58353,10 +57909,10 @@ usual588:
 usual589:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
-	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
-	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
+	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58403,18 +57959,18 @@ usual589:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
-	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
+	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V20.B16
-	VMOV V0.B16, V21.B16
+	VMOV V1.B16, V24.B16
+	VMOV V0.B16, V25.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58613,10 +58169,10 @@ usual589:
 usual590:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
-	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
-	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
+	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58663,18 +58219,18 @@ usual590:
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
-	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
+	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V18.B16
-	VMOV V0.B16, V19.B16
+	VMOV V1.B16, V22.B16
+	VMOV V0.B16, V23.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d601 // fadd.4s v1, v16, v0
-	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58873,6 +58429,526 @@ usual590:
 usual591:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
+	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
+	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V20.B16
+	VMOV V0.B16, V21.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual592
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual592:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
+	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
+	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d601 // fadd.4s v1, v16, v0
+	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual593
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual593:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d601 // fadd.4s v1, v16, v0
 	WORD $0x4e20d620 // fadd.4s v0, v17, v0
 	WORD $0x6e21fe01 // fdiv.4s v1, v16, v1
@@ -58950,7 +59026,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop592:
+loop594:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -59033,7 +59109,7 @@ loop592:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual593
+	BEQ usual595
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -59726,13 +59802,13 @@ loop592:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual593:
+usual595:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual594
+	BEQ usual596
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -60425,7 +60501,7 @@ usual593:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual594:
+usual596:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -60554,7 +60630,7 @@ usual594:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop592
+	BNE loop594
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -60582,7 +60658,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop595:
+loop597:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -60677,7 +60753,7 @@ loop595:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual596
+	BEQ usual598
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -61370,13 +61446,13 @@ loop595:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual596:
+usual598:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual597
+	BEQ usual599
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -62069,7 +62145,7 @@ usual596:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual597:
+usual599:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -62200,7 +62276,7 @@ usual597:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop595
+	BNE loop597
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -67887,10 +67963,10 @@ TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretFewneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again598
+	BNE again600
 	RET
 
-again598:
+again600:
 	MOVD R14, R15
 	ADD $8, R11
 	MOVW 0(R15), R0
@@ -67911,7 +67987,7 @@ TEXT interpretFewneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again599
+	BNE again601
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -67919,7 +67995,7 @@ TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again599:
+again601:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -71440,7 +71516,7 @@ TEXT interpretFewneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop600:
+loop602:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -71490,7 +71566,7 @@ loop600:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual601
+	BEQ usual603
 	MOVD $constants<>+432(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -71935,7 +72011,7 @@ loop600:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual601:
+usual603:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -71962,7 +72038,7 @@ usual601:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop600
+	BNE loop602
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -71980,7 +72056,7 @@ TEXT interpretFewneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop602:
+loop604:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -72280,7 +72356,7 @@ loop602:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual603
+	BEQ usual605
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -72298,7 +72374,7 @@ loop602:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual603:
+usual605:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -72364,7 +72440,7 @@ usual603:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop602
+	BNE loop604
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -72382,7 +72458,7 @@ TEXT interpretFewneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop604:
+loop606:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -72541,7 +72617,7 @@ loop604:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop604
+	BNE loop606
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -72703,7 +72779,7 @@ TEXT interpretFewneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop605:
+loop607:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+84(SB), R2
@@ -72869,7 +72945,7 @@ loop605:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual606
+	BEQ usual608
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V6.S4, V5.S4
@@ -72887,7 +72963,7 @@ loop605:
 	VSUB V5.S4, V6.S4, V6.S4
 	VSUB V4.S4, V7.S4, V7.S4
 
-usual606:
+usual608:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD $constants<>+96(SB), R2
@@ -72905,7 +72981,7 @@ usual606:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual607
+	BEQ usual609
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V8.S4, V5.S4
@@ -72923,7 +72999,7 @@ usual606:
 	VSUB V5.S4, V8.S4, V8.S4
 	VSUB V4.S4, V9.S4, V9.S4
 
-usual607:
+usual609:
 	VSHL $23, V6.S4, V4.S4
 	VSHL $23, V7.S4, V5.S4
 	VSHL $23, V8.S4, V6.S4
@@ -72936,7 +73012,7 @@ usual607:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop605
+	BNE loop607
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -73103,7 +73179,7 @@ TEXT interpretFewneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop608:
+loop610:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -73247,7 +73323,7 @@ loop608:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual609
+	BEQ usual611
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -73359,13 +73435,13 @@ loop608:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual609:
+usual611:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual610
+	BEQ usual612
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -73477,12 +73553,12 @@ usual609:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual610:
+usual612:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop608
+	BNE loop610
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -73580,7 +73656,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual611
+	BEQ usual613
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -73692,7 +73768,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual611:
+usual613:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -73840,7 +73916,7 @@ usual611:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual612
+	BEQ usual614
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -73952,7 +74028,7 @@ usual611:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual612:
+usual614:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -74026,7 +74102,7 @@ TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop613:
+loop615:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -74109,7 +74185,7 @@ loop613:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual614
+	BEQ usual616
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -74802,13 +74878,13 @@ loop613:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual614:
+usual616:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual615
+	BEQ usual617
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -75501,7 +75577,7 @@ usual614:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual615:
+usual617:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -75630,7 +75706,7 @@ usual615:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop613
+	BNE loop615
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -75646,7 +75722,7 @@ TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop616:
+loop618:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+188(SB), R2
@@ -75741,7 +75817,7 @@ loop616:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual617
+	BEQ usual619
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -76434,13 +76510,13 @@ loop616:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual617:
+usual619:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual618
+	BEQ usual620
 	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -77133,7 +77209,7 @@ usual617:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual618:
+usual620:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -77264,7 +77340,7 @@ usual618:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop616
+	BNE loop618
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15

@@ -71,6 +71,17 @@ func (s *Set) Perturb(dst, mean, sigma []float32, a float32) {
 	combine(s.perturb, perturbGo, dst, mean, sigma, a)
 }
 
+// Mirror takes noise in plus, and sets plus and minus as [Set.Perturb] does for a = 1 and a = -1.
+// It reports whether they then hold a NaN.
+func (s *Set) Mirror(plus, minus, mean, sigma []float32) (nan bool) {
+	minus, mean, sigma = minus[:len(plus)], mean[:len(plus)], sigma[:len(plus)]
+	for n := stripes(len(plus)); n > 0; n = stripes(len(plus)) {
+		nan = s.mirror(plus[:n], minus, mean, sigma) || nan
+		plus, minus, mean, sigma = plus[n:], minus[n:], mean[n:], sigma[n:]
+	}
+	return mirrorGo(plus, minus, mean, sigma) || nan
+}
+
 // Clamp moves each value of dst into its bounds.
 func (s *Set) Clamp(dst, lower, upper []float32) {
 	combine(s.clamp, clampGo, dst, lower, upper, 0)

@@ -39,6 +39,7 @@ type Set struct {
 	addProduct  combineFunc
 	perturb     combineFunc
 	clamp       combineFunc
+	mirror      mirrorFunc
 	adam        adamFunc
 }
 

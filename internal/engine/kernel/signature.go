@@ -148,6 +148,7 @@ type (
 	normalBlockFunc func(key0, key1, stream, counter uint32) [stripe]float32
 	combineFunc     func(dst, x, y []float32, a float32)
 	adamFunc        func(dst, momentum, energy, slope, stride []float32, rate float32)
+	mirrorFunc      func(plus, minus, mean, sigma []float32) bool
 )
 
 const stripe = 32

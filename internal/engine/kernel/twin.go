@@ -21,7 +21,7 @@ func Plain(lanes int) *Set {
 		Dot: dotGo, Band: t.band, Cross: t.cross, Copy: t.copy, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
-		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, clamp: clampGo, adam: adamGo,
+		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, mirror: mirrorGo, clamp: clampGo, adam: adamGo,
 	}
 	for f := range scalar.Count {
 		if f.Arity() == 1 {

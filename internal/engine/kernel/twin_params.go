@@ -42,6 +42,14 @@ func perturbGo(dst, mean, sigma []float32, a float32) {
 	}
 }
 
+func mirrorGo(plus, minus, mean, sigma []float32) bool {
+	for i, z := range plus {
+		step := float32(sigma[i] * z)
+		plus[i], minus[i] = mean[i]+step, mean[i]-step
+	}
+	return hasNaNGo(plus) || hasNaNGo(minus[:len(plus)])
+}
+
 func clampGo(dst, lower, upper []float32, _ float32) {
 	for i := range dst {
 		dst[i] = min(upper[i], max(lower[i], dst[i]))

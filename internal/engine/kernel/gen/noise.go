@@ -3,7 +3,7 @@ package main
 import "math"
 
 // normal makes three passes, whose chains are short enough to overlap. The first leaves random bits in dst: a stripe has sixteen
-// first words, and then their second words. The next turns the first words into radii, and the last the pairs into normal values.
+// first words, and then their second words. The next turns the first words into squared radii, and the last the pairs into normal values.
 // Each pass takes so many stripes at a time, in falling order down to one.
 func (m *machine) normal(dst, n gpr, stripes ...int) {
 	var p gpr
@@ -44,14 +44,15 @@ func (m *machine) normal(dst, n gpr, stripes ...int) {
 		store(0, exponent) // which has no registers to wait in
 		log := m.smallLog1p(m.sub(fraction, m.num(1)))
 		m.update(log, opAccumulate, load(0, ways), m.num(math.Ln2))
-		store(0, m.apply(opSqrt, m.mul(log, m.num(-2))))
+		store(0, m.mul(log, m.num(-2)))
 	})
 	pass(func(ways int) {
+		store(0, m.apply(opXor, m.apply(opSqrt, load(0, ways)), m.apply(opAnd, load(1, ways), m.bits(signBit))))
 		angle := m.mul(m.apply(opToFloat, m.shifted(opShiftLeft, load(1, ways), 1)), m.num(math.Pi*0x1p-32))
 		square := m.mul(angle, angle)
 		sin, cos := m.smallSin(angle, square), m.smallCos(square)
 		for i := range sin {
-			radius := m.apply(opXor, m.get(place(0, i)), m.apply(opAnd, m.get(place(1, i)), m.bits(signBit)))
+			radius := m.get(place(0, i))
 			m.storeN(place(0, i), m.mul(radius, cos[i:i+1]))
 			m.storeN(place(1, i), m.mul(radius, sin[i:i+1]))
 		}

@@ -10,7 +10,25 @@ func (m *machine) params() string {
 		m.combine("addProduct", func(dst, x, y, a vec) vec { return m.add(dst, m.mul(m.mul(a, x), y)) }) +
 		m.combine("perturb", func(dst, mean, sigma, a vec) vec { return m.add(mean, m.mul(m.mul(a, sigma), dst)) }) +
 		m.combine("clamp", func(dst, lower, upper, _ vec) vec { return m.apply(opMin, upper, m.apply(opMax, lower, dst)) }) +
+		m.field("mirror", "mirrorFunc", m.mirror) +
 		m.field("adam", "adamFunc", m.adam)
+}
+
+func (m *machine) mirror() {
+	plus, minus, mean, sigma, ways := m.arg("plus"), m.arg("minus"), m.arg("mean"), m.arg("sigma"), m.sixteen()
+	zero := m.zeros(1)
+	found := m.apply(opUnordered, zero, zero)
+	m.while(m.length("plus"), 16, func() {
+		centre, step := m.loadN(at(mean), ways), m.mul(m.loadN(at(sigma), ways), m.loadN(at(plus), ways))
+		above, below := m.add(centre, step), m.sub(centre, step)
+		m.storeN(at(plus), above)
+		m.storeN(at(minus), below)
+		for _, mask := range m.apply(opUnordered, above, below) {
+			m.update(found, opEither, found, vec{mask})
+		}
+		m.advance(ways, plus, minus, mean, sigma)
+	})
+	m.returnAny(found[0])
 }
 
 func (m *machine) adam() {
