@@ -2,8 +2,8 @@
 # Tests the GPU back end with no card, on the stand-in driver in internal/standin.
 #
 #	gpu/test.sh                     every check
-#	gpu/test.sh quick               the same, on a quarter of the models
-#	gpu/test.sh install             the toolkits alone
+#	gpu/test.sh quick               CUDA 12 alone, a quarter of the models, and no C library
+#	gpu/test.sh install             the toolkit that quick needs
 #	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
 #	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
 #
@@ -103,15 +103,17 @@ check() {
 	step "Tests"
 	go_test "$@" ./gpu/...
 
-	step "The command, with CUDA 13"
+	step "The command"
+	check_command
+}
+
+check_cuda13() {
+	step "The command and the C library, with CUDA 13"
 	use 13
 	check_command
-
-	step "The C library"
 	go build -tags cuda -buildmode=c-shared -o "$scratch/libnograd.so" ./cmd/libnograd
 	g++ -x c -Icmd/libnograd gpu/testdata/card.c -L"$scratch" -lnograd -Wl,-rpath,"$scratch" -Wl,--allow-shlib-undefined -o "$scratch/card"
 	LD_PRELOAD=$standin "$scratch/card"
-	step "The GPU checks passed"
 }
 
 bundle() {
@@ -133,6 +135,7 @@ case ${1:-check},$# in
 check,0)
 	cd "$checkout"
 	check
+	check_cuda13
 	;;
 quick,1)
 	cd "$checkout"
@@ -140,7 +143,6 @@ quick,1)
 	;;
 install,1)
 	use 12
-	use 13
 	;;
 test,*)
 	use "${CUDA:-12}"
