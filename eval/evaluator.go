@@ -9,6 +9,9 @@ import (
 
 // An Evaluator computes the losses of populations. It is safe for concurrent
 // use, and stays usable after a call fails, unless that is with [ErrBroken].
+//
+// One whose losses depend on [Batch.Seed] should say so with a method Noisy() bool, as [Pool] does.
+// A search then judges its result on fresh seeds.
 type Evaluator interface {
 	// Dim returns the length of a parameter vector.
 	Dim() int

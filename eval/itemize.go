@@ -11,17 +11,17 @@ import (
 type Itemizer interface {
 	Evaluator
 
-	// Itemizes returns why this loss has none for each sample, or nil.
-	Itemizes() error
+	// CheckSampleLosses returns why this loss has none for each sample, or nil.
+	CheckSampleLosses() error
 
 	// SampleLosses stores in dst[i*n+k] the loss of member i on sample k alone, of the batch's n. That includes
 	// the scale and the penalties, so its mean over the samples is what Evaluate gives.
 	SampleLosses(ctx context.Context, population Population, batch Batch, dst []float64) error
 }
 
-// Itemizes implements [Itemizer].
-func (p *Pool) Itemizes() error {
-	return cmp.Or(check.Itemizes(p.problem.loss.Averages, p.Noisy()), p.problem.checkBatch(nil))
+// CheckSampleLosses implements [Itemizer].
+func (p *Pool) CheckSampleLosses() error {
+	return cmp.Or(check.SampleLosses(p.problem.loss.Averages, p.Noisy()), p.problem.checkBatch(nil))
 }
 
 // SampleLosses implements [Itemizer].
@@ -29,7 +29,7 @@ func (p *Pool) SampleLosses(ctx context.Context, population Population, batch Ba
 	n := cmp.Or(len(batch.Samples), p.Samples())
 	check.Length("a member", population.Dim(), p.Dim())
 	check.Length("dst", len(dst), population.Len()*n)
-	if err := cmp.Or(p.Itemizes(), p.problem.checkBatch(batch.Samples)); err != nil {
+	if err := cmp.Or(p.CheckSampleLosses(), p.problem.checkBatch(batch.Samples)); err != nil {
 		return err
 	}
 	if err := p.crew.Reserve(ctx); err != nil {

@@ -25,9 +25,9 @@ const itemsPerWorker = 16
 // population is shared out by member and a small one by sample, so that one
 // vector uses every core too, unless the loss has averages. Concurrent calls take turns.
 //
-// Where samples are too few to fill the processor's vectors, several members share those.
-// A call allocates nothing, unless its batch is larger than any before it, or the first so small
-// that it takes more memory for speed: see docs/memory.md.
+// Where samples are too few to fill the processor's registers, several members share those.
+// A call allocates nothing, unless its batch is larger than any before it. The first call with a
+// very small batch may also reserve memory, to gain speed: see docs/memory.md.
 type Pool struct {
 	problem *Problem
 	crew    *crew.Crew

@@ -103,9 +103,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, ba
 	return frozen{e, e.main}.Evaluate(ctx, population, batch, losses)
 }
 
-// Itemizes implements [eval.Itemizer].
-func (e *Evaluator) Itemizes() error {
-	return cmp.Or(check.Itemizes(e.main.plan.Loss.Averages, e.Noisy()), e.checkBatch(nil))
+// CheckSampleLosses implements [eval.Itemizer].
+func (e *Evaluator) CheckSampleLosses() error {
+	return cmp.Or(check.SampleLosses(e.main.plan.Loss.Averages, e.Noisy()), e.checkBatch(nil))
 }
 
 // SampleLosses implements [eval.Itemizer].

@@ -40,7 +40,7 @@ func (f frozen) Evaluate(ctx context.Context, population eval.Population, batch 
 
 func (f frozen) SampleLosses(ctx context.Context, population eval.Population, batch eval.Batch, dst []float64) error {
 	check.Length("dst", len(dst), population.Len()*cmp.Or(len(batch.Samples), f.Samples()))
-	if err := f.Itemizes(); err != nil {
+	if err := f.CheckSampleLosses(); err != nil {
 		return err
 	}
 	return f.submit(work{ctx: ctx, population: population, items: dst}, batch)

@@ -60,6 +60,7 @@ type Options struct {
 }
 
 // BatchSize returns the samples in each evaluation, for data of that many.
+// The default of nodes differs: see [Options.BatchSizeFor].
 func (o Options) BatchSize(samples int) int {
 	switch {
 	case o.Batch > 0:

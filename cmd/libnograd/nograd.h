@@ -45,18 +45,16 @@ int nograd_get(nograd_handle handle, nograd_array *field, int64_t bytes);
 
 /* These make a handle. Options are a JSON object, or NULL. Samples of float32 or uint8 are not copied: keep
  * them, unchanged, until the handle and its jobs are freed. All other arrays are copied. */
-#define NOGRAD_MAKES const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made
-
-int nograd_model(NOGRAD_MAKES);
-int nograd_problem(nograd_handle model, NOGRAD_MAKES);
-int nograd_strategy(NOGRAD_MAKES);
+int nograd_model(const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_problem(nograd_handle model, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_strategy(const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 
 /* These make a job, which works in the background. With no problem, a search or a sampler asks the caller for its losses. */
-int nograd_search(nograd_handle problem, NOGRAD_MAKES);
-int nograd_sample(nograd_handle problem, NOGRAD_MAKES);
-int nograd_resume(nograd_handle problem, NOGRAD_MAKES);
-int nograd_open(nograd_handle model, NOGRAD_MAKES);
-int nograd_predict(nograd_handle model_problem_or_run, NOGRAD_MAKES);
+int nograd_search(nograd_handle problem, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_sample(nograd_handle problem, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_resume(nograd_handle problem, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_open(nograd_handle model, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_predict(nograd_handle model_problem_or_run, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 
 enum { NOGRAD_RUNNING, NOGRAD_ASKING, NOGRAD_DONE };
 
@@ -69,7 +67,8 @@ int nograd_cancel(nograd_handle job);
 /* Gives a strategy, or a job that is asking, the losses of its field "population". */
 int nograd_tell(nograd_handle handle, const double *losses, int64_t members);
 
-/* One vector's loss, on the calling thread, with no allocation. A batch lists samples, or is NULL for all. The seed is a simulator's. */
+/* One vector's loss, on the calling thread, with no allocation. A batch lists samples, or is NULL for all.
+ * The seed is a simulator's; nograd_loss uses the problem's own. */
 int nograd_loss(nograd_handle problem, const float *params, int64_t length, double *loss);
 int nograd_batch_loss(nograd_handle problem, const float *params, int64_t length, const int64_t *batch, int64_t samples, uint64_t seed, double *loss);
 

@@ -115,7 +115,7 @@ func (o predictOptions) prepare(r *Request) (p run.Prediction, noise ensemble.No
 		noise, err = folder.Noise()
 	}
 	if err == nil {
-		p, err = folder.Prediction(s)
+		p, err = folder.Prepare(s)
 	}
 	return p, noise, err
 }
@@ -144,5 +144,5 @@ func (o predictOptions) withVectors(r *Request, s run.Source, m *model) (p run.P
 	for i, vector := range theirs {
 		copy(vectors.Row(i), m.in(vectors.Row(i), vector))
 	}
-	return s.Prediction(m.Model, vectors)
+	return s.Prepare(m.Model, vectors)
 }

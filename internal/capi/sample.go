@@ -75,7 +75,7 @@ func Sample(r *Request) (object, error) {
 			return nil, err
 		}
 		if !o.Posterior && o.Beta == 0 {
-			j.note(spell(run.Aimless.Explain()))
+			j.note(spell(run.Aimless.Err()))
 		}
 		return j.sample(chains, p.model, path, theirs), nil
 	})
@@ -99,7 +99,7 @@ func (j *job) sample(chains *run.Chains, m *model, path string, start []float32)
 func (j *job) doubt(s run.ChainSummary) {
 	j.warn(s.Doubts...)
 	if s.Warning != "" {
-		j.note(fmt.Sprintf("warning: %s; %s", s.Warning, spell(cmp.Or(s.Advice, run.MoreSteps).Explain())))
+		j.note(fmt.Sprintf("warning: %s; %s", s.Warning, spell(cmp.Or(s.Advice, run.MoreSteps).Err())))
 	}
 }
 

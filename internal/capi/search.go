@@ -107,7 +107,7 @@ func (j *job) search(s *run.Search, m *model, path string, start []float32) *job
 
 func (j *job) warn(advice ...run.Advice) {
 	for _, a := range advice {
-		j.note("warning: " + spell(a.Explain()))
+		j.note("warning: " + spell(a.Err()))
 	}
 }
 
@@ -140,7 +140,7 @@ func searchFunction(r *Request, o searchOptions) (object, error) {
 	}
 	return j.start(func(ctx context.Context) error {
 		result, err := search.Run(ctx, host{j, len(start)}, strategy, options)
-		summary := run.Summarize(result)
+		summary := run.SummarizeSearch(result)
 		j.set("kind", run.Searching)
 		j.set("summary", summary)
 		j.set("best", floatArray(result.Best, len(result.Best)))

@@ -9,8 +9,8 @@ import (
 // ErrNoOutputs is the answer of every back end that is asked for a simulator's outputs.
 var ErrNoOutputs = errors.New("a simulator has episodes, not outputs; make a problem of the model's Policy")
 
-// Itemizes returns why such a loss has none for each sample, or nil.
-func Itemizes(averages, noisy bool) error {
+// SampleLosses returns why such a loss has none for each sample, or nil.
+func SampleLosses(averages, noisy bool) error {
 	switch {
 	case averages:
 		return errors.New("a loss with average has none for each sample")

@@ -92,7 +92,7 @@ func (c *predictCommand) load(con *console) (p prediction, err error) {
 	if p.earlier != nil && c.Params == p.earlier.Result() {
 		p.doubt = p.earlier.Doubt()
 	}
-	if p.Prediction, err = source.Prediction(whole, vectors); err != nil {
+	if p.Prediction, err = source.Prepare(whole, vectors); err != nil {
 		return p, err
 	}
 	p.model = run.Model{Model: p.Problem.Model(), Name: whole.Name}

@@ -134,17 +134,17 @@ func (s *session) sample(ctx context.Context, r *run.Chains) error {
 		return err
 	}
 	if s.aimless {
-		s.con.note("%s", withFlags(run.Aimless.Explain()))
+		s.con.note("%s", withFlags(run.Aimless.Err()))
 	}
 	for _, doubt := range summary.Doubts {
-		s.con.note("warning: %s", withFlags(doubt.Explain()))
+		s.con.note("warning: %s", withFlags(doubt.Err()))
 	}
 	if judge := "judging by the loss, "; summary.Warning != "" {
 		if strings.Contains(summary.Warning, "predict") {
 			judge = ""
 		}
 		s.con.note("warning: %s%s; see %s, and %s",
-			judge, summary.Warning, filepath.Join(s.path, run.TraceFile), withFlags(cmp.Or(summary.Advice, run.MoreSteps).Explain()))
+			judge, summary.Warning, filepath.Join(s.path, run.TraceFile), withFlags(cmp.Or(summary.Advice, run.MoreSteps).Err()))
 	}
 	if s.samples > 0 && 2*summary.SamplesPerMove > float64(s.samples) {
 		s.con.note("warning: --minibatch has saved nothing, since a move took over half of the samples; leave it out, or take a smaller --step")

@@ -152,7 +152,7 @@ func (s *session) search(ctx context.Context, r *run.Search) error {
 		return err
 	}
 	for _, warning := range summary.Warnings {
-		s.con.note("warning: %s", withFlags(warning.Explain()))
+		s.con.note("warning: %s", withFlags(warning.Err()))
 	}
 	s.noteUnchanged(summary.Unchanged)
 	return nil

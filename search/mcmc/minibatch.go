@@ -48,7 +48,7 @@ func (w *walkers) attachItemizer() error {
 	if w.itemizer, ok = w.evaluator.(eval.Itemizer); !ok {
 		return option.Errorf("{Minibatch} needs each sample's loss, which only a pool on this machine's CPU gives")
 	}
-	if err := w.itemizer.Itemizes(); err != nil {
+	if err := w.itemizer.CheckSampleLosses(); err != nil {
 		return option.Errorf("{Minibatch} cannot serve here: %v", err)
 	}
 	if w.fixed = nil; w.itemizer.Samples() > fixedSamples {

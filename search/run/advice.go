@@ -54,8 +54,8 @@ var adviceTexts = map[Advice]string{
 	NeedsPrior:   "start again with a {PriorStd}: with no prior the chains can drift for ever, so more steps will not help",
 }
 
-// Explain returns the advice in words, as a [dataset.OptionError].
-func (a Advice) Explain() error {
+// Err returns the advice in words, as a [dataset.OptionError].
+func (a Advice) Err() error {
 	if text, ok := adviceTexts[a]; ok {
 		return option.Errorf(text)
 	}

@@ -27,10 +27,13 @@ func (d *Device) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// MarshalText writes cpu or cuda:N.
-func (d Device) MarshalText() ([]byte, error) {
+// String returns cpu or cuda:N.
+func (d Device) String() string {
 	if d.CUDA {
-		return fmt.Appendf(nil, "cuda:%d", d.Card), nil
+		return fmt.Sprint("cuda:", d.Card)
 	}
-	return []byte("cpu"), nil
+	return "cpu"
 }
+
+// MarshalText writes what String returns.
+func (d Device) MarshalText() ([]byte, error) { return []byte(d.String()), nil }

@@ -166,7 +166,7 @@ func (f *Folder) Doubt() error {
 	if chains := (ChainSummary{}); f.Kind() == Sampling && f.loadJSON(summaryFile, &chains) == nil {
 		const unmixed = 1.5 // far beyond the warning that most nets get
 		if chains.Doubts != nil {
-			return fmt.Errorf("%s: %w", f.path, chains.Doubts[0].Explain())
+			return fmt.Errorf("%s: %w", f.path, chains.Doubts[0].Err())
 		} else if chains.RHat > unmixed || chains.PredictionRHat != nil && *chains.PredictionRHat > unmixed {
 			return fmt.Errorf("%s: %s", f.path, chains.Warning)
 		}

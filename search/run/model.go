@@ -38,7 +38,7 @@ func withFile(model *flat.Model, path string) (m Model, err error) {
 }
 
 // LoadModel is the function of that name for a file that may say "input: auto". It then reads Data, and keeps
-// that for [Source.Task] or [Source.Prediction]. Labelled says which of the two will follow.
+// that for [Source.Task] or [Source.Prepare]. Labelled says which of the two will follow.
 func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
 	m, err := flat.LoadFor(path, func() (flat.Shape, error) { return s.SampleShape(labelled) })
 	if err != nil || s.opened != nil { // The run writes the model anew, with the shape.

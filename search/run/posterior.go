@@ -28,6 +28,7 @@ func (c *ChainConfig) setLengths(warmup, steps int64, given *int64) {
 }
 
 // A ChainConfig says what chains sample, and how.
+// Unlike in a bare [mcmc.Config], a Warmup of zero is the default length; see [NoWarmup].
 type ChainConfig struct {
 	mcmc.Config
 	Frozen []bool `json:"-"` // as in [mcmc.Space]

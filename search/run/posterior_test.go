@@ -49,7 +49,7 @@ func TestPosteriorsHaveTheirClosedForms(t *testing.T) {
 			t.Errorf("%+v: %+v", test, summary)
 		}
 		folder := cases.Must(Open(path))(t)
-		p, err := folder.Prediction(Source{Samples: task.Train.Data().Head(1)})
+		p, err := folder.Prepare(Source{Samples: task.Train.Data().Head(1)})
 		succeed(t, err)
 		problem, vectors := p.Problem, p.Vectors
 		q := ensemble.Quantiles{Levels: []float64{0.9}}

@@ -15,8 +15,8 @@ type Prediction struct {
 	Inputs  Inputs
 }
 
-// Prediction returns the run's vectors, and a source's inputs as the run prepares them.
-func (f *Folder) Prediction(s Source) (p Prediction, err error) {
+// Prepare returns the run's vectors, and a source's inputs as the run prepares them.
+func (f *Folder) Prepare(s Source) (p Prediction, err error) {
 	model, err := f.Model()
 	if err != nil {
 		return p, err
@@ -26,11 +26,11 @@ func (f *Folder) Prediction(s Source) (p Prediction, err error) {
 		return p, err
 	}
 	s.Like = f.Preparation()
-	return s.Prediction(model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
+	return s.Prepare(model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
 }
 
-// Prediction reads the inputs for a model's vectors. Those of a simulator are observations for its policy.
-func (s Source) Prediction(whole Model, vectors *eval.Rows) (p Prediction, err error) {
+// Prepare reads the inputs for a model's vectors. Those of a simulator are observations for its policy.
+func (s Source) Prepare(whole Model, vectors *eval.Rows) (p Prediction, err error) {
 	model, vectors, err := whole.predictor(vectors)
 	if err != nil {
 		return p, err
@@ -48,7 +48,7 @@ func (s Source) Prediction(whole Model, vectors *eval.Rows) (p Prediction, err e
 // vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It prepares the inputs as the run did. A table's columns are found
 // by their names, and Samples must have them in the order of the schema's Inputs. A simulator's inputs are observations.
 func (f *Folder) Predict(ctx context.Context, s Source) ([]float32, error) {
-	p, err := f.Prediction(s)
+	p, err := f.Prepare(s)
 	if err != nil {
 		return nil, err
 	}

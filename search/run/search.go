@@ -186,7 +186,7 @@ func (s *Search) search(ctx context.Context, h Hooks, e *Evaluators, r *recorder
 	if changed := !reflect.DeepEqual(s.stored(), s.before.storedLimits); changed && failure == nil && made > 0 && result.Evals == made && h.Note != nil {
 		h.Note("the search has gone no further, since " + s.Explain(result.Reason) + "; raise or lift that limit too")
 	}
-	summary := Summarize(result)
+	summary := SummarizeSearch(result)
 	if failure == nil {
 		summary.Score, failure = r.finish(ctx, result.Best)
 	}

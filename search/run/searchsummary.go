@@ -43,8 +43,8 @@ func (s SearchSummary) sealed(run settings, best dataset.Array) bool {
 	return stated == run.seal([]any{s, hash(array.Memory(best))})
 }
 
-// Summarize returns what can be said of a result without its task.
-func Summarize(r search.Result) SearchSummary {
+// SummarizeSearch returns what can be said of a result without its task.
+func SummarizeSearch(r search.Result) SearchSummary {
 	s := SearchSummary{Loss: Float(r.Loss), Evals: r.Evals, Generations: r.Generations, Seconds: r.Elapsed.Seconds(), Reason: r.Reason}
 	if math.IsNaN(r.Loss) && r.Reason == "" { // It did not come to its end.
 		return s

@@ -103,16 +103,16 @@ function losses(p::Problem, Θ::AbstractMatrix{<:Real}; batch=nothing, seed=p.se
 end
 
 """
-    outputs(model, θ, x; options...)
-    outputs(problem, θ, x; options...)
+    predict(model, θ, x; options...)
+    predict(problem, θ, x; options...)
 
 The outputs for inputs or a file of them. For several vectors, as columns, it is their mean prediction, or their `quantiles`.
 A problem first prepares the inputs as its own were, such as by `standardize`.
 """
-outputs(m::Model, θ, x; options...) = predict(m.handle, x, θ; options...)
-outputs(p::Problem, θ, x; options...) = predict(p.handle, x, θ; options...)
+predict(m::Model, θ, x; options...) = prediction(m.handle, x, θ; options...)
+predict(p::Problem, θ, x; options...) = prediction(p.handle, x, θ; options...)
 
-function predict(parent, x, params; options...)
+function prediction(parent, x, params; options...)
     files, arrays = files_and_arrays(; x, params)
     job = finish(make(:predict, parent, (; files..., from_one=true, options...), arrays))
     result = field(job, "outputs")

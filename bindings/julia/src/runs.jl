@@ -55,8 +55,8 @@ end
 open_run(folder, model=nothing) = Run(finish(make(:open, isnothing(model) ? nothing : model.handle, (; run=folder))))
 
 """
-    outputs(run, x; options...)
+    predict(run, x; options...)
 
 The prediction for new inputs, which are prepared as the run's were. A sampler's takes `quantiles` and `with_noise`.
 """
-outputs(r::Run, x; options...) = predict(getfield(r, :job), x, nothing; options...)
+predict(r::Run, x; options...) = prediction(getfield(r, :job), x, nothing; options...)

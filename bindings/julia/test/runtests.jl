@@ -29,14 +29,14 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
 
     @testset "Flux's convolution is a true one" begin
         model = NoGrad.Model("input: [1, 3]\nlayers: [{type: conv, out: 1, kernel: 2}]"; layout=:flux)
-        @test vec(NoGrad.outputs(model, [1, 10, 0], reshape([1, 2, 3], 3, 1, 1))) == [12, 23]
+        @test vec(NoGrad.predict(model, [1, 10, 0], reshape([1, 2, 3], 3, 1, 1))) == [12, 23]
         problem = NoGrad.Problem((input=[2], layers=[(type="dense", out=2, bias=false)], loss="mse"), [1 0; 0 1], [1 2; 3 4]; layout=:flux)
         @test NoGrad.search(problem; algo=:cmaes, evals=3000).best ≈ [1, 3, 2, 4] atol = 1e-3
     end
 
     @testset "a problem prepares inputs, and may be copied" begin
         problem = NoGrad.Problem((input=[1], layers=[(type="dense", out=1)], loss="mse"), [10 20], [0 1]; standardize=true)
-        @test NoGrad.outputs(deepcopy(problem), [1, 0], [10 20]) ≈ [-1 1]
+        @test NoGrad.predict(deepcopy(problem), [1, 0], [10 20]) ≈ [-1 1]
         @test NoGrad.loss.(problem, [[0.5, 0.5], [0, 0]]) ≈ [0, 0.5]
         @test issubset((:best, :loss), propertynames(NoGrad.search(problem; algo=:cmaes)))
     end

@@ -62,6 +62,7 @@ class Result(_Run):
 
     @functools.cached_property
     def best(self) -> Floats:
+        """The vector that the search recommends."""
         return self._job.array("best")
 
     def __repr__(self) -> str:

@@ -59,4 +59,5 @@ class Strategy:
 
     @property
     def evals(self) -> int:
+        """The number of losses told so far."""
         return int(self._handle.array("evals"))
