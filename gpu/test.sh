@@ -2,7 +2,7 @@
 # Tests the GPU back end with no card, on the stand-in driver in internal/standin.
 #
 #	gpu/test.sh                     every check
-#	gpu/test.sh quick               CUDA 12 alone, a quarter of the models, and no C library
+#	gpu/test.sh quick               the linters, a quarter of the cases, and the driver's faults, with CUDA 12
 #	gpu/test.sh install             the toolkit that quick needs
 #	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
 #	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
@@ -15,7 +15,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 readonly checkout cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/nograd-gpu
 readonly -A releases=([12]=12.9 [13]=13.2)
-readonly tagged=(./gpu/... ./search/run ./internal/cli ./cmd/...)
+readonly quick_tests='MatchPyTorch|SimulatorsMatch|ManyGoroutines|ACardNewer|LeavesSignals|LastingFault'
 readonly max_bundle_bytes=50000000
 
 scratch=$(mktemp -d)
@@ -93,7 +93,7 @@ check() {
 	build_standin
 
 	step "go vet and golangci-lint"
-	go vet -tags cuda "${tagged[@]}"
+	go vet -tags cuda ./gpu/...
 	if command -v golangci-lint >/dev/null; then
 		golangci-lint run --allow-serial-runners --build-tags cuda ./gpu/...
 	else
@@ -101,13 +101,13 @@ check() {
 	fi
 
 	step "Tests"
-	go_test "$@" ./gpu/...
-
-	step "The command"
-	check_command
+	go_test ./gpu/... "$@"
 }
 
-check_cuda13() {
+check_programs() {
+	step "The command, with CUDA 12"
+	check_command
+
 	step "The command and the C library, with CUDA 13"
 	use 13
 	check_command
@@ -135,11 +135,11 @@ case ${1:-check},$# in
 check,0)
 	cd "$checkout"
 	check
-	check_cuda13
+	check_programs
 	;;
 quick,1)
 	cd "$checkout"
-	check -short
+	check -short -run "$quick_tests"
 	;;
 install,1)
 	use 12

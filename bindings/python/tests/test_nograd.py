@@ -138,6 +138,15 @@ def test_a_posterior_has_its_closed_form(line):
     assert chains.losses[3, 7] == line(chains.draws[3, 7])
 
 
+@pytest.fixture
+def ctrl_c():
+    """A job that a script starts in the background inherits SIGINT as ignored, and Python then sets no handler."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("kind", ["search", "function", "losses"])
 def test_ctrl_c_ends_a_long_call(kind, line, tmp_path):
     wide = nograd.Problem({**LINE, "layers": [{"type": "dense", "out": 2000, "act": "sin"}, *LINE["layers"]]}, *np.ones((2, 10**6), "f4"))
