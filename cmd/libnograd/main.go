@@ -2,7 +2,7 @@
 //
 //	go build -buildmode=c-shared -o libnograd.so ./cmd/libnograd
 //
-// It only turns pointers into slices. The work is in internal/capi.
+// It only turns pointers into slices. The work is in cmd/internal/capi.
 package main
 
 /*
@@ -24,7 +24,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/nograd-go/nograd/internal/capi"
+	"github.com/nograd-go/nograd/cmd/internal/capi"
 )
 
 func main() {}

@@ -7,7 +7,7 @@ package main
 import (
 	"os"
 
-	"github.com/nograd-go/nograd/internal/cli"
+	"github.com/nograd-go/nograd/cmd/internal/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/nograd-go/nograd/internal/chart"
+	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run"

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 )

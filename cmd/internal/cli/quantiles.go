@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/chart"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"

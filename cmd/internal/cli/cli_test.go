@@ -35,9 +35,9 @@ func quietConsole(t *testing.T, in io.Reader, out io.Writer) *console {
 
 func TestExitStatus(t *testing.T) {
 	for line, want := range map[string]int{
-		"inspect ../../bench/models/mlp-tiny.yaml": 0,
-		"inspect absent.yaml":                      exitFailed,
-		"inspect --colour":                         exitUsage,
+		"inspect ../../../bench/models/mlp-tiny.yaml": 0,
+		"inspect absent.yaml":                         exitFailed,
+		"inspect --colour":                            exitUsage,
 	} {
 		if got := Main(strings.Fields(line), nil, io.Discard, quietConsole(t, nil, nil).err); got != want {
 			t.Errorf("nograd %s: status %d, want %d", line, got, want)
@@ -47,7 +47,7 @@ func TestExitStatus(t *testing.T) {
 
 // Each answer is read before the next vector is written, so buffering on either side would deadlock.
 func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
-	const folder = "../../testdata/cases/mlp-tiny/"
+	const folder = "../../../testdata/cases/mlp-tiny/"
 	c := cases.Load(t, "mlp-tiny")
 	workspace := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t).NewWorkspace()
 	stdin, questions := io.Pipe()
@@ -209,7 +209,7 @@ func TestPoolsAreAsPredictedAndWithinTheBudget(t *testing.T) {
 }
 
 func TestTheSwingUpDemoIsTheExample(t *testing.T) {
-	if example := cases.Must(os.ReadFile("../../examples/simulators/swingup.yaml"))(t); !bytes.Equal(swingupModel, example) {
+	if example := cases.Must(os.ReadFile("../../../examples/simulators/swingup.yaml"))(t); !bytes.Equal(swingupModel, example) {
 		t.Error("the two files differ")
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/nograd-go/nograd/internal/chart"
+	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
 )

@@ -18,8 +18,8 @@ func TestTheTutorialsCommandsRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("samples for seconds")
 	}
-	page, dir := string(cases.Must(os.ReadFile("../../docs/tutorial.md"))(t)), t.TempDir()
-	cases.Must(0, os.CopyFS(dir, os.DirFS("../../examples/houses")))(t)
+	page, dir := string(cases.Must(os.ReadFile("../../../docs/tutorial.md"))(t)), t.TempDir()
+	cases.Must(0, os.CopyFS(dir, os.DirFS("../../../examples/houses")))(t)
 	t.Chdir(dir)
 	for _, file := range []string{"model.yaml", "ceiling.yaml"} {
 		if !strings.Contains(page, string(cases.Must(os.ReadFile(file))(t))) {
