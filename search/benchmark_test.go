@@ -28,7 +28,7 @@ func (e *timed) Evaluate(ctx context.Context, p eval.Population, batch eval.Batc
 func BenchmarkGeneration(b *testing.B) {
 	model := cases.Load(b, "cnn-small").Model
 	problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, 2048, 1))(b), flat.Loss{}))(b)
-	for _, name := range Algorithms() {
+	for _, name := range algorithms(false) {
 		strategy, err := New(model.Init(1), Config{Algorithm: name})
 		if err != nil {
 			continue // too large for cmaes
@@ -73,7 +73,7 @@ func BenchmarkLessArithmetic(b *testing.B) {
 	for _, name := range []string{"mlp-wide", "cnn-mnist"} {
 		model := cases.Must(flat.Load("../bench/models/" + name + ".yaml"))(b)
 		problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, 2048, 1))(b), flat.Loss{}))(b)
-		for _, algorithm := range ModelAlgorithms() {
+		for _, algorithm := range algorithms(true) {
 			b.Run(name+"/"+algorithm, func(b *testing.B) {
 				strategy := cases.Must(New(model.Init(1), Config{Algorithm: algorithm, Matrices: eval.Matrices(model), Scale: Scales(model)}))(b)
 				pool := conformance.Closing(b, cases.Must(eval.NewPool(problem, 0))(b))

@@ -19,19 +19,19 @@ type settings struct {
 	Label   string `json:"label,omitzero"`
 	Ended   bool   `json:"ended,omitzero"`
 	Earlier bool   `json:"earlier,omitzero"`
-	Sites   int    `json:"sites,omitzero"` // of nodes
+	Sites   int    `json:"sites,omitzero"`
 }
 
 func (s *Strategy) fields() []any {
-	return append([]any{&s.space.generation, &s.tally, &s.course, s.space.earlier}, s.algorithm.fields()...)
+	return append([]any{&s.space.generation, &s.tally, &s.course, s.space.earlier}, s.method.fields()...)
 }
 
 // WriteCheckpoint writes what [Strategy.Save] puts in its file.
 func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
-	head := settings{c, [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)}, s.Label, s.ended, s.space.earlier != nil, 0}
-	if a, ok := s.algorithm.(*nodes); ok {
-		head.Sites = len(a.steps)
+	head := settings{
+		Config: c, Lengths: [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)},
+		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Sites: s.method.sites(),
 	}
 	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.fields())...)
 }
@@ -71,21 +71,27 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.ended = head.Ended || r.Version == 1; head.Earlier {
+	s.Label, s.ended = head.Label, head.Ended || r.Version == 1
+	if head.Earlier {
 		s.space.earlier = make([]float32, len(start))
 	}
-	if a, ok := s.algorithm.(*nodes); ok {
-		a.steps = zeros[float32](head.Sites)
-	}
-	if s.Label = head.Label; r.Version == 1 {
+	s.method.setSites(head.Sites)
+	if r.Version == 1 {
 		err = s.readVersion1(r.Read)
 	} else {
 		err = r.Read(s.fields()...)
 	}
-	if a, ok := s.algorithm.(interface{ restore() bool }); err != nil || r.Len() > 0 || ok && !a.restore() {
+	if err != nil || r.Len() > 0 || !s.countsAreSound() || !s.method.restore() {
 		return nil, checkpoint.ErrDamaged
 	}
 	return s, nil
+}
+
+// countsAreSound reports whether a search could have come to these counts.
+func (s *Strategy) countsAreSound() bool {
+	const most = 1 << 62 // so that adding to a count cannot overflow
+	t := s.tally
+	return 0 <= s.Generations() && s.Generations() <= t.Evals && t.Evals < most && t.Elapsed >= 0
 }
 
 // readVersion1 reads a state that has no course, and in which cmaes has eigenvectors.
@@ -94,10 +100,10 @@ func (s *Strategy) readVersion1(read func(...any) error) error {
 		return err
 	}
 	s.course.Reach = cmp.Or(s.Config().LearningRate, s.Config().Sigma) * float64(s.space.generation) / 2 // if its budget was spent
-	if a, ok := s.algorithm.(*cmaES); ok {
-		return a.readVersion1(read)
+	if s.Config().Algorithm == cmaESEntry.Name {
+		return s.askTell().askTeller.(*cmaES).readVersion1(read)
 	}
-	return read(s.algorithm.fields()...)
+	return read(s.method.fields()...)
 }
 
 func zeros[T any](n int) []T {

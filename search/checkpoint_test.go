@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/files/checkpoint"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
 )
@@ -70,20 +74,36 @@ func TestDamageIsNoticed(t *testing.T) {
 	}
 }
 
+// A checkpoint that is accepted can be searched on: that may fail, but never panics.
 func FuzzUnmarshal(f *testing.F) {
-	for _, name := range Algorithms() {
-		f.Add(cases.Must(cases.Must(New([]float32{1, 2}, Config{Algorithm: name, Population: 4}))(f).MarshalBinary())(f))
+	model := cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 2}))(f)
+	data := cases.Must(dataset.New(2, []float32{0, 1, 1, 0}, []float32{1, 2, 3, 4}))(f)
+	pool := cases.Must(eval.NewPool(cases.Must(eval.NewProblem(model, data, flat.Loss{Kind: flat.MSE}))(f), 1))(f)
+	defer pool.Close() //nolint:errcheck // It holds no results.
+	for _, name := range Algorithms().Names() {
+		s := cases.Must(New(model.Init(1), Config{Algorithm: name, Population: 4, Matrices: eval.Matrices(model)}))(f)
+		f.Add(cases.Must(s.MarshalBinary())(f))
+		cases.Must(Run(f.Context(), pool, s, Options{Evals: 16}))(f)
+		f.Add(cases.Must(s.MarshalBinary())(f))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Strategy
-		if s.UnmarshalBinary(cases.Reseal(data)) != nil || s.Ask().Len() > 1000 {
+		if s.UnmarshalBinary(cases.Reseal(data)) != nil || s.Config().Population > 1000 {
 			return
 		}
-		losses := make([]float64, s.Ask().Len())
-		losses[0] = 1
-		s.Tell(losses, 0.5)
+		_, _ = Run(t.Context(), pool, &s, Options{Evals: s.Evals() + 20, Workers: 1})
 		if again := cases.Must(s.MarshalBinary())(t); s.UnmarshalBinary(again) != nil {
 			t.Error("a checkpoint does not read back")
 		}
 	})
+}
+
+func TestCountsThatNoSearchReachesAreDamage(t *testing.T) {
+	for _, generation := range []int64{-1, 1} {
+		s := cases.Must(New([]float32{1, 2}, Config{Algorithm: "nodes"}))(t)
+		s.space.generation = generation
+		if err := s.UnmarshalBinary(cases.Must(s.MarshalBinary())(t)); !errors.Is(err, checkpoint.ErrDamaged) {
+			t.Errorf("generation %d with no evaluations gives %v", generation, err)
+		}
+	}
 }

@@ -1,13 +1,26 @@
 package search
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var cmaESEntry = entry{
+	Method:       registry.Method{Name: "cmaes"},
+	new:          askAndTell(newCMAES),
+	defaults:     Config{Sigma: 0.3},
+	population:   usualPopulation,
+	leastMembers: 4,
+	vectors:      3,
+	perMember:    4,
+	check:        checkCMAES,
+}
 
 // maxCovariance is the most free parameters for a full covariance, whose factoring takes cubic time.
 const maxCovariance = 2000
@@ -38,7 +51,14 @@ type cmaES struct {
 	y, z            []float64
 }
 
-func newCMAES(s *space) algorithm {
+func checkCMAES(_ Config, _, free int) error {
+	if free > maxCovariance {
+		return fmt.Errorf("cmaes keeps a matrix over all parameters, and takes at most %d, not %d; use sep-cmaes, or freeze some", maxCovariance, free)
+	}
+	return nil
+}
+
+func newCMAES(s *space) *cmaES {
 	n := len(s.free)
 	a := &cmaES{
 		space: s, covariance: newCovariance(n), mean: make([]float64, n),

@@ -2,7 +2,18 @@ package search
 
 import (
 	"slices"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var deEntry = entry{
+	Method:       registry.Method{Name: "de"},
+	new:          askAndTell(newDE),
+	defaults:     Config{Population: 64, Sigma: 0.1},
+	leastMembers: 4,
+	vectors:      2,
+	perMember:    2,
+}
 
 // crossover is the 90th percentile of a standard normal value: a trial takes nine parameters in ten from its donor.
 const crossover = 1.2815516
@@ -21,7 +32,7 @@ type de struct {
 	trial  []float32 // one that is bred to be measured
 }
 
-func newDE(s *space) algorithm {
+func newDE(s *space) *de {
 	c := &s.config
 	a := &de{
 		family: newFamily(s, c.Population), count: c.Population, losses: make([]float64, c.Population), next: make([]float64, c.Population),

@@ -3,7 +3,18 @@ package search
 import (
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var gaEntry = entry{
+	Method:       registry.Method{Name: "ga"},
+	new:          askAndTell(newGA),
+	defaults:     Config{Population: 64, Sigma: 0.02},
+	leastMembers: 4,
+	vectors:      1,
+	perMember:    0.25,
+}
 
 // ga is the genetic algorithm of Such et al., "Deep neuroevolution" (2017):
 // truncation selection and Gaussian mutation, with no crossover. The first
@@ -15,7 +26,7 @@ type ga struct {
 	sigma  float64
 }
 
-func newGA(s *space) algorithm {
+func newGA(s *space) *ga {
 	c := &s.config
 	a := &ga{family: newFamily(s, max(2, c.Population/8)), elites: max(1, c.Population/16), sigma: c.Sigma}
 	a.size, a.breed = func() int { return c.Population }, a.member

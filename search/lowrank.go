@@ -1,12 +1,23 @@
 package search
 
 import (
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var lowRankEntry = entry{
+	Method:   registry.Method{Name: "lowrank", Options: []string{"LearningRate", "Rank"}, NeedsModel: true},
+	new:      askAndTell(newLowRank),
+	defaults: Config{Population: 256, Sigma: 0.03, LearningRate: 0.01, Rank: 1},
+	mirrored: true,
+	vectors:  6,
+	check:    checkLowRank,
+}
 
 // A block of a matrix has at most blockSide rows and columns, and takes blockTerms products at a time.
 const blockSide, blockTerms = 128, 64
@@ -35,8 +46,15 @@ type blockRoom struct {
 	mac            kernel.MAC
 }
 
-func newLowRank(s *space) algorithm {
-	l := &lowRank{openES: newOpenES(s).(*openES), others: slices.Clone(s.runs)}
+func checkLowRank(c Config, dim, _ int) error {
+	if len(c.Matrices) == 0 {
+		return errors.New("lowrank needs Matrices, which a model has if it has a dense layer or a convolution with several outputs; else use openes")
+	}
+	return (&eval.LowRank{Matrices: c.Matrices, Rank: c.Rank}).Check(dim)
+}
+
+func newLowRank(s *space) *lowRank {
+	l := &lowRank{openES: newOpenES(s), others: slices.Clone(s.runs)}
 	for _, m := range s.config.Matrices {
 		end := m.Offset + m.Rows*m.Columns
 		for row := 0; row < m.Rows && slices.Max(s.scale[m.Offset:end]) > 0; row += blockSide {
@@ -71,10 +89,7 @@ func (l *lowRank) tell(losses []float64, spent float64) {
 		}
 		l.rooms = append(l.rooms, room)
 	}
-	if l.moments(losses, l.utilities) {
-		l.follow(l.space, l.population.Mean, l.first, l.nextRate(l.space, spent))
-		l.keepInBounds(spent)
-	}
+	l.openES.tell(losses, spent)
 }
 
 // Do sums over all members for one block or run, so the workers change no bit.

@@ -34,7 +34,7 @@ func poolOf(t *testing.T, p *eval.Problem, workers int) *eval.Pool {
 }
 
 func TestModelAlgorithmsLearnWithinTheirConstraints(t *testing.T) {
-	for _, algorithm := range ModelAlgorithms() {
+	for _, algorithm := range algorithms(true) {
 		for _, act := range []flat.Activation{flat.ReLU, flat.Step} {
 			problem, c := pupil(t, algorithm, act)
 			start := problem.Model().Init(1)
@@ -50,7 +50,7 @@ func TestModelAlgorithmsLearnWithinTheirConstraints(t *testing.T) {
 }
 
 func TestModelAlgorithmsKeepTheirBitsOverWorkersAndCheckpoints(t *testing.T) {
-	for _, algorithm := range ModelAlgorithms() {
+	for _, algorithm := range algorithms(true) {
 		problem, c := pupil(t, algorithm, flat.Tanh)
 		c.Population = 20
 		o, start := Options{Evals: 240, Batch: 300, Workers: 1}, problem.Model().Init(1)
@@ -95,7 +95,7 @@ func TestLowRankSumsTheNoiseOfItsMembers(t *testing.T) {
 			want[k] += (0.5 - loss/49) * float64(noise)
 		}
 	}
-	cases.Close(t, "the sums", s.algorithm.(*lowRank).first, want, 1e-4)
+	cases.Close(t, "the sums", s.askTell().askTeller.(*lowRank).first, want, 1e-4)
 }
 
 func TestNodesNamesAnotherStrategyWhereItCannotServe(t *testing.T) {

@@ -8,7 +8,17 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var nodesEntry = entry{
+	Method:       registry.Method{Name: "nodes", Options: []string{"LearningRate"}, NeedsModel: true},
+	new:          newNodes,
+	defaults:     Config{LearningRate: 0.005}, // Its estimator chooses the passes and their steps.
+	leastMembers: 2,
+	batch:        128, // It learns from each sample apart, so larger batches repay their cost.
+	vectors:      6,
+}
 
 // nodes is node perturbation (Fiete and Seung, "Gradient learning in spiking neural networks by dynamic perturbation
 // of conductances", 2006), with Adam. An [eval.Estimator] does the passes.
@@ -21,19 +31,27 @@ type nodes struct {
 
 	estimator eval.Estimator // which Run lends
 	slope     []float32
+	loss      [1]float64 // of the latest generation
 }
 
-func newNodes(s *space) algorithm {
+func newNodes(s *space) method {
 	n := len(s.start)
 	return &nodes{space: s, mean: slices.Clone(s.start), adam: newAdam(n), slope: make([]float32, n)}
 }
 
-func (s *nodes) ask() eval.Population    { panic("nograd: nodes has no population to ask for; use Run") }
-func (s *nodes) tell([]float64, float64) { s.ask() }
-func (s *nodes) members() int            { return s.estimator.Passes() }
-func (s *nodes) best() []float32         { return s.mean }
-func (s *nodes) fields() []any           { return append(s.state(), s.mean, s.steps, &s.gain) }
-func (s *nodes) travelled() float64      { return s.farthest(s.mean, s.stride) }
+func (s *nodes) members() int       { return s.estimator.Passes() }
+func (s *nodes) best() []float32    { return s.mean }
+func (s *nodes) fields() []any      { return append(s.state(), s.mean, s.steps, &s.gain) }
+func (s *nodes) travelled() float64 { return s.farthest(s.mean, s.stride) }
+func (s *nodes) sites() int         { return len(s.steps) }
+func (s *nodes) setSites(n int)     { s.steps = zeros[float32](n) }
+func (s *nodes) detach()            { s.estimator = nil }
+
+// work counts the passes as four whole evaluations, since each runs only a part of the model.
+func (s *nodes) work() int { return 4 }
+
+// collapsed is never true, since the steps are found anew now and then.
+func (s *nodes) collapsed() bool { return false }
 
 // spread returns the step of the first site, since members do not differ in their parameters.
 func (s *nodes) spread(int) float64 { return float64(at(s.steps, 0, 0)) }
@@ -58,17 +76,24 @@ func (s *nodes) attach(evaluator eval.Evaluator) (err error) {
 // calibrates reports whether a generation finds the steps anew. Outputs change their size fastest at the start.
 func calibrates(generation int64) bool { return generation%256 == 0 || generation&(generation-1) == 0 }
 
-// advance makes one generation, and returns the loss on its batch. After an error nothing has changed that asking again would show.
-func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (loss float64, err error) {
+func (s *nodes) step(ctx context.Context, batch eval.Batch, spent float64) (_ []float64, err error) {
 	probe := eval.Probe{Params: s.mean, Steps: s.steps, Batch: batch, Turn: s.generation}
 	if calibrates(s.generation) {
 		if err := s.estimator.Calibrate(ctx, probe, s.config.Sigma); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	if loss, err = s.estimator.Estimate(ctx, probe, s.slope); err != nil || s.set.HasNaN(s.slope) {
-		return loss, err
+	if s.loss[0], err = s.estimator.Estimate(ctx, probe, s.slope); err != nil {
+		return nil, err
 	}
+	if !s.set.HasNaN(s.slope) {
+		s.descend(spent)
+	}
+	return s.loss[:], nil
+}
+
+// descend moves the mean against the estimate of the gradient.
+func (s *nodes) descend(spent float64) {
 	if s.gain == 0 {
 		s.gain = gainFor(s.strideSize())
 	}
@@ -77,7 +102,6 @@ func (s *nodes) advance(ctx context.Context, batch eval.Batch, spent float64) (l
 	}
 	s.follow(s.space, s.mean, s.slope, -s.nextRate(s.space, spent))
 	s.clamp(s.mean)
-	return loss, nil
 }
 
 // strideSize returns the root mean square of the slopes for a stride, which are alike whatever the parameters' units.

@@ -1,10 +1,14 @@
 package search
 
-import (
-	"math"
+import "github.com/nograd-go/nograd/search/internal/registry"
 
-	"github.com/nograd-go/nograd/internal/engine/kernel"
-)
+var openESEntry = entry{
+	Method:   registry.Method{Name: "openes", Options: []string{"LearningRate"}},
+	new:      askAndTell(newOpenES),
+	defaults: Config{Population: 64, Sigma: 0.02, LearningRate: 0.007},
+	mirrored: true,
+	vectors:  6,
+}
 
 // openES follows Salimans et al., "Evolution strategies as a scalable
 // alternative to reinforcement learning" (2017): mirrored noise, centred ranks,
@@ -15,33 +19,18 @@ type openES struct {
 	utilities []float64
 }
 
-func newOpenES(s *space) algorithm {
+func newOpenES(s *space) *openES {
 	g := newGaussian(s, true, false)
 	return &openES{g, newAdam(len(s.start)), centredRanks(g.population.Size)}
 }
 
 func (s *openES) fields() []any { return append(s.gaussian.fields(), s.state()...) }
 
-// tell rounds otherwise than [adam.follow], which would change the bits of stored runs.
 func (s *openES) tell(losses []float64, spent float64) {
 	if !s.moments(losses, s.utilities) {
 		return
 	}
-	const beta1, beta2 = kernel.MomentumDecay, kernel.EnergyDecay
-	rate := s.nextRate(s.space, spent)
-	for _, r := range s.runs {
-		mean := s.population.Mean[r.from:r.to]
-		slope, stride, momentum, energy := s.first[r.from:r.to], s.stride[r.from:r.to], s.momentum[r.from:r.to], s.energy[r.from:r.to]
-		for i, g := range slope {
-			m, e := momentum[i]+(1-beta1)*(g-momentum[i]), energy[i]+(1-beta2)*(g*g-energy[i])
-			momentum[i], energy[i] = m, e
-			mean[i] += rate * stride[i] * m / (float32(math.Sqrt(float64(e))) + 1e-8)
-		}
-	}
-	s.keepInBounds(spent)
-}
-
-func (s *openES) keepInBounds(spent float64) {
+	s.follow(s.space, s.population.Mean, s.first, s.nextRate(s.space, spent))
 	s.clamp(s.population.Mean)
 	if s.lower != nil {
 		s.keepOffBounds(float32(max(0.001, (1-spent)*(1-spent))))

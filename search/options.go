@@ -1,9 +1,11 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/nograd-go/nograd/eval"
@@ -14,9 +16,6 @@ const AllSamples = -1
 
 // By default, data of up to smallData samples is used whole, and larger data in batches of defaultBatch.
 const smallData, defaultBatch = 1024, 64
-
-// nodesBatch is the default of nodes, which learns from each sample apart.
-const nodesBatch = 128
 
 // Options say how long a search runs, and on what. Its limits count from the
 // strategy's creation, so a resumed search takes the same Options.
@@ -59,37 +58,22 @@ type Options struct {
 	OnGeneration func(Progress) error
 }
 
-// BatchSize returns the samples in each evaluation, for data of that many.
-// The default of nodes differs: see [Options.BatchSizeFor].
-func (o Options) BatchSize(samples int) int {
+// BatchSize returns the samples in each evaluation, for a strategy with those resolved settings and data of that many.
+func (o Options) BatchSize(c Config, samples int) int {
 	switch {
 	case o.Batch > 0:
 		return min(o.Batch, samples)
-	case o.Batch == 0 && samples > smallData:
-		return defaultBatch
+	case o.Batch == AllSamples || samples <= smallData:
+		return samples
 	}
-	return samples
+	i := slices.IndexFunc(strategies, func(e entry) bool { return e.Name == c.Algorithm })
+	return cmp.Or(strategies[max(0, i)].batch, defaultBatch)
 }
 
-// BatchSizeFor is BatchSize for a strategy with those resolved settings.
-func (o Options) BatchSizeFor(c Config, samples int) int {
-	if o.Batch == 0 && c.Algorithm == "nodes" && samples > smallData {
-		return nodesBatch
-	}
-	return o.BatchSize(samples)
-}
-
-// Check returns why [Run] would refuse these options for a new strategy with those resolved settings.
-func (o Options) Check(c Config) error {
-	size := int64(c.Population)
-	if c.Algorithm == "de" { // which evaluates its first parents too
-		size *= 2
-	}
-	if c.Algorithm == "nodes" { // whose passes only Run knows
-		size = 1
-	}
-	if o.Evals != 0 && o.Evals < size || o.Evals == 0 && o.Time == 0 {
-		return fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, size)
+// Check returns why [Run] would refuse these options for a new strategy whose first generation takes so many evaluations.
+func (o Options) Check(generation int) error {
+	if !o.timed() && o.Evals < int64(max(1, generation)) {
+		return fmt.Errorf("a budget of %d evaluations is less than one generation of %d", o.Evals, max(1, generation))
 	}
 	return o.checkRanges()
 }

@@ -1,6 +1,18 @@
 package search
 
-import "math"
+import (
+	"math"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
+)
+
+var pgpeEntry = entry{
+	Method:   registry.Method{Name: "pgpe", Options: []string{"LearningRate"}},
+	new:      askAndTell(newPGPE),
+	defaults: Config{Population: 64, Sigma: 0.02, LearningRate: 0.003},
+	mirrored: true,
+	vectors:  6,
+}
 
 // pgpe follows Sehnke et al., "Parameter-exploring policy gradients" (2010),
 // with centred ranks and the optimiser of Toklu, Liskowski and Srivastava,
@@ -13,7 +25,7 @@ type pgpe struct {
 	velocity  []float32 // in units of each parameter's scale
 }
 
-func newPGPE(s *space) algorithm {
+func newPGPE(s *space) *pgpe {
 	g := newGaussian(s, true, true)
 	return &pgpe{g, centredRanks(g.population.Size), make([]float32, len(s.start))}
 }

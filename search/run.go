@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/internal/engine/crew"
 	"github.com/nograd-go/nograd/internal/seed"
+	"github.com/nograd-go/nograd/search/internal/driver"
 )
 
 // Run searches until there is a [Reason] to stop. It then compares the recommendation
@@ -25,21 +25,18 @@ func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, opti
 	}
 	defer r.close()
 
-	reason, err := r.search(ctx)
-	strategy.ended = strategy.ended || err == nil
-	if saveErr := r.save(); saveErr != nil {
-		err = saveErr
-	}
+	err = driver.Loop{Elapsed: &strategy.tally.Elapsed, Limit: options.Time, Interval: options.CheckpointEvery}.Run(ctx, r)
 	result := Result{
 		Best: slices.Clone(strategy.Best()), Loss: math.NaN(), StartLoss: math.NaN(),
-		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: time.Since(r.start),
+		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: strategy.tally.Elapsed,
 	}
 	if err == nil {
-		err = r.conclude(ctx, &result, reason)
+		err = r.conclude(ctx, &result, cmp.Or(r.reason(), OutOfTime))
 	}
 	return result, err
 }
 
+// A runner is a strategy with its evaluator, as the driver takes it.
 type runner struct {
 	Options
 	*Strategy
@@ -48,21 +45,18 @@ type runner struct {
 	seed      uint64
 	sampler   *dataset.Sampler
 	batch     eval.Batch
-	losses    []float64
+	meanLoss  float64 // of the generation that the latest step made
+	madeOne   bool    // whether that step made one
 	best      *eval.Rows
 	bestLoss  [1]float64
 	limits    limits
-
-	start, saved time.Time // start lies before this call by the time of earlier ones
 }
 
 func newRunner(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, o Options) (*runner, error) {
 	samples := evaluator.Samples()
-	batch := o.BatchSizeFor(strategy.Config(), samples)
+	batch := o.BatchSize(strategy.Config(), samples)
 	workers, err := crew.Size(o.Workers)
-	if err = cmp.Or(err, o.checkRanges()); err == nil && strategy.Evals() == 0 {
-		err = o.Check(strategy.Config())
-	}
+	err = cmp.Or(err, o.checkRanges())
 	switch {
 	case err != nil:
 		return nil, err
@@ -73,7 +67,7 @@ func newRunner(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy
 	}
 	r := &runner{
 		Options: o, Strategy: strategy, evaluator: evaluator, seed: seed.Derive(strategy.Config().Seed, math.MaxUint64),
-		best: eval.NewRows(1, evaluator.Dim(), nil), start: time.Now().Add(-time.Duration(strategy.tally.Nanoseconds)),
+		best: eval.NewRows(1, evaluator.Dim(), nil),
 	}
 	if err := r.attach(ctx); err != nil {
 		r.detach()
@@ -96,20 +90,14 @@ func (r *runner) attach(ctx context.Context) error {
 		}
 		r.evaluator, r.frozen = frozen, true
 	}
-	a, ok := r.algorithm.(*nodes)
-	if !ok {
-		return nil
-	}
-	if err := a.attach(r.evaluator); err != nil || r.Strategy.Evals() > 0 {
+	if err := r.method.attach(r.evaluator); err != nil || r.Generations() > 0 {
 		return err
 	}
-	return r.Check(Config{Population: a.members()})
+	return r.Check(r.method.members())
 }
 
 func (r *runner) detach() {
-	if a, ok := r.algorithm.(*nodes); ok {
-		a.estimator = nil
-	}
+	r.method.detach()
 	if r.frozen {
 		_ = r.evaluator.Close() // It holds only memory.
 	}
@@ -121,42 +109,36 @@ func (r *runner) close() {
 	r.space.crew, r.space.workers, r.space.ctx, r.space.cut = nil, 0, nil, false
 }
 
-// search is loop, within the time limit.
-func (r *runner) search(ctx context.Context) (Reason, error) {
-	limited := ctx
-	if r.Time > 0 {
-		var cancel func()
-		limited, cancel = context.WithDeadline(ctx, r.start.Add(r.Time))
-		defer cancel()
+func (r *runner) Done() bool { return r.reason() != "" }
+
+// Step makes a generation, unless the recommendation is to be judged first.
+func (r *runner) Step(ctx context.Context) error {
+	r.space.ctx, r.madeOne = ctx, false
+	switch {
+	case r.ended:
+		return r.remember(ctx)
+	case r.checkIsDue():
+		return r.check(ctx)
 	}
-	r.space.ctx = limited
-	reason, err := r.loop(limited)
-	if errors.Is(err, context.DeadlineExceeded) && limited.Err() != nil && ctx.Err() == nil {
-		return OutOfTime, nil
-	}
-	return reason, err
+	return r.generation(ctx)
 }
 
-func (r *runner) loop(ctx context.Context) (Reason, error) {
-	for {
-		if reason := r.reason(); reason != "" {
-			return reason, nil
-		}
-		if (r.Checkpoint != "" || r.Options.Save != nil) && time.Since(r.saved) >= cmp.Or(r.CheckpointEvery, 10*time.Second) {
-			if err := r.save(); err != nil {
-				return "", err
-			}
-		}
-		step := r.generation
-		if r.ended {
-			step = r.remember
-		} else if r.checkIsDue() {
-			step = r.check
-		}
-		if err := step(ctx); err != nil {
-			return "", err
-		}
+func (r *runner) Report() error {
+	if !r.madeOne || r.OnGeneration == nil {
+		return nil
 	}
+	return r.OnGeneration(Progress{r.Generations(), r.tally.Evals, r.meanLoss, r.tally.Least, r.Sigma(), r.Best(), r.tally.Elapsed})
+}
+
+func (r *runner) Save(ended bool) error {
+	r.ended = r.ended || ended
+	switch {
+	case r.Options.Save != nil:
+		return r.Options.Save(r.Strategy)
+	case r.Checkpoint != "":
+		return r.Strategy.Save(r.Checkpoint)
+	}
+	return nil
 }
 
 // reason depends on the strategy's state alone, so that a search that has ended stays so when it is resumed.
@@ -170,31 +152,18 @@ func (r *runner) reason() Reason {
 		return OnlyNaN
 	case r.ranAway():
 		return Diverged
-	case collapsed(r.space, r.algorithm, r.Best()):
+	case r.method.collapsed():
 		return Collapsed
-	case !r.timed() && t.Evals+int64(r.algorithm.members()) > r.Options.Evals:
+	case !r.timed() && t.Evals+int64(r.method.members()) > r.Options.Evals:
 		return OutOfEvals
-	case r.Time > 0 && time.Since(r.start) >= r.Time:
-		return OutOfTime
 	}
 	return ""
-}
-
-func (r *runner) save() error {
-	r.saved = time.Now()
-	switch r.tally.Nanoseconds = int64(r.saved.Sub(r.start)); {
-	case r.Options.Save != nil:
-		return r.Options.Save(r.Strategy)
-	case r.Checkpoint != "":
-		return r.Strategy.Save(r.Checkpoint)
-	}
-	return nil
 }
 
 // spent returns the share of the budget that is used.
 func (r *runner) spent() float64 {
 	if r.timed() {
-		return float64(time.Since(r.start)) / float64(r.Time)
+		return float64(r.tally.Elapsed) / float64(r.Time)
 	}
 	return float64(r.tally.Evals) / float64(r.Options.Evals)
 }
@@ -204,40 +173,20 @@ func (r *runner) generation(ctx context.Context) error {
 	if r.sampler != nil {
 		r.sampler.Draw(r.batch.Samples, r.batch.Seed)
 	}
-	if err := r.advance(ctx); err != nil || r.space.cut {
+	evals, spent := r.method.members(), r.spent()
+	losses, err := r.method.step(ctx, r.batch, spent)
+	if err != nil || r.space.cut {
 		return cmp.Or(err, ctx.Err())
 	}
-	mean, least := summarize(r.losses)
+	r.count(evals, spent)
+	mean, least := summarize(losses)
 	r.course.note(mean, least)
-	if r.tally.Least, r.tally.Barren = least, r.tally.Barren+1; !math.IsNaN(least) {
+	r.madeOne, r.meanLoss, r.tally.Least = true, mean, least
+	r.tally.Barren++
+	if !math.IsNaN(least) {
 		r.tally.Barren = 0
 	}
-	if r.OnGeneration == nil {
-		return nil
-	}
-	return r.OnGeneration(Progress{r.Generations(), r.tally.Evals, mean, least, r.Sigma(), r.Best(), time.Since(r.start)})
-}
-
-// advance makes the generation, and leaves its losses.
-func (r *runner) advance(ctx context.Context) error {
-	if a, ok := r.algorithm.(*nodes); ok {
-		spent := min(1, r.spent())
-		loss, err := a.advance(ctx, r.batch, spent)
-		if r.losses = append(r.losses[:0], loss); err == nil {
-			r.count(a.members(), spent)
-		}
-		return err
-	}
-	population := r.Ask()
-	if r.space.cut {
-		return nil
-	}
-	r.losses = slices.Grow(r.losses[:0], population.Len())[:population.Len()]
-	err := r.evaluator.Evaluate(ctx, population, r.batch, r.losses)
-	if err == nil {
-		r.Tell(r.losses, r.spent())
-	}
-	return err
+	return nil
 }
 
 // checkIsDue spaces the evaluations of the recommended vector so that they take
@@ -252,10 +201,7 @@ func (r *runner) checkIsDue() bool {
 			share = 400 // since a check may take a hundred seeds
 		}
 	}
-	work := float64(since) * float64(r.algorithm.members())
-	if _, ok := r.algorithm.(*nodes); ok {
-		work = float64(since) * 4 // Its passes are short, and together take about that many whole ones.
-	}
+	work := float64(since) * float64(r.method.work())
 	if r.sampler != nil {
 		work *= float64(len(r.batch.Samples)) / float64(r.evaluator.Samples())
 	}

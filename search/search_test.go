@@ -15,12 +15,18 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// algorithms returns the names of those that need a model, or else of the others.
+func algorithms(needModel bool) []string {
+	return slices.DeleteFunc(Algorithms(), func(m registry.Method) bool { return m.NeedsModel != needModel }).Names()
+}
+
 func eachAlgorithm(t *testing.T, test func(t *testing.T, c Config)) {
-	for _, name := range Algorithms() {
+	for _, name := range algorithms(false) {
 		t.Run(name, func(t *testing.T) { test(t, Config{Algorithm: name, Seed: 1}) })
 	}
 }
@@ -158,7 +164,7 @@ func generationAllocations(t *testing.T, problem cases.Case, c Config) float64 {
 	r := cases.Must(newRunner(t.Context(), pool(t, problem, 2), cases.Must(New(problem.Row(0), c))(t), o))(t)
 	defer r.close()
 	return cases.Allocs(3, func() {
-		if err := errors.Join(r.generation(t.Context()), r.check(t.Context())); err != nil || r.reason() != "" {
+		if err := errors.Join(r.Step(t.Context()), r.Report(), r.check(t.Context())); err != nil || r.reason() != "" {
 			t.Fatal(err, r.reason())
 		}
 	})
@@ -258,17 +264,17 @@ func TestRefusals(t *testing.T) {
 		start []float32
 		c     Config
 	}{
-		"use sep-cmaes":        {make([]float32, maxCovariance+1), Config{Algorithm: "CMA-ES"}},
-		"expected one of":      {one, Config{Algorithm: "adam"}},
-		"lost in rounding":     {[]float32{1e9}, Config{}},
-		"no parameters":        {nil, Config{}},
-		"starting vector is":   {[]float32{float32(math.NaN())}, Config{}},
-		"has no learning rate": {one, Config{Algorithm: "de", LearningRate: 1}},
-		"de expects 4":         {one, Config{Algorithm: "de", Population: 2}},
-		"the bounds [2, 1]":    {one, Config{Lower: []float32{2}, Upper: []float32{1}}},
-		"Upper has 2 values":   {one, Config{Upper: []float32{1, 2}}},
-		"every parameter is":   {one, Config{Frozen: []bool{true}}},
-		"the limit is":         {make([]float32, 1000), Config{Algorithm: "de", Population: maxPopulation}},
+		"use sep-cmaes":          {make([]float32, maxCovariance+1), Config{Algorithm: "CMA-ES"}},
+		"expected one of":        {one, Config{Algorithm: "adam"}},
+		"lost in rounding":       {[]float32{1e9}, Config{}},
+		"no parameters":          {nil, Config{}},
+		"starting vector is":     {[]float32{float32(math.NaN())}, Config{}},
+		"de has no LearningRate": {one, Config{Algorithm: "de", LearningRate: 1}},
+		"de expects 4":           {one, Config{Algorithm: "de", Population: 2}},
+		"the bounds [2, 1]":      {one, Config{Lower: []float32{2}, Upper: []float32{1}}},
+		"Upper has 2 values":     {one, Config{Upper: []float32{1, 2}}},
+		"every parameter is":     {one, Config{Frozen: []bool{true}}},
+		"the limit is":           {make([]float32, 1000), Config{Algorithm: "de", Population: maxPopulation}},
 	} {
 		if _, err := New(test.start, test.c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

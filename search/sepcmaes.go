@@ -5,7 +5,18 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var sepCMAESEntry = entry{
+	Method:       registry.Method{Name: "sep-cmaes"},
+	new:          askAndTell(newSepCMAES),
+	defaults:     Config{Sigma: 0.03},
+	population:   separablePopulation,
+	leastMembers: 4,
+	vectors:      14,
+}
 
 // sepCMAES is CMA-ES with a diagonal covariance, which it can learn faster:
 // Ros and Hansen, "A simple modification in CMA-ES achieving linear time and
@@ -22,7 +33,7 @@ type sepCMAES struct {
 	step     []float64 // of the mean
 }
 
-func newSepCMAES(s *space) algorithm {
+func newSepCMAES(s *space) *sepCMAES {
 	n := len(s.free)
 	a := &sepCMAES{
 		gaussian: newGaussian(s, false, true),

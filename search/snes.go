@@ -1,6 +1,19 @@
 package search
 
-import "math"
+import (
+	"math"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
+)
+
+var snesEntry = entry{
+	Method:       registry.Method{Name: "snes", Options: []string{"LearningRate"}},
+	new:          askAndTell(newSNES),
+	defaults:     Config{Sigma: 0.03, LearningRate: 1},
+	population:   separablePopulation,
+	leastMembers: 2,
+	vectors:      5,
+}
 
 // snes is the separable natural evolution strategy of Schaul, Glasmachers and
 // Schmidhuber, "High dimensions and heavy tails for natural evolution
@@ -11,7 +24,7 @@ type snes struct {
 	sigmaRate float64
 }
 
-func newSNES(s *space) algorithm {
+func newSNES(s *space) *snes {
 	n := float64(len(s.free))
 	g := newGaussian(s, false, true)
 	utilities, _ := logRanks(g.population.Size)

@@ -4,50 +4,35 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 )
 
-// algorithm is the part of a strategy that differs. All that it will do follows
-// from its space and its fields, so asking twice gives the same population.
-type algorithm interface {
-	members() int // of the next population
-	ask() eval.Population
-	tell(losses []float64, spent float64)
-	best() []float32
-
-	// spread returns the deviation of members in the k'th free parameter.
-	spread(k int) float64
-
-	// fields lists the state for a checkpoint.
-	fields() []any
-}
-
 // A Strategy proposes populations, and learns from their losses. It serves one goroutine.
 type Strategy struct {
 	// Label is any text of the caller's, such as whose search this is. Checkpoints keep it.
 	Label string
 
-	space     *space
-	algorithm algorithm
-	asked     eval.Population
-	tally     tally
-	course    course
+	space  *space
+	method method
+	tally  tally
+	course course
 
 	ended bool // a Run came to its end with this recommendation
 }
 
 // tally is the counts that a run needs in order to go on.
 type tally struct {
-	Evals       int64
-	Nanoseconds int64
-	Barren      int64   // generations in a row with no finite loss
-	Least       float64 // the least loss of the latest one
-	Checked     int64   // the generation at which Best was last evaluated
-	Improved    int64   // and at which it reached
-	Record      float64 // its least loss
+	Evals    int64
+	Elapsed  time.Duration
+	Barren   int64   // generations in a row with no finite loss
+	Least    float64 // the least loss of the latest one
+	Checked  int64   // the generation at which Best was last evaluated
+	Improved int64   // and at which it reached
+	Record   float64 // its least loss
 }
 
 // course is what tells whether a search has gone wrong.
@@ -71,8 +56,8 @@ func New(start []float32, c Config) (*Strategy, error) {
 	if s.space, err = newSpace(start, c, set); err != nil {
 		return nil, err
 	}
-	s.algorithm = e.new(s.space)
-	if collapsed(s.space, s.algorithm, s.Best()) {
+	s.method = e.new(s.space)
+	if s.method.collapsed() {
 		return nil, fmt.Errorf("sigma is %g, which is lost in rounding beside the starting values; expected a larger one", c.Sigma)
 	}
 	return s, nil
@@ -80,14 +65,15 @@ func New(start []float32, c Config) (*Strategy, error) {
 
 // Ask returns the next generation, which is valid until Tell. Its size may
 // differ from the configured one, as when de evaluates its parents again.
-// It panics for nodes, which only [Run] can drive.
-func (s *Strategy) Ask() eval.Population {
-	if s.asked == nil {
-		if population := s.algorithm.ask(); !s.space.cut {
-			s.asked = population
-		}
+// Ask and Tell panic for nodes, which learns from more than losses, and so needs [Run].
+func (s *Strategy) Ask() eval.Population { return s.askTell().ask() }
+
+func (s *Strategy) askTell() *askTell {
+	m, ok := s.method.(*askTell)
+	if !ok {
+		panic("nograd: " + s.Config().Algorithm + " has no population to ask for; use Run")
 	}
-	return s.asked
+	return m
 }
 
 // Tell takes the losses of the generation that Ask returns, all on the same
@@ -98,29 +84,26 @@ func (s *Strategy) Tell(losses []float64, spent float64) {
 	if !(spent > 0) {
 		spent = 0
 	}
-	if s.algorithm.tell(losses, min(spent, 1)); s.space.cut {
-		return
-	}
+	s.askTell().tell(losses, min(spent, 1))
 	s.count(len(losses), spent)
 }
 
 // count ends a generation.
 func (s *Strategy) count(evals int, spent float64) {
 	s.course.Reach += cmp.Or(s.Config().LearningRate, s.Config().Sigma) * (1 - min(spent, 1))
-	s.asked = nil
 	s.space.generation++
 	s.tally.Evals += int64(evals)
 }
 
 // Best returns the vector that the strategy recommends. It is valid until Tell, and must not be changed.
-func (s *Strategy) Best() []float32 { return s.algorithm.best() }
+func (s *Strategy) Best() []float32 { return s.method.best() }
 
 // Sigma returns the typical deviation of members in one parameter.
 func (s *Strategy) Sigma() float64 {
 	const most = 256 // parameters to look at
 	n, sum := min(most, len(s.space.free)), 0.0
 	for i := range n {
-		spread := s.algorithm.spread(i * len(s.space.free) / n)
+		spread := s.method.spread(i * len(s.space.free) / n)
 		sum += spread * spread
 	}
 	return math.Sqrt(sum / float64(n))
@@ -137,9 +120,6 @@ func (s *Strategy) Generations() int64 { return s.space.generation }
 
 // collapsed reports whether an algorithm's members around centre differ by little more than rounding.
 func collapsed(s *space, a algorithm, centre []float32) bool {
-	if _, ok := a.(*nodes); ok {
-		return false
-	}
 	for k, i := range s.free {
 		if a.spread(k) > 1.2e-7*math.Abs(float64(centre[i]))+1e-12*s.config.Sigma*float64(s.scale[i]) {
 			return false

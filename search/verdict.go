@@ -73,8 +73,8 @@ func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) er
 		best, result.KeptStart = scores[2], false
 		copy(result.Best, r.space.earlier)
 	}
-	if a, ok := r.algorithm.(interface{ travelled() float64 }); ok && !result.KeptStart && !result.KeptEarlier {
-		result.Tethered = reason != ReachedLoss && a.travelled() > 0.7*r.course.Reach
+	if !result.KeptStart && !result.KeptEarlier {
+		result.Tethered = reason != ReachedLoss && r.method.travelled() > 0.7*r.course.Reach
 	}
 	result.Loss, result.Trials, result.StandardError, result.StartLoss, result.Reason = best.loss, best.trials, best.standardError, start.loss, reason
 	return nil

@@ -102,8 +102,8 @@ func TestTimeAloneIsTheBudget(t *testing.T) {
 	s := cases.Must(New(make([]float32, 2), Config{}))(t)
 	r := cases.Must(newRunner(t.Context(), conformance.Function(t, 2, sphere(1)), s, Options{Time: time.Hour}))(t)
 	defer r.close()
-	r.tally.Evals, r.start = 1e12, time.Now().Add(-45*time.Minute)
-	if spent := r.spent(); r.reason() != "" || spent < 0.75 || spent > 0.9 {
+	r.tally.Evals, r.tally.Elapsed = 1e12, 45*time.Minute
+	if spent := r.spent(); r.reason() != "" || spent != 0.75 {
 		t.Errorf("%g is spent, and the reason is %q", spent, r.reason())
 	}
 }

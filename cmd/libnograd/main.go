@@ -25,6 +25,7 @@ import (
 	"unsafe"
 
 	"github.com/nograd-go/nograd/cmd/internal/capi"
+	"github.com/nograd-go/nograd/cmd/internal/version"
 )
 
 func main() {}
@@ -82,6 +83,11 @@ func construct(f capi.Maker, parent C.nograd_handle, options *C.const_char, arra
 		return err
 	})
 }
+
+var versionText = C.CString(version.Number) // for as long as the process lives
+
+//export nograd_version
+func nograd_version() *C.const_char { return (*C.const_char)(versionText) }
 
 //export nograd_model
 func nograd_model(options *C.const_char, arrays *C.const_array, count C.int64_t, made *C.nograd_handle) C.int {

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* Every function but nograd_message returns one of these. */
+/* Every function but nograd_message and nograd_version returns one of these. */
 enum {
 	NOGRAD_OK,
 	NOGRAD_INVALID,   /* a wrong length, shape, option or input */
@@ -23,6 +23,9 @@ enum {
 
 /* Returns the cause of this thread's latest failure, as one line. It is valid until the next. */
 const char *nograd_message(void);
+
+/* Returns the version of the library, such as "1.2.3". */
+const char *nograd_version(void);
 
 /* A model, a problem, a strategy or a job. Zero is none, and no number is used twice. */
 typedef uint64_t nograd_handle;

@@ -52,13 +52,17 @@ func TestSearchesAndSamplersHaveTheBitsOfAPool(t *testing.T) {
 
 func compareWithPool(t *testing.T, problem *eval.Problem, link Link) {
 	remote, local, start := openSplit(t, problem, link), localPool(t, problem), problem.Model().Init(1)
-	for _, algorithm := range search.Algorithms() {
+	for _, method := range search.Algorithms() {
+		if method.NeedsModel {
+			continue
+		}
+		algorithm := method.Name
 		got, want := searched(t, remote, start, algorithm, nil), searched(t, local, start, algorithm, nil)
 		if !slices.Equal(got, want) || slices.Equal(got, start) {
 			t.Errorf("%s finds %v, want %v", algorithm, got, want)
 		}
 	}
-	for _, algorithm := range mcmc.Algorithms() {
+	for _, algorithm := range mcmc.Algorithms().Names() {
 		sampled := func(e eval.Evaluator) (losses []float64) {
 			sampler := cases.Must(mcmc.New([][]float32{start}, mcmc.Config{Algorithm: algorithm, Warmup: 5, PriorStd: 1, Seed: 3}))(t)
 			succeed(t, mcmc.Run(t.Context(), e, sampler, mcmc.Options{Steps: 10, OnDraw: func(s *mcmc.Sampler) error {
@@ -190,7 +194,11 @@ func TestModelAlgorithmsHaveTheBitsOfAPool(t *testing.T) {
 		if problem == small {
 			frozen = cases.Must(model.Mask("dense1"))(t)
 		}
-		for _, algorithm := range search.ModelAlgorithms() {
+		for _, method := range search.Algorithms() {
+			if !method.NeedsModel {
+				continue
+			}
+			algorithm := method.Name
 			found := func(e eval.Evaluator) []float32 {
 				c := search.Config{Algorithm: algorithm, Population: 22, Matrices: eval.Matrices(model), Frozen: frozen}
 				strategy := cases.Must(search.New(model.Init(1), c))(t)

@@ -6,7 +6,15 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var adaptiveEntry = entry{
+	Method: registry.Method{Name: "adaptive", Options: []string{"Step", "Minibatch"}},
+	new:    newAdaptive,
+	check:  checkAdaptive,
+}
 
 // maxFactors bounds the values in all chains' Cholesky factors.
 const maxFactors = 1 << 27

@@ -74,9 +74,10 @@ func read(data *io.SectionReader) (*Sampler, error) {
 		if err = r.Read(start, space.Frozen, space.Centre, space.Scale); err == nil {
 			s.walkers.embedding, err = space.embed(start)
 		}
-		if err != nil || len(s.walkers.embedding.free) != head.Dim {
+		if err != nil || space.countFree(head.Whole) != head.Dim {
 			return nil, checkpoint.ErrDamaged
 		}
+		s.walkers.Space = s.walkers.embedding.space()
 	}
 	fields := s.fields()
 	if _, ok := s.algorithm.(*adaptive); ok && r.Version == 1 {
@@ -85,7 +86,7 @@ func read(data *io.SectionReader) (*Sampler, error) {
 	if err := r.ReadLast(fields...); err != nil {
 		return nil, err
 	}
-	if a, ok := s.algorithm.(interface{ restore() bool }); ok && !a.restore() || s.Steps() < 0 || s.Steps() > maxSteps {
+	if a, ok := s.algorithm.(interface{ restore() bool }); ok && !a.restore() || s.Steps() < 0 || s.Steps() > maxSteps || s.Elapsed() < 0 {
 		return nil, checkpoint.ErrDamaged
 	}
 	s.Label = head.Label

@@ -5,7 +5,15 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var demcEntry = entry{
+	Method: registry.Method{Name: "demc", Options: []string{"Step", "Coords"}},
+	new:    newDEMC,
+	check:  checkDEMC,
+}
 
 const (
 	archiveEvery     = 10      // steps

@@ -5,7 +5,14 @@ import (
 	"math"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var ellipticalEntry = entry{
+	Method:     registry.Method{Name: "elliptical"},
+	new:        newElliptical,
+	needsPrior: true,
+}
 
 // maxShrinks ends the search for a point on the slice, by when the bracket is about as narrow as rounding.
 const maxShrinks = 64

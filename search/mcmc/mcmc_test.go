@@ -23,11 +23,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // eachAlgorithm runs a test for each algorithm, and again with single-coordinate moves where it has them.
 func eachAlgorithm(t *testing.T, test func(t *testing.T, c Config)) {
-	for _, e := range registry {
-		c := Config{Algorithm: e.name, Seed: 1, PriorStd: 1}
-		t.Run(e.name, func(t *testing.T) { test(t, c) })
-		if c.Coords = 1; strings.Contains(e.takes, "coords") {
-			t.Run(e.name+"-coords", func(t *testing.T) { test(t, c) })
+	for _, e := range Algorithms() {
+		c := Config{Algorithm: e.Name, Seed: 1, PriorStd: 1}
+		t.Run(e.Name, func(t *testing.T) { test(t, c) })
+		if c.Coords = 1; slices.Contains(e.Options, "Coords") {
+			t.Run(e.Name+"-coords", func(t *testing.T) { test(t, c) })
 		}
 	}
 }
@@ -155,7 +155,7 @@ func TestLossesThatAreNotFinite(t *testing.T) {
 }
 
 func state(t *testing.T, s *Sampler) []byte {
-	s.walkers.tally.Nanoseconds = 0
+	s.walkers.tally.Elapsed = 0
 	return cases.Must(s.MarshalBinary())(t)
 }
 
@@ -215,9 +215,9 @@ func TestRefusals(t *testing.T) {
 		"pcn needs a prior":        {Algorithm: "pCN"},
 		"elliptical needs a prior": {Algorithm: "elliptical"},
 		"expected one of":          {Algorithm: "nuts"},
-		`no setting "length"`:      {Length: 3},
+		"pcn has no Length":        {Algorithm: "pcn", Length: 3},
 		`no setting "step"`:        {Algorithm: "trajectory", Step: 1},
-		"beta is -1":               {Beta: -1},
+		"Beta is -1":               {Beta: -1},
 		"fills its archive":        {Algorithm: "demc"},
 		"annealing":                {AnnealFrom: 0.1},
 		"at most 1":                {Algorithm: "pcn", PriorStd: 1, Step: 2},
@@ -231,7 +231,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzUnmarshal(f *testing.F) {
-	for _, name := range Algorithms() {
+	for _, name := range Algorithms().Names() {
 		f.Add(cases.Must(cases.Must(New([][]float32{{1, 2}}, Config{Algorithm: name, PriorStd: 1, Chains: 1, Warmup: 1}))(f).MarshalBinary())(f))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -249,7 +249,7 @@ func FuzzUnmarshal(f *testing.F) {
 // BenchmarkLockstep reports the share of a step that is not evaluation, for 16 chains on a tiny model.
 func BenchmarkLockstep(b *testing.B) {
 	e := pool(b, "linear", 64, 0)
-	for _, name := range Algorithms() {
+	for _, name := range Algorithms().Names() {
 		b.Run(name, func(b *testing.B) {
 			s := cases.Must(New([][]float32{{0, 0}}, Config{Algorithm: name, PriorStd: 1, Chains: 16, Warmup: 1}))(b)
 			if err := Run(b.Context(), e, s, Options{Steps: int64(b.N)}); err != nil {

@@ -1,6 +1,15 @@
 package mcmc
 
-import "context"
+import (
+	"context"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
+)
+
+var metropolisEntry = entry{
+	Method: registry.Method{Name: "metropolis", Options: []string{"Step", "Coords", "Minibatch"}},
+	new:    newMetropolis,
+}
 
 // metropolis is the random walk of Metropolis et al., "Equation of state
 // calculations by fast computing machines" (1953), with Gaussian steps.

@@ -61,7 +61,7 @@ func TestAFrozenPosteriorIsRightWithAndWithoutMinibatches(t *testing.T) {
 	} {
 		e, xx, xy := line(t, c.samples)
 		c.Warmup, c.PriorStd, c.Seed = 500, 1, 1
-		s, slopes := cases.Must(Space{Frozen: intercept}.New([][]float32{{2, 1}}, c.Config))(t), []float64(nil)
+		s, slopes := cases.Must(newFrozen(intercept, [][]float32{{2, 1}}, c.Config))(t), []float64(nil)
 		cases.Must(0, Run(t.Context(), e, s, Options{Steps: 6000, OnDraw: func(s *Sampler) error {
 			for chain := range 4 {
 				x, _ := s.State(chain)
@@ -84,11 +84,11 @@ func TestFrozenChainsOnMinibatchesResumeWithTheSameBitsAndAllocateNothing(t *tes
 	for _, algorithm := range []string{"metropolis", "trajectory", "pcn"} {
 		advanced := func(s *Sampler, steps int64) []byte {
 			cases.Must(0, Run(t.Context(), e, s, Options{Steps: steps}))(t)
-			s.walkers.tally.Nanoseconds = 0
+			s.walkers.tally.Elapsed = 0
 			return cases.Must(s.MarshalBinary())(t)
 		}
 		c := Config{Algorithm: algorithm, Beta: 100, PriorStd: 1, Minibatch: true, Warmup: 20}
-		whole, part := cases.Must(Space{Frozen: intercept}.New([][]float32{{2, 1}}, c))(t), cases.Must(Space{Frozen: intercept}.New([][]float32{{2, 1}}, c))(t)
+		whole, part := cases.Must(newFrozen(intercept, [][]float32{{2, 1}}, c))(t), cases.Must(newFrozen(intercept, [][]float32{{2, 1}}, c))(t)
 		cases.Must(0, part.UnmarshalBinary(advanced(part, 30)))(t)
 		if !slices.Equal(advanced(whole, 100), advanced(part, 100)) {
 			t.Errorf("%s ends otherwise after a checkpoint", algorithm)
@@ -102,8 +102,8 @@ func TestFrozenChainsOnMinibatchesResumeWithTheSameBitsAndAllocateNothing(t *tes
 }
 
 func TestWhatCannotBeFrozenOrDecidedOnMinibatchesIsRefused(t *testing.T) {
-	_, differing := Space{Frozen: intercept}.New([][]float32{{2, 1}, {2, 3}}, Config{})
-	_, all := Space{Frozen: []bool{true}}.New([][]float32{{2}}, Config{})
+	_, differing := newFrozen(intercept, [][]float32{{2, 1}, {2, 3}}, Config{})
+	_, all := newFrozen([]bool{true}, [][]float32{{2}}, Config{})
 	_, slice := New([][]float32{{2}}, Config{Algorithm: "elliptical", PriorStd: 1, Minibatch: true})
 	function := Run(t.Context(), conformance.Function(t, 2, ridge), cases.Must(New([][]float32{{2, 1}}, Config{Minibatch: true}))(t), Options{Steps: 1})
 	for want, err := range map[string]error{"expected one value": differing, "every parameter": all, "metropolis": slice, "each sample's loss": function} {
@@ -111,4 +111,9 @@ func TestWhatCannotBeFrozenOrDecidedOnMinibatchesIsRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func newFrozen(frozen []bool, starts [][]float32, c Config) (*Sampler, error) {
+	c.Frozen = frozen
+	return New(starts, c)
 }

@@ -4,7 +4,16 @@ import (
 	"context"
 	"fmt"
 	"math"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var pcnEntry = entry{
+	Method:     registry.Method{Name: "pcn", Options: []string{"Step", "Coords", "Minibatch"}},
+	new:        newPCN,
+	needsPrior: true,
+	check:      checkPCN,
+}
 
 // pcn is the preconditioned Crank–Nicolson method of Cotter, Roberts, Stuart and
 // White, "MCMC methods for functions" (2013). Its proposals leave the prior

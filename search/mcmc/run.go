@@ -1,12 +1,12 @@
 package mcmc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/internal/driver"
 )
 
 // maxSteps is far beyond any run, and keeps products with the number of chains from overflowing.
@@ -24,19 +24,18 @@ type Options struct {
 
 	// Checkpoint, if not empty, is a file for [Sampler.Save]. It is written at the
 	// start, at the end, and after a step whenever CheckpointEvery has passed; zero
-	// means 10 seconds. BeforeCheckpoint, if set, is the moment to flush draws to
-	// disk. No checkpoint follows an error from it or from OnDraw, so the last one
-	// never counts a draw that was lost.
-	Checkpoint       string
-	CheckpointEvery  time.Duration
-	BeforeCheckpoint func() error
+	// means 10 seconds. No checkpoint follows an error from OnDraw, so the last
+	// one never counts a draw that was lost.
+	Checkpoint      string
+	CheckpointEvery time.Duration
 
-	// Save, if set, is called at those times instead of writing Checkpoint, to store the sampler in its own way.
+	// Save, if set, is called at those times instead of writing Checkpoint, to store the sampler in
+	// its own way. That is also the moment to flush draws to disk.
 	Save func(*Sampler) error
 }
 
 // Elapsed returns the time that the sampler has spent in [Run], up to its latest step.
-func (s *Sampler) Elapsed() time.Duration { return time.Duration(s.walkers.tally.Nanoseconds) }
+func (s *Sampler) Elapsed() time.Duration { return s.walkers.tally.Elapsed }
 
 // Run advances the sampler until it has taken its steps. Moves of a few
 // coordinates use an [eval.Cacher]'s caches where those help. After an error, as
@@ -50,42 +49,39 @@ func Run(ctx context.Context, evaluator eval.Evaluator, s *Sampler, o Options) e
 	if err := w.attach(ctx, evaluator); err != nil {
 		return err
 	}
-	start, due := time.Now().Add(-s.Elapsed()), time.Duration(0)
-	var err error
-	for err == nil && s.Steps() < w.Warmup+o.Steps {
-		if s.Elapsed() >= due {
-			if err := o.save(s); err != nil {
-				return err
-			}
-			due = time.Since(start) + cmp.Or(o.CheckpointEvery, 10*time.Second)
-		}
-		if err = s.step(ctx); err != nil {
-			break
-		}
-		w.tally.Nanoseconds = int64(time.Since(start))
-		if past := s.Steps() - w.Warmup; o.OnDraw != nil && past > 0 && past%w.Thin == 0 {
-			if err := o.OnDraw(s); err != nil {
-				return err
-			}
-		}
-		if o.OnStep != nil {
-			err = o.OnStep(s)
-		}
-	}
-	return cmp.Or(o.save(s), err)
+	return driver.Loop{Elapsed: &w.tally.Elapsed, Interval: o.CheckpointEvery}.Run(ctx, &runner{sampler: s, options: o})
 }
 
-func (o *Options) save(s *Sampler) error {
-	if o.Checkpoint == "" && o.Save == nil {
-		return nil
+// A runner is a sampler with its options, as the driver takes it.
+type runner struct {
+	sampler *Sampler
+	options Options
+	lost    error // why OnDraw has lost a draw
+}
+
+func (r *runner) Done() bool { return r.sampler.Steps() >= r.sampler.walkers.Warmup+r.options.Steps }
+
+func (r *runner) Step(ctx context.Context) error { return r.sampler.step(ctx) }
+
+func (r *runner) Report() error {
+	s, o := r.sampler, &r.options
+	if past := s.Steps() - s.walkers.Warmup; o.OnDraw != nil && past > 0 && past%s.walkers.Thin == 0 {
+		r.lost = o.OnDraw(s)
 	}
-	if o.BeforeCheckpoint != nil {
-		if err := o.BeforeCheckpoint(); err != nil {
-			return err
-		}
+	if r.lost != nil || o.OnStep == nil {
+		return r.lost
 	}
-	if o.Save != nil {
-		return o.Save(s)
+	return o.OnStep(s)
+}
+
+func (r *runner) Save(bool) error {
+	switch {
+	case r.lost != nil:
+		return r.lost
+	case r.options.Save != nil:
+		return r.options.Save(r.sampler)
+	case r.options.Checkpoint != "":
+		return r.sampler.Save(r.options.Checkpoint)
 	}
-	return s.Save(o.Checkpoint)
+	return nil
 }

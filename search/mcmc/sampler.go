@@ -2,6 +2,7 @@ package mcmc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -32,13 +33,17 @@ type Sampler struct {
 
 // New returns a sampler whose chains start from copies of starts: one vector for all of them, or one for each.
 func New(starts [][]float32, c Config) (*Sampler, error) {
-	dim := 0
-	if len(starts) > 0 {
-		dim = len(starts[0])
+	if err := checkStarts(starts); err != nil {
+		return nil, err
+	}
+	embedding, err := c.embed(starts[0])
+	if err != nil {
+		return nil, err
 	}
 	if len(starts) > 1 && c.Chains == 0 {
 		c.Chains = len(starts)
 	}
+	dim := c.countFree(len(starts[0]))
 	e, err := c.resolve(dim)
 	if err != nil {
 		return nil, err
@@ -46,26 +51,43 @@ func New(starts [][]float32, c Config) (*Sampler, error) {
 	if len(starts) != 1 && len(starts) != c.Chains {
 		return nil, fmt.Errorf("there are %d starting vectors; expected one, or one for each of %d chains", len(starts), c.Chains)
 	}
-	for chain, start := range starts {
-		if len(start) != dim {
-			return nil, fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), dim)
-		}
-		if i := slices.IndexFunc(start, func(v float32) bool { return !finite(float64(v)) }); i >= 0 {
-			return nil, notFinite(chain, start, i)
-		}
-	}
+	c.Space = embedding.space()
 	count := c.Chains * c.replicas()
-	w := &walkers{Config: c, dim: dim, count: count, data: make([]float32, count*dim), loss: make([]float64, count), squares: make([]float64, count)}
+	w := &walkers{
+		Config: c, dim: dim, count: count, embedding: embedding,
+		data: make([]float32, count*dim), loss: make([]float64, count), squares: make([]float64, count),
+	}
 	if w.set, err = kernel.Chosen(); err != nil {
 		return nil, err
 	}
-	for i := range count {
-		w.moveTo(i, starts[i/c.replicas()%len(starts)], math.NaN(), 0)
+	for chain := range c.Chains {
+		start, err := embedding.contract(chain, starts[chain%len(starts)])
+		if err != nil {
+			return nil, err
+		}
+		for replica := range c.replicas() {
+			w.moveTo(chain*c.replicas()+replica, start, math.NaN(), 0)
+		}
 	}
 	return &Sampler{walkers: w, algorithm: e.new(w)}, nil
 }
 
-// Config returns the settings, with defaults filled in.
+func checkStarts(starts [][]float32) error {
+	if len(starts) == 0 {
+		return errors.New("there is no starting vector")
+	}
+	for chain, start := range starts {
+		if len(start) != len(starts[0]) {
+			return fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), len(starts[0]))
+		}
+		if i := slices.IndexFunc(start, func(v float32) bool { return !finite(float64(v)) }); i >= 0 {
+			return fmt.Errorf("chain %d starts with %g as parameter %d; expected a finite number", chain, start[i], i)
+		}
+	}
+	return nil
+}
+
+// Config returns the settings, with defaults filled in. Its slices must not be changed.
 func (s *Sampler) Config() Config { return s.walkers.Config }
 
 // Steps returns the steps that each chain has taken, warm-up included.

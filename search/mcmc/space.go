@@ -9,7 +9,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 )
 
-// A Space says where chains move. Each field is nil, or has a value for each parameter.
+// A Space is the part of a [Config] that says where chains move. Each field is nil, or has a value for each parameter.
 type Space struct {
 	// Frozen parameters keep their starting values, which must be the same in every chain.
 	Frozen []bool
@@ -19,42 +19,25 @@ type Space struct {
 	Centre, Scale []float32
 }
 
-// New is the function [New] for chains in the space.
-func (sp Space) New(starts [][]float32, c Config) (*Sampler, error) {
-	if !slices.Contains(sp.Frozen, true) && sp.Centre == nil && sp.Scale == nil || len(starts) == 0 {
-		return New(starts, c)
-	}
-	e, err := sp.embed(starts[0])
-	if err != nil {
-		return nil, err
-	}
-	free := make([][]float32, len(starts))
-	for chain, start := range starts {
-		if len(start) != len(starts[0]) {
-			return nil, fmt.Errorf("chain %d starts with %d parameters, but chain 0 with %d", chain, len(start), len(starts[0]))
-		}
-		for i, x := range start {
-			switch {
-			case !finite(float64(x)):
-				return nil, notFinite(chain, start, i)
-			case !e.frozen[i] && e.scale != nil:
-				free[chain] = append(free[chain], (x-e.centre[i])/e.scale[i])
-			case !e.frozen[i]:
-				free[chain] = append(free[chain], x)
-			case math.Float32bits(x) != math.Float32bits(starts[0][i]):
-				return nil, fmt.Errorf("parameter %d is frozen, but starts as %g in chain 0 and as %g in chain %d; expected one value", i, starts[0][i], x, chain)
-			}
+func (sp Space) check(dim int) error {
+	for i, n := range []int{len(sp.Frozen), len(sp.Centre), len(sp.Scale)} {
+		if n != 0 && n != dim {
+			return fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Frozen", "Centre", "Scale"}[i], n, dim)
 		}
 	}
-	s, err := New(free, c)
-	if err == nil {
-		s.walkers.embedding = e
+	if dim > 0 && sp.countFree(dim) == 0 {
+		return errors.New("every parameter is frozen")
 	}
-	return s, err
+	return nil
 }
 
-func notFinite(chain int, start []float32, i int) error {
-	return fmt.Errorf("chain %d starts with %g as parameter %d; expected a finite number", chain, start[i], i)
+func (sp Space) countFree(dim int) int {
+	for _, frozen := range sp.Frozen {
+		if frozen {
+			dim--
+		}
+	}
+	return dim
 }
 
 // An embedding makes whole vectors from the walkers' own. Its methods serve nil too, and what they return lasts until the next call.
@@ -69,12 +52,11 @@ type embedding struct {
 	states [][]float32 // whole, by chain, for [Sampler.State]
 }
 
+// embed returns nil if the walkers can hold the parameters themselves.
 func (sp Space) embed(start []float32) (*embedding, error) {
 	dim := len(start)
-	for i, n := range []int{len(sp.Frozen), len(sp.Centre), len(sp.Scale)} {
-		if n != 0 && n != dim {
-			return nil, fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Frozen", "Centre", "Scale"}[i], n, dim)
-		}
+	if err := sp.check(dim); err != nil || sp.countFree(dim) == dim && sp.Centre == nil && sp.Scale == nil {
+		return nil, err
 	}
 	e := &embedding{start: slices.Clone(start), frozen: make([]bool, dim)}
 	copy(e.frozen, sp.Frozen)
@@ -91,10 +73,33 @@ func (sp Space) embed(start []float32) (*embedding, error) {
 			e.free = append(e.free, int32(i))
 		}
 	}
-	if len(e.free) == 0 {
-		return nil, errors.New("every parameter is frozen")
-	}
 	return e, nil
+}
+
+// contract returns the walkers' own vector for a chain's start.
+func (e *embedding) contract(chain int, start []float32) (free []float32, err error) {
+	if e == nil {
+		return start, nil
+	}
+	for i, x := range start {
+		switch {
+		case !e.frozen[i] && e.scale != nil:
+			free = append(free, (x-e.centre[i])/e.scale[i])
+		case !e.frozen[i]:
+			free = append(free, x)
+		case math.Float32bits(x) != math.Float32bits(e.start[i]):
+			return nil, fmt.Errorf("parameter %d is frozen, but starts as %g in chain 0 and as %g in chain %d; expected one value", i, e.start[i], x, chain)
+		}
+	}
+	return free, nil
+}
+
+// space returns the embedding's own copy of the space that it was made from.
+func (e *embedding) space() Space {
+	if e == nil {
+		return Space{}
+	}
+	return Space{e.frozen, e.centre, e.scale}
 }
 
 func (e *embedding) freezes() bool { return e != nil && len(e.free) < len(e.start) }

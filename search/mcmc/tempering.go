@@ -4,7 +4,15 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var temperingEntry = entry{
+	Method:   registry.Method{Name: "tempering", Options: []string{"Step", "Coords", "Temperatures"}},
+	new:      newTempering,
+	defaults: Config{Temperatures: 8},
+}
 
 // widestGap keeps a rung's β within a factor of 4 of its neighbour's.
 var widestGap = math.Log(4)

@@ -4,7 +4,16 @@ import (
 	"context"
 	"errors"
 	"math"
+
+	"github.com/nograd-go/nograd/search/internal/registry"
 )
+
+var trajectoryEntry = entry{
+	Method:   registry.Method{Name: "trajectory", Options: []string{"Step", "Coords", "Length", "Sigma", "Minibatch"}},
+	new:      newTrajectory,
+	defaults: Config{Length: 4, Sigma: 0.05},
+	check:    checkTrajectory,
+}
 
 // trajectory follows Mair, Rose and Garrahan, "Training neural network ensembles
 // via trajectory sampling" (2022). A chain is τ models, with the target

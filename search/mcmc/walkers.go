@@ -3,6 +3,7 @@ package mcmc
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
@@ -38,7 +39,7 @@ type walkers struct {
 type tally struct {
 	Steps, Evals       int64
 	Proposed, Accepted int64 // after warm-up, and at the target's own temperature
-	Nanoseconds        int64
+	Elapsed            time.Duration
 }
 
 func (w *walkers) row(i int) []float32 { return w.data[i*w.dim:][:w.dim] }

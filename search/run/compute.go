@@ -14,10 +14,11 @@ import (
 )
 
 // Compute says where evaluations run. The zero value is every core, with no budget.
+// Memory is in bytes; docs/memory.md says what it counts.
 type Compute struct {
-	Workers int    `json:"workers,omitzero"`
-	Device  Device `json:"device"`
-	Memory  int64  `json:"memory,omitzero"` // in bytes; see docs/memory.md for what it counts
+	Workers int    `json:"workers,omitzero" group:"Compute" or:"0" within:"1 4096" help:"Threads to evaluate on (default: one for each core)."`
+	Device  Device `json:"device" group:"Compute" show:"cpu|cuda[:N]" help:"Where to evaluate (default: cpu)."`
+	Memory  int64  `json:"memory,omitzero" group:"Compute" is:"size" or:"none" help:"The budget for workspaces and caches, or for a card, such as 500MB (default: none, or 1GiB on a card)."`
 }
 
 // A BackEnd is an evaluator that also gives a model's outputs.
@@ -32,6 +33,15 @@ func (c Compute) BackEnd(problem *eval.Problem) (BackEnd, error) {
 		return asBackEnd(gpu.New(problem, gpu.Options{Device: c.Device.Card, Memory: c.Memory}))
 	}
 	return asBackEnd(eval.NewPoolWithin(problem, c.Workers, c.Memory))
+}
+
+// Notes says so if the budget has left an evaluator fewer workers than were asked for.
+func (c Compute) Notes(e eval.Evaluator) []error {
+	asked := cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
+	if pool, ok := e.(*eval.Pool); ok && pool.Workers() < asked {
+		return []error{option.Errorf("using %d of %d workers, to stay within {Memory}", pool.Workers(), asked)}
+	}
+	return nil
 }
 
 // asBackEnd keeps a nil pointer from becoming an interface that is not nil.
@@ -56,8 +66,11 @@ type Evaluators struct {
 
 // Evaluators shares the memory among a task's problems.
 func (c Compute) Evaluators(t *Task) (*Evaluators, error) {
+	if t.Func != nil {
+		return &Evaluators{Train: t.Func, task: t}, nil
+	}
 	var pools int64
-	for _, problem := range []*eval.Problem{t.Test, t.testError} {
+	for _, problem := range []*eval.Problem{t.Test, t.TestError} {
 		if problem != nil {
 			pools++
 		}
@@ -82,7 +95,7 @@ func (c Compute) around(train eval.Evaluator, t *Task) (e *Evaluators, err error
 		}
 		return pool
 	}
-	e = &Evaluators{Train: train, Test: heldOut(t.Test), testError: heldOut(t.testError), task: t}
+	e = &Evaluators{Train: train, Test: heldOut(t.Test), testError: heldOut(t.TestError), task: t}
 	if err != nil {
 		_ = e.Close() // The first error is the cause.
 		return nil, err
@@ -90,8 +103,11 @@ func (c Compute) around(train eval.Evaluator, t *Task) (e *Evaluators, err error
 	return e, nil
 }
 
-// Close closes the evaluators.
+// Close closes the evaluators, unless they are a task's function.
 func (e *Evaluators) Close() (err error) {
+	if e.task.Func != nil {
+		return nil
+	}
 	for _, evaluator := range []eval.Evaluator{e.Train, e.Test, e.testError} {
 		if evaluator != nil {
 			err = errors.Join(err, evaluator.Close())

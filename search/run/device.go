@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func (d *Device) UnmarshalText(text []byte) error {
 	case kind == "cuda" && (!numbered || err == nil):
 		*d = Device{CUDA: true, Card: int(card)}
 	default:
-		return fmt.Errorf("got %q; expected cpu, cuda or cuda:N", text)
+		return errors.New("expected cpu, cuda or cuda:N")
 	}
 	return nil
 }

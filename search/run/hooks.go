@@ -4,8 +4,6 @@ import (
 	"context"
 	"io"
 	"time"
-
-	"github.com/nograd-go/nograd/search"
 )
 
 // Hooks let a program take part in a run. All are optional, and the folder keeps none.
@@ -14,14 +12,14 @@ type Hooks struct {
 	// replace Train, as by a cluster. The run closes them.
 	Evaluators func(context.Context, Compute, *Task) (*Evaluators, error)
 
-	// Note is told what the user should know, and what does not stop the run.
-	Note func(message string)
+	// Note is told what the user should know before the run ends. A note that names options is a [dataset.OptionError].
+	Note func(error)
 
 	// Progress is called after each generation or step.
 	Progress func(Progress)
 
 	// Curve and Trace draw the PNG files of those names. Without them the folder has no plot.
-	Curve func(io.Writer, History) error
+	Curve func(io.Writer, Curve) error
 	Trace func(io.Writer, Trace) error
 }
 
@@ -35,12 +33,20 @@ type Progress struct {
 	TestLoss, TestAccuracy float64 // the latest, or NaN
 }
 
-// The reasons for a run to stop, beside a search's own.
-const (
-	OutOfSteps  search.Reason = "steps"
-	Interrupted search.Reason = "interrupted" // the context ended
-	Failed      search.Reason = "failed"      // the run can be resumed once the cause is mended
-)
+// A Curve is the course of a search.
+type Curve struct {
+	Algorithm string
+	Rewards   bool                 // a loss is minus a return
+	History   map[string][]float64 // the columns of history.csv; an empty cell is NaN
+}
+
+// A Trace is evenly spaced draws of the first few chains.
+type Trace struct {
+	Algorithm       string
+	Chains          int         // in all
+	Steps           []float64   // after warm-up
+	Loss, Parameter [][]float64 // by chain; the parameter is the first
+}
 
 func (h Hooks) evaluators(ctx context.Context, c Compute, t *Task) (*Evaluators, error) {
 	if h.Evaluators != nil {
@@ -49,8 +55,10 @@ func (h Hooks) evaluators(ctx context.Context, c Compute, t *Task) (*Evaluators,
 	return c.Evaluators(t)
 }
 
-func (h Hooks) noteLock(s *store) {
-	if s.unlocked && h.Note != nil {
-		h.Note(s.path + ": this file system has no locks; run only one nograd in the folder at a time")
+func (h Hooks) note(notes ...error) {
+	for _, note := range notes {
+		if h.Note != nil {
+			h.Note(note)
+		}
 	}
 }

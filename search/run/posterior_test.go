@@ -11,10 +11,10 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
-	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
 )
 
 // levelTask has a model whose one parameter is its prediction.
@@ -62,29 +62,6 @@ func TestPosteriorsHaveTheirClosedForms(t *testing.T) {
 	}
 }
 
-func TestNoiseHasTheDensityOfItsLoss(t *testing.T) {
-	huber := func(x float64) float64 { return min(x, 1.5) * (x - min(x, 1.5)/2) }
-	for _, test := range []struct {
-		c       ChainConfig
-		loss    flat.Loss
-		density func(x float64) float64
-	}{
-		{ChainConfig{Noise: 2}, flat.Loss{Kind: flat.Huber, Delta: 1.5}, func(x float64) float64 { return math.Exp(-huber(x) / 4) }},
-		{ChainConfig{Noise: 2}, flat.Loss{Kind: flat.MAE}, func(x float64) float64 { return math.Exp(-x * math.Sqrt2 / 2) }},
-		{ChainConfig{Config: mcmc.Config{Beta: 9, LogLoss: true}}, flat.Loss{Kind: flat.MAE}, func(x float64) float64 { return math.Pow(9+x, -10) }},
-	} {
-		beyond := func(from float64) (mass float64) {
-			for x := from + 0.005; x < 100; x += 0.01 {
-				mass += test.density(x)
-			}
-			return mass
-		}
-		for _, p := range []float64{0.02, 0.45} {
-			cases.Close(t, test.loss.Kind.String(), []float64{beyond(-test.c.noiseQuantile(test.loss)(p)) / beyond(0) / 2}, []float64{p}, 1e-3)
-		}
-	}
-}
-
 func TestChainsThatPredictDifferentlyAreDoubted(t *testing.T) {
 	task := levelTask(t, "{type: formula, code: 50 * (abs(out) - y)**2}", []float32{3, 3})
 	r := cases.Must(NewChains(t.TempDir(), task, [][]float32{{3}, {-3}}, ChainConfig{}, ChainOptions{}))(t)
@@ -116,25 +93,11 @@ func TestTargetsOfAnySizeAreFitted(t *testing.T) {
 	}
 }
 
-func TestOutputsThatAreNotInTheTargetsUnitsKeepTheirOwn(t *testing.T) {
-	if u := findUnits(levelTask(t, "{type: formula, code: exp(out) - y * out}", []float32{20, 30, 50}), nil); u.scale[0] > 5 {
-		t.Errorf("the logarithm of a rate has the scale %g", u.scale[0])
-	}
-}
-
-func TestAMeanAndTheLogarithmOfADeviationHaveTheirOwnUnits(t *testing.T) {
-	model := modelOf(t, `{input: [1], layers: [{type: dense, out: 2}], loss: {type: formula, targets: 1, code: "out[1] + ((y - out[0]) / exp(out[1]))**2 / 2"}}`)
-	data := cases.Must(dataset.New(2, []float32{-1, 1}, []float32{2e5, 4e5}))(t)
-	if u := findUnits(cases.Must(NewTask(model, data, nil))(t), nil); !slices.Equal(u.centre, []float32{0, 0, 3e5, float32(math.Log(1e5))}) {
-		t.Errorf("got %v", u)
-	}
-}
-
 func TestAPosteriorThatMisleadsIsDoubted(t *testing.T) {
 	data := cases.Must(dataset.New(4, []float32{1990, 2000, 2010, 2020}, []float32{1, 5e3, 2, 4e3, 4, 7e3, 4, 1e3}))(t)
 	task, path := cases.Must(NewTask(modelOf(t, "{input: [1], layers: [{type: dense, out: 2}], loss: mse}"), data, nil))(t), t.TempDir()
 	s := cases.Must(cases.Must(NewChains(path, task, nil, ChainConfig{Posterior: true}, ChainOptions{Steps: 100}))(t).Run(t.Context(), Hooks{}))(t)
-	if !slices.Contains(s.Doubts, PriorInputs) || !slices.Contains(s.Doubts, SharedNoise) || cases.Must(Open(path))(t).Doubt() == nil {
+	if !slices.Contains(s.Doubts, advice.PriorInputs) || !slices.Contains(s.Doubts, advice.SharedNoise) || cases.Must(Open(path))(t).Doubt() == nil {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -1,46 +1,75 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/ensemble"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/weights"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
+	"github.com/nograd-go/nograd/search/run/internal/folder"
+	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
-// A Prediction is vectors and inputs, ready for a pool or for [ensemble.Quantiles].
+// A Prediction is vectors and inputs, ready for [Prediction.Combine], a pool or [ensemble.Quantiles].
 type Prediction struct {
+	Model   Model // that gives the outputs: the whole model, or a simulator's policy
 	Problem *eval.Problem
 	Vectors *eval.Rows
-	Inputs  Inputs
+	Inputs  source.Inputs // a [dataset.Set] with its Preparation, the columns that are Kept, and Notes as a task's
+
+	// Run is the run whose result the vectors are, or nil.
+	Run *Folder
 }
 
-// Prepare returns the run's vectors, and a source's inputs as the run prepares them.
-func (f *Folder) Prepare(s Source) (p Prediction, err error) {
-	model, err := f.Model()
-	if err != nil {
-		return p, err
-	}
-	values, err := weights.LoadVectors(f.Result(), model.Model)
-	if err != nil {
-		return p, err
-	}
-	s.Like = f.Preparation()
-	return s.Prepare(model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
+// A Combination says what to make of the vectors' outputs. The zero value is their [ensemble.Mean], or the outputs of a single one.
+type Combination struct {
+	Quantiles []float64 `within:"0 1" show:"Q,..." help:"Give these quantiles of the vectors' outputs, such as 0.05,0.5,0.95, not their mean."`
+	WithNoise bool      `help:"Take the quantiles of new observations, not of the outputs. It needs the run of a posterior."`
+	Vote      bool      `help:"Give the class that most vectors choose, not their mean prediction. A tie goes to the lowest class."`
 }
 
 // Prepare reads the inputs for a model's vectors. Those of a simulator are observations for its policy.
-func (s Source) Prepare(whole Model, vectors *eval.Rows) (p Prediction, err error) {
-	model, vectors, err := whole.predictor(vectors)
-	if err != nil {
+func Prepare(s Source, model Model, vectors *eval.Rows) (p Prediction, err error) {
+	p.Model, p.Vectors = model, vectors
+	if model.IsSimulator() {
+		if p.Model.Model = model.Policy(); p.Model.Model == nil {
+			return p, fmt.Errorf("%s: has no layers, so it predicts nothing; a rollout runs its simulator", model.Name)
+		}
+		s.Like = Preparation{} // A run's data was for episodes.
+		p.Vectors = eval.NewRows(vectors.Len(), p.Model.Len(), nil)
+		for i := range vectors.Len() {
+			copy(p.Vectors.Row(i), vectors.Row(i))
+		}
+	}
+	if p.Inputs, err = source.ReadInputs(s, p.Model); err != nil {
 		return p, err
 	}
-	if p.Vectors = vectors; model.Model != whole.Model { // The run's data was for episodes.
-		s.Like = Preparation{}
+	p.Problem, err = p.Model.Problem(p.Inputs.Set)
+	return p, err
+}
+
+// Prepare returns the run's vectors, and a source's inputs as the run prepares them.
+func (f *Folder) Prepare(s Source) (Prediction, error) {
+	model, err := f.Model()
+	if err != nil {
+		return Prediction{}, err
 	}
-	if p.Inputs, err = s.inputs(model); err == nil {
-		p.Problem, err = model.Problem(p.Inputs.Set)
+	values, err := weights.LoadVectors(f.Result(), model.Model)
+	if err != nil {
+		return Prediction{}, err
 	}
+	s.Like = f.Preparation()
+	p, err := Prepare(s, model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
+	p.Run = f
 	return p, err
 }
 
@@ -52,15 +81,104 @@ func (f *Folder) Predict(ctx context.Context, s Source) ([]float32, error) {
 	if err != nil {
 		return nil, err
 	}
-	problem, vectors := p.Problem, p.Vectors
-	pool, err := eval.NewPool(problem, 0)
+	outputs, err := p.Combine(ctx, Compute{}, Combination{})
+	return outputs.Floats, err
+}
+
+// Check returns why Combine would refuse a combination.
+func (p *Prediction) Check(how Combination) (err error) {
+	switch {
+	case how.Quantiles != nil && how.Vote:
+		return option.Errorf("there are both {Quantiles} and {Vote}; expected one")
+	case how.Quantiles != nil && p.Vectors.Len() == 1:
+		return option.Errorf("one vector has no {Quantiles}; expected the draws of a sampler")
+	case how.WithNoise && how.Quantiles == nil:
+		return option.Errorf("{WithNoise} leaves the mean as it is; expected {Quantiles} too, such as 0.05,0.95")
+	case how.WithNoise && p.Run == nil:
+		return option.Errorf("{WithNoise} takes the noise from the run of a posterior; expected such a run, and no other vectors than its draws")
+	case how.WithNoise:
+		_, err = p.Run.Noise()
+	case how.Vote:
+		if _, err = ensemble.Vote(p.Model.Model); err != nil {
+			err = option.Errorf("{Vote}: %s: %w", p.Model.Name, err)
+		}
+	}
+	const copies = 3 // of the outputs: an ensemble keeps a float64 sum beside each
+	bytes := 4 * float64(max(copies, len(how.Quantiles))) * float64(p.Inputs.Len()) * float64(p.Model.Output().Size())
+	return cmp.Or(err, option.Of(&how).Check(), memory.Check("the outputs", bytes))
+}
+
+// Combine returns the prediction, with the samples first, or after the quantiles if there are any. It may add to the inputs' notes.
+func (p *Prediction) Combine(ctx context.Context, c Compute, how Combination) (out dataset.Array, err error) {
+	if err := p.Check(how); err != nil {
+		return out, err
+	}
+	if how.Quantiles != nil {
+		q := ensemble.Quantiles{Levels: how.Quantiles, Workers: c.Workers}
+		if how.WithNoise {
+			q.Noise, _ = p.Run.Noise() // Check has tried it.
+		}
+		out.Shape = slices.Concat([]int{len(q.Levels), p.Inputs.Len()}, p.Model.Output())
+		out.Floats, err = q.Predict(ctx, p.Problem, p.Vectors)
+		return out, err
+	}
+	backEnd, err := c.BackEnd(p.Problem)
 	if err != nil {
+		return out, err
+	}
+	defer backEnd.Close() //nolint:errcheck // The results are complete by then.
+	p.Inputs.Notes = append(p.Inputs.Notes, c.Notes(backEnd)...)
+	combined := ensemble.Mean(p.Model.Model)
+	if how.Vote {
+		combined, _ = ensemble.Vote(p.Model.Model) // Check has tried it.
+	}
+	out.Shape = append([]int{p.Inputs.Len()}, combined.Shape()...)
+	if p.Vectors.Len() > 1 || how.Vote {
+		out.Floats, err = combined.Predict(ctx, backEnd, p.Vectors)
+		return out, err
+	}
+	out.Floats = make([]float32, array.Size(out.Shape))
+	return out, backEnd.Outputs(ctx, out.Floats, p.Vectors.Row(0))
+}
+
+// Noise returns that of new observations, under the draws of a regression's posterior.
+func (f *Folder) Noise() (ensemble.Noise, error) {
+	r := Request{Kind: f.Kind()}
+	model, err := f.Model()
+	if err := cmp.Or(err, f.dir.LoadJSON(folder.SettingsFile, r.settings(new(folder.Header)))); err != nil {
 		return nil, err
 	}
-	defer pool.Close() //nolint:errcheck // The results are complete by then.
-	if f.Kind() == Searching {
-		outputs := make([]float32, pool.Samples()*problem.Model().Output().Size())
-		return outputs, pool.Outputs(ctx, outputs, vectors.Row(0))
+	c, loss := r.Chains, model.Loss()
+	switch {
+	case !c.Posterior:
+		return nil, option.Errorf("%s: was not sampled with {Posterior}, so it does not know the noise of observations", f.dir)
+	case c.Noise == 0 && !c.LogLoss:
+		return nil, fmt.Errorf("%s: has the loss %s; only mse, mae and huber say what the noise of observations is", f.dir, loss.Kind)
 	}
-	return ensemble.Mean(problem.Model()).Predict(ctx, pool, vectors)
+	return func(vectors []int) ([]float32, error) {
+		noise := advice.Noise(len(vectors), loss, c.Config, c.Noise)
+		if !c.LogLoss {
+			return noise, nil
+		}
+		return noise, f.scaleByResiduals(noise, vectors, loss)
+	}, nil
+}
+
+// scaleByResiduals multiplies each value by the typical residual of its vector. The vectors' numbers rise, and may repeat.
+func (f *Folder) scaleByResiduals(values []float32, vectors []int, loss flat.Loss) error {
+	draws, err := f.dir.OpenDraws()
+	if err != nil {
+		return err
+	}
+	defer draws.Close()
+	next := 0
+	err = draws.EachLoss(func(chain int, draw int64, value float64) {
+		for ; next < len(vectors) && int64(vectors[next]) == int64(chain)*draws.Len+draw; next++ {
+			values[next] *= float32(advice.Residual(loss, value))
+		}
+	})
+	if err == nil && next < len(vectors) {
+		err = fmt.Errorf("%s: has no loss for the vector %d; expected one for each draw", f.File(folder.LossFile), vectors[next])
+	}
+	return err
 }

@@ -22,6 +22,8 @@ import (
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
+	"github.com/nograd-go/nograd/search/run/internal/folder"
 )
 
 func modelOf(t testing.TB, text string) Model {
@@ -37,7 +39,7 @@ func lineTask(t testing.TB, offset ...float32) *Task {
 	return cases.Must(NewTask(modelOf(t, line), data, data))(t)
 }
 
-func newSearch(t *testing.T, path string, task *Task, evals int64) *Search {
+func newSearch(t *testing.T, path string, task *Task, evals int64) *Run {
 	return cases.Must(NewSearch(path, task, nil, search.Config{Algorithm: "ga", Population: 4}, SearchOptions{Limits: Limits{Evals: evals}}))(t)
 }
 
@@ -57,6 +59,13 @@ func contents(t *testing.T, f *Folder, name string) string {
 	return string(cases.Must(os.ReadFile(f.File(name)))(t))
 }
 
+func succeed(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func refused(t *testing.T, err error, text string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), text) {
@@ -68,18 +77,13 @@ func refused(t *testing.T, err error, text string) {
 func TestFilesOfAnotherRunAreRepairedOrRefused(t *testing.T) {
 	task := lineTask(t)
 	resume := func(f *Folder, longer int64) error {
+		changes := Request{Limits: Limits{Evals: 4000 + longer}}
 		if f.Kind() == Sampling {
-			r, err := f.ResumeChains(task)
-			if err == nil {
-				r.Steps += longer
-				_, err = r.Run(t.Context(), Hooks{})
-			}
-			return err
+			changes = Request{Steps: 50 + longer}
 		}
-		s, err := f.ResumeSearch(task)
+		r, err := f.Resume(task, changes)
 		if err == nil {
-			s.Evals += longer
-			_, err = s.Run(t.Context(), Hooks{})
+			_, err = r.Run(t.Context(), Hooks{})
 		}
 		return err
 	}
@@ -88,22 +92,21 @@ func TestFilesOfAnotherRunAreRepairedOrRefused(t *testing.T) {
 		file, refusal string
 		longer        int64
 	}{
-		{searched, checkpointFile, "is not of the run", 0}, {searched, BestFile, "", 0}, {searched, summaryFile, "", 0},
-		{searched, historyFile, "another run", 100},
-		{sampled, checkpointFile, "is not of the run", 0}, {sampled, summaryFile, "", 0},
-		{sampled, DrawsFile, "draws.npy: has changed", 0}, {sampled, LossFile, "loss.npy: has changed", 10},
+		{searched, folder.CheckpointFile, "is not of the run", 0}, {searched, folder.BestFile, "", 0}, {searched, folder.SummaryFile, "", 0},
+		{searched, folder.HistoryFile, "another run", 100},
+		{sampled, folder.CheckpointFile, "is not of the run", 0}, {sampled, folder.SummaryFile, "", 0},
+		{sampled, folder.DrawsFile, "draws.npy: has changed", 0}, {sampled, folder.LossFile, "loss.npy: has changed", 10},
 	} {
 		own, other := test.make(t, task), test.make(t, lineTask(t, 2))
 		want := contents(t, own, test.file)
 		succeed(t, os.WriteFile(own.File(test.file), []byte(contents(t, other, test.file)), 0o666))
 		if err := resume(own, test.longer); test.refusal != "" {
 			refused(t, err, test.refusal)
-		} else if got := contents(t, own, test.file); err != nil || got[:40] != want[:40] || test.file == BestFile && got != want {
+		} else if got := contents(t, own, test.file); err != nil || got[:40] != want[:40] || test.file == folder.BestFile && got != want {
 			t.Errorf("%s is not repaired: %v", test.file, err)
 		}
 	}
-	s := cases.Must(searched(t, task).ResumeSearch(lineTask(t, 2)))(t)
-	_, err := s.Run(t.Context(), Hooks{})
+	_, err := searched(t, task).Resume(lineTask(t, 2), Request{})
 	refused(t, err, "expected the same data")
 }
 
@@ -118,12 +121,12 @@ func TestARunWhoseFolderIsRemovedLeavesTheNextAlone(t *testing.T) {
 			}
 			cases.Must(newSearch(t, path, lineTask(t, 5), 400).Run(t.Context(), Hooks{}))(t)
 			next = cases.Must(Open(path))(t)
-			want = contents(t, next, BestFile) + contents(t, next, checkpointFile) + contents(t, next, summaryFile)
+			want = contents(t, next, folder.BestFile) + contents(t, next, folder.CheckpointFile) + contents(t, next, folder.SummaryFile)
 		}
 	}}
 	check := func(reason search.Reason, err error) {
 		refused(t, err, "was removed")
-		if got := contents(t, next, BestFile) + contents(t, next, checkpointFile) + contents(t, next, summaryFile); got != want || reason != "" {
+		if got := contents(t, next, folder.BestFile) + contents(t, next, folder.CheckpointFile) + contents(t, next, folder.SummaryFile); got != want || reason != "" {
 			t.Errorf("the next run's files have changed, or the reason is %q", reason)
 		}
 		next = nil
@@ -156,34 +159,11 @@ func TestAnInterruptionInTheFinalScoringLosesNoRow(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || summary.Reason != Interrupted {
 		t.Fatalf("got %+v and %v", summary, err)
 	}
-	var h History
-	keep := Hooks{Curve: func(_ io.Writer, history History) error { h = history; return nil }}
-	summary = cases.Must(cases.Must(cases.Must(Open(path))(t).ResumeSearch(task))(t).Run(t.Context(), keep))(t)
+	var h map[string][]float64
+	keep := Hooks{Curve: func(_ io.Writer, c Curve) error { h = c.History; return nil }}
+	summary = cases.Must(cases.Must(cases.Must(Open(path))(t).Resume(task, Request{}))(t).Run(t.Context(), keep))(t)
 	if last := len(h["evals"]) - 1; h["evals"][last] != 4000 || h["evals"][last-1] == 4000 || h["test_loss"][last] != float64(*summary.TestLoss) {
 		t.Errorf("the history ends at %v with the test loss %v", h["evals"][last-1:], h["test_loss"][last])
-	}
-}
-
-func TestTheBestConstantHasItsClosedForm(t *testing.T) {
-	entropy := -(0.75*math.Log(0.75) + 0.25*math.Log(0.25))
-	for _, test := range []struct {
-		loss    string
-		outputs string
-		labels  []float32
-		want    float64
-	}{
-		{"{type: mse, l2: 5}", "1", []float32{0, 0, 0, 4}, 3}, {"mae", "1", []float32{1, 1, 1, 9}, 2},
-		{"binary-cross-entropy", "1", []float32{0, 0, 0, 1}, entropy}, {"cross-entropy", "3", []float32{2, 2, 2, 0}, entropy},
-		{"cross-entropy", "2", []float32{0.5, 0.5, 1, 0, 1, 0, 0.5, 0.5}, entropy}, {"error-rate", "3", []float32{2, 2, 2, 0}, 0.25},
-		{"{type: formula, targets: classes, code: sum(y * (logsumexp(out) - out))}", "2", []float32{1, 1, 1, 0}, entropy},
-	} {
-		data := cases.Must(dataset.New(4, make([]float32, 4), test.labels))(t)
-		model := modelOf(t, "{input: [1], layers: [{type: dense, out: "+test.outputs+"}], loss: "+test.loss+"}")
-		task := cases.Must(NewTask(model, data, data))(t)
-		loss, held, err := bestConstant(t.Context(), task)
-		if err != nil || !(math.Abs(loss-test.want) < 1e-6) || task.testError != nil && held.accuracy != 0.75 || held.loss != loss {
-			t.Errorf("%s: the loss is %g, want %g; held out %g, error %v", test.loss, loss, test.want, held, err)
-		}
 	}
 }
 
@@ -192,7 +172,7 @@ func TestAPoorResultComesWithItsWarning(t *testing.T) {
 		offset float32
 		start  []float32
 		want   []Advice
-	}{{1, nil, nil}, {1, []float32{2, 1}, []Advice{NotBelowStart}}, {100, []float32{0, 0}, []Advice{Tethered, NotBelowConstant}}} {
+	}{{1, nil, nil}, {1, []float32{2, 1}, []Advice{advice.NotBelowStart}}, {100, []float32{0, 0}, []Advice{advice.Tethered, advice.NotBelowConstant}}} {
 		s := cases.Must(NewSearch(t.TempDir(), lineTask(t, test.offset), test.start, search.Config{Algorithm: "openes"}, SearchOptions{Limits: Limits{Evals: 200_000}}))(t)
 		if summary := cases.Must(s.Run(t.Context(), Hooks{}))(t); !slices.Equal(summary.Warnings, test.want) || summary.Loss > *summary.StartLoss {
 			t.Errorf("got %+v, want the warnings %v", summary, test.want)
@@ -206,8 +186,8 @@ func TestAdviceFitsWhyChainsHaveNotMixed(t *testing.T) {
 		task *Task
 		c    mcmc.Config
 	}{
-		MoreSteps: {lineTask(t), mcmc.Config{Warmup: 1000}}, NeedsPrior: {deep, mcmc.Config{Warmup: 100}},
-		OtherStep: {lineTask(t), mcmc.Config{Step: 100}}, LongerWarmup: {lineTask(t, 1000), mcmc.Config{Algorithm: "adaptive", Warmup: 5}},
+		advice.MoreSteps: {lineTask(t), mcmc.Config{Warmup: 1000}}, advice.NeedsPrior: {deep, mcmc.Config{Warmup: 100}},
+		advice.OtherStep: {lineTask(t), mcmc.Config{Step: 100}}, advice.LongerWarmup: {lineTask(t, 1000), mcmc.Config{Algorithm: "adaptive", Warmup: 5}},
 	} {
 		r := cases.Must(NewChains(t.TempDir(), test.task, nil, ChainConfig{Config: test.c}, ChainOptions{Steps: 200}))(t)
 		if summary := cases.Must(r.Run(t.Context(), Hooks{}))(t); summary.Advice != want {
@@ -226,15 +206,15 @@ func TestMappedDataThatChangesEndsTheRunWithItsName(t *testing.T) {
 			if runtime.GOOS == "windows" {
 				t.Skip("files are not mapped")
 			}
-			path, folder := filepath.Join(t.TempDir(), "x.npy"), t.TempDir()
+			path, out := filepath.Join(t.TempDir(), "x.npy"), t.TempDir()
 			succeed(t, atomicfile.Write(path, func(w io.Writer) error { return array.Write(w, []int{n}, make([]float32, n)) }))
 			succeed(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
 			task := cases.Must(Source{Files: Files{Data: path, Labels: path}}.Task(modelOf(t, line)))(t)
 			file := cases.Must(os.OpenFile(path, os.O_WRONLY, 0))(t)
-			summary, err := newSearch(t, folder, task, 40).Run(t.Context(), Hooks{Progress: func(Progress) { succeed(t, change(file)) }})
+			summary, err := newSearch(t, out, task, 40).Run(t.Context(), Hooks{Progress: func(Progress) { succeed(t, change(file)) }})
 			succeed(t, file.Close())
 			refused(t, err, "x.npy: has changed while in use")
-			if saved := cases.Must(search.Load(filepath.Join(folder, checkpointFile)))(t); summary.Reason != Failed || saved.Evals() != 0 {
+			if saved := cases.Must(search.Load(filepath.Join(out, folder.CheckpointFile)))(t); summary.Reason != Failed || saved.Evals() != 0 {
 				t.Errorf("the reason is %q, and the checkpoint has %d evaluations", summary.Reason, saved.Evals())
 			}
 		})
@@ -245,12 +225,13 @@ func TestGenerationsAllocateNothing(t *testing.T) {
 	task := lineTask(t)
 	s := newSearch(t, t.TempDir(), task, 1e6)
 	defer s.Close()
-	e := cases.Must(s.Evaluators(task))(t)
-	r, p := cases.Must(s.begin(s.before, Hooks{}, e))(t), search.Progress{Best: make([]float32, 2), Evals: 1}
+	e := cases.Must(Compute{}.Evaluators(task))(t)
+	succeed(t, s.begin(e))
+	defer s.method.close()
+	r, p := s.method.(*searching).recorder, search.Progress{Best: make([]float32, 2), Evals: 1}
 	if allocs := testing.AllocsPerRun(10, func() { p.Evals *= 2; succeed(t, r.record(t.Context(), p)) }); allocs != 0 || math.IsNaN(r.test.loss) {
 		t.Errorf("%v allocations for a row with the score %v, want 0", allocs, r.test)
 	}
-	cases.Must(r.close())(t)
 	succeed(t, e.Close())
 }
 
@@ -264,6 +245,6 @@ func TestAFileIsPreparedOnceAndADoubtfulResultIsKnown(t *testing.T) {
 	succeed(t, errors.Join(f.Doubt(), own.Doubt(), sampled(t, lineTask(t)).Doubt()))
 	succeed(t, weights.SaveVector(own.Result(), []float32{1, 2}))
 	refused(t, own.Doubt(), "not as its run wrote it")
-	succeed(t, os.Remove(own.File(summaryFile)))
+	succeed(t, os.Remove(own.File(folder.SummaryFile)))
 	refused(t, own.Doubt(), "killed")
 }

@@ -2,40 +2,17 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/search/run/internal/source"
 )
-
-// A Float is null in JSON unless it is finite, since JSON has no NaN or infinity.
-type Float float64
-
-// MarshalJSON writes a number or null.
-func (f Float) MarshalJSON() ([]byte, error) {
-	if f-f != 0 {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float64(f))
-}
-
-// UnmarshalJSON reads null as NaN.
-func (f *Float) UnmarshalJSON(text []byte) error {
-	*f = Float(math.NaN()) // which null leaves as it is
-	return json.Unmarshal(text, (*float64)(f))
-}
 
 // A Score is how vectors do on held-out data. What the task cannot measure is nil.
 type Score struct {
 	TestLoss     *Float `json:"test_loss,omitempty"`
 	TestAccuracy *Float `json:"test_accuracy,omitempty"`
-}
-
-// Score scores one vector.
-func (e *Evaluators) Score(ctx context.Context, params []float32) (Score, error) {
-	h, err := e.newScorer().score(ctx, params)
-	return e.export(h), err
 }
 
 // AppendAccuracies appends each vector's held-out accuracy, or nothing if the task has none.
@@ -47,19 +24,9 @@ func (e *Evaluators) AppendAccuracies(ctx context.Context, dst []float64, rows *
 	dst = slices.Grow(dst, rows.Len())[:first+rows.Len()]
 	err := e.testError.Evaluate(ctx, rows, eval.Batch{}, dst[first:])
 	for i := first; i < len(dst); i++ {
-		dst[i] = e.task.accuracy(dst[i])
+		dst[i] = source.Accuracy(e.task, dst[i])
 	}
 	return dst, err
-}
-
-// accuracy rounds, so that 4 of 100 is 0.04.
-func (t *Task) accuracy(errorRate float64) float64 {
-	if t.testError == nil {
-		return math.NaN()
-	}
-	labels := t.testError.Data().Labels()
-	n := float64(labels.Len() * labels.Width())
-	return math.Round((1-errorRate)*n) / n
 }
 
 // heldOut is a [Score] that needs no allocation. What has not been measured is NaN.

@@ -5,244 +5,207 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
+	"github.com/nograd-go/nograd/search/run/internal/folder"
+	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
-// SearchOptions say how long a search runs, and on what.
-type SearchOptions struct {
-	Options
-	Limits
-	Batch int // as in [search.Options]
+// searching is the method of a search.
+type searching struct {
+	*Run
+	strategy   *search.Strategy
+	evaluators *Evaluators
+	recorder   *recorder
+	history    map[string][]float64 // once the search has stopped
 }
 
-func (o SearchOptions) options() search.Options {
+func (r *Request) searchOptions() search.Options {
 	return search.Options{
-		Evals: o.Evals, Batch: o.Batch, Time: o.Time, StopLoss: o.StopLoss, Patience: o.Patience,
-		CheckpointEvery: o.CheckpointEvery, Workers: o.Workers,
+		Evals: r.Evals, Batch: r.Batch, Time: r.Time, StopLoss: r.StopLoss, Patience: r.Patience,
+		CheckpointEvery: r.CheckpointEvery, Workers: r.Workers,
 	}
 }
 
-// searchSettings is the content of a search's settings.json.
-type searchSettings struct {
-	settings
-	storedLimits
-	Batch int `json:"batch"`
-	search.Config
-}
-
-// A Search is a strategy with a folder. It runs once.
-type Search struct {
-	// SearchOptions, but for Batch, may be changed before Run. They replace a resumed search's own from then on.
-	SearchOptions
-
-	tenancy
-	before   searchSettings
-	strategy *search.Strategy
-}
-
-// NewSearch readies a search from start, which if nil is the model's initial vector for the seed, with the last
-// layer of a regression at the targets' mean and spread. It calls [Choose], and sets c.Noiseless, and c.Scale if that is nil.
-// Only Run makes the folder, which must be new or empty.
-func NewSearch(path string, task *Task, start []float32, c search.Config, o SearchOptions) (s *Search, err error) {
-	model, samples := task.Model, task.Train.Data().Len()
-	c, o, err = Choose(model, c, o)
-	if err := cmp.Or(CheckFolder(path), err); err != nil {
-		return nil, err
+// newSearching fills in what depends on the data: the start, the scale and the size of a batch.
+func newSearching(r *Run) (method, error) {
+	request, t := &r.request, r.task
+	var start []float32
+	if len(request.Starts) > 0 {
+		start = request.Starts[0]
 	}
-	if start != nil && len(start) != model.Len() {
-		return nil, fmt.Errorf("the start has %d parameters; expected the model's %d", len(start), model.Len())
-	}
-	u := findUnits(task, start)
-	if start == nil {
-		start = u.start(model, c.Seed)
-	}
-	if c.Scale == nil {
-		c.Scale = search.Scales(model.Model)
-		for i := 0; max(c.Sigma, c.LearningRate) <= 1 && i < len(c.Scale); i++ { // Larger steps are in the targets' units already.
-			c.Scale[i] *= u.scale[i]
+	if t.Func == nil {
+		var scale []float32
+		start, scale = advice.Place(t, start, request.Search)
+		if request.Search.Scale == nil {
+			request.Search.Scale = scale
+		}
+		if request.Batch == 0 && t.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
+			request.Batch = search.AllSamples
 		}
 	}
-	if o.Batch == 0 && task.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
-		o.Batch = search.AllSamples
+	request.Batch = request.searchOptions().BatchSize(request.Search, t.Samples())
+	if t.Func == nil { // Only its owner knows whether a function is noisy.
+		request.Search.Noiseless = request.Batch == t.Samples() && !t.Train.Noisy()
 	}
-	s = &Search{SearchOptions: o}
-	if c, err = c.Resolve(model.Len()); err != nil {
+	strategy, err := search.New(start, request.Search)
+	if err != nil {
 		return nil, err
 	}
-	s.before.Batch = o.options().BatchSizeFor(c, samples)
-	c.Noiseless = s.before.Batch == samples && !task.Train.Noisy()
-	if s.strategy, err = search.New(start, c); err != nil {
-		return nil, err
-	}
-	s.before.Config = s.strategy.Config()
-	s.before.settings, err = s.plan(path, Searching, task)
-	return s, err
+	request.Search = strategy.Config()
+	return &searching{Run: r, strategy: strategy}, nil
 }
 
-// ResumeSearch locks the folder, and readies its search to go on from the last
-// checkpoint. The task must be the same as before; nil stands for [Folder.Task].
-func (f *Folder) ResumeSearch(task *Task) (_ *Search, err error) {
-	s := new(Search)
-	defer s.closeAfter(&err)
-	if err := s.reopen(f, Searching, task, &s.before); err != nil {
+func loadSearching(r *Run) (method, error) {
+	strategy, err := search.Load(r.dir.File(folder.CheckpointFile))
+	if err != nil {
 		return nil, err
 	}
-	if s.strategy, err = search.Load(f.File(checkpointFile)); err != nil {
-		return nil, err
-	}
-	c := s.strategy.Config()
-	c.Lower, c.Upper, c.Frozen, c.Scale = nil, nil, nil, nil
-	if s.label, err = f.readLabel(s.strategy.Label, reflect.DeepEqual(c, s.before.Config) && len(s.strategy.Best()) == s.task.Model.Len()); err != nil {
-		return nil, err
-	}
-	s.SearchOptions = SearchOptions{s.before.options(), s.before.limits(), s.before.Batch}
-	return s, nil
+	agrees := sameJSON(strategy.Config(), r.request.Search) && len(strategy.Best()) == r.task.Dim()
+	r.request.Search = strategy.Config()
+	return &searching{Run: r, strategy: strategy}, r.readLabel(strategy.Label, agrees)
 }
 
-// Config returns the strategy's settings, with defaults filled in.
-func (s *Search) Config() search.Config { return s.strategy.Config() }
-
-// Run searches until there is a reason to stop, and saves what it has whatever that is. With an error, the
-// summary's reason is [Interrupted], [Failed], [search.Diverged] or [search.OnlyNaN], or else empty: there is nothing to resume.
-// A search that had finished, and whose limits are the same, is only verified.
-func (s *Search) Run(ctx context.Context, h Hooks) (summary SearchSummary, err error) {
-	defer s.Close()
-	settings := s.before
-	settings.storedLimits = s.stored()
-	if settings.settings, err = s.current(s.before.settings, s.Options); err != nil {
-		return summary, err
+func (s *searching) verify(context.Context) error {
+	switch limits, made := s.request.Limits, s.strategy.Evals(); {
+	case limits.Evals == 0 && limits.Time == 0:
+		return option.Errorf("%s: would have no budget; expected {Evals} or {Time}", s.dir)
+	case s.before != nil && limits.Evals != s.before.Evals && limits.Evals < made:
+		return option.Errorf("%s: has made %s evaluations; expected {Evals}, which is the total, to be at least that", s.dir, spelling.Count(made))
 	}
-	switch made := s.strategy.Evals(); {
-	case s.Evals == 0 && s.Time == 0:
-		return summary, option.Errorf("%s: would have no budget; expected {Evals} or {Time}", s.path)
-	case s.Evals != s.before.Evals && s.Evals != 0 && s.Evals < made:
-		return summary, option.Errorf("%s: has made %s evaluations; expected {Evals}, which is the total, to be at least that", s.path, spelling.Count(made))
-	}
-	if summary, ok := s.finished(h); ok && reflect.DeepEqual(settings.storedLimits, s.before.storedLimits) {
-		return summary, cmp.Or(s.amend(s.before, settings), s.failure(summary))
-	}
-	e, err := h.evaluators(ctx, s.Compute, s.task)
-	if err != nil {
-		return summary, err
-	}
-	defer e.Close() //nolint:errcheck // The results are complete by then.
-	r, err := s.begin(settings, h, e)
-	if err != nil {
-		return summary, s.abandon(err)
-	}
-	return s.search(ctx, h, e, r)
+	return nil
 }
 
-func (s *Search) begin(settings searchSettings, h Hooks, e *Evaluators) (*recorder, error) {
-	fresh, err := s.claim(h, historyFile)
-	if err != nil {
-		return nil, err
+func (s *searching) ended(summary Summary) bool {
+	if summary.Evals != s.strategy.Evals() {
+		return false
 	}
-	r, err := newRecorder(s.store, s.label, s.strategy.Evals(), s.Limits, s.before.Batch, e)
-	if err != nil {
-		return nil, err
+	if s.header.ID != "" {
+		return true
 	}
-	if fresh {
-		err = s.checkpoint(r)
-	}
-	if settings.Version = folderVersion; err == nil {
-		err = s.store.begin(settings)
-	}
-	if err != nil {
-		_, _ = r.close() // The first error is the cause.
-		return nil, err
-	}
-	return r, nil
+	best, err := array.Read(s.dir.File(folder.BestFile)) // A run of version 1 has no checksum of this.
+	return err == nil && slices.Equal(best.Floats, s.strategy.Best())
 }
 
-func (s *Search) checkpoint(r *recorder) error {
-	l, err := r.label(s.before.ID)
-	if err = cmp.Or(s.task.checkUnchanged(), err); err != nil {
+func (s *searching) open(e *Evaluators) (err error) {
+	s.evaluators = e
+	s.recorder, err = newRecorder(s.Run, e, s.strategy.Evals())
+	return err
+}
+
+func (s *searching) close() {
+	if s.recorder != nil {
+		_, _ = s.recorder.history.Close() // After advance this fails, and before it there is nothing to lose.
+	}
+}
+
+func (s *searching) save() error {
+	label, err := s.recorder.label(s.header.ID)
+	if err != nil {
 		return err
 	}
-	s.strategy.Label = l.String()
-	return s.store.save(checkpointFile, s.strategy.WriteCheckpoint)
+	s.strategy.Label = label.String()
+	return s.saveCheckpoint(s.strategy.WriteCheckpoint)
 }
 
-func (s *Search) search(ctx context.Context, h Hooks, e *Evaluators, r *recorder) (SearchSummary, error) {
-	o := s.options()
-	o.Batch, o.Judge, o.Save = s.before.Batch, e.Judge, func(*search.Strategy) error { return s.checkpoint(r) }
+func (s *searching) advance(ctx context.Context, h Hooks) (*Summary, error) {
+	o, made := s.request.searchOptions(), s.strategy.Evals()
+	o.Judge = s.evaluators.Judge
+	o.Save = func(*search.Strategy) error { return s.save() }
 	o.OnGeneration = func(p search.Progress) error {
-		err := r.record(ctx, p)
-		if h.Progress != nil {
-			h.Progress(Progress{s.Share(p.Evals, p.Elapsed), p.Evals, p.Elapsed, p.Loss, r.test.loss, r.test.accuracy})
+		err := s.recorder.record(ctx, p)
+		if test := s.recorder.test; h.Progress != nil {
+			h.Progress(Progress{s.request.share(float64(p.Evals), p.Elapsed.Seconds()), p.Evals, p.Elapsed, p.Loss, test.loss, test.accuracy})
 		}
 		return err
 	}
-	made := s.strategy.Evals()
-	result, failure := search.Run(ctx, e.Train, s.strategy, o)
-	if changed := !reflect.DeepEqual(s.stored(), s.before.storedLimits); changed && failure == nil && made > 0 && result.Evals == made && h.Note != nil {
-		h.Note("the search has gone no further, since " + s.Explain(result.Reason) + "; raise or lift that limit too")
+	result, failure := search.Run(ctx, s.evaluators.Train, s.strategy, o)
+	if result.Best == nil {
+		return nil, refusal{failure}
 	}
-	summary := SummarizeSearch(result)
+	if s.isExtended() && failure == nil && made > 0 && result.Evals == made {
+		h.note(fmt.Errorf("the search has gone no further, since %s; raise or lift that limit too", s.request.Explain(result.Reason)))
+	}
+	summary := &Summary{Outcome: Outcome{Loss: Float(result.Loss), Evals: result.Evals, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}}
+	summary.Generations = result.Generations
 	if failure == nil {
-		summary.Score, failure = r.finish(ctx, result.Best)
+		failure = cmp.Or(array.Guard(func() error { return s.judge(ctx, result, summary) }), source.CheckUnchanged(s.task))
 	}
-	if failure == nil {
-		failure = cmp.Or(array.Guard(func() error { return summary.compare(ctx, result, s.task) }), s.task.checkUnchanged())
+	var historyErr error
+	s.history, historyErr = s.recorder.history.Close()
+	bestErr := s.store.Save(folder.BestFile, func(w io.Writer) error { return array.Write(w, []int{len(result.Best)}, result.Best) })
+	if err := cmp.Or(bestErr, historyErr); err != nil {
+		return nil, firstFailure(ctx, failure, err)
 	}
-	history, err := r.close()
-	if result.Best == nil { // The options were refused.
-		return SearchSummary{}, s.abandon(failure)
-	}
-	if failure != nil {
-		summary.Reason = reasonFor(ctx, failure)
-	}
-	if err = s.saveResults(h, result.Best, history, &summary, err); err != nil && summary.Reason != Failed {
-		summary.Reason, failure = Failed, err
-	}
-	if failure != nil {
-		return summary, s.stopped(&summary.Reason, failure)
-	}
-	return summary, s.failure(summary)
+	return summary, failure
 }
 
-// saveResults saves the vector even after an earlier error.
-func (s *Search) saveResults(h Hooks, best []float32, history History, summary *SearchSummary, earlier error) error {
-	err := cmp.Or(s.store.save(BestFile, func(w io.Writer) error { return array.Write(w, []int{len(best)}, best) }), earlier)
-	if err == nil && h.Curve != nil {
-		err = s.store.save(CurveFile, func(w io.Writer) error { return h.Curve(w, history) })
-	} else if err == nil {
-		err = s.store.remove(CurveFile) // which would be out of date
+// judge scores a result on held-out data, and sets it beside its start and a constant prediction.
+func (s *searching) judge(ctx context.Context, result search.Result, summary *Summary) error {
+	t := s.task
+	summary.StartLoss = new(Float(result.StartLoss))
+	if t.Func == nil && t.Model.Rewards() {
+		summary.Return = new(0 - summary.Loss)
 	}
+	if result.Trials > 1 || t.Func == nil && t.Train.Noisy() {
+		summary.StandardError, summary.Episodes = Float(result.StandardError), result.Trials*max(1, t.Samples())
+	}
+	if err := s.recorder.finish(ctx, result); err != nil {
+		return err
+	}
+	test := s.recorder.test
+	constant, err := advice.BestConstant(ctx, t)
 	if err != nil {
 		return err
 	}
-	summary.Checksum = s.before.seal([]any{reread(*summary), hash(memory.Bytes(best))})
-	return s.store.saveJSON(summaryFile, summary)
+	summary.Score = s.evaluators.export(test)
+	summary.ConstantLoss, summary.ConstantTestLoss, summary.ConstantAccuracy = measured(constant.Loss), measured(constant.TestLoss), measured(constant.TestAccuracy)
+	summary.Warnings = advice.OnSearch(t, result, test.loss, test.accuracy, constant)
+	return nil
 }
 
-// failure returns why a search that came to its end has no results worth having.
-func (s *Search) failure(summary SearchSummary) error {
-	if summary.Reason != search.OnlyNaN && summary.Reason != search.Diverged {
-		return nil
+func (s *searching) plot(h Hooks) (string, func(io.Writer) error) {
+	if h.Curve == nil {
+		return folder.CurveFile, nil
 	}
-	return option.Errorf("%s: stopped after %s evaluations: %s; try a smaller {Sigma}, {LearningRate} or starting vector, or scale the data",
-		s.path, spelling.Count(summary.Evals), s.Explain(summary.Reason))
+	return folder.CurveFile, func(w io.Writer) error {
+		return h.Curve(w, Curve{s.request.Search.Algorithm, s.task.Func == nil && s.task.Model.Rewards(), s.history})
+	}
 }
 
-// finished returns the summary, if the search came to its end, and all its results are there as it wrote them.
-func (s *Search) finished(h Hooks) (summary SearchSummary, ok bool) {
-	if s.store == nil || s.store.loadJSON(summaryFile, &summary) != nil || summary.Evals != s.strategy.Evals() ||
-		summary.Reason == Interrupted || summary.Reason == Failed || h.Curve != nil && !s.store.holds(CurveFile) {
-		return summary, false
+// share returns how near a search is to the end of its budget or its time, from 0 to 1.
+func (l Limits) share(evals, seconds float64) (share float64) {
+	if l.Evals > 0 {
+		share = evals / float64(l.Evals)
 	}
-	best, err := array.Read(s.store.File(BestFile))
-	ok = err == nil && summary.sealed(s.before.settings, best) && (summary.Checksum != "" || slices.Equal(best.Floats, s.strategy.Best()))
-	if summary.Unchanged = true; !ok && h.Note != nil {
-		h.Note(s.path + ": its best vector or its summary is not as the run wrote it, and will be written again")
+	if l.Time > 0 {
+		share = max(share, seconds/l.Time.Seconds())
 	}
-	return summary, ok
+	return min(share, 1)
+}
+
+// Explain says why a search with these limits stopped.
+func (l Limits) Explain(reason search.Reason) string {
+	switch {
+	case reason == search.OutOfEvals:
+		return fmt.Sprintf("the budget of %s evaluations is spent", spelling.Count(l.Evals))
+	case reason == search.OutOfTime:
+		return fmt.Sprintf("the time of %v is up", l.Time)
+	case reason == search.ReachedLoss && l.StopLoss != nil:
+		return fmt.Sprintf("the loss has reached %g", *l.StopLoss)
+	case reason == search.Stagnated:
+		return fmt.Sprintf("the loss has not fallen for %s generations", spelling.Count(l.Patience))
+	case reason == search.Collapsed:
+		return "the noise has shrunk to the size of rounding errors"
+	case reason == search.Diverged:
+		return "the search has diverged: the vector or its loss has grown so large that it cannot recover"
+	case reason == search.OnlyNaN:
+		return "every loss is NaN or infinite, generation after generation"
+	}
+	return string(reason)
 }

@@ -11,16 +11,20 @@ import (
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run/internal/folder"
 )
 
 // testdata/stored holds runs as each format version wrote them. They must never be made again.
 func TestStoredRunsResume(t *testing.T) {
-	for version := 1; version <= folderVersion; version++ {
+	for version := 1; version <= folder.Version; version++ {
 		stored := fmt.Sprint("testdata/stored/v", version)
 		reopen := func(t *testing.T, name string) (before, after *Folder, task *Task) {
 			before, path := cases.Must(Open(filepath.Join(stored, name)))(t), filepath.Join(t.TempDir(), "run")
 			succeed(t, os.CopyFS(path, os.DirFS(before.Path())))
 			after = cases.Must(Open(path))(t)
+			if dim, ok := before.Function(); ok {
+				return before, after, bowl(t, dim, nil)
+			}
 			var moved Files
 			if path := before.Files().Data; path != "" {
 				moved.Data = cases.Must(filepath.Glob("testdata/stored/*/" + filepath.Base(path)))(t)[0]
@@ -39,31 +43,32 @@ func TestStoredRunsResume(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range slices.Concat(search.Algorithms(), search.ModelAlgorithms(), mcmc.Algorithms()) {
-		cases.Must(Open(fmt.Sprint("testdata/stored/v", folderVersion, "/", name)))(t)
+	for _, name := range slices.Concat(search.Algorithms(), mcmc.Algorithms()).Names() {
+		cases.Must(Open(fmt.Sprint("testdata/stored/v", folder.Version, "/", name)))(t)
 	}
 }
 
 func extendSearch(t *testing.T, before, after *Folder, task *Task) {
-	first := cases.Must(cases.Must(after.ResumeSearch(task))(t).Run(t.Context(), Hooks{}))(t)
-	s := cases.Must(after.ResumeSearch(task))(t)
-	s.Evals = 3000
+	first := cases.Must(cases.Must(after.Resume(task, Request{}))(t).Run(t.Context(), Hooks{}))(t)
+	s := cases.Must(after.Resume(task, Request{Limits: Limits{Evals: 3000}}))(t)
 	if second := cases.Must(s.Run(t.Context(), Hooks{}))(t); !first.Unchanged || second.Evals <= first.Evals || !(second.Loss < first.Loss) {
 		t.Errorf("before and after: %+v, %+v", first, second)
 	}
-	best := cases.Must(search.Load(before.File(checkpointFile)))(t).Best()
-	cases.Close(t, "the checkpoint's vector", best, cases.Must(array.Read(before.File(BestFile)))(t).Floats, 0)
-	cases.Must(after.ResumeSearch(task))(t).Close() // It has become a run of the latest format.
+	best := cases.Must(search.Load(before.File(folder.CheckpointFile)))(t).Best()
+	cases.Close(t, "the checkpoint's vector", best, cases.Must(array.Read(before.Result()))(t).Floats, 0)
+	cases.Must(after.Resume(task, Request{}))(t).Close() // It has become a run of the latest format.
 }
 
 func extendChains(t *testing.T, before, after *Folder, task *Task) {
+	if first := cases.Must(cases.Must(after.Resume(task, Request{}))(t).Run(t.Context(), Hooks{}))(t); !first.Unchanged {
+		t.Errorf("the finished run is not known for one: %+v", first)
+	}
 	for _, steps := range []int64{15, 20} {
-		r := cases.Must(after.ResumeChains(task))(t)
-		r.Steps = steps
+		r := cases.Must(after.Resume(task, Request{Steps: steps}))(t)
 		cases.Must(r.Run(t.Context(), Hooks{}))(t)
 	}
 	old, all := cases.Must(array.Read(before.Result()))(t), cases.Must(array.Read(after.Result()))(t)
-	sampler := cases.Must(mcmc.Load(before.File(checkpointFile)))(t)
+	sampler := cases.Must(mcmc.Load(before.File(folder.CheckpointFile)))(t)
 	for chain := range old.Len() {
 		draws := old.Floats[chain*old.Width():][:old.Width()]
 		state, _ := sampler.State(chain)

@@ -1,62 +1,37 @@
 package run
 
 import (
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
-// A Task is a model's problem on its training data, and on held-out data. It must not be changed.
-type Task struct {
-	Model       Model
-	Train       *eval.Problem
-	Test        *eval.Problem // nil without held-out data
-	Preparation Preparation
+type (
+	// A Model is a [flat.Model] with a Name for messages, usually its file. Its method Problem is
+	// [eval.NewProblem] with errors that name the model, and Doubts returns warnings of what is legal, but seldom meant.
+	Model = source.Model
 
-	// Notes say what reading the files did that their owner may not expect. One that names options is a [dataset.OptionError].
-	Notes []error
+	// Files name the inputs and labels, and perhaps held-out ones: Data, Labels, TestData and TestLabels.
+	Files = source.Files
 
-	testError *eval.Problem // nil unless that has classes for labels
-	files     Files
-	limit     int
-	described *dataSettings // once that has been asked for
-}
+	// A Source says where samples are, and how to read them. It has Files, or else Samples and TestSamples in
+	// memory, and a field for each flag of docs/data.md, such as Targets, Holdout and Standardize. Its method
+	// Task(model) reads the data, and LoadModel(path, labelled) reads a model file that may say "input: auto".
+	Source = source.Source
+
+	// A Preparation is how files became samples: a table's columns and classes, the order of channels, and the scaling.
+	// A run keeps it, since its vectors are of no use on data prepared otherwise. A Source takes one as Like.
+	Preparation = source.Preparation
+
+	// A Task is what a run works on. That is a Model with its problems Train and Test, from a [Source] or
+	// from [NewTask]. Or it is any function, such as one from [eval.Func]: &Task{Func: evaluator}.
+	// Its Notes say what reading the files did that their owner may not expect.
+	Task = source.Task
+)
+
+// LoadModel reads a model file, of which a run will keep a copy with its comments.
+func LoadModel(path string) (Model, error) { return source.LoadModel(path) }
 
 // NewTask returns the task of data that is in memory. The test set is nil if nothing is held out.
-func NewTask(model Model, train, test *dataset.Set) (t *Task, err error) {
-	t = &Task{Model: model}
-	if t.Train, err = model.Problem(train); err != nil || test == nil {
-		return t, err
-	}
-	axis, classifies := model.ClassAxis()
-	if t.Test, err = model.Problem(test); err != nil || !classifies || t.Test.Data().Labels().Width() != model.Labels().Size() {
-		return t, err // Only class numbers have an error rate.
-	}
-	errorRate := flat.Loss{Kind: flat.ErrorRate}
-	if axis > 0 {
-		errorRate = flat.Loss{Classes: true, Code: "abs(sign(argmax(out, -1) - argmax(y, -1)))"}
-	}
-	t.testError, err = eval.NewProblem(model.Model, t.Test.Data(), errorRate)
-	return t, model.blame(err)
-}
-
-// arrays returns the inputs and labels, and then those that are held out.
-func (t *Task) arrays() (arrays []dataset.Array) {
-	for _, problem := range []*eval.Problem{t.Train, t.Test} {
-		if problem != nil {
-			arrays = append(arrays, problem.Data().Inputs(), problem.Data().Labels())
-		}
-	}
-	return arrays
-}
-
-// checkUnchanged comes before anything is stored, so that nothing that is stored rests on other data.
-func (t *Task) checkUnchanged() error {
-	for _, a := range t.arrays() {
-		if err := array.CheckUnchanged(a); err != nil {
-			return err
-		}
-	}
-	return nil
+func NewTask(model Model, train, test *dataset.Set) (*Task, error) {
+	return source.NewTask(model, train, test)
 }

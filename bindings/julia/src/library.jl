@@ -21,6 +21,9 @@ end
     throw(status == 1 ? ArgumentError(message) : ErrorException(message))
 end
 
+"Returns the version of the library that is in use."
+version() = VersionNumber(unsafe_string(@ccall library.nograd_version()::Cstring))
+
 "An object of the library's, with whatever it reads."
 mutable struct Handle
     const number::UInt64

@@ -20,10 +20,12 @@ Base.show(io::IO, r::Run) = print(io, "NoGrad.Run(", r.kind, ", loss ", r.loss, 
 
 watched() = stderr isa Base.TTY
 
+answerer(objective, vectorized) = vectorized ? objective : Θ -> [objective(Θ[:, i]) for i in axes(Θ, 2)]
+
 function start(kind, objective, arrays; freeze=nothing, vectorized=false, progress=watched(), options...)
     frozen, names = freeze isa AbstractVector{Bool} ? (freeze, nothing) : (nothing, freeze)
     job = make(kind, objective isa Problem ? objective.handle : nothing, (; freeze=names, options...), (; arrays..., frozen))
-    Run(finish(job, vectorized ? objective : Θ -> [objective(Θ[:, i]) for i in axes(Θ, 2)], progress))
+    Run(finish(job, answerer(objective, vectorized), progress))
 end
 
 """
@@ -43,12 +45,15 @@ chain. The options are the flags of `nograd sample`, such as `posterior`, `beta`
 sample(objective, θ=nothing; options...) = start(:sample, objective, (; start=θ); options...)
 
 """
-    resume(folder, problem=nothing; options...)
+    resume(folder, objective=nothing; vectorized=false, progress, options...)
 
-Goes on with a run, or extends it to more `evals` or `steps`. One whose data was arrays needs the same problem again.
+Goes on with a run, or extends it to more `evals` or `steps`. One whose data was arrays needs the same problem again, and
+that of a function needs the same function.
 """
-function resume(folder, problem=nothing; progress=watched(), options...)
-    Run(finish(make(:resume, isnothing(problem) ? nothing : problem.handle, (; run=folder, options...)), nothing, progress))
+function resume(folder, objective=nothing; vectorized=false, progress=watched(), options...)
+    parent = objective isa Problem ? objective.handle : nothing
+    job = make(:resume, parent, (; run=folder, var"function"=isnothing(parent) && !isnothing(objective), options...))
+    Run(finish(job, answerer(objective, vectorized), progress))
 end
 
 "Reads a run's folder. With a model, its vectors are in that one's order."

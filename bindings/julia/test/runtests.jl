@@ -48,6 +48,18 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
         @test_throws DomainError NoGrad.search(v -> sqrt(-1), [0])
     end
 
+    @testset "a function's run survives its exception" begin
+        bowl(v) = sum(abs2, v .- 3)
+        calls, out = Ref(0), joinpath(mktempdir(), "run")
+        @test_throws DomainError NoGrad.search(v -> (calls[] += 1) == 100 ? sqrt(-1) : bowl(v), zeros(3); evals=300, out)
+        @test_throws "is the run of a function" NoGrad.resume(out)
+        @test NoGrad.resume(out, bowl).best == NoGrad.search(bowl, zeros(3); evals=300).best
+    end
+
+    @testset "the version" begin
+        @test NoGrad.version() == pkgversion(NoGrad)
+    end
+
     @testset "a Gaussian" begin
         chains = NoGrad.sample(Θ -> vec(sum(abs2, Θ .- 2; dims=1)) ./ 2, [0]; vectorized=true, steps=5000)
         @test size(chains.draws) == (1, 5000, 4)

@@ -1,5 +1,7 @@
 import concurrent.futures
 import gc
+import importlib.metadata
+import itertools
 import multiprocessing
 import os
 import pathlib
@@ -58,8 +60,8 @@ def test_arrays_of_any_kind(line):
         (lambda p: nograd.Problem(p.model, [0, np.nan], [1, 2]), "sample 1 has NaN"),
         (lambda p: nograd.Problem(p.model, [0, 1], [1, 2, 3]), "3 samples"),
         (lambda p: nograd.search(p, evls=5), 'did you mean "evals"'),
-        (lambda p: nograd.search(p, evals=-1), "not negative"),
-        (lambda p: nograd.search(p, evals=0), "expected more"),
+        (lambda p: nograd.search(p, evals=-1), "`evals` is -1; expected a whole number of at least 1"),
+        (lambda p: nograd.search(p, evals=0), "at least 1"),
         (lambda p: nograd.search(p, time=np.inf), "`time` is inf"),
         (lambda p: nograd.search(p, 0), r"start has the shape \[\]"),
         (lambda p: nograd.search(abs, [0, 0]), "expected one number"),
@@ -68,7 +70,10 @@ def test_arrays_of_any_kind(line):
         (lambda p: nograd.Strategy("snes", [0], population=4).tell([1, 2, 3, None]), "None"),
         (lambda p: nograd.Strategy("openes", np.zeros(10**7), population=10**6).ask(), "of memory"),
         (lambda p: nograd.search(sum), "`start`"),
-        (lambda p: nograd.search(sum, [0], out="run"), "no samples"),
+        (lambda p: nograd.search(sum, [0], batch=5), "no samples"),
+        (lambda p: nograd.search(sum, [0], workers=2), "`workers` is for a model"),
+        (lambda p: nograd.search(p, executor=concurrent.futures.Executor()), "is for a function"),
+        (lambda p: nograd.search(sum, [0], vectorized=True, executor=concurrent.futures.Executor()), "no `vectorized`"),
         (lambda p: nograd.sample(p, posterior=True, beta=2), "`posterior` sets `beta`"),
         (lambda p: nograd.Strategy("snes", [0], population=4).tell([1]), "1 losses; expected 4"),
         (lambda p: nograd.Strategy("nodes", [0]), "layers"),
@@ -115,6 +120,30 @@ def test_constraints_and_warnings(line):
         nograd.search(lambda v: np.nan, [0])
     with pytest.raises(ZeroDivisionError):
         nograd.sample(lambda v: 1 // 0, [0])
+
+
+@pytest.mark.filterwarnings("ignore::nograd.NogradWarning")
+@pytest.mark.parametrize(
+    ("run", "options", "field"), [(nograd.search, {"evals": 300}, "best"), (nograd.sample, {"warmup": 20, "steps": 50}, "draws")]
+)
+def test_a_functions_run_survives_its_exception_and_any_executor(run, options, field, tmp_path):
+    calls, start = itertools.count(), np.ones(3)
+    want = getattr(run(np.linalg.norm, start, **options), field)
+    with pytest.raises(ZeroDivisionError):
+        run(lambda v: np.linalg.norm(v) + 0 // (next(calls) - 150), start, out=tmp_path, **options)
+    with pytest.raises(ValueError, match="is the run of a function"):
+        nograd.resume(tmp_path)
+    with concurrent.futures.ThreadPoolExecutor(3) as threads:
+        resumed = nograd.resume(tmp_path, np.linalg.norm, executor=threads)
+    with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:
+        shared = run(np.linalg.norm, start, executor=processes, **options)
+    for result in (resumed, shared, nograd.open_run(tmp_path), pickle.loads(pickle.dumps(resumed))):
+        assert np.array_equal(getattr(result, field), want)
+        assert result.model is None
+
+
+def test_the_version_is_the_packages():
+    assert nograd.version() == importlib.metadata.version("nograd")
 
 
 def test_a_temporary_folder_goes_with_its_result(line):

@@ -1,12 +1,18 @@
 package capi
 
 import (
+	"math"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 const line = `"text": "{input: [2], layers: [{type: dense, out: 2}], loss: mse}"`
@@ -62,12 +68,32 @@ func TestAJobAsksItsHost(t *testing.T) {
 	cases.Close(t, "the best", memory.As[float32](cases.Must(Get(job, "best"))(t).Bytes), []float32{3}, 1e-4)
 }
 
+func TestKeysAreReadAsFlagsAre(t *testing.T) {
+	var got run.Request
+	options := `{"evals": 1e3, "time": 1.5, "batch": "all", "freeze": "a,b", "patience": 0, "stop_loss": 0, "memory": "2kB",
+		"seed": 18446744073709551615, "lr": null, "device": "cuda:1"}`
+	cases.Must(0, (&Request{Options: options}).read(option.Of(&got).For("search")))(t)
+	want := run.Request{
+		Search: search.Config{Seed: math.MaxUint64}, Batch: search.AllSamples, Freeze: []string{"a,b"}, Zeros: option.Zeros{"Patience"},
+		Limits:  run.Limits{Evals: 1000, Time: 1500 * time.Millisecond, StopLoss: new(0.0)},
+		Options: run.Options{Compute: run.Compute{Memory: 2000, Device: run.Device{CUDA: true, Card: 1}}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	for _, options := range []string{`{"evals": 0}`, `{"evals": [1]}`, `{"evals": true}`, `{"sigma": {}}`, `{"time": 0.0e1, "steps": 1}`} {
+		if (&Request{Options: options}).read(option.Of(new(run.Request)).For("search")) == nil {
+			t.Errorf("%s is accepted", options)
+		}
+	}
+}
+
 func FuzzOptions(f *testing.F) {
 	for _, seed := range []string{`{"algo": "snes", "sigma": 0.5}`, `{"time": "1s", "batch": "all", "freeze": ["a", 1]}`, `{"device": "cuda:1", "evals": -1}`, `[`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, options string) {
-		if err := (&Request{Options: options}).read(new(searchOptions)); err != nil {
+		if err := (&Request{Options: options}).read(option.Of(new(run.Request))); err != nil {
 			if status, message := Explain(err); status != invalid || strings.Contains(message, "\n") {
 				t.Errorf("status %d: %s", status, message)
 			}

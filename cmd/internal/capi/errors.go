@@ -61,14 +61,10 @@ func Explain(err error) (status int, message string) {
 // spell calls options by their keywords.
 func spell(err error) string {
 	return strings.ReplaceAll(option.Spell(err, func(name, value string) string {
-		keyword := strings.ReplaceAll(option.Flag(name), "-", "_")
-		if array, ok := map[string]string{"data": "x", "labels": "y", "test_data": "test_x", "test_labels": "test_y"}[keyword]; ok {
-			keyword = array
-		}
 		if value == "" {
-			return "`" + keyword + "`"
+			return "`" + keyword(name) + "`"
 		}
-		return fmt.Sprintf("`%s=%q`", keyword, value)
+		return fmt.Sprintf("`%s=%q`", keyword(name), value)
 	}), "\n", `\n`)
 }
 

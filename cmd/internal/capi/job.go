@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -42,10 +40,10 @@ type job struct {
 	temporary string  // a folder to remove
 }
 
-func newJob(notes []error) *job {
+func newJob() *job {
 	return &job{
 		done: make(chan struct{}), asked: make(chan struct{}, 1), told: make(chan []float64, 1),
-		notes: spellAll(notes), fields: map[string]any{}, arrays: map[string]func() (Array, error){},
+		notes: []string{}, fields: map[string]any{}, arrays: map[string]func() (Array, error){},
 	}
 }
 
@@ -66,10 +64,10 @@ func (j *job) close() error {
 	return os.RemoveAll(j.temporary)
 }
 
-func (j *job) note(message string) {
+func (j *job) note(message error) {
 	j.Lock()
 	defer j.Unlock()
-	j.notes = append(j.notes, message)
+	j.notes = append(j.notes, spell(message))
 }
 
 func (j *job) report(p run.Progress) {
@@ -195,52 +193,4 @@ func (j *job) tell(losses []float64) error {
 	j.told <- slices.Clone(losses)
 	j.question = Array{}
 	return nil
-}
-
-// A host is the evaluator that asks the host. One goroutine uses it.
-type host struct {
-	job *job
-	dim int
-}
-
-func (h host) Dim() int   { return h.dim }
-func (host) Samples() int { return 0 }
-func (host) Close() error { return nil }
-
-// Evaluate waits for an answer even past a deadline, since the host is at work on it.
-func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.Batch, losses []float64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	question, err := members(population)
-	if err != nil {
-		return err
-	}
-	j := h.job
-	j.Lock()
-	j.question = question
-	j.Unlock()
-	select {
-	case j.asked <- struct{}{}:
-	default:
-	}
-	select {
-	case answer := <-j.told:
-		copy(losses, answer)
-		return nil
-	case <-j.ctx.Done():
-		j.withdraw()
-		return j.ctx.Err()
-	}
-}
-
-func members(p eval.Population) (Array, error) {
-	if err := memory.Check("a generation", 8*float64(p.Len())*float64(p.Dim())); err != nil { // with the host's copy
-		return Array{}, err
-	}
-	values := make([]float32, p.Len()*p.Dim())
-	for i := range p.Len() {
-		p.Member(i, values[i*p.Dim():][:p.Dim()])
-	}
-	return floatArray(values, p.Len(), p.Dim()), nil
 }

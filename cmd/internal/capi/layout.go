@@ -30,7 +30,7 @@ func newLayout(model *flat.Model, o modelOptions, r *Request) (l layout, err err
 	case order.Type != int64s || !slices.Equal(order.Shape, []int{model.Len()}):
 		return l, fmt.Errorf("order has the shape %v; expected an int64 for each of %d parameters", order.Shape, model.Len())
 	default:
-		l.length, l.order = int(o.Length), slices.Clone(memory.As[int64](order.Bytes))
+		l.length, l.order = o.Length, slices.Clone(memory.As[int64](order.Bytes))
 	}
 	if l.constants, err = r.array("constants").vector(model.Len()); err != nil {
 		return l, err
@@ -103,4 +103,16 @@ func (l layout) out(ours, start []float32) []float32 {
 		}
 	}
 	return all
+}
+
+// frozen returns the host's mask in our order, with the constants, or nil.
+func (l layout) frozen(r *Request) (mask []bool, err error) {
+	theirs, err := r.array("frozen").vector(l.length)
+	if theirs == nil && slices.Contains(l.order, -1) {
+		theirs = make([]float32, l.length)
+	}
+	for i, v := range l.in(nil, theirs) {
+		mask = append(mask, v != 0 || l.order != nil && l.order[i] < 0)
+	}
+	return mask, err
 }

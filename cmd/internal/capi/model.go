@@ -1,7 +1,6 @@
 package capi
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,21 +12,22 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/flat/onnx"
 	"github.com/nograd-go/nograd/flat/weights"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/run"
 )
 
 type modelOptions struct {
-	File   string `json:"file"`
-	Text   string `json:"text"`
-	Layout string `json:"layout"`
-	Length uint32 `json:"length"`
+	File   string `help:"A model file."`
+	Text   string `help:"The content of one."`
+	Layout string `help:"The order of the host's vectors: flux, or none for ours."`
+	Length int    `or:"0" help:"The length of the host's vectors, if the array order is given."`
 }
 
 type importOptions struct {
-	ONNX     string          `json:"onnx"`
-	Loss     json.RawMessage `json:"loss"`
-	AllNamed bool            `json:"all_named"`
-	Weights  string          `json:"weights"`
+	ONNX     string `help:"An ONNX file."`
+	Loss     string `help:"Its loss: a name, or an object as in a model file."`
+	AllNamed bool   `help:"Keep its named gains and shifts as parameters."`
+	Weights  string `help:"A safetensors file."`
 }
 
 type model struct {
@@ -75,14 +75,14 @@ func NewModel(r *Request) (object, error) {
 		modelOptions
 		importOptions
 	}
-	if err := r.read(&o, "order", "constants", "unused"); err != nil {
+	if err := r.read(option.Of(&o), "order", "constants", "unused"); err != nil {
 		return nil, err
 	}
 	m := new(model)
 	var err error
 	if o.ONNX != "" {
 		err = m.importONNX(o.importOptions)
-	} else if o.Loss != nil {
+	} else if o.Loss != "" {
 		err = errors.New("`loss` is for an ONNX file; any other model names its own")
 	} else {
 		m.Model, err = o.load(nil)
@@ -118,9 +118,9 @@ func (o modelOptions) load(s *run.Source) (m run.Model, err error) {
 
 // importONNX takes a loss as a model file spells it.
 func (m *model) importONNX(o importOptions) (err error) {
-	options, name := onnx.Options{AllNamed: o.AllNamed}, ""
-	if json.Unmarshal(o.Loss, &name) == nil && name != "" {
-		if options.Loss.Kind, err = flat.ParseLossKind(name); err != nil {
+	options, isObject := onnx.Options{AllNamed: o.AllNamed}, strings.HasPrefix(o.Loss, "{")
+	if o.Loss != "" && !isObject {
+		if options.Loss.Kind, err = flat.ParseLossKind(o.Loss); err != nil {
 			return err
 		}
 	}
@@ -129,7 +129,7 @@ func (m *model) importONNX(o importOptions) (err error) {
 		return err
 	}
 	m.Model, m.params, m.notes = run.Model{Model: result.Model, Name: "the model"}, result.Params, result.Notes
-	if strings.HasPrefix(string(o.Loss), "{") {
+	if isObject {
 		text, _ := m.MarshalText() // Without it, the next line fails.
 		m.Model.Model, err = flat.Parse(fmt.Appendf(text, "loss: %s\n", o.Loss))
 	}

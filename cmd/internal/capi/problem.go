@@ -10,51 +10,9 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/eval/dataset/tabular"
-	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/run"
 )
-
-// inputOptions say where inputs are, unless they are the array x, and how to read them.
-type inputOptions struct {
-	X            string          `json:"x"`
-	Limit        uint32          `json:"limit"`
-	ChannelsLast bool            `json:"channels_last"`
-	Drop         names           `json:"drop"`
-	Categorical  names           `json:"categorical"`
-	Header       *bool           `json:"header"`
-	Decimal      tabular.Decimal `json:"decimal"`
-	Missing      tabular.Missing `json:"missing"`
-	Encoding     string          `json:"encoding"`
-}
-
-func (o inputOptions) source() run.Source {
-	s := run.Source{
-		Files: run.Files{Data: o.X}, Limit: int(o.Limit), ChannelsLast: o.ChannelsLast,
-		Drop: o.Drop, Categorical: o.Categorical, Decimal: o.Decimal, Missing: o.Missing, Encoding: o.Encoding,
-	}
-	if o.Header != nil {
-		s.Header = map[bool]tabular.Header{true: tabular.WithHeader, false: tabular.NoHeader}[*o.Header]
-	}
-	return s
-}
-
-type problemOptions struct {
-	modelOptions
-	inputOptions
-	computeOptions
-	seedOption
-	Y           string  `json:"y"`
-	TestX       string  `json:"test_x"`
-	TestY       string  `json:"test_y"`
-	Target      names   `json:"target"`
-	Classes     names   `json:"classes"`
-	Holdout     float64 `json:"holdout"`
-	Standardize bool    `json:"standardize"`
-	Episodes    uint32  `json:"episodes"`
-	Series      bool    `json:"series"`
-	FromOne     bool    `json:"from_one"`
-}
 
 type problem struct {
 	*model
@@ -78,21 +36,22 @@ type worker struct {
 
 // NewProblem joins a model, or else one that the options name, with its data.
 func NewProblem(r *Request) (object, error) {
-	var o problemOptions
-	if err := r.read(&o, "x", "y", "test_x", "test_y"); err != nil {
+	var o struct {
+		modelOptions
+		FromOne bool `help:"Count classes and a batch's samples from 1."`
+	}
+	p, s := new(problem), run.Source{Seed: run.DefaultSeed}
+	err := r.read(option.Of(&o, &s, &p.compute).For("task"), "x", "y", "test_x", "test_y")
+	if err != nil {
 		return nil, err
 	}
-	s := o.source()
-	s.Labels, s.TestData, s.TestLabels, s.Targets, s.Classes = o.Y, o.TestX, o.TestY, o.Target, o.Classes
-	s.Holdout, s.Seed, s.Standardize, s.Episodes, s.Series = o.Holdout, o.seed(), o.Standardize, int(o.Episodes), o.Series
-	var err error
-	if s.Samples, err = r.samples("x", "y", o.Y); err != nil {
+	if s.Samples, err = r.samples("x", "y", s.Labels); err != nil {
 		return nil, err
 	}
-	if s.TestSamples, err = r.samples("test_x", "test_y", o.TestY); err != nil {
+	if s.TestSamples, err = r.samples("test_x", "test_y", s.TestLabels); err != nil {
 		return nil, err
 	}
-	p := &problem{compute: o.over(run.Compute{}), seed: o.seed()}
+	p.seed = s.Seed
 	if r.Parent != 0 && o.modelOptions != (modelOptions{}) {
 		err = errors.New("the model has its `file`, `text` and `layout` already; expected none of those")
 	} else if r.Parent != 0 {
@@ -157,12 +116,8 @@ func (m *model) countClassesFromZero(s *run.Source) (err error) {
 }
 
 func (p *problem) describe() any {
-	work := float64(plan.WithLoss(p.task.Train.Model(), p.task.Train.Data().Labels().Width()).SampleWork())
-	if s, ok := p.Simulator(); ok {
-		work *= float64(s.Steps)
-	}
 	fields := p.model.describe().(map[string]any)
-	fields["samples"], fields["work"], fields["notes"] = p.task.Train.Data().Len(), work, spellAll(p.task.Notes)
+	fields["samples"], fields["work"], fields["notes"] = p.task.Samples(), p.task.Work(), spellAll(p.task.Notes)
 	fields["table"] = p.task.Preparation.Table != nil
 	return fields
 }
@@ -210,13 +165,13 @@ func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, err
 	if err != nil {
 		return 0, err
 	}
-	luck := p.seed
+	chosen := p.seed
 	if seed != nil {
-		luck = *seed
+		chosen = *seed
 	}
 	if p.compute.Device.CUDA {
 		losses := make([]float64, 1)
-		err := Losses(h, Matrix{1, len(params), params}, batch, luck, losses, nil)
+		err := Losses(h, Matrix{1, len(params), params}, batch, chosen, losses, nil)
 		return losses[0], err
 	}
 	if err := p.check(len(params)); err != nil {
@@ -232,7 +187,7 @@ func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, err
 		w.batch = samples
 	}
 	if err == nil {
-		w.SetSeed(luck)
+		w.SetSeed(chosen)
 		loss = w.BatchLoss(p.in(w.buffer, params), samples)
 	}
 	p.workers.put(w)
@@ -263,7 +218,7 @@ func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float
 	if job == nil {
 		return work(context.Background())
 	}
-	*job = register(newJob(nil).start(work))
+	*job = register(newJob().start(work))
 	return nil
 }
 

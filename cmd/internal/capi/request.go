@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"time"
+	"strings"
 
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
-	"github.com/nograd-go/nograd/search"
-	"github.com/nograd-go/nograd/search/run"
 )
 
 // A Request is what the host gives to make an object.
@@ -22,31 +20,29 @@ type Request struct {
 	Arrays  []Array
 }
 
-// read fills in a struct of options, and checks the names of the arrays.
-func (r *Request) read(options any, arrays ...string) error {
+// renamed are the keywords that differ from their flags, since they may also name arrays.
+var renamed = map[string]string{"Data": "x", "Labels": "y", "TestData": "test_x", "TestLabels": "test_y"}
+
+// keyword returns an option's name as a key, and so in Python and Julia.
+func keyword(name string) string {
+	return cmp.Or(renamed[name], strings.ReplaceAll(option.Flag(name), "-", "_"))
+}
+
+// read sets the options that the host has given, and checks the names of the arrays.
+func (r *Request) read(options option.Set, arrays ...string) error {
 	var given map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(cmp.Or(r.Options, "{}")), &given); err != nil {
 		return fmt.Errorf("the options are no JSON object: %w", err)
 	}
-	fields, value := map[string][]int{}, reflect.ValueOf(options).Elem()
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		if key := field.Tag.Get("json"); key != "" {
-			fields[key] = field.Index
-		}
+	known := map[string]option.Set{}
+	for _, name := range options.Names() {
+		known[keyword(name)] = options.Only(name)
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if fields[key] == nil {
-			return spelling.Unknown("option", key, slices.Sorted(maps.Keys(fields)))
+		if known[key] == nil {
+			return spelling.Unknown("option", key, slices.Sorted(maps.Keys(known)))
 		}
-		field := value.FieldByIndex(fields[key])
-		err := json.Unmarshal(given[key], field.Addr().Interface())
-		if err == nil && (field.CanUint() || field.CanFloat()) && field.IsZero() && string(given[key]) != "null" && !slices.Contains(mayBeZero, key) {
-			err = errors.New("expected more, or no such option for the default")
-		}
-		if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = errors.New("expected " + cmp.Or(expected[e.Type.Kind()], "something else"))
-		}
-		if err != nil {
+		if err := parseJSON(known[key], given[key]); err != nil {
 			return fmt.Errorf("`%s` is %.60s; %w", key, given[key], err)
 		}
 	}
@@ -58,12 +54,40 @@ func (r *Request) read(options any, arrays ...string) error {
 	return nil
 }
 
-// Zero means none or all for these, and would stand for the default of any other.
-var mayBeZero = []string{"holdout", "workers", "memory", "length", "limit", "patience"}
+// parseJSON gives an option a value, or a list of them. Null leaves it as it is.
+func parseJSON(namesakes option.Set, value json.RawMessage) error {
+	var items []json.RawMessage
+	if json.Unmarshal(value, &items) != nil {
+		items = []json.RawMessage{value}
+	} else if items != nil && !namesakes[0].IsList() {
+		return errors.New("expected one value")
+	}
+	for _, item := range items {
+		if err := namesakes.Parse(asText(namesakes[0], item)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-var expected = map[reflect.Kind]string{
-	reflect.Bool: "true or false", reflect.String: "text", reflect.Float64: "a number", reflect.Slice: "a list",
-	reflect.Uint32: "a whole number that is not negative, and under 2³²", reflect.Uint64: "a whole number that is not negative",
+// asText spells a JSON value as a flag's would be spelled.
+func asText(o option.Option, value json.RawMessage) string {
+	var decoded any
+	_ = json.Unmarshal(value, &decoded) // What is left nil keeps its text, which the option refuses.
+	switch v := decoded.(type) {
+	case string:
+		return v
+	case bool:
+		return map[bool]string{true: "yes", false: "no"}[v]
+	case float64:
+		if o.IsTime() {
+			return fmt.Sprintf("%.9fs", v)
+		}
+		if v == 0 {
+			return cmp.Or(o.ZeroWord(), "0")
+		}
+	}
+	return string(value)
 }
 
 // array returns nil if there is none of that name.
@@ -73,63 +97,3 @@ func (r *Request) array(name string) *Array {
 	}
 	return nil
 }
-
-// names are one name or position, or a list of them.
-type names []string
-
-func (n *names) UnmarshalJSON(value []byte) error {
-	var list []any
-	if json.Unmarshal(value, &list) != nil {
-		list = make([]any, 1)
-		_ = json.Unmarshal(value, &list[0]) // It is valid JSON.
-	}
-	for _, name := range list {
-		*n = append(*n, fmt.Sprint(name))
-	}
-	return nil
-}
-
-// A duration is seconds, or text such as "1m30s".
-type duration time.Duration
-
-func (d *duration) UnmarshalJSON(value []byte) error {
-	var text string
-	if seconds := 0.0; json.Unmarshal(value, &text) != nil && json.Unmarshal(value, &seconds) == nil {
-		text = fmt.Sprintf("%fs", seconds)
-	}
-	v, err := time.ParseDuration(text)
-	if *d = duration(v); err != nil || v <= 0 {
-		return errors.New(`expected a positive number of seconds, or a time such as "1m30s"`)
-	}
-	return nil
-}
-
-// A batchSize is a number or "all".
-type batchSize int
-
-func (b *batchSize) UnmarshalJSON(value []byte) error {
-	if string(value) == `"all"` {
-		*b = search.AllSamples
-	} else if json.Unmarshal(value, (*int)(b)) != nil || *b < 1 {
-		return errors.New(`expected a number of samples, or "all"`)
-	}
-	return nil
-}
-
-type computeOptions struct {
-	Workers uint32      `json:"workers"`
-	Device  *run.Device `json:"device"`
-	Memory  uint64      `json:"memory"`
-}
-
-// over returns c with what the options set.
-func (o computeOptions) over(c run.Compute) run.Compute {
-	return run.Compute{Workers: cmp.Or(int(o.Workers), c.Workers), Device: *cmp.Or(o.Device, &c.Device), Memory: cmp.Or(int64(o.Memory), c.Memory)}
-}
-
-// A seed is 1 by default, as the command's is.
-type seedOption struct {
-	Seed *uint64 `json:"seed"`
-}
-
-func (o seedOption) seed() uint64 { return *cmp.Or(o.Seed, new(uint64(1))) }

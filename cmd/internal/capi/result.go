@@ -1,10 +1,12 @@
 package capi
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/search/run"
@@ -14,6 +16,52 @@ import (
 type result struct {
 	*run.Folder
 	seen fs.FileInfo // of its vectors
+}
+
+// offer makes a folder's results the job's fields. Large ones are read when they are asked for.
+func (j *job) offer(path string, l layout, start []float32) error {
+	folder, err := run.Open(path)
+	if err != nil {
+		return err
+	}
+	j.set("folder", path)
+	j.set("kind", folder.Kind())
+	_, isFunction := folder.Function()
+	j.set("function", isFunction)
+	j.set("table", folder.Preparation().Table != nil)
+	if summary, err := folder.Summary(); err == nil && json.Valid(summary) {
+		j.set("summary", json.RawMessage(summary))
+	}
+	r := &result{Folder: folder}
+	if r.seen, err = os.Stat(folder.Result()); err != nil {
+		return err
+	}
+	j.set("result", r)
+	vectors := sync.OnceValues(func() (Array, error) { return r.vectors(l, start) })
+	losses := sync.OnceValues(r.losses)
+	if folder.Kind() == run.Searching {
+		j.set("best", vectors)
+	} else {
+		j.set("draws", vectors)
+		j.set("losses", losses)
+	}
+	const large = 64 << 20
+	if r.seen.Size() < large {
+		if _, err = vectors(); err == nil && folder.Kind() == run.Sampling {
+			_, err = losses()
+		}
+	}
+	return err
+}
+
+// folder returns that of a run which is as the job left it.
+func (j *job) folder() (*run.Folder, error) {
+	j.Lock()
+	defer j.Unlock()
+	if j.result == nil {
+		return nil, errNoRun
+	}
+	return j.result.Folder, j.result.checkUnchanged()
 }
 
 func (r *result) checkUnchanged() error {
@@ -45,6 +93,6 @@ func (r *result) losses() (Array, error) {
 	if err := r.checkUnchanged(); err != nil {
 		return Array{}, err
 	}
-	losses, shape, err := array.ReadFloat64(r.File(run.LossFile))
+	losses, shape, err := r.Losses()
 	return doubleArray(losses, shape...), err
 }

@@ -1,12 +1,12 @@
 package capi
 
 import (
-	"cmp"
-	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"sync"
 
-	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -14,57 +14,44 @@ import (
 type strategy struct {
 	sync.Mutex
 	*search.Strategy
-	budget uint64 // or zero
+	budget int64 // or zero
 }
 
 // NewStrategy starts a strategy for ask and tell, or reads its checkpoint.
 func NewStrategy(r *Request) (object, error) {
-	var o strategyOptions
-	if err := r.read(&o, "start", "lower", "upper", "frozen", "checkpoint"); err != nil {
+	var request run.Request
+	options := option.Of(&request).For("search").Only(append(option.Of(&request.Search).Names(), "Evals")...)
+	if err := r.read(options, "start", "lower", "upper", "frozen", "checkpoint"); err != nil {
 		return nil, err
 	}
-	s := &strategy{Strategy: new(search.Strategy), budget: o.Evals}
+	s := &strategy{Strategy: new(search.Strategy), budget: request.Evals}
 	if saved := r.array("checkpoint"); saved != nil {
-		return s, s.UnmarshalBinary(saved.Bytes)
+		return s, s.restore(saved.Bytes)
 	}
-	start, c, err := o.forFunction(r)
-	if err == nil {
-		s.Strategy, err = search.New(start, c)
+	request.Evals = math.MaxInt64 // The host ends its own loop, so its budget only paces the schedules.
+	p, err := r.problemOr(nil)    // Nothing asks for its losses.
+	if err != nil {
+		return nil, err
+	}
+	if err := p.readVectors(r, &request); err != nil {
+		return nil, err
+	}
+	if request, err = request.Resolve(p.task); err == nil {
+		s.Strategy, err = search.New(request.Starts[0], request.Search)
 	}
 	return s, err
 }
 
-// forFunction returns the start and the settings of a search that has no model.
-func (o strategyOptions) forFunction(r *Request) ([]float32, search.Config, error) {
-	if slices.Contains(search.ModelAlgorithms(), spelling.Fold(o.Algo)) {
-		return nil, search.Config{}, errors.New(o.Algo + " needs a model's layers; search a problem, or use another `algo`")
+func (s *strategy) restore(checkpoint []byte) error {
+	if err := s.UnmarshalBinary(checkpoint); err != nil {
+		return err
 	}
-	l, starts, err := functionStarts(r)
-	if err != nil || len(starts) > 1 {
-		return nil, search.Config{}, cmp.Or(err, errOneStart)
+	for _, m := range search.Algorithms() {
+		if m.Name == s.Config().Algorithm && m.NeedsModel {
+			return fmt.Errorf("the checkpoint is of %s, which needs a model's layers; resume its run instead", m.Name)
+		}
 	}
-	c, err := o.config(r, l)
-	const few = 100 // parameters, which a full covariance matrix serves best
-	switch {
-	case c.Algorithm != "" || c.LearningRate != 0:
-	case l.length <= few:
-		c.Algorithm = "cmaes"
-	default:
-		c.Algorithm, c.Sigma = "sep-cmaes", cmp.Or(c.Sigma, 0.3)
-	}
-	return starts[0], c, err
-}
-
-var errOneStart = errors.New("start holds several vectors; expected one")
-
-func functionStarts(r *Request) (l layout, starts [][]float32, err error) {
-	start := r.array("start")
-	if start == nil || len(start.Shape) == 0 {
-		return l, nil, errors.New("a function has no initial vector; expected one as `start`")
-	}
-	l.length = start.Shape[len(start.Shape)-1]
-	starts, err = start.vectors(l.length)
-	return l, starts, err
+	return nil
 }
 
 func (s *strategy) close() error { return nil }

@@ -2,18 +2,19 @@ package chart
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nograd-go/nograd/internal/spelling"
-	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// LearningCurve plots a search. If it has rewards, it changes the signs in the history.
-func LearningCurve(algorithm string, h run.History, rewards bool) Figure {
+// WriteCurve plots a search as a PNG file. If it has rewards, it changes the signs in the history.
+func WriteCurve(w io.Writer, c run.Curve) error {
+	h, rewards := c.History, c.Rewards
 	evals := h["evals"]
 	loss := Panel{Label: "loss", Series: []Series{
 		{Name: "members, on their batch", X: evals, Y: h["loss"]},
@@ -32,23 +33,23 @@ func LearningCurve(algorithm string, h run.History, rewards bool) Figure {
 		{}, // so that what is held out keeps its colour
 		{X: evals, Y: h["test_accuracy"], Sparse: true},
 	}}
-	figure := Figure{Title: algorithm, Label: "evaluations", Panels: []Panel{loss}}
+	figure := Figure{Title: c.Algorithm, Label: "evaluations", Panels: []Panel{loss}}
 	if !accuracy.Empty() {
 		figure.Panels = append(figure.Panels, accuracy)
 	}
-	return figure
+	return figure.WritePNG(w)
 }
 
-// Trace plots chains.
-func Trace(c mcmc.Config, t run.Trace) Figure {
+// WriteTrace plots chains as a PNG file.
+func WriteTrace(w io.Writer, t run.Trace) error {
 	loss, parameter := Panel{Label: "loss"}, Panel{Label: "parameter 0"}
 	for chain := range t.Loss {
 		loss.Series = append(loss.Series, Series{X: t.Steps, Y: t.Loss[chain]})
 		parameter.Series = append(parameter.Series, Series{Name: fmt.Sprint("chain ", chain), X: t.Steps, Y: t.Parameter[chain]})
 	}
-	figure := Figure{Title: c.Algorithm, Label: "steps after warm-up", Panels: []Panel{loss, parameter}}
-	if c.Chains > len(t.Loss) {
-		figure.Title += fmt.Sprintf(", %d of %s chains", len(t.Loss), spelling.Count(c.Chains))
+	figure := Figure{Title: t.Algorithm, Label: "steps after warm-up", Panels: []Panel{loss, parameter}}
+	if t.Chains > len(t.Loss) {
+		figure.Title += fmt.Sprintf(", %d of %s chains", len(t.Loss), spelling.Count(t.Chains))
 	}
-	return figure
+	return figure.WritePNG(w)
 }

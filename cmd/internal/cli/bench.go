@@ -17,6 +17,7 @@ import (
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -25,18 +26,23 @@ const (
 	benchSamples     = 2048 // for a model that is not a standard one
 	membersPerWorker = 16   // enough for the pool to share out whole members
 	membersOnACard   = 256
-	maxBenchMembers  = 1 << 24
 )
 
 type benchCommand struct {
-	Model      string        `arg:"" optional:"" help:"A model file, or a standard model's name (default: all the standard ones)."`
-	Samples    count         `placeholder:"N" help:"Samples in an evaluation (default: a standard model's own number, else 2,048)."`
-	Population count         `placeholder:"N" help:"Members in the pool's population (default: 16 for each worker, or 256 on a card)."`
-	Duration   time.Duration `default:"500ms" placeholder:"D" help:"About how long to take for each measurement (default ${default})."`
-	JSON       bool          `help:"Print JSON, not a table: an object for one model, or else an array."`
-	Episodes   count         `group:"Simulators" placeholder:"N" help:"Episodes in an evaluation, if there is no --data (default 16)."`
-	simulatorData
-	computeFlags
+	Model    string        `arg:"" optional:"" help:"A model file, or a standard model's name (default: all the standard ones)."`
+	Duration time.Duration `default:"500ms" placeholder:"D" help:"About how long to take for each measurement (default ${default})."`
+	JSON     bool          `help:"Print JSON, not a table: an object for one model, or else an array."`
+
+	size struct {
+		Samples    int `help:"Samples in an evaluation (default: a standard model's own number, else 2,048)."`
+		Population int `within:"1 16777216" help:"Members in the pool's population (default: 16 for each worker, or 256 on a card)."`
+	}
+	compute run.Compute
+	source  run.Source // of a simulator
+}
+
+func (c *benchCommand) options() option.Set {
+	return append(option.Of(&c.size, &c.compute), option.Of(&c.source).Only("Seed", "Episodes", "Data", "Series", "Drop")...)
 }
 
 func (*benchCommand) Help() string {
@@ -72,11 +78,8 @@ type poolReport struct {
 }
 
 func (c *benchCommand) Run(ctx context.Context, con *console) error {
-	switch {
-	case c.Duration < 0:
+	if c.Duration < 0 {
 		return fmt.Errorf("--duration is %v; expected a length of time, such as 2s", c.Duration)
-	case c.Population > maxBenchMembers:
-		return fmt.Errorf("--population is %d; expected at most %d", c.Population, maxBenchMembers)
 	}
 	workloads, err := c.workloads()
 	if err != nil {
@@ -84,7 +87,7 @@ func (c *benchCommand) Run(ctx context.Context, con *console) error {
 	}
 	reports := make([]benchReport, len(workloads))
 	for i, w := range workloads {
-		if reports[i], err = c.measure(ctx, con, run.Model{Model: w.Model, Name: w.Name}, cmp.Or(int(c.Samples), w.Samples)); err != nil {
+		if reports[i], err = c.measure(ctx, con, run.Model{Model: w.Model, Name: w.Name}, cmp.Or(c.size.Samples, w.Samples)); err != nil {
 			return err
 		}
 	}
@@ -120,8 +123,9 @@ func (c *benchCommand) workloads() ([]bench.Workload, error) {
 }
 
 func (c *benchCommand) problem(model run.Model, samples int) (*eval.Problem, error) {
-	if _, ok := model.Simulator(); ok || c.Data != "" || c.Episodes != 0 {
-		task, err := c.task(model, int(cmp.Or(c.Episodes, c.Samples)))
+	if source := c.source; model.IsSimulator() || source.Data != "" || source.Episodes != 0 {
+		source.Episodes = cmp.Or(source.Episodes, c.size.Samples)
+		task, err := simulatorTask(source, model)
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +134,7 @@ func (c *benchCommand) problem(model run.Model, samples int) (*eval.Problem, err
 	_, err := eval.WorkspaceBytes(model.Model) // which refuses a model before its data is made
 	var data *dataset.Set
 	if err == nil {
-		data, err = bench.RandomData(model.Model, samples, c.Seed)
+		data, err = bench.RandomData(model.Model, samples, c.source.Seed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model.Name, err)
@@ -147,21 +151,21 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	if err != nil {
 		return benchReport{}, err
 	}
-	evaluator, err := c.newBackEnd(con, problem)
+	evaluator, err := newBackEnd(con, c.compute, problem)
 	if err != nil {
 		return benchReport{}, err
 	}
 	defer release(evaluator)
 
-	params := model.Init(c.Seed)
+	params := model.Init(c.source.Seed)
 	population := &eval.Gaussian{
-		Mean: params, Sigma: slices.Repeat([]float32{0.01}, len(params)), Seed: c.Seed, Mirrored: true,
-		Size: cmp.Or(int(c.Population), membersPerWorker*workersOf(evaluator)),
+		Mean: params, Sigma: slices.Repeat([]float32{0.01}, len(params)), Seed: c.source.Seed, Mirrored: true,
+		Size: cmp.Or(c.size.Population, membersPerWorker*workersOf(evaluator)),
 	}
 	var one bench.Measurement
 	kernels, workers := kernel.Must().Name, workersOf(evaluator)
 	if card, ok := evaluator.(*gpu.Evaluator); ok {
-		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
+		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(c.size.Population, membersOnACard)
 		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {
 			return benchReport{}, err
 		}
@@ -182,6 +186,14 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 			GFLOPS:         all.GFLOPS, Allocs: all.Allocs, Bytes: all.Bytes,
 		},
 	}, nil
+}
+
+// workersOf returns the workers that an evaluator has, where a card counts as one.
+func workersOf(evaluator eval.Evaluator) int {
+	if pool, ok := evaluator.(*eval.Pool); ok {
+		return pool.Workers()
+	}
+	return 1
 }
 
 func benchTable(reports []benchReport) table {

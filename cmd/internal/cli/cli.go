@@ -14,10 +14,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/nograd-go/nograd/cmd/internal/version"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/search"
-	"github.com/nograd-go/nograd/search/mcmc"
 )
 
 // Exit statuses other than success.
@@ -62,6 +61,9 @@ func (c *console) gave(flag string) bool {
 	return slices.ContainsFunc(c.args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") })
 }
 
+// gaveNoWorkers reports whether the command line says --workers 0.
+func (c *console) gaveNoWorkers(workers int) bool { return workers == 0 && c.gave("--workers") }
+
 // note writes a message as one line, whatever the file names in it hold.
 func (c *console) note(format string, args ...any) {
 	message := strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(fmt.Sprintf(format, args...))
@@ -86,7 +88,8 @@ func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int
 		kong.Description("Evaluate and train small neural nets without gradients."),
 		kong.Writers(con.out, con.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"version": version(), "algorithms": strings.Join(append(search.Algorithms(), search.ModelAlgorithms()...), ", "), "samplers": strings.Join(mcmc.Algorithms(), ", ")},
+		kong.Vars{"version": version.String()},
+		kong.PostBuild(addFlags),
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 	)
 	command, err := parser.Parse(args)
@@ -108,6 +111,12 @@ func Main(args []string, stdin io.Reader, stdout io.Writer, stderr *os.File) int
 }
 
 func execute(command *kong.Context, con *console) error {
+	for _, workers := range optionsOf(command.Selected()).Only("Workers") {
+		shares := con.gave("--listen") || con.gave("--cluster") && command.Selected().Name != "worker"
+		if con.gaveNoWorkers(workers.Value().(int)) && !shares {
+			return errors.New("--workers is 0; expected at least 1, except in a run with --listen or --cluster")
+		}
+	}
 	if _, err := kernel.Chosen(); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -13,11 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -76,7 +74,7 @@ func TestEvalAnswersEachVectorAtOnce(t *testing.T) {
 
 func demoEvaluators(t *testing.T) (*flat.Model, *run.Evaluators) {
 	task := cases.Must(demoTask())(t)
-	e := cases.Must(computeFlags{machineFlags: machineFlags{Workers: 1}}.newEvaluators(quietConsole(t, nil, io.Discard), task))(t)
+	e := cases.Must(run.Compute{Workers: 1}.Evaluators(task))(t)
 	t.Cleanup(func() { release(e) })
 	return task.Train.Model(), e
 }
@@ -116,46 +114,6 @@ func TestDigits(t *testing.T) {
 	}
 }
 
-func TestCount(t *testing.T) {
-	for text, want := range map[string]count{
-		"1": 1, "156_250": 156250, "2.5e5": 250000, "010": 10,
-		"0": 0, "-3": 0, "1.5": 0, "1,000": 0, "NaN": 0, "Inf": 0, "1e30": 0, "": 0, "all": 0,
-	} {
-		var got count
-		if err := got.UnmarshalText([]byte(text)); got != want || (err != nil) != (want == 0) {
-			t.Errorf("%q: got %d and error %v, want %d", text, got, err, want)
-		}
-	}
-}
-
-func TestGroupedReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		n := rapid.IntRange(1, math.MaxInt32).Draw(t, "n")
-		groups := strings.Split(spelling.Count(n), ",")
-		uneven := len(groups[0]) > 3 || slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 })
-		var back count
-		if err := back.UnmarshalText([]byte(strings.Join(groups, "_"))); err != nil || int(back) != n || uneven {
-			t.Fatalf("%d is spelled %s, and read as %d with error %v", n, spelling.Count(n), back, err)
-		}
-	})
-}
-
-func FuzzNumbers(f *testing.F) {
-	for _, seed := range []string{"1", "2.5e5", "1_000", "All", "-1", "nan", "1e999", "0x1p62"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		var b batchSize
-		if b.UnmarshalText(text) == nil && b < 1 && !strings.EqualFold(string(text), "all") {
-			t.Errorf("%q is a batch of %d", text, b)
-		}
-		var p positive
-		if p.UnmarshalText(text) == nil && !(p > 0 && p <= math.MaxFloat64) {
-			t.Errorf("%q is the positive number %g", text, p)
-		}
-	})
-}
-
 func FuzzStreamVectors(f *testing.F) {
 	model := run.Model{Model: cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 1}))(f)}
 	for _, seed := range []string{"", "twelve bytes", "twelve bytes and more", npyMagic + "\x01\x00v\x00{'"} {
@@ -191,15 +149,15 @@ func TestPoolsAreAsPredictedAndWithinTheBudget(t *testing.T) {
 			t.Errorf("%d bytes give %d workers, but %d were predicted", memory, workers, want.Workers)
 		}
 
-		flags, con := computeFlags{machineFlags: machineFlags{Workers: 4, Memory: byteSize(memory)}}, quietConsole(t, nil, io.Discard)
-		e, err := flags.newEvaluators(con, task)
+		compute := run.Compute{Workers: 4, Memory: memory}
+		e, err := compute.Evaluators(task)
 		if err != nil {
 			if memory >= 3*one {
 				t.Errorf("%d bytes: %v", memory, err)
 			}
 			continue
 		}
-		noted := strings.Contains(string(cases.Must(os.ReadFile(con.err.Name()))(t)), "of 4 workers")
+		noted := strings.Contains(fmt.Sprint(compute.Notes(e.Train)), "of 4 workers")
 		train, all := workersOf(e.Train), workersOf(e.Train)+2*workersOf(e.Test)
 		if memory >= 3*one && int64(all) > memory/one || noted != (train < 4) || memory >= 6*one && train < 4 {
 			t.Errorf("%d bytes give %d workers of %d bytes, %d of them to train; noted: %v", memory, all, one, train, noted)

@@ -33,25 +33,24 @@ func withoutClusterFlags(args []string) (kept []string) {
 	return kept
 }
 
-// runEvaluators returns a run's evaluators. That of the training data is a cluster, if the flags name one.
-func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute computeFlags, t *run.Task, abort func(error)) (e *run.Evaluators, err error) {
-	if f == (clusterFlags{}) {
-		return compute.newEvaluators(con, t)
+// evaluators returns a run's evaluators. That of the training data is a cluster, if the flags name one.
+func (s session) evaluators(ctx context.Context, compute run.Compute, abort func(error)) (*run.Evaluators, error) {
+	con, t := s.con, s.task
+	if s.idle { // This process still scores the results, since it cannot count on a worker at the end.
+		compute.Workers, compute.Device = 0, run.Device{}
 	}
-	link, err := newLink(*cmp.Or(f.Cluster, new("")))
+	e, err := compute.Evaluators(t)
 	if err != nil {
 		return nil, err
 	}
-	works := compute.Workers != noThreads
-	if !works { // This process still scores the results, since it cannot count on a worker at the end.
-		compute.Workers, compute.Device = 0, run.Device{}
-	}
-	if e, err = compute.newEvaluators(con, t); err != nil {
-		return nil, err
+	con.noteAll(compute.Notes(e.Train))
+	if s.cluster == (clusterFlags{}) {
+		return e, nil
 	}
 	r := &remote{local: e.Train, abort: abort}
 	e.Train, e.Judge = r, r.local
-	if link, err = r.open(ctx, f.Listen, link, t.Train); err != nil {
+	link, err := r.open(ctx, s.cluster, t.Train)
+	if err != nil {
 		release(e)
 		return nil, err
 	}
@@ -60,7 +59,7 @@ func (f clusterFlags) runEvaluators(ctx context.Context, con *console, compute c
 	}
 
 	ctx, r.stop = context.WithCancel(ctx)
-	if works {
+	if !s.idle {
 		r.background.Go(func() { r.serve(ctx, con, link, compute, t.Train) })
 	}
 	if !canRedraw(con.err) { // Otherwise the progress line says it.
@@ -81,9 +80,13 @@ type remote struct {
 }
 
 // open returns the link that it has used.
-func (r *remote) open(ctx context.Context, listen *string, link cluster.Link, problem *eval.Problem) (_ cluster.Link, err error) {
-	if listen != nil {
-		if r.server, err = cluster.Listen(*listen, link); errors.Is(err, cluster.ErrNoToken) {
+func (r *remote) open(ctx context.Context, f clusterFlags, problem *eval.Problem) (cluster.Link, error) {
+	link, err := newLink(*cmp.Or(f.Cluster, new("")))
+	if err != nil {
+		return link, err
+	}
+	if f.Listen != nil {
+		if r.server, err = cluster.Listen(*f.Listen, link); errors.Is(err, cluster.ErrNoToken) {
 			return link, fmt.Errorf("%w; expected one in NOGRAD_TOKEN or NOGRAD_TOKEN_FILE", err)
 		} else if err != nil {
 			return link, err
@@ -95,7 +98,7 @@ func (r *remote) open(ctx context.Context, listen *string, link cluster.Link, pr
 }
 
 // serve works for every run on the server, as any worker does.
-func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, compute computeFlags, own *eval.Problem) {
+func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, compute run.Compute, own *eval.Problem) {
 	err := cluster.Serve(ctx, link, cluster.WorkerOptions{
 		Known: own, CacheDir: cacheFolder(),
 		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) {
@@ -104,7 +107,7 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 			} else if p == own {
 				return lent{r.local}, nil
 			}
-			return compute.newBackEnd(con, p)
+			return newBackEnd(con, compute, p)
 		},
 	})
 	if errors.Is(err, eval.ErrBroken) { // That device also judges the results.

@@ -148,7 +148,7 @@ func writeModel(w io.Writer, model *flat.Model) error {
 }
 
 func (c *convertCommand) importONNX(con *console) (err error) {
-	if err := (runFlags{Out: c.Out}).checkFolder(); err != nil {
+	if err := checkFolder(c.Out); err != nil {
 		return err
 	}
 	var loss flat.Loss

@@ -1,128 +1,74 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
-	"github.com/nograd-go/nograd/eval/dataset/tabular"
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// inputFlags name samples, and say how to read them.
-type inputFlags struct {
-	Data         string `group:"Data" placeholder:"X" help:"The inputs, samples first: CSV or TSV, .npy, FILE.npz:KEY, IDX, or a CIFAR-10 .bin. Only a simulator can do without."`
-	Limit        count  `group:"Data" placeholder:"N" help:"Take only the first N samples of --data."`
-	ChannelsLast bool   `group:"Data" help:"The inputs have their channels last, as in [samples, 32, 32, 3]."`
-	FromRun      string `group:"Data" name:"run" placeholder:"RUN|none" help:"Use this run's columns, classes and standardization (default: the run that holds --params)."`
-	tableFlags
-}
-
-// dataFlags name samples with their labels, and perhaps held-out ones.
+// dataFlags say where a command's samples are, and how to read them. The command makes flags of the source's options.
 type dataFlags struct {
-	inputFlags
-	Labels      string   `group:"Data" xor:"labels" placeholder:"Y" help:"The labels: classes, probabilities or targets. A table takes --target instead."`
-	TestData    string   `group:"Data" xor:"test" placeholder:"X" help:"Held-out inputs, for a test loss and accuracy."`
-	TestLabels  string   `group:"Data" placeholder:"Y" help:"Their labels, unless that file holds them."`
-	Holdout     fraction `group:"Data" xor:"test" placeholder:"F" help:"Hold out this share of --data, such as 0.2, chosen by --seed."`
-	Standardize bool     `group:"Data" help:"Scale each input to mean 0 and deviation 1 over the training samples."`
-	episodeFlags
+	FromRun string `group:"Data" name:"run" placeholder:"RUN|none" help:"Use this run's columns, classes and standardization (default: the run that holds --params)."`
+
+	source  run.Source
+	earlier *run.Folder // whose preparation the source follows, or nil
 }
 
-// episodeFlags say what a simulator's episodes are.
-type episodeFlags struct {
-	Episodes count `group:"Simulators" placeholder:"N" help:"Episodes in an evaluation, if there is no --data (default 16). With --data, each sample is one."`
-	Series   bool  `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
-}
-
-// tableFlags say how to read a table.
-type tableFlags struct {
-	Target      nameList        `group:"Tables" xor:"labels" placeholder:"COLUMN,..." help:"The columns of labels: names, or positions from 1; -1 is the last."`
-	Drop        nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Columns to ignore."`
-	Classes     nameList        `group:"Tables" placeholder:"NAME,..." help:"The classes in the order of the model's outputs (default: sorted)."`
-	Categorical nameList        `group:"Tables" placeholder:"COLUMN,..." help:"Inputs to make one-hot, whatever they hold. Columns of text need no listing."`
-	Missing     tabular.Missing `group:"Tables" placeholder:"drop|mean" help:"Leave out rows with gaps, or fill in the training mean (default: refuse gaps)."`
-	Encoding    string          `group:"Tables" placeholder:"NAME" help:"Such as windows-1251 or shift_jis (default: UTF-8, or else Windows-1252)."`
-	Header      tabular.Header  `group:"Tables" placeholder:"yes|no" help:"Whether a row names the columns (default: judged from the file)."`
-	Decimal     tabular.Decimal `group:"Tables" placeholder:"point|comma" help:"The decimal mark, which also allows marks between thousands (default: judged from the file)."`
-}
-
-// A nameList is separated by commas, with \, for a comma in a name. Its flag may be repeated.
-type nameList []string
-
-func (l *nameList) Decode(ctx *kong.DecodeContext) error {
-	text, err := popSigned(ctx)
-	*l = append(*l, kong.SplitEscaped(text, ',')...)
+// findEarlier takes the run that --run names, or else the one whose folder holds params.
+func (f *dataFlags) findEarlier(params string) (err error) {
+	switch {
+	case f.FromRun == "none":
+	case f.FromRun != "":
+		f.earlier, err = run.Open(f.FromRun)
+	case params != "" && params != "-":
+		f.earlier, err = run.Find(params)
+	}
+	if f.earlier != nil {
+		f.source.Like = f.earlier.Preparation()
+	}
 	return err
 }
 
-// earlierRun returns the run that --run names, or else the one whose folder holds params, or nil.
-func (f inputFlags) earlierRun(params string) (*run.Folder, error) {
-	switch {
-	case f.FromRun == "none", f.FromRun == "" && (params == "" || params == "-"):
-		return nil, nil
-	case f.FromRun == "":
-		return run.Find(params)
-	}
-	return run.Open(f.FromRun)
-}
-
-func (f inputFlags) source(earlier *run.Folder) run.Source {
-	s := run.Source{
-		Files: run.Files{Data: f.Data}, Limit: int(f.Limit), ChannelsLast: f.ChannelsLast,
-		Targets: f.Target, Drop: f.Drop, Classes: f.Classes, Categorical: f.Categorical,
-		Header: f.Header, Decimal: f.Decimal, Missing: f.Missing, Encoding: f.Encoding,
-	}
-	if earlier != nil {
-		s.Like = earlier.Preparation()
-	}
-	return s
-}
-
-// A taskSource is where a command's data comes from.
-type taskSource struct {
-	run.Source
-	earlier *run.Folder // or nil
-}
-
-// taskSource takes --params, which may lie in a run folder, and --seed.
-func (f dataFlags) taskSource(params string, seed uint64) (*taskSource, error) {
-	earlier, err := f.earlierRun(params)
-	if err != nil {
-		return nil, err
-	}
-	s := &taskSource{f.source(earlier), earlier}
-	s.Labels, s.TestData, s.TestLabels = f.Labels, f.TestData, f.TestLabels
-	s.Holdout, s.Seed, s.Standardize = float64(f.Holdout), seed, f.Standardize
-	s.Episodes, s.Series = int(f.Episodes), f.Series
-	return s, nil
-}
-
 // loadModel is for a command that needs --data, unless the model has a simulator.
-func (f dataFlags) loadModel(con *console, path, params string, seed uint64) (model run.Model, s *taskSource, err error) {
-	if s, err = f.taskSource(params, seed); err != nil {
-		return model, nil, err
+func (f *dataFlags) loadModel(path, params string) (run.Model, error) {
+	if err := f.findEarlier(params); err != nil {
+		return run.Model{}, err
 	}
-	load := func(path string) (run.Model, error) { return s.LoadModel(path, true) }
-	if !con.gave("--data") {
-		load = run.LoadModel
+	if f.source.Data != "" {
+		return f.source.LoadModel(path, true)
 	}
-	if model, err = load(path); err != nil {
-		return model, nil, err
-	}
-	if _, simulates := model.Simulator(); !simulates && !con.gave("--data") {
+	model, err := run.LoadModel(path)
+	if err == nil && !model.IsSimulator() {
 		err = errNoData
 	}
-	return model, s, err
+	return model, err
 }
 
-func (s *taskSource) load(con *console, model run.Model) (*run.Task, error) {
-	t, err := s.Task(model)
+// loadModelOrRun lets the earlier run stand in for the model's file and for --params.
+func (f *dataFlags) loadModelOrRun(path string, params *string, load func(path string) (run.Model, error)) (run.Model, error) {
+	if err := f.findEarlier(*params); err != nil {
+		return run.Model{}, err
+	}
+	if *params == "" && f.earlier != nil {
+		*params = f.earlier.Result()
+	}
+	switch {
+	case path != "":
+		return load(path)
+	case f.earlier == nil:
+		return run.Model{}, errors.New("the model is missing; expected a model file, or --run")
+	}
+	return f.earlier.Model()
+}
+
+func (f *dataFlags) loadTask(con *console, model run.Model) (*run.Task, error) {
+	t, err := f.source.Task(model)
 	if err != nil {
 		return nil, err
 	}
-	announce(con, s.earlier, t.Preparation)
+	announce(con, f.earlier, t.Preparation)
 	con.noteAll(t.Notes)
 	return t, nil
 }
@@ -135,7 +81,8 @@ func announce(con *console, earlier *run.Folder, used run.Preparation) {
 	var parts []string
 	p := earlier.Preparation()
 	if p.Table != nil && used.Table != p.Table { // Reading a table replaces the schema.
-		if parts = append(parts, "columns"); p.Table.Classes != nil {
+		parts = append(parts, "columns")
+		if p.Table.Classes != nil {
 			parts = append(parts, "classes")
 		}
 	}
@@ -150,16 +97,10 @@ func announce(con *console, earlier *run.Folder, used run.Preparation) {
 	}
 }
 
-// simulatorData is for the commands that need data only to know the shape of a simulator's.
-type simulatorData struct {
-	Data   string   `group:"Simulators" placeholder:"X" help:"For a simulator that reads data: a sample for each episode."`
-	Series bool     `group:"Simulators" help:"All of --data is one episode, and its samples are the steps."`
-	Drop   nameList `group:"Simulators" placeholder:"COLUMN,..." help:"Columns of a table to ignore."`
-}
-
-func (f simulatorData) task(model run.Model, episodes int) (*run.Task, error) {
-	if _, ok := model.Simulator(); !ok {
+// simulatorTask is for the commands that need data only to know the shape of a simulator's.
+func simulatorTask(source run.Source, model run.Model) (*run.Task, error) {
+	if !model.IsSimulator() {
 		return nil, fmt.Errorf("%s: has no simulator; expected no --data or --episodes", model.Name)
 	}
-	return run.Source{Files: run.Files{Data: f.Data}, Series: f.Series, Drop: f.Drop, Episodes: episodes}.Task(model)
+	return source.Task(model)
 }

@@ -5,15 +5,14 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"math"
+	"os"
 	"time"
 
 	"github.com/nograd-go/nograd/bench"
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
-	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -25,16 +24,18 @@ var (
 	swingupModel []byte
 )
 
-const demoBatch = 64
-
 type demoCommand struct {
-	Name  string `arg:"" optional:"" enum:"digits,swingup" default:"digits" help:"digits (the default) or swingup."`
-	Evals count  `placeholder:"N" help:"The budget, in loss evaluations (default 128000 for digits, 32000 for swingup)."`
-	computeFlags
+	Name string `arg:"" optional:"" enum:"digits,swingup" default:"digits" help:"digits (the default) or swingup."`
+
+	request run.Request
+}
+
+func (c *demoCommand) options() option.Set {
+	return option.Of(&c.request).For("search").Only("Evals", "Workers", "Device", "Memory", "Seed")
 }
 
 func (*demoCommand) Help() string {
-	return `Trains with forward passes alone on digits that are built into the program, and tests on a fifth of them that it has not seen. With swingup, it teaches a policy to swing a pole up on a cart. It writes no files.
+	return `Trains with forward passes alone on digits that are built into the program, and tests on a fifth of them that it has not seen. With swingup, it teaches a policy to swing a pole up on a cart. The budgets are 128,000 and 32,000 evaluations. It leaves no files.
 
 The digits are from ` + digitsCredit + `.
 
@@ -45,102 +46,57 @@ Example:
 }
 
 func (c *demoCommand) Run(ctx context.Context, con *console) error {
+	prepare := c.digits
 	if c.Name == "swingup" {
-		return c.swingup(ctx, con)
+		prepare = c.swingup
 	}
-	return c.digits(ctx, con)
-}
-
-func (c *demoCommand) swingup(ctx context.Context, con *console) error {
-	parsed, err := flat.Parse(swingupModel)
+	task, err := prepare(con)
 	if err != nil {
 		return err
 	}
-	model := run.Model{Model: parsed, Name: "swingup"}
-	task, err := run.Source{}.Task(model)
+	folder, err := os.MkdirTemp("", "nograd")
 	if err != nil {
 		return err
 	}
-	config, _, err := run.Choose(model, search.Config{Seed: c.Seed, Scale: search.Scales(parsed)}, run.SearchOptions{})
+	defer os.RemoveAll(folder) //nolint:errcheck // The system clears what is left.
+	r, err := run.New(folder, task, c.request)
 	if err != nil {
 		return err
 	}
-	strategy, err := search.New(model.Init(c.Seed), config)
+	summary, err := session{con: con, task: task}.drive(ctx, r, run.Hooks{})
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.newEvaluators(con, task)
-	if err != nil {
-		return err
+	report := resultTable(summary)
+	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.Train, task.Model.Init(0), 20*time.Millisecond).Allocs))
+	report.add("kernels", kernel.Must().Name)
+	if c.Name == "digits" {
+		report.add()
+		report.add("Data: " + digitsCredit)
 	}
-	defer release(evaluators)
-
-	episodes := task.Train.Data().Len()
-	con.note("evolving a policy of %s parameters with %s; each evaluation is %d episodes, and each of their 1,000 steps earns at most 1",
-		spelling.Count(model.Len()), config.Algorithm, episodes)
-	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: int64(cmp.Or(c.Evals, 32_000))}, true)
-	if err != nil {
-		return err
-	}
-	return reportDemo(task, evaluators, result, run.SearchSummary{
-		Return: new(run.Float(0 - result.Loss)), StandardError: run.Float(result.StandardError), Episodes: result.Trials * episodes,
-	}).write(con.out)
-}
-
-func (c *demoCommand) digits(ctx context.Context, con *console) error {
-	task, err := demoTask()
-	if err != nil {
-		return err
-	}
-	model, evals := task.Train.Model(), int64(cmp.Or(c.Evals, 128_000))
-	config := search.Config{Algorithm: "nodes", Population: 64, LearningRate: 0.01, Seed: c.Seed}
-	strategy, err := search.New(model.Init(c.Seed), config)
-	if err != nil {
-		return err
-	}
-	evaluators, err := c.newEvaluators(con, task)
-	if err != nil {
-		return err
-	}
-	defer release(evaluators)
-
-	con.note("training a CNN of %s parameters with %s, on %s handwritten digits, %d at a time",
-		spelling.Count(model.Len()), strategy.Config().Algorithm, spelling.Count(task.Train.Data().Len()), demoBatch)
-	result, err := searchWithBar(ctx, con, evaluators.Train, strategy, search.Options{Evals: evals, Batch: demoBatch}, false)
-	if err != nil {
-		return err
-	}
-	score, err := evaluators.Score(ctx, result.Best)
-	if err != nil {
-		return err
-	}
-	report := reportDemo(task, evaluators, result, run.SearchSummary{Score: score})
-	report.add()
-	report.add("Data: " + digitsCredit)
 	return report.write(con.out)
 }
 
-// reportDemo completes a summary from the result, and adds what an evaluation costs.
-func reportDemo(task *run.Task, evaluators *run.Evaluators, result search.Result, s run.SearchSummary) table {
-	s.Loss, s.Evals, s.Seconds = run.Float(result.Loss), result.Evals, result.Elapsed.Seconds()
-	report := searchTable(s)
-	report.add("allocations", fmt.Sprintf("%d a call", bench.Measure(task.Train, result.Best, 20*time.Millisecond).Allocs))
-	report.add("workers", fmt.Sprintf("%d, on the %s kernels", workersOf(evaluators.Train), kernel.Must().Name))
-	return report
+func (c *demoCommand) swingup(con *console) (*run.Task, error) {
+	model, err := flat.Parse(swingupModel)
+	if err != nil {
+		return nil, err
+	}
+	c.request.Evals = cmp.Or(c.request.Evals, 32_000)
+	con.note("evolving a policy of %s parameters; each of an episode's 1,000 steps earns at most 1", spelling.Count(model.Len()))
+	return run.Source{}.Task(run.Model{Model: model, Name: "swingup"})
 }
 
-// searchWithBar is [search.Run], with a progress bar if messages go to a terminal.
-func searchWithBar(ctx context.Context, con *console, evaluator eval.Evaluator, strategy *search.Strategy, o search.Options, rewards bool) (search.Result, error) {
-	if canRedraw(con.err) {
-		bar := &progressBar{file: con.err, rewards: rewards}
-		bar.start(evaluator)
-		defer bar.close()
-		o.OnGeneration = func(p search.Progress) error {
-			bar.update(run.Progress{Share: float64(p.Evals) / float64(o.Evals), Evals: p.Evals, Elapsed: p.Elapsed, Loss: p.Loss, TestLoss: math.NaN(), TestAccuracy: math.NaN()})
-			return nil
-		}
+func (c *demoCommand) digits(con *console) (*run.Task, error) {
+	task, err := demoTask()
+	if err != nil {
+		return nil, err
 	}
-	return search.Run(ctx, evaluator, strategy, o)
+	r := &c.request
+	r.Search.Algorithm, r.Search.Population, r.Search.LearningRate = "nodes", 64, 0.01
+	r.Batch, r.Evals = 64, cmp.Or(r.Evals, 128_000)
+	con.note("training a CNN of %s parameters with nodes, on %s handwritten digits, %d at a time", spelling.Count(task.Dim()), spelling.Count(task.Samples()), r.Batch)
+	return task, nil
 }
 
 func demoTask() (*run.Task, error) {

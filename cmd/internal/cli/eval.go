@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -16,8 +17,11 @@ type evalCommand struct {
 	modelArgument
 	paramsFlags `set:"params=One vector, or one in each row (required). - reads raw little-endian float32 vectors from standard input, and answers each at once."`
 	dataFlags
-	computeFlags
+
+	compute run.Compute
 }
+
+func (c *evalCommand) options() option.Set { return option.Of(&c.source, &c.compute).For("task") }
 
 func (*evalCommand) Help() string {
 	return `Each vector gets a line, with enough digits to read the loss back exactly. Held-out data adds columns, after tabs: the test loss and, if the labels are classes, the test accuracy.
@@ -29,7 +33,7 @@ Example:
 }
 
 func (c *evalCommand) Run(ctx context.Context, con *console) error {
-	model, source, err := c.loadModel(con, c.Model, c.Params, c.Seed)
+	model, err := c.loadModel(c.Model, c.Params)
 	if err != nil {
 		return err
 	}
@@ -37,17 +41,18 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	task, err := source.load(con, vectors.model)
+	task, err := c.loadTask(con, vectors.model)
 	if err != nil {
 		return err
 	}
-	evaluators, err := c.newEvaluators(con, task)
+	evaluators, err := c.compute.Evaluators(task)
 	if err != nil {
 		return err
 	}
 	defer release(evaluators)
+	con.noteAll(c.compute.Notes(evaluators.Train))
 
-	printer := lossPrinter{Evaluators: evaluators, seed: c.Seed, out: bufio.NewWriter(con.out)}
+	printer := lossPrinter{Evaluators: evaluators, seed: c.source.Seed, out: bufio.NewWriter(con.out)}
 	for {
 		rows, err := vectors.next()
 		if errors.Is(err, io.EOF) {

@@ -10,16 +10,21 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
 
 type inspectCommand struct {
 	modelArgument
-	JSON    bool     `help:"Print JSON, not a table."`
-	Workers count    `placeholder:"N" help:"The threads to predict memory for (default: one for each core)."`
-	Memory  byteSize `placeholder:"SIZE" help:"The budget that they must fit, such as 500MB (default: none)."`
-	simulatorData
+	JSON bool `help:"Print JSON, not a table."`
+
+	compute run.Compute
+	source  run.Source // of a simulator that reads data
+}
+
+func (c *inspectCommand) options() option.Set {
+	return option.Of(&c.compute, &c.source).Only("Workers", "Memory", "Data", "Series", "Drop")
 }
 
 func (*inspectCommand) Help() string {
@@ -77,14 +82,14 @@ func (c *inspectCommand) Run(con *console) error {
 	if err != nil {
 		return err
 	}
-	if c.Data != "" || model.ReadsData() {
-		task, err := c.task(model, 0)
+	if c.source.Data != "" || model.ReadsData() {
+		task, err := simulatorTask(c.source, model)
 		if err != nil {
 			return err
 		}
 		model.Model = task.Train.Model()
 	}
-	report, err := describe(model, computeFlags{machineFlags: machineFlags{Workers: threads(c.Workers), Memory: c.Memory}})
+	report, err := describe(model, c.compute)
 	if err != nil {
 		return err
 	}
@@ -94,11 +99,8 @@ func (c *inspectCommand) Run(con *console) error {
 	return report.table().write(con.out)
 }
 
-func describe(model run.Model, compute computeFlags) (modelReport, error) {
-	if err := compute.checkWorkers(); err != nil {
-		return modelReport{}, err
-	}
-	pool, err := eval.SizePool(model.Model, compute.workers(), int64(compute.Memory))
+func describe(model run.Model, compute run.Compute) (modelReport, error) {
+	pool, err := eval.SizePool(model.Model, compute.Workers, compute.Memory)
 	if err != nil {
 		return modelReport{}, fmt.Errorf("%s: %w", model.Name, err)
 	}
@@ -112,7 +114,8 @@ func describe(model run.Model, compute computeFlags) (modelReport, error) {
 	}
 	nodes := model.Nodes()
 	if s, ok := model.Simulator(); ok {
-		if r.Steps, r.Loss = s.Steps, "simulator"; len(s.Params) > 0 {
+		r.Steps, r.Loss = s.Steps, "simulator"
+		if len(s.Params) > 0 {
 			all := model.AllNodes()
 			nodes = append(nodes, all[len(all)-1])
 		}

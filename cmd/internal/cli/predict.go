@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
-	"github.com/nograd-go/nograd/eval/ensemble"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -21,13 +23,15 @@ const maxOutputs = 1 << 30
 type predictCommand struct {
 	Model       string `arg:"" optional:"" help:"The model file (default: that of --run)."`
 	paramsFlags `set:"params=One vector, or a file of draws (default: the result of --run)."`
-	Quantiles   []float64 `xor:"combination" placeholder:"Q" help:"Write these quantiles of the vectors' outputs, such as 0.05,0.5,0.95, not their mean."`
-	WithNoise   bool      `help:"Take the quantiles of new observations, not of the outputs. It needs a run of sample --posterior."`
-	Keep        nameList  `placeholder:"COLUMN,..." help:"Copy these columns of the table in --data to the one in --out."`
-	Vote        bool      `xor:"combination" help:"Write the class that most vectors choose, not their mean prediction. A tie goes to the lowest class."`
 	outputFlags
-	inputFlags
-	computeFlags
+	dataFlags
+
+	how     run.Combination
+	compute run.Compute
+}
+
+func (c *predictCommand) options() option.Set {
+	return option.Of(&c.how, &c.source, &c.compute).For("predict")
 }
 
 func (*predictCommand) Help() string {
@@ -43,23 +47,12 @@ Example:
 	nograd predict --run chains --data new.csv --quantiles 0.05,0.5,0.95 --with-noise --out prices.csv`
 }
 
-// A prediction is a model, its vectors and their inputs, ready to meet.
-type prediction struct {
-	run.Prediction
-	model   run.Model
-	earlier *run.Folder // or nil
-	doubt   error       // of its result
-}
-
 func (c *predictCommand) Run(ctx context.Context, con *console) error {
+	separator := separatorOf(c.Out)
 	switch {
-	case !con.gave("--data"):
+	case c.source.Data == "":
 		return errNoData
-	case c.WithNoise && c.Quantiles == nil:
-		return errors.New("--with-noise leaves the mean as it is; expected --quantiles too, such as 0.05,0.95")
-	case slices.ContainsFunc(c.Quantiles, func(p float64) bool { return !(p >= 0 && p <= 1) }):
-		return fmt.Errorf("--quantiles has %v; expected numbers from 0 to 1, such as 0.05,0.95", c.Quantiles)
-	case c.Keep != nil && separatorOf(c.Out) == 0:
+	case c.source.Keep != nil && separator == 0:
 		return errors.New("--keep copies columns to a table; expected an --out that ends in .csv or .tsv")
 	}
 	if err := c.checkOutput(); err != nil {
@@ -69,19 +62,28 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if c.Quantiles != nil {
-		return c.writeQuantiles(ctx, con, p)
+	var out dataset.Array
+	err = c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
+		switch out, err = p.Combine(ctx, c.compute, c.how); {
+		case err != nil:
+			return err
+		case separator == 0:
+			return array.Write(w, out.Shape, out.Floats)
+		case c.how.Quantiles != nil:
+			return writeQuantileTable(w, separator, p, c.how.Quantiles, out.Floats)
+		}
+		alone := p.Vectors.Len() == 1 && !c.how.Vote
+		return newPredictionTable(separator, p.Model, out.Shape[1:], c.how.Vote, alone, p.Inputs.Preparation.Table).write(w, out.Floats, p.Inputs.Kept)
+	})
+	if err != nil {
+		return err
 	}
-	return c.writeCombined(ctx, con, p)
+	c.explain(con, p, out)
+	return c.plotBand(ctx, con, p, out.Floats)
 }
 
-func (c *predictCommand) load(con *console) (p prediction, err error) {
-	if p.earlier, err = c.earlierRun(c.Params); err != nil {
-		return p, err
-	}
-	source := c.source(p.earlier)
-	source.Keep = c.Keep
-	whole, err := takeDefaults(p.earlier, c.Model, &c.Params, func(path string) (run.Model, error) { return source.LoadModel(path, false) })
+func (c *predictCommand) load(con *console) (p run.Prediction, err error) {
+	whole, err := c.loadModelOrRun(c.Model, &c.Params, func(path string) (run.Model, error) { return c.source.LoadModel(path, false) })
 	if err != nil {
 		return p, err
 	}
@@ -89,96 +91,63 @@ func (c *predictCommand) load(con *console) (p prediction, err error) {
 	if err != nil {
 		return p, err
 	}
-	if p.earlier != nil && c.Params == p.earlier.Result() {
-		p.doubt = p.earlier.Doubt()
-	}
-	if p.Prediction, err = source.Prepare(whole, vectors); err != nil {
+	if p, err = run.Prepare(c.source, whole, vectors); err != nil {
 		return p, err
 	}
-	p.model = run.Model{Model: p.Problem.Model(), Name: whole.Name}
-	if _, simulates := whole.Simulator(); simulates { // The run's data was for episodes, and this is observations.
-		p.earlier = nil
+	if c.earlier != nil && sameFile(c.Params, c.earlier.Result()) {
+		p.Run = c.earlier
 	}
-	most := maxOutputs / p.model.Output().Size()
-	if c.Quantiles != nil {
-		most /= len(c.Quantiles)
-	} else if p.Vectors.Len() > 1 || c.Vote {
+	if whole.IsSimulator() { // The run's data was for episodes, and this is observations.
+		c.earlier = nil
+	}
+	most := maxOutputs / p.Model.Output().Size()
+	if c.how.Quantiles != nil {
+		most /= len(c.how.Quantiles)
+	} else if p.Vectors.Len() > 1 || c.how.Vote {
 		most /= 3
 	}
 	if p.Inputs.Len() > most {
-		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.Data, p.Inputs.Len(), most)
+		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.source.Data, p.Inputs.Len(), most)
 	}
 	return p, nil
 }
 
-func (p prediction) announce(con *console) {
-	if p.doubt != nil {
-		con.note("warning: %s", withFlags(p.doubt))
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b) // No file is the same as a missing one.
+	return os.SameFile(first, second)
+}
+
+// explain says what has been written, and any reason to doubt it.
+func (c *predictCommand) explain(con *console, p run.Prediction, out dataset.Array) {
+	if p.Run != nil {
+		if doubt := p.Run.Doubt(); doubt != nil {
+			con.note("warning: %s", withFlags(doubt))
+		}
 	}
-	announce(con, p.earlier, p.Inputs.Preparation)
+	announce(con, c.earlier, p.Inputs.Preparation)
 	con.noteAll(p.Inputs.Notes)
+	switch vectors := spelling.Count(p.Vectors.Len()); {
+	case c.how.Quantiles != nil:
+		con.note("wrote quantiles of %s, from %s vectors", c.subject(p.Model), vectors)
+		return
+	case p.Vectors.Len() > 1 && c.how.Vote:
+		con.note("wrote the majority's class of %s vectors", vectors)
+	case p.Vectors.Len() > 1:
+		con.note("wrote the mean %s of %s vectors", c.subject(p.Model), vectors)
+	}
+	if i := slices.IndexFunc(out.Floats, func(v float32) bool { return v != v }); i >= 0 {
+		con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", i/out.Width())
+	}
 }
 
-func (c *predictCommand) writeCombined(ctx context.Context, con *console, p prediction) (err error) {
-	combined, alone := ensemble.Mean(p.model.Model), p.Vectors.Len() == 1 && !c.Vote
-	if c.Vote {
-		if combined, err = ensemble.Vote(p.model.Model); err != nil {
-			return fmt.Errorf("--vote: %s: %w", p.model.Name, err)
-		}
-	}
-	evaluator, err := c.newBackEnd(con, p.Problem)
-	if err != nil {
-		return err
-	}
-	defer release(evaluator)
-
-	p.announce(con)
-	return c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
-		var values []float32
-		shape := append([]int{p.Inputs.Len()}, combined.Shape()...)
-		if p.Vectors.Len() > 1 {
-			con.note("writing the %s of %s vectors", c.meaning(p.model), spelling.Count(p.Vectors.Len()))
-		}
-		if alone {
-			values = make([]float32, array.Size(shape))
-			err = evaluator.Outputs(ctx, values, p.Vectors.Row(0))
-		} else {
-			values, err = combined.Predict(ctx, evaluator, p.Vectors)
-		}
-		if err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(values, func(v float32) bool { return v != v }); i >= 0 {
-			con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", i/combined.Shape().Size())
-		}
-		if separator := separatorOf(c.Out); separator != 0 {
-			return newPredictionTable(separator, p.model, shape[1:], c.Vote, alone, p.Inputs.Preparation.Table).write(w, values, p.Inputs.Kept)
-		}
-		return array.Write(w, shape, values)
-	})
-}
-
-// takeDefaults lets the run stand in for --params and the model, which it loads.
-func takeDefaults(earlier *run.Folder, model string, params *string, load func(path string) (run.Model, error)) (run.Model, error) {
-	if *params == "" && earlier != nil {
-		*params = earlier.Result()
-	}
-	switch {
-	case model != "":
-		return load(model)
-	case earlier == nil:
-		return run.Model{}, errors.New("the model is missing; expected a model file, or --run")
-	}
-	return earlier.Model()
-}
-
-// meaning says what the prediction of several vectors is.
-func (c *predictCommand) meaning(model run.Model) string {
+// subject says what a mean or the quantiles are taken of.
+func (c *predictCommand) subject(model run.Model) string {
 	switch kind := model.Loss().Kind; {
-	case c.Vote:
-		return "majority's class"
+	case c.how.WithNoise:
+		return "new observations"
 	case kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy:
-		return "mean probabilities (not logits)"
+		return "probabilities (not logits)"
 	}
-	return "mean outputs"
+	return "outputs"
 }

@@ -76,9 +76,9 @@ func (p *progressBar) update(now run.Progress) {
 	p.bar.SetCurrent(int64(share * barSteps))
 }
 
-// close does nothing to a bar that is nil, or has not started.
+// close does nothing to a bar that has not started.
 func (p *progressBar) close() {
-	if p == nil || p.bar == nil {
+	if p.bar == nil {
 		return
 	}
 	p.bar.Abort(true)

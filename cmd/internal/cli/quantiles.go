@@ -3,54 +3,21 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/eval/dataset"
-	"github.com/nograd-go/nograd/eval/ensemble"
-	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
 
-func (c *predictCommand) writeQuantiles(ctx context.Context, con *console, p prediction) (err error) {
-	q, of := ensemble.Quantiles{Levels: c.Quantiles, Workers: max(0, int(c.Workers))}, "outputs"
-	switch kind := p.model.Loss().Kind; {
-	case p.Vectors.Len() == 1:
-		return fmt.Errorf("%s: holds one vector, which has no --quantiles; expected the draws of nograd sample", c.Params)
-	case c.WithNoise && (p.earlier == nil || !sameFile(c.Params, p.earlier.Result())):
-		return errors.New("--with-noise takes the noise from a run; expected --run, and no other --params than its draws")
-	case c.WithNoise:
-		if q.Noise, err = p.earlier.Noise(); err != nil {
-			return err
-		}
-		of = "new observations"
-	case kind == flat.CrossEntropy || kind == flat.BinaryCrossEntropy:
-		of = "probabilities (not logits)"
-	}
-	var values []float32
-	err = c.writeOutput(ctx, func(ctx context.Context, w io.Writer) (err error) {
-		if values, err = q.Predict(ctx, p.Problem, p.Vectors); err != nil {
-			return err
-		}
-		if separator := separatorOf(c.Out); separator != 0 {
-			return writeQuantileTable(w, separator, p, q.Levels, values)
-		}
-		return array.Write(w, slices.Concat([]int{len(q.Levels), p.Inputs.Len()}, p.model.Output()), values)
-	})
-	if err != nil {
-		return err
-	}
-	p.announce(con)
-	con.note("wrote quantiles of %s, from %s vectors", of, spelling.Count(p.Vectors.Len()))
-	if p.model.Input().Size() > 1 || p.model.Output().Size() > 1 || p.Inputs.Len() == 1 || separatorOf(c.Out) == 0 && !hasExtension(c.Out, ".npy") {
+// plotBand draws the quantiles beside --out, if the model has one input and one output.
+func (c *predictCommand) plotBand(ctx context.Context, con *console, p run.Prediction, values []float32) error {
+	isCurve := p.Model.Input().Size() == 1 && p.Model.Output().Size() == 1 && p.Inputs.Len() > 1
+	if c.how.Quantiles == nil || !isCurve || separatorOf(c.Out) == 0 && !hasExtension(c.Out, ".npy") {
 		return nil
 	}
 	plot := outputFlags{strings.TrimSuffix(c.Out, filepath.Ext(c.Out)) + ".png", c.Force}
@@ -59,18 +26,12 @@ func (c *predictCommand) writeQuantiles(ctx context.Context, con *console, p pre
 		return nil
 	}
 	con.note("the band is plotted in %s", plot.Out)
-	return plot.writeOutput(ctx, func(_ context.Context, w io.Writer) error { return bandPlot(con, p, of, q.Levels, values).WritePNG(w) })
-}
-
-func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b) // No file is the same as a missing one.
-	return os.SameFile(first, second)
+	return plot.writeOutput(ctx, func(_ context.Context, w io.Writer) error { return c.band(con, p, values).WritePNG(w) })
 }
 
 // writeQuantileTable gives each output a column for each level.
-func writeQuantileTable(w io.Writer, separator byte, p prediction, levels []float64, values []float32) error {
-	mean, size := newPredictionTable(separator, p.model, p.model.Output(), false, false, p.Inputs.Preparation.Table), p.Inputs.Len()*p.model.Output().Size()
+func writeQuantileTable(w io.Writer, separator byte, p run.Prediction, levels []float64, values []float32) error {
+	mean, size := newPredictionTable(separator, p.Model, p.Model.Output(), false, false, p.Inputs.Preparation.Table), p.Inputs.Len()*p.Model.Output().Size()
 	t, rows := predictionTable{separator: separator, width: mean.width * len(levels), values: true}, make([]float32, len(values))
 	for _, name := range mean.header[len(mean.header)-mean.width:] {
 		for _, level := range levels {
@@ -83,10 +44,10 @@ func writeQuantileTable(w io.Writer, separator byte, p prediction, levels []floa
 	return t.write(w, rows, p.Inputs.Kept)
 }
 
-// bandPlot takes a model of one input and one output.
-func bandPlot(con *console, p prediction, of string, levels []float64, values []float32) chart.Figure {
+// band takes a model of one input and one output.
+func (c *predictCommand) band(con *console, p run.Prediction, values []float32) chart.Figure {
 	const mostPoints = 2000
-	preparation, n := p.Inputs.Preparation, p.Inputs.Len()
+	preparation, n, levels := p.Inputs.Preparation, p.Inputs.Len(), c.how.Quantiles
 	input := func(set *dataset.Set, i int) float64 {
 		if s := preparation.Scaling; s != nil {
 			return s.Mean[0] + s.Std[0]*float64(set.Inputs().At(i))
@@ -106,13 +67,13 @@ func bandPlot(con *console, p prediction, of string, levels []float64, values []
 		}
 	}
 	low, high := lines[slices.Index(levels, slices.Min(levels))], lines[slices.Index(levels, slices.Max(levels))]
-	panel, figure := chart.Panel{Label: "output", Linear: true}, chart.Figure{Title: of, Label: "input", Tight: true}
+	panel, figure := chart.Panel{Label: "output", Linear: true}, chart.Figure{Title: c.subject(p.Model), Label: "input", Tight: true}
 	if len(levels) > 1 {
 		panel.Series = append(panel.Series, chart.Series{Name: fmt.Sprintf("%g to %g", slices.Min(levels), slices.Max(levels)), X: low.X, Y: low.Y, Upper: high.Y})
 	}
-	if p.earlier != nil && p.earlier.Files().Data != "" {
+	if c.earlier != nil && c.earlier.Files().Data != "" {
 		points := chart.Series{Name: "training data", Points: true}
-		if task, err := p.earlier.Task(run.Files{}); err != nil {
+		if task, err := c.earlier.Task(run.Files{}); err != nil {
 			con.note("the plot lacks the training data: %s", withFlags(err))
 		} else {
 			for i, data := 0, task.Train.Data(); i < data.Len(); i += 1 + data.Len()/mostPoints {

@@ -14,6 +14,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/files/newfolder"
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -22,10 +23,10 @@ type rolloutCommand struct {
 	Model       string `arg:"" optional:"" help:"A model file with a simulator (default: that of --run)."`
 	paramsFlags `set:"params=One vector (default: the result of --run, if that is a search)."`
 	Out         string `required:"" placeholder:"DIR" help:"The folder for the results, which must be new or empty."`
-	inputFlags
-	episodeFlags
-	seedFlag
+	dataFlags
 }
+
+func (c *rolloutCommand) options() option.Set { return option.Of(&c.source).For("rollout") }
 
 func (*rolloutCommand) Help() string {
 	return `Writes each state to DIR/state_NAME.npy (episodes x steps + 1 x its shape, and NaN after an episode's end), a plot of them to DIR/states.png, and each episode's return and length to DIR/returns.npy and DIR/lengths.npy.
@@ -36,31 +37,27 @@ Example:
 }
 
 func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
-	if err := (runFlags{Out: c.Out}).checkFolder(); err != nil {
+	if err := checkFolder(c.Out); err != nil {
 		return err
 	}
-	earlier, err := c.earlierRun(c.Params)
+	model, err := c.loadModelOrRun(c.Model, &c.Params, run.LoadModel)
 	if err != nil {
 		return err
 	}
-	model, err := takeDefaults(earlier, c.Model, &c.Params, run.LoadModel)
-	if err != nil {
-		return err
-	}
-	if _, ok := model.Simulator(); !ok {
+	if !model.IsSimulator() {
 		return fmt.Errorf("%s: has no simulator; nograd predict gives a model's outputs", model.Name)
 	}
 	model, params, err := c.readVector(model, con.in)
 	if err != nil {
 		return err
 	}
-	task, err := c.task(con, model, earlier)
+	task, err := c.task(con, model)
 	if err != nil {
 		return err
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	r, err := task.Train.Rollout(ctx, params, c.Seed)
+	r, err := task.Train.Rollout(ctx, params, c.source.Seed)
 	if errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%w; %s was not written", errInterrupted, c.Out)
 	} else if err != nil {
@@ -70,19 +67,15 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 }
 
 // task takes the run's own episodes, unless a flag names others.
-func (c *rolloutCommand) task(con *console, model run.Model, earlier *run.Folder) (*run.Task, error) {
-	if c.Data != "" || c.Episodes != 0 || earlier == nil || earlier.Files().Data == "" {
-		source, err := dataFlags{inputFlags: c.inputFlags, episodeFlags: c.episodeFlags}.taskSource(c.Params, c.Seed)
-		if err != nil {
-			return nil, err
-		}
-		return source.load(con, model)
+func (c *rolloutCommand) task(con *console, model run.Model) (*run.Task, error) {
+	if c.source.Data != "" || c.source.Episodes != 0 || c.earlier == nil || c.earlier.Files().Data == "" {
+		return c.loadTask(con, model)
 	}
-	own, err := earlier.Task(run.Files{})
+	own, err := c.earlier.Task(run.Files{})
 	if err != nil {
 		return nil, err
 	}
-	return run.NewTask(model, own.Train.Data().Head(cmp.Or(int(c.Limit), own.Train.Data().Len())), nil)
+	return run.NewTask(model, own.Train.Data().Head(cmp.Or(c.source.Limit, own.Samples())), nil)
 }
 
 func (c *rolloutCommand) write(con *console, r eval.Rollout, rewards bool) error {

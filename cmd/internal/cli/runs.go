@@ -1,113 +1,175 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
+	"slices"
+	"strings"
 
+	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// runFlags name the folder for a new run.
-type runFlags struct {
-	Out             string   `required:"" placeholder:"RUN" help:"The folder for the results, which must be new or empty."`
-	CheckpointEvery duration `default:"10s" placeholder:"D" help:"The time between checkpoints (default ${default})."`
+// maxImpliedChains keeps a file of draws, given as --params by mistake, from starting a chain for each.
+const maxImpliedChains = 1024
+
+// newRunFlags are what search and sample have in common.
+type newRunFlags struct {
+	modelArgument
+	Out string `required:"" placeholder:"RUN" help:"The folder for the results, which must be new or empty."`
+	paramsFlags
+	dataFlags
+	clusterFlags
+
+	request run.Request
+}
+
+func (f *newRunFlags) optionsOf(kind run.Kind) option.Set {
+	return slices.Concat(option.Of(&f.source).For("task"), option.Of(&f.request).For(string(kind)))
+}
+
+type searchCommand struct {
+	newRunFlags `set:"params=The starting vector (default: initial values for this seed)."`
+	Lower       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
+	Upper       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+}
+
+func (c *searchCommand) options() option.Set { return c.optionsOf(run.Searching) }
+
+func (*searchCommand) Help() string {
+	return `Writes the recommended vector to RUN/best.npy, its loss on all the training data to RUN/summary.json, and the way there to RUN/history.csv and RUN/curve.png. After Ctrl-C or a kill, nograd resume goes on from the last checkpoint.
+
+It chooses a strategy and settings that suit the problem, and each flag overrides one of those. The strategies are ` + strings.Join(search.Algorithms().Names(), ", ") + `.
+
+Example:
+
+	nograd search cnn.yaml --data x.npy --labels y.npy --out run
+	nograd search mlp.yaml --data iris.csv --target species --standardize --holdout 0.2 --out run`
+}
+
+func (c *searchCommand) Run(ctx context.Context, con *console) error {
+	model, err := c.readStart(con, 1)
+	if err != nil {
+		return err
+	}
+	if c.request.Search.Lower, err = c.Lower.vector("--lower", model); err != nil {
+		return err
+	}
+	if c.request.Search.Upper, err = c.Upper.vector("--upper", model); err != nil {
+		return err
+	}
+	return c.start(ctx, con, model)
+}
+
+type sampleCommand struct {
+	newRunFlags `set:"params=The starting vector, or one for each chain (default: initial values for this seed)."`
+}
+
+func (c *sampleCommand) options() option.Set { return c.optionsOf(run.Sampling) }
+
+func (*sampleCommand) Help() string {
+	return `Draws vectors with a density proportional to exp(-beta * loss) times the prior. With --posterior that is the Bayesian posterior, for a loss that is a negative log-likelihood. The samplers are ` + strings.Join(mcmc.Algorithms().Names(), ", ") + `.
+
+Writes RUN/draws.npy (chains x draws x parameters), their losses to RUN/loss.npy, and how well the chains have mixed to RUN/summary.json and RUN/trace.png. After Ctrl-C or a kill, nograd resume goes on from the last checkpoint.
+
+Example:
+
+	nograd sample mlp.yaml --data houses.csv --target price --standardize --posterior --out run
+	nograd sample cnn.yaml --data x.npy --labels y.npy --beta 2048 --prior-std 1 --coords 1 --steps 1e6 --thin 1000 --out run`
+}
+
+func (c *sampleCommand) Run(ctx context.Context, con *console) error {
+	c.request.Kind = run.Sampling
+	model, err := c.readStart(con, cmp.Or(c.request.Chains.Chains, maxImpliedChains))
+	if err != nil {
+		return err
+	}
+	return c.start(ctx, con, model)
+}
+
+// readStart returns the model, and gives the request up to most starting vectors. It first checks the folder.
+func (f *newRunFlags) readStart(con *console, most int) (model run.Model, err error) {
+	if err := checkFolder(f.Out); err != nil {
+		return model, err
+	}
+	loaded, err := f.loadModel(f.Model, f.Params)
+	if err != nil {
+		return model, err
+	}
+	model, f.request.Starts, err = f.startingVectors(loaded, con.in, most)
+	if err == nil && model.Model != loaded.Model {
+		con.note("the batch norms take their statistics from --params, so use the results with %s", filepath.Join(f.Out, run.ModelFile))
+	}
+	return model, err
+}
+
+// start refuses a bad request before it reads the data.
+func (f *newRunFlags) start(ctx context.Context, con *console, model run.Model) error {
+	f.request.Arguments = withoutClusterFlags(con.args)
+	if _, err := f.request.Resolve(&run.Task{Model: model}); err != nil {
+		return err
+	}
+	task, err := f.loadTask(con, model)
+	if err != nil {
+		return err
+	}
+	r, err := run.New(f.Out, task, f.request)
+	if err != nil {
+		return err
+	}
+	s := session{con: con, cluster: f.clusterFlags, idle: con.gaveNoWorkers(f.request.Workers), task: task}
+	s.chose = f.request.Search.Algorithm+f.request.Chains.Algorithm == ""
+	return s.runAndReport(ctx, r, filepath.Clean(f.Out))
 }
 
 // checkFolder comes before any input is read.
-func (f runFlags) checkFolder() error {
-	if f.Out == "" {
-		return errors.New("--out is empty; expected a folder name")
+func checkFolder(path string) error {
+	if _, err := run.Open(path); err == nil {
+		return fmt.Errorf("%s: already holds a run; expected a new or empty folder (nograd resume goes on with a run)", path)
 	}
-	if _, err := run.Open(f.Out); err == nil {
-		return fmt.Errorf("%s: already holds a run; expected a new or empty folder (nograd resume goes on with a run)", f.Out)
-	}
-	return run.CheckFolder(f.Out)
+	return run.CheckFolder(path)
 }
 
-func (f runFlags) options(con *console, compute computeFlags) run.Options {
-	return run.Options{Compute: compute.compute(), CheckpointEvery: time.Duration(f.CheckpointEvery), Arguments: withoutClusterFlags(con.args)}
+type resumeCommand struct {
+	Folder string `arg:"" name:"run" help:"The run's folder."`
+	clusterFlags
+
+	changes run.Request
+	moved   run.Files
 }
 
-// noteStatistics says so if --params has changed the model.
-func (f runFlags) noteStatistics(con *console, loaded, used run.Model) {
-	if used.Model != loaded.Model {
-		con.note("the batch norms take their statistics from --params, so use the results with %s", filepath.Join(f.Out, run.ModelFile))
-	}
+func (c *resumeCommand) options() option.Set {
+	return slices.Concat(option.Of(&c.changes).For("resume"), option.Of(&c.moved))
 }
 
-// A session is this process's part in a run: its evaluators, messages and charts.
-type session struct {
-	con     *console
-	path    string
-	cluster clusterFlags
-	workers threads // may be noThreads, which is not among a run's options
-	rewards bool    // a loss is minus a return
-	samples int     // of the training data, once the run has begun
-	chosen  string  // the flags of a strategy that the command has chosen
-	aimless bool    // nothing has said what chains are to sample
-	bar     *progressBar
+func (*resumeCommand) Help() string {
+	return `With no flags, the run ends as if it had never stopped: every default is the run's own setting. A flag replaces that from now on, and "none" lifts --stop-loss, --time or --patience. The data must be the same as before, but the flags for it can say where it has moved.
 
-	ctx   context.Context
-	abort context.CancelCauseFunc
+Example:
+
+	nograd resume run --evals 5e5
+	nograd resume chains --steps 1e6`
 }
 
-// begin returns the run's context, which Ctrl-C or abort ends.
-func (s *session) begin(ctx context.Context) (_ context.Context, stop func()) {
-	s.ctx, s.abort = context.WithCancelCause(ctx)
-	return interruptible(s.ctx)
-}
-
-func (s *session) hooks() run.Hooks {
-	h := run.Hooks{Evaluators: s.evaluators, Note: func(message string) { s.con.note("%s", message) }}
-	if canRedraw(s.con.err) {
-		s.bar = &progressBar{file: s.con.err, rewards: s.rewards}
-		h.Progress = s.bar.update
-	}
-	return h
-}
-
-func (s *session) evaluators(ctx context.Context, c run.Compute, t *run.Task) (*run.Evaluators, error) {
-	flags := computeFlags{machineFlags: machineFlags{threads(c.Workers), c.Device, byteSize(c.Memory)}}
-	if s.workers == noThreads {
-		flags.Workers = noThreads
-	}
-	e, err := s.cluster.runEvaluators(ctx, s.con, flags, t, s.abort)
+func (c *resumeCommand) Run(ctx context.Context, con *console) error {
+	folder, err := run.Open(c.Folder)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.samples = e.Train.Samples()
-	if s.bar != nil {
-		if s.chosen != "" { // Elsewhere the report alone says it, so that an error stays the only message.
-			s.con.note("using %s", s.chosen)
-		}
-		s.bar.start(e.Train)
+	task, err := folder.Task(c.moved)
+	if err != nil {
+		return err
 	}
-	return e, nil
-}
-
-// end removes the progress bar, and adds to a run's error what the user can do next.
-func (s *session) end(reason search.Reason, err error, saved string) error {
-	s.bar.close()
-	if cause := context.Cause(s.ctx); cause != nil && err != nil {
-		reason, err = run.Failed, cause
+	con.noteAll(task.Notes)
+	s := session{con: con, cluster: c.clusterFlags, idle: con.gaveNoWorkers(c.changes.Workers), task: task}
+	c.changes.Zeros = slices.DeleteFunc(c.changes.Zeros, func(name string) bool { return name == "Workers" }) // That is for this process alone.
+	r, err := folder.Resume(task, c.changes)
+	if err != nil {
+		return err
 	}
-	switch {
-	case reason == run.Interrupted:
-		return fmt.Errorf("%w after %s, and nograd resume %s goes on", errInterrupted, saved, s.path)
-	case reason == run.Failed:
-		return fmt.Errorf("%w; nograd resume %s goes on from the last checkpoint", err, s.path)
-	case errors.Is(err, context.Canceled):
-		return errInterrupted
-	}
-	return err
-}
-
-func (s *session) noteUnchanged(unchanged bool) {
-	if unchanged {
-		s.con.note("%s had already finished, so its results are unchanged", s.path)
-	}
+	return s.runAndReport(ctx, r, folder.Path())
 }

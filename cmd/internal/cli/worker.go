@@ -8,12 +8,17 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/cluster"
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search/run"
 )
 
 type workerCommand struct {
 	Cluster string `required:"" placeholder:"URL" help:"The NATS server, such as nats://host:4222."`
-	machineFlags
+
+	compute run.Compute
 }
+
+func (c *workerCommand) options() option.Set { return option.Of(&c.compute) }
 
 func (*workerCommand) Help() string {
 	return `Evaluates for every run on the server, until Ctrl-C or SIGTERM. It needs no files, and may start before the server does. The token comes from NOGRAD_TOKEN or NOGRAD_TOKEN_FILE; see docs/cluster.md.
@@ -24,16 +29,15 @@ Example:
 }
 
 func (c *workerCommand) Run(ctx context.Context, con *console) error {
-	compute := computeFlags{machineFlags: c.machineFlags}
 	link, err := newLink(c.Cluster)
 	if err == nil {
-		err = compute.tryDevice()
+		err = tryDevice(c.compute)
 	}
 	if err != nil {
 		return err
 	}
 	options := cluster.WorkerOptions{
-		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) { return compute.newBackEnd(con, p) },
+		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) { return newBackEnd(con, c.compute, p) },
 		CacheDir:     cacheFolder(),
 		Log:          con.note,
 	}
@@ -46,17 +50,23 @@ func (c *workerCommand) Run(ctx context.Context, con *console) error {
 }
 
 // tryDevice keeps a worker that could evaluate nothing from joining, and failing other people's runs.
-func (f computeFlags) tryDevice() error {
-	if err := f.checkWorkers(); err != nil || !f.Device.CUDA {
-		return err
+func tryDevice(compute run.Compute) error {
+	if !compute.Device.CUDA {
+		return nil
 	}
 	task, err := demoTask()
 	if err != nil {
 		return err
 	}
-	card, err := f.compute().BackEnd(task.Train)
+	card, err := compute.BackEnd(task.Train)
 	release(card)
 	return err
+}
+
+func newBackEnd(con *console, compute run.Compute, problem *eval.Problem) (run.BackEnd, error) {
+	backEnd, err := compute.BackEnd(problem)
+	con.noteAll(compute.Notes(backEnd))
+	return backEnd, err
 }
 
 // cacheFolder is empty, for no cache, if the user has no such folder.

@@ -45,6 +45,18 @@ func ReadFloat64(path string) (values []float64, shape []int, err error) {
 	return values, shape, nil
 }
 
+// Locate returns the shape of the values in a file as [Write] makes it, and where in the file they lie.
+func Locate[T float32 | float64](file *io.SectionReader) (shape []int, values *io.SectionReader, err error) {
+	src, h, err := open(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	if src.gzipped || h.fortran || h.dtype != nativeDtype[T]() || file.Size() != src.offset+h.dataBytes() {
+		return nil, nil, fmt.Errorf("holds %s; expected plain %s values, and all of them", h, nativeDtype[T]())
+	}
+	return h.shape, io.NewSectionReader(file, src.offset, h.dataBytes()), nil
+}
+
 // withArray is withFile, but passes on a member in place of a .npz file.
 func withArray(path string, read func(io.Reader) error) error {
 	file, key := splitKey(path)

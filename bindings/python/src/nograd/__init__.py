@@ -1,6 +1,7 @@
 """Losses of neural networks, evolution strategies and MCMC, without gradients. The manual is docs/python.md."""
 
 from ._jobs import NogradWarning, Progress
+from ._library import version
 from ._model import Model, Tensor
 from ._problem import Problem
 from ._runs import Chains, Result, open_run, resume, sample, search
@@ -21,4 +22,5 @@ __all__ = [
     "resume",
     "sample",
     "search",
+    "version",
 ]

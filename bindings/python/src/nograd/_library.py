@@ -30,6 +30,7 @@ class _Array(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("data", c_void_p), ("type", c_int64), ("axes", c_int64), ("shape", c_int64 * _MAX_AXES))
 
 
+_TEXTS = ("message", "version")  # These take nothing, and return no status.
 _MAKES = [c_char_p, POINTER(_Array), c_int64, POINTER(c_uint64)]
 _SIGNATURES: dict[str, list[Any]] = {
     "free": [c_uint64],
@@ -52,13 +53,13 @@ class _Library:
     process: int | None = None  # in which it was loaded
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _SIGNATURES and name != "message":
+        if name not in _SIGNATURES and name not in _TEXTS:
             raise AttributeError(name)
         if self.is_forked():
             raise RuntimeError(_FORKED)
         self.process = os.getpid()
         function = getattr(_load(), "nograd_" + name)
-        function.argtypes, function.restype = _SIGNATURES.get(name, []), c_char_p if name == "message" else c_int
+        function.argtypes, function.restype = _SIGNATURES.get(name, []), c_char_p if name in _TEXTS else c_int
         setattr(self, name, function)
         return function
 
@@ -94,6 +95,11 @@ class _Stranded:
 
 def unpickle(make: Callable[..., object], *args: object) -> object:
     return _Stranded() if c.is_forked() else make(*args)
+
+
+def version() -> str:
+    """Returns the version of the library that is in use, such as "1.2.3"."""
+    return str(c.version().decode())
 
 
 def fail(status: int) -> NoReturn:

@@ -5,6 +5,7 @@ import math
 import os
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,17 @@ class _Run:
     def __init__(self, job: Handle, model: Model | None, lasts: bool) -> None:
         fields = job.describe()
         self._job, self._model, self._path, self.summary = job, model, fields.get("folder"), fields.get("summary", {})
-        self._table = fields.get("table", False)
+        self._table, self._of_function = fields.get("table", False), fields.get("function", False)
         self.folder = pathlib.Path(fields["folder"]) if lasts else None
 
     def __getstate__(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in (*self._arrays, "summary", "folder", "_table")}
+        fields = {name: getattr(self, name) for name in (*self._arrays, "summary", "folder", "_table", "_of_function")}
         return fields | {"_model": self.model, "_path": self.folder, "_job": None}
 
     @property
     def model(self) -> Model | None:
         """The model, or None for a function."""
-        if self._model is None and self._path:
+        if self._model is None and self._path and not self._of_function:
             self._model = Model(os.path.join(self._path, "model.yaml"))
         return self._model
 
@@ -51,7 +52,7 @@ class _Run:
     def predict(self, x: ArrayLike | Path, **options: Any) -> Floats:
         """Returns the prediction for new inputs, which it prepares as the run did. Chains take `quantiles`, `with_noise` and `vote`."""
         if not self._path:
-            raise ValueError("only a problem's run predicts, and after pickling only one that has a folder; give it `out`")
+            raise ValueError("after pickling, only a run that has a folder predicts; give it `out`")
         return predict(self._job, x, {"run": None if self._job else self._path, **options}, None, self._table)
 
 
@@ -99,16 +100,26 @@ class Chains(_Run):
         return arviz.from_dict({"posterior": posterior, "sample_stats": {"loss": self.losses}})
 
 
-def _answerer(function: Callable[[Floats], Any], vectorized: bool) -> Callable[[Floats], Any]:
-    if not callable(function):
-        raise TypeError(f"the objective is a {type(function).__name__}; expected a Problem, or a function of a vector")
+def _number(value: Any) -> float:
+    if getattr(value, "ndim", 0) and math.prod(value.shape) != 1:
+        raise ValueError(f"the function returns the shape {tuple(value.shape)}; expected one number, or `vectorized=True`")
+    return float(value.item() if hasattr(value, "item") else value)
 
-    def loss(member: Floats) -> float:
-        if getattr(value := function(member), "ndim", 0) and math.prod(value.shape) != 1:
-            raise ValueError(f"the function returns the shape {tuple(value.shape)}; expected one number, or `vectorized=True`")
-        return float(value.item() if hasattr(value, "item") else value)
 
-    return function if vectorized else lambda population: [loss(member) for member in population]
+def _answerer(objective: Objective | None, vectorized: bool, executor: Executor | None) -> Callable[[Floats], Any] | None:
+    """Returns what gives a population's losses, or None if the library computes those itself."""
+    if objective is None or isinstance(objective, Problem):
+        if executor is not None:
+            raise ValueError("`executor` is for a function; a problem has its own `workers`")
+        return None
+    if not callable(objective):
+        raise TypeError(f"the objective is a {type(objective).__name__}; expected a Problem, or a function of a vector")
+    if vectorized and executor is not None:
+        raise ValueError("`executor` shares out single vectors; expected no `vectorized`")
+    if vectorized:
+        return objective
+    apply = map if executor is None else executor.map  # Both keep the members' order, so the result has the same bits.
+    return lambda population: [_number(value) for value in apply(objective, population)]
 
 
 def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:
@@ -138,14 +149,12 @@ def _run(
     options: Mapping[str, Any],
     arrays: Mapping[str, Any],
     freeze: Freeze,
-    vectorized: bool,
+    answer: Callable[[Floats], Any] | None,
     progress: Reporter,
 ) -> tuple[Handle, Model | None, bool]:
-    parent, model, answer = None, None, None
-    if isinstance(objective, Problem):
-        parent, model = objective._handle, objective.model
-    else:
-        answer = _answerer(objective, vectorized)
+    parent, model = (objective._handle, objective.model) if isinstance(objective, Problem) else (None, None)
+    if parent is None and answer is None:
+        raise TypeError("the objective is None; expected a Problem, or a function of a vector")
     names, mask = _freezing(freeze, model)
     job = Handle.make(kind, parent, {**options, "freeze": names}, {**arrays, "frozen": mask})
     finish(job, answer, progress)
@@ -161,15 +170,18 @@ def search(
     upper: ArrayLike | None = None,
     freeze: Freeze = None,
     vectorized: bool = False,
+    executor: Executor | None = None,
     progress: Reporter = None,
     **options: Any,
 ) -> Result:
     """Minimises a problem's loss, or any function of a float32 vector. If `vectorized`, that takes a matrix and gives a loss for each row.
 
+    An `executor` calls a slow function on its threads or processes, and changes no bit of the result.
     The options are the flags of `nograd search`: `algo`, `evals`, `time`, `population`, `sigma`, `lr`, `batch`, `seed`,
     `out` and so on. `progress` is a function of a `Progress`, or says whether to draw a bar; by default a terminal or a notebook has one.
     """
-    return Result(*_run("search", objective, options, {"start": start, "lower": lower, "upper": upper}, freeze, vectorized, progress))
+    arrays = {"start": start, "lower": lower, "upper": upper}
+    return Result(*_run("search", objective, options, arrays, freeze, _answerer(objective, vectorized, executor), progress))
 
 
 def sample(
@@ -178,6 +190,7 @@ def sample(
     *,
     freeze: Freeze = None,
     vectorized: bool = False,
+    executor: Executor | None = None,
     progress: Reporter = None,
     **options: Any,
 ) -> Chains:
@@ -186,7 +199,7 @@ def sample(
     The options are the flags of `nograd sample`: `posterior`, `noise`, `beta`, `prior_std`, `algo`, `chains`, `steps`,
     `warmup`, `thin`, `seed`, `out` and so on. The rest is as for `search`.
     """
-    return Chains(*_run("sample", objective, options, {"start": start}, freeze, vectorized, progress))
+    return Chains(*_run("sample", objective, options, {"start": start}, freeze, _answerer(objective, vectorized, executor), progress))
 
 
 def _outcome(job: Handle, model: Model | None) -> Result | Chains:
@@ -194,11 +207,24 @@ def _outcome(job: Handle, model: Model | None) -> Result | Chains:
     return (Result if job.text("kind") == "search" else Chains)(job, model, True)
 
 
-def resume(folder: Path, problem: Problem | None = None, *, progress: Reporter = None, **options: Any) -> Result | Chains:
-    """Goes on with a run, or extends it to more `evals` or `steps`. One whose data was arrays needs the same problem again."""
-    job = Handle.make("resume", problem._handle if problem else None, {"run": folder, **options}, {})
-    finish(job, None, progress)
-    return _outcome(job, problem.model if problem else None)
+def resume(
+    folder: Path,
+    problem: Objective | None = None,
+    *,
+    vectorized: bool = False,
+    executor: Executor | None = None,
+    progress: Reporter = None,
+    **options: Any,
+) -> Result | Chains:
+    """Goes on with a run, or extends it to more `evals` or `steps`. It needs the same problem again if its data was arrays.
+
+    A function's run needs the same function, with `vectorized` as before.
+    """
+    answer = _answerer(problem, vectorized, executor)
+    parent, model = (problem._handle, problem.model) if isinstance(problem, Problem) else (None, None)
+    job = Handle.make("resume", parent, {"run": folder, "function": answer is not None, **options}, {})
+    finish(job, answer, progress)
+    return _outcome(job, model)
 
 
 def open_run(folder: Path, model: Model | None = None) -> Result | Chains:

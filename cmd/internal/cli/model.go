@@ -1,5 +1,0 @@
-package cli
-
-type modelArgument struct {
-	Model string `arg:"" help:"The model file."`
-}

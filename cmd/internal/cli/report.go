@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/run"
+)
+
+func (s session) searchReport(summary run.Summary, r run.Request, best string) table {
+	t := resultTable(summary)
+	t.add("strategy", s.method(r))
+	t.add("stopped", r.Explain(summary.Reason))
+	t.add("best vector", best)
+	if start := summary.StartLoss; start != nil && summary.Return != nil {
+		t.add("at start", fmt.Sprintf("a return of %.6g", 0-*start))
+	} else if start != nil {
+		t.add("at start", fmt.Sprintf("a loss of %.6g", *start))
+	}
+	t.addConstant(summary)
+	return t
+}
+
+// resultTable says how good a search's result is, and what it took.
+func resultTable(s run.Summary) (t table) {
+	noise := ""
+	if s.Episodes > 0 {
+		noise = fmt.Sprintf(" ± %.2g, on %s fresh episodes", s.StandardError, spelling.Count(s.Episodes))
+	}
+	if s.Return != nil {
+		t.add("return", fmt.Sprintf("%.6g", *s.Return)+noise)
+		noise = ""
+	}
+	t.add("loss", fmt.Sprintf("%.6g", s.Loss)+noise)
+	t.addScore(s.Score)
+	t.addRate(s.Outcome)
+	return t
+}
+
+func (s session) chainReport(summary run.Summary, r run.Request, draws string) (t table) {
+	c := summary.ChainSummary
+	t.add("mean loss", fmt.Sprintf("%.6g", summary.Loss))
+	t.addConstant(summary)
+	t.addScore(summary.Score)
+	t.add("acceptance", figure("%.1f%%", 100*c.Acceptance))
+	if c.SamplesPerMove > 0 {
+		t.add("minibatches", spelling.Count(int64(c.SamplesPerMove))+" samples a move")
+	}
+	t.add("bulk ESS", figure("%.0f", c.BulkESS))
+	t.add("tail ESS", figure("%.0f", c.TailESS))
+	t.add("R-hat", figure("%.3f", c.RHat))
+	if c.PredictionRHat != nil && c.PredictionESS != nil {
+		t.add("predictions", "R-hat "+figure("%.3f", *c.PredictionRHat)+" and ESS "+figure("%.0f", *c.PredictionESS)+", at worst")
+	}
+	if c.DiagnosticsThin > 1 {
+		t.add("diagnosed", fmt.Sprintf("one draw in %s, to bound memory; all draws may have a larger ESS", spelling.Count(c.DiagnosticsThin)))
+	}
+	t.addRate(summary.Outcome)
+	t.add("sampler", s.method(r))
+	t.add("draws", fmt.Sprintf("%s chains × %s, in %s", spelling.Count(c.Chains), spelling.Count(c.Draws), draws))
+	return t
+}
+
+// figure formats a number that may be undefined.
+func figure(format string, v run.Float) string {
+	if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+		return "undefined"
+	}
+	return fmt.Sprintf(format, v)
+}
+
+func (t *table) addScore(s run.Score) {
+	if s.TestLoss != nil {
+		t.add("test loss", fmt.Sprintf("%.6g", *s.TestLoss))
+	}
+	if s.TestAccuracy != nil {
+		t.add("test accuracy", fmt.Sprintf("%.1f%%", 100**s.TestAccuracy))
+	}
+}
+
+func (t *table) addRate(o run.Outcome) {
+	rate := float64(o.Evals) / max(o.Seconds, 1e-6)
+	t.add("evaluations", fmt.Sprintf("%s in %.1f s, %s a second", spelling.Count(o.Evals), o.Seconds, spelling.Count(int64(rate))))
+}
+
+func (t *table) addConstant(s run.Summary) {
+	if s.ConstantLoss == nil {
+		return
+	}
+	text := fmt.Sprintf("a loss of %.6g", *s.ConstantLoss)
+	if s.ConstantTestLoss != nil {
+		text += fmt.Sprintf(", a test loss of %.6g", *s.ConstantTestLoss)
+	}
+	if s.ConstantAccuracy != nil {
+		text += fmt.Sprintf(", a test accuracy of %.1f%%", 100**s.ConstantAccuracy)
+	}
+	t.add("a constant", text)
+}

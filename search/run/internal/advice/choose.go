@@ -1,0 +1,115 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/probe"
+	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run/internal/source"
+)
+
+const (
+	fewParameters  = 100    // are best served by a full covariance matrix
+	manyParameters = 10_000 // repay noise of low rank, if they are in dense layers
+
+	// usualBudget is the evaluations of a search that has no other limit.
+	usualBudget = 100_000
+)
+
+// Strategy returns the strategy and the settings that suit the kind and size of a task. It looks at no data.
+// Of the user's settings, it reads which parameters are frozen. The budget is zero if it has not been given.
+func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
+	free, model := countFree(t, given.Frozen), t.Model
+	switch {
+	case t.Func != nil && free <= fewParameters:
+		return search.Config{Algorithm: "cmaes"}
+	case t.Func != nil:
+		return search.Config{Algorithm: "sep-cmaes", Sigma: 0.3}
+	}
+	switch simulates := model.IsSimulator(); {
+	case simulates && model.Policy() == nil && free <= fewParameters:
+		return search.Config{Algorithm: "cmaes", Population: 32, Sigma: 0.3}
+	case model.Rewards(): // Noise this wide finds rewards that lie far off, and smooths over falls.
+		return search.Config{Algorithm: "pgpe", Population: 64, Sigma: 0.3, LearningRate: 0.03}
+	case simulates: // A fit needs noise that shrinks.
+		return search.Config{Algorithm: "sep-cmaes", Population: 64, Sigma: 0.3}
+	case !slices.Contains([]string{"", "nodes", "lowrank"}, spelling.Fold(given.Algorithm)):
+		return search.Config{} // The rest would not apply, and planning a large model takes time.
+	}
+	if passes, ok := nodesPasses(model, given.Frozen, free, budget); ok {
+		return search.Config{Algorithm: "nodes", Population: passes}
+	}
+	if free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil {
+		// These are the settings of openes, so that a budget gives as many generations.
+		return search.Config{Algorithm: "lowrank", Population: 64, Sigma: 0.02, LearningRate: 0.007}
+	}
+	return search.Config{Algorithm: "openes"}
+}
+
+// nodesPasses reports whether nodes suits a model, as it does if layers own most of the parameters.
+// On a budget below its usual one it takes fewer passes, and so more generations. Zero leaves them to the estimator.
+func nodesPasses(model source.Model, frozen []bool, free int, budget int64) (passes int, suits bool) {
+	const generations, leastPasses, mostSampleBytes = 1000, 64, 2 << 20
+	if model.Loss().Kind == 0 {
+		return 0, false
+	}
+	p, err := probe.New(model.Model, 0, frozen, 0)
+	if err != nil || 2*p.Loose() > free || p.Sites() >= leastPasses/2 || p.SampleBytes() > mostSampleBytes {
+		return 0, false
+	}
+	if most := max(leastPasses, budget/generations); budget != 0 && budget < nodesBudget(p) && int64(p.Passes()) > most {
+		return int(most), true
+	}
+	return 0, true
+}
+
+// Budget returns the evaluations for a search with those settings that has no other limit.
+func Budget(t *source.Task, c search.Config) int64 {
+	if c.Algorithm == "nodes" && t.Model.Loss().Kind != 0 {
+		if p, err := probe.New(t.Model.Model, 0, c.Frozen, c.Population); err == nil {
+			return nodesBudget(p)
+		}
+	}
+	return usualBudget
+}
+
+// nodesBudget is larger than the usual one if there are many passes, since those are short.
+func nodesBudget(p *probe.Plan) int64 {
+	const generations = 10_000
+	return min(10*usualBudget, max(usualBudget, generations*int64(p.Passes())))
+}
+
+// Sampler returns the sampler, the warm-up and the thinning that suit a posterior, and its steps if those are zero.
+// A random walk gets the steps that it needs, which grow as the square of the parameters, if that takes only seconds.
+func Sampler(t *source.Task, frozen []bool, steps int64) (mcmc.Config, int64) {
+	const (
+		mostAdaptive = 400
+		least, most  = 10_000, 400_000
+		budget       = 2e11 // in multiply-adds, for the warm-up of all chains
+		draws        = 2500
+	)
+	n := float64(countFree(t, frozen))
+	each := float64(t.Samples())*t.Work() + 20*n*min(n, mostAdaptive)
+	length := int64(max(least, min(most, 100*n*n, budget/each/mcmc.DefaultChains))) / draws * draws
+	steps = cmp.Or(steps, length)
+	c := mcmc.Config{Warmup: length, Thin: max(1, min(length, steps)/draws)}
+	if n <= mostAdaptive {
+		c.Algorithm = "adaptive"
+	}
+	return c, steps
+}
+
+func countFree(t *source.Task, frozen []bool) int {
+	free := t.Dim()
+	for _, still := range frozen {
+		if still {
+			free--
+		}
+	}
+	return free
+}

@@ -1,0 +1,202 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/internal/driver"
+	"github.com/nograd-go/nograd/search/internal/registry"
+	"github.com/nograd-go/nograd/search/mcmc"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
+)
+
+// usual is what a run gets if neither the user nor the choice for its task says otherwise.
+var usual = Request{
+	Search:  search.Config{Seed: DefaultSeed},
+	Chains:  ChainConfig{Config: mcmc.Config{Seed: DefaultSeed, Warmup: 2000}},
+	Steps:   10_000,
+	Options: Options{CheckpointEvery: driver.DefaultInterval},
+}
+
+// Resolve returns the request with every option filled in, or why it would be refused.
+//
+// An option takes the first of these that there is: what the user gave, the choice for this task, and
+// the method's default. The choice's settings apply only to the chosen method. If that lacks an option that
+// was given, the first method that has it runs instead.
+//
+// Resolve takes little memory. So that it can come before the data is read, the task may have only its Model.
+// A posterior, whose choice depends on the data, is then only checked.
+func (r Request) Resolve(t *Task) (Request, error) {
+	r.Kind = cmp.Or(r.Kind, Searching)
+	err := r.check(t)
+	if err == nil && r.Kind == Sampling {
+		err = r.resolveChains(t)
+	} else if err == nil {
+		err = r.resolveSearch(t)
+	}
+	return r, err
+}
+
+// check refuses what is wrong whatever the method.
+func (r *Request) check(t *Task) error {
+	own := r.options()
+	if r.Kind != Searching && r.Kind != Sampling {
+		return fmt.Errorf("the kind of run is %q; expected %s or %s", r.Kind, Searching, Sampling)
+	}
+	for _, name := range slices.Concat(option.Of(r).Given().Names(), r.Zeros) {
+		if len(own.Only(name)) == 0 {
+			return option.Errorf("%s has no option {"+name+"}", r.Kind)
+		}
+	}
+	other := reflect.ValueOf(r.Chains)
+	if r.Kind == Sampling {
+		other = reflect.ValueOf(r.Search)
+	}
+	if !other.IsZero() {
+		return fmt.Errorf("the request is to %s, but has settings for another kind of run", r.Kind)
+	}
+	if t.Func != nil {
+		if given := own.Given().Only("Freeze", "Posterior", "Minibatch", "Workers", "Device", "Memory"); len(given) > 0 {
+			return option.Errorf("{" + given[0].Name + "} is for a model; a function has no layers or data, and runs where it is called")
+		}
+		if r.Batch != 0 && t.Samples() == 0 {
+			return option.Errorf("the function has no samples; expected no {Batch}")
+		}
+		if len(r.Starts) == 0 {
+			return option.Errorf("a function has no initial vector; expected one as {Starts}")
+		}
+	}
+	if i := slices.IndexFunc(r.Starts, func(start []float32) bool { return len(start) != t.Dim() }); i >= 0 {
+		return fmt.Errorf("the start has %d parameters; expected %d", len(r.Starts[i]), t.Dim())
+	}
+	return own.Check()
+}
+
+// selectMethod sets the method's name, and reports whether that is the chosen one.
+func (r *Request) selectMethod(t *Task, methods registry.List, name *string, chosen string) (bool, error) {
+	i, err := methods.Select(*name, chosen, r.options().Given().Names())
+	if err != nil {
+		return false, err
+	}
+	*name = methods[i].Name
+	if methods[i].NeedsModel && t.Func != nil {
+		return false, option.Errorf("%s needs a model's layers, which a function lacks; expected another {Algorithm}", *name)
+	}
+	return *name == chosen, nil
+}
+
+func (r *Request) resolveSearch(t *Task) (err error) {
+	c := &r.Search
+	if len(r.Starts) > 1 {
+		return fmt.Errorf("there are %d starting vectors; a search expects one", len(r.Starts))
+	}
+	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
+		return err
+	}
+	choice := advice.Strategy(t, *c, r.Evals)
+	isChosen, err := r.selectMethod(t, search.Algorithms(), &c.Algorithm, choice.Algorithm)
+	if err != nil {
+		return err
+	}
+	if isChosen {
+		r.options().Fill(option.Of(&choice))
+	}
+	r.options().Fill(option.Of(&usual).For(string(r.Kind)))
+	if c.Matrices == nil && t.Func == nil {
+		c.Matrices = eval.Matrices(t.Model.Model)
+	}
+	if *c, err = c.Resolve(t.Dim()); err != nil {
+		return err
+	}
+	if r.Evals == 0 && r.Time == 0 {
+		r.Evals = advice.Budget(t, *c)
+	}
+	return r.searchOptions().Check(c.Population)
+}
+
+func (r *Request) resolveChains(t *Task) (err error) {
+	c := &r.Chains
+	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
+		return err
+	}
+	if len(r.Starts) > 1 {
+		c.Chains = cmp.Or(c.Chains, len(r.Starts))
+	}
+	var choice mcmc.Config
+	if c.Posterior {
+		if err := advice.CheckPosterior(t.Model, c.Config, c.Noise); err != nil || t.Train == nil {
+			return err
+		}
+		choice, r.Steps = advice.Sampler(t, c.Frozen, r.Steps)
+		choice.Beta, c.LogLoss = advice.Temper(t, c.Noise)
+		choice.PriorStd, c.defaultPrior = 1, c.PriorStd == 0
+	} else if c.Noise != 0 {
+		return option.Errorf("{Noise} is that of a posterior; expected {Posterior} too")
+	}
+	if _, err := r.selectMethod(t, mcmc.Algorithms(), &c.Algorithm, choice.Algorithm); err != nil {
+		return err
+	}
+	r.options().Fill(option.Of(&choice)) // These settings are of the target, so they suit any sampler.
+	r.options().Fill(option.Of(&usual).For(string(r.Kind)))
+	if c.Config, err = c.Resolve(t.Dim()); err != nil {
+		return err
+	}
+	return r.checkThin()
+}
+
+func (r *Request) checkThin() error {
+	if r.Steps < r.Chains.Thin {
+		return option.Errorf("{Steps} is %d and {Thin} is %d, which would keep no draw; expected at least as many steps as that", r.Steps, r.Chains.Thin)
+	}
+	return nil
+}
+
+// freeze returns a mask with the named layers added.
+func freeze(t *Task, lists []string, mask []bool) ([]bool, error) {
+	if len(mask) != 0 && len(mask) != t.Dim() {
+		return nil, fmt.Errorf("the mask of frozen parameters has %d values; expected %d", len(mask), t.Dim())
+	}
+	if len(lists) == 0 {
+		return mask, nil
+	}
+	named, err := t.Model.Mask(layerNames(t.Model, lists)...)
+	if err != nil {
+		return nil, option.Errorf("{Freeze}: %s: %w", t.Model.Name, err)
+	}
+	for i, frozen := range mask {
+		named[i] = named[i] || frozen
+	}
+	return named, nil
+}
+
+// layerNames splits lists at their commas, unless one is a name as it is.
+func layerNames(model Model, lists []string) (names []string) {
+	for _, list := range lists {
+		if _, err := model.Mask(list); err == nil {
+			names = append(names, list)
+		} else {
+			names = append(names, strings.Split(list, ",")...)
+		}
+	}
+	return names
+}
+
+// surprises returns what the user should know of how a request has been resolved.
+func (r *Request) surprises(t *Task, resolved *Request) (notes []error) {
+	for _, name := range layerNames(t.Model, r.Freeze) {
+		ours, _ := t.Model.Mask(name) // It is known.
+		if theirs, err := t.Model.Mask("source:" + name); err == nil && !slices.Equal(ours, theirs) {
+			notes = append(notes, option.Errorf("warning: {Freeze} takes the layer %s of %s, which is not its source's %[1]s; for that, name source:%[1]s", name, t.Model.Name))
+		}
+	}
+	if given, c := r.Search.Population, resolved.Search; given != 0 && given != c.Population {
+		notes = append(notes, fmt.Errorf("using a population of %d, not %d: %s takes members in mirrored pairs", c.Population, given, c.Algorithm))
+	}
+	return notes
+}

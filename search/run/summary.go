@@ -1,0 +1,124 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
+	"github.com/nograd-go/nograd/search/run/internal/folder"
+)
+
+// The reasons for a run to stop, beside a search's own.
+const (
+	OutOfSteps  search.Reason = "steps"
+	Interrupted search.Reason = "interrupted" // the context ended
+	Failed      search.Reason = "failed"      // the run can be resumed once the cause is mended
+)
+
+// A Float is a float64 that is null in JSON unless it is finite.
+type Float = folder.Float
+
+// Advice is a reason to doubt a result, as a word for programs. docs/search.md and docs/mcmc.md list the words,
+// and its method Err puts one in a sentence.
+type Advice = advice.Code
+
+// A Summary is the content of summary.json: the outcome, and the part for the run's kind. A figure that was not measured is nil.
+type Summary struct {
+	Outcome
+	SearchSummary
+	ChainSummary
+
+	// Notes are what the user should be told of a run that came to its end. Warnings start with "warning: ".
+	Notes     []error `json:"-"`
+	Unchanged bool    `json:"-"` // the run had finished before
+}
+
+// An Outcome is what every run reports.
+type Outcome struct {
+	Loss Float `json:"loss"` // on all the training data: that of the best vector, or the mean of the draws'
+	Score
+	ConstantLoss *Float        `json:"constant_loss,omitempty"` // of the best constant prediction, without penalties
+	Evals        int64         `json:"evals"`
+	Seconds      float64       `json:"seconds"`
+	Reason       search.Reason `json:"reason"`
+}
+
+// A SearchSummary is what only a search reports.
+type SearchSummary struct {
+	Generations int64 `json:"generations"`
+
+	// The return is minus the loss, if a simulator assigns a reward. If the loss is noisy, it
+	// is a mean over so many fresh episodes or calls, with that standard error.
+	Return        *Float `json:"return,omitempty"`
+	StandardError Float  `json:"standard_error,omitzero"`
+	Episodes      int    `json:"episodes,omitzero"`
+
+	StartLoss        *Float   `json:"start_loss,omitempty"`
+	ConstantTestLoss *Float   `json:"constant_test_loss,omitempty"`
+	ConstantAccuracy *Float   `json:"constant_test_accuracy,omitempty"`
+	Warnings         []Advice `json:"warnings,omitempty"`
+}
+
+// A ChainSummary is what only a sampler reports. Draws and steps are those of one chain, after warm-up.
+type ChainSummary struct {
+	Chains          int      `json:"chains"`
+	Draws           int64    `json:"draws"`
+	Steps           int64    `json:"steps"`
+	TestVectors     int64    `json:"test_vectors,omitzero"`
+	Acceptance      Float    `json:"acceptance"`
+	SamplesPerMove  float64  `json:"samples_per_move,omitzero"` // with minibatches
+	BulkESS         Float    `json:"ess_bulk"`
+	TailESS         Float    `json:"ess_tail"`
+	RHat            Float    `json:"rhat"`
+	PredictionRHat  *Float   `json:"prediction_rhat,omitempty"` // the worst among some outputs
+	PredictionESS   *Float   `json:"prediction_ess,omitempty"`
+	DiagnosticsThin int64    `json:"diagnostics_thin"`
+	Warning         string   `json:"warning,omitzero"` // why the chains seem not to have mixed
+	Advice          Advice   `json:"advice,omitzero"`  // on the warning
+	Doubts          []Advice `json:"doubts,omitempty"` // of a posterior
+}
+
+// measured returns nil for NaN.
+func measured(v float64) *Float {
+	if math.IsNaN(v) {
+		return nil
+	}
+	return new(Float(v))
+}
+
+// stored returns the parts that summary.json has for that kind of run.
+func (s *Summary) stored(kind Kind) any {
+	if kind == Sampling {
+		return struct {
+			Outcome
+			ChainSummary
+		}{s.Outcome, s.ChainSummary}
+	}
+	return struct {
+		Outcome
+		SearchSummary
+	}{s.Outcome, s.SearchSummary}
+}
+
+// warnings puts the summary's doubts in words.
+func (s *Summary) warnings(t *Task) (notes []error) {
+	for _, doubt := range slices.Concat(s.Warnings, s.Doubts) {
+		notes = append(notes, fmt.Errorf("warning: %w", doubt.Err()))
+	}
+	if s.Warning != "" {
+		judge := "judging by the loss, "
+		if strings.Contains(s.Warning, "predict") {
+			judge = ""
+		}
+		notes = append(notes, fmt.Errorf("warning: %s%s; %w", judge, s.Warning, cmp.Or(s.Advice, advice.MoreSteps).Err()))
+	}
+	if 2*s.SamplesPerMove > float64(t.Samples()) {
+		notes = append(notes, option.Errorf("warning: {Minibatch} has saved nothing, since a move took over half of the samples; leave it out, or take a smaller {Step}"))
+	}
+	return notes
+}
