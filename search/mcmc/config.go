@@ -51,7 +51,7 @@ type Config struct {
 // Resolve returns the settings for so many parameters with their defaults filled in, or
 // why [New] would refuse them. It takes no memory, so it can come before costly work.
 func (c Config) Resolve(dim int) (Config, error) {
-	if err := c.Space.check(dim); err != nil {
+	if err := c.checkSpace(dim); err != nil {
 		return c, err
 	}
 	_, err := c.resolve(c.countFree(dim))

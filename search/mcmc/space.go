@@ -19,7 +19,7 @@ type Space struct {
 	Centre, Scale []float32
 }
 
-func (sp Space) check(dim int) error {
+func (sp Space) checkSpace(dim int) error {
 	for i, n := range []int{len(sp.Frozen), len(sp.Centre), len(sp.Scale)} {
 		if n != 0 && n != dim {
 			return fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Frozen", "Centre", "Scale"}[i], n, dim)
@@ -55,7 +55,7 @@ type embedding struct {
 // embed returns nil if the walkers can hold the parameters themselves.
 func (sp Space) embed(start []float32) (*embedding, error) {
 	dim := len(start)
-	if err := sp.check(dim); err != nil || sp.countFree(dim) == dim && sp.Centre == nil && sp.Scale == nil {
+	if err := sp.checkSpace(dim); err != nil || sp.countFree(dim) == dim && sp.Centre == nil && sp.Scale == nil {
 		return nil, err
 	}
 	e := &embedding{start: slices.Clone(start), frozen: make([]bool, dim)}
