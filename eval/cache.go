@@ -9,9 +9,6 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 )
 
-// defaultCacheBytes is what the caches of a pool with no memory budget may take together.
-const defaultCacheBytes = 2 << 30
-
 // A Cacher is an [Evaluator] that can re-evaluate a vector cheaply after a small
 // change. Only a [Pool] makes caches, so a Cacher is a pool, or a type that wraps one.
 type Cacher interface {
@@ -42,17 +39,12 @@ type Cache struct {
 type caching struct {
 	retainer *cpu.Retainer
 	editors  []*cpu.Editor
-	spare    int64 // bytes of the budget
-	budgeted bool  // whether that is the user's
 }
 
 // cacheBytes needs the crew reserved.
 func (p *Pool) cacheBytes() (bytes int64, err error) {
 	if p.problem.simulates {
 		return 0, errors.New("a simulator has no activations to keep")
-	}
-	if p.front != nil {
-		return 0, errors.New("the outputs of the frozen layers do not fit in the memory budget")
 	}
 	if !p.problem.data.HasLabels() {
 		return 0, check.ErrNoLabels
@@ -67,7 +59,7 @@ func (p *Pool) cacheBytes() (bytes int64, err error) {
 
 // editorBytes returns what the first cache needs for the workers, beside its own memory.
 func (p *Pool) editorBytes() int64 {
-	return int64(len(p.workers)-len(p.editors)) * int64(p.retainer.EditorBytes())
+	return int64(p.size-len(p.editors)) * int64(p.retainer.EditorBytes())
 }
 
 // CachesHelp implements [Cacher].
@@ -77,7 +69,7 @@ func (p *Pool) CachesHelp(caches, changed int) bool {
 	}
 	defer p.crew.Release()
 	bytes, err := p.cacheBytes()
-	if err != nil || bytes > (p.spare-p.editorBytes())/int64(max(1, caches)) {
+	if err != nil || bytes > (p.budget.spare-p.editorBytes())/int64(max(1, caches)) {
 		return false
 	}
 	// Caches take turns, and one proposal can occupy only so many workers.
@@ -98,12 +90,12 @@ func (p *Pool) NewCache() (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes += p.editorBytes(); bytes > p.spare {
-		return nil, fmt.Errorf("a cache needs %d bytes, but %d are left of the memory budget", bytes, p.spare)
+	bytes += p.editorBytes()
+	if !p.budget.take(bytes) {
+		return nil, fmt.Errorf("a cache needs %d bytes, but %d are left of the memory budget", bytes, p.budget.spare)
 	}
-	p.spare -= bytes
 	p.retainer.Compile()
-	for len(p.editors) < len(p.workers) {
+	for len(p.editors) < p.size {
 		p.editors = append(p.editors, p.retainer.NewEditor())
 	}
 	return &Cache{pool: p, cache: p.retainer.NewCache(p.Samples()), losses: make([]float64, p.Samples())}, nil
@@ -129,7 +121,7 @@ func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) 
 		editor.NewVector()
 	}
 	c.part = ceilDiv(tiles, itemsPerWorker/2*workers)
-	if err := p.crew.Run(ctx, (*cacheJob)(c), ceilDiv(tiles, c.part), workers); err != nil {
+	if err := p.runJob(ctx, (*cacheJob)(c), ceilDiv(tiles, c.part), workers); err != nil {
 		c.cache.Forget()
 		return 0, err
 	}
@@ -187,7 +179,7 @@ func (c *Cache) Reject() { c.proposed = false }
 func (c *Cache) Close() {
 	if p := c.pool; c.cache != nil && p.crew.Reserve(context.Background()) == nil {
 		bytes, _ := p.cacheBytes() // It did not fail in NewCache.
-		p.spare += bytes
+		p.budget.spare += bytes
 		p.crew.Release()
 	}
 	c.cache, c.losses, c.proposed = nil, nil, false

@@ -52,15 +52,12 @@ func (p *Pool) NewEstimator(frozen []bool, passes int) (Estimator, error) {
 	if err := p.problem.checkBatch(nil); err != nil {
 		return nil, err
 	}
-	if p.front != nil { // An estimate takes the frozen layers once for each batch anyway.
-		p = p.parent
-	}
-	steps, err := probe.New(p.problem.graph, p.problem.data.Labels().Width(), frozen, passes)
+	steps, err := probe.New(p.problem.graph, frozen, passes)
 	if err != nil {
 		return nil, err
 	}
 	e := &poolEstimator{pool: p}
-	if e.engine, err = steps.NewEstimator(p.problem.set, p.crew, len(p.workers)); err != nil {
+	if e.engine, err = steps.NewEstimator(p.problem.set, p.crew, p.size); err != nil {
 		return nil, err
 	}
 	return e, nil

@@ -2,11 +2,13 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
-	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 )
 
 // A Freezer is an [Evaluator] that can leave out the work that frozen parameters make the same for all members.
@@ -19,7 +21,8 @@ type Freezer interface {
 }
 
 // Freeze implements [Freezer]. The layers that only frozen parameters reach are computed once for all samples if their
-// outputs fit in what the workspaces leave of the memory budget, or 2 GiB if there is none, and else once for each batch.
+// outputs fit in what the workspaces leave of the memory budget, or 2 GiB if there is none, and else once for each
+// batch. The evaluator is a [Cacher], a [Prober] and an [Itemizer] too.
 func (p *Pool) Freeze(ctx context.Context, params []float32, frozen []bool) (Evaluator, error) {
 	check.Length("params", len(params), p.Dim())
 	check.Length("frozen", len(frozen), p.Dim())
@@ -30,66 +33,114 @@ func (p *Pool) Freeze(ctx context.Context, params []float32, frozen []bool) (Eva
 		return nil, err
 	}
 	defer p.crew.Release()
-	if p.parent != nil || p.problem.set.HasNaN(params) {
-		return borrowed{p}, nil
+	if p.problem.set.HasNaN(params) { // Every loss is NaN, which only a scan of the whole member finds.
+		return p.lend(p, 0), nil
 	}
-	child, err := p.split(graph.Of(p.problem.graph), p.Dim(), func(n *graph.Node) bool {
-		return n.Op == graph.Parameter && slices.Contains(frozen[n.Offset:][:n.Size()], false)
-	})
+	return p.freeze(ctx, params, frozen)
+}
+
+// freeze needs the crew reserved. What it returns gets the rest of the budget, for its caches.
+func (p *Pool) freeze(ctx context.Context, params []float32, frozen []bool) (Evaluator, error) {
+	program, back, err := p.problem.compileFrozen(frozen)
 	if err != nil {
 		return nil, err
 	}
-	if child == nil {
-		child = p.child(new(*p.problem))
+	workerBytes := back.program.WorkerBytes()
+	if program != nil {
+		workerBytes += int64(program.ArenaBytes())
 	}
-	if child.taken = child.workerBytes(); !p.budgeted {
-		child.taken = 0
-	} else if child.taken > p.spare {
-		return borrowed{p}, nil
+	left := p.budget
+	if left.coversWorkers && !left.take(int64(p.size)*workerBytes) {
+		return p.lend(p, 0), nil
 	}
-	child.drawn = freeSpans(frozen)
-	child.problem.scanned = child.drawn
-	for _, w := range child.workers {
-		copy(w.buffer, params)
+	if program != nil {
+		f := newFront(p.team, program, &p.problem.all, slices.Clone(params))
+		if !left.take(f.bytes(p.Samples())) {
+			e := newExecutor(p.team, back, f, &left)
+			e.preload(params)
+			return &frozenByBatch{borrower: p.lend(p, p.budget.spare), front: f, back: e}, nil
+		}
+		features, err := f.gather(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		back.all.inputs = features.inputs
 	}
-	if f := child.front; f != nil {
-		f.params = slices.Clone(params)
-		if bytes := f.bytes(p.Samples()); child.taken+bytes <= p.spare {
-			if err := f.run(ctx, nil); err != nil {
-				return nil, err
-			}
-			child.problem.all.inputs, child.front, child.taken = f.features.inputs, nil, child.taken+bytes
+	rest := newPool(p.team, back, left)
+	rest.executor.preload(params)
+	return p.lend(rest, p.budget.spare), nil
+}
+
+// compileFrozen returns the problem in which only the free parameters vary, and the program that computes its inputs.
+// That is nil if no layer can be left out.
+func (p *Problem) compileFrozen(frozen []bool) (front *cpu.Program, back *Problem, err error) {
+	back = new(*p)
+	if split, ok := rewrite.Divide(rewrite.Freeze(p.graph, frozen)); ok {
+		front, back, err = p.compileSplit(split)
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	child.spare, child.taken, p.spare = p.spare-child.taken, p.spare, 0 // Its caches may have the rest.
-	return child, nil
+	back.varying = freeSpans(frozen)
+	return front, back, nil
 }
 
-func (p *Pool) workerBytes() int64 {
-	bytes := p.problem.program.WorkerBytes()
-	if p.front != nil {
-		bytes += int64(p.front.program.ArenaBytes())
+// A borrower is a pool on workers that are not its own. Closing it only gives back what it has of their owner's budget.
+type borrower struct {
+	*Pool
+	lender *budget
+	bytes  int64
+}
+
+// lend needs the crew reserved.
+func (p *Pool) lend(to *Pool, bytes int64) *borrower {
+	p.budget.spare -= bytes
+	return &borrower{Pool: to, lender: &p.budget, bytes: bytes}
+}
+
+func (b *borrower) Close() error {
+	if b.crew.Reserve(context.Background()) != nil {
+		return nil // The owner is closed, and has no more use for its budget.
 	}
-	return bytes * int64(len(p.workers))
+	defer b.crew.Release()
+	b.lender.spare += b.bytes
+	b.bytes = 0
+	return nil
 }
 
-// giveBack returns a child's share of the budget.
-func (p *Pool) giveBack() {
-	if p.crew.Reserve(context.Background()) == nil {
-		p.parent.spare, p.taken = p.parent.spare+p.taken, 0
-		p.crew.Release()
+// frozenByBatch computes the frozen layers for each batch, since their outputs for all samples do not fit.
+// It leaves the rest to the pool of the whole model: estimates, which take those layers once for each batch anyway,
+// low-rank populations, which have a front of their own, and batches that are too large.
+type frozenByBatch struct {
+	*borrower
+	front *front
+	back  *executor
+}
+
+func (f *frozenByBatch) executorFor(batch Batch) *executor {
+	if f.front.fits(batch) {
+		return f.back
 	}
+	return f.executor
 }
 
-// borrowed is a pool that its owner closes.
-type borrowed struct{ *Pool }
+func (f *frozenByBatch) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
+	return f.evaluateOn(ctx, f.executorFor(batch), population, batch, losses)
+}
 
-func (borrowed) Close() error { return nil }
+func (f *frozenByBatch) SampleLosses(ctx context.Context, population Population, batch Batch, dst []float64) error {
+	return f.sampleLossesOn(ctx, f.executorFor(batch), population, batch, dst)
+}
+
+func (*frozenByBatch) CachesHelp(_, _ int) bool { return false }
+
+func (*frozenByBatch) NewCache() (*Cache, error) {
+	return nil, errors.New("the outputs of the frozen layers do not fit in the memory budget")
+}
 
 // freeSpans covers the parameters that are not frozen. It takes in gaps too short to be worth skipping.
-func freeSpans(frozen []bool) []plan.Span {
+func freeSpans(frozen []bool) (spans []plan.Span) {
 	const shortGap = 64
-	spans := []plan.Span{}
 	for i, still := range frozen {
 		switch last := len(spans) - 1; {
 		case still:

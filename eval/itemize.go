@@ -26,6 +26,11 @@ func (p *Pool) CheckSampleLosses() error {
 
 // SampleLosses implements [Itemizer].
 func (p *Pool) SampleLosses(ctx context.Context, population Population, batch Batch, dst []float64) error {
+	return p.sampleLossesOn(ctx, p.executor, population, batch, dst)
+}
+
+// sampleLossesOn is SampleLosses on any executor of the pool's team that gives the problem's losses.
+func (p *Pool) sampleLossesOn(ctx context.Context, e *executor, population Population, batch Batch, dst []float64) error {
 	n := cmp.Or(len(batch.Samples), p.Samples())
 	check.Length("a member", population.Dim(), p.Dim())
 	check.Length("dst", len(dst), population.Len()*n)
@@ -36,26 +41,5 @@ func (p *Pool) SampleLosses(ctx context.Context, population Population, batch Ba
 		return err
 	}
 	defer p.crew.Release()
-	p, err := p.prepare(ctx, population, batch)
-	if err != nil {
-		return err
-	}
-	p.items = itemJob{p, dst}
-	return p.crew.Run(ctx, &p.items, population.Len(), p.workersFor(p.problem.program.Cost(n)*population.Len()))
-}
-
-// itemJob gives each worker whole members.
-type itemJob struct {
-	*Pool
-	dst []float64
-}
-
-func (j *itemJob) Do(worker, i int) error {
-	n, params := j.samples.inputs.Len(), j.member(worker, i)
-	dst, scale, penalty := j.dst[i*n:][:n], j.problem.loss.Total(1, 1, 0), j.problem.penalty(params)
-	j.workers[worker].sampleSums(dst, params, j.samples, 0, j.failed)
-	for k := 0; k < n && (scale != 1 || penalty != 0); k++ {
-		dst[k] = float64(scale*dst[k]) + penalty
-	}
-	return nil
+	return e.sampleLosses(ctx, population, batch, dst)
 }

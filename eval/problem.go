@@ -19,10 +19,10 @@ type Problem struct {
 	data      *dataset.Set
 	simulates bool
 
-	// The model's, unless this is the part of a problem that some parameters move.
-	graph   graph.Source
-	dim     int
-	scanned []plan.Span // if not nil, the only parameters that may be NaN
+	// The graph is the model's, or the back of a split. Only the varying parameters are drawn for a member, and
+	// scanned for NaN. The others are frozen, or not read.
+	graph   graph.Graph
+	varying []plan.Span
 
 	set     *kernel.Set
 	program *cpu.Program
@@ -47,6 +47,10 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 	if err != nil {
 		return nil, err
 	}
+	return newProblem(model, data, set)
+}
+
+func newProblem(model *flat.Model, data *dataset.Set, set *kernel.Set) (_ *Problem, err error) {
 	_, simulates := model.Simulator()
 	if simulates {
 		model, data, err = matchEpisodes(model, data)
@@ -59,10 +63,12 @@ func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem,
 	if err != nil {
 		return nil, err
 	}
-	p := &Problem{model: model, data: data, set: set, simulates: simulates, graph: model, dim: model.Len()}
+	p := &Problem{model: model, data: data, set: set, simulates: simulates}
+	p.graph = graph.Of(model).ForLabels(data.Labels().Width())
+	p.varying = p.wholeVector()
 	var steps *plan.Plan
 	if p.HasLoss() {
-		steps = plan.WithLoss(model, data.Labels().Width())
+		steps = plan.Of(p.graph)
 	} else {
 		steps = plan.New(model)
 	}
@@ -90,12 +96,15 @@ func (p *Problem) Model() *flat.Model { return p.model }
 // Data returns the data. One-hot labels have become class numbers.
 func (p *Problem) Data() *dataset.Set { return p.data }
 
+// wholeVector returns all the model's parameters, as one span.
+func (p *Problem) wholeVector() []plan.Span { return []plan.Span{{Size: p.model.Len()}} }
+
 // penalty is [plan.Loss.Penalty].
 func (p *Problem) penalty(params []float32) float64 {
-	if p.scanned == nil || p.loss.L1 != 0 || p.loss.L2 != 0 {
+	if p.loss.L1 != 0 || p.loss.L2 != 0 {
 		return p.loss.Penalty(p.set, params[:p.model.Len()])
 	}
-	for _, s := range p.scanned {
+	for _, s := range p.varying {
 		if p.set.HasNaN(params[s.Offset:][:s.Size]) {
 			return math.NaN()
 		}

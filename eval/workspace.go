@@ -22,7 +22,7 @@ type Workspace struct {
 
 // NewWorkspace reserves a workspace.
 func (p *Problem) NewWorkspace() *Workspace {
-	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.dim}
+	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.graph.Params}
 }
 
 // SetSeed sets the seed of a simulator's random draws, as [Batch.Seed] does. It is zero at first.

@@ -1,10 +1,9 @@
 package gpu
 
 import (
-	"slices"
-
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
@@ -60,14 +59,19 @@ func (s *stage) settle(card driver, c capacity, base uint64) (err error) {
 	return err
 }
 
+// graphOf returns the problem's graph, with the loss that suits its labels.
+func graphOf(problem *eval.Problem) graph.Graph {
+	return graph.Of(problem.Model()).ForLabels(problem.Data().Labels().Width())
+}
+
 func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) {
 	inputs, labels := problem.Data().Inputs(), problem.Data().Labels()
 	e, p := &engine{data: [2][]byte{array.Memory(inputs), array.Memory(labels)}}, plan.New(problem.Model())
 	if problem.HasLoss() {
-		p = plan.WithLoss(problem.Model(), labels.Width())
+		p = plan.Of(graphOf(problem))
 	}
 	data := demand{samples: inputs.Len(), rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()}}
-	e.main = new(scheme).newStage(p, cuda.New(p, inputs, labels, nil), data)
+	e.main = new(scheme).newStage(p, cuda.New(p, inputs, labels), data)
 
 	free, err := card.freeMemory()
 	if err != nil {
@@ -108,18 +112,6 @@ func (e *engine) use(s *stage) {
 func (e *engine) launch(k cuda.Kernel, tiles, members int, args cuda.Args) {
 	k = k.For(tiles, members)
 	e.stream.launch(e.entries+k.Entry, k.Blocks(tiles), members, args)
-}
-
-// freeze returns a stage in which all members share what frozen parameters decide, or the main one if that would not fit.
-func (e *engine) freeze(problem *eval.Problem, frozen []bool) (*stage, error) {
-	p, least := e.main.plan, capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
-	s := new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels(), frozen), e.main.demand)
-	if s.demand.size(least) > e.bytes || !slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
-		return p.Episode == nil && s.program.Shares(&step) != e.main.program.Shares(&step)
-	}) {
-		return e.main, nil
-	}
-	return s, s.settle(e.driver, s.demand.fill(least, e.bytes, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
 }
 
 func (s *stage) count(batch []int) int {

@@ -3,10 +3,12 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 )
 
 // Freeze implements [eval.Freezer]. What only frozen parameters reach is computed once for all the members
@@ -14,15 +16,43 @@ import (
 func (e *Evaluator) Freeze(ctx context.Context, params []float32, mask []bool) (eval.Evaluator, error) {
 	check.Length("params", len(params), e.Dim())
 	check.Length("frozen", len(mask), e.Dim())
+	if err := e.checkBatch(nil); err != nil {
+		return nil, err
+	}
 	f := frozen{Evaluator: e}
-	err := cmp.Or(e.checkBatch(nil), e.send(ctx, func(engine *engine) (err error) {
-		f.stage, err = engine.freeze(e.problem, slices.Clone(mask))
+	err := e.send(ctx, func(engine *engine) (err error) {
+		f.stage, err = engine.freeze(e.problem, mask)
 		return err
-	}))
+	})
 	if err != nil {
 		return nil, err
 	}
 	return f, nil
+}
+
+// freeze returns a stage in which all members share what frozen parameters decide.
+// It returns the main one if that would gain nothing, or would not fit.
+func (e *engine) freeze(problem *eval.Problem, mask []bool) (*stage, error) {
+	p := plan.Of(rewrite.Freeze(graphOf(problem), mask))
+	if p.Episode != nil {
+		return e.main, nil
+	}
+	s := new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels()), e.main.demand)
+	least := capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
+	if s.sharedSteps() == e.main.sharedSteps() || s.demand.size(least) > e.bytes {
+		return e.main, nil
+	}
+	return s, s.settle(e.driver, s.demand.fill(least, e.bytes, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
+}
+
+// sharedSteps counts the steps that run once for all members.
+func (s *stage) sharedSteps() (n int) {
+	for i := range s.plan.Steps {
+		if s.program.Shares(&s.plan.Steps[i]) {
+			n++
+		}
+	}
+	return n
 }
 
 // frozen is an evaluator that works with one of its stages.

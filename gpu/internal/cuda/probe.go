@@ -20,7 +20,7 @@ type Trunk struct {
 
 // NewTrunk writes its kernels.
 func NewTrunk(l probe.Layout, inputs, labels array.Array) Trunk {
-	t := Trunk{Program: New(l.Trunk.Plan, inputs, labels, nil)}
+	t := Trunk{Program: New(l.Trunk.Plan, inputs, labels)}
 	for i, row := range l.Trunk.Rows {
 		z := t.portSizes(i, row, probe.Site{Units: 1})
 		t.Ports = append(t.Ports, t.kernel(map[bool]string{true: "give", false: "keep"}[i < l.Given], z, "", z["SIZE"]))
@@ -53,14 +53,13 @@ type Site struct {
 // NewSite writes the kernels of the i'th site of a model with dim parameters.
 func NewSite(l probe.Layout, i, dim int) Site {
 	s := l.Sites[i]
-	extended := *s.Plan
 	vary := sizes{"UNITS": s.Units, "STRIDE": s.Stride, "SITE": i, "DIM": dim, "LOOSE": flag(s.Indices != nil), "FROM": firstRead(s.Plan), "WEIGHT": 0, "ACROSS": 0, "DOWN": 0}
 	if c := s.Shortcut; c != nil {
-		extended.Params, vary["WEIGHT"], vary["ACROSS"], vary["DOWN"] = dim+c.Column, c.First, c.Across, c.Down
+		vary["WEIGHT"], vary["ACROSS"], vary["DOWN"] = c.First, c.Across, c.Down
 	}
-	g := Site{Program: New(&extended, array.Array{}, array.Array{}, nil)}
-	vary["FROM"] = min(vary["FROM"], extended.Params-1)
-	g.Vary = g.kernel("vary", vary, "", ceilDiv(extended.Params-vary["FROM"], Lanes), words(s.Indices)...)
+	g := Site{Program: New(s.Plan, array.Array{}, array.Array{})}
+	vary["FROM"] = min(vary["FROM"], s.Plan.Params-1)
+	g.Vary = g.kernel("vary", vary, "", ceilDiv(s.Plan.Params-vary["FROM"], Lanes), words(s.Indices)...)
 	for port, row := range s.Rows[:len(s.Rows)-1] {
 		z := g.portSizes(port, row, s)
 		if s.Indices == nil && port == s.Moved {

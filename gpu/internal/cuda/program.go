@@ -98,15 +98,13 @@ type Program struct {
 	Gaussian, LowRank, Norms, Reduce Kernel
 
 	plan   *plan.Plan
-	frozen []bool
 	bodies []string
 	index  map[string]int
 }
 
 // New writes the kernels for a plan and its data. labels may be the zero Array if the plan has no loss.
-// Frozen, unless nil, marks the parameters that are the same in all members.
-func New(p *plan.Plan, inputs, labels array.Array, frozen []bool) *Program {
-	g := &Program{Params: p.Params, plan: p, frozen: frozen, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
+func New(p *plan.Plan, inputs, labels array.Array) *Program {
+	g := &Program{Params: p.Params, plan: p, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
 	g.reserve(p.HoistedSize)
 	if p.Episode != nil {
 		g.Episodes = g.episodes(inputs.Width())

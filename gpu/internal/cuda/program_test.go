@@ -18,13 +18,13 @@ import (
 
 func unlabelled(model *flat.Model) *Program {
 	size := model.Input().Size()
-	return New(plan.New(model), array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{}, nil)
+	return New(plan.New(model), array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{})
 }
 
 func programOf(t *testing.T, c cases.Case) *Program {
 	problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
 	data := problem.Data()
-	return New(plan.WithLoss(problem.Model(), data.Labels().Width()), data.Inputs(), data.Labels(), nil)
+	return New(plan.WithLoss(problem.Model(), data.Labels().Width()), data.Inputs(), data.Labels())
 }
 
 func TestIdenticalStepsShareAKernel(t *testing.T) {

@@ -14,10 +14,10 @@ type Value struct {
 }
 
 // Shares reports whether a step makes shared values: it depends on no parameter, or on frozen ones alone.
+// A step that makes both kinds of value shares none, and so neither do the steps that read them.
 func (g *Program) Shares(s *plan.Step) bool {
-	moves := func(span plan.Span) bool { return slices.Contains(g.frozen[span.Offset:][:span.Size], false) }
-	still := s.Varies == graph.Sample || g.frozen != nil && s.Varies == graph.Sample|graph.Member && s.Op != plan.Average && !slices.ContainsFunc(s.Reads, moves)
-	return still && !slices.ContainsFunc(s.In, func(v int) bool { return !g.Values[v].Shared })
+	own := func(v int) bool { return !g.Values[v].Shared }
+	return s.Varies&^graph.Frozen == graph.Sample && !slices.ContainsFunc(s.In, own)
 }
 
 func (g *Program) placeValues() {

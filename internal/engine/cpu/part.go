@@ -2,7 +2,7 @@ package cpu
 
 import "github.com/nograd-go/nograd/internal/engine/kernel"
 
-// The program of a [plan.Part] exchanges its ports' values with rows, each of which holds one element of many samples.
+// The program of a plan with ports exchanges their values with rows, each of which holds one element of many samples.
 
 // Floats returns the room that the values take.
 func (g *Program) Floats() int { return g.size }

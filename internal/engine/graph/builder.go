@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 	"github.com/nograd-go/nograd/internal/memory"
@@ -58,6 +59,18 @@ func (b *Builder) Input(shape []int) *Node {
 // Labels returns the sample's labels.
 func (b *Builder) Labels(shape []int) *Node {
 	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Table: Labels})
+}
+
+// Feature returns the part of the sample that starts at offset. The table is Inputs or Picked.
+func (b *Builder) Feature(table Table, shape []int, offset int) *Node {
+	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Table: table, Offset: offset})
+}
+
+// PickForMember returns a member's own entries of the first axis of x, which holds so many for one member after
+// another. No back end computes it: x must become a feature, which is then read from the Picked table.
+func (b *Builder) PickForMember(x *Node, entries int) *Node {
+	shape := slices.Concat([]int{entries}, x.Shape[1:])
+	return b.add(Node{Op: Pick, Shape: shape, Args: []*Node{b.whole(x)}, Varies: Member})
 }
 
 // Given returns an array for each sample, which whoever runs the graph stores there. Each call gives another.

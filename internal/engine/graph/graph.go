@@ -16,6 +16,16 @@ type Graph struct {
 	Scale, L1, L2  float64
 
 	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output
+
+	// Ports make the graph a part of a larger computation, with no Output or Loss. They are the nodes that it is
+	// given, and those that it computes, in any order. Each varies with the sample, and is no View.
+	Ports []*Node
+}
+
+// ForLabels returns the graph with only the loss that [Graph.LossFor] picks.
+func (g Graph) ForLabels(labels int) Graph {
+	g.Loss, g.SoftLoss = g.LossFor(labels), nil
+	return g
 }
 
 // LossFor returns the loss for labels of that many values each. Zero stands for the usual kind.
@@ -47,8 +57,9 @@ type Varies uint8
 const (
 	Member Varies = 1 << iota // the parameter vector
 	Sample
-	Batch // all the samples together, through an Average
-	Time  // the step of an episode
+	Batch  // all the samples together, through an Average
+	Time   // the step of an episode
+	Frozen // parameters that are the same in all members of a population
 )
 
 // Op is a kind of node.
@@ -71,7 +82,7 @@ const (
 	View    // the elements at Origin plus each index times its Stride; never of a View
 	Reshape // the same elements in row-major order
 	Concat  // the Args, joined along Axis
-	Pick    // the entry of Axis whose index is the step's number
+	Pick    // the entry of Axis whose index is the step's number; see also [Builder.PickForMember]
 
 	Average // the mean over the samples of the batch
 	Total   // the sum of all elements in row-major order, in float64; it stands for Terms terms of a mean
@@ -85,7 +96,7 @@ const (
 	Inputs Table = iota
 	Labels
 	Members // each sample's own parameter vector; see [Pair]
-	Picked  // the Inputs, where the Offset moves on by the node's size for each member; see [Factors]
+	Picked  // the Inputs, where the Offset moves on by the node's size for each member; see [Builder.Feature]
 	Given   // none: the caller stores the values; see [Builder.Given]
 )
 

@@ -17,6 +17,24 @@ func Needed(roots ...*Node) []*Node {
 	return slices.SortedFunc(maps.Keys(seen), func(a, b *Node) int { return cmp.Compare(a.ID, b.ID) })
 }
 
+// roots returns the nodes that a plan of the graph computes, among which some may be nil.
+// A simulator's Output is not one: its episode has a copy of those layers, numbered apart.
+func (g Graph) roots() []*Node {
+	if g.Episode == nil {
+		return append([]*Node{g.Output, g.Loss, g.SoftLoss}, g.Ports...)
+	}
+	var roots []*Node
+	for _, c := range g.Episode.Carries() {
+		roots = append(roots, c.First, c.Now, c.Next)
+	}
+	return roots
+}
+
+// Parameters returns the nodes through which the graph reads the vector, in order.
+func (g Graph) Parameters() []*Node {
+	return slices.DeleteFunc(Needed(g.roots()...), func(n *Node) bool { return n.Op != Parameter })
+}
+
 // Rewrite builds the roots again, and all that they need, in order. For each node it first asks replace,
 // which gets the new arguments, and returns nil to keep the operation. A nil root stays nil.
 func (b *Builder) Rewrite(roots []*Node, replace func(old *Node, args []*Node) *Node) []*Node {
@@ -36,6 +54,26 @@ func (b *Builder) Rewrite(roots []*Node, replace func(old *Node, args []*Node) *
 	return lookUp(roots)
 }
 
+// Substitute returns the root with some nodes replaced. It builds again only what depends on those,
+// so b must come [After] the root.
+func (b *Builder) Substitute(root *Node, with map[*Node]*Node) *Node {
+	return b.Rewrite([]*Node{root}, func(old *Node, args []*Node) *Node {
+		if with[old] == nil && slices.Equal(args, old.Args) {
+			return old
+		}
+		return with[old]
+	})[0]
+}
+
+// Freeze is for [Builder.Rewrite]. It builds a node again, as one whose parameters are all [Frozen].
+func (b *Builder) Freeze(old *Node, args []*Node) *Node {
+	n := *old
+	if n.Varies&Member != 0 {
+		n.Varies = n.Varies&^Member | Frozen
+	}
+	return b.again(n, args)
+}
+
 func (b *Builder) again(n Node, args []*Node) *Node {
 	switch n.Op {
 	case View:
@@ -52,9 +90,9 @@ func (b *Builder) again(n Node, args []*Node) *Node {
 // Pair returns a graph with the same bits in which each sample has a parameter vector of its own, so that several
 // members can run side by side. If grouped, a Contract keeps its Parameters, and must be run for one member at a time.
 // The graph has no output. Pair reports false for one with averages, or with another operation that needs weights in common.
-func Pair(g Graph, total *Node, grouped bool) (paired Graph, ok bool) {
+func Pair(g Graph, grouped bool) (paired Graph, ok bool) {
 	var b Builder
-	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: total}
+	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: g.Loss}
 	places := []**Node{&paired.Loss}
 	if g.Episode != nil {
 		paired.Episode = new(*g.Episode)

@@ -44,6 +44,32 @@ func (b *Builder) View(x *Node, shape, origin []int, strides []Stride) *Node {
 	return b.add(Node{Op: View, Shape: shape, Args: []*Node{x}, Origin: origin, Strides: strides})
 }
 
+// Base returns the argument of a View, and any other node itself.
+func (n *Node) Base() *Node {
+	if n.Op == View {
+		return n.Args[0]
+	}
+	return n
+}
+
+// Source returns which element of its [Node.Base] a node's i'th is. Both are counted in row-major order.
+func (n *Node) Source(i int) (at int) {
+	if n.Op != View {
+		return i
+	}
+	shape := n.Args[0].Shape
+	for axis, length := range shape {
+		at = at*length + n.Origin[axis]
+	}
+	for axis, s := range slices.Backward(n.Strides) {
+		if s.Step != 0 {
+			at += i % n.Shape[axis] * s.Step * Size(shape[s.Axis+1:])
+		}
+		i /= n.Shape[axis]
+	}
+	return at
+}
+
 // Part returns the argument of a Concat that holds index i of its axis, and where that starts.
 func (n *Node) Part(i int) (part *Node, start int) {
 	at, _ := slices.BinarySearch(n.starts, i+1)

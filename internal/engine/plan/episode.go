@@ -19,7 +19,7 @@ type Carry struct{ Now, Next int }
 
 // Rollout plans a simulator's episodes with all their states, even those on which the loss does not depend.
 func Rollout(model graph.Source) *Plan {
-	return schedule(graph.Of(model), nil, options{allStates: true})
+	return schedule(graph.Of(model), options{allStates: true})
 }
 
 // episodeRoots returns the nodes that must be in memory, and the carries that they need.

@@ -19,7 +19,7 @@ type Plan struct {
 	Output int // the value
 	Loss   Loss
 
-	// Ports are the values of a [Part], which has no output or loss. They keep their room throughout.
+	// Ports are the values of the graph's ports. They keep their room throughout.
 	Ports []int
 
 	// Episode, if not nil, repeats Steps[Forward:], and stands in for the output and the loss's value.

@@ -81,44 +81,40 @@ type scheduler struct {
 	straight int // terms so far
 }
 
+// Of plans all that a graph has: its output, loss and ports, or else its episode.
+func Of(g graph.Graph) *Plan { return schedule(g, options{}) }
+
 // New plans a model's output alone.
 func New(model graph.Source) *Plan {
 	g := graph.Of(model)
-	g.Episode = nil
-	return schedule(g, nil, options{})
+	return Of(graph.Graph{Params: g.Params, Output: g.Output})
 }
 
 // WithLoss plans the loss too, if the model has one, for labels of that many values each.
 // Zero stands for the usual kind, which is classes if the loss takes them.
-func WithLoss(model graph.Source, labels int) *Plan {
-	g := graph.Of(model)
-	return schedule(g, g.LossFor(labels), options{})
-}
+func WithLoss(model graph.Source, labels int) *Plan { return Of(graph.Of(model).ForLabels(labels)) }
 
-// Paired is WithLoss for samples that each have their own parameters, and has no output. It returns nil if [graph.Pair] cannot serve.
-func Paired(model graph.Source, labels int, grouped bool) *Plan {
-	g := graph.Of(model)
-	g, ok := graph.Pair(g, g.LossFor(labels), grouped)
+// Paired plans the loss for samples that each have their own parameters, and has no output.
+// It returns nil if [graph.Pair] cannot serve.
+func Paired(g graph.Graph, grouped bool) *Plan {
+	g, ok := graph.Pair(g, grouped)
 	if !ok {
 		return nil
 	}
-	return schedule(g, g.Loss, options{grouped: grouped})
+	return schedule(g, options{grouped: grouped})
 }
 
-// Part plans a piece of a graph, for a vector of that many parameters. Its ports are what it is given
-// and what it computes, in any order. Each must vary with the sample, and be no View.
-func Part(params int, ports []*graph.Node) *Plan {
-	return schedule(graph.Graph{Params: params}, nil, options{ports: ports})
-}
+type options struct{ allStates, grouped bool }
 
-type options struct {
-	allStates, grouped bool
-	ports              []*graph.Node
-}
-
-func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
-	s := &scheduler{Plan: Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None, Grouped: o.grouped}, output: g.Output, nodes: map[*graph.Node]*demand{}}
-	roots := slices.DeleteFunc(append([]*graph.Node{g.Output, total}, o.ports...), func(n *graph.Node) bool { return n == nil })
+func schedule(g graph.Graph, o options) *Plan {
+	s := &scheduler{
+		Plan:   Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None, Grouped: o.grouped},
+		output: g.Output,
+		nodes:  map[*graph.Node]*demand{},
+	}
+	total := g.Loss
+	roots := append([]*graph.Node{g.Output, total}, g.Ports...)
+	roots = slices.DeleteFunc(roots, func(n *graph.Node) bool { return n == nil })
 	var carried []*graph.Carry
 	if g.Episode != nil {
 		s.output = nil
@@ -136,7 +132,7 @@ func schedule(g graph.Graph, total *graph.Node, o options) *Plan {
 	if s.lower(nodes); g.Episode != nil {
 		s.finishEpisode(g.Episode, carried, o.allStates)
 	}
-	for _, n := range o.ports {
+	for _, n := range g.Ports {
 		v := int(s.nodes[n].space)
 		s.Ports, s.Values[v].Step = append(s.Ports, v), None
 	}

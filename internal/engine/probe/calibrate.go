@@ -90,8 +90,8 @@ func (j *calibrationJob) try(w *worker, site, rung int) bool {
 func (j *calibrationJob) respond(w *worker, site int) (r response) {
 	s := j.sites[site]
 	rows, scale := min(s.passes, calibrationPasses), 1/float64(j.Steps[site])
-	if j.passes(w, site, rows, 0, j.samples); s.layer != nil {
-		rows, scale = s.layer.Size(), 1
+	if j.passes(w, site, rows, 0, j.samples); s.Layer != nil {
+		rows, scale = s.Layer.Size(), 1
 	}
 	for i := range rows {
 		for _, x := range j.row(s.credit + i)[:j.samples] {
@@ -105,15 +105,15 @@ func (j *calibrationJob) respond(w *worker, site int) (r response) {
 
 // sizeOf returns the root mean square of a layer's outputs, or 1 if that is of no use.
 func (j *calibrationJob) sizeOf(s *site) float32 {
-	if s.layer == nil {
+	if s.Layer == nil {
 		return 1
 	}
 	total := 0.0
-	for i := range s.layer.Size() {
+	for i := range s.Layer.Size() {
 		_, squares := j.set.Norms(j.row(s.values + i)[:j.samples])
 		total += squares
 	}
-	if size := math.Sqrt(total / float64(s.layer.Size()*j.samples)); size > 1e-20 && size < 1e20 {
+	if size := math.Sqrt(total / float64(s.Layer.Size()*j.samples)); size > 1e-20 && size < 1e20 {
 		return float32(size)
 	}
 	return 1

@@ -43,7 +43,7 @@ type Estimator struct {
 type worker struct {
 	trunk  *cpu.Arena
 	probes []*cpu.Arena // by site
-	vector []float32    // what the probes read of the parameters, and room for a column
+	vector []float32    // what the passes read of the parameters, and room for a column
 	stale  bool
 
 	scratch, sums []float32
@@ -132,19 +132,19 @@ func (e *Estimator) Estimate(ctx context.Context, slope []float32, r Request) (l
 	}
 	clear(slope)
 	for i, s := range e.sites {
-		if s.layer == nil {
+		if s.Layer == nil {
 			for pass := range s.passes {
-				at := s.indices[s.unit(r.Turn, pass)]
+				at := s.Indices[s.unit(r.Turn, pass)]
 				slope[at] = sum(e.row(s.credit + pass)[:e.samples]) * e.weightOf(s, e.samples) / e.shift(i, pass, r.Params[at])
 			}
 			continue
 		}
-		if s.layer.Op == graph.Lookup {
+		if s.Layer.Op == graph.Lookup {
 			e.scatter(s, slope)
 			continue
 		}
 		e.product = productJob{e, s, slope}
-		if err := e.crew.Run(ctx, &e.product, e.product.items(), e.workersFor(float64(s.layer.Size()*len(s.taps)))); err != nil {
+		if err := e.crew.Run(ctx, &e.product, e.product.items(), e.workersFor(float64(s.Layer.Size()*len(s.taps)))); err != nil {
 			return 0, err
 		}
 	}

@@ -41,7 +41,6 @@ type Site struct {
 // A Shortcut's units are the inputs of the next layer. A pass gives the moved port its row of changes.
 type Shortcut struct {
 	Changes             int       // the first row
-	Column              int       // its length
 	First, Across, Down int       // where the next layer's weights lie: the first, the next unit's, and the next in a column
 	Reached, Shares     [][]int32 // by unit: the outputs that reach it, and for each the row of its share
 }
@@ -87,9 +86,9 @@ func (p part) export() Program {
 func (p *Plan) Layout() Layout {
 	l := Layout{Rows: p.rows, LossRow: p.lossRow, Trunk: p.trunk.export(), Given: p.given}
 	for _, s := range p.sites {
-		site := Site{Program: s.export(), Units: s.units, Passes: s.passes, Stride: s.stride, Indices: s.indices}
-		if s.layer != nil {
-			site.Moved, site.Step, site.Inverse, site.Values, site.Credit, site.Outputs = s.moved, s.step, s.inverse, s.values, s.credit, s.layer.Size()
+		site := Site{Program: s.export(), Units: s.Units, Passes: s.passes, Stride: s.stride, Indices: s.Indices}
+		if s.Layer != nil {
+			site.Moved, site.Step, site.Inverse, site.Values, site.Credit, site.Outputs = s.Pass.Moved, s.step, s.inverse, s.values, s.credit, s.Layer.Size()
 			site.Shortcut, site.Product = s.exportShortcut(), s.exportProduct()
 		}
 		l.Sites = append(l.Sites, site)
@@ -98,20 +97,20 @@ func (p *Plan) Layout() Layout {
 }
 
 func (s *site) exportShortcut() *Shortcut {
-	c := s.shortcut
+	c := s.Shortcut
 	if c == nil {
 		return nil
 	}
-	first := placeOf(c.weight, 0)
+	first := placeOf(c.Weight, 0)
 	exported := &Shortcut{
-		Changes: s.changes, Column: c.next.Size(), Reached: s.outputs,
-		First: first, Across: placeOf(c.weight, 1%c.weight.Size()) - first, Down: placeOf(c.weight, s.units%c.weight.Size()) - first,
+		Changes: s.changes, Reached: s.outputs,
+		First: first, Across: placeOf(c.Weight, 1%c.Weight.Size()) - first, Down: placeOf(c.Weight, s.Units%c.Weight.Size()) - first,
 	}
 	for unit, outputs := range s.outputs {
 		shares := make([]int32, len(outputs))
 		for i, output := range outputs {
 			if shares[i] = int32(s.inverse); s.shares != nil {
-				shares[i] = int32(s.shares[c.tap[output]] + unit)
+				shares[i] = int32(s.shares[c.Tap(output)] + unit)
 			}
 		}
 		exported.Shares = append(exported.Shares, shares)
@@ -121,11 +120,11 @@ func (s *site) exportShortcut() *Shortcut {
 
 func (s *site) exportProduct() Product {
 	p := Product{
-		Inputs: s.inputs, Channels: s.channels, Groups: s.groups, GroupInputs: s.layer.Args[1].Shape[1], ChannelRows: s.channelRows, Placed: s.placed,
-		Sources: s.sources, Taps: s.taps, Positions: s.positions, Weight: tensorAt(s.weight), Bias: tensorAt(s.bias),
+		Inputs: s.inputs, Channels: s.channels, Groups: s.groups, GroupInputs: s.Layer.Args[1].Shape[1], ChannelRows: s.channelRows, Placed: s.placed,
+		Sources: s.sources, Taps: s.taps, Positions: s.positions, Weight: tensorAt(s.Weight), Bias: tensorAt(s.Bias),
 	}
-	if p.Lookup = s.layer.Op == graph.Lookup; p.Lookup {
-		p.Channels = s.layer.Args[1].Shape[0]
+	if p.Lookup = s.Layer.Op == graph.Lookup; p.Lookup {
+		p.Channels = s.Layer.Args[1].Shape[0]
 	}
 	return p
 }
@@ -134,7 +133,7 @@ func (s *site) exportProduct() Product {
 func (p *Plan) Weight(site, samples int) float32 { return p.weightOf(p.sites[site], samples) }
 
 func (p *Plan) weightOf(s *site, samples int) float32 {
-	return float32(p.loss.Scale / float64(p.loss.Terms*samples) * float64(s.units) / float64(s.passes))
+	return float32(p.loss.Scale / float64(p.loss.Terms*samples) * float64(s.Units) / float64(s.passes))
 }
 
 // Conclude adds to the slopes how the penalties change with a small move of each parameter. It returns the loss, from the sum of the samples' own.

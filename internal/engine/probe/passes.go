@@ -24,7 +24,7 @@ func (j *passJob) Do(worker, item int) error {
 // firstPass draws the samples' steps, and runs the trunk.
 func (e *Estimator) firstPass(w *worker, first, end int) {
 	for i, s := range e.sites {
-		if s.layer == nil {
+		if s.Layer == nil {
 			continue
 		}
 		steps, inverses := e.row(s.step)[first:end], e.row(s.inverse)[first:end]
@@ -64,7 +64,7 @@ func (e *Estimator) passes(w *worker, site, passes, first, end int) {
 		}
 		w.stale = false
 	}
-	for i := 0; s.layer != nil && i < s.layer.Size(); i++ {
+	for i := 0; s.Layer != nil && i < s.Layer.Size(); i++ {
 		clear(e.row(s.credit + i)[first:end])
 	}
 	for a.NewVector(); first < end; {
@@ -75,9 +75,9 @@ func (e *Estimator) passes(w *worker, site, passes, first, end int) {
 				return
 			}
 			switch unit := s.unit(e.Turn, pass); {
-			case s.layer == nil:
-				e.moveParameter(w, site, pass, int(s.indices[unit]), first)
-			case s.shortcut == nil:
+			case s.Layer == nil:
+				e.moveParameter(w, site, pass, int(s.Indices[unit]), first)
+			case s.Shortcut == nil:
 				e.moveOutput(w, s, a, unit, first, n)
 			default:
 				e.moveInput(w, s, a, unit, first, n)
@@ -104,25 +104,25 @@ func (e *Estimator) moveParameter(w *worker, site, pass, at, first int) {
 func (e *Estimator) moveOutput(w *worker, s *site, a *cpu.Arena, unit, first, n int) {
 	copy(w.scratch[:n], e.row(s.values + unit)[first:])
 	e.set.AddScaled(w.scratch[:n], e.row(s.step)[first:], 1)
-	a.Put(s.moved, unit, w.scratch, e.starts[:1])
+	a.Put(s.Pass.Moved, unit, w.scratch, e.starts[:1])
 	e.run(s, a, w.scratch)
-	a.Put(s.moved, unit, e.memory[first:], e.starts[s.values+unit:][:1])
+	a.Put(s.Pass.Moved, unit, e.memory[first:], e.starts[s.values+unit:][:1])
 	e.set.AddProduct(e.row(s.credit + unit)[first:][:n], w.scratch, e.row(s.inverse)[first:], e.weightOf(s, e.samples))
 }
 
 func (e *Estimator) moveInput(w *worker, s *site, a *cpu.Arena, unit, first, n int) {
-	c, weight := s.shortcut, e.weightOf(s, e.samples)
-	at := placeOf(c.weight, unit)
-	column := w.vector[e.dim:][:c.next.Size()]
-	for i, stride := 0, placeOf(c.weight, unit+s.units%c.weight.Size())-at; i < len(column); i++ {
+	c, weight := s.Shortcut, e.weightOf(s, e.samples)
+	at := placeOf(c.Weight, unit)
+	column := w.vector[e.dim:][:c.Next.Size()]
+	for i, stride := 0, placeOf(c.Weight, unit+s.Units%c.Weight.Size())-at; i < len(column); i++ {
 		column[i] = e.Params[at+i*stride]
 	}
-	a.Put(s.moved, 0, e.memory[first:], e.starts[s.changes+unit:][:1])
+	a.Put(s.Pass.Moved, 0, e.memory[first:], e.starts[s.changes+unit:][:1])
 	e.run(s, a, w.scratch)
 	for _, output := range s.outputs[unit] {
 		share := s.inverse
 		if s.shares != nil {
-			share = s.shares[c.tap[output]] + unit
+			share = s.shares[c.Tap(output)] + unit
 		}
 		e.set.AddProduct(e.row(s.credit + int(output))[first:][:n], w.scratch, e.row(share)[first:], weight)
 	}

@@ -1,23 +1,24 @@
+// Package probe estimates how a loss slopes with every parameter, from forward passes alone. It shares out and runs
+// the passes whose graphs [rewrite.Perturb] makes.
+//
+// A site is a set of units: the outputs of a linear layer, or some parameters. A pass moves one unit, and runs again
+// only what follows it. Each sample's own change of loss says which way its unit should go. For outputs,
+// an outer product with the layer's inputs turns that into the slopes of its weights.
 package probe
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
-	"github.com/nograd-go/nograd/internal/engine/scalar"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 )
 
 // By default, the passes of a sample take passWork times the work of its first pass and its outer products,
 // or leastWork if that is more, and are at most maxPasses.
 const passWork, leastWork, maxPasses = 2, 100_000, 2048
-
-// maxSites bounds the programs, whose total size grows as the square of the model's depth.
-const maxSites = 256
 
 // A Plan is how a model's slopes are estimated. It does not depend on the machine.
 type Plan struct {
@@ -31,10 +32,9 @@ type Plan struct {
 
 	// A row holds one number for each sample.
 	rows    int
-	rowOf   map[*graph.Node]int // the first of a port's
 	lossRow int
 
-	reads []plan.Span // the parameters that the probes read
+	reads []plan.Span // the parameters that the passes read
 	extra int         // room after those, for a column of weights
 }
 
@@ -47,137 +47,77 @@ type part struct {
 
 type port struct{ row, size int }
 
-// A probe is the program of a site's passes. All its ports are given, but for the last, which is the change of the loss.
-type probe struct {
-	part
-	moved int // the port in which a pass moves an output, or puts an input's change
-
-	// Rows.
-	step, inverse int   // each sample's step, and its reciprocal
-	values        int   // the layer's outputs
-	changes       int   // of the next layer's inputs
-	shares        []int // by tap
-	credit        int   // each output's slope, or each pass's change of loss
-
-	outputs [][]int32 // by unit, if there is a shortcut
-}
-
-// Reasons for which a model has no plan.
-var (
-	errEpisodes = errors.New("a simulator's steps have no loss of their own")
-	errAverages = errors.New("a loss with average has none for each sample")
-)
-
-// New plans for labels of that many values each; see [plan.WithLoss]. Frozen may be empty. Passes, if not zero, is about how many an estimate makes.
-func New(model graph.Source, labels int, frozen []bool, passes int) (*Plan, error) {
-	g := graph.Of(model)
-	total := g.LossFor(labels)
-	switch {
-	case g.Episode != nil:
-		return nil, errEpisodes
-	case total.Varies&graph.Batch != 0:
-		return nil, errAverages
+// New plans the estimates for a graph with one loss. Frozen may be empty.
+// Passes, if not zero, is about how many an estimate makes.
+func New(g graph.Graph, frozen []bool, passes int) (*Plan, error) {
+	graphs, err := rewrite.Perturb(g, frozen)
+	if err != nil {
+		return nil, err
 	}
-	b, terms := graph.After(total), total.Args[0]
-	loss := b.Own(terms, 0)
-	if len(terms.Shape) > 0 {
-		loss = b.Own(b.Reduce(graph.WideSum, len(terms.Shape), terms), 0)
+	p := &Plan{
+		loss:  plan.Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: g.Loss.Terms},
+		dim:   g.Params,
+		trunk: part{plan: plan.Of(graphs.Trunk)},
+		given: graphs.Given,
 	}
-	p := &Plan{dim: g.Params, loss: plan.Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms}, rowOf: map[*graph.Node]int{}}
-	if p.sites = findSites(loss, frozen); p.sites == nil {
-		return nil, errors.New("the loss of a sample depends on no free parameter")
-	} else if len(p.sites) > maxSites {
-		return nil, fmt.Errorf("the model has %d linear layers, and the limit is %d", len(p.sites), maxSites)
+	rowOf := map[*graph.Node]int{} // the first row of each of the trunk's ports
+	for _, n := range graphs.Trunk.Ports {
+		rowOf[n] = p.reserve(n.Size())
+		p.trunk.ports = append(p.trunk.ports, port{rowOf[n], n.Size()})
 	}
-	t := trunkBuilder{Plan: p, Builder: b}
-	p.lossRow = t.keep(loss)
-	for _, s := range p.sites {
-		t.prepare(s)
-		t.planProbe(s, loss)
+	p.lossRow = rowOf[graphs.Loss]
+	for _, s := range graphs.Sites {
+		p.sites = append(p.sites, p.newSite(s, rowOf))
+		p.noteReads(s.Pass.Graph)
 	}
-	p.given, p.trunk = len(t.steps), p.newPart(append(t.steps, t.kept...))
 	p.allot(passes)
 	return p, nil
 }
 
-type trunkBuilder struct {
-	*Plan
-	*graph.Builder
-	steps, kept []*graph.Node
-}
-
+// reserve returns the first of so many new rows.
 func (p *Plan) reserve(rows int) int {
 	p.rows += rows
 	return p.rows - rows
 }
 
-// keep returns the first row of a node that the trunk computes.
-func (t *trunkBuilder) keep(n *graph.Node) int {
-	if _, ok := t.rowOf[n]; !ok {
-		t.rowOf[n], t.kept = t.reserve(n.Size()), append(t.kept, n)
+// newSite plans a site's pass, and finds or reserves its rows.
+func (p *Plan) newSite(units *rewrite.Site, rowOf map[*graph.Node]int) *site {
+	s := &site{Site: *units, part: part{plan: plan.Of(units.Pass.Graph)}}
+	for i, source := range s.Pass.Sources {
+		s.ports = append(s.ports, port{rowOf[source], s.Pass.Graph.Ports[i].Size()})
 	}
-	return t.rowOf[n]
+	s.ports = append(s.ports, port{size: 1}) // The change of the loss has no row of its own.
+	if s.Layer == nil {
+		return s
+	}
+	s.values = rowOf[s.Layer]
+	s.inverse = p.reserve(1)
+	s.credit = p.reserve(s.Layer.Size())
+	if s.Layer.Op == graph.Contract {
+		s.product = newProduct(s.Layer)
+	}
+	if s.Weight != nil {
+		s.inputs = rowOf[s.Layer.Args[0]]
+	}
+	if s.Shortcut == nil {
+		s.step = p.reserve(1)
+		return s
+	}
+	s.step = rowOf[s.Shortcut.Step]
+	s.changes = rowOf[s.Shortcut.Change]
+	s.outputs = s.Shortcut.Outputs()
+	for _, share := range s.Shortcut.Shares {
+		s.shares = append(s.shares, rowOf[share])
+	}
+	return s
 }
 
-func (p *Plan) newPart(ports []*graph.Node) part {
-	made := part{plan: plan.Part(p.dim, ports)}
-	for _, n := range ports {
-		made.ports = append(made.ports, port{p.rowOf[n], n.Size()})
-	}
-	return made
-}
-
-// prepare has the trunk keep what a layer's site needs, beside what its probe is given.
-func (t *trunkBuilder) prepare(s *site) {
-	if s.layer == nil {
-		return
-	}
-	s.step, s.inverse, s.credit, s.values = t.reserve(1), t.reserve(1), t.reserve(s.layer.Size()), t.keep(s.layer)
-	if s.layer.Op == graph.Contract {
-		s.product = newProduct(s.layer)
-	}
-	if s.weight != nil {
-		s.inputs = t.keep(s.layer.Args[0])
-	}
-	if s.shortcut == nil {
-		return
-	}
-	step := t.Given(nil)
-	t.rowOf[step], t.steps = s.step, append(t.steps, step)
-	change, shares := s.shortcut.changes(t.Builder, s.layer, step)
-	s.changes, s.outputs = t.keep(change), s.shortcut.outputs()
-	for _, share := range shares {
-		s.shares = append(s.shares, t.keep(share))
-	}
-}
-
-func (t *trunkBuilder) planProbe(s *site, loss *graph.Node) {
-	start := s.layer
-	if s.shortcut != nil {
-		start = s.shortcut.next
-	}
-	cut := graph.NewCut(loss, func(n *graph.Node) bool {
-		return n.Op == graph.Parameter && s.tensors[n.Offset] || slices.Contains(n.Args, start)
-	})
-	var ports []*graph.Node
-	give := func(shape []int, row int) *graph.Node {
-		ports = append(ports, t.Given(shape))
-		t.rowOf[ports[len(ports)-1]] = row
-		return ports[len(ports)-1]
-	}
-	with := map[*graph.Node]*graph.Node{}
-	for _, n := range cut.Kept {
-		with[n] = give(n.Shape, t.keep(n))
-	}
-	if s.moved = slices.Index(cut.Kept, start); s.shortcut != nil {
-		s.moved, t.extra = len(ports), max(t.extra, start.Size())
-		with[start] = t.Map(scalar.MulAdd, give(nil, s.changes), t.Parameter(start.Shape, t.dim), with[start])
-	}
-	change := orZero(t.Builder, t.Sub(t.Substitute(loss, with), give(nil, t.lossRow)))
-	s.part = t.newPart(append(ports, change))
-	for _, n := range graph.Needed(change) {
-		if read := (plan.Span{Offset: n.Offset, Size: n.Size()}); n.Op == graph.Parameter && n.Offset < t.dim && !slices.Contains(t.reads, read) {
-			t.reads = append(t.reads, read)
+// noteReads makes room in a worker's vector for what a pass reads.
+func (p *Plan) noteReads(pass graph.Graph) {
+	p.extra = max(p.extra, pass.Params-p.dim)
+	for _, n := range pass.Parameters() {
+		if read := (plan.Span{Offset: n.Offset, Size: n.Size()}); n.Offset < p.dim && !slices.Contains(p.reads, read) {
+			p.reads = append(p.reads, read)
 		}
 	}
 }
@@ -193,7 +133,7 @@ func (p *Plan) allot(total int) {
 	fits := func(factor float64) bool {
 		work, passes := 0.0, 1
 		for _, s := range p.sites {
-			s.passes = int(min(float64(s.units), max(1, factor*math.Sqrt(float64(s.units)/s.work()))))
+			s.passes = int(min(float64(s.Units), max(1, factor*math.Sqrt(float64(s.Units)/s.work()))))
 			work, passes = work+float64(float64(s.passes)*s.work()), passes+s.passes
 		}
 		return passes <= total || total == 0 && work <= budget && passes <= maxPasses
@@ -208,7 +148,8 @@ func (p *Plan) allot(total int) {
 	}
 	fits(low)
 	for _, s := range p.sites {
-		if s.stride = goldenStride(s.units); s.layer == nil {
+		s.stride = goldenStride(s.Units)
+		if s.Layer == nil {
 			s.credit = p.reserve(s.passes)
 		}
 	}
@@ -229,7 +170,7 @@ func (p *Plan) Passes() int {
 // Loose returns the number of parameters that are moved one at a time.
 func (p *Plan) Loose() (n int) {
 	for _, s := range p.sites {
-		n += len(s.indices)
+		n += len(s.Indices)
 	}
 	return n
 }

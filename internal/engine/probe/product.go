@@ -89,7 +89,7 @@ func (s *site) cover(lanes int) {
 		if n := len(s.vectors); n == 0 || int(s.taps[k]-s.vectors[n-1]) >= lanes {
 			add(s.taps[k])
 		}
-		s.weightAt[len(s.weightAt)-lanes+int(s.taps[k]-s.vectors[len(s.vectors)-1])] = int32(placeOf(s.weight, int(k)) - placeOf(s.weight, 0))
+		s.weightAt[len(s.weightAt)-lanes+int(s.taps[k]-s.vectors[len(s.vectors)-1])] = int32(placeOf(s.Weight, int(k)) - placeOf(s.Weight, 0))
 	}
 	for len(s.vectors)%blockVectors != 0 {
 		add(0)
@@ -119,16 +119,16 @@ func (e *Estimator) turn(s *site, first, samples int) {
 	}
 }
 
-func (s *site) multiplies() bool { return s.weight != nil && s.layer.Op == graph.Contract }
+func (s *site) multiplies() bool { return s.Weight != nil && s.Layer.Op == graph.Contract }
 
 // scatter is the product of a Lookup, each of whose outputs is one weight.
 func (e *Estimator) scatter(s *site, slope []float32) {
-	rows, width := s.weight.Shape[0], s.weight.Shape[1]
-	for p := range s.layer.Args[0].Size() {
+	rows, width := s.Weight.Shape[0], s.Weight.Shape[1]
+	for p := range s.Layer.Args[0].Size() {
 		for sample, token := range e.row(s.inputs + p)[:e.samples] {
 			row, ok := graph.Row(token, rows)
 			for k := 0; ok && k < width; k++ {
-				slope[s.weight.Offset+row*width+k] += e.row(s.credit + p*width + k)[sample]
+				slope[s.Weight.Offset+row*width+k] += e.row(s.credit + p*width + k)[sample]
 			}
 		}
 	}
@@ -151,13 +151,13 @@ func (j *productJob) Do(worker, item int) error {
 	column, band, bands := item%max(1, s.columns), item/max(1, s.columns), ceilDiv(inGroup, itemChannels)
 	group, first := band/bands, band%bands*itemChannels
 	first, channels := group*inGroup+first, min(itemChannels, inGroup-first)
-	if s.bias != nil { // Each column takes a share.
+	if s.Bias != nil { // Each column takes a share.
 		for c := first + column; c < first+channels; c += max(1, s.columns) {
-			j.slope[placeOf(s.bias, c)] += j.creditOf(c)
+			j.slope[placeOf(s.Bias, c)] += j.creditOf(c)
 		}
 	}
-	if s.weight != nil {
-		j.multiply(&j.workers[worker], group*s.layer.Args[1].Shape[1], first, channels, column)
+	if s.Weight != nil {
+		j.multiply(&j.workers[worker], group*s.Layer.Args[1].Shape[1], first, channels, column)
 	}
 	return nil
 }
@@ -182,7 +182,7 @@ func (j *productJob) multiply(w *worker, origin, first, channels, column int) {
 	}
 	places := s.weightAt[column*s.perItem*lanes:][:width]
 	for c := range channels {
-		sums, start := w.sums[c*width:][:width], placeOf(s.weight, (first+c)*len(s.taps))
+		sums, start := w.sums[c*width:][:width], placeOf(s.Weight, (first+c)*len(s.taps))
 		if s.adjoin[column] {
 			j.set.AddScaled(j.slope[start+int(places[0]):][:width], sums, 1)
 			continue

@@ -8,14 +8,14 @@ import (
 
 // memberJob gives each worker whole members.
 type memberJob struct {
-	*Pool
+	*executor
 	losses  []float64
 	perItem int
 }
 
 func (j *memberJob) run(ctx context.Context, losses []float64, cost, workers int) error {
 	j.losses, j.perItem = losses, 1+worthAnItem/cost
-	return j.crew.Run(ctx, j, ceilDiv(len(losses), j.perItem), workers)
+	return j.runJob(ctx, j, ceilDiv(len(losses), j.perItem), workers)
 }
 
 func (j *memberJob) Do(worker, item int) error {
@@ -28,7 +28,7 @@ func (j *memberJob) Do(worker, item int) error {
 // sampleJob gives each worker a part of one member's samples. The losses of a
 // window of samples are kept, and added in order once all are known.
 type sampleJob struct {
-	*Pool
+	*executor
 	perSample []float64 // by member, then sample
 	sums      []cpu.Sum
 	penalties []float64
@@ -37,10 +37,10 @@ type sampleJob struct {
 	part, parts int // the size of a part, and their number for each member
 }
 
-func newSampleJob(p *Pool) sampleJob {
-	j := sampleJob{Pool: p}
-	if len(p.workers) > 1 {
-		j.perSample = make([]float64, max(1<<16, j.maxMembers()*p.problem.program.Tile()))
+func newSampleJob(e *executor) sampleJob {
+	j := sampleJob{executor: e}
+	if e.size > 1 {
+		j.perSample = make([]float64, max(1<<16, j.maxMembers()*e.problem.program.Tile()))
 		j.sums, j.penalties = make([]cpu.Sum, j.maxMembers()), make([]float64, j.maxMembers())
 	}
 	return j
@@ -49,15 +49,21 @@ func newSampleJob(p *Pool) sampleJob {
 // maxMembers is the size of population from which whole members balance well enough.
 func (j *sampleJob) maxMembers() int { return itemsPerWorker / 2 * len(j.workers) }
 
+// suits reports whether the members are too few to share out, and each is worth dividing. The cost is a member's.
+func (j *sampleJob) suits(members, samples, cost, workers int) bool {
+	divisible := !j.problem.loss.Averages && samples > j.problem.program.Lanes()
+	return divisible && workers > 1 && members < j.maxMembers() && cost > 2*worthAWorker
+}
+
 func (j *sampleJob) run(ctx context.Context, losses []float64, workers int) error {
 	n, tile := j.samples.inputs.Len(), j.problem.program.Tile()
 	window := len(j.perSample) / len(losses) / tile * tile
 	clear(j.sums)
 	for j.first = 0; j.first < n; j.first += window {
 		j.size = min(window, n-j.first)
-		j.part = j.partSize(j.size, ceilDiv(itemsPerWorker*workers, len(losses)))
+		j.part = partSize(j.problem.program, j.size, ceilDiv(itemsPerWorker*workers, len(losses)))
 		j.parts = ceilDiv(j.size, j.part)
-		if err := j.crew.Run(ctx, j, len(losses)*j.parts, workers); err != nil {
+		if err := j.runJob(ctx, j, len(losses)*j.parts, workers); err != nil {
 			return err
 		}
 		for i := range losses {
@@ -81,25 +87,52 @@ func (j *sampleJob) Do(worker, item int) error {
 	return nil
 }
 
-// outputJob gives each worker a part of the samples.
-type outputJob struct {
-	*Pool
-	dst, params []float32
-	part        int
+// itemJob gives each worker whole members, and keeps the loss of each sample.
+type itemJob struct {
+	*executor
+	dst []float64
 }
 
-func (j *outputJob) run(ctx context.Context, dst, params []float32) error {
-	n := j.Samples()
-	for _, w := range j.workers {
-		w.arena.NewVector()
+func (j *itemJob) run(ctx context.Context, dst []float64) error {
+	j.dst = dst
+	members, cost := j.population.Len(), j.problem.program.Cost(j.samples.inputs.Len())
+	return j.runJob(ctx, j, members, j.workersFor(cost*members))
+}
+
+func (j *itemJob) Do(worker, i int) error {
+	n, params := j.samples.inputs.Len(), j.member(worker, i)
+	dst := j.dst[i*n:][:n]
+	j.workers[worker].sampleSums(dst, params, j.samples, 0, j.failed)
+	scale, penalty := j.problem.loss.Total(1, 1, 0), j.problem.penalty(params)
+	if scale == 1 && penalty == 0 {
+		return nil
 	}
-	workers := j.workersFor(j.problem.program.Cost(n))
-	j.dst, j.params, j.part = dst, params, j.partSize(n, itemsPerWorker*workers)
-	return j.crew.Run(ctx, j, ceilDiv(n, j.part), workers)
+	for k := range dst {
+		dst[k] = float64(scale*dst[k]) + penalty
+	}
+	return nil
+}
+
+// outputJob gives each worker a part of the samples, and keeps a program's outputs for one vector.
+type outputJob struct {
+	team
+	arenas []*cpu.Arena // by worker
+
+	dst, params []float32
+	inputs      *cpu.Table
+	part        int // samples in an item
+}
+
+func (j *outputJob) run(ctx context.Context, dst, params []float32, inputs *cpu.Table, part, workers int) error {
+	for _, a := range j.arenas {
+		a.NewVector()
+	}
+	j.dst, j.params, j.inputs, j.part = dst, params, inputs, part
+	return j.runJob(ctx, j, ceilDiv(inputs.Len(), part), workers)
 }
 
 func (j *outputJob) Do(worker, item int) error {
 	first := item * j.part
-	outputs(j.workers[worker].arena, j.dst, j.params, &j.problem.all.inputs, first, min(j.Samples(), first+j.part), j.failed)
+	outputs(j.arenas[worker], j.dst, j.params, j.inputs, first, min(j.inputs.Len(), first+j.part), j.failed)
 	return nil
 }

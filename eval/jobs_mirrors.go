@@ -14,7 +14,7 @@ const (
 
 // mirrorJob gives each worker whole pairs of a mirrored [Gaussian], whose noise it then draws once.
 type mirrorJob struct {
-	*Pool
+	*executor
 	mirrors  [][]float32 // by worker; nil until they are first used
 	gaussian *Gaussian
 	losses   []float64
@@ -23,9 +23,11 @@ type mirrorJob struct {
 // suits reports whether the call in progress gains by it, and has the memory.
 func (j *mirrorJob) suits(samples, workers int) bool {
 	g, ok := j.population.(*Gaussian)
-	draws := spanned(j.drawn)
-	if !ok || !g.Mirrored || g.Size < itemsPerWorker/2*workers ||
-		draws < minMirroredParams || j.Dim() > maxMirroredParams || j.problem.program.Cost(samples) > nanosForEachDraw*draws {
+	if !ok || !g.Mirrored || g.Size < itemsPerWorker/2*workers || j.problem.graph.Params > maxMirroredParams {
+		return false
+	}
+	draws := spanned(j.problem.varying)
+	if draws < minMirroredParams || j.problem.program.Cost(samples) > nanosForEachDraw*draws {
 		return false
 	}
 	j.gaussian = g
@@ -33,11 +35,9 @@ func (j *mirrorJob) suits(samples, workers int) bool {
 }
 
 func (j *mirrorJob) reserve() bool {
-	bytes := 4 * int64(j.Workers()) * int64(j.problem.dim)
-	if bytes > j.spare {
+	if !j.budget.take(4 * int64(j.size) * int64(j.problem.graph.Params)) {
 		return false
 	}
-	j.spare -= bytes
 	for _, w := range j.workers {
 		j.mirrors = append(j.mirrors, slices.Clone(w.buffer)) // with the parameters that are frozen
 	}
@@ -46,14 +46,14 @@ func (j *mirrorJob) reserve() bool {
 
 func (j *mirrorJob) run(ctx context.Context, losses []float64, workers int) error {
 	j.losses = losses
-	return j.crew.Run(ctx, j, ceilDiv(len(losses)+j.gaussian.First%2, 2), workers)
+	return j.runJob(ctx, j, ceilDiv(len(losses)+j.gaussian.First%2, 2), workers)
 }
 
 func (j *mirrorJob) Do(worker, item int) error {
 	w, first := &j.workers[worker], 2*item-j.gaussian.First%2
 	pair := [2][]float32{w.buffer, j.mirrors[worker]}
 	scan := j.problem.loss.L1 != 0 || j.problem.loss.L2 != 0
-	for _, s := range j.drawn {
+	for _, s := range j.problem.varying {
 		scan = j.gaussian.drawPair(first, pair, s.Offset, s.Offset+s.Size) || scan
 	}
 	for k, params := range pair {

@@ -15,7 +15,8 @@ const maxPairedParams = 1 << 14
 
 // pairJob runs several members side by side in one tile, where each has too few samples to fill it.
 type pairJob struct {
-	*Pool
+	*executor
+	whole []plan.Span // A tile has no room in which frozen parameters would stay.
 
 	// By the vectors of samples that each member has to itself; at 0, members share vectors. Nil until it is first considered.
 	pairings [5]*pairing
@@ -54,7 +55,11 @@ type arrangement struct {
 func (j *pairJob) suits(members, samples int) bool {
 	plain := j.problem.program
 	span := ceilDiv(samples, plain.Lanes())
-	if members < 2 || j.front != nil || span >= len(j.pairings) || j.Dim() > maxPairedParams || !j.problem.simulates && 2*samples > plain.Lanes() {
+	few := span < len(j.pairings) && (j.problem.simulates || 2*samples <= plain.Lanes())
+	if members < 2 || !few || j.problem.graph.Params > maxPairedParams {
+		return false
+	}
+	if _, ok := j.source.(*storedSamples); !ok { // Each member's lanes repeat the problem's own samples.
 		return false
 	}
 	if j.decided != [2]int{members, samples} {
@@ -73,7 +78,7 @@ func (j *pairJob) suits(members, samples int) bool {
 func (j *pairJob) consider(span, period, members int) {
 	if j.pairings[span] == nil {
 		j.pairings[span] = new(pairing)
-		if steps := plan.Paired(j.problem.graph, j.problem.data.Labels().Width(), span > 0); steps != nil {
+		if steps := plan.Paired(j.problem.graph, span > 0); steps != nil {
 			j.pairings[span].program, _ = cpu.MeasurePaired(steps, j.problem.set, span) // It may be past a limit that members alone are within.
 		}
 	}
@@ -84,7 +89,8 @@ func (j *pairJob) consider(span, period, members int) {
 	a := arrangement{pairing: j.pairings[span], period: period, busy: j.workersFor(program.Cost(members * period))}
 	rounds := ceilDiv(ceilDiv(members, program.Tile()/period), a.busy)
 	a.perTile = ceilDiv(members, rounds*a.busy)
-	if a.cost = float64(rounds) * program.TileCost(a.perTile*period); a.cost < j.cost {
+	a.cost = float64(rounds) * program.TileCost(a.perTile*period)
+	if a.cost < j.cost {
 		j.arrangement = a
 	}
 }
@@ -95,14 +101,15 @@ func (j *pairJob) reserve() bool {
 		return true
 	}
 	tile := j.program.Tile()
-	bytes := int64(j.Workers()) * int64(j.program.ArenaBytes()+4*tile*j.Dim())
-	if bytes > j.spare {
+	floats := tile * j.problem.graph.Params
+	if !j.budget.take(int64(j.size) * int64(j.program.ArenaBytes()+4*floats)) {
 		return false
 	}
 	j.program.Compile()
-	j.spare, j.member, j.sample = j.spare-bytes, slices.Grow(j.member, tile), slices.Grow(j.sample, tile)
-	for range j.Workers() {
-		j.pairing.workers = append(j.pairing.workers, pairWorker{arena: j.program.NewArena(), vectors: make([]float32, tile*j.Dim())})
+	j.member, j.sample = slices.Grow(j.member, tile), slices.Grow(j.sample, tile)
+	for range j.size {
+		w := pairWorker{arena: j.program.NewArena(), vectors: make([]float32, floats)}
+		j.pairing.workers = append(j.pairing.workers, w)
 	}
 	return true
 }
@@ -122,15 +129,15 @@ func (j *pairJob) run(ctx context.Context, losses []float64, batch Batch) error 
 		return err
 	}
 	j.losses, j.seed = losses, batch.Seed
-	return j.crew.Run(ctx, j, ceilDiv(len(losses), j.perTile), j.busy)
+	return j.runJob(ctx, j, ceilDiv(len(losses), j.perTile), j.busy)
 }
 
 func (j *pairJob) Do(worker, item int) error {
-	w, dim, n := &j.pairing.workers[worker], j.Dim(), j.samples.inputs.Len()
+	w, dim, n := &j.pairing.workers[worker], j.problem.graph.Params, j.samples.inputs.Len()
 	losses := j.losses[item*j.perTile : min(len(j.losses), (item+1)*j.perTile)]
 	for i := range losses {
 		vector := w.vectors[i*dim:][:dim:dim]
-		j.fill(worker, item*j.perTile+i, vector, j.whole[:])
+		j.executor.workers[worker].fill(vector, j.population, item*j.perTile+i, j.whole)
 		losses[i] = j.problem.penalty(vector)
 	}
 	vectors := j.program.FloatTable(w.vectors[:len(losses)*dim], len(losses))

@@ -1,0 +1,146 @@
+package rewrite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
+
+// maxSites bounds the graphs, whose total size grows as the square of the model's depth.
+const maxSites = 256
+
+// Reasons for which a model's units cannot be perturbed.
+var (
+	errEpisodes = errors.New("a simulator's steps have no loss of their own")
+	errAverages = errors.New("a loss with average has none for each sample")
+	errNoSites  = errors.New("the loss of a sample depends on no free parameter")
+)
+
+// A Perturbation is the graphs of node perturbation. The trunk takes a sample through the whole model, and keeps
+// what the sites need. A pass then moves one unit of one site, and runs only what follows it.
+type Perturbation struct {
+	// The trunk is given its first ports, which are the steps of the sites with shortcuts, and computes the others.
+	Trunk graph.Graph
+	Given int
+
+	Loss  *graph.Node // the trunk's port for the sum of the sample's terms
+	Sites []*Site
+}
+
+// A Pass is the graph of what follows a site. Its last port is the change of the sample's loss, or zero if that is
+// not finite. It is given the others.
+type Pass struct {
+	Graph   graph.Graph
+	Sources []*graph.Node // for each port that is given, the trunk's port that has its values
+
+	// Moved is the port in which a pass moves one of a layer's outputs. With a shortcut it is a single number:
+	// the moved unit's element of its source. The unit's column of weights then follows the model's parameters.
+	Moved int
+}
+
+// Perturb returns the graphs that find how the loss changes with each parameter that is not frozen.
+func Perturb(g graph.Graph, frozen Mask) (*Perturbation, error) {
+	switch {
+	case g.Episode != nil:
+		return nil, errEpisodes
+	case g.Loss.Varies&graph.Batch != 0:
+		return nil, errAverages
+	}
+	b := &trunkBuilder{Builder: graph.After(g.Loss), params: g.Params}
+	terms := g.Loss.Args[0]
+	b.loss = b.Own(terms, 0)
+	if len(terms.Shape) > 0 {
+		b.loss = b.Own(b.Reduce(graph.WideSum, len(terms.Shape), terms), 0)
+	}
+	sites := findSites(b.loss, frozen)
+	switch {
+	case len(sites) == 0:
+		return nil, errNoSites
+	case len(sites) > maxSites:
+		return nil, fmt.Errorf("the model has %d linear layers, and the limit is %d", len(sites), maxSites)
+	}
+	b.keep(b.loss)
+	for _, s := range sites {
+		b.keepForLayer(s)
+		s.Pass = b.pass(s)
+	}
+	trunk := graph.Graph{Params: g.Params, Ports: slices.Concat(b.steps, b.kept)}
+	return &Perturbation{Trunk: trunk, Given: len(b.steps), Loss: b.loss, Sites: sites}, nil
+}
+
+// A trunkBuilder collects the trunk's ports while it builds the passes.
+type trunkBuilder struct {
+	*graph.Builder
+	params      int
+	loss        *graph.Node
+	steps, kept []*graph.Node
+}
+
+// keep makes a node a port of the trunk.
+func (b *trunkBuilder) keep(n *graph.Node) {
+	if !slices.Contains(b.kept, n) {
+		b.kept = append(b.kept, n)
+	}
+}
+
+// keepForLayer has the trunk keep what turns the results of a layer's passes into slopes.
+func (b *trunkBuilder) keepForLayer(s *Site) {
+	if s.Layer == nil {
+		return
+	}
+	b.keep(s.Layer)
+	if s.Weight != nil {
+		b.keep(s.Layer.Args[0])
+	}
+	if c := s.Shortcut; c != nil {
+		c.build(b.Builder, s.Layer)
+		b.steps = append(b.steps, c.Step)
+		b.keep(c.Change)
+		for _, share := range c.Shares {
+			b.keep(share)
+		}
+	}
+}
+
+func (b *trunkBuilder) pass(s *Site) Pass {
+	start := s.Layer
+	if s.Shortcut != nil {
+		start = s.Shortcut.Next
+	}
+	c := newCut(func(n *graph.Node) bool {
+		return n.Op == graph.Parameter && s.tensors[n.Offset] || slices.Contains(n.Args, start)
+	}, b.loss)
+
+	p := Pass{Graph: graph.Graph{Params: b.params}, Moved: slices.Index(c.kept, start)}
+	give := func(shape []int, source *graph.Node) *graph.Node {
+		b.keep(source)
+		port := b.Given(shape)
+		p.Graph.Ports = append(p.Graph.Ports, port)
+		p.Sources = append(p.Sources, source)
+		return port
+	}
+	with := map[*graph.Node]*graph.Node{}
+	for _, n := range c.kept {
+		with[n] = give(n.Shape, n)
+	}
+	if s.Shortcut != nil {
+		p.Moved = len(p.Sources)
+		change := give(nil, s.Shortcut.Change)
+		column := b.Parameter(start.Shape, b.params)
+		p.Graph.Params += column.Size()
+		with[start] = b.Map(scalar.MulAdd, change, column, with[start])
+	}
+	after := b.Substitute(b.loss, with)
+	before := give(nil, b.loss)
+	p.Graph.Ports = append(p.Graph.Ports, orZero(b.Builder, b.Sub(after, before)))
+	return p
+}
+
+// orZero returns x where it is finite, and else zero.
+func orZero(b *graph.Builder, x *graph.Node) *graph.Node {
+	finite := b.Map(scalar.Equal, b.Sub(x, x), b.Number(0))
+	return b.Map(scalar.Where, finite, x, b.Number(0))
+}
