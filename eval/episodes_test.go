@@ -117,7 +117,7 @@ func TestALongEpisodeCanBeCancelled(t *testing.T) {
 func TestAWorkspaceDoesNotGrowWithStepsOrEpisodes(t *testing.T) {
 	size := func(n int) int64 {
 		problem := episodes(t, n, flat.Simulator{Steps: n, Params: one, Start: "x = normal(0, 1)", Step: "x *= w; loss = x"})
-		return cases.Must(eval.WorkspaceBytes(problem.Model()))(t)
+		return cases.Must(eval.SizePool(problem.Model(), 1, 0))(t).WorkspaceBytes
 	}
 	if small, large := size(50), size(500); small != large {
 		t.Errorf("it grows from %d to %d bytes", small, large)

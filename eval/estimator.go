@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/check"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/probe"
 )
 
@@ -52,7 +53,7 @@ func (p *Pool) NewEstimator(frozen []bool, passes int) (Estimator, error) {
 	if err := p.problem.checkBatch(nil); err != nil {
 		return nil, err
 	}
-	steps, err := probe.New(p.problem.graph, frozen, passes)
+	steps, err := probe.New(graph.Hold(p.problem.graph), p.problem.data.Labels().Width(), frozen, passes)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package eval_test
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -151,7 +150,7 @@ func TestAveragesHaveTheSameBitsInAnyPool(t *testing.T) {
 	problem := cases.Must(eval.NewProblem(model, cases.Must(bench.RandomData(model, 20_001, 1))(t), flat.Loss{}))(t)
 	params, got := model.Init(1), make([]float64, 1)
 	want := problem.NewWorkspace().Loss(params)
-	for workers, memory := range map[int]int64{1: cases.Must(eval.WorkspaceBytes(model))(t), 3: 0} {
+	for workers, memory := range map[int]int64{1: cases.Must(eval.SizePool(model, 1, 0))(t).WorkspaceBytes, 3: 0} {
 		pool := conformance.Closing(t, cases.Must(eval.NewPoolWithin(problem, workers, memory))(t))
 		if err := pool.Evaluate(t.Context(), eval.NewRows(1, len(params), params), eval.Batch{}, got); err != nil || got[0] != want {
 			t.Errorf("%d workers: got %v, %v; want %v", workers, got, err, want)
@@ -163,9 +162,7 @@ func TestABatchFuncGetsTheBatch(t *testing.T) {
 	var seen []int
 	f := conformance.Closing(t, cases.Must(eval.BatchFunc(1, 5, 1, func() (eval.Objective, error) {
 		return func(_ context.Context, _ []float32, trial eval.Trial) (float64, error) {
-			if seen = trial.Samples(); seen == nil && trial != (eval.Trial{Seed: 7}) {
-				return 0, errors.New("a trial on all samples differs from its literal")
-			}
+			seen = trial.Samples
 			return 0, nil
 		}, nil
 	}))(t))

@@ -17,22 +17,15 @@ import (
 type Objective func(ctx context.Context, params []float32, trial Trial) (float64, error)
 
 // A Trial tells an [Objective] which evaluation this is. A noisy one that draws
-// its random numbers from Seed alone gives all members the same luck; one that
+// its random numbers from Seed alone gives all members common random numbers; one that
 // uses Member too gives each its own. Either is reproducible.
 type Trial struct {
 	Member int
 	Seed   uint64
 
-	samples *[]int // nil for all; a slice would make trials incomparable
-}
-
-// Samples lists the samples that an objective of [BatchFunc] is to use, or is
-// nil for all. The objective must neither change the list nor keep it.
-func (t Trial) Samples() []int {
-	if t.samples == nil {
-		return nil
-	}
-	return *t.samples
+	// Samples lists those that an objective of [BatchFunc] is to use, or is nil
+	// for all. The objective must neither change the list nor keep it.
+	Samples []int
 }
 
 // Func returns an Evaluator of any function of dim parameters. It calls
@@ -119,10 +112,7 @@ func (f *function) Evaluate(ctx context.Context, population Population, batch Ba
 
 func (f *function) Do(worker, i int) (err error) {
 	f.population.Member(i, f.buffers[worker])
-	trial := Trial{Member: i, Seed: f.batch.Seed}
-	if f.batch.Samples != nil {
-		trial.samples = &f.batch.Samples
-	}
+	trial := Trial{Member: i, Seed: f.batch.Seed, Samples: f.batch.Samples}
 	if f.losses[i], err = f.objectives[worker](f.ctx, f.buffers[worker], trial); err != nil {
 		return fmt.Errorf("member %d: %w", i, err)
 	}

@@ -53,7 +53,7 @@ func TestASympNetIsSymplectic(t *testing.T) {
 func TestAPoolFitsItsBudgetAndKeepsItsBits(t *testing.T) {
 	c := cases.Load(t, "lenet5")
 	problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
-	each := cases.Must(eval.WorkspaceBytes(c.Model))(t) + 4*int64(c.Model.Len())
+	each := cases.Must(eval.SizePool(c.Model, 1, 0))(t).WorkerBytes
 	for memory, workers := range map[int64]int{100 * each: 8, 3*each + 1: 3, each - 1: 1} {
 		pool, losses := cases.Must(eval.NewPoolWithin(problem, 8, memory))(t), make([]float64, 1)
 		_, cacheErr := pool.NewCache()

@@ -14,7 +14,7 @@ import (
 // A PoolSize is the memory that a [Pool] reserves.
 type PoolSize struct {
 	Workers        int
-	WorkspaceBytes int64
+	WorkspaceBytes int64 // of one [Workspace]; a [Network] takes no more
 	WorkerBytes    int64 // a workspace and a vector
 }
 
@@ -37,12 +37,6 @@ func SizePool(model *flat.Model, workers int, memory int64) (PoolSize, error) {
 	}
 	_, size, err := sizePool(program, workers, memory)
 	return size, err
-}
-
-// WorkspaceBytes returns the memory that one [Workspace] of the model reserves on this CPU. A [Network] takes no more.
-func WorkspaceBytes(model *flat.Model) (int64, error) {
-	size, err := SizePool(model, 1, 0)
-	return size.WorkspaceBytes, err
 }
 
 // sizePool also returns the program, compiled again if that lets one worker fit.

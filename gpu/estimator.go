@@ -48,7 +48,7 @@ func (e *Evaluator) NewEstimator(frozen []bool, passes int) (eval.Estimator, err
 	if s.Estimator, err = pool.NewEstimator(frozen, passes); err != nil {
 		return nil, err
 	}
-	if s.plan, err = probe.New(graphOf(e.problem), frozen, passes); err != nil {
+	if s.plan, err = probe.New(e.problem.Model(), data.Labels().Width(), frozen, passes); err != nil {
 		return nil, err
 	}
 	s.layout, s.errand = s.plan.Layout(), s.estimate

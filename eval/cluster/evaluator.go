@@ -143,12 +143,6 @@ func (e *Evaluator) Stalled() error {
 	return e.stalled
 }
 
-// Waiting reports whether a call is held up because there is no worker, or no server.
-func (e *Evaluator) Waiting() bool {
-	cause := e.Stalled()
-	return cause == ErrNoWorker || cause == ErrNoServer
-}
-
 // Evaluate implements [eval.Evaluator].
 func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
 	check.Length("a member", population.Dim(), e.Dim())

@@ -54,7 +54,7 @@ func TestServerRestartsInMidRun(t *testing.T) {
 	<-reached
 	succeed(t, server.Close())
 	close(stopped)
-	await(t, "the run to miss its server", e.Waiting)
+	await(t, "the run to miss its server", func() bool { return errors.Is(e.Stalled(), ErrNoServer) })
 	listen(t, hostPort(link), Link{})
 	serve(t, link, WorkerOptions{}) // It needs the data to be put back.
 	run.Wait()
@@ -81,7 +81,7 @@ func TestLostObjectsArePutBack(t *testing.T) {
 	problem := load(t, "mlp-tiny")
 	e := open(t, problem, link)
 	done := begin(t.Context(), e, gaussian(problem, 2, 1))
-	await(t, "the run to miss a worker", e.Waiting)
+	await(t, "the run to miss a worker", func() bool { return errors.Is(e.Stalled(), ErrNoWorker) })
 	succeed(t, s.js.DeleteKeyValue(t.Context(), bucketName(e.run)))
 	serve(t, link, WorkerOptions{})
 	succeed(t, <-done)
@@ -127,10 +127,10 @@ func TestDeadWorker(t *testing.T) {
 	done := begin(t.Context(), e, gaussian(problem, 4, 1))
 	take(t, consumer)
 	s.conn.Close()
-	await(t, "the run to miss a worker", e.Waiting)
+	await(t, "the run to miss a worker", func() bool { return errors.Is(e.Stalled(), ErrNoWorker) })
 	serve(t, link, WorkerOptions{})
 	succeed(t, <-done)
-	if e.Waiting() {
+	if e.Stalled() != nil {
 		t.Error("the run still says that it waits")
 	}
 }
@@ -143,7 +143,7 @@ func TestLongTaskIsDoneOnce(t *testing.T) {
 	slow := hooked(func(ctx context.Context) error {
 		tasks.Add(1)
 		err := pause(ctx, ackWait+2*heartbeat)
-		if e.Waiting() {
+		if e.Stalled() != nil {
 			t.Error("the run says that it has no worker")
 		}
 		return err

@@ -127,7 +127,7 @@ func (c *benchCommand) problem(model run.Model, samples int) (*eval.Problem, err
 		}
 		return task.Train, nil
 	}
-	_, err := eval.WorkspaceBytes(model.Model) // which refuses a model before its data is made
+	_, err := eval.SizePool(model.Model, 1, 0) // which refuses a model before its data is made
 	var data *dataset.Set
 	if err == nil {
 		data, err = bench.RandomData(model.Model, samples, c.Seed)
@@ -143,7 +143,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	if err != nil {
 		return benchReport{}, err
 	}
-	workspace, err := eval.WorkspaceBytes(problem.Model())
+	size, err := eval.SizePool(problem.Model(), 1, 0)
 	if err != nil {
 		return benchReport{}, err
 	}
@@ -174,7 +174,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	}
 	simulator, _ := model.Simulator()
 	return benchReport{
-		Model: model.Name, Parameters: model.Len(), Samples: problem.Data().Len(), Steps: simulator.Steps, Kernels: kernels, WorkspaceBytes: workspace,
+		Model: model.Name, Parameters: model.Len(), Samples: problem.Data().Len(), Steps: simulator.Steps, Kernels: kernels, WorkspaceBytes: size.WorkspaceBytes,
 		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
 		Pool: poolReport{
 			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),

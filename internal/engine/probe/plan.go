@@ -47,9 +47,10 @@ type part struct {
 
 type port struct{ row, size int }
 
-// New plans the estimates for a graph with one loss. Frozen may be empty.
+// New plans for labels of that many values each; see [plan.WithLoss]. Frozen may be empty.
 // Passes, if not zero, is about how many an estimate makes.
-func New(g graph.Graph, frozen []bool, passes int) (*Plan, error) {
+func New(model graph.Source, labels int, frozen []bool, passes int) (*Plan, error) {
+	g := graph.Of(model).ForLabels(labels)
 	graphs, err := rewrite.Perturb(g, frozen)
 	if err != nil {
 		return nil, err
