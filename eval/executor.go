@@ -12,7 +12,7 @@ import (
 // An executor runs one problem's program on a team, for any population. It chooses how to share out the work,
 // which changes no bit. Its caller checks the arguments, and reserves the crew.
 type executor struct {
-	team
+	*team
 	problem *Problem
 	source  source
 	budget  *budget // from which a job may take memory, to gain speed
@@ -56,7 +56,7 @@ func (s *storedSamples) gather(_ context.Context, list []int) (*samples, error) 
 	return s.chosen.choose(s.all, list), array.Guard(s.chosen.tile)
 }
 
-func newExecutor(t team, problem *Problem, from source, left *budget) *executor {
+func newExecutor(t *team, problem *Problem, from source, left *budget) *executor {
 	e := &executor{team: t, problem: problem, source: from, budget: left, workers: make([]worker, t.size)}
 	e.byOutput.team = t
 	for i := range e.workers {

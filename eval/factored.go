@@ -21,7 +21,7 @@ type factored struct {
 }
 
 // newFactored returns nil if no layer gets factors. The noise is by the offset of a tensor.
-func newFactored(t team, problem *Problem, rank int, noise map[int]rewrite.Noise) (*factored, error) {
+func newFactored(t *team, problem *Problem, rank int, noise map[int]rewrite.Noise) (*factored, error) {
 	graphs, ok := rewrite.Factorize(problem.graph, rank, noise)
 	if !ok {
 		return nil, nil
@@ -90,7 +90,7 @@ func (b *factoredBlock) fill(w *worker, dst []float32, i int, spans []plan.Span)
 // A factorizer keeps the factored form of a problem while populations have the same kind of noise. Which layers get
 // factors depends on the model and the population alone, since it decides the bits.
 type factorizer struct {
-	team    team
+	team    *team
 	problem *Problem
 	tensors []*graph.Node // the graph's Parameters; nil until the first population
 

@@ -42,7 +42,7 @@ type front struct {
 	rows             []float32 // the features' inputs
 }
 
-func newFront(t team, program *cpu.Program, all *samples, params []float32) *front {
+func newFront(t *team, program *cpu.Program, all *samples, params []float32) *front {
 	f := &front{program: program, all: all, params: params, job: outputJob{team: t}}
 	for range t.size {
 		f.job.arenas = append(f.job.arenas, program.NewArena())

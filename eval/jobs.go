@@ -115,7 +115,7 @@ func (j *itemJob) Do(worker, i int) error {
 
 // outputJob gives each worker a part of the samples, and keeps a program's outputs for one vector.
 type outputJob struct {
-	team
+	*team
 	arenas []*cpu.Arena // by worker
 
 	dst, params []float32

@@ -14,7 +14,7 @@ import (
 // A call allocates nothing, unless its batch is larger than any before it. The first call with a
 // very small batch may also reserve memory, to gain speed: see docs/memory.md.
 type Pool struct {
-	team
+	*team
 	problem *Problem
 
 	// Only a goroutine that has reserved the crew may use these.
@@ -46,7 +46,7 @@ func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
 	return newPool(newTeam(size.Workers), problem, left), nil
 }
 
-func newPool(t team, problem *Problem, left budget) *Pool {
+func newPool(t *team, problem *Problem, left budget) *Pool {
 	p := &Pool{team: t, problem: problem, budget: left}
 	p.executor = newExecutor(t, problem, &storedSamples{all: &problem.all}, &p.budget)
 	p.factorizer = factorizer{team: t, problem: problem}

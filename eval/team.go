@@ -21,14 +21,14 @@ type team struct {
 	crew *crew.Crew
 	size int
 
-	// The crew's methods, which are bound once, since binding allocates.
+	// The crew's methods. Binding one allocates, so that is done once. Tests wrap runJob to see which jobs run.
 	runJob func(ctx context.Context, job crew.Job, items, workers int) error
 	failed func() bool
 }
 
-func newTeam(size int) team {
+func newTeam(size int) *team {
 	c := crew.New(size)
-	return team{crew: c, size: size, runJob: c.Run, failed: c.Failed}
+	return &team{crew: c, size: size, runJob: c.Run, failed: c.Failed}
 }
 
 // workersFor returns how many workers repay their waking, for work of so many nanoseconds.

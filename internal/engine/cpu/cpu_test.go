@@ -87,6 +87,28 @@ func TestCasesMatchPyTorchOnEverySet(t *testing.T) {
 	})
 }
 
+func TestValuesKeepTheirRoomOnEverySet(t *testing.T) {
+	verify := func(t *testing.T, c cases.Case) {
+		model := cases.Must(c.Model.WithData(c.Data.Inputs().Shape[1:]))(t)
+		p := plan.WithLoss(model, c.Data.Labels().Width())
+		for _, set := range sets {
+			g := cases.Must(Measure(p, set))(t)
+			var sizes []int
+			for _, l := range g.values {
+				sizes = append(sizes, l.size*g.vectors)
+			}
+			if g.piece > 0 { // A streamed input has room for one piece.
+				sizes[0] = streamPositions * g.piece * set.Lanes
+			}
+			if err := p.VerifyPlacement(sizes, g.offsets, g.size); err != nil {
+				t.Errorf("%s: %v", set.Name, err)
+			}
+		}
+	}
+	cases.Each(t, verify)
+	cases.EachSimulator(t, verify)
+}
+
 func TestNothingIsTouchedOutsideTheBuffers(t *testing.T) {
 	cases.Each(t, func(t *testing.T, c cases.Case) {
 		p := plan.WithLoss(c.Model, c.Data.Labels().Width())

@@ -1,14 +1,13 @@
 package plan
 
 import (
-	"math/rand/v2"
+	"path"
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
-
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
-	"github.com/nograd-go/nograd/internal/testkit/naive"
+	"github.com/nograd-go/nograd/internal/testkit/golden"
 )
 
 func TestFusesAndSkips(t *testing.T) {
@@ -31,19 +30,25 @@ func TestFusesAndSkips(t *testing.T) {
 	}
 }
 
-func TestLiveValuesNeverOverlap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		p := New(naive.Model(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))))
-		sizes := rapid.SliceOfN(rapid.IntRange(1, 9), len(p.Values), len(p.Values)).Draw(t, "sizes")
-		offsets, total := p.Place(sizes, p.LastReaders())
-		for a, last := range p.LastReaders() {
-			for b := a + 1; b < len(sizes) && p.Values[b].Step <= last; b++ {
-				if offsets[a] < offsets[b]+sizes[b] && offsets[b] < offsets[a]+sizes[a] || offsets[b]+sizes[b] > total {
-					t.Fatalf("values %d and %d lie at %v of %d", a, b, offsets, total)
-				}
-			}
-		}
-	})
+func TestGoldenPlans(t *testing.T) {
+	for _, name := range []string{
+		"mlp-tiny", "cnn-small", "residual", "attention", "tied-weights", "loss-sharpe", "diagonal-tall",
+		"../simulators/pendulum",
+	} {
+		c := cases.Load(t, name)
+		golden.Check(t, path.Base(name), Of(graphOf(t, c)).String())
+	}
+}
+
+func TestGoldenPairedPlans(t *testing.T) {
+	g := graphOf(t, cases.Load(t, "mlp-tiny"))
+	golden.Check(t, "mlp-tiny-paired", Paired(g, false).String()+"\n"+Paired(g, true).String())
+}
+
+// graphOf returns the graph of a case's model for its data.
+func graphOf(t *testing.T, c cases.Case) graph.Graph {
+	model := cases.Must(c.Model.WithData(c.Data.Inputs().Shape[1:]))(t)
+	return graph.Of(model).ForLabels(c.Data.Labels().Width())
 }
 
 func TestRoomIsReused(t *testing.T) {
