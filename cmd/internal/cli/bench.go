@@ -161,7 +161,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	var one bench.Measurement
 	kernels, workers := kernel.Must().Name, workersOf(evaluator)
 	if card, ok := evaluator.(*gpu.Evaluator); ok {
-		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
+		kernels, workers, size.WorkspaceBytes, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(int(c.Population), membersOnACard)
 		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {
 			return benchReport{}, err
 		}
