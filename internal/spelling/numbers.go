@@ -2,23 +2,24 @@ package spelling
 
 import (
 	"fmt"
+	"math/big"
 	"strconv"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Count spells a number that is not negative, with commas between the thousands.
 func Count[N int | int64 | uint64](n N) string {
-	s := strconv.FormatUint(uint64(n), 10)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
+	return humanize.BigComma(new(big.Int).SetUint64(uint64(n)))
 }
 
-// Size spells a number of bytes to three digits.
+// Size spells a number of bytes to three digits. It may be far beyond any integer type.
 func Size(bytes float64) string {
-	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"}
-	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
-		bytes /= 1000
+	// Rounding comes first, since it may carry into the next prefix. Whatever FormatFloat writes can be parsed.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(bytes, 'g', 3, 64), 64)
+	value, prefix := humanize.ComputeSI(rounded)
+	if prefix == "" {
+		return fmt.Sprintf("%.3g bytes", value)
 	}
-	return fmt.Sprintf("%.3g %s", bytes, units[0])
+	return fmt.Sprintf("%.3g %sB", value, prefix)
 }

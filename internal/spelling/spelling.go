@@ -1,7 +1,11 @@
 // Package spelling matches what a user has typed to a list of names, and spells text and numbers for messages.
 package spelling
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hbollon/go-edlib"
+)
 
 // maxBytes bounds the work on a word that is too long to be a name.
 const maxBytes = 256
@@ -20,7 +24,8 @@ func Nearest(word string, names []string) (best string, ok bool) {
 	word = Fold(word)
 	least := max(1, len(word)/3) + 1
 	for _, name := range names {
-		if d := editDistance(word, Fold(name)); d < least {
+		// Unlike Levenshtein's, this distance counts a swap of neighbours once, so "rleu" is nearer "relu" than "elu".
+		if d := edlib.OSADamerauLevenshteinDistance(word, Fold(name)); d < least {
 			best, least = name, d
 		}
 	}
@@ -33,26 +38,4 @@ func Nearest(word string, names []string) (best string, ok bool) {
 		}
 	}
 	return best, best != ""
-}
-
-// editDistance is the optimal string alignment distance. Unlike Levenshtein's
-// it counts a swap of neighbours once, so "rleu" is nearer "relu" than "elu".
-func editDistance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }
