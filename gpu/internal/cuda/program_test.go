@@ -10,7 +10,9 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/naive"
@@ -39,6 +41,24 @@ func TestIdenticalStepsShareAKernel(t *testing.T) {
 	}
 	if n := strings.Count(g.Source(), "__global__"); n != 3 {
 		t.Errorf("the source has %d kernels", n)
+	}
+}
+
+func TestFrozenStepsAreShared(t *testing.T) {
+	c := cases.Load(t, "cnn-small")
+	// The steps load the image, take three layers, load the label, and compute the loss in two.
+	for layer, want := range map[string][]int{"conv1": {0, 1, 4}, "conv2": {0, 4}} {
+		p := plan.Of(rewrite.Freeze(graph.Of(c.Model).ForLabels(0), cases.Must(c.Model.Mask(layer))(t)))
+		g := New(p, c.Data.Inputs(), c.Data.Labels())
+		var shared []int
+		for i := range p.Steps {
+			if g.Shares(&p.Steps[i]) {
+				shared = append(shared, i)
+			}
+		}
+		if !slices.Equal(shared, want) {
+			t.Errorf("with %s frozen, steps %v are shared, want %v, in\n%v", layer, shared, want, p)
+		}
 	}
 }
 
