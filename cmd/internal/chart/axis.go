@@ -2,8 +2,10 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
+	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 )
 
@@ -64,10 +66,7 @@ func newAxis(e extent, from, to vg.Length, linear bool) axis {
 	low, high := math.Log10(e.low), math.Log10(e.high)
 	pad := min(1, room*(high-low))
 	a := axis{extent: extent{math.Pow(10, low-pad), math.Pow(10, high+pad)}, from: from, to: to, logarithmic: true}
-	for _, power := range multiples(max(1, roundStep(high-low)), extent{low - pad, high + pad}) {
-		v := math.Pow10(int(power))
-		a.ticks = append(a.ticks, tick{v, strconv.FormatFloat(v, 'g', 5, 64)})
-	}
+	a.ticks = logTicks(a.extent)
 	return a
 }
 
@@ -78,27 +77,33 @@ func linearAxis(e extent, from, to vg.Length) axis {
 	} else if e.high-e.low < 1e-4*size {
 		e = extent{e.low - 0.01*size, e.high + 0.01*size}
 	}
-	a := axis{extent: e, from: from, to: to}
-	for _, v := range multiples(roundStep(e.high-e.low), e) {
-		a.ticks = append(a.ticks, tick{v, strconv.FormatFloat(v, 'g', 6, 64)})
-	}
-	return a
+	return axis{extent: e, from: from, to: to, ticks: linearTicks(e)}
 }
 
-// roundStep returns 1, 2 or 5 times a power of ten that divides a span into three to eight parts.
-func roundStep(span float64) float64 {
-	power := math.Pow10(int(math.Floor(math.Log10(span / 8))))
-	for _, factor := range []float64{1, 2, 5} {
-		if 8*factor*power >= span {
-			return factor * power
+// linearTicks returns ticks at round values. gonum's search for those suits only numbers of an ordinary size,
+// so it gets the extent in units of a power of ten.
+func linearTicks(e extent) (ticks []tick) {
+	unit := math.Pow10(int(math.Floor(math.Log10(e.high - e.low))))
+	for _, t := range (plot.DefaultTicks{}).Ticks(e.low/unit, e.high/unit) {
+		if !t.IsMinor() {
+			ticks = append(ticks, newTick(t.Value*unit))
 		}
 	}
-	return 10 * power
+	return ticks
 }
 
-func multiples(step float64, e extent) (values []float64) {
-	for k := int(math.Ceil(e.low / step)); k <= int(math.Floor(e.high/step)); k++ {
-		values = append(values, float64(k)*step)
+// logTicks returns ticks at powers of ten: all within the extent, or as many as have room.
+func logTicks(e extent) (ticks []tick) {
+	const most = 8
+	powers := slices.DeleteFunc((plot.LogTicks{}).Ticks(e.low, e.high), func(t plot.Tick) bool {
+		return t.IsMinor() || t.Value < e.low || t.Value > e.high
+	})
+	stride := (len(powers) + most - 1) / most
+	for i := 0; i < len(powers); i += stride {
+		ticks = append(ticks, newTick(powers[i].Value))
 	}
-	return values
+	return ticks
 }
+
+// newTick has a label of its own, since gonum's may have too few digits to tell neighbours apart.
+func newTick(value float64) tick { return tick{value, strconv.FormatFloat(value, 'g', 6, 64)} }
