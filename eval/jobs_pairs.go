@@ -18,7 +18,8 @@ type pairJob struct {
 	*executor
 	whole []plan.Span // A tile has no room in which frozen parameters would stay.
 
-	// By the vectors of samples that each member has to itself; at 0, members share vectors. Nil until it is first considered.
+	// By the packs of samples that each member has to itself; at 0, members share packs.
+	// Each is nil until it is first considered.
 	pairings [5]*pairing
 
 	// For the latest numbers of members and samples.
@@ -64,7 +65,8 @@ func (j *pairJob) suits(members, samples int) bool {
 	}
 	if j.decided != [2]int{members, samples} {
 		j.decided = [2]int{members, samples}
-		j.arrangement = arrangement{cost: float64(ceilDiv(members, j.workersFor(plain.Cost(samples)*members))) * plain.TileCost(samples)}
+		rounds := ceilDiv(members, j.workersFor(plain.Cost(samples)*members))
+		j.arrangement = arrangement{cost: float64(rounds) * plain.TileCost(samples)}
 		j.consider(0, samples, members)
 		j.consider(span, span*plain.Lanes(), members)
 		if j.pairing != nil && !j.reserve() {
@@ -79,7 +81,8 @@ func (j *pairJob) consider(span, period, members int) {
 	if j.pairings[span] == nil {
 		j.pairings[span] = new(pairing)
 		if steps := plan.Paired(j.problem.graph, span > 0); steps != nil {
-			j.pairings[span].program, _ = cpu.MeasurePaired(steps, j.problem.set, span) // It may be past a limit that members alone are within.
+			// The program may be past a limit that members alone are within. Then there is none.
+			j.pairings[span].program, _ = cpu.MeasurePaired(steps, j.problem.set, span)
 		}
 	}
 	program := j.pairings[span].program

@@ -40,7 +40,7 @@ type scenario struct {
 	frozen                     string // a layer's name
 
 	// The budget, in multiples of what the workers take. Zero is none.
-	workerSets int64
+	budget int64
 }
 
 var scenarios = []scenario{
@@ -50,17 +50,17 @@ var scenarios = []scenario{
 	{name: "one vector with too little work to share", model: tinyNet, samples: 64, members: 1},
 
 	{name: "a small net on one sample", model: tinyNet, samples: 64, batch: 1, members: 64},
-	{name: "the same, with no memory to spare", model: tinyNet, samples: 64, batch: 1, members: 64, workerSets: 1},
+	{name: "the same, with no memory to spare", model: tinyNet, samples: 64, batch: 1, members: 64, budget: 1},
 	{name: "a policy on one episode", model: policy, samples: 1, members: 64},
 	{name: "a policy on 16 episodes", model: policy, samples: 16, members: 64},
 
 	{name: "mirrored pairs on a small batch", model: wideNet, samples: 64, batch: 16, members: 16, mirrored: true},
-	{name: "the same, with no memory to spare", model: wideNet, samples: 64, batch: 16, members: 16, mirrored: true, workerSets: 1},
+	{name: "the same, with no memory to spare", model: wideNet, samples: 64, batch: 16, members: 16, mirrored: true, budget: 1},
 
 	{name: "a frozen first layer", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense1"},
 	{name: "the same, mirrored", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense1", mirrored: true},
-	{name: "with no room for all features", model: wideNet, samples: 4096, batch: 32, members: 16, frozen: "dense1", workerSets: 4},
-	{name: "with no room for more workspaces", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense1", workerSets: 1},
+	{name: "with no room for all features", model: wideNet, samples: 4096, batch: 32, members: 16, frozen: "dense1", budget: 4},
+	{name: "with no room for more workspaces", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense1", budget: 1},
 	{name: "a small frozen net on one sample", model: tinyNet, samples: 64, batch: 1, members: 64, frozen: "dense1"},
 	{name: "a frozen last layer", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense2"},
 
@@ -116,13 +116,14 @@ func (s scenario) newPool(t *testing.T, set *kernel.Set) *Pool {
 		data = cases.Must(dataset.New(s.samples, x, y))(t)
 	}
 	problem := cases.Must(newProblem(model, data, set))(t)
-	pool := cases.Must(NewPoolWithin(problem, workers, s.workerSets*workers*problem.program.WorkerBytes()))(t)
+	pool := cases.Must(NewPoolWithin(problem, workers, s.budget*workers*problem.program.WorkerBytes()))(t)
 	t.Cleanup(func() { cases.Must(0, pool.Close())(t) })
 	return pool
 }
 
 func (s scenario) population(t *testing.T, model *flat.Model) (_ Population, frozen []bool) {
-	g := Gaussian{Mean: model.Init(1), Sigma: slices.Repeat([]float32{0.1}, model.Len()), Size: s.members, Mirrored: s.mirrored}
+	sigma := slices.Repeat([]float32{0.1}, model.Len())
+	g := Gaussian{Mean: model.Init(1), Sigma: sigma, Size: s.members, Mirrored: s.mirrored}
 	if s.bounded {
 		g.Lower, g.Upper = slices.Repeat([]float32{-9}, model.Len()), slices.Repeat([]float32{9}, model.Len())
 	}
@@ -143,7 +144,8 @@ func (s scenario) population(t *testing.T, model *flat.Model) (_ Population, fro
 // describe says what a job that is about to run will do.
 func describe(job crew.Job) string {
 	work := func(e *executor) string {
-		return fmt.Sprintf("%d multiply-adds, %d parameters drawn", plan.Of(e.problem.graph).MultiplyAdds(), spanned(e.problem.varying))
+		products, drawn := plan.Of(e.problem.graph).MultiplyAdds(), spanned(e.problem.varying)
+		return fmt.Sprintf("%d multiply-adds, %d parameters drawn", products, drawn)
 	}
 	switch j := job.(type) {
 	case *memberJob:
@@ -165,8 +167,8 @@ func describe(job crew.Job) string {
 }
 
 func TestAFrozenPoolHoldsTheBudgetUntilItIsClosed(t *testing.T) {
-	for sets, wantCache := range map[int64]bool{0: true, 4: false} {
-		s := scenario{model: wideNet, samples: 8192, batch: 3, members: 2, frozen: "dense1", workerSets: sets}
+	for times, wantCache := range map[int64]bool{0: true, 4: false} {
+		s := scenario{model: wideNet, samples: 8192, batch: 3, members: 2, frozen: "dense1", budget: times}
 		pool := s.newPool(t, kernel.Must())
 		population, frozen := s.population(t, pool.problem.model)
 		before := pool.budget
@@ -175,7 +177,7 @@ func TestAFrozenPoolHoldsTheBudgetUntilItIsClosed(t *testing.T) {
 			t.Errorf("the pool has kept %d bytes", pool.budget.spare)
 		}
 		if _, err := e.(Cacher).NewCache(); (err == nil) != wantCache {
-			t.Errorf("a budget of %d sets of workers: NewCache gives the error %v", sets, err)
+			t.Errorf("a budget of %d times the workers: NewCache gives the error %v", times, err)
 		}
 		got, want := make([]float64, s.members*s.batch), make([]float64, s.members*s.batch)
 		cases.Must(0, e.(Itemizer).SampleLosses(t.Context(), population, s.firstSamples(), got))(t)
@@ -189,7 +191,10 @@ func TestAFrozenPoolHoldsTheBudgetUntilItIsClosed(t *testing.T) {
 }
 
 func TestAFrozenPoolCanBeFrozenFurther(t *testing.T) {
-	const model = "input: [5]\nlayers: [{type: dense, out: 9, act: tanh}, {type: dense, out: 7, act: tanh}, {type: dense, out: 2}]\nloss: mse"
+	const model = `
+input: [5]
+layers: [{type: dense, out: 9, act: tanh}, {type: dense, out: 7, act: tanh}, {type: dense, out: 2}]
+loss: mse`
 	s := scenario{model: model, samples: 40, members: 3, frozen: "dense2"}
 	pool := s.newPool(t, kernel.Must())
 	population, second := s.population(t, pool.problem.model)

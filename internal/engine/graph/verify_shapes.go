@@ -160,7 +160,7 @@ func (n *Node) diagonalsShape() ([]int, error) {
 	inputs, outputs := x.Shape[len(x.Shape)-1], n.Shape[len(n.Shape)-1]
 	count := max(inputs, outputs)
 	if v.Size() != inputs*outputs || scores.Size() != count || n.Kept < 1 || n.Kept > count {
-		return nil, fmt.Errorf("it keeps %d of %d diagonals, with %d weights and %d scores", n.Kept, count, v.Size(), scores.Size())
+		return nil, fmt.Errorf("it keeps %d of %d diagonals, given %v and %v", n.Kept, count, v.Shape, scores.Shape)
 	}
 	return withLength(x.Shape, len(x.Shape)-1, outputs)
 }

@@ -11,8 +11,8 @@ import (
 // It follows the steps' reads and writes, and so does not rely on [Plan.LastReaders] and [Plan.Place].
 func (p *Plan) VerifyPlacement(sizes, offsets []int, total int) error {
 	for v := range p.Values {
-		if offsets[v] < 0 || offsets[v]+sizes[v] > total {
-			return fmt.Errorf("%v lies from %d to %d, outside an arena of %d", Space(v), offsets[v], offsets[v]+sizes[v], total)
+		if start, end := offsets[v], offsets[v]+sizes[v]; start < 0 || end > total {
+			return fmt.Errorf("%v lies from %d to %d, outside an arena of %d", Space(v), start, end, total)
 		}
 	}
 	a := modelArena{sizes: sizes, offsets: offsets, spoiler: slices.Repeat([]int{None}, len(p.Values))}

@@ -88,7 +88,8 @@ func (p *Plan) Layout() Layout {
 	for _, s := range p.sites {
 		site := Site{Program: s.export(), Units: s.Units, Passes: s.passes, Stride: s.stride, Indices: s.Indices}
 		if s.Layer != nil {
-			site.Moved, site.Step, site.Inverse, site.Values, site.Credit, site.Outputs = s.Pass.Moved, s.step, s.inverse, s.values, s.credit, s.Layer.Size()
+			site.Moved, site.Outputs = s.Pass.Moved, s.Layer.Size()
+			site.Step, site.Inverse, site.Values, site.Credit = s.step, s.inverse, s.values, s.credit
 			site.Shortcut, site.Product = s.exportShortcut(), s.exportProduct()
 		}
 		l.Sites = append(l.Sites, site)
@@ -104,7 +105,8 @@ func (s *site) exportShortcut() *Shortcut {
 	first := placeOf(c.Weight, 0)
 	exported := &Shortcut{
 		Changes: s.changes, Reached: s.outputs,
-		First: first, Across: placeOf(c.Weight, 1%c.Weight.Size()) - first, Down: placeOf(c.Weight, s.Units%c.Weight.Size()) - first,
+		First: first, Across: placeOf(c.Weight, 1%c.Weight.Size()) - first,
+		Down: placeOf(c.Weight, s.Units%c.Weight.Size()) - first,
 	}
 	for unit, outputs := range s.outputs {
 		shares := make([]int32, len(outputs))
@@ -120,7 +122,8 @@ func (s *site) exportShortcut() *Shortcut {
 
 func (s *site) exportProduct() Product {
 	p := Product{
-		Inputs: s.inputs, Channels: s.channels, Groups: s.groups, GroupInputs: s.Layer.Args[1].Shape[1], ChannelRows: s.channelRows, Placed: s.placed,
+		Inputs: s.inputs, Channels: s.channels, Groups: s.groups, GroupInputs: s.Layer.Args[1].Shape[1],
+		ChannelRows: s.channelRows, Placed: s.placed,
 		Sources: s.sources, Taps: s.taps, Positions: s.positions, Weight: tensorAt(s.Weight), Bias: tensorAt(s.Bias),
 	}
 	if p.Lookup = s.Layer.Op == graph.Lookup; p.Lookup {

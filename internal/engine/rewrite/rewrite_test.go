@@ -51,7 +51,7 @@ func noiseFrom(g graph.Graph, first int) map[int]Noise {
 // A report is the text of a golden file.
 type report struct{ strings.Builder }
 
-func (r *report) add(heading string, body any) { fmt.Fprintf(r, "# %s\n%v\n", heading, body) }
+func (r *report) add(heading string, body any) { fmt.Fprintf(&r.Builder, "# %s\n%v\n", heading, body) }
 
 func (r *report) addSplit(t *testing.T, what string, s Split, ok bool) {
 	t.Helper()
