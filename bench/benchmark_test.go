@@ -71,7 +71,8 @@ func BenchmarkPool(b *testing.B) {
 			reportRate(b, w, w.Samples)
 		})
 		b.Run(w.Name+"/generation", func(b *testing.B) {
-			const members, samples = 128, 64
+			const members = 128
+			samples := min(64, w.Samples)
 			batch := make([]int, samples)
 			dataset.NewSampler(w.Samples).Draw(batch, 1)
 			benchmarkPool(b, w, gaussian(w.Model, members), batch)
