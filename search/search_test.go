@@ -291,9 +291,9 @@ func TestABatchFuncGetsMinibatches(t *testing.T) {
 	var calls, samples atomic.Int64
 	evaluator := conformance.Closing(t, cases.Must(eval.BatchFunc(2, 500, 2, func() (eval.Objective, error) {
 		return func(_ context.Context, params []float32, trial eval.Trial) (float64, error) {
-			if trial.Samples() != nil {
+			if trial.Samples != nil {
 				calls.Add(1)
-				samples.Add(int64(len(trial.Samples())))
+				samples.Add(int64(len(trial.Samples)))
 			}
 			return sphere(1)(params), nil
 		}, nil

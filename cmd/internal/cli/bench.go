@@ -131,7 +131,7 @@ func (c *benchCommand) problem(model run.Model, samples int) (*eval.Problem, err
 		}
 		return task.Train, nil
 	}
-	_, err := eval.WorkspaceBytes(model.Model) // which refuses a model before its data is made
+	_, err := eval.SizePool(model.Model, 1, 0) // which refuses a model before its data is made
 	var data *dataset.Set
 	if err == nil {
 		data, err = bench.RandomData(model.Model, samples, c.source.Seed)
@@ -147,7 +147,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	if err != nil {
 		return benchReport{}, err
 	}
-	workspace, err := eval.WorkspaceBytes(problem.Model())
+	size, err := eval.SizePool(problem.Model(), 1, 0)
 	if err != nil {
 		return benchReport{}, err
 	}
@@ -165,7 +165,8 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	var one bench.Measurement
 	kernels, workers := kernel.Must().Name, workersOf(evaluator)
 	if card, ok := evaluator.(*gpu.Evaluator); ok {
-		kernels, workers, workspace, population.Size = "cuda ("+card.Name()+")", 1, card.Bytes(), cmp.Or(c.size.Population, membersOnACard)
+		kernels, workers, size.WorkspaceBytes = "cuda ("+card.Name()+")", 1, card.Bytes()
+		population.Size = cmp.Or(c.size.Population, membersOnACard)
 		if one, err = bench.MeasurePopulation(ctx, problem, card, eval.NewRows(1, len(params), params), c.Duration); err != nil {
 			return benchReport{}, err
 		}
@@ -178,7 +179,7 @@ func (c *benchCommand) measure(ctx context.Context, con *console, model run.Mode
 	}
 	simulator, _ := model.Simulator()
 	return benchReport{
-		Model: model.Name, Parameters: model.Len(), Samples: problem.Data().Len(), Steps: simulator.Steps, Kernels: kernels, WorkspaceBytes: workspace,
+		Model: model.Name, Parameters: model.Len(), Samples: problem.Data().Len(), Steps: simulator.Steps, Kernels: kernels, WorkspaceBytes: size.WorkspaceBytes,
 		Microseconds: float64(one.Time) / float64(time.Microsecond), GFLOPS: one.GFLOPS, Allocs: one.Allocs, Bytes: one.Bytes,
 		Pool: poolReport{
 			Workers: workers, Population: population.Size, EvalsPerSecond: float64(population.Size) / all.Time.Seconds(),

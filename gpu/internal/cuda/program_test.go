@@ -10,7 +10,9 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/naive"
@@ -18,13 +20,13 @@ import (
 
 func unlabelled(model *flat.Model) *Program {
 	size := model.Input().Size()
-	return New(plan.New(model), array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{}, nil)
+	return New(plan.New(model), array.Array{Shape: []int{1, size}, Floats: make([]float32, size)}, array.Array{})
 }
 
 func programOf(t *testing.T, c cases.Case) *Program {
 	problem := cases.Must(eval.NewProblem(c.Model, c.Data, flat.Loss{}))(t)
 	data := problem.Data()
-	return New(plan.WithLoss(problem.Model(), data.Labels().Width()), data.Inputs(), data.Labels(), nil)
+	return New(plan.WithLoss(problem.Model(), data.Labels().Width()), data.Inputs(), data.Labels())
 }
 
 func TestIdenticalStepsShareAKernel(t *testing.T) {
@@ -39,6 +41,24 @@ func TestIdenticalStepsShareAKernel(t *testing.T) {
 	}
 	if n := strings.Count(g.Source(), "__global__"); n != 3 {
 		t.Errorf("the source has %d kernels", n)
+	}
+}
+
+func TestFrozenStepsAreShared(t *testing.T) {
+	c := cases.Load(t, "cnn-small")
+	// The steps load the image, take three layers, load the label, and compute the loss in two.
+	for layer, want := range map[string][]int{"conv1": {0, 1, 4}, "conv2": {0, 4}} {
+		p := plan.Of(rewrite.Freeze(graph.Of(c.Model).ForLabels(0), cases.Must(c.Model.Mask(layer))(t)))
+		g := New(p, c.Data.Inputs(), c.Data.Labels())
+		var shared []int
+		for i := range p.Steps {
+			if g.Shares(&p.Steps[i]) {
+				shared = append(shared, i)
+			}
+		}
+		if !slices.Equal(shared, want) {
+			t.Errorf("with %s frozen, steps %v are shared, want %v, in\n%v", layer, shared, want, p)
+		}
 	}
 }
 
