@@ -2,10 +2,9 @@ package chart
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
-	"gonum.org/v1/plot"
+	"github.com/aclements/go-moremath/scale"
 	"gonum.org/v1/plot/vg"
 )
 
@@ -66,7 +65,9 @@ func newAxis(e extent, from, to vg.Length, linear bool) axis {
 	low, high := math.Log10(e.low), math.Log10(e.high)
 	pad := min(1, room*(high-low))
 	a := axis{extent: extent{math.Pow(10, low-pad), math.Pow(10, high+pad)}, from: from, to: to, logarithmic: true}
-	a.ticks = logTicks(a.extent)
+	for _, power := range roundValues(extent{low - pad, high + pad}, scale.TickOptions{Max: maxTicks, MaxLevel: maxWholeLevel}) {
+		a.ticks = append(a.ticks, newTick(math.Pow10(int(power))))
+	}
 	return a
 }
 
@@ -77,33 +78,23 @@ func linearAxis(e extent, from, to vg.Length) axis {
 	} else if e.high-e.low < 1e-4*size {
 		e = extent{e.low - 0.01*size, e.high + 0.01*size}
 	}
-	return axis{extent: e, from: from, to: to, ticks: linearTicks(e)}
-}
-
-// linearTicks returns ticks at round values. gonum's search for those suits only numbers of an ordinary size,
-// so it gets the extent in units of a power of ten.
-func linearTicks(e extent) (ticks []tick) {
-	unit := math.Pow10(int(math.Floor(math.Log10(e.high - e.low))))
-	for _, t := range (plot.DefaultTicks{}).Ticks(e.low/unit, e.high/unit) {
-		if !t.IsMinor() {
-			ticks = append(ticks, newTick(t.Value*unit))
-		}
+	a := axis{extent: e, from: from, to: to}
+	for _, v := range roundValues(e, scale.TickOptions{Max: maxTicks}) {
+		a.ticks = append(a.ticks, newTick(v))
 	}
-	return ticks
+	return a
 }
 
-// logTicks returns ticks at powers of ten: all within the extent, or as many as have room.
-func logTicks(e extent) (ticks []tick) {
-	const most = 8
-	powers := slices.DeleteFunc((plot.LogTicks{}).Ticks(e.low, e.high), func(t plot.Tick) bool {
-		return t.IsMinor() || t.Value < e.low || t.Value > e.high
-	})
-	stride := (len(powers) + most - 1) / most
-	for i := 0; i < len(powers); i += stride {
-		ticks = append(ticks, newTick(powers[i].Value))
-	}
-	return ticks
+const (
+	maxTicks = 10
+
+	// maxWholeLevel bounds the levels of ticks from 0, whose spacings are 1, 5, 10, 50 and so on.
+	maxWholeLevel = 10
+)
+
+func roundValues(e extent, o scale.TickOptions) []float64 {
+	major, _ := scale.Linear{Min: e.low, Max: e.high}.Ticks(o)
+	return major
 }
 
-// newTick has a label of its own, since gonum's may have too few digits to tell neighbours apart.
 func newTick(value float64) tick { return tick{value, strconv.FormatFloat(value, 'g', 6, 64)} }
