@@ -22,7 +22,7 @@ type kind struct {
 	parse                 func(text string) (float64, error)
 }
 
-// maxCount is exact in a float64, so a count may be written as one.
+// maxCount is the most that a count may be if it is written with an exponent, since that is read as a float64.
 const maxCount = min(1e15, math.MaxInt)
 
 var kinds = map[string]kind{
@@ -40,7 +40,9 @@ func parseFloat(text string) (float64, error) { return strconv.ParseFloat(text, 
 // parseCount reads 250000, 250_000 or 2.5e5.
 func parseCount(text string) (float64, error) {
 	v, err := parseFloat(text)
-	if v != math.Trunc(v) || v > maxCount {
+	if v != math.Trunc(v) {
+		return 0, strconv.ErrSyntax
+	} else if v > maxCount {
 		return 0, strconv.ErrRange
 	}
 	return v, err
@@ -131,6 +133,9 @@ func (o Option) inRange() bool {
 // IsSwitch reports whether the option is on or off, so that its flag needs no value.
 func (o Option) IsSwitch() bool { return o.value.Kind() == reflect.Bool }
 
+// IsText reports whether the option is one word, name or path.
+func (o Option) IsText() bool { return o.value.Kind() == reflect.String }
+
 // IsTime reports whether the option is a length of time.
 func (o Option) IsTime() bool { return o.value.Type() == reflect.TypeFor[time.Duration]() }
 
@@ -153,7 +158,7 @@ func (s Set) Parse(text string) error {
 		if err := o.parse(text); err != nil {
 			return err
 		}
-		if o.zeros != nil && o.value.IsZero() {
+		if o.zeros != nil && o.value.IsZero() && !o.IsSwitch() { // A switch that is off is as if it were left out.
 			*o.zeros = append(*o.zeros, o.Name)
 		}
 	}
@@ -196,13 +201,23 @@ func (o Option) parseInto(v reflect.Value, text string) error {
 		v.SetBool(on)
 		return nil
 	}
+	// A whole number may have more digits than a float64 holds.
+	k, _ := o.kind()
 	if exact, err := strconv.ParseUint(text, 10, 64); err == nil && v.CanUint() {
-		v.SetUint(exact) // A seed may have more digits than a float64.
+		v.SetUint(exact)
 		return nil
 	}
-	k, _ := o.kind()
+	if exact, err := strconv.ParseInt(text, 10, 64); err == nil && v.CanInt() && !o.IsTime() && !v.OverflowInt(exact) && k.holds(float64(exact)) {
+		v.SetInt(exact)
+		return nil
+	}
 	number, err := k.parse(text)
-	if err != nil || !k.holds(number) {
+	switch unlimited := o.tag.Get("within") == "" && o.tag.Get("is") == ""; {
+	case unlimited && errors.Is(err, strconv.ErrRange) && !v.CanFloat():
+		return fmt.Errorf("expected at most %g", float64(maxCount))
+	case unlimited && err == nil && number > k.most && v.CanFloat():
+		return fmt.Errorf("expected at most %.2g", k.most)
+	case err != nil || !k.holds(number):
 		return errors.New("expected " + o.expected())
 	}
 	v.Set(reflect.ValueOf(number).Convert(v.Type()))

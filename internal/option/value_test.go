@@ -29,7 +29,7 @@ type declared struct {
 func TestValuesAreRead(t *testing.T) {
 	for name, texts := range map[string]map[string]any{ // Nil stands for a refusal.
 		"Count": {
-			"1": int64(1), "156_250": int64(156250), "2.5e5": int64(250000), "010": int64(10),
+			"1": int64(1), "156_250": int64(156250), "2.5e5": int64(250000), "010": int64(10), "9223372036854775807": int64(math.MaxInt64),
 			"0": nil, "-3": nil, "1.5": nil, "1,000": nil, "NaN": nil, "Inf": nil, "1e30": nil, "": nil, "all": nil,
 		},
 		"Batch":  {"All": -1, "3": 3, "-1": nil},
@@ -45,9 +45,17 @@ func TestValuesAreRead(t *testing.T) {
 		for text, want := range texts {
 			o := Of(new(declared)).Only(name)
 			err := o.Parse(text)
-			if (err != nil) != (want == nil) || err == nil && (!reflect.DeepEqual(o[0].Value(), want) || len(o.Given()) == 0) {
+			if (err != nil) != (want == nil) || err == nil && (!reflect.DeepEqual(o[0].Value(), want) || (len(o.Given()) == 0) != (want == false)) {
 				t.Errorf("%s %q: got %v and the error %v, want %v", name, text, o[0].Value(), err, want)
 			}
+		}
+	}
+}
+
+func TestANumberThatIsTooLargeIsToldItsLimit(t *testing.T) {
+	for name, want := range map[string]string{"Count": "expected at most 1e+15", "Rate": "expected at most 3.4e+38"} {
+		if err := Of(new(declared)).Only(name).Parse("1e39"); err == nil || err.Error() != want {
+			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
 	}
 }

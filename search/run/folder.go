@@ -74,7 +74,7 @@ func (f *Folder) Losses() ([]float64, []int, error) {
 // Model reads the folder's copy of the model, which must not have changed.
 func (f *Folder) Model() (Model, error) {
 	if f.header.IsFunction() {
-		return Model{}, fmt.Errorf("%s: is the run of a function, so it has no model; only a program that passes the function again can resume it", f.dir)
+		return Model{}, fmt.Errorf("%s: is the run of a function, so it has no model and predicts nothing; to resume it, a program must pass the function again", f.dir)
 	}
 	model, err := LoadModel(f.File(ModelFile))
 	if err != nil {

@@ -80,11 +80,22 @@ func TestAFunctionsSearchHasAHistoryAndWarnings(t *testing.T) {
 	}
 }
 
+func TestARunNeedsDataOrAFunction(t *testing.T) {
+	_, err := New(t.TempDir(), &Task{}, Request{})
+	refused(t, err, "the task is empty")
+	_, err = New(t.TempDir(), &Task{Model: lineTask(t).Model}, Request{})
+	refused(t, err, "no data")
+}
+
 func TestOnlyLimitsAndOptionsChangeOnResuming(t *testing.T) {
 	task := lineTask(t)
 	f := searched(t, task)
 	_, err := f.Resume(task, Request{Search: search.Config{Sigma: 1}})
 	refused(t, err, "cannot resume with Sigma")
+	_, err = f.Resume(task, Request{Search: search.Config{Upper: []float32{1, 1}}})
+	refused(t, err, "cannot resume with other starts, bounds")
+	_, err = f.Resume(task, Request{Zeros: []string{"Tme"}})
+	refused(t, err, "cannot resume with Tme")
 	_, err = f.Resume(bowl(t, 2, nil), Request{})
 	refused(t, err, "not a function")
 	for _, test := range []struct {

@@ -62,6 +62,16 @@ func TestPosteriorsHaveTheirClosedForms(t *testing.T) {
 	}
 }
 
+func TestAPosteriorKeepsItsCallersPrior(t *testing.T) {
+	task, request := levelTask(t, "mse", []float32{0, 1}), Request{Kind: Sampling, Chains: ChainConfig{Posterior: true, Noise: 1}}
+	request.Chains.Centre, request.Chains.Scale = []float32{7}, []float32{1e-3}
+	// A request that has been resolved is as good as the original.
+	got := cases.Must(New(t.TempDir(), task, resolved(t, task, request)))(t).Request().Chains
+	if got.Centre[0] != 7 || got.Scale[0] != 1e-3 || got.PriorStd != 1 || got.Beta != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestChainsThatPredictDifferentlyAreDoubted(t *testing.T) {
 	task := levelTask(t, "{type: formula, code: 50 * (abs(out) - y)**2}", []float32{3, 3})
 	r := cases.Must(NewChains(t.TempDir(), task, [][]float32{{3}, {-3}}, ChainConfig{}, ChainOptions{}))(t)

@@ -67,7 +67,9 @@ type ChainConfig struct {
 	Noise     float64 `json:"noise,omitzero" group:"Target" within:"1e-12 1e15" help:"For a posterior: the deviation of a regression's noise (default: unknown, and inferred)."`
 	mcmc.Config
 
-	defaultPrior bool // of a resolved posterior
+	// Resolve notes what it has chosen for a posterior, so that its result is a valid request too.
+	defaultPrior bool
+	chosenBeta   float64
 }
 
 // options returns those of the request's kind.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -46,6 +47,9 @@ func (r Request) Resolve(t *Task) (Request, error) {
 // check refuses what is wrong whatever the method.
 func (r *Request) check(t *Task) error {
 	own := r.options()
+	if t == nil || t.Func == nil && t.Model.Model == nil {
+		return errors.New("the task is empty; expected a model or a function")
+	}
 	if r.Kind != Searching && r.Kind != Sampling {
 		return fmt.Errorf("the kind of run is %q; expected %s or %s", r.Kind, Searching, Sampling)
 	}
@@ -62,8 +66,8 @@ func (r *Request) check(t *Task) error {
 		return fmt.Errorf("the request is to %s, but has settings for another kind of run", r.Kind)
 	}
 	if t.Func != nil {
-		if given := own.Given().Only("Freeze", "Posterior", "Minibatch", "Workers", "Device", "Memory"); len(given) > 0 {
-			return option.Errorf("{" + given[0].Name + "} is for a model; a function has no layers or data, and runs where it is called")
+		if err := checkForFunction(own.Given()); err != nil {
+			return err
 		}
 		if r.Batch != 0 && t.Samples() == 0 {
 			return option.Errorf("the function has no samples; expected no {Batch}")
@@ -76,6 +80,14 @@ func (r *Request) check(t *Task) error {
 		return fmt.Errorf("the start has %d parameters; expected %d", len(r.Starts[i]), t.Dim())
 	}
 	return own.Check()
+}
+
+// checkForFunction refuses the options that only a model can follow.
+func checkForFunction(given option.Set) error {
+	if wrong := given.Only("Freeze", "Posterior", "Minibatch", "Workers", "Device", "Memory"); len(wrong) > 0 {
+		return option.Errorf("{" + wrong[0].Name + "} is for a model; a function has no layers or data, and runs where it is called")
+	}
+	return nil
 }
 
 // selectMethod sets the method's name, and reports whether that is the chosen one.
@@ -130,12 +142,16 @@ func (r *Request) resolveChains(t *Task) (err error) {
 	}
 	var choice mcmc.Config
 	if c.Posterior {
+		if c.Beta != 0 && c.Beta == c.chosenBeta {
+			c.Beta, c.LogLoss = 0, false
+		}
 		if err := advice.CheckPosterior(t.Model, c.Config, c.Noise); err != nil || t.Train == nil {
 			return err
 		}
 		choice, r.Steps = advice.Sampler(t, c.Frozen, r.Steps)
 		choice.Beta, c.LogLoss = advice.Temper(t, c.Noise)
-		choice.PriorStd, c.defaultPrior = 1, c.PriorStd == 0
+		choice.PriorStd, c.chosenBeta = 1, choice.Beta
+		c.defaultPrior = c.Centre == nil && c.Scale == nil && (c.PriorStd == 0 || c.defaultPrior && c.PriorStd == 1)
 	} else if c.Noise != 0 {
 		return option.Errorf("{Noise} is that of a posterior; expected {Posterior} too")
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/nograd-go/nograd/internal/option"
@@ -18,11 +19,9 @@ import (
 // replace the run's own from then on. Only the Limits, the Steps and the Options can change.
 func (f *Folder) Resume(task *Task, changes Request) (_ *Run, err error) {
 	r := &Run{dir: f.dir, task: task, request: Request{Kind: f.Kind()}}
-	changeable := r.request.options().For("resume")
 	given := option.Of(&changes).Given()
-	if fixed := given.Without(changeable.Names()...); len(fixed) > 0 {
-		return nil, option.Errorf("%s: is a run of %s, which cannot resume with {"+fixed[0].Name+"}; expected only {"+
-			strings.Join(changeable.Names(), "}, {")+"}", f.dir, f.Kind())
+	if err := f.checkChanges(changes); err != nil {
+		return nil, err
 	}
 	if task == nil {
 		r.task, err = f.Task(Files{})
@@ -40,6 +39,26 @@ func (f *Folder) Resume(task *Task, changes Request) (_ *Run, err error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// checkChanges refuses all that a resumed run could not follow.
+func (f *Folder) checkChanges(changes Request) error {
+	changeable, given := (&Request{Kind: f.Kind()}).options().For("resume").Names(), option.Of(&changes).Given()
+	expected := "expected only {" + strings.Join(changeable, "}, {") + "}"
+	for _, name := range slices.Concat(given.Names(), changes.Zeros) {
+		if !slices.Contains(changeable, name) {
+			return option.Errorf("%s: this run cannot resume with {"+name+"}; "+expected, f.dir)
+		}
+	}
+	switch {
+	case changes.Kind != "" && changes.Kind != f.Kind():
+		return fmt.Errorf("%s: the kind of run is %s; expected no change to %s", f.dir, f.Kind(), changes.Kind)
+	case changes.Starts != nil, !reflect.ValueOf(changes.Search).IsZero(), !reflect.ValueOf(changes.Chains).IsZero():
+		return option.Errorf("%s: this run cannot resume with other starts, bounds, scales or frozen parameters; "+expected, f.dir)
+	case f.header.IsFunction():
+		return checkForFunction(given)
+	}
+	return nil
 }
 
 // checkModel refuses a task of another model than the run's.

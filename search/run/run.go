@@ -69,6 +69,9 @@ func New(path string, task *Task, request Request) (*Run, error) {
 	if err := cmp.Or(CheckFolder(path), err); err != nil {
 		return nil, err
 	}
+	if task.Func == nil && task.Train == nil {
+		return nil, errors.New("the task has a model but no data; expected one from a Source or from NewTask")
+	}
 	r := &Run{request: resolved, task: task, dir: folder.Dir(filepath.Clean(path)), notes: request.surprises(task, &resolved)}
 	r.header = folder.Header{ID: rand.Text(), Kind: resolved.Kind, Origin: source.OriginOf(task)}
 	if resolved.Kind == Sampling {
@@ -226,7 +229,11 @@ func (r *Run) finished(h Hooks) (s Summary, ok bool) {
 // conclude adds the notes to the summary of a run that came to its end, or returns why its results are not worth having.
 func (r *Run) conclude(s Summary) (Summary, error) {
 	if s.Reason == search.OnlyNaN || s.Reason == search.Diverged {
-		return s, option.Errorf("%s: stopped after %s evaluations: %s; try a smaller {Sigma}, {LearningRate} or starting vector, or scale the data",
+		steps := "{Sigma}"
+		if r.request.Search.LearningRate != 0 {
+			steps += ", {LearningRate}"
+		}
+		return s, option.Errorf("%s: stopped after %s evaluations: %s; try a smaller "+steps+" or starting vector, or scale the data",
 			r.dir, spelling.Count(s.Evals), r.request.Explain(s.Reason))
 	}
 	if r.aimless {

@@ -5,6 +5,7 @@ import (
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
+// "go doc -all ./search/run/internal/source" lists the fields and methods of these types.
 type (
 	// A Model is a [flat.Model] with a Name for messages, usually its file. Its method Problem is
 	// [eval.NewProblem] with errors that name the model, and Doubts returns warnings of what is legal, but seldom meant.

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pathlib
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -140,6 +141,31 @@ def test_a_functions_run_survives_its_exception_and_any_executor(run, options, f
     for result in (resumed, shared, nograd.open_run(tmp_path), pickle.loads(pickle.dumps(resumed))):
         assert np.array_equal(getattr(result, field), want)
         assert result.model is None
+
+
+@pytest.mark.filterwarnings("ignore:judging by the loss")
+def test_a_wrappers_defaults_pass_through(line):
+    assert nograd.sample(np.linalg.norm, [1.0], posterior=False, minibatch=False, algo="demc", steps=10, warmup=10).draws.size
+    assert nograd.search(np.linalg.norm, [1.0, 2.0], evals=sys.maxsize, time=0.05).loss < 1
+    with pytest.raises(ValueError, match="`out` is false; expected text"):
+        nograd.search(line, out=False)
+    with pytest.raises(RuntimeError, match="^stopped after"):
+        nograd.search(lambda v: np.nan, [1.0])
+
+
+def test_a_functions_run_that_cannot_be_saved_says_so(tmp_path):
+    def vandal(v):
+        shutil.rmtree(tmp_path / "run")
+        raise KeyError
+
+    with pytest.warns(nograd.NogradWarning, match="was removed"), pytest.raises(KeyError):
+        nograd.search(vandal, [1.0], out=tmp_path / "run")
+
+
+def test_a_functions_run_resumes_with_no_device(tmp_path):
+    nograd.search(np.linalg.norm, [1.0], evals=50, out=tmp_path / "run")
+    with pytest.raises(ValueError, match="`workers` is for a model"):
+        nograd.resume(tmp_path / "run", np.linalg.norm, workers=3)
 
 
 def test_the_version_is_the_packages():

@@ -63,7 +63,11 @@ func parseJSON(namesakes option.Set, value json.RawMessage) error {
 		return errors.New("expected one value")
 	}
 	for _, item := range items {
-		if err := namesakes.Parse(asText(namesakes[0], item)); err != nil {
+		text, err := asText(namesakes[0], item)
+		if err == nil {
+			err = namesakes.Parse(text)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -71,24 +75,31 @@ func parseJSON(namesakes option.Set, value json.RawMessage) error {
 }
 
 // asText spells a JSON value as a flag's would be spelled.
-func asText(o option.Option, value json.RawMessage) string {
+func asText(o option.Option, value json.RawMessage) (string, error) {
 	var decoded any
 	_ = json.Unmarshal(value, &decoded) // What is left nil keeps its text, which the option refuses.
 	switch v := decoded.(type) {
 	case string:
-		return v
+		return v, nil
 	case bool:
-		return map[bool]string{true: "yes", false: "no"}[v]
-	case float64:
-		if o.IsTime() {
-			return fmt.Sprintf("%.9fs", v)
+		if o.IsText() && o.Placeholder() != "yes|no" {
+			return "", errNoText
 		}
-		if v == 0 {
-			return cmp.Or(o.ZeroWord(), "0")
+		return map[bool]string{true: "yes", false: "no"}[v], nil
+	case float64:
+		switch {
+		case o.IsText():
+			return "", errNoText
+		case o.IsTime():
+			return fmt.Sprintf("%.9fs", v), nil
+		case v == 0:
+			return cmp.Or(o.ZeroWord(), "0"), nil
 		}
 	}
-	return string(value)
+	return string(value), nil
 }
+
+var errNoText = errors.New("expected text")
 
 // array returns nil if there is none of that name.
 func (r *Request) array(name string) *Array {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/internal/option"
@@ -151,7 +152,13 @@ func (j *job) run(out string, l layout, start []float32, ready func(path string)
 		for _, note := range summary.Notes {
 			j.note(note)
 		}
-		return cmp.Or(err, j.offer(path, l, start))
+		err = cmp.Or(err, j.offer(path, l, start))
+		if err != nil && out == "" {
+			if cause, ok := strings.CutPrefix(spell(err), path+": "); ok {
+				return errors.New(cause) // The user knows nothing of a temporary folder.
+			}
+		}
+		return err
 	}), nil
 }
 

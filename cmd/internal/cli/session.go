@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/nograd-go/nograd/cmd/internal/chart"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
+	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run"
 )
 
@@ -80,10 +82,12 @@ func (s session) runAndReport(ctx context.Context, r *run.Run, path string) erro
 func (s session) method(r run.Request) string {
 	options := option.Of(&r.Search).Without("Seed")
 	if r.Kind == run.Sampling {
-		options = option.Of(&r).For(string(r.Kind)).Only("Algorithm", "Warmup", "Steps", "Thin")
+		methods := mcmc.Algorithms()
+		own := methods[slices.Index(methods.Names(), r.Chains.Algorithm)].Options
+		options = option.Of(&r).For(string(r.Kind)).Only(append([]string{"Algorithm", "Warmup", "Steps", "Thin"}, own...)...)
 	}
 	if s.chose {
-		return flagsOf(options) + ", chosen for this problem"
+		return flagsOf(options) + ", chosen where not given"
 	}
 	return flagsOf(options)
 }

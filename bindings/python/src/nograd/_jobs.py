@@ -12,6 +12,7 @@ from typing import Any
 from ._library import Floats, Handle, c, check
 
 _RUNNING, _ASKING, _DONE = range(3)
+_CANCELLED = 4  # a status
 
 
 class NogradWarning(UserWarning):
@@ -58,6 +59,15 @@ def _is_watched() -> bool:
     return "ipykernel" in sys.modules or sys.stderr is not None and sys.stderr.isatty()
 
 
+def _stop(job: Handle) -> None:
+    """Cancels a job, and warns if it fails to save its work."""
+    state, status = c_int(), c.cancel(job.number)
+    while not status and state.value != _DONE:
+        status = c.wait(job.number, 0.05, state)
+    if status not in (0, _CANCELLED):
+        warnings.warn(c.message().decode(errors="replace"), NogradWarning, stacklevel=5)
+
+
 def finish(job: Handle, answer: Callable[[Floats], Any] | None = None, progress: Reporter = False) -> None:
     """Returns once the job is done. After any exception it has stopped, and has saved what it can."""
     bar, state, due = _Bar(), c_int(), time.monotonic() + 0.5
@@ -74,7 +84,11 @@ def finish(job: Handle, answer: Callable[[Floats], Any] | None = None, progress:
                 report(Progress(p["share"], p["evals"], p["seconds"], math.nan if p["loss"] is None else p["loss"]))
                 due = time.monotonic() + 0.25
     except BaseException:
-        job.free()
+        try:
+            if state.value != _DONE:
+                _stop(job)
+        finally:
+            job.free()
         raise
     finally:
         bar.erase()

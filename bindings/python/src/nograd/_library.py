@@ -34,6 +34,7 @@ _TEXTS = ("message", "version")  # These take nothing, and return no status.
 _MAKES = [c_char_p, POINTER(_Array), c_int64, POINTER(c_uint64)]
 _SIGNATURES: dict[str, list[Any]] = {
     "free": [c_uint64],
+    "cancel": [c_uint64],
     "get": [c_uint64, POINTER(_Array), c_int64],
     "model": _MAKES,
     "strategy": _MAKES,

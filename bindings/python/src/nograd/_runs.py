@@ -26,6 +26,7 @@ class _Run:
     folder: pathlib.Path | None
     """The run's folder, if it has one that lasts."""
     _arrays: tuple[str, ...]
+    _of_function = False
 
     def __init__(self, job: Handle, model: Model | None, lasts: bool) -> None:
         fields = job.describe()
@@ -114,6 +115,8 @@ def _answerer(objective: Objective | None, vectorized: bool, executor: Executor 
         return None
     if not callable(objective):
         raise TypeError(f"the objective is a {type(objective).__name__}; expected a Problem, or a function of a vector")
+    if executor is not None and not hasattr(executor, "map"):
+        raise TypeError(f"`executor` is a {type(executor).__name__}; expected a concurrent.futures.Executor")
     if vectorized and executor is not None:
         raise ValueError("`executor` shares out single vectors; expected no `vectorized`")
     if vectorized:

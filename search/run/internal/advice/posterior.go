@@ -29,7 +29,9 @@ func CheckPosterior(model source.Model, c mcmc.Config, noise float64) error {
 		return option.Errorf("%s: an error rate or a reward is no likelihood, so there is no {Posterior}; set {Beta}, or use a loss such as cross-entropy", model.Name)
 	case loss.L1 != 0 || loss.L2 != 0:
 		return option.Errorf("%s: the loss has a penalty, which is no part of a likelihood; for {Posterior} leave it out, and set {PriorStd}", model.Name)
-	case c.Length > 1, c.Length == 0 && (c.Sigma != 0 || spelling.Fold(c.Algorithm) == "trajectory"):
+	case c.Length == 0 && c.Sigma != 0:
+		return option.Errorf("{Sigma} is for a trajectory, whose models are tied together, so they are no {Posterior}; leave it out")
+	case c.Length > 1, c.Length == 0 && spelling.Fold(c.Algorithm) == "trajectory":
 		return option.Errorf("a trajectory's models are tied together, so they are no {Posterior}; expected another {Algorithm}")
 	}
 	return nil
