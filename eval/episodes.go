@@ -30,7 +30,9 @@ func matchEpisodes(model *flat.Model, data *dataset.Set) (_ *flat.Model, _ *data
 			return nil, nil, err
 		}
 	}
-	model, err = model.WithData(rows.Shape[1:])
+	if model, err = model.WithData(rows.Shape[1:]); err == nil && data.HasGaps() {
+		model, err = model.WithGaps()
+	}
 	return model, data, err
 }
 

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -54,6 +55,8 @@ func newProblem(model *flat.Model, data *dataset.Set, set *kernel.Set) (_ *Probl
 	_, simulates := model.Simulator()
 	if simulates {
 		model, data, err = matchEpisodes(model, data)
+	} else if data.HasGaps() {
+		err = fmt.Errorf("%s: has gaps, which only a simulator can skip", data.Inputs().Name)
 	} else if err = data.CheckInput(model.Input()); err == nil && data.HasLabels() {
 		model, data, err = matchLabels(model, data)
 	}

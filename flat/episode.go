@@ -144,6 +144,9 @@ func (b *episodeBuilder) step() error {
 	if !b.assigns("loss") {
 		loss = b.Map(scalar.Neg, b.names["reward"])
 	}
+	if b.gaps {
+		loss = b.skipGaps(loss)
+	}
 	if loss = b.sum(loss); b.assigns("done") {
 		b.Alive = b.State("", b.Number(1))
 		b.Alive.Next = b.Own(b.Map(scalar.Where, b.sum(b.names["done"]), zero, b.Alive.Now), 0)

@@ -46,7 +46,6 @@ var spellings = map[string]string{
 	"classic Mac":    edit("\n", "\r"),
 	"UTF-16LE":       toUTF16("\ufeff# für\n"+clean, binary.LittleEndian),
 	"UTF-16BE":       toUTF16("\ufeff"+clean, binary.BigEndian),
-	"UTF-16, no BOM": toUTF16(clean, binary.LittleEndian),
 	"Latin-1":        "# f\xfcr \x96 2026\n" + clean,
 	"no-break space": edit(" ", "\u00a0"),
 	"capitals":       strings.ToUpper(clean),

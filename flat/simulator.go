@@ -34,6 +34,7 @@ type simulation struct {
 	outlines map[string]formula.Outline // by part
 	policy   *Model                     // nil without layers
 	data     Shape                      // of an episode's row; nil until it is known
+	gaps     bool                       // the data has some
 	locate   func(error) error          // gives an error its place in the file
 }
 
@@ -65,7 +66,7 @@ func (m *Model) withSimulator(s Simulator, locate func(error) error) (*Model, er
 	if changed.holder = graph.Hold(g); changed.ReadsData() {
 		return &changed, nil
 	}
-	return changed.bind(nil)
+	return changed.bind(nil, false)
 }
 
 func (s *simulation) check(m *Model) error {
@@ -169,13 +170,22 @@ func (m *Model) WithData(row Shape) (*Model, error) {
 			return nil, err
 		}
 	}
-	return m.bind(append(Shape{}, row...))
+	return m.bind(append(Shape{}, row...), m.simulation.gaps)
 }
 
-func (m *Model) bind(data Shape) (_ *Model, err error) {
+// WithGaps returns the model for data in which NaN stands for a value that was not observed. It follows
+// [Model.WithData]. eval.NewProblem calls this.
+func (m *Model) WithGaps() (*Model, error) {
+	if !m.ReadsData() || m.simulation.data == nil || m.simulation.gaps {
+		return m, nil
+	}
+	return m.bind(m.simulation.data, true)
+}
+
+func (m *Model) bind(data Shape, gaps bool) (_ *Model, err error) {
 	changed, g := *m, graph.Of(m)
 	changed.simulation = new(*m.simulation)
-	changed.simulation.data = data
+	changed.simulation.data, changed.simulation.gaps = data, gaps
 	if g.Episode, err = changed.simulation.episode(); err != nil {
 		return nil, m.simulation.locate(err)
 	}

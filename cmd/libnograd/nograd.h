@@ -30,7 +30,7 @@ const char *nograd_version(void);
 /* A model, a problem, a strategy or a job. Zero is none, and no number is used twice. */
 typedef uint64_t nograd_handle;
 
-/* Frees a handle. A job is first cancelled, and waited for. */
+/* Frees a handle. A job is first cancelled, and waited for. A problem's mapped files are released once no job or call uses them. */
 int nograd_free(nograd_handle handle);
 
 enum { NOGRAD_FLOAT32 = 1, NOGRAD_UINT8, NOGRAD_FLOAT64, NOGRAD_INT64, NOGRAD_TEXT };
@@ -46,8 +46,8 @@ typedef struct {
  * A number is a float64 with no axes. Text is UTF-8, and has no final zero. */
 int nograd_get(nograd_handle handle, nograd_array *field, int64_t bytes);
 
-/* These make a handle. Options are a JSON object, or NULL. Samples of float32 or uint8 are not copied: keep
- * them, unchanged, until the handle and its jobs are freed. All other arrays are copied. */
+/* These make a handle. Options are a JSON object, or NULL. Samples of float32 or uint8, and frames, are not copied:
+ * keep them, unchanged, until the handle and its jobs are freed. All other arrays are copied. */
 int nograd_model(const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 int nograd_problem(nograd_handle model, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 int nograd_strategy(const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);

@@ -16,7 +16,8 @@ type manifest struct {
 	Model  string  `json:"model"`
 	Arrays []table `json:"arrays"` // inputs and labels, as far as there are any
 
-	Episodes int `json:"episodes,omitzero"` // in place of inputs
+	Episodes int  `json:"episodes,omitzero"` // in place of inputs
+	Gaps     bool `json:"gaps,omitzero"`     // the inputs have some
 }
 
 type table struct {
@@ -39,7 +40,7 @@ func packProblem(p *eval.Problem) ([]blob, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, blobs := manifest{Model: string(text)}, make([]blob, 1)
+	m, blobs := manifest{Model: string(text), Gaps: p.Data().HasGaps()}, make([]blob, 1)
 	for i, a := range []dataset.Array{p.Data().Inputs(), p.Data().Labels()} {
 		if a.Width() == 0 {
 			m.Episodes += a.Len()
@@ -78,9 +79,14 @@ func unpackProblem(o object, fetch func(object) ([]byte, error)) (*eval.Problem,
 			arrays[i] = dataset.Array{Shape: t.Shape, Floats: floats(data)}
 		}
 	}
-	data, err := dataset.FromArrays(arrays[0], arrays[1])
-	if len(m.Arrays) == 0 {
+	var data *dataset.Set
+	switch {
+	case len(m.Arrays) == 0:
 		data, err = dataset.Episodes(m.Episodes)
+	case m.Gaps:
+		data, err = dataset.WithGaps(arrays[0])
+	default:
+		data, err = dataset.FromArrays(arrays[0], arrays[1])
 	}
 	if err != nil {
 		return nil, err

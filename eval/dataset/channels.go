@@ -26,7 +26,8 @@ func (s *Set) ChannelsFirst(input []int) (*Set, error) {
 	moved := reshape(s.inputs, s.Len(), slices.Concat([]int{channels}, positions))
 	moved.Bytes = transposeEach(moved.Bytes, array.Size(positions), channels)
 	moved.Floats = transposeEach(moved.Floats, array.Size(positions), channels)
-	return &Set{moved, s.labels}, nil
+	moved.Unrounded = transposeEach(moved.Unrounded, array.Size(positions), channels)
+	return &Set{moved, s.labels, s.gaps}, nil
 }
 
 func channelsLast(shape []int) []int { return slices.Concat(shape[1:], shape[:1]) }
@@ -36,7 +37,7 @@ func channelsSeemLast(a Array, shape []int) bool {
 }
 
 // transposeEach transposes matrices that lie end to end. It keeps nil.
-func transposeEach[T uint8 | float32](values []T, rows, columns int) []T {
+func transposeEach[T uint8 | float32 | float64](values []T, rows, columns int) []T {
 	if values == nil || rows == 1 || columns == 1 {
 		return values
 	}

@@ -54,11 +54,11 @@ func checkClassNumbers(labels Array, classes int) error {
 	for i := range array.Size(labels.Shape) {
 		v := float64(labels.At(i))
 		if v != math.Trunc(v) {
-			return fmt.Errorf("%s has label %v; expected a whole class number from 0 to %d", place(labels, i), labels.At(i), classes-1)
+			return fmt.Errorf("%s has label %v; expected a whole class number from 0 to %d", array.Place(labels, i), labels.At(i), classes-1)
 		}
 		if v < 0 || v >= float64(classes) {
 			return fmt.Errorf("%s has label %v; expected a class from 0 to %d%s",
-				place(labels, i), labels.At(i), classes-1, rangeHint(labels, classes))
+				array.Place(labels, i), labels.At(i), classes-1, rangeHint(labels, classes))
 		}
 	}
 	return nil
@@ -115,13 +115,13 @@ func checkProbabilities(labels Array) error {
 		for class := range classes {
 			at := first + class*positions
 			if labels.At(at) < 0 {
-				return fmt.Errorf("%s has the probability %v; expected 0 or more", place(labels, at), labels.At(at))
+				return fmt.Errorf("%s has the probability %v; expected 0 or more", array.Place(labels, at), labels.At(at))
 			}
 			sum += float64(labels.At(at))
 		}
 		if math.Abs(sum-1) > sumTolerance {
 			return fmt.Errorf("%s has probabilities that sum to %.4g; expected 1, or class numbers as labels",
-				place(reshape(labels, labels.Len(), labels.Shape[2:]), i), sum)
+				array.Place(reshape(labels, labels.Len(), labels.Shape[2:]), i), sum)
 		}
 	}
 	return nil

@@ -3,6 +3,8 @@ package dataset
 import (
 	"fmt"
 	"math"
+
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // A Scaling has a mean and a standard deviation for each value of a sample.
@@ -19,7 +21,7 @@ func (s *Set) Scaling() Scaling {
 	// Welford's method. The conversion keeps arm64 from fusing, so every machine gets the same bits.
 	for sample := range s.Len() {
 		for i := range width {
-			v := float64(s.inputs.At(sample*width + i))
+			v := array.Exact(s.inputs, sample*width+i)
 			step := v - c.Mean[i]
 			c.Mean[i] += step / float64(sample+1)
 			c.Std[i] += float64(step * (v - c.Mean[i]))
@@ -34,7 +36,7 @@ func (s *Set) Scaling() Scaling {
 }
 
 // Standardize returns a set with the inputs (x − mean) / std, and the same
-// labels. Test data needs the scaling of the training data, not its own.
+// labels. It rounds to float32 afterwards. Test data needs the scaling of the training data, not its own.
 func (s *Set) Standardize(c Scaling) (*Set, error) {
 	width := s.inputs.Width()
 	if len(c.Mean) != width || len(c.Std) != width {
@@ -44,11 +46,11 @@ func (s *Set) Standardize(c Scaling) (*Set, error) {
 	scaled := Array{Name: s.inputs.Name, Shape: s.inputs.Shape, Floats: make([]float32, s.Len()*width)}
 	for first := 0; first < len(scaled.Floats); first += width {
 		for i := range width {
-			scaled.Floats[first+i] = float32((float64(s.inputs.At(first+i)) - c.Mean[i]) / c.Std[i])
+			scaled.Floats[first+i] = float32((array.Exact(s.inputs, first+i) - c.Mean[i]) / c.Std[i])
 		}
 	}
 	if i := firstNonFinite(scaled.Floats); i >= 0 {
-		return nil, fmt.Errorf("%s has %v, which standardizes to %v; expected finite numbers", place(scaled, i), s.inputs.At(i), scaled.Floats[i])
+		return nil, fmt.Errorf("%s has %v, which standardizes to %v; expected finite numbers", array.Place(scaled, i), s.inputs.At(i), scaled.Floats[i])
 	}
-	return &Set{scaled, s.labels}, nil
+	return &Set{inputs: scaled, labels: s.labels}, nil
 }

@@ -16,17 +16,22 @@ import (
 //		Shape  []int
 //		Floats []float32 // exactly one of Floats and Bytes is set
 //		Bytes  []uint8
+//
+//		// Unrounded is nil, or Floats before they were rounded. It is kept for numbers that lie far
+//		// from zero for their range, such as Unix times, so that Standardize can centre them first.
+//		Unrounded []float64
 //	}
 //
 // Its method Len returns the number of samples, Width the number of values in
 // each, At one value by its flat index, and Float32s all of them.
 type Array = array.Array
 
-// A Set is one or more samples, all of whose values are finite. It never
+// A Set is one or more samples, all of whose values are finite, unless it was made [WithGaps]. It never
 // changes, so goroutines may share it. Callers must not modify the slices that
 // it was made from or that it returns.
 type Set struct {
 	inputs, labels Array
+	gaps           bool
 }
 
 // Load reads a set from .npy or IDX files, plain or gzipped, or from arrays
@@ -37,20 +42,9 @@ type Set struct {
 // order, is mapped and not copied, so it may be larger than memory. It stays
 // mapped until the process ends, and must not be overwritten before then.
 func Load(inputsPath, labelsPath string) (*Set, error) {
-	var inputs, labels Array
-	var err error
-	if array.KindOf(inputsPath) == array.CIFAR {
-		inputs, labels, err = array.ReadCIFAR(inputsPath)
-	} else {
-		inputs, err = array.Map(inputsPath)
-	}
+	inputs, labels, err := array.MapLabelled(inputsPath, labelsPath)
 	if err != nil {
 		return nil, err
-	}
-	if labelsPath != "" {
-		if labels, err = array.Map(labelsPath); err != nil {
-			return nil, err
-		}
 	}
 	return FromArrays(inputs, labels)
 }
@@ -58,21 +52,31 @@ func Load(inputsPath, labelsPath string) (*Set, error) {
 // FromArrays returns a set that shares the arrays' values. If labels is the
 // zero Array, the set has no labels.
 func FromArrays(inputs, labels Array) (*Set, error) {
-	inputs, err := adopt(inputs, "inputs")
+	inputs, err := adopt(inputs, "inputs", false)
 	if err != nil {
 		return nil, err
 	}
 	if labels.Shape == nil && labels.Floats == nil && labels.Bytes == nil {
 		return &Set{inputs: inputs}, nil
 	}
-	if labels, err = adopt(labels, "labels"); err != nil {
+	if labels, err = adopt(labels, "labels", false); err != nil {
 		return nil, err
 	}
 	if labels.Len() != inputs.Len() {
 		return nil, fmt.Errorf("%s: has labels for %d samples (shape %s), but %s has %d samples (shape %s); expected the same number along the first axis",
 			labels.Name, labels.Len(), array.Format(labels.Shape), inputs.Name, inputs.Len(), array.Format(inputs.Shape))
 	}
-	return &Set{inputs, labels}, nil
+	return &Set{inputs: inputs, labels: labels}, nil
+}
+
+// WithGaps returns a simulator's episodes, in which NaN stands for a value that was not observed.
+// docs/simulators.md says what such a step adds to the loss.
+func WithGaps(episodes Array) (*Set, error) {
+	episodes, err := adopt(episodes, "inputs", true)
+	if err != nil {
+		return nil, err
+	}
+	return &Set{inputs: episodes, gaps: firstNonFinite(episodes.Floats) >= 0}, nil
 }
 
 // Episodes returns a set of n samples that hold nothing, and take no memory, for a simulator that reads no data.
@@ -95,13 +99,16 @@ func (s *Set) Labels() Array { return s.labels }
 // HasLabels reports whether the set has labels.
 func (s *Set) HasLabels() bool { return s.labels.Len() > 0 }
 
+// HasGaps reports whether the inputs may hold NaN.
+func (s *Set) HasGaps() bool { return s.gaps }
+
 // Head returns the first n samples, or all if there are fewer, and shares
 // their memory. It panics if n is not positive.
 func (s *Set) Head(n int) *Set {
 	if n < 1 {
 		panic(fmt.Sprintf("dataset: Head of %d samples; a set has at least 1", n))
 	}
-	return &Set{head(s.inputs, n), head(s.labels, n)}
+	return &Set{head(s.inputs, n), head(s.labels, n), s.gaps}
 }
 
 func head(a Array, n int) Array {
@@ -112,7 +119,7 @@ func head(a Array, n int) Array {
 	if end := n * a.Width(); a.Bytes != nil {
 		a.Bytes = a.Bytes[:end:end]
 	} else {
-		a.Floats = a.Floats[:end:end]
+		a.Floats, a.Unrounded = a.Floats[:end:end], a.Unrounded[:min(end, len(a.Unrounded))]
 	}
 	return a
 }
@@ -125,7 +132,7 @@ func reshape(a Array, n int, sample []int) Array {
 
 // adopt checks that a can be part of a set, and returns it with a name and a
 // Shape of its own.
-func adopt(a Array, role string) (Array, error) {
+func adopt(a Array, role string, gaps bool) (Array, error) {
 	a.Name, a.Shape = cmp.Or(a.Name, role), slices.Clone(a.Shape)
 	shape, values := array.Format(a.Shape), len(a.Floats)+len(a.Bytes)
 	switch {
@@ -139,18 +146,15 @@ func adopt(a Array, role string) (Array, error) {
 		return a, fmt.Errorf("%s: has empty samples (shape %s); expected at least one value in each", a.Name, shape)
 	case values != array.Size(a.Shape):
 		return a, fmt.Errorf("%s: has %d values; expected %d for shape %s", a.Name, values, array.Size(a.Shape), shape)
+	case a.Unrounded != nil && len(a.Unrounded) != len(a.Floats):
+		return a, fmt.Errorf("%s: has %d Unrounded values; expected one for each of its %d Floats", a.Name, len(a.Unrounded), len(a.Floats))
 	}
-	if i := firstNonFinite(a.Floats); i >= 0 {
-		return a, fmt.Errorf("%s has %v; expected finite numbers", place(a, i), a.Floats[i])
+	i := firstNonFinite(a.Floats)
+	if gaps {
+		i = slices.IndexFunc(a.Floats, func(v float32) bool { return math.IsInf(float64(v), 0) })
+	}
+	if i >= 0 {
+		return a, fmt.Errorf("%s has %v; expected finite numbers", array.Place(a, i), a.Floats[i])
 	}
 	return a, nil
-}
-
-// place starts a message about value i of a.
-func place(a Array, i int) string {
-	position := array.Position(a.Shape, i)
-	if a.Width() == 1 {
-		return fmt.Sprintf("%s: sample %d", a.Name, position[0])
-	}
-	return fmt.Sprintf("%s: sample %d at %s", a.Name, position[0], array.Format(position[1:]))
 }

@@ -6,11 +6,7 @@ import (
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
-type number interface {
-	~int | ~int8 | ~int16 | ~int32 | ~int64 |
-		~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 |
-		~float32 | ~float64
-}
+type number = array.Number
 
 // New returns a set over slices of any integer or floating-point type, each of
 // which holds the samples one after another. A []float32 or []uint8 is shared,
@@ -53,12 +49,5 @@ func fromSlice[T number](name string, samples int, values []T) (Array, error) {
 		a.Bytes = values
 		return a, nil
 	}
-	a.Floats = make([]float32, len(values))
-	for i, v := range values {
-		if array.Overflows(float64(v)) {
-			return Array{}, fmt.Errorf("%s has %v, which is too large for float32; expected at most 3.4e+38 in magnitude", place(a, i), v)
-		}
-		a.Floats[i] = float32(v)
-	}
-	return a, nil
+	return array.Round(name, a.Shape, values)
 }

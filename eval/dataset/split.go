@@ -14,7 +14,7 @@ func (s *Set) Split(share float64, seed uint64) (train, test *Set, err error) {
 		return nil, nil, fmt.Errorf("%s: holding out %g of %d samples leaves a part empty; expected at least one sample in each", s.inputs.Name, share, s.Len())
 	}
 	part := func(want bool, samples int) *Set {
-		return &Set{pick(s.inputs, held, want, samples), pick(s.labels, held, want, samples)}
+		return &Set{pick(s.inputs, held, want, samples), pick(s.labels, held, want, samples), s.gaps}
 	}
 	return part(false, s.Len()-n), part(true, n), nil
 }
@@ -39,10 +39,11 @@ func pick(a Array, marks []bool, want bool, n int) Array {
 	}
 	a = reshape(a, n, a.Shape[1:])
 	a.Bytes, a.Floats = pickValues(a.Bytes, marks, want, n), pickValues(a.Floats, marks, want, n)
+	a.Unrounded = pickValues(a.Unrounded, marks, want, n)
 	return a
 }
 
-func pickValues[T uint8 | float32](values []T, marks []bool, want bool, n int) []T {
+func pickValues[T uint8 | float32 | float64](values []T, marks []bool, want bool, n int) []T {
 	if values == nil {
 		return nil
 	}

@@ -33,6 +33,7 @@ func LoadVectors(path string, model *flat.Model) ([]float32, error) {
 // LoadVector is [LoadVectors] for a file of exactly one, which the caller may change.
 func LoadVector(path string, model *flat.Model) ([]float32, error) {
 	values, err := LoadVectors(path, model)
+	defer array.Unmap(array.Array{Floats: values})
 	if err == nil && len(values) != model.Len() {
 		return nil, fmt.Errorf("%s: holds %d vectors; expected one", path, len(values)/model.Len())
 	}

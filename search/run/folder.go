@@ -76,7 +76,7 @@ func (f *Folder) Model() (Model, error) {
 	if f.header.IsFunction() {
 		return Model{}, fmt.Errorf("%s: is the run of a function, so it has no model and predicts nothing; to resume it, a program must pass the function again", f.dir)
 	}
-	model, err := LoadModel(f.File(ModelFile))
+	model, err := source.LoadCopy(f.File(ModelFile))
 	if err != nil {
 		return Model{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -28,6 +29,15 @@ type Prediction struct {
 
 	// Run is the run whose result the vectors are, or nil.
 	Run *Folder
+
+	stored dataset.Array // the run's vectors, which may be mapped
+}
+
+// Unmap is [Task.Unmap] for a prediction's inputs, and for the vectors of its run.
+func (p *Prediction) Unmap() {
+	source.UnmapInputs(p.Inputs)
+	array.Unmap(p.stored)
+	p.stored = dataset.Array{}
 }
 
 // A Combination says what to make of the vectors' outputs. The zero value is their [ensemble.Mean], or the outputs of a single one.
@@ -53,7 +63,9 @@ func Prepare(s Source, model Model, vectors *eval.Rows) (p Prediction, err error
 	if p.Inputs, err = source.ReadInputs(s, p.Model); err != nil {
 		return p, err
 	}
-	p.Problem, err = p.Model.Problem(p.Inputs.Set)
+	if p.Problem, err = p.Model.Problem(p.Inputs.Set); err != nil {
+		p.Unmap()
+	}
 	return p, err
 }
 
@@ -69,11 +81,13 @@ func (f *Folder) Prepare(s Source) (Prediction, error) {
 	}
 	s.Like = f.Preparation()
 	p, err := Prepare(s, model, eval.NewRows(len(values)/model.Len(), model.Len(), values))
-	p.Run = f
+	if p.Run, p.stored = f, (dataset.Array{Floats: values}); err != nil {
+		p.Unmap()
+	}
 	return p, err
 }
 
-// Predict returns the run's prediction for each sample of a source, one after another: the outputs of a search's best
+// Predict returns the run's prediction for each row of a source, one after another: the outputs of a search's best
 // vector, or the [ensemble.Mean] of all draws; see also [Folder.Doubt]. It prepares the inputs as the run did. A table's columns are found
 // by their names, and Samples must have them in the order of the schema's Inputs. A simulator's inputs are observations.
 func (f *Folder) Predict(ctx context.Context, s Source) ([]float32, error) {
@@ -81,6 +95,7 @@ func (f *Folder) Predict(ctx context.Context, s Source) ([]float32, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer p.Unmap()
 	outputs, err := p.Combine(ctx, Compute{}, Combination{})
 	return outputs.Floats, err
 }
@@ -104,15 +119,34 @@ func (p *Prediction) Check(how Combination) (err error) {
 		}
 	}
 	const copies = 3 // of the outputs: an ensemble keeps a float64 sum beside each
-	bytes := 4 * float64(max(copies, len(how.Quantiles))) * float64(p.Inputs.Len()) * float64(p.Model.Output().Size())
+	bytes := 4 * float64(max(copies, len(how.Quantiles))) * float64(p.Inputs.Rows) * float64(p.Model.Output().Size())
 	return cmp.Or(err, option.Of(&how).Check(), memory.Check("the outputs", bytes))
 }
 
-// Combine returns the prediction, with the samples first, or after the quantiles if there are any. It may add to the inputs' notes.
-func (p *Prediction) Combine(ctx context.Context, c Compute, how Combination) (out dataset.Array, err error) {
+// Combine returns the prediction, with the rows first, or after the quantiles if there are any. It is NaN
+// for a table's row that is empty, or left out for a gap. Combine may add to the inputs' notes.
+func (p *Prediction) Combine(ctx context.Context, c Compute, how Combination) (dataset.Array, error) {
 	if err := p.Check(how); err != nil {
+		return dataset.Array{}, err
+	}
+	out, err := p.combineSamples(ctx, c, how)
+	if err != nil || p.Inputs.Rows == p.Inputs.Len() {
 		return out, err
 	}
+	axis, levels := min(1, len(how.Quantiles)), max(1, len(how.Quantiles))
+	width := array.Size(out.Shape[axis+1:])
+	out.Shape[axis] = p.Inputs.Rows
+	rows := slices.Repeat([]float32{float32(math.NaN())}, array.Size(out.Shape))
+	for level := range levels {
+		for sample, row := range p.Inputs.SampleRows() {
+			copy(rows[(level*p.Inputs.Rows+row)*width:][:width], out.Floats[(level*p.Inputs.Len()+sample)*width:])
+		}
+	}
+	out.Floats = rows
+	return out, nil
+}
+
+func (p *Prediction) combineSamples(ctx context.Context, c Compute, how Combination) (out dataset.Array, err error) {
 	if how.Quantiles != nil {
 		q := ensemble.Quantiles{Levels: how.Quantiles, Workers: c.Workers}
 		if how.WithNoise {

@@ -86,6 +86,7 @@ func (r *Run) load(changes option.Set) (err error) {
 		return err
 	}
 	files := r.header.Files()
+	r.task = r.header.Follow(r.task)
 	if err := r.header.Adopt(r.task); err != nil {
 		return err
 	}

@@ -31,11 +31,15 @@ function files_and_arrays(; data...)
     (; (k => v for (k, v) in data if v isa AbstractString)...), (; (k => v for (k, v) in data if !(v isa AbstractString))...)
 end
 
-"""
-    Problem(model, x=nothing, y=nothing; layout=nothing, test_x=nothing, test_y=nothing, options...)
+"Copies what the library would read in place. All other arrays are converted, which copies them too."
+snapshot(x::Array{<:Union{Float32,UInt8}}) = copy(x)
+snapshot(x) = x
 
-A model with its data, which any number of threads may share. Calling it gives a vector's loss. An `Array` of `Float32` or
-`UInt8` is not copied, and must not change afterwards. The data may also be files. A simulator has no `y`, and may have no `x`.
+"""
+    Problem(model, x=nothing, y=nothing; layout=nothing, test_x=nothing, test_y=nothing, copy=true, options...)
+
+A model with its data, which any number of threads may share. Calling it gives a vector's loss. Arrays are copied. With `copy=false`, an
+`Array` of `Float32` or `UInt8` is read in place, and must not change afterwards. The data may also be files. A simulator has no `y`, and may have no `x`.
 The options are the command's flags for data and for compute, such as `target`, `standardize`, `holdout`, `episodes` and `workers`.
 """
 struct Problem
@@ -45,8 +49,9 @@ struct Problem
     seed::UInt64
 end
 
-function Problem(source, x=nothing, y=nothing; layout=nothing, test_x=nothing, test_y=nothing, seed=1, options...)
+function Problem(source, x=nothing, y=nothing; layout=nothing, test_x=nothing, test_y=nothing, seed=1, copy=true, options...)
     files, arrays = files_and_arrays(; x, y, test_x, test_y)
+    copy && (arrays = map(snapshot, arrays))
     settings = (; files..., from_one=true, seed, layout, options...)
     if source isa Model
         isnothing(layout) || throw(ArgumentError("a Model has its layout already; give that to Model"))

@@ -73,30 +73,19 @@ func fromJSON(value []byte) Array {
 	return textArray(string(value))
 }
 
-// samples shares float32 and uint8, and converts the others.
-func (a Array) samples() (result dataset.Array, err error) {
-	result = dataset.Array{Name: a.Name, Shape: a.Shape}
-	switch a.Type {
-	case float32s:
-		result.Floats = memory.As[float32](a.Bytes)
-	case uint8s, text:
-		result.Bytes = a.Bytes
-	case int64s:
-		result.Floats, err = narrow(a.Name, memory.As[int64](a.Bytes))
-	default:
-		result.Floats, err = narrow(a.Name, memory.As[float64](a.Bytes))
+// samples shares float32 and uint8, and converts the others. A nil array gives the zero Array.
+func (a *Array) samples() (dataset.Array, error) {
+	switch {
+	case a == nil:
+		return dataset.Array{}, nil
+	case a.Type == float32s:
+		return dataset.Array{Name: a.Name, Shape: a.Shape, Floats: memory.As[float32](a.Bytes)}, nil
+	case a.Type == int64s:
+		return array.Round(a.Name, a.Shape, memory.As[int64](a.Bytes))
+	case a.Type == float64s:
+		return array.Round(a.Name, a.Shape, memory.As[float64](a.Bytes))
 	}
-	return result, err
-}
-
-func narrow[T int64 | float64](name string, values []T) ([]float32, error) {
-	floats := make([]float32, len(values))
-	for i, v := range values {
-		if floats[i] = float32(v); array.Overflows(float64(v)) {
-			return nil, fmt.Errorf("%s has %v; expected at most 3.4e+38 in magnitude, the range of float32", name, v)
-		}
-	}
-	return floats, nil
+	return dataset.Array{Name: a.Name, Shape: a.Shape, Bytes: a.Bytes}, nil
 }
 
 // vectors returns a copy of one vector, or of a matrix of them. A bound may be one number for all. A nil array has none.
@@ -108,6 +97,8 @@ func (a *Array) vectors(length int) ([][]float32, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case length == 0 && len(a.Shape) == 1 && a.Shape[0] == 0:
+		return [][]float32{{}}, nil
 	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper"):
 		return [][]float32{slices.Repeat(values.Float32s(), length)}, nil
 	case len(a.Shape) == 0 || a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:

@@ -53,8 +53,13 @@ func register(o object) Handle {
 
 func find[T any](h Handle, kind string) (T, error) {
 	handles.RLock()
+	defer handles.RUnlock()
+	return lookUp[T](h, kind)
+}
+
+// lookUp is find for a caller that holds the lock.
+func lookUp[T any](h Handle, kind string) (T, error) {
 	o, ok := handles.objects[h].(T)
-	handles.RUnlock()
 	if !ok {
 		return o, statusError{stale, fmt.Errorf("the handle %d has been freed, or is not that of %s", h, kind)}
 	}

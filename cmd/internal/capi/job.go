@@ -22,10 +22,11 @@ const (
 
 // A job is work in the background, and then its results.
 type job struct {
-	ctx    context.Context
-	cancel func()
-	done   chan struct{}
-	err    error // once done
+	ctx     context.Context
+	cancel  func()
+	done    chan struct{}
+	err     error  // once done
+	release func() // lets go of the data when the work ends
 
 	asked chan struct{} // has a value from when there is a question until the host has noticed
 	told  chan []float64
@@ -43,14 +44,22 @@ type job struct {
 func newJob() *job {
 	return &job{
 		done: make(chan struct{}), asked: make(chan struct{}, 1), told: make(chan []float64, 1),
-		notes: []string{}, fields: map[string]any{}, arrays: map[string]func() (Array, error){},
+		release: func() {}, notes: []string{}, fields: map[string]any{}, arrays: map[string]func() (Array, error){},
 	}
+}
+
+// on keeps a problem's data valid until the job's work ends. The caller must hold the problem, and must start the job.
+func (j *job) on(p *problem) *job {
+	p.others.Add(1)
+	j.release = p.release
+	return j
 }
 
 func (j *job) start(work func(context.Context) error) *job {
 	j.ctx, j.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(j.done)
+		defer j.release()
 		if err := Guard(func() error { return work(j.ctx) }); err != nil {
 			j.err = statusError{failed, err}
 		}

@@ -14,6 +14,7 @@ import (
 // Predict starts on the prediction of vectors for a model or a problem, or of a run's.
 func Predict(r *Request) (object, error) {
 	var own struct {
+		frameOptions
 		Run     string `help:"The folder of the run that predicts."`
 		FromOne bool   `help:"Count the classes of a vote from 1."`
 	}
@@ -24,7 +25,7 @@ func Predict(r *Request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if source.Samples, err = r.samples("x", "", ""); err != nil {
+	if err := r.readData(&source, own.frameOptions); err != nil {
 		return nil, err
 	}
 	p, err := r.prepare(own.Run, source)
@@ -32,9 +33,11 @@ func Predict(r *Request) (object, error) {
 		return nil, err
 	}
 	if err := p.Check(how); err != nil {
+		p.Unmap()
 		return nil, err
 	}
 	j := newJob()
+	j.release = p.Unmap
 	return j.start(func(ctx context.Context) error {
 		out, err := p.Combine(ctx, compute, how)
 		if err != nil {

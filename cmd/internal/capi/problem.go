@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -21,6 +20,9 @@ type problem struct {
 	seed    uint64
 	first   int64 // the number of the first sample
 	workers freeList[*worker]
+
+	// others counts the calls and jobs that use the task, beside the problem's own handle. At −1 its files are unmapped.
+	others atomic.Int64
 
 	starting sync.Mutex
 	backEnd  run.BackEnd // nil until it is needed
@@ -38,6 +40,7 @@ type worker struct {
 func NewProblem(r *Request) (object, error) {
 	var o struct {
 		modelOptions
+		frameOptions
 		FromOne bool `help:"Count classes and a batch's samples from 1."`
 	}
 	p, s := new(problem), run.Source{Seed: run.DefaultSeed}
@@ -45,10 +48,7 @@ func NewProblem(r *Request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Samples, err = r.samples("x", "y", s.Labels); err != nil {
-		return nil, err
-	}
-	if s.TestSamples, err = r.samples("test_x", "test_y", s.TestLabels); err != nil {
+	if err := r.readData(&s, o.frameOptions); err != nil {
 		return nil, err
 	}
 	p.seed = s.Seed
@@ -68,51 +68,30 @@ func NewProblem(r *Request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.task, err = s.Task(p.Model); err == nil && p.compute.Device.CUDA {
-		_, err = p.evaluator()
+	if p.task, err = s.Task(p.Model); err != nil || !p.compute.Device.CUDA {
+		return p, err
+	}
+	if _, err = p.evaluator(); err != nil {
+		p.release()
 	}
 	return p, err
 }
 
-// samples returns nil if there are no such inputs.
-func (r *Request) samples(inputs, labels, labelsFile string) (*dataset.Set, error) {
-	var both [2]dataset.Array
-	for i, a := range []*Array{r.array(inputs), r.array(labels)} {
-		if a != nil {
-			var err error
-			if both[i], err = a.samples(); err != nil {
-				return nil, err
-			}
-		}
+// hold returns a problem whose data stays valid until it is released, even if its handle is freed before then.
+func hold(h Handle) (*problem, error) {
+	handles.RLock() // Free waits for this before it lets go of the problem.
+	defer handles.RUnlock()
+	p, err := lookUp[*problem](h, "a problem")
+	if err == nil {
+		p.others.Add(1)
 	}
-	switch given := r.array(inputs) != nil; {
-	case given && labelsFile != "", !given && r.array(labels) != nil:
-		return nil, fmt.Errorf("expected %s and %s to be both arrays, or both files", inputs, labels)
-	case !given:
-		return nil, nil
-	}
-	return dataset.FromArrays(both[0], both[1])
+	return p, err
 }
 
-// countClassesFromZero takes a source whose arrays count them from 1.
-func (m *model) countClassesFromZero(s *run.Source) (err error) {
-	axis, classifies := m.ClassAxis()
-	for _, set := range []**dataset.Set{&s.Samples, &s.TestSamples} {
-		if *set == nil || !classifies || (*set).Labels().Width() != m.Labels().Size() {
-			continue
-		}
-		labels, classes := (*set).Labels(), float32(m.Output()[axis])
-		labels.Floats, labels.Bytes = slices.Clone(labels.Float32s()), nil
-		for i, class := range labels.Floats {
-			if labels.Floats[i]--; class < 1 || class > classes {
-				return fmt.Errorf("%s: sample %d has the label %g; expected a class from 1 to %g", labels.Name, i/labels.Width()+1, class, classes)
-			}
-		}
-		if *set, err = dataset.FromArrays((*set).Inputs(), labels); err != nil {
-			return err
-		}
+func (p *problem) release() {
+	if p.others.Add(-1) < 0 {
+		p.task.Unmap()
 	}
-	return nil
 }
 
 func (p *problem) describe() any {
@@ -134,6 +113,7 @@ func (p *problem) evaluator() (_ run.BackEnd, err error) {
 }
 
 func (p *problem) close() error {
+	defer p.release()
 	p.starting.Lock()
 	defer p.starting.Unlock()
 	if p.closed = true; p.backEnd == nil {
@@ -161,10 +141,11 @@ func (p *problem) choose(dst []int, batch []int64) ([]int, error) {
 
 // Loss evaluates on the calling goroutine, unless the problem is on a card. A nil seed is the problem's own.
 func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, error) {
-	p, err := find[*problem](h, "a problem")
+	p, err := hold(h)
 	if err != nil {
 		return 0, err
 	}
+	defer p.release()
 	chosen := p.seed
 	if seed != nil {
 		chosen = *seed
@@ -196,10 +177,11 @@ func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, err
 
 // Losses evaluates on the problem's back end. If job is not nil, it does so in the background.
 func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float64, job *Handle) error {
-	p, err := find[*problem](h, "a problem")
+	p, err := hold(h)
 	if err != nil {
 		return err
 	}
+	defer p.release()
 	samples, err := p.choose(nil, batch)
 	if err = cmp.Or(p.check(vectors.Width), err); err != nil {
 		return err
@@ -218,7 +200,7 @@ func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float
 	if job == nil {
 		return work(context.Background())
 	}
-	*job = register(newJob().start(work))
+	*job = register(newJob().on(p).start(work))
 	return nil
 }
 

@@ -35,18 +35,19 @@ func startRun(r *Request, kind run.Kind, arrays ...string) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer p.release()
 	options.Fill(option.Of(&p.compute))
 	if err := p.readVectors(r, &request); err != nil {
 		return nil, err
 	}
 	theirs, _ := r.array("start").vectors(p.length) // readVectors has checked them.
-	return j.run(own.Out, p.layout, append(theirs, nil)[0], func(path string) (*run.Run, error) { return run.New(path, p.task, request) })
+	return j.run(own.Out, p, append(theirs, nil)[0], func(path string) (*run.Run, error) { return run.New(path, p.task, request) })
 }
 
-// problemOr returns the request's problem, or else that of the host's function, whose losses j asks for.
+// problemOr returns the request's problem, or else that of the host's function, whose losses j asks for. The caller releases it.
 func (r *Request) problemOr(j *job) (*problem, error) {
 	if r.Parent != 0 {
-		return find[*problem](r.Parent, "a problem")
+		return hold(r.Parent)
 	}
 	start := r.array("start")
 	if start == nil || len(start.Shape) == 0 {
@@ -102,17 +103,20 @@ func Resume(r *Request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, p := newJob(), &problem{model: new(model)} // With no task, the run reads its files again.
-	if r.Parent != 0 {
-		p, err = find[*problem](r.Parent, "a problem")
-	} else if own.Function {
-		dim, _ := folder.Function()
+	j, p := newJob(), &problem{model: new(model)}
+	switch dim, _ := folder.Function(); {
+	case r.Parent != 0:
+		p, err = hold(r.Parent)
+	case own.Function:
 		p = j.function(dim)
+	default:
+		p.task, err = folder.Task(run.Files{})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return j.run(folder.Path(), p.layout, nil, func(string) (*run.Run, error) { return folder.Resume(p.task, changes) })
+	defer p.release()
+	return j.run(folder.Path(), p, nil, func(string) (*run.Run, error) { return folder.Resume(p.task, changes) })
 }
 
 // openFolder makes the path absolute, since the host may change its directory.
@@ -128,8 +132,8 @@ func openFolder(path string) (*run.Folder, error) {
 }
 
 // run readies a run in a folder, and starts the job on it. With no folder it takes a temporary one, for as long as the job lives.
-// The results are in the host's layout, which takes what the model does not use from start.
-func (j *job) run(out string, l layout, start []float32, ready func(path string) (*run.Run, error)) (_ object, err error) {
+// The results are in the problem's layout, which takes what the model does not use from start.
+func (j *job) run(out string, p *problem, start []float32, ready func(path string) (*run.Run, error)) (_ object, err error) {
 	hooks := run.Hooks{Note: j.note, Progress: j.report}
 	if out != "" {
 		hooks.Curve, hooks.Trace = chart.WriteCurve, chart.WriteTrace
@@ -147,12 +151,12 @@ func (j *job) run(out string, l layout, start []float32, ready func(path string)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(j.temporary))
 	}
-	return j.start(func(ctx context.Context) error {
+	return j.on(p).start(func(ctx context.Context) error {
 		summary, err := r.Run(ctx, hooks)
 		for _, note := range summary.Notes {
 			j.note(note)
 		}
-		err = cmp.Or(err, j.offer(path, l, start))
+		err = cmp.Or(err, j.offer(path, p.layout, start))
 		if err != nil && out == "" {
 			if cause, ok := strings.CutPrefix(spell(err), path+": "); ok {
 				return errors.New(cause) // The user knows nothing of a temporary folder.

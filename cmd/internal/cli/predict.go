@@ -73,7 +73,7 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 			return writeQuantileTable(w, separator, p, c.how.Quantiles, out.Floats)
 		}
 		alone := p.Vectors.Len() == 1 && !c.how.Vote
-		return newPredictionTable(separator, p.Model, out.Shape[1:], c.how.Vote, alone, p.Inputs.Preparation.Table).write(w, out.Floats, p.Inputs.Kept)
+		return newPredictionTable(separator, p.Model, out.Shape[1:], c.how.Vote, alone, p.Inputs.Preparation.Table).write(w, out.Floats, p)
 	})
 	if err != nil {
 		return err
@@ -106,8 +106,8 @@ func (c *predictCommand) load(con *console) (p run.Prediction, err error) {
 	} else if p.Vectors.Len() > 1 || c.how.Vote {
 		most /= 3
 	}
-	if p.Inputs.Len() > most {
-		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.source.Data, p.Inputs.Len(), most)
+	if p.Inputs.Rows > most {
+		return p, fmt.Errorf("%s: the outputs of %d samples would take more than 4 GiB; expected at most %d samples", c.source.Data, p.Inputs.Rows, most)
 	}
 	return p, nil
 }
@@ -136,8 +136,11 @@ func (c *predictCommand) explain(con *console, p run.Prediction, out dataset.Arr
 	case p.Vectors.Len() > 1:
 		con.note("wrote the mean %s of %s vectors", c.subject(p.Model), vectors)
 	}
-	if i := slices.IndexFunc(out.Floats, func(v float32) bool { return v != v }); i >= 0 {
-		con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", i/out.Width())
+	for _, row := range p.Inputs.SampleRows() {
+		if slices.ContainsFunc(out.Floats[row*out.Width():][:out.Width()], func(v float32) bool { return v != v }) {
+			con.note("warning: the prediction for sample %d is NaN; check its inputs and the parameters", row)
+			return
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"io"
 	"math"
@@ -22,7 +23,8 @@ func separatorOf(path string) byte {
 	return map[string]byte{".csv": ',', ".tsv": '\t'}[strings.ToLower(filepath.Ext(path))]
 }
 
-// A predictionTable writes a row for each sample: its class, if the model chooses one, its values, any probabilities, and what is kept.
+// A predictionTable writes a row for each row of the inputs: its class, if the model chooses one, its values, any probabilities, and what is kept.
+// A row that is no sample has only what is kept.
 type predictionTable struct {
 	separator byte
 	header    []string                       // not yet as cells
@@ -100,8 +102,8 @@ func largest(values []float32) float64 {
 	return float64(slices.Index(values, top))
 }
 
-func (t predictionTable) write(w io.Writer, prediction []float32, kept []tabular.Kept) error {
-	out, header := bufio.NewWriter(w), slices.Clone(t.header)
+func (t predictionTable) write(w io.Writer, prediction []float32, p run.Prediction) error {
+	out, header, kept := bufio.NewWriter(w), slices.Clone(t.header), p.Inputs.Kept
 	for _, column := range kept {
 		name := column.Name
 		for slices.Contains(header, name) {
@@ -114,7 +116,10 @@ func (t predictionTable) write(w io.Writer, prediction []float32, kept []tabular
 	for _, name := range header {
 		line = append(append(line, textCell(name)...), t.separator)
 	}
-	for sample := 0; ; sample, prediction = sample+1, prediction[t.width:] {
+	for row := 0; ; row, prediction = row+1, prediction[t.width:] {
+		if len(line) == 1 { // Most readers would pass over a blank line.
+			line = append(line[:0], `"",`...)
+		}
 		line[len(line)-1] = '\n'
 		if _, err := out.Write(line); err != nil {
 			return err
@@ -122,12 +127,14 @@ func (t predictionTable) write(w io.Writer, prediction []float32, kept []tabular
 		if len(prediction) == 0 {
 			return out.Flush()
 		}
-		if line = t.appendRow(line[:0], prediction[:t.width]); t.squash != nil {
+		if !p.Inputs.IsSample(row) {
+			line = append(line[:0], bytes.Repeat([]byte{t.separator}, len(t.header))...)
+		} else if line = t.appendRow(line[:0], prediction[:t.width]); t.squash != nil {
 			shares = t.squash(shares[:0], prediction[:t.width])
 			line = t.appendValues(line, shares)
 		}
 		for _, column := range kept {
-			line = append(append(line, textCell(column.Cells[sample])...), t.separator)
+			line = append(append(line, textCell(column.Cells[row])...), t.separator)
 		}
 	}
 }

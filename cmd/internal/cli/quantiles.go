@@ -31,7 +31,7 @@ func (c *predictCommand) plotBand(ctx context.Context, con *console, p run.Predi
 
 // writeQuantileTable gives each output a column for each level.
 func writeQuantileTable(w io.Writer, separator byte, p run.Prediction, levels []float64, values []float32) error {
-	mean, size := newPredictionTable(separator, p.Model, p.Model.Output(), false, false, p.Inputs.Preparation.Table), p.Inputs.Len()*p.Model.Output().Size()
+	mean, size := newPredictionTable(separator, p.Model, p.Model.Output(), false, false, p.Inputs.Preparation.Table), p.Inputs.Rows*p.Model.Output().Size()
 	t, rows := predictionTable{separator: separator, width: mean.width * len(levels), values: true}, make([]float32, len(values))
 	for _, name := range mean.header[len(mean.header)-mean.width:] {
 		for _, level := range levels {
@@ -41,7 +41,7 @@ func writeQuantileTable(w io.Writer, separator byte, p run.Prediction, levels []
 	for i, v := range values {
 		rows[i%size*len(levels)+i/size] = v
 	}
-	return t.write(w, rows, p.Inputs.Kept)
+	return t.write(w, rows, p)
 }
 
 // band takes a model of one input and one output.
@@ -54,16 +54,16 @@ func (c *predictCommand) band(con *console, p run.Prediction, values []float32) 
 		}
 		return float64(set.Inputs().At(i))
 	}
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
+	order, rowOf := make([]int, n), make([]int, n)
+	for sample, row := range p.Inputs.SampleRows() {
+		order[sample], rowOf[sample] = sample, row
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(input(p.Inputs.Set, a), input(p.Inputs.Set, b)) })
 	lines := make([]chart.Series, len(levels))
 	for level := range lines {
 		lines[level].Name = fmt.Sprint("quantile ", levels[level])
 		for k := 0; k < n; k += 1 + n/mostPoints {
-			lines[level].X, lines[level].Y = append(lines[level].X, input(p.Inputs.Set, order[k])), append(lines[level].Y, float64(values[level*n+order[k]]))
+			lines[level].X, lines[level].Y = append(lines[level].X, input(p.Inputs.Set, order[k])), append(lines[level].Y, float64(values[level*p.Inputs.Rows+rowOf[order[k]]]))
 		}
 	}
 	low, high := lines[slices.Index(levels, slices.Min(levels))], lines[slices.Index(levels, slices.Max(levels))]

@@ -1,14 +1,11 @@
 package tabular
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/option"
@@ -21,22 +18,23 @@ const maxValues = 1 << 30
 type body struct {
 	layout
 	selection
-	options   Options
-	schema    *Schema
-	separator byte
-	numbers   numberReader
-	kinds     []kind            // by column
-	words     []*categoryReader // by column; nil unless it is an input of text
-	classes   *classReader      // nil if the labels are numbers
-	keep      []int
+	options Options
+	schema  *Schema
+	numbers numberReader
+	kinds   []kind            // by column
+	words   []*categoryReader // by column; nil unless it is an input of text
+	dates   []*dateReader     // by column; nil unless it is an input of dates
+	classes *classReader      // nil if the labels are numbers
+	keep    []int
 
-	rows, samples, gaps int
+	rows, samples, gaps int    // rows that are passed over as empty do not count
+	used                []bool // for each row, the empty ones too
 	values, labels      blocks
 	kept                [][]string
 }
 
-func newBody(l layout, options Options, separator byte) (b *body, err error) {
-	b = &body{layout: l, options: options, separator: separator, numbers: newNumberReader(options.Decimal)}
+func newBody(l layout, options Options) (b *body, err error) {
+	b = &body{layout: l, options: options, numbers: newNumberReader(options.Decimal)}
 	chooser := newChooser(l)
 	if b.selection, err = chooser.choose(options); err != nil {
 		return nil, err
@@ -57,54 +55,26 @@ func newBody(l layout, options Options, separator byte) (b *body, err error) {
 		err = fmt.Errorf("has %d targets; expected one, for classes with names", len(b.targets))
 	case len(names) > 0 && len(b.targets) == 1:
 		b.classes, err = newClassReader(names)
-	case free && len(b.targets) == 1 && l.startsWithText(b.targets[0]):
+	case !free || len(b.targets) != 1:
+	case l.frame != nil:
+		if names := l.frame.classes(b.targets[0]); names != nil {
+			b.classes, err = newClassReader(names)
+		}
+	case l.startsWithText(b.targets[0]):
 		b.classes, err = newClassReader(nil)
 	}
 	return b, cmp.Or(err, b.findKinds(chooser))
 }
 
-func (b *body) read(rows *rowReader) error {
-	rows.keep, b.data = false, nil // The sample is overwritten from here on.
-	var blank int
-	var totals totalsWatch
-	for {
-		switch err := rows.next(); {
-		case err == io.EOF:
-			return cmp.Or(totals.finish(b.rows), b.numbers.finish(b.separator), b.checkCategories())
-		case err != nil:
-			return err
-		case rows.line < b.first:
-		case rows.width() == 0:
-			blank = rows.line
-		case blank > 0 && b.width == 1:
-			return fmt.Errorf("line %d is blank, which in a table of one column may be a missing value; fill it in or remove it", blank)
-		default:
-			if err := b.add(rows.row); err != nil {
-				return err
-			}
-			totals.see(rows.row, b.rows)
-		}
-	}
-}
-
+// add takes a row with a cell for each column.
 func (b *body) add(r row) error {
-	// Empty cells beyond the table are harmless only if they are usual: else a stray separator may have shifted the row.
-	if n := len(r.cells); n != b.width && (n < b.width || n != b.cells || r.width() > b.width) {
-		return b.raggedError(r)
-	}
-	for column := 0; b.options.Encoding != "" && column < b.width; column++ {
-		if bytes.Contains(r.cells[column], []byte("\uFFFD")) && slices.Contains(slices.Concat(b.inputs, b.targets, b.keep), column) {
-			return option.Errorf("line %d, %s is not %s; expected another {Encoding}", r.line, b.describe(column), b.options.Encoding)
-		}
-	}
-	if b.rows++; b.leavesOut(r) {
+	b.rows++
+	used := !b.leavesOut(r)
+	if b.note(r, used); !used {
 		return nil
 	}
 	if b.samples++; b.samples > maxValues/(len(b.inputs)+len(b.targets)) {
-		return fmt.Errorf("line %d takes the table beyond %d values, which is the limit; save it with numpy.save", r.line, maxValues)
-	}
-	for i, column := range b.keep {
-		b.kept[i] = append(b.kept[i], b.text(r.cells[column]))
+		return fmt.Errorf("%s takes the table beyond %d values, which is the limit; save it with numpy.save", b.place(r.line), maxValues)
 	}
 	if err := b.addValues(b.values.extend(len(b.inputs)), r, b.inputs); err != nil || len(b.targets) == 0 {
 		return err
@@ -113,9 +83,7 @@ func (b *body) add(r row) error {
 	if b.classes == nil {
 		return b.addValues(label, r, b.targets)
 	}
-	cell := r.cells[b.targets[0]]
-	b.guessed = b.guessed || !utf8.Valid(cell)
-	class, err := b.classes.read(cell, r.line)
+	class, err := b.classes.read(r.cells[b.targets[0]], r.line)
 	if err != nil {
 		return b.cellError(r, b.targets[0], err)
 	}
@@ -123,10 +91,12 @@ func (b *body) add(r row) error {
 	return nil
 }
 
-// text notes whether it has had to guess the encoding.
-func (b *body) text(cell []byte) string {
-	b.guessed = b.guessed || !utf8.Valid(cell)
-	return text(cell)
+// note records a row, whether or not it becomes a sample, so that results can be lined up with the table.
+func (b *body) note(r row, used bool) {
+	b.used = append(b.used, used)
+	for i, column := range b.keep {
+		b.kept[i] = append(b.kept[i], text(r.cell(column)))
+	}
 }
 
 // isGap lets NA be a category, if the options or training have made it one.
@@ -135,7 +105,7 @@ func (b *body) isGap(column int, cell []byte) bool {
 		return false
 	} else if c := b.words[column]; c != nil && len(cell) > 0 {
 		_, known := c.exact[string(cell)]
-		return !c.listed && !known
+		return c.trust == guessed && !known
 	}
 	return true
 }
@@ -165,6 +135,12 @@ func (b *body) addValues(dst []float64, r row, columns []int) (err error) {
 var errGap, errNoTruth = errors.New("expected a value"), errors.New("expected True or False, as in other rows")
 
 func (b *body) value(r row, column int) (float64, error) {
+	if r.numbers != nil && !math.IsNaN(r.numbers[column]) {
+		if d := b.dates[column]; d != nil {
+			return d.days(r.numbers[column]), nil
+		}
+		return r.numbers[column], nil
+	}
 	cell := r.cells[column]
 	if b.kinds[column] == numbers {
 		if v, err := b.numbers.read(cell, r.line, column+1); err == nil || !isGap(cell) {
@@ -181,26 +157,16 @@ func (b *body) value(r row, column int) (float64, error) {
 		b.setKind(column, kindOf(cell))
 		return b.value(r, column)
 	case b.kinds[column] == words:
-		b.guessed = b.guessed || !utf8.Valid(cell)
 		category, err := b.words[column].read(cell, r.line)
 		return float64(category), err
+	case b.kinds[column] == dates:
+		return b.dates[column].read(cell)
 	case !isTruth(cell):
 		return 0, errNoTruth
 	case len(cell) == len("true"):
 		return 1, nil
 	}
 	return 0, nil
-}
-
-func (b *body) raggedError(r row) error {
-	source, hint := "other rows have", ""
-	if b.names != nil {
-		source = "the header has"
-	}
-	if len(r.cells) > b.width {
-		hint = fmt.Sprintf(", so name every column, and put quotes around a cell that holds %q", b.separator)
-	}
-	return fmt.Errorf("line %d has %.60q; expected %d cells, as %s, not %d%s", r.line, bytes.Join(r.cells, []byte{b.separator}), b.width, source, len(r.cells), hint)
 }
 
 func (b *body) cellError(r row, column int, cause error) error {
@@ -212,9 +178,11 @@ func (b *body) cellError(r row, column int, cause error) error {
 	switch target := slices.Contains(b.targets, column); {
 	case cause == errGap && target:
 		fix = ", so fill it in, or add {Missing drop}"
+	case cause == errGap && b.options.Series:
+		fix = ", so fill it in, or add {Missing skip} if that step was not observed"
 	case cause == errGap:
 		fix = ", so fill it in, add {Missing drop} or {Missing mean}, or name the column in {Drop}"
-	case cause != errNoNumber && cause != errNoTruth:
+	case cause != errNoNumber && cause != errNoTruth && cause != errNoDate:
 	case b.names == nil && b.samples == 1:
 		fix = "; if this line is a header, add {Header yes}"
 	case target:
@@ -224,7 +192,7 @@ func (b *body) cellError(r row, column int, cause error) error {
 	default:
 		fix = ", so correct it, or name the column in {Drop} or {Categorical}"
 	}
-	return option.Errorf("line %d, %s %s; %w"+fix, r.line, b.describe(column), found, cause)
+	return option.Errorf("%s, %s %s; %w"+fix, b.place(r.line), b.describe(column), found, cause)
 }
 
 // table is called once, after read.
@@ -232,7 +200,7 @@ func (b *body) table(name string) (*Table, error) {
 	if b.samples == 0 {
 		return nil, option.Errorf("has a gap in each of its %d rows, so none is left; name the emptiest columns in {Drop}", b.rows)
 	}
-	t := &Table{Schema: b.schema, LeftOut: b.rows - b.samples, Filled: b.gaps, GuessedEncoding: b.guessed, name: name, samples: b.samples, values: b.values}
+	t := &Table{Schema: b.schema, LeftOut: b.rows - b.samples, Gaps: b.gaps, Used: b.used, keepsGaps: b.options.Missing == SkipGaps, name: name, samples: b.samples, values: b.values}
 	for i, column := range b.keep {
 		kept := Kept{fmt.Sprint("column ", column+1), b.kept[i]}
 		if b.names != nil {
@@ -241,23 +209,28 @@ func (b *body) table(name string) (*Table, error) {
 		t.Kept = append(t.Kept, kept)
 	}
 	if len(b.targets) > 0 {
-		t.labels = array.Array{Name: name, Shape: []int{b.samples, len(b.targets)}, Floats: make([]float32, 0, b.samples*len(b.targets))}
-		for _, block := range b.labels {
-			for _, v := range block {
-				t.labels.Floats = append(t.labels.Floats, float32(v))
-			}
+		labels := slices.Concat(b.labels...)
+		if b.labels = nil; b.classes != nil {
+			b.schema.Classes = b.classes.finish(labels)
 		}
-	}
-	if b.classes != nil {
-		b.schema.Classes = b.classes.finish(t.labels.Floats)
+		var err error
+		if t.labels, err = array.Round(name, []int{b.samples, len(b.targets)}, labels); err != nil {
+			return nil, err
+		}
 	}
 	for i, column := range b.inputs {
 		t.places, t.width = append(t.places, place{first: t.width}), t.width+1
+		if d := b.dates[column]; d != nil {
+			if t.Schema.Dates == nil {
+				t.Schema.Dates = map[int]float64{}
+			}
+			t.Schema.Dates[i] = d.origin
+		}
 		if words := b.words[column]; words != nil {
 			if t.Schema.Categories == nil {
 				t.Schema.Categories = map[int][]string{}
 			}
-			t.Schema.Categories[i], t.places[i].categories, t.places[i].gap = words.finish(words.cells < b.samples)
+			t.Schema.Categories[i], t.places[i].categories, t.places[i].gap = words.finish(words.cells < b.samples && !t.keepsGaps)
 			t.width += len(t.Schema.Categories[i]) - 1
 		}
 	}

@@ -11,16 +11,30 @@ import (
 
 const maxCategories = 1 << 12
 
+// A trust is how sure it is that a column holds categories. The surer, the less in it is taken for a mistake.
+type trust int8
+
+const (
+	guessed  trust = iota // from a file's cells
+	typed                 // it is a frame's text, so "NA" and "007" are words too
+	declared              // a frame has it as categories
+	listed                // by the options, which also accept its cost
+)
+
 // A categoryReader numbers the words of an input column.
 type categoryReader struct {
 	vocabulary
-	listed bool // by the options, so that nothing in it is taken for a mistake
-	cells  int
+	trust trust
+	place func(line int) string
+	cells int
 }
 
 // newCategoryReader takes nil to learn the names from the table.
-func newCategoryReader(names []string) *categoryReader {
-	c := &categoryReader{vocabulary: newVocabulary(names != nil)}
+func (l layout) newCategoryReader(names []string, column int) *categoryReader {
+	c := &categoryReader{vocabulary: newVocabulary(names != nil), place: l.place}
+	if l.frame != nil {
+		c.trust = l.frame.Columns[column].trust()
+	}
 	for _, name := range names {
 		c.add(name, 0)
 	}
@@ -44,11 +58,11 @@ func (c *categoryReader) read(cell []byte, line int) (int, error) {
 		return 0, fmt.Errorf("training never saw that category, only %s; correct it or remove the row", array.List(slices.DeleteFunc(slices.Clone(c.names), func(s string) bool { return s == "" })))
 	case len(cell) > maxNameBytes || len(c.names) == maxCategories:
 		return 0, option.Errorf("expected at most %d categories, of up to %d bytes each, so name the column in {Drop}", maxCategories, maxNameBytes)
-	case !c.listed && isAmount(cell):
+	case c.trust == guessed && isAmount(cell):
 		return 0, option.Errorf("expected text, as in other rows, so correct it, or name the column in {Drop} or {Categorical}")
-	case !c.listed && len(similar) > 0:
-		return 0, option.Errorf("expected one spelling of a category, but line %d has %.40q; correct it, or name the column in {Drop} or {Categorical}",
-			c.lines[similar[0]], c.names[similar[0]])
+	case c.trust < declared && len(similar) > 0:
+		return 0, option.Errorf("expected one spelling of a category, but %s has %.40q; correct it, or name the column in {Drop} or {Categorical}",
+			c.place(c.lines[similar[0]]), c.names[similar[0]])
 	default:
 		category = c.add(name, line)
 	}

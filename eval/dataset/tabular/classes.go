@@ -70,10 +70,10 @@ func (c *classReader) number(name string, line int) (int, error) {
 }
 
 // finish sorts names that were learnt, and numbers the labels to match.
-func (c *classReader) finish(labels []float32) []string {
+func (c *classReader) finish(labels []float64) []string {
 	names, numbers := c.sorted()
 	for i, class := range labels {
-		labels[i] = float32(numbers[int(class)])
+		labels[i] = float64(numbers[int(class)])
 	}
 	return names
 }

@@ -62,7 +62,7 @@ func mayBeThousands(number []byte, mark byte) bool {
 }
 
 // finish refuses a table whose marks may all lie between thousands. Those who
-// put points there separate cells by semicolons or tabs.
+// put points there separate cells by semicolons or tabs. The separator is 0 if the table has none.
 func (n *numberReader) finish(separator byte) error {
 	if n.seen == 0 || n.proven != 0 || n.seen == '.' && separator != ';' && separator != '\t' {
 		return nil

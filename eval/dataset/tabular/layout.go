@@ -7,19 +7,28 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A layout says where a table lies in its file.
 type layout struct {
-	names   []string // nil without a header
-	guessed bool     // some of them are not UTF-8
-	first   int      // the first line that may hold data
-	width   int      // columns, without empty ones at the end
-	cells   int      // in a usual row, with those
-	data    []row    // the first rows of data
+	names []string // nil without a header
+	top   int      // the first line that may be a row of empty cells
+	first int      // the first line that holds data
+	width int      // columns, without empty ones at the end
+	cells int      // in a usual row, with those
+	data  []row    // the first rows of data
+
+	frame *Frame // nil for a file; it has no top, first or data
+}
+
+// place names a row, for a message. Those of a frame count from 0.
+func (l layout) place(line int) string {
+	if l.frame != nil {
+		return fmt.Sprint("row ", line)
+	}
+	return fmt.Sprint("line ", line)
 }
 
 // A survey is the first rows of a file, and which columns hold mostly numbers.
@@ -78,7 +87,7 @@ func findLayout(rows []row, options Options) (layout, error) {
 	if first == len(rows) {
 		return layout{}, errors.New("has no rows of data; expected at least one below the header")
 	}
-	l := layout{first: rows[first].line, data: rows[first:], cells: usualCells(rows[first:])}
+	l := layout{top: rows[first].line, first: rows[first].line, data: rows[first:], cells: usualCells(rows[first:])}
 	for _, above := range rows[:max(header, 0)] {
 		if numbers, _ := s.count(above); len(above.cells) == l.cells && 2*numbers > len(s.numeric) {
 			return layout{}, fmt.Errorf("line %d looks like data, but line %d like the header; expected only titles above a header, so remove one of them",
@@ -86,9 +95,9 @@ func findLayout(rows []row, options Options) (layout, error) {
 		}
 	}
 	if header >= 0 {
-		l.width = rows[header].width()
+		l.top, l.width = rows[header].line+1, rows[header].width()
 		for _, cell := range rows[header].cells[:l.width] {
-			l.names, l.guessed = append(l.names, text(cell)), l.guessed || !utf8.Valid(cell)
+			l.names = append(l.names, text(cell))
 		}
 		l.names[0] = strings.TrimPrefix(l.names[0], "# ") // as numpy.savetxt writes
 		return l, nil
@@ -97,6 +106,9 @@ func findLayout(rows []row, options Options) (layout, error) {
 		if len(row.cells) == l.cells {
 			l.width = max(l.width, row.width())
 		}
+	}
+	if first == 0 && l.width > 1 {
+		l.top = 1
 	}
 	return l, nil
 }
@@ -169,11 +181,11 @@ func (s survey) guess(stated Header) (header, first int, err error) {
 	return -1, first, nil
 }
 
-// recurs reports whether a cell of a row comes again in its column.
+// recurs reports whether a cell of a row comes again in its column, or is a date above dates.
 func (s survey) recurs(first int) bool {
 	for _, r := range s.rows[first+1:] {
 		for i, cell := range r.cells {
-			if len(cell) > 0 && bytes.Equal(cell, s.rows[first].cell(i)) {
+			if above := s.rows[first].cell(i); len(cell) > 0 && bytes.Equal(cell, above) || isDate(above) && isDate(cell) {
 				return true
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -35,12 +36,15 @@ type Options struct {
 	Missing Missing
 
 	// Encoding is a name such as "windows-1251" or "shift_jis", as on the web. A byte-order mark
-	// overrides it. By default the text is UTF-8, and any cell that is not is taken for Windows-1252.
+	// overrides it. By default the text must be UTF-8.
 	Encoding string
 
 	// Like is the schema of an earlier table. Its columns are found by name if
 	// both tables have headers, and else by position. Its classes and categories keep their numbers.
 	Like *Schema
+
+	// Series says that the rows are steps in time. A row of empty cells is then a row of gaps, and is not passed over.
+	Series bool
 
 	// Unlabelled leaves the targets unread. Those of Like may then be absent.
 	Unlabelled bool
@@ -71,6 +75,8 @@ const (
 	DropRows Missing = "drop"
 	// FillMean fills a gap with the training mean or, in text, makes it a category. It leaves out a row that lacks its label.
 	FillMean Missing = "mean"
+	// SkipGaps leaves a gap as NaN, for a simulator that skips it; see [dataset.WithGaps]. The table must have no targets.
+	SkipGaps Missing = "skip"
 )
 
 // Load reads a table, which may be gzipped, and may be a pipe.
@@ -86,29 +92,42 @@ func Load(path string, options Options) (*dataset.Set, *Schema, error) {
 	return set, t.Schema, nil
 }
 
-// Read is [Load] without the rounding to float32.
+// Read is [Load] without the rounding to float32. If the text is not UTF-8 and
+// the options name no encoding, the error wraps [encoding.ErrInvalidUTF8].
 func Read(path string, options Options) (t *Table, err error) {
-	switch {
-	case !slices.Contains([]Header{"", WithHeader, NoHeader}, options.Header):
-		return nil, option.Errorf("{Header} is %q; expected %s or %s", options.Header, WithHeader, NoHeader)
-	case !slices.Contains([]Decimal{"", Point, Comma}, options.Decimal):
-		return nil, option.Errorf("{Decimal} is %q; expected %s or %s", options.Decimal, Point, Comma)
-	case !slices.Contains([]Missing{"", DropRows, FillMean}, options.Missing):
-		return nil, option.Errorf("{Missing} is %q; expected %s or %s", options.Missing, DropRows, FillMean)
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	decoder := transform.Transformer(transform.Nop)
 	if options.Encoding != "" {
-		encoding, err := htmlindex.Get(options.Encoding)
+		named, err := htmlindex.Get(options.Encoding)
 		if err != nil {
 			return nil, option.Errorf("{Encoding} is %q; expected a name such as utf-8, latin1, windows-1251, gbk or shift_jis", options.Encoding)
 		}
-		decoder = encoding.NewDecoder()
+		decoder = named.NewDecoder()
 	}
-	err = array.ReadText(path, func(r io.Reader) (err error) {
-		t, err = decode(transform.NewReader(r, unicode.BOMOverride(decoder)), path, options)
+	if decoder = unicode.BOMOverride(decoder); options.Encoding == "" {
+		decoder = transform.Chain(decoder, encoding.UTF8Validator)
+	}
+	err = array.ReadText(path, options.Encoding != "", func(r io.Reader) (err error) {
+		t, err = decode(transform.NewReader(r, decoder), path, options)
 		return err
 	})
 	return t, err
+}
+
+func (o Options) check() error {
+	switch {
+	case !slices.Contains([]Header{"", WithHeader, NoHeader}, o.Header):
+		return option.Errorf("{Header} is %q; expected %s or %s", o.Header, WithHeader, NoHeader)
+	case !slices.Contains([]Decimal{"", Point, Comma}, o.Decimal):
+		return option.Errorf("{Decimal} is %q; expected %s or %s", o.Decimal, Point, Comma)
+	case !slices.Contains([]Missing{"", DropRows, FillMean, SkipGaps}, o.Missing):
+		return option.Errorf("{Missing} is %q; expected %s, %s or %s", o.Missing, DropRows, FillMean, SkipGaps)
+	case o.Missing == SkipGaps && o.Targets != nil:
+		return option.Errorf("{Missing skip} is for a simulator, which has no {Targets}; expected {Missing drop} or {Missing mean}")
+	}
+	return nil
 }
 
 func decode(r io.Reader, name string, options Options) (*Table, error) {
@@ -124,14 +143,11 @@ func decode(r io.Reader, name string, options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBody(layout, options, rows.separator)
+	b, err := newBody(layout, options)
 	if err == nil {
-		err = b.read(rows)
+		err = b.readText(rows)
 	}
-	switch {
-	case err != nil && (layout.guessed || b != nil && b.guessed):
-		return nil, option.Errorf("%w; the text is not UTF-8, so name its {Encoding} unless that is Windows-1252", err)
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	return b.table(name)

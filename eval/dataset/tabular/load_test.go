@@ -49,7 +49,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 	for _, content := range []string{
 		clean, utf16, strings.TrimSpace(clean), "\ufeff" + edit("\n", "\r\n"), edit("\n", "\r"), edit("\n", ",\n"),
 		edit(",", ";", ".", ","), edit(",", "|"), edit(",", "  "), edit(",", " ,\t"), edit("\n", "\n\n , ,\n"),
-		edit("é", "\xe9"), edit("4,rosé", "4,rose\u0301\u00a0"), edit("-1200", "−1.2E+3"), edit("1.5", `"1,5"`, "2.25", ` "2,25" `, "0.5", `"0,5"`),
+		edit("4,rosé", "4,rose\u0301\u00a0"), edit("-1200", "−1.2E+3"), edit("1.5", `"1,5"`, "2.25", ` "2,25" `, "0.5", `"0,5"`),
 		"# " + clean, "sep=,\n" + clean, "\"Flowers\" of 2024,,\n\n" + clean, "Rows,3\nSize,,Kind\n" + clean,
 		",length,mass,species\n0,1.5,-1200,rosé\n1,2.25,3,iris\n2,0.5,4,rosé\n",
 		",Unnamed: 0,length,mass,species\n0,7,1.5,-1200,rosé\n1,8,2.25,3,iris\n2,9,0.5,4,rosé\n",
@@ -124,6 +124,7 @@ func TestOptions(t *testing.T) {
 		{"a;b\n1 234,5;7\n", Options{}, "no marks between thousands"},
 		{"id,a\nu,1\nv,2\nTotal,3\n", Options{Drop: []string{"id"}}, "line 4 starts with"},
 		{"a\n1\n\n2\n", Options{}, "line 3 is blank"},
+		{"y\n1.695\n1.132\n", Options{}, "[1.695 1.132]"},
 		{"a,b\n", Options{}, "no rows of data"},
 		{"\n \n", Options{}, "only blank lines"},
 		{"a,b\n1," + strings.Repeat("2", maxRowBytes) + "\n", Options{}, "line 2 starts a row of more than 16 MiB"},
@@ -173,6 +174,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(clean, "Mass")
 	f.Add(messy, "y")
+	f.Add("day,y\n2020-01-02,1\n,\n2020-01-01T12:00Z,2\n", "y")
 	f.Fuzz(func(t *testing.T, content, name string) {
 		for _, missing := range []Missing{"", DropRows, FillMean} {
 			table, want := readBack(content, Options{Targets: []string{name}, Missing: missing})

@@ -7,6 +7,10 @@ import (
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 const (
@@ -21,6 +25,9 @@ var errShort = errors.New("short buffer")
 type row struct {
 	line  int
 	cells [][]byte
+
+	// numbers has those of a frame's row, which stand in for their cells, and NaN for all other cells. It is nil for text.
+	numbers []float64
 }
 
 // filled returns the number of cells that are not empty.
@@ -77,7 +84,7 @@ func (r *rowReader) next() error {
 	for {
 		text := r.buffer[r.offset:]
 		if len(text) == 0 && r.err != nil {
-			return r.err
+			return r.failure()
 		}
 		size, lines, err := r.split(text)
 		switch {
@@ -87,11 +94,26 @@ func (r *rowReader) next() error {
 			r.offset, r.lines = r.offset+size, r.lines+lines
 			return err
 		case r.err != nil:
-			return r.err
+			return r.failure()
 		}
 		r.fill()
 	}
 }
+
+// failure returns the error of the source.
+func (r *rowReader) failure() error {
+	if errors.Is(r.err, encoding.ErrInvalidUTF8) {
+		line := r.line + countLineEnds(r.buffer[r.offset:])
+		return notUTF8{option.Errorf("line %d is not UTF-8; save the table as UTF-8, or name its encoding, as in {Encoding windows-1252}", line)}
+	}
+	return r.err
+}
+
+// notUTF8 is [encoding.ErrInvalidUTF8] in other words.
+type notUTF8 struct{ error }
+
+func (e notUTF8) Unwrap() error   { return e.error }
+func (notUTF8) Is(err error) bool { return err == encoding.ErrInvalidUTF8 }
 
 // fill at least doubles the text after offset, so that splitting a long row again and again takes linear time.
 func (r *rowReader) fill() {

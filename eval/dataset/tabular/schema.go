@@ -19,6 +19,9 @@ type Schema struct {
 	// a value of the sample, which is 1 or 0. An empty one is that of gaps.
 	Categories map[int][]string `json:"categories,omitempty"`
 
+	// Dates has the origin of each input column of dates, by its Index, in Unix time. The input is the days since then.
+	Dates map[int]float64 `json:"dates,omitempty"`
+
 	// Means are the training means of a sample's values, which fill gaps.
 	Means []float64 `json:"means,omitempty"`
 }
@@ -148,7 +151,7 @@ func (c chooser) resolve(field string, list []string, taken map[int]bool) (colum
 // find takes a name or a position. Its errors are the end of a sentence about that.
 func (c chooser) find(name string) (int, error) {
 	position, err := strconv.Atoi(name)
-	if err != nil {
+	if err != nil || c.frame != nil && c.exact[name] != nil {
 		return c.named(name)
 	}
 	column := position - 1

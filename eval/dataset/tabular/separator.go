@@ -50,7 +50,7 @@ func (r *rowReader) sample() (rows []row, err error) {
 			return rows, err
 		}
 		if r.width() > 0 {
-			rows = append(rows, row{r.line, slices.Clone(r.cells)})
+			rows = append(rows, row{line: r.line, cells: slices.Clone(r.cells)})
 		}
 	}
 	return rows, nil

@@ -16,12 +16,11 @@ type Table struct {
 	Schema *Schema
 	Kept   []Kept
 
-	LeftOut, Filled int  // rows and cells, for their gaps
-	GuessedEncoding bool // some text in use was not UTF-8, and was taken for Windows-1252
+	LeftOut int // rows, for their gaps
+	Gaps    int // cells of the samples
 
-	// Blurred lists the inputs that vary by under a millionth of their size, most of which rounding loses
-	// unless they are scaled. It is not measured for a table that is like an earlier one.
-	Blurred []int
+	// Used says of each row whether it is a sample. The others are left out, or are rows of empty cells inside the table.
+	Used []bool
 
 	name           string
 	samples, width int
@@ -29,9 +28,10 @@ type Table struct {
 	places         []place // likewise
 	labels         array.Array
 	learns         bool // the means are its own, not an earlier table's
+	keepsGaps      bool
 }
 
-// Kept is a column's text, with a cell for each sample.
+// Kept is a column's text, with a cell for each row of [Table.Used].
 type Kept struct {
 	Name  string
 	Cells []string
@@ -93,7 +93,7 @@ func (t *Table) takeMeans(like *Schema) (err error) {
 		_, err = t.measure(nil)
 	case len(like.Means) == t.width:
 		t.Schema.Means = like.Means
-	case t.Filled > 0:
+	case t.Gaps > 0 && !t.keepsGaps:
 		err = option.Errorf("has gaps, and training kept no means to fill them with; expected {Missing drop}")
 	}
 	return err
@@ -132,8 +132,6 @@ func (t *Table) measure(marks []bool) (dataset.Scaling, error) {
 		}
 		if std[i] = math.Sqrt(squares / samples); std[i] == 0 {
 			std[i] = 1
-		} else if std[i] < 1e-6*math.Abs(mean[i]) && marks == nil {
-			t.Blurred = append(t.Blurred, i)
 		}
 	}
 	if t.learns {
@@ -159,10 +157,7 @@ func (t *Table) Set(scaling *dataset.Scaling) (*dataset.Set, error) {
 	inputs := array.Array{Name: t.name, Shape: []int{t.samples, t.width}, Floats: make([]float32, 0, t.samples*t.width)}
 	for sample, row := range t.rows() {
 		for i, v := range row {
-			if math.IsNaN(v) {
-				v = t.Schema.Means[i]
-			}
-			if scaling != nil {
+			if v = t.fill(i, v); scaling != nil {
 				if v = (v - scaling.Mean[i]) / scaling.Std[i]; array.Overflows(v) {
 					return nil, fmt.Errorf("%s: sample %d has %v for %s, which standardizes to %v; expected a number within float32's range", t.name, sample, row[i], t.describe(i), v)
 				}
@@ -170,5 +165,30 @@ func (t *Table) Set(scaling *dataset.Scaling) (*dataset.Set, error) {
 			inputs.Floats = append(inputs.Floats, float32(v))
 		}
 	}
+	if scaling == nil {
+		inputs.Unrounded = array.Unrounded(inputs, t.all)
+	}
+	if t.keepsGaps {
+		return dataset.WithGaps(inputs)
+	}
 	return dataset.FromArrays(inputs, t.labels)
+}
+
+// fill returns input i of a sample, with the mean in place of a gap unless gaps are kept.
+func (t *Table) fill(i int, v float64) float64 {
+	if math.IsNaN(v) && !t.keepsGaps {
+		return t.Schema.Means[i]
+	}
+	return v
+}
+
+// all yields the inputs of all samples, one value after another.
+func (t *Table) all(yield func(float64) bool) {
+	for _, row := range t.rows() {
+		for i, v := range row {
+			if !yield(t.fill(i, v)) {
+				return
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"os"
@@ -16,7 +17,7 @@ func TestTextAndGaps(t *testing.T) {
 	with := func(missing Missing) Options { return Options{Targets: []string{"y"}, Missing: missing} }
 	filled, _ := readBack(messy, with(FillMean))
 	dropped, _ := readBack(messy, with(DropRows))
-	if filled.Filled != 2 || filled.LeftOut != 1 || dropped.Filled != 0 || dropped.LeftOut != 3 {
+	if filled.Gaps != 2 || filled.LeftOut != 1 || dropped.Gaps != 0 || dropped.LeftOut != 3 {
 		t.Errorf("the counts are %+v and %+v", filled, dropped)
 	}
 	if got := fmt.Sprint(filled.Schema.Inputs()); got != "[size town=Bern town=Oslo town= ripe]" {
@@ -62,7 +63,6 @@ func TestTextAndGaps(t *testing.T) {
 		{"a,b\n,1.5\n,2\n", Options{Missing: DropRows}, "none is left"},
 		{"u,x\nv,x\n", Options{}, "may be data or a header"},
 		{"a,b\n1,2\n", Options{Categorical: []string{"b"}, Targets: []string{"b"}}, "expected an input"},
-		{"a,\xe2\xe8\xe4\n1,2\n", target("вид"), "so name its Encoding"},
 	} {
 		if got := outcome(test.content, test.options); !strings.Contains(got, test.want) {
 			t.Errorf("%.80q: got %s\nwant %s", test.content, got, test.want)
@@ -88,22 +88,102 @@ func TestOnlyTrainingRowsGiveTheMeans(t *testing.T) {
 }
 
 func TestEncodings(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "table.csv")
-	if err := os.WriteFile(path, []byte("id,a,y\n\xff7,1,\xe4\xe0\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for encoding, want := range map[string][]string{"": {"äà", "ÿ7"}, "cp1251": {"да", "я7"}} {
-		table, err := Read(path, Options{Targets: []string{"y"}, Drop: []string{"id"}, Keep: []string{"ID"}, Encoding: encoding})
-		if err != nil {
+	read := func(content string, options Options) (*Table, error) {
+		path := filepath.Join(t.TempDir(), "table.csv")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if table.Schema.Classes[0] != want[0] || !reflect.DeepEqual(table.Kept, []Kept{{"id", want[1:]}}) || table.GuessedEncoding != (encoding == "") {
-			t.Errorf("%q: got %+v, %+v", encoding, table, table.Schema)
+		return Read(path, options)
+	}
+	const cyrillic = "id,a,y\n\xff7,1,\xe4\xe0\n"
+	table, err := read(cyrillic, Options{Targets: []string{"y"}, Drop: []string{"id"}, Keep: []string{"ID"}, Encoding: "cp1251"})
+	if err != nil || table.Schema.Classes[0] != "да" || !reflect.DeepEqual(table.Kept, []Kept{{"id", []string{"я7"}}}) {
+		t.Errorf("got %+v and the error %v", table, err)
+	}
+	const unmarked = "a\x00\n\x007\x00"
+	if table, err = read(unmarked, Options{Encoding: "utf-16le"}); err != nil || table.Len() != 1 {
+		t.Errorf("UTF-16 with no mark: got %+v and the error %v", table, err)
+	}
+	long := "a,b\n" + strings.Repeat("1.5,\"x\ny\"\n", 20_000)
+	for _, test := range []struct{ content, encoding, want string }{
+		{cyrillic, "", "line 2 is not UTF-8"},
+		{"\ufeff" + cyrillic, "", "line 2 is not UTF-8"},
+		{long + "2,\"x\n\xe9\"\n", "", "line 40003 is not UTF-8"},
+		{"a\n1\xc3", "", "line 2 is not UTF-8"},
+		{unmarked, "", "is not text"},
+		{cyrillic, "klingon", "expected a name"},
+		{cyrillic, "utf-8", "is not utf-8"},
+	} {
+		if _, err := read(test.content, Options{Encoding: test.encoding}); err == nil || !strings.Contains(err.Error(), test.want) || !strings.Contains(err.Error(), "Encoding") {
+			t.Errorf("%.30q: got %v, want %s", test.content, err, test.want)
 		}
 	}
-	for _, wrong := range []string{"klingon", "utf-8"} {
-		if _, err := Read(path, Options{Encoding: wrong}); err == nil || !strings.Contains(err.Error(), "Encoding") {
-			t.Errorf("%s: got %v", wrong, err)
+}
+
+func TestDatesBecomeDaysSinceTheFirst(t *testing.T) {
+	const dated = "when,x\n2024-02-28,1\n2024-03-01 06:00,1\n2024-02-28T00:00:00-12:00,1\n2024-02,1\n2024-02-28T18:00:00.000Z,1\n"
+	table, got := readBack(dated, Options{})
+	if want := "[0 1 2.25 1 0.5 1 -27 1 0.75 1]"; !strings.HasPrefix(got, want) {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	for _, test := range []struct {
+		content string
+		options Options
+		want    string
+	}{
+		{"x,when\n5,2025-02-28\n", Options{Like: table.Schema}, "[366 5]"},
+		{"x,when\n5,7\n", Options{Like: table.Schema}, "expected a date"},
+		{dated + "2023-02-29,1\n", Options{}, `line 7, column 1 ("when") has "2023-02-29"; expected a date`},
+		{"when,x\n2024-01-02,1\n2024-01-01,3\n", Options{Categorical: []string{"when"}}, "[0 1 1 1 0 3]"},
+		{"2024-01-01,a\n2024-01-02,b\n", Options{}, "may be data or a header"},
+	} {
+		if got := outcome(test.content, test.options); !strings.Contains(got, test.want) {
+			t.Errorf("%q: got %s, want %s", test.content, got, test.want)
 		}
+	}
+}
+
+func TestTheStepsOfASeriesKeepTheirPlaces(t *testing.T) {
+	refusing, skipping := Options{Series: true}, Options{Series: true, Missing: SkipGaps}
+	for _, test := range []struct {
+		content string
+		options Options
+		want    string
+	}{
+		{"a,b\n1,5\n,\n3,7\n", refusing, `line 3, column 1 ("a") is empty; expected a value, so fill it in, or add Missing=skip`},
+		{"a,b\n,\n3,7\n", refusing, "line 2, column 1"},
+		{",\n1,5\n3,7\n", refusing, "line 1, column 1"},
+		{"a,b\n1,5\n3,7\n,\n\n", refusing, "[1 5 3 7]"},
+		{"a,b\n\n1,5\n\n3,7\n\n4,9\n\n", refusing, "[1 5 3 7 4 9]"},
+		{"a,b\n1,5\n3,7\n\n4,9\n", skipping, "line 4 is blank"},
+		{"a,b\n1,5\n\n3,7\n4,9\n", skipping, "line 3 is blank"},
+		{"a,b\n,\n1,NA\n,\n3,7\n,\n", skipping, "[NaN NaN 1 NaN NaN NaN 3 7 NaN NaN]"},
+		{"a\n\n1\n\n\"\"\n3\n", skipping, "[NaN 1 NaN NaN 3]"},
+		{"a,b\n1,u\n2,\n4,v\n", skipping, "[1 1 0 2 NaN NaN 4 0 1]"},
+		{"a,b\n1,5\n,\n3,7\n", Options{Series: true, Missing: FillMean}, "[1 5 2 6 3 7]"},
+	} {
+		if got := outcome(test.content, test.options); !strings.Contains(got, test.want) {
+			t.Errorf("%q: got %s, want %s", test.content, got, test.want)
+		}
+	}
+}
+
+func TestRowsThatAreNoSamplesAreMarked(t *testing.T) {
+	table, _ := readBack("id,a\nu,1\n,\n\nv,NA\nw,3\n,\n", Options{Drop: []string{"id"}, Keep: []string{"id"}, Missing: DropRows})
+	if got := fmt.Sprint(table.Used, table.Kept, table.LeftOut); got != "[true false false true] [{id [u  v w]}] 1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestCostlyCategoriesAreRefusedUnlessListed(t *testing.T) {
+	content := []byte("code,x\n")
+	for i := range 20_000 {
+		content = fmt.Appendf(content, "z%d,1\n", i%4000)
+	}
+	if got, want := outcome(string(content), Options{}), `column 1 ("code") has 4,000 categories, so one-hot inputs would take 320 MB`; !strings.Contains(got, want) {
+		t.Errorf("got %.200s, want %s", got, want)
+	}
+	if table, err := decode(bytes.NewReader(content), "", Options{Categorical: []string{"code"}}); err != nil || table.Width() != 4001 {
+		t.Errorf("with the column listed, got the error %v", err)
 	}
 }

@@ -5,17 +5,12 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
-// text returns a cell with composed accents and plain spaces. What is not UTF-8 is taken for Windows-1252.
+// text returns a cell with composed accents and plain spaces.
 func text(cell []byte) string {
-	if !utf8.Valid(cell) {
-		cell, _ = charmap.Windows1252.NewDecoder().Bytes(cell) // Every byte decodes.
-	}
 	return strings.TrimSpace(strings.ReplaceAll(norm.NFC.String(string(cell)), "\u00a0", " "))
 }
 

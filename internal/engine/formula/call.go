@@ -29,6 +29,7 @@ func init() { // The table and the evaluator refer to each other.
 		"sum": reduction(Sum), "mean": reduction(mean), "max": reduction(largest), "min": reduction(smallest),
 		"argmax": reduction(argmax), "logsumexp": reduction(logSumExp),
 
+		"isnan":     {[]string{"x"}, 1, (*evaluator).isNaN},
 		"clip":      {[]string{"x", "low", "high"}, 3, (*evaluator).clip},
 		"softmax":   {[]string{"x", "axis"}, 1, (*evaluator).softmax},
 		"concat":    {[]string{"parts", "axis"}, 1, (*evaluator).concat},
@@ -82,6 +83,11 @@ func (v *evaluator) call(e *expr) *graph.Node {
 func elementwise(f scalar.Func) function {
 	params := [][]string{1: {"x"}, 2: {"a", "b"}, 3: {"test", "a", "b"}}[f.Arity()]
 	return function{params, len(params), func(v *evaluator, e *expr, args []*expr) *graph.Node { return v.apply(e, f, v.values(args)...) }}
+}
+
+func (v *evaluator) isNaN(e *expr, args []*expr) *graph.Node {
+	x := v.value(args[0])
+	return v.apply(e, scalar.NotEqual, x, x)
 }
 
 func (v *evaluator) clip(e *expr, args []*expr) *graph.Node {

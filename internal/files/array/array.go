@@ -18,6 +18,10 @@ type Array struct {
 	Shape  []int
 	Floats []float32
 	Bytes  []uint8
+
+	// Unrounded is nil, or else the values of Floats before they were rounded. It is kept only for numbers
+	// that lie far from zero for their range, such as Unix times, so that they can be centred first.
+	Unrounded []float64
 }
 
 // Len returns the length of the first axis, or 0 for the zero Array.

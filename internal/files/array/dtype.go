@@ -34,6 +34,9 @@ func (d dtype) isByte() bool {
 	return d.size == 1 && d.kind != 'i'
 }
 
+// outdoesFloat32 reports whether values of the type may have more digits than a float32.
+func (d dtype) outdoesFloat32() bool { return d.size == 8 || d.size == 4 && d.kind != 'f' }
+
 func (d dtype) String() string {
 	switch d.kind {
 	case 'b':

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 const expected = "expected a .npy, .npz or IDX file"
@@ -46,7 +48,7 @@ func foreignError(start []byte, gzipped bool) error {
 	if isText(text) {
 		return fmt.Errorf("%s text, such as CSV; %s, so read it with numpy.loadtxt and save it with numpy.save", verb, expected)
 	}
-	return fmt.Errorf("%s data of an unknown kind, starting with the bytes % .8x; %s", verb, start, expected)
+	return option.Errorf("%s data of an unknown kind, starting with the bytes % .8x; %s, or a table whose {Encoding} is named", verb, start, expected)
 }
 
 // foreignKind returns an index into foreignKinds, or -1.

@@ -13,7 +13,7 @@ const minMappedBytes = 16 << 20
 // Map is like [Read], but maps a large file into memory if its values need no
 // conversion. They are then read-only, and follow any change to the file.
 //
-// A mapping is never undone, because the garbage collector cannot tell when
+// Only [Unmap] undoes a mapping, because the garbage collector cannot tell when
 // the last slice of it has gone.
 func Map(path string) (Array, error) {
 	return readFile(path, func(r io.Reader) (Array, error) {
@@ -21,11 +21,15 @@ func Map(path string) (Array, error) {
 		if err != nil {
 			return Array{}, err
 		}
-		if a, ok := mapValues(src, h); ok {
-			return a, nil
-		}
-		return readArray(src, h)
+		return mapOrRead(src, h)
 	})
+}
+
+func mapOrRead(src *source, h header) (Array, error) {
+	if a, ok := mapValues(src, h); ok {
+		return a, nil
+	}
+	return readArray(src, h)
 }
 
 // mapValues leaves src as it is, so that whatever cannot be mapped can still be read, or refused.

@@ -8,3 +8,5 @@ import (
 )
 
 func mapFile(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func unmapFile([]byte) {}

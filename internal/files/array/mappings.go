@@ -5,16 +5,23 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"unsafe"
 )
 
 // A mapping is a file in memory, as it was when [Map] read it.
 type mapping struct {
-	path  string
-	info  fs.FileInfo
-	start uintptr
+	path    string
+	info    fs.FileInfo
+	content []byte
 }
+
+func (m mapping) holds(address uintptr) bool {
+	return address-addressOf(m.content) < uintptr(len(m.content))
+}
+
+func addressOf(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(memory))) }
 
 var mappings struct {
 	sync.Mutex
@@ -24,18 +31,38 @@ var mappings struct {
 func noteMapping(file *os.File, info fs.FileInfo, content []byte) {
 	mappings.Lock()
 	defer mappings.Unlock()
-	mappings.all = append(mappings.all, mapping{file.Name(), info, uintptr(unsafe.Pointer(&content[0]))})
+	mappings.all = append(mappings.all, mapping{file.Name(), info, content})
 }
 
 func mappingAt(address uintptr) (mapping, bool) {
 	mappings.Lock()
 	defer mappings.Unlock()
 	for _, m := range mappings.all {
-		if address-m.start < uintptr(m.info.Size()) {
+		if m.holds(address) {
 			return m, true
 		}
 	}
 	return mapping{}, false
+}
+
+// IsMapped reports whether an array lies in a mapped file.
+func IsMapped(a Array) bool {
+	_, ok := mappingAt(addressOf(Memory(a)))
+	return ok
+}
+
+// Unmap releases the mapped files in which any of the arrays lie.
+// No slice of such a file may be used again, nor passed here again.
+func Unmap(arrays ...Array) {
+	mappings.Lock()
+	defer mappings.Unlock()
+	mappings.all = slices.DeleteFunc(mappings.all, func(m mapping) bool {
+		wanted := slices.ContainsFunc(arrays, func(a Array) bool { return m.holds(addressOf(Memory(a))) })
+		if wanted {
+			unmapFile(m.content)
+		}
+		return wanted
+	})
 }
 
 func (m mapping) changed() error {
@@ -70,7 +97,7 @@ func Guard(do func() error) (err error) {
 // CheckUnchanged returns an error if an array lies in a mapped file that has been written to since.
 // A file that has been removed, or replaced by another, still has its values.
 func CheckUnchanged(a Array) error {
-	m, ok := mappingAt(uintptr(unsafe.Pointer(unsafe.SliceData(Memory(a)))))
+	m, ok := mappingAt(addressOf(Memory(a)))
 	if !ok {
 		return nil
 	}

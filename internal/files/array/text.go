@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // ReadText calls read on the content of a text file, which may be gzipped or a
-// pipe, and puts the path before any error.
-func ReadText(path string, read func(io.Reader) error) error {
+// pipe, and puts the path before any error. Only text whose encoding is known may start with control characters.
+func ReadText(path string, encodingKnown bool, read func(io.Reader) error) error {
 	return withFile(path, func(r io.Reader) error {
 		const expected = "expected a table as text, such as CSV"
 		src, err := newSource(r)
@@ -24,8 +26,8 @@ func ReadText(path string, read func(io.Reader) error) error {
 			return errors.New("is an array, which has no named columns; " + expected)
 		case kind >= 0:
 			return fmt.Errorf("is %s; %s", foreignKinds[kind].what, expected)
-		case !isText(start):
-			return fmt.Errorf("is not text; %s, in UTF-8 or in UTF-16 with a byte-order mark", expected)
+		case !isText(start) && !encodingKnown:
+			return option.Errorf("is not text; %s, in UTF-8, with a byte-order mark, or with its {Encoding} named", expected)
 		}
 		return read(src.limited())
 	})

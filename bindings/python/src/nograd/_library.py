@@ -127,7 +127,7 @@ def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
 def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
     for value in array.flat:
         if not isinstance(value, Real | np.bool_):
-            message = f"the array holds {value!r:.40}; expected real numbers, or a table with a `target`"
+            message = f"the array holds {value!r:.40}; expected real numbers, or a table: a frame or a file"
             raise ValueError(message)  # noqa: TRY004 - NumPy raises ValueError for text, as all other bad data does here
     return array.astype("f8")
 

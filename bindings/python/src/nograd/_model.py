@@ -1,15 +1,15 @@
-import contextlib
 import dataclasses
 import json
 import math
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._data import split
+from ._frames import copy_frame, is_frame
 from ._jobs import finish, say
 from ._library import Floats, Handle, address, c, check, numbers, plain, unpickle
 
@@ -34,26 +34,10 @@ def naming(source: ModelSource) -> dict[str, Any]:
     return {"onnx" if os.fspath(source).lower().endswith(".onnx") else "file": source}
 
 
-def either(name: str, data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns data as an option if it is a file, and else as an array."""
-    return ({name: data}, {}) if isinstance(data, str | os.PathLike) else ({}, {name: data})
-
-
-@contextlib.contextmanager
-def as_table(data: Any, wanted: bool) -> Iterator[Any]:
-    """Gives a data frame as a file, so that its columns go by their names, and any other data as it is."""
-    if not (wanted and hasattr(data, "columns") and hasattr(data, "to_csv")):
-        yield data
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(file := os.path.join(folder, "frame.csv"), index=False)
-        yield file
-
-
 def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, Any], params: ArrayLike | None, table: bool) -> Floats:
-    with as_table(x, table) as data:
-        file, array = either("x", data)
-        job = Handle.make("predict", parent, {**file, **options}, {**array, "params": params})
+    """Finds a frame's columns by their names if training had a table, and else takes it for an array."""
+    options, arrays = split({**options, "x": copy_frame(x)[0] if table and is_frame(x) else x})
+    job = Handle.make("predict", parent, options, {**arrays, "params": params})
     finish(job)
     say(job.describe()["notes"], 4)
     return job.array("outputs")

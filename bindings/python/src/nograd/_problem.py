@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._data import split, take
 from ._jobs import finish, say
-from ._library import Doubles, Floats, Handle, address, c, check, fail, numbers, unpickle
-from ._model import Model, ModelSource, Path, as_table, either, naming, predict
+from ._library import Doubles, Floats, Handle, address, c, check, fail, numbers, plain, unpickle
+from ._model import Model, ModelSource, Path, naming, predict
 
 _FLOAT32 = np.dtype("f4")
 _LONG = 2e9  # multiply-adds, past which a call goes to the background so that Ctrl-C can end it
@@ -27,8 +28,8 @@ def _indices(batch: ArrayLike | None) -> NDArray[np.int64] | None:
 class Problem:
     """A model with its data: a function from a vector to its loss. Threads may share it.
 
-    The data is arrays, samples first, or files, or a pandas frame with a `target`. Arrays of float32 or uint8 in C order may be
-    read in place, and must not change afterwards.
+    The data is arrays, samples first, or files, or a frame with a `y` or a `target`. Arrays are copied, but for a read-only
+    memory map. With `copy=False`, any array of float32 or uint8 in C order is read in place, and must not change afterwards.
     A simulator has no `y`, and may have no `x`. The options are the command's flags for data and for compute,
     such as `target`, `standardize`, `holdout`, `episodes`, `seed`, `workers` and `device`.
     """
@@ -38,19 +39,24 @@ class Problem:
     """The number of samples for training."""
 
     def __init__(
-        self, model: Model | ModelSource, x: Data = None, y: Data = None, *, test_x: Data = None, test_y: Data = None, **options: Any
+        self,
+        model: Model | ModelSource,
+        x: Data = None,
+        y: Data = None,
+        *,
+        test_x: Data = None,
+        test_y: Data = None,
+        copy: bool = True,
+        **options: Any,
     ) -> None:
-        self._recipe = functools.partial(Problem, x=x, y=y, test_x=test_x, test_y=test_y, **options)
-        arrays: dict[str, Any] = {}
-        with as_table(x, "target" in options) as train, as_table(test_x, "target" in options) as test:
-            for name, data in {"x": train, "y": y, "test_x": test, "test_y": test_y}.items():
-                file, array = either(name, data)
-                options, arrays = options | file, arrays | array
-            if isinstance(model, Model):
-                self._handle, self.model = Handle.make("problem", model._handle, options, arrays), model
-            else:
-                self._handle = Handle.make("problem", None, options | naming(model), arrays)
-                self.model = Model._restore(self._handle.text("text"))
+        taken = take(x, y, test_x, test_y, plain(options), copy)
+        self._recipe = functools.partial(Problem, copy=False, **taken)  # What is unpickled is a copy already.
+        options, arrays = split(taken)
+        if isinstance(model, Model):
+            self._handle, self.model = Handle.make("problem", model._handle, options, arrays), model
+        else:
+            self._handle = Handle.make("problem", None, options | naming(model), arrays)
+            self.model = Model._restore(self._handle.text("text"))
         fields = self._handle.describe()
         self.samples, self._work, self._table = fields["samples"], fields["work"], fields["table"]
         self._seed = 1 if options.get("seed") is None else int(options["seed"])

@@ -40,8 +40,12 @@ func withFile(model *flat.Model, path string) (m Model, err error) {
 // LoadModel is the function of that name for a file that may say "input: auto". It then reads Data, and keeps
 // that for [Source.Task] or [Source.Prepare]. Labelled says which of the two will follow.
 func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
-	m, err := flat.LoadFor(path, func() (flat.Shape, error) { return s.SampleShape(labelled) })
-	if err != nil || s.opened != nil { // The run writes the model anew, with the shape.
+	isAuto := false
+	m, err := flat.LoadFor(path, func() (flat.Shape, error) {
+		isAuto = true
+		return s.SampleShape(labelled)
+	})
+	if err != nil || isAuto { // The run writes the model anew, with the shape.
 		return Model{Model: m, Name: path}, err
 	}
 	return withFile(m, path)
@@ -49,13 +53,20 @@ func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
 
 // SampleShape returns the input of a model that fits the data, for [flat.ParseFor]. It keeps what it reads, as LoadModel does.
 func (s *Source) SampleShape(labelled bool) (shape flat.Shape, err error) {
-	if s.opened, err = s.open(s.preparation(), labelled); err != nil {
+	reader := *s
+	reader.mapped = new(mappings)
+	defer reader.mapped.release()
+	f, err := reader.open(s.preparation(), labelled)
+	if err != nil {
 		return nil, err
 	}
-	if s.opened.table != nil {
-		return flat.Shape{s.opened.table.Width()}, nil
+	if reader.mapped.arrays == nil { // What is mapped costs little to map again.
+		s.opened = f
 	}
-	shape = s.opened.set.Inputs().Shape[1:]
+	if f.table != nil {
+		return flat.Shape{f.table.Width()}, nil
+	}
+	shape = f.set.Inputs().Shape[1:]
 	if last := len(shape) - 1; last < 0 {
 		shape = flat.Shape{1}
 	} else if s.ChannelsLast || slices.Equal(shape, s.Like.ChannelsLast) {

@@ -90,13 +90,17 @@ func (s Origin) Reload(model Model, moved Files) (*Task, error) {
 		cmp.Or(moved.Data, s.Data.Path), cmp.Or(moved.Labels, s.Labels.Path),
 		cmp.Or(moved.TestData, s.TestData.Path), cmp.Or(moved.TestLabels, s.TestLabels.Path),
 	}
-	t, err := Source{Files: files, Limit: s.Limit, ChannelsLast: s.Preparation.ChannelsLast != nil}.task(model, s.Preparation)
+	t, err := Source{Files: files, Limit: s.Limit, ChannelsLast: s.Preparation.ChannelsLast != nil}.prepare(model, s.Preparation)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, option.Errorf("%w; name a file that has moved with {Data}, {Labels}, {TestData} or {TestLabels}", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return t, s.Adopt(t)
+	if err := s.Adopt(t); err != nil {
+		t.Unmap()
+		return nil, err
+	}
+	return t, nil
 }
 
 // Adopt checks that a task has the same data as before, and notes where that now is.

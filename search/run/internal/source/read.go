@@ -12,10 +12,12 @@ import (
 
 // A file is data on its way to a model. A table has no set until it has met the model.
 type file struct {
-	set    *dataset.Set
-	table  *tabular.Table
-	scaled bool
-	notes  []error
+	set     *dataset.Set
+	table   *tabular.Table
+	name    string // of a table
+	guessed string // the encoding that an earlier run had guessed, if that was needed
+	scaled  bool
+	notes   []error
 }
 
 // standardize takes all of the file's samples or some, unless they are scaled already.
@@ -29,19 +31,19 @@ func (f *file) standardize(part *dataset.Set, p Preparation) (*dataset.Set, erro
 // open is the one reader of data files.
 func (s Source) open(p Preparation, labelled bool) (f *file, err error) {
 	switch {
-	case s.Data == "" && s.Samples == nil:
+	case !s.hasData():
 		return nil, option.Errorf("{Data} is empty; expected a file")
 	case s.opened != nil:
 		return new(*s.opened), nil
 	}
-	f = new(file)
-	table := len(slices.Concat(s.Targets, s.Drop, s.Classes, s.Categorical, s.Keep)) > 0 || s.Header != "" || s.Decimal != "" || s.Missing != "" || s.Encoding != ""
-	if f.set = s.Samples; f.set == nil {
-		if kind := array.KindOf(s.Data); kind == array.Text || kind == array.Unknown && (table || p.Table != nil) {
-			f.table, err = s.openTable(p, labelled)
-			return f, err
+	table := len(slices.Concat(s.Targets, s.Drop, s.Classes, s.Categorical, s.Keep)) > 0 || s.Header != "" || s.Decimal != "" ||
+		s.Missing != "" && s.Missing != tabular.SkipGaps || s.Encoding != ""
+	f = &file{set: s.Samples}
+	if f.set == nil {
+		if s.Frame != nil || s.isTable(table || p.Table != nil) {
+			return s.openTable(p, labelled)
 		}
-		f.set, err = dataset.Load(s.Data, s.Labels)
+		f.set, err = s.loadArrays(p)
 	}
 	if err == nil && table {
 		err = option.Errorf("%s: is an array, not a table; expected no {Targets}, {Drop}, {Missing} or other option for tables", cmp.Or(s.Data, f.set.Inputs().Name))
@@ -49,8 +51,28 @@ func (s Source) open(p Preparation, labelled bool) (f *file, err error) {
 	return f, err
 }
 
+// isTable reports whether the file is one. What cannot be looked into is, if a table is expected.
+func (s Source) isTable(expected bool) bool {
+	kind := array.KindOf(s.Data)
+	return kind == array.Text || kind == array.Unknown && expected || kind == array.Binary && s.Encoding != ""
+}
+
+func (s Source) loadArrays(p Preparation) (*dataset.Set, error) {
+	inputs, labels, err := array.MapLabelled(s.Data, s.Labels)
+	if err != nil {
+		return nil, err
+	}
+	if s.mapped.add(inputs, labels); labels.Shape == nil {
+		return p.set(inputs)
+	}
+	return dataset.FromArrays(inputs, labels)
+}
+
 // read follows what p holds, and adds what it learns.
 func (s Source) read(model Model, p *Preparation, labelled bool) (*file, error) {
+	if p.Missing == tabular.SkipGaps && !model.IsSimulator() {
+		return nil, option.Errorf("%s: has no simulator, so {Missing skip} has no steps to skip; expected {Missing drop} or {Missing mean}", model.Name)
+	}
 	f, err := s.open(*p, labelled)
 	if err == nil && f.table != nil {
 		err = s.fitTable(f, model, p, labelled)
@@ -78,7 +100,7 @@ func (p *Preparation) episodes(data *dataset.Set) (*dataset.Set, error) {
 	}
 	rows := data.Inputs()
 	rows.Shape = append([]int{1}, rows.Shape...)
-	return dataset.FromArrays(rows, dataset.Array{})
+	return p.set(rows)
 }
 
 // arrange puts the channels first, if they come last, and checks the inputs against the model.

@@ -25,8 +25,9 @@ type Files struct {
 type Source struct {
 	Files `group:"Data"`
 
-	// Samples and TestSamples, if not nil, take the place of the files.
+	// Samples and TestSamples, if not nil, take the place of the files. So do Frame and TestFrame, which must not change while the task is in use.
 	Samples, TestSamples *dataset.Set
+	Frame, TestFrame     *tabular.Frame
 
 	Limit        int     `group:"Data" or:"none" help:"Take only the first N samples of the data."`
 	ChannelsLast bool    `group:"Data" help:"The inputs have their channels last, as in [samples, 32, 32, 3]."`
@@ -43,8 +44,8 @@ type Source struct {
 	Keep        []string        `group:"Tables" for:"predict" show:"COLUMN,..." help:"Columns to copy to the table of predictions."`
 	Classes     []string        `group:"Tables" show:"NAME,..." help:"The classes in the order of the model's outputs (default: sorted)."`
 	Categorical []string        `group:"Tables" show:"COLUMN,..." help:"Inputs to make one-hot, whatever they hold. Columns of text need no listing."`
-	Missing     tabular.Missing `group:"Tables" show:"drop|mean" help:"Leave out rows with gaps, or fill in the training mean (default: refuse gaps)."`
-	Encoding    string          `group:"Tables" help:"Such as windows-1251 or shift_jis (default: UTF-8, or else Windows-1252)."`
+	Missing     tabular.Missing `group:"Tables" show:"drop|mean|skip" help:"Leave out rows with gaps, fill in the training mean, or let a simulator skip what was not observed (default: refuse gaps)."`
+	Encoding    string          `group:"Tables" help:"Such as windows-1252 or shift_jis (default: UTF-8, or what a byte-order mark says)."`
 	Header      tabular.Header  `group:"Tables" show:"yes|no" help:"Whether a row names the columns (default: judged from the file)."`
 	Decimal     tabular.Decimal `group:"Tables" show:"point|comma" help:"The decimal mark, which also allows marks between thousands (default: judged from the file)."`
 
@@ -52,74 +53,8 @@ type Source struct {
 	// are taken over, and so are its Missing and Encoding unless those are set.
 	Like Preparation
 
-	opened *file // Data, if LoadModel has read it
-}
-
-// A Preparation is how files became samples. A run keeps it, since its vectors are of no use on data prepared otherwise.
-type Preparation struct {
-	Table        *tabular.Schema  `json:"table,omitzero"`
-	Header       tabular.Header   `json:"header,omitzero"`
-	Decimal      tabular.Decimal  `json:"decimal,omitzero"`
-	Missing      tabular.Missing  `json:"missing,omitzero"`
-	Encoding     string           `json:"encoding,omitzero"`
-	ChannelsLast []int            `json:"channels_last,omitzero"` // the shape of a sample in its file
-	Series       bool             `json:"series,omitzero"`
-	Holdout      Holdout          `json:"holdout,omitzero"`
-	Scaling      *dataset.Scaling `json:"standardize,omitzero"`
-	ScalesFirst  bool             `json:"scales_first,omitzero"` // tables are standardized before they are rounded to float32
-}
-
-// A Holdout is the arguments of [dataset.Set.Split].
-type Holdout struct {
-	Share float64 `json:"share"`
-	Seed  uint64  `json:"seed"`
-}
-
-// standardize passes on a nil set.
-func (p Preparation) standardize(data *dataset.Set) (*dataset.Set, error) {
-	if p.Scaling == nil || data == nil {
-		return data, nil
-	}
-	return data.Standardize(*p.Scaling)
-}
-
-// preparation takes over what an earlier run's vectors depend on, and leaves what only described its files.
-func (s Source) preparation() Preparation {
-	p := s.Like
-	p.Header, p.Decimal, p.Holdout = s.Header, s.Decimal, Holdout{}
-	p.Missing, p.Encoding, p.Series = cmp.Or(s.Missing, p.Missing), cmp.Or(s.Encoding, p.Encoding), s.Series || p.Series
-	if s.Holdout != 0 {
-		p.Holdout = Holdout{s.Holdout, s.Seed}
-	}
-	return p
-}
-
-// Inputs are samples without labels, for a prediction.
-type Inputs struct {
-	*dataset.Set
-	Preparation Preparation
-	Kept        []tabular.Kept
-	Notes       []error // as a [Task]'s
-}
-
-// ReadInputs reads a source's Data without labels.
-func ReadInputs(s Source, model Model) (in Inputs, err error) {
-	s.Labels, s.Holdout = "", 0
-	in.Preparation = s.preparation()
-	f, err := s.read(model, &in.Preparation, false)
-	if err != nil {
-		return in, err
-	}
-	if in.Notes = f.notes; f.table != nil {
-		for _, kept := range f.table.Kept {
-			in.Kept = append(in.Kept, tabular.Kept{Name: kept.Name, Cells: kept.Cells[:f.set.Len()]})
-		}
-		if f.table.LeftOut > 0 && s.Keep == nil {
-			in.Notes = append(in.Notes, option.Errorf("warning: the predictions have fewer rows than %s; tell them apart with {Keep}, or fill the gaps with {Missing mean}", s.Data))
-		}
-	}
-	in.Set, err = f.standardize(f.set, in.Preparation)
-	return in, err
+	opened *file     // Data, if LoadModel has read it
+	mapped *mappings // collects what is read for one task or prediction
 }
 
 // Task reads all the files, and checks them against the model.
@@ -127,11 +62,23 @@ func (s Source) Task(model Model) (*Task, error) {
 	if err := option.Of(&s).Check(); err != nil {
 		return nil, err
 	}
-	t, err := s.task(model, s.preparation())
+	t, err := s.prepare(model, s.preparation())
 	if err != nil {
 		return nil, err
 	}
 	t.Notes = append(t.Notes, t.doubts()...)
+	return t, nil
+}
+
+// prepare follows a preparation, and fills in what that lacks.
+func (s Source) prepare(model Model, p Preparation) (*Task, error) {
+	s.mapped = new(mappings)
+	t, err := s.task(model, p)
+	if err != nil {
+		s.mapped.release()
+		return nil, err
+	}
+	t.mapped, t.source = s.mapped, s.keep()
 	return t, nil
 }
 
@@ -142,17 +89,19 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		return nil, option.Errorf("%s: has no simulator; expected no {Episodes} or {Series}", model.Name)
 	case simulates && (s.Labels+s.TestLabels != "" || s.Targets != nil):
 		return nil, option.Errorf("%s: is a simulator, which takes no {Labels} or {Targets}; put what its loss compares with in {Data}, and read it as data[t]", model.Name)
-	case simulates && s.Data == "" && s.Samples == nil:
+	case simulates && !s.hasData():
 		return s.episodes(model)
 	case p.Series && s.Standardize:
 		return nil, option.Errorf("{Series} makes one episode, so {Standardize} would leave only zeros; scale data in the simulator's code")
+	case p.Missing == tabular.SkipGaps && s.Standardize:
+		return nil, option.Errorf("{Missing skip} leaves gaps, which {Standardize} cannot take; scale data in the simulator's code")
 	case s.Episodes != 0:
 		return nil, option.Errorf("each sample of {Data} is an episode; expected no {Episodes}, or {Series} if the file is one")
 	case s.Labels != "" && s.Targets != nil:
 		return nil, option.Errorf("there are both {Labels} and {Targets}; expected one")
 	case s.TestData == "" && s.TestLabels != "":
 		return nil, option.Errorf("{TestLabels} comes without {TestData}; expected both")
-	case (s.TestData != "" || s.TestSamples != nil) && s.Holdout != 0:
+	case s.test().hasData() && s.Holdout != 0:
 		return nil, option.Errorf("there are both {TestData} and {Holdout}; expected one")
 	}
 	data, err := s.read(model, &p, true)
@@ -174,7 +123,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		held = data
 	}
 	if s.Standardize && p.Scaling == nil {
-		p.Scaling = new(train.Scaling())
+		p.Scaling, p.ScalesFirst = new(train.Scaling()), true
 	}
 	if train, err = data.standardize(train, p); err != nil {
 		return nil, err
@@ -182,20 +131,23 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 	if test, err = held.standardize(test, p); err != nil {
 		return nil, err
 	}
-	t, err := NewTask(model, train, test)
+	t, err := NewTask(model, rounded(train), rounded(test))
 	if err != nil && p.Holdout.Share != 0 { // The message should count samples as the file does.
 		_, whole := model.Problem(data.set)
 		err = cmp.Or(whole, err)
 	}
 	t.Preparation, t.Notes, t.files, t.limit = p, notes, s.Files, s.Limit
-	return t, err
+	if err != nil || p.isFirst() {
+		return t, err
+	}
+	return t, t.checkRounding(train)
 }
 
 // defaultEpisodes fill the vectors of every processor.
 const defaultEpisodes = 16
 
 func (s Source) episodes(model Model) (*Task, error) {
-	if !reflect.DeepEqual(s, Source{Episodes: s.Episodes, Seed: s.Seed, Like: s.Like}) {
+	if !reflect.DeepEqual(s, Source{Episodes: s.Episodes, Seed: s.Seed, Like: s.Like, mapped: s.mapped}) {
 		return nil, option.Errorf("there is no {Data} to read or prepare; expected only {Episodes}")
 	}
 	data, err := dataset.Episodes(cmp.Or(s.Episodes, defaultEpisodes))
@@ -205,12 +157,19 @@ func (s Source) episodes(model Model) (*Task, error) {
 	return NewTask(model, data, nil)
 }
 
+func (s Source) hasData() bool { return s.Data != "" || s.Samples != nil || s.Frame != nil }
+
+// test returns the source of the held-out data.
+func (s Source) test() Source {
+	return Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, Samples: s.TestSamples, Frame: s.TestFrame, ChannelsLast: s.ChannelsLast, mapped: s.mapped}
+}
+
 // readTest reads any held-out data as the training data was read.
 func (s Source) readTest(model Model, p Preparation) (*file, error) {
-	if s.TestData == "" && s.TestSamples == nil {
+	if !s.test().hasData() {
 		return new(file), nil
 	}
-	test, err := Source{Files: Files{Data: s.TestData, Labels: s.TestLabels}, Samples: s.TestSamples, ChannelsLast: s.ChannelsLast}.read(model, &p, true)
+	test, err := s.test().read(model, &p, true)
 	if err == nil && !test.set.HasLabels() && !model.IsSimulator() {
 		err = option.Errorf("%s: comes without labels; expected {TestLabels}", test.set.Inputs().Name)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/eval/dataset/tabular"
@@ -14,34 +15,45 @@ import (
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
-func (s Source) openTable(p Preparation, labelled bool) (*tabular.Table, error) {
+func (s Source) openTable(p Preparation, labelled bool) (f *file, err error) {
 	if p.Table != nil && p.Table.Classes != nil && s.Classes != nil && !slices.Equal(p.Table.Classes, s.Classes) {
 		return nil, option.Errorf("{Classes} differs from the run's, which are %s; leave it out, or set {Like none}", array.List(p.Table.Classes))
 	}
-	t, err := tabular.Read(s.Data, tabular.Options{
+	options := tabular.Options{
 		Targets: s.Targets, Drop: s.Drop, Classes: s.Classes, Categorical: s.Categorical, Keep: s.Keep,
-		Header: p.Header, Decimal: p.Decimal, Missing: p.Missing, Encoding: p.Encoding,
+		Header: p.Header, Decimal: p.Decimal, Missing: p.Missing, Encoding: p.Encoding, Series: p.Series && !p.isFirst(),
 		Like: p.Table, Unlabelled: !labelled || s.Labels != "",
-	})
-	switch {
-	case err != nil && s.Encoding == "" && s.Like.Encoding != "":
-		return nil, option.Errorf("%w; it was read as %s, as the run's table was, and {Encoding} names another", err, p.Encoding)
-	case err == nil && t.LeftOut > 0 && (s.Labels != "" || p.Series):
-		return nil, option.Errorf("%s: has gaps, and leaving out their rows would shift the others against {Labels} or the steps of {Series}; expected {Missing mean}", s.Data)
 	}
-	return t, err
+	f = &file{name: s.Data}
+	hasLabels := s.Labels != ""
+	if s.Frame != nil {
+		f.name, hasLabels = s.Frame.Name, hasLabels || s.Frame.Labels.Shape != nil
+		f.table, err = tabular.FromFrame(s.Frame, options)
+	} else if f.table, err = tabular.Read(s.Data, options); err != nil {
+		f.table, f.guessed, err = s.readGuessed(p, options, err)
+	}
+	switch {
+	case err != nil && s.Frame == nil && s.Encoding == "" && s.Like.Encoding != "":
+		return nil, option.Errorf("%w; it was read as %s, as the run's table was, and {Encoding} names another", err, p.Encoding)
+	case err != nil:
+		return nil, err
+	case f.table.LeftOut > 0 && p.Series:
+		return nil, option.Errorf("%s: has gaps, and leaving out their rows would shift the later steps of the {Series}; expected {Missing skip} or {Missing mean}", f.name)
+	case f.table.LeftOut > 0 && hasLabels:
+		return nil, option.Errorf("%s: has gaps, and leaving out their rows would shift the others against {Labels}; expected {Missing mean}", f.name)
+	}
+	return f, nil
 }
 
 // fitTable makes a table's set, and checks it against the model.
 func (s Source) fitTable(f *file, model Model, p *Preparation, labelled bool) (err error) {
 	schema, earlier := f.table.Schema, p.Table
-	f.notes = s.tableNotes(f.table, earlier == nil)
+	f.notes = f.tableNotes(*p, earlier == nil, labelled)
+	if f.guessed != "" && !p.isFirst() {
+		p.Encoding, f.notes = f.guessed, append(f.notes, guessNote(f.name, f.guessed))
+	}
 	if f.set, f.scaled, err = s.tableSet(f.table, p); err != nil {
 		return err
-	}
-	if blurred := f.table.Blurred; blurred != nil && !f.scaled {
-		f.notes = append(f.notes, option.Errorf("warning: %s: the values of input %d (%.40q) differ mostly in digits that float32 lacks; add {Standardize}",
-			s.Data, blurred[0]+1, schema.Inputs()[blurred[0]]))
 	}
 	if !labelled && earlier != nil { // A table to predict for may lack the targets, whose names the output needs.
 		if schema.Columns = earlier.Columns; schema.Classes == nil {
@@ -49,8 +61,8 @@ func (s Source) fitTable(f *file, model Model, p *Preparation, labelled bool) (e
 		}
 	}
 	if p.Table = schema; s.Labels != "" {
-		y, err := array.Map(s.Labels)
-		if err == nil {
+		y, err := array.MapSamples(s.Labels)
+		if s.mapped.add(y); err == nil {
 			f.set, err = dataset.FromArrays(f.set.Inputs(), y)
 		}
 		if err != nil {
@@ -66,9 +78,9 @@ func (s Source) fitTable(f *file, model Model, p *Preparation, labelled bool) (e
 			names = " (" + array.List(inputs) + ")"
 		}
 		return option.Errorf("%s: has %d input columns%s; expected %d, the input of %s, so check {Targets} and {Drop}, or write input: auto",
-			s.Data, f.table.Width(), names, want, model.Name)
+			f.name, f.table.Width(), names, want, model.Name)
 	}
-	return checkClasses(s.Data, schema.Classes, s.Classes != nil || earlier != nil && earlier.Classes != nil, model)
+	return checkClasses(f.name, schema.Classes, s.Classes != nil || earlier != nil && earlier.Classes != nil, model)
 }
 
 // tableSet learns what p lacks from the rows for training, and reports whether it has scaled the set.
@@ -89,7 +101,7 @@ func (s Source) tableSet(t *tabular.Table, p *Preparation) (_ *dataset.Set, scal
 			p.Scaling, p.ScalesFirst = &scaling, true
 		}
 	}
-	if !p.ScalesFirst {
+	if !p.ScalesFirst || s.ChannelsLast || p.ChannelsLast != nil {
 		set, err := t.Set(nil)
 		return set, false, err
 	}
@@ -97,21 +109,28 @@ func (s Source) tableSet(t *tabular.Table, p *Preparation) (_ *dataset.Set, scal
 	return set, true, err
 }
 
-func (s Source) tableNotes(t *tabular.Table, learnt bool) (notes []error) {
-	if t.GuessedEncoding {
-		notes = append(notes, option.Errorf("%s: is not UTF-8, and was read as Windows-1252; if names look wrong, give its {Encoding}", s.Data))
-	}
+// tableNotes leaves the rows that are left out of a prediction to [ReadInputs].
+func (f *file) tableNotes(p Preparation, learnt, labelled bool) (notes []error) {
+	t := f.table
 	var parts []string
-	if t.LeftOut > 0 {
+	if t.LeftOut > 0 && labelled {
 		parts = append(parts, fmt.Sprintf("left out %s of %s rows for their gaps", spelling.Count(t.LeftOut), spelling.Count(t.LeftOut+t.Len())))
 	}
-	if t.Filled == 1 {
-		parts = append(parts, "filled 1 gap")
-	} else if t.Filled > 0 {
-		parts = append(parts, fmt.Sprintf("filled %s gaps", spelling.Count(t.Filled)))
+	verb := "filled"
+	if p.Missing == tabular.SkipGaps {
+		verb = "skips"
+	}
+	if t.Gaps == 1 {
+		parts = append(parts, verb+" 1 gap")
+	} else if t.Gaps > 0 {
+		parts = append(parts, fmt.Sprintf("%s %s gaps", verb, spelling.Count(t.Gaps)))
 	}
 	var words []string
 	for i, c := range t.Schema.Columns {
+		if origin, ok := t.Schema.Dates[c.Index]; learnt && c.Role == tabular.Input && ok {
+			parts = append(parts, fmt.Sprintf("takes %s as days since %s", spelling.Clip(cmp.Or(c.Name, fmt.Sprint("column ", i+1)), 40),
+				strings.TrimSuffix(time.Unix(int64(origin), 0).UTC().Format(time.DateTime), " 00:00:00")))
+		}
 		if n := len(t.Schema.Categories[c.Index]); learnt && c.Role == tabular.Input && n > 0 {
 			words = append(words, fmt.Sprintf("%d for %s", n, spelling.Clip(cmp.Or(c.Name, fmt.Sprint("column ", i+1)), 40)))
 		}
@@ -120,7 +139,7 @@ func (s Source) tableNotes(t *tabular.Table, learnt bool) (notes []error) {
 		parts = append(parts, fmt.Sprintf("has %d inputs, with one-hot text (%s)", t.Width(), spelling.Clip(strings.Join(words, ", "), 200)))
 	}
 	if parts != nil {
-		notes = append(notes, fmt.Errorf("%s: %s", s.Data, strings.Join(parts, "; ")))
+		notes = append(notes, fmt.Errorf("%s: %s", f.name, strings.Join(parts, "; ")))
 	}
 	return notes
 }

@@ -29,6 +29,8 @@ type Task struct {
 	files  Files
 	limit  int
 	origin *Origin // once that has been asked for
+	source *Source // or nil, if it need not be prepared again
+	mapped *mappings
 }
 
 // NewTask returns the task of data that is in memory. The test set is nil if nothing is held out.
@@ -48,6 +50,10 @@ func NewTask(model Model, train, test *dataset.Set) (t *Task, err error) {
 	t.TestError, err = eval.NewProblem(model.Model, t.Test.Data(), errorRate)
 	return t, model.blame(err)
 }
+
+// Unmap releases the large files that the task reads in place, which otherwise stay mapped until the process ends.
+// Neither the task nor its data may be used afterwards.
+func (t *Task) Unmap() { t.mapped.release() }
 
 // Dim returns the number of parameters.
 func (t *Task) Dim() int {

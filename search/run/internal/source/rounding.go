@@ -1,0 +1,121 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/option"
+)
+
+// rounded returns a set without its unrounded values. It passes on nil.
+func rounded(set *dataset.Set) *dataset.Set {
+	if set == nil || set.Inputs().Unrounded == nil && set.Labels().Unrounded == nil {
+		return set
+	}
+	inputs, labels := set.Inputs(), set.Labels()
+	inputs.Unrounded, labels.Unrounded = nil, nil
+	if set.HasGaps() {
+		set, _ = dataset.WithGaps(inputs) // The arrays have been checked.
+	} else {
+		set, _ = dataset.FromArrays(inputs, labels)
+	}
+	return set
+}
+
+// checkRounding refuses a task whose loss would miss differences that its data has, because float32 lacks their digits.
+// For inputs that are not standardized it only adds a note, since their sizes hinder a net far more.
+func (t *Task) checkRounding(train *dataset.Set) error {
+	const cause = "values such as %.15g, whose differences float32 cannot hold"
+	inputs, labels, table := train.Inputs(), train.Labels(), t.Preparation.Table
+	var inputNames, targetNames []string
+	if table != nil {
+		inputNames, targetNames = table.Inputs(), table.Targets()
+	}
+	if blurred := blurredColumns(labels, labels.Width(), false); blurred != nil {
+		return fmt.Errorf("%s: %s has "+cause+"; subtract an offset from it, and add that to the predictions",
+			labels.Name, describe("target", blurred[0], targetNames), labels.Unrounded[blurred[0]])
+	}
+	if !t.Model.IsSimulator() {
+		if blurred := blurredColumns(inputs, inputs.Width(), false); blurred != nil {
+			t.Notes = append(t.Notes, option.Errorf("warning: %s: %s has "+cause+"; add {Standardize}",
+				inputs.Name, describe("input", blurred[0], inputNames), inputs.Unrounded[blurred[0]]))
+		}
+		return nil
+	}
+	width := 1 // of a step
+	if len(inputs.Shape) > 2 {
+		width = array.Size(inputs.Shape[2:])
+	} else if table != nil && !t.Preparation.Series {
+		width = inputs.Width()
+	}
+	if blurred := blurredColumns(inputs, width, true); blurred != nil && t.reads(blurred, width) {
+		return fmt.Errorf("%s: %s has "+cause+"; subtract an offset from it, such as its first value",
+			inputs.Name, describe("input", blurred[0], inputNames), inputs.Unrounded[blurred[0]])
+	}
+	return nil
+}
+
+func describe(role string, column int, names []string) string {
+	if column < len(names) && names[column] != "" {
+		return fmt.Sprintf("the %s %.40q", role, names[column])
+	}
+	return fmt.Sprint(role, " ", column+1)
+}
+
+// blurredColumns takes an array for rows of that width, and lists the columns in which rounding errs by over 1% of the
+// deviation. Among steps in time, it also lists a column that always rises, as a clock does, and errs by over 5% of a step.
+func blurredColumns(a dataset.Array, width int, steps bool) (blurred []int) {
+	if a.Unrounded == nil {
+		return nil
+	}
+	type sums struct {
+		count, mean, deviations, errors, rises, last float64
+		falls                                        bool
+	}
+	columns := make([]sums, width)
+	for i, v := range a.Unrounded {
+		if math.IsNaN(v) {
+			continue
+		}
+		c, rounding := &columns[i%width], v-float64(a.Floats[i])
+		if c.count > 0 {
+			c.rises, c.falls = c.rises+(v-c.last)*(v-c.last), c.falls || v <= c.last
+		}
+		c.count++
+		step := v - c.mean
+		c.mean += step / c.count
+		c.deviations, c.errors, c.last = c.deviations+step*(v-c.mean), c.errors+rounding*rounding, v
+	}
+	for i, c := range columns {
+		if c.deviations > 0 && (c.errors > 0.01*0.01*c.deviations || steps && !c.falls && c.errors > 0.05*0.05*c.rises) {
+			blurred = append(blurred, i)
+		}
+	}
+	return blurred
+}
+
+// reads reports whether a simulator's loss depends on any of some columns of its steps, by leaving them unobserved.
+func (t *Task) reads(columns []int, width int) bool {
+	data := t.Train.Data().Head(defaultEpisodes)
+	inputs := data.Inputs()
+	inputs.Floats = slices.Clone(inputs.Floats)
+	for step := range slices.Chunk(inputs.Floats, width) {
+		for _, column := range columns {
+			step[column] = float32(math.NaN())
+		}
+	}
+	without, _ := dataset.WithGaps(inputs) // The array has been checked.
+	var losses []float64
+	for _, set := range []*dataset.Set{data, without} {
+		problem, err := t.Model.Problem(set)
+		if err != nil {
+			return true
+		}
+		losses = append(losses, problem.NewWorkspace().Loss(t.Model.Init(0)))
+	}
+	return cmp.Compare(losses[0], losses[1]) != 0
+}
