@@ -6,7 +6,7 @@ import (
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
-type number = array.Number
+type number interface{ array.Number }
 
 // New returns a set over slices of any integer or floating-point type, each of
 // which holds the samples one after another. A []float32 or []uint8 is shared,

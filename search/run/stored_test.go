@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/search"
@@ -25,10 +26,13 @@ func TestStoredRunsResume(t *testing.T) {
 			if dim, ok := before.Function(); ok {
 				return before, after, bowl(t, dim, nil)
 			}
-			var moved Files
-			if path := before.Files().Data; path != "" {
-				moved.Data = cases.Must(filepath.Glob("testdata/stored/*/" + filepath.Base(path)))(t)[0]
+			find := func(path string) string {
+				if path == "" {
+					return ""
+				}
+				return cases.Must(filepath.Glob("testdata/stored/*/" + filepath.Base(path)))(t)[0]
 			}
+			moved := Files{Data: find(before.Files().Data), Labels: find(before.Files().Labels)}
 			return before, after, cases.Must(after.Task(moved))(t)
 		}
 		for _, entry := range cases.Must(os.ReadDir(stored))(t) {
@@ -46,6 +50,27 @@ func TestStoredRunsResume(t *testing.T) {
 	for _, name := range slices.Concat(search.Algorithms(), mcmc.Algorithms()).Names() {
 		cases.Must(Open(fmt.Sprint("testdata/stored/v", folder.Version, "/", name)))(t)
 	}
+}
+
+// These runs read their data by rules that no longer hold.
+func TestStoredRunsKeepTheirOwnReadingOfTheData(t *testing.T) {
+	const stored = "testdata/stored/v2/"
+	guessed := cases.Must(Open(stored + "guessed-encoding"))(t)
+	p := cases.Must(guessed.Prepare(Source{Files: Files{Data: stored + "towns.csv"}, Keep: []string{"town"}}))(t)
+	if got := p.Inputs.Kept[0].Cells[:2]; !slices.Equal(got, []string{"Zürich", "Genève"}) {
+		t.Errorf("the towns are %q", got)
+	}
+	plain := filepath.Join(t.TempDir(), "new.csv")
+	succeed(t, os.WriteFile(plain, []byte("size,town\n1,Genève\n"), 0o600))
+	cases.Must(guessed.Predict(t.Context(), Source{Files: Files{Data: plain}}))(t)
+
+	// A caller that holds its data in memory prepares it anew, by today's rules.
+	path := filepath.Join(t.TempDir(), "run")
+	succeed(t, os.CopyFS(path, os.DirFS(stored+"rounded-array")))
+	f := cases.Must(Open(path))(t)
+	samples := cases.Must(dataset.Load(stored+"times.npy", stored+"levels.npy"))(t)
+	task := cases.Must(Source{Samples: samples, Standardize: true}.Task(cases.Must(f.Model())(t)))(t)
+	cases.Must(f.Resume(task, Request{}))(t).Close()
 }
 
 func extendSearch(t *testing.T, before, after *Folder, task *Task) {

@@ -20,6 +20,8 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
         @test out == [7 0]
     end
 
+    include("data.jl")
+
     @testset "classes count from 1" begin
         model = NoGrad.Model((input=[2], layers=["activation"], loss="cross-entropy"))
         @test NoGrad.Problem(model, [0.0; log(3);;], [2])(Float32[]) ≈ -log(0.75) rtol = 1e-6

@@ -22,7 +22,9 @@ def take(x: Any, y: Any, test_x: Any, test_y: Any, options: Mapping[str, Any], c
     for inputs, labels in ("x", "y"), ("test_x", "test_y"):
         if is_frame(taken[inputs]) and (inputs == "x" or is_frame(x) or _is_file(x) and options.get("target") is not None):
             check_order(taken[inputs], taken[labels])
-            joined = taken.pop(labels) if joins and _is_in_memory(taken[labels]) else None
+            joined = None
+            if joins and _is_in_memory(taken[labels]):
+                joined, taken[labels] = taken[labels], None
             taken[inputs], names = copy_frame(taken[inputs], joined)
             if inputs == "x" and names:
                 taken["target"] = names
@@ -30,7 +32,7 @@ def take(x: Any, y: Any, test_x: Any, test_y: Any, options: Mapping[str, Any], c
                 for column, name in zip(taken[inputs].columns[-len(names) :], taken["target"], strict=False):
                     column["name"] = name
     for name in "x", "y", "test_x", "test_y":
-        if _is_in_memory(data := taken.get(name)) and not isinstance(data, Frame):
+        if _is_in_memory(data := taken[name]) and not isinstance(data, Frame):
             taken[name] = _snapshot(data) if copy else numbers(data)
     return taken
 

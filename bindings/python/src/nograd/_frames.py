@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import decimal
+import math
 from numbers import Real
 from typing import Any
 
@@ -79,11 +80,17 @@ def _is_categorical(column: Any) -> bool:
 
 def _encode(name: str, column: Any) -> Column:
     values = np.asarray(column)
-    gaps = np.asarray(column.isna()) if hasattr(column, "isna") else (values != values) | np.equal(values.astype(object), np.array(None))
+    gaps = np.asarray(column.isna()) if hasattr(column, "isna") else _find_gaps(values)
     description, known = _encode_known(values[~gaps], _is_categorical(column))
     encoded = np.full(len(values), np.nan)
     encoded[~gaps] = known
     return {"name": name, **description}, encoded
+
+
+def _find_gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
+    if values.dtype.kind == "O":
+        return np.array([value is None or isinstance(value, float) and math.isnan(value) for value in values], bool)
+    return np.asarray(np.isnan(values)) if values.dtype.kind in "fmM" else np.zeros(len(values), bool)
 
 
 def _encode_known(values: NDArray[Any], categorical: bool) -> Column:

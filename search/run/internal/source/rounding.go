@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -98,24 +97,31 @@ func blurredColumns(a dataset.Array, width int, steps bool) (blurred []int) {
 	return blurred
 }
 
-// reads reports whether a simulator's loss depends on any of some columns of its steps, by leaving them unobserved.
+// reads reports whether a simulator's loss depends on any of some columns of its steps, by putting other numbers there.
 func (t *Task) reads(columns []int, width int) bool {
 	data := t.Train.Data().Head(defaultEpisodes)
 	inputs := data.Inputs()
 	inputs.Floats = slices.Clone(inputs.Floats)
-	for step := range slices.Chunk(inputs.Floats, width) {
+	for step := range len(inputs.Floats) / width {
 		for _, column := range columns {
-			step[column] = float32(math.NaN())
+			inputs.Floats[step*width+column] = float32(1 + step%3)
 		}
 	}
-	without, _ := dataset.WithGaps(inputs) // The array has been checked.
-	var losses []float64
-	for _, set := range []*dataset.Set{data, without} {
+	other, _ := dataset.WithGaps(inputs) // The array has been checked.
+
+	// The initial vector may be zero, and so hide a column that it multiplies.
+	initial, moved := t.Model.Init(0), t.Model.Init(0)
+	for i := range moved {
+		moved[i] += 0.1 / float32(1+i%7)
+	}
+	var losses [2][]float64
+	for i, set := range []*dataset.Set{data, other} {
 		problem, err := t.Model.Problem(set)
 		if err != nil {
 			return true
 		}
-		losses = append(losses, problem.NewWorkspace().Loss(t.Model.Init(0)))
+		workspace := problem.NewWorkspace()
+		losses[i] = []float64{workspace.Loss(initial), workspace.Loss(moved)}
 	}
-	return cmp.Compare(losses[0], losses[1]) != 0
+	return slices.Compare(losses[0], losses[1]) != 0 // To this, NaN equals NaN.
 }
