@@ -32,7 +32,7 @@ func BenchmarkGeneration(b *testing.B) {
 		{44426, 100, 800}, {44426, 1000, 8000}, {1e6, 10, 80},
 	} {
 		b.Run(fmt.Sprintf("parameters=%d/workers=%d/members=%d", c.parameters, c.workers, c.members), func(b *testing.B) {
-			_, link := listen(b, anyPort, Link{})
+			_, link := listen(b, anyPort, Link{Token: secret}) // The default token would add TLS.
 			problem, tasks := linear(b, c.parameters-1, 1, 1), new(atomic.Int64)
 			workers, workerLink := metered(link)
 			for range c.workers {

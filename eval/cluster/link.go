@@ -19,7 +19,9 @@ import (
 type Link struct {
 	URL string // such as nats://host:4222; several are separated by commas
 
-	Token           string
+	// Token is the server's. For a server that [Listen] has started with none, its user may leave this empty too.
+	Token string
+
 	CredentialsFile string // a NATS .creds file
 
 	// TLS: the authority that signed the other side's certificate, and this side's certificate and key.
@@ -47,52 +49,85 @@ type session struct {
 // errUnreachable is the one failure to connect that waiting can mend.
 var errUnreachable = errors.New("no server answers")
 
-func (l Link) connect() (session, error) {
-	options := []nats.Option{
-		nats.Name("nograd"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
-		nats.PingInterval(20 * time.Second),                               // to notice a machine that has gone without closing its connections
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // The default one prints.
-	}
+// connect learns from a first handshake whether the server has a default token. If so, the
+// session never goes on with a server that lacks that token, whoever takes the port later.
+func (l Link) connect(more ...nats.Option) (session, error) {
 	switch {
 	case strings.Trim(l.URL, ", \t\r\n/") == "": // The client would take that for its default.
 		return session{}, errors.New("the cluster's URL is empty; expected one such as nats://host:4222")
 	case (l.CertFile == "") != (l.KeyFile == ""):
 		return session{}, errHalfAPair
-	case l.embedded != nil:
-		options = append(options, nats.InProcessServer(l.embedded))
 	}
-	if l.Token != "" {
-		options = append(options, nats.Token(l.Token))
-	}
-	if l.CredentialsFile != "" {
-		options = append(options, nats.UserCredentials(l.CredentialsFile))
-	}
-	if l.CAFile != "" {
-		options = append(options, nats.RootCAs(l.CAFile))
-	}
-	if l.CertFile != "" {
-		options = append(options, nats.ClientCert(l.CertFile, l.KeyFile))
-	}
-	conn, err := nats.Connect(l.URL, options...)
-	if address, ok := errors.AsType[*net.AddrError](err); ok {
-		err = fmt.Errorf("%s; expected a URL such as nats://host:4222", address.Err)
-	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		err = fmt.Errorf("%w (%s)", errUnreachable, lookup.Err) // A name may appear when its machine starts.
-	} else if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op != "remote error" || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) {
-		err = errUnreachable
-	} else if _, ok := errors.AsType[*url.Error](err); ok { // It quotes the URL, secrets and all.
-		err = errors.New("not a URL; expected one such as nats://host:4222")
-	} else if errors.Is(err, nats.ErrAuthorization) {
-		err = errors.New("the server refuses the token or credentials")
+	pinned := isDefaultToken(l.Token) && l.CAFile == "" && l.server == nil
+	conn, err := nats.Connect(l.URL, append(l.options(pinned), more...)...)
+	if l.canPin(err) {
+		conn, err = nats.Connect(l.URL, append(l.options(true), more...)...)
 	}
 	if err != nil {
-		return session{}, fmt.Errorf("%v: %w", l, err)
+		return session{}, fmt.Errorf("%v: %w", l, explain(err))
 	}
 	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
 		conn.Close()
 	}
 	return session{conn, js}, err
+}
+
+// canPin reports whether the default token may mend a failed handshake. It never overrides an authority that the user has named.
+func (l Link) canPin(err error) bool { return l.CAFile == "" && showedIdentity(err) }
+
+func (l Link) options(pinned bool) []nats.Option {
+	options := []nats.Option{
+		nats.Name("nograd"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
+		nats.ReconnectJitter(nats.DefaultReconnectJitter, nats.DefaultReconnectJitter), // With TLS it would be a second.
+		nats.PingInterval(20 * time.Second),                                            // to notice a machine that has gone without closing its connections
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),              // The default one prints.
+	}
+	if l.embedded != nil {
+		options = append(options, nats.InProcessServer(l.embedded))
+	}
+	if l.Token != "" && !isDefaultToken(l.Token) {
+		options = append(options, nats.Token(l.Token))
+	}
+	if l.CredentialsFile != "" {
+		options = append(options, nats.UserCredentials(l.CredentialsFile))
+	}
+	if pinned || l.CAFile != "" || l.CertFile != "" || strings.HasPrefix(l.URL, "tls://") {
+		options = append(options, nats.Secure(l.clientTLS(pinned)))
+	}
+	if l.CAFile != "" {
+		options = append(options, nats.RootCAs(l.CAFile))
+	}
+	if l.CertFile != "" { // This checks the files before any server answers.
+		options = append(options, nats.ClientCert(l.CertFile, l.KeyFile))
+	}
+	return options
+}
+
+// explain puts a failure to connect in the user's terms.
+func explain(err error) error {
+	if token, ok := errors.AsType[*tokenError](err); ok {
+		return token
+	}
+	if address, ok := errors.AsType[*net.AddrError](err); ok {
+		return fmt.Errorf("%s; expected a URL such as nats://host:4222", address.Err)
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Errorf("%w (%s)", errUnreachable, lookup.Err) // A name may appear when its machine starts.
+	}
+	dial, isDial := errors.AsType[*net.OpError](err)
+	_, isURL := errors.AsType[*url.Error](err)
+	switch {
+	case errors.Is(err, errOtherToken):
+		return errOtherToken
+	case isDial && dial.Op != "remote error", errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF):
+		return errUnreachable
+	case isURL: // It quotes the URL, secrets and all.
+		return errors.New("not a URL; expected one such as nats://host:4222")
+	case errors.Is(err, nats.ErrAuthorization):
+		return errors.New("the server refuses the token or credentials")
+	}
+	return err
 }
 
 var errHalfAPair = errors.New("TLS needs both a certificate and its key")

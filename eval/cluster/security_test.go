@@ -128,6 +128,6 @@ func TestTLS(t *testing.T) {
 			}
 		})
 	}
-	_, plain := listen(t, anyPort, Link{})
+	_, plain := listen(t, anyPort, Link{Token: secret})
 	turnedAway(t, Link{URL: plain.URL, CAFile: files.CAFile}, "secure connection not available")
 }

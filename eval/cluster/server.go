@@ -13,8 +13,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// ErrNoToken is why [Listen] refuses to let anyone on the network in.
-var ErrNoToken = errors.New("an address beyond loopback needs a token")
+// ErrNoToken is why [Listen] refuses to start a server that anyone could join.
+var ErrNoToken = errors.New("the server needs a token")
 
 // A Server is a NATS server within this process.
 type Server struct {
@@ -25,34 +25,36 @@ type Server struct {
 }
 
 // Listen starts a server at host:port; port 0 takes a free one. Of the link it
-// uses the token, which any address but loopback needs, and the TLS files: with
-// a certificate it speaks TLS, and with an authority too it demands one of its clients.
+// uses the token and the TLS files: with a certificate it speaks TLS, and with an
+// authority too it demands one of its clients.
+//
+// Any address but loopback needs a token. On loopback, a server with no token and no
+// authority takes the user's default token, which it makes if need be. That lies in
+// nograd/token under [os.UserConfigDir], where [New] and [Serve] find it.
 func Listen(address string, security Link) (*Server, error) {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %q: expected HOST:PORT: %w", address, err)
 	case !at.IP.IsLoopback() && security.Token == "":
-		return nil, fmt.Errorf("cannot listen on %s: %w", address, ErrNoToken)
+		return nil, fmt.Errorf("cannot listen on %s: %w beyond loopback", address, ErrNoToken)
 	case (security.CertFile == "") != (security.KeyFile == ""), security.CAFile != "" && security.CertFile == "":
 		return nil, errHalfAPair
 	}
-	options := &server.Options{
-		Port: at.Port, Authorization: security.Token, JetStream: true, DisableJetStreamBanner: true, NoSigs: true,
+	if security.Token == "" && security.CAFile == "" {
+		if security.Token, err = ensureDefaultToken(); err != nil {
+			return nil, fmt.Errorf("cannot listen on %s: %w, and cannot use the default one: %w", address, ErrNoToken, err)
+		}
 	}
+	options := &server.Options{Port: at.Port, JetStream: true, DisableJetStreamBanner: true, NoSigs: true}
 	if at.IP != nil {
 		options.Host = at.IP.String()
 	}
 	if at.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
-	if security.CertFile != "" {
-		options.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{
-			CertFile: security.CertFile, KeyFile: security.KeyFile, CaFile: security.CAFile, Verify: security.CAFile != "",
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
-		}
+	if err := secure(options, security); err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
 	}
 	if options.StoreDir, err = os.MkdirTemp("", "nograd-server-"); err != nil {
 		return nil, fmt.Errorf("the server needs a temporary folder: %w; set TMPDIR to one", err)
@@ -66,6 +68,25 @@ func Listen(address string, security Link) (*Server, error) {
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
 	}
 	return s, nil
+}
+
+// secure sets what a server demands of its clients.
+func secure(options *server.Options, security Link) (err error) {
+	if security.CertFile != "" {
+		options.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{
+			CertFile: security.CertFile, KeyFile: security.KeyFile, CaFile: security.CAFile, Verify: security.CAFile != "",
+		})
+	}
+	switch {
+	case err != nil:
+	case !isDefaultToken(security.Token):
+		options.Authorization = security.Token
+	case security.CAFile != "": // A client can show only one certificate.
+		err = errors.New("the default token cannot be used with an authority for clients; expected a token of your own")
+	default:
+		options.TLSConfig, err = demandIdentity(options.TLSConfig, security.Token)
+	}
+	return err
 }
 
 func (s *Server) start() error {
@@ -113,7 +134,7 @@ func (s *Server) trouble() error {
 	return fmt.Errorf("the server cannot keep its data in %s: %s; make room there, or set TMPDIR to a folder that has it", s.store, *s.log.storage.Load())
 }
 
-// Link returns a link for use within this process. Its URL is the one for workers elsewhere.
+// Link returns a link for use within this process. Its URL and its token are those for workers elsewhere.
 func (s *Server) Link() Link {
 	return Link{URL: "nats://" + s.nats.Addr().String(), Token: s.token, embedded: s.nats, server: s}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -39,13 +40,31 @@ func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 	if options.Log == nil {
 		options.Log = func(string, ...any) {}
 	}
-	s, err := link.connect()
+	for {
+		if err := serveSession(ctx, link, options); !errors.Is(err, errOtherServer) {
+			return err
+		}
+	}
+}
+
+// errOtherServer means that a server with a default token has taken the place of one without, which needs a new session.
+var errOtherServer = errors.New("another kind of server has the address")
+
+func serveSession(ctx context.Context, link Link, options WorkerOptions) error {
+	var replaced atomic.Bool
+	watch := nats.ReconnectErrHandler(func(conn *nats.Conn, err error) {
+		if link.canPin(err) {
+			replaced.Store(true)
+			conn.Close()
+		}
+	})
+	s, err := link.connect(watch)
 	for wait := time.Duration(0); errors.Is(err, errUnreachable); wait = min(time.Second, wait+20*time.Millisecond) {
 		if wait == 0 {
 			options.Log("waiting for a server at %v", err)
 		}
 		if err = pause(ctx, wait); err == nil {
-			s, err = link.connect()
+			s, err = link.connect(watch)
 		}
 	}
 	if err != nil {
@@ -77,6 +96,9 @@ func Serve(ctx context.Context, link Link, options WorkerOptions) error {
 		if errors.Is(err, eval.ErrBroken) {
 			_ = s.conn.Flush() // Failing that, the task comes back when its time is up.
 			return err
+		}
+		if replaced.Load() {
+			return errOtherServer
 		}
 		if s.conn.IsClosed() {
 			return fmt.Errorf("%v has closed the connection: %w", link, s.conn.LastError())

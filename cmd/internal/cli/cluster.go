@@ -16,7 +16,7 @@ import (
 
 // clusterFlags belong to a process, not to its run, so the run folder does not keep them.
 type clusterFlags struct {
-	Listen  *string `group:"Cluster" xor:"cluster" placeholder:"HOST:PORT" help:"Host a NATS server for nograd worker to join. Beyond loopback it needs NOGRAD_TOKEN."`
+	Listen  *string `group:"Cluster" xor:"cluster" placeholder:"HOST:PORT" help:"Host a NATS server for nograd worker to join. On loopback, only your own workers can join. Beyond it, set NOGRAD_TOKEN."`
 	Cluster *string `group:"Cluster" xor:"cluster" placeholder:"URL" help:"Evaluate through this NATS server. With either flag, --workers 0 leaves all work to others."`
 }
 

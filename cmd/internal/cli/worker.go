@@ -21,7 +21,7 @@ type workerCommand struct {
 func (c *workerCommand) options() option.Set { return option.Of(&c.compute) }
 
 func (*workerCommand) Help() string {
-	return `Evaluates for every run on the server, until Ctrl-C or SIGTERM. It needs no files, and may start before the server does. The token comes from NOGRAD_TOKEN or NOGRAD_TOKEN_FILE; see docs/cluster.md.
+	return `Evaluates for every run on the server, until Ctrl-C or SIGTERM. It needs no files, and may start before the server does. The token comes from NOGRAD_TOKEN or NOGRAD_TOKEN_FILE. For a run of your own on loopback, it finds the token itself; see docs/cluster.md.
 
 Example:
 
