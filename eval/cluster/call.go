@@ -81,7 +81,7 @@ func (e *Evaluator) newCall(template task, shared []byte, members int, results [
 
 	// There are always more tasks than known workers, so new ones are soon known too.
 	work, tasks := e.work*int64(cmp.Or(template.Batch, e.Samples())), tasksPerWorker*max(1, len(e.workers))
-	size := min(max(int64((members+tasks-1)/tasks), leastTaskWork/work), mostTaskWork/work, maxTaskMembers, e.conn.MaxPayload()/16)
+	size := min(max(int64((members+tasks-1)/tasks), leastTaskWork/work), mostTaskWork/work, maxTaskMembers)
 	rowBytes := int64(1)
 	if template.Gaussian == nil {
 		rowBytes += 4 * int64(e.Dim())
@@ -175,7 +175,7 @@ func (c *call) send(ctx context.Context, first int, confirmed bool) (err error) 
 			return err
 		}
 	}
-	if int64(len(rows)) > c.partSize() {
+	if len(rows) > c.pieceSize() {
 		if c.flying[first] == noSlot {
 			c.flying[first] = c.takeSlot()
 		}
@@ -214,8 +214,9 @@ func (c *call) accept(r reply) error {
 		return r.err
 	}
 	whole := c.results[r.First*c.each:][:c.count(r.First)*c.each]
+	last := r.Offset+len(r.body) == len(whole)
 	switch {
-	case r.Offset < 0 || r.Offset > len(whole)-len(r.body) || c.template.Probe == nil && len(r.body) != len(whole):
+	case r.Offset < 0 || r.Offset > len(whole)-len(r.body) || len(r.body) == 0 || !last && len(r.body)%8 != 0:
 		return fmt.Errorf("worker %.80q: %w", r.Worker, errMalformed)
 	case r.Offset > c.received[r.First]: // An earlier piece went astray, so the task will be sent again.
 		return nil
@@ -242,6 +243,8 @@ func (c *call) mend(ctx context.Context) error {
 	}
 	switch {
 	case c.refusals > 0:
+	case len(c.received) > 0 && time.Since(c.heard) < ackWait: // A worker is sending, and its answer to a roll call would wait behind that.
+		c.stall(nil)
 	case !c.anyWorker(ctx):
 		c.stall(ErrNoWorker)
 	case time.Since(c.heard) > slow:

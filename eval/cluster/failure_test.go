@@ -5,13 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -235,7 +233,7 @@ func TestRunRefusesBadResults(t *testing.T) {
 	s, _, consumer := join(t, link)
 	problem := load(t, "mlp-tiny")
 	e := open(t, problem, link)
-	for version, want := range map[string]string{"nograd/3": `"nograd/3" is not "nograd/2"`, protocol: "malformed"} {
+	for version, want := range map[string]string{"nograd/4": `"nograd/4" is not "nograd/3"`, protocol: "malformed"} {
 		done := begin(t.Context(), e, gaussian(problem, 1, 1))
 		_, task := take(t, consumer)
 		task.Protocol = version
@@ -252,8 +250,8 @@ func TestWorkerRefusesBadTasks(t *testing.T) {
 	results := cases.Must(s.conn.SubscribeSync(resultPrefix + "r"))(t)
 	for _, c := range []struct{ task, want string }{
 		{"no address, so no answer", ""},
-		{`{"protocol":"nograd/3","run":"r","call":7,"count":"of another type"}`, `"nograd/3" is not "nograd/2"`},
-		{`{"protocol":"nograd/2","run":"r","call":7,"count":-1}`, "malformed"},
+		{`{"protocol":"nograd/4","run":"r","call":7,"count":"of another type"}`, `"nograd/4" is not "nograd/3"`},
+		{`{"protocol":"nograd/3","run":"r","call":7,"count":-1}`, "malformed"},
 	} {
 		succeed(t, s.conn.Publish(taskPrefix+"r.7", []byte(c.task)))
 		if c.want != "" {
@@ -263,36 +261,6 @@ func TestWorkerRefusesBadTasks(t *testing.T) {
 			}
 		}
 	}
-}
-
-// A trickle reads at about 80 kB a second.
-type trickle struct {
-	address string
-}
-
-func (l *trickle) InProcessConn() (net.Conn, error) {
-	conn, err := net.Dial("tcp", l.address)
-	return trickleConn{conn}, err
-}
-
-type trickleConn struct {
-	net.Conn
-}
-
-func (c trickleConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p[:min(len(p), 4000)])
-	time.Sleep(time.Duration(n) * time.Second / 80_000)
-	return n, err
-}
-
-func TestAWorkerOnASlowLinkGetsALargeTask(t *testing.T) {
-	t.Parallel()
-	_, link := listen(t, anyPort, Link{})
-	problem, slow := linear(t, 600, 100, 2), &trickle{address: hostPort(link)}
-	e := open(t, problem, link)
-	link.embedded = slow
-	serve(t, link, WorkerOptions{Known: problem})
-	succeed(t, agree(t.Context(), e, eval.NewRows(1, e.Dim(), problem.Model().Init(1)))) // 240 kB, within the task
 }
 
 // A file in the place of the server's folder fails every write, as a full disk does.

@@ -21,7 +21,7 @@ import (
 // A message is a line of JSON, and then raw little-endian numbers. Every version
 // of the protocol keeps the subjects, and the fields protocol, run, call and
 // first, so that it can refuse another by name.
-const protocol = "nograd/2"
+const protocol = "nograd/3"
 
 const (
 	streamName   = "NOGRAD"
@@ -34,6 +34,10 @@ const (
 	// A worker that is silent about a task for ackWait loses it. One at work speaks every heartbeat.
 	ackWait   = 4 * time.Second
 	heartbeat = time.Second
+
+	// pieceBytes bounds the body of a task, and of each piece of a result. A worker can say nothing about a task
+	// while such a message is on its way, so one must cross the slowest link, 256 KiB in 10 s, well within ackWait.
+	pieceBytes = 32 << 10
 
 	// A task that has failed, or outlived its worker, this often ends its call.
 	maxAttempts = 5
@@ -107,7 +111,7 @@ type normal struct {
 	Matrices []eval.Matrix `json:"matrices,omitempty"`
 }
 
-// A result is followed by its losses, or by an estimate, unless it has an error. A long one comes in pieces.
+// A result is followed by its losses, or by an estimate, unless it has an error. A long one comes in pieces of whole words of 8 bytes, but for the last.
 type result struct {
 	address
 	Worker string `json:"worker"`

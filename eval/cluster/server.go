@@ -46,7 +46,7 @@ func Listen(address string, security Link) (*Server, error) {
 			return nil, fmt.Errorf("cannot listen on %s: %w, and cannot use the default one: %w", address, ErrNoToken, err)
 		}
 	}
-	options := &server.Options{Port: at.Port, JetStream: true, DisableJetStreamBanner: true, NoSigs: true}
+	options := &server.Options{Port: at.Port, JetStream: true, DisableJetStreamBanner: true, NoSigs: true, WriteDeadline: partTimeout}
 	if at.IP != nil {
 		options.Host = at.IP.String()
 	}

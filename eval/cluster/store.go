@@ -15,7 +15,8 @@ import (
 // cancelled, and unlike one from the object store, makes no consumer on the server.
 const (
 	partBytes   = 256 << 10
-	partTimeout = 2 * requestTimeout
+	partTimeout = 30 * time.Second   // for a worker, whose link may take 10 s for a part alone
+	putTimeout  = 2 * requestTimeout // for a run, whose server never answers if it cannot store
 
 	// bucketLife is how long the objects of a run that was killed stay. A live run puts back any that it misses.
 	bucketLife = 24 * time.Hour
@@ -33,11 +34,14 @@ func (o object) lastPart(size int64) int64 { return max(0, o.Size-1) / size }
 
 func (s session) partSize() int64 { return max(1, min(partBytes, s.conn.MaxPayload()/2)) }
 
+// pieceSize is a multiple of 8, so that no loss is split.
+func (s session) pieceSize() int { return max(8, int(min(pieceBytes, s.partSize()))&^7) }
+
 // upload stores the parts in order, so a bucket that has the last has them all.
 func (s session) upload(ctx context.Context, bucket jetstream.KeyValue, b blob) error {
 	size := s.partSize()
 	for i := range b.lastPart(size) + 1 {
-		ctx, cancel := context.WithTimeout(ctx, partTimeout)
+		ctx, cancel := context.WithTimeout(ctx, putTimeout)
 		// A mapped file that has been cut short must fault in this copy, and not while the connection is locked.
 		_, err := bucket.Put(ctx, b.key(i), bytes.Clone(b.data[i*size:min((i+1)*size, b.Size)]))
 		cancel()

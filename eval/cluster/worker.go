@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -185,15 +186,14 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) error {
 	}
 	t, rows, err := decodeTask(message.Data())
 	final := err != nil || attempt >= maxAttempts
-	var losses []byte
+	t.Protocol = protocol // The answer names this worker's own.
 	if err == nil && attempt > maxAttempts {
 		err = fmt.Errorf("%d workers in a row have died or fallen silent on one task", maxAttempts)
 	} else if err == nil {
-		losses, err = w.attend(ctx, message, t, rows)
+		err = w.attend(ctx, message, t, rows)
 	}
 
-	r := result{address: t.address, Worker: w.name}
-	switch r.Protocol = protocol; {
+	switch {
 	case err == nil:
 	case errors.Is(err, errGone):
 		// The run sends it again if it still wants it. Unlike a redelivery, that
@@ -209,30 +209,16 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) error {
 			_ = pause(ctx, 200*time.Millisecond) // Another worker may do better.
 			return nil
 		}
-		r.Error = err.Error()
-	}
-	if t.Run != "" {
-		w.answer(r, losses)
+		if t.Run != "" {
+			_ = w.publish(result{address: t.address, Error: err.Error()}, nil)
+		}
 	}
 	_ = message.Ack()
 	return nil
 }
 
-// answer sends a result in pieces that the server takes. Losses fit one, since their task was cut to.
-func (w *worker) answer(r result, body []byte) {
-	if r.Error != "" {
-		body = nil
-	}
-	for most := int(w.conn.MaxPayload() * 3 / 4); ; r.Offset += most {
-		_ = w.conn.Publish(resultPrefix+r.Run, encode(r, body[r.Offset:min(len(body), r.Offset+most)]))
-		if r.Offset+most >= len(body) {
-			return
-		}
-	}
-}
-
-// attend does a task, and keeps telling the server so.
-func (w *worker) attend(ctx context.Context, message jetstream.Msg, t task, rows []byte) ([]byte, error) {
+// attend does a task and sends its result, and keeps telling the server so.
+func (w *worker) attend(ctx context.Context, message jetstream.Msg, t task, rows []byte) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	w.mu.Lock()
@@ -243,11 +229,49 @@ func (w *worker) attend(ctx context.Context, message jetstream.Msg, t task, rows
 			_ = message.InProgress()
 		}
 	}()
-	losses, err := w.evaluate(ctx, t, rows)
-	if err != nil && ctx.Err() != nil {
-		return nil, errGone
+	body, err := w.evaluate(ctx, t, rows)
+	if err != nil && ctx.Err() == nil {
+		return err
 	}
-	return losses, err
+	if err != nil || w.answer(ctx, message, t, body) != nil {
+		return errGone
+	}
+	return nil
+}
+
+// answer sends a result in pieces. The heartbeats of the clock would wait behind all that is queued for the link,
+// so one goes between every two pieces. Waiting for the server after each part keeps that queue short enough for pings.
+func (w *worker) answer(ctx context.Context, message jetstream.Msg, t task, body []byte) error {
+	r, unconfirmed := result{address: t.address}, 0
+	for piece := range slices.Chunk(body, w.pieceSize()) {
+		if unconfirmed >= partBytes {
+			if err := w.flush(ctx); err != nil {
+				return err
+			}
+			unconfirmed = 0
+		}
+		if r.Offset > 0 {
+			_ = message.InProgress() // A connection that fails here fails the piece too.
+		}
+		if err := w.publish(r, piece); err != nil {
+			return err
+		}
+		r.Offset += len(piece)
+		unconfirmed += len(piece)
+	}
+	return nil
+}
+
+func (w *worker) publish(r result, piece []byte) error {
+	r.Worker = w.name
+	return w.conn.Publish(resultPrefix+r.Run, encode(r, piece))
+}
+
+// flush waits until the server has read all that was sent.
+func (w *worker) flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, partTimeout)
+	defer cancel()
+	return w.conn.FlushWithContext(ctx)
 }
 
 func (w *worker) evaluate(ctx context.Context, t task, rows []byte) ([]byte, error) {
