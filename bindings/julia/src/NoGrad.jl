@@ -7,6 +7,7 @@ module NoGrad
 
 import Libdl
 
+include("signals.jl")
 include("library.jl")
 include("problems.jl")
 include("runs.jl")

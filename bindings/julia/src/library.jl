@@ -17,12 +17,12 @@ end
 @inline check(status::Cint) = status == 0 ? nothing : fail(status)
 
 @noinline function fail(status)
-    message = unsafe_string(@ccall library.nograd_message()::Cstring)
+    message = unsafe_string(@call library.nograd_message()::Cstring)
     throw(status == 1 ? ArgumentError(message) : ErrorException(message))
 end
 
 "Returns the version of the library that is in use."
-version() = VersionNumber(unsafe_string(@ccall library.nograd_version()::Cstring))
+version() = VersionNumber(unsafe_string(@call library.nograd_version()::Cstring))
 
 "An object of the library's, with whatever it reads."
 mutable struct Handle
@@ -33,7 +33,7 @@ end
 
 Base.deepcopy_internal(h::Handle, ::IdDict) = h  # A copy would outlive the object.
 
-free(h::Handle) = @ccall library.nograd_free(h.number::UInt64)::Cint
+free(h::Handle) = @call library.nograd_free(h.number::UInt64)::Cint
 
 # With these, ccall keeps a handle alive during a call.
 Base.cconvert(::Type{UInt64}, h::Handle) = h
@@ -68,8 +68,8 @@ function make(kind::Symbol, parent, options, arrays=(;))
             for (name, x) in given
         ]
         check(kind in (:model, :strategy) ?
-              @ccall($f(text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint) :
-              @ccall($f(something(parent, 0)::UInt64, text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint))
+              @call($f(text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint) :
+              @call($f(something(parent, 0)::UInt64, text::Cstring, list::Ptr{CArray}, length(list)::Int64, made::Ref{UInt64})::Cint))
     end
     Handle(made[], (parent, given))
 end
@@ -80,7 +80,7 @@ function field(h::Handle, name::String)
     while true
         a = GC.@preserve name room begin
             a = Ref(CArray(pointer(name), pointer(room), 0, 0, ntuple(_ -> 0, MAX_AXES)))
-            check(@ccall library.nograd_get(h::UInt64, a::Ref{CArray}, sizeof(room)::Int64)::Cint)
+            check(@call library.nograd_get(h::UInt64, a::Ref{CArray}, sizeof(room)::Int64)::Cint)
             a[]
         end
         dims = reverse(a.shape[1:a.axes])
@@ -93,7 +93,7 @@ end
 
 function tell(h::Handle, losses)
     values = vec(collect(Float64, losses))
-    check(@ccall library.nograd_tell(h::UInt64, values::Ptr{Float64}, length(values)::Int64)::Cint)
+    check(@call library.nograd_tell(h::UInt64, values::Ptr{Float64}, length(values)::Int64)::Cint)
 end
 
 function say(h::Handle)
@@ -102,14 +102,31 @@ function say(h::Handle)
     end
 end
 
+const RUNNING, ASKING, DONE = 0, 1, 2
+
+"""
+Waits up to about 10 ms for a job to ask or to be done, and returns its state. A job that has been `quiet` for over a millisecond
+is waited for on Julia's side, where signals and other tasks have their turn. The pause adds about a twentieth to the wait at most.
+"""
+function poll(job::Handle, quiet::Float64)
+    state, brief = Ref{Cint}(RUNNING), 0.001
+    quiet < brief || Libc.systemsleep(min(quiet / 20, 0.01)) # Unlike sleep, this does not need the main thread to be free.
+    check(@call library.nograd_wait(job::UInt64, (quiet < brief ? brief : 0.0)::Float64, state::Ref{Cint})::Cint)
+    state[] == RUNNING && yield()
+    state[]
+end
+
 "Waits for a job on the caller's task, so that Ctrl-C arrives, and the exceptions of `answer` do."
 function finish(job::Handle, answer=nothing, progress=false)
-    state, due, drawn = Ref{Cint}(0), time() + 0.5, false
+    heard, due, drawn = time_ns(), time() + 0.5, false
     try
         while true
-            check(@ccall library.nograd_wait(job::UInt64, 0.02::Float64, state::Ref{Cint})::Cint)
-            state[] == 2 && break
-            state[] == 1 ? tell(job, answer(field(job, "population"))) : yield()
+            state = poll(job, (time_ns() - heard) / 1e9)
+            state == DONE && break
+            if state == ASKING
+                tell(job, answer(field(job, "population")))
+                heard = time_ns()
+            end
             if progress && time() > due
                 share, loss = field(job, "progress.share"), field(job, "progress.loss")
                 print(stderr, "\r", rpad("#"^floor(Int, 20share), 20, '-'), " ", floor(Int, 100share), "%  loss ", round(loss; sigdigits=5), "\e[K")

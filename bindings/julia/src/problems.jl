@@ -84,7 +84,7 @@ nothing for a `Vector{Float32}`, or a view of a column. The seed is for a simula
 """
 function loss(p::Problem, θ::AbstractVector{<:Real}; batch=nothing, seed=p.seed)
     result, (list, n) = Ref{Float64}(), samples(batch)
-    check(@ccall library.nograd_batch_loss(
+    check(@call library.nograd_batch_loss(
         p.handle::UInt64, dense(Float32, θ)::Ptr{Float32}, length(θ)::Int64, list::Ptr{Int64}, n::Int64, seed::UInt64, result::Ref{Float64})::Cint)
     result[]
 end
@@ -96,7 +96,7 @@ The loss of each column, on all of the problem's workers.
 """
 function losses(p::Problem, Θ::AbstractMatrix{<:Real}; batch=nothing, seed=p.seed)
     vectors, result, (list, n), job = dense(Float32, Θ), Vector{Float64}(undef, size(Θ, 2)), samples(batch), Ref{UInt64}(0)
-    check(@ccall library.nograd_losses(p.handle::UInt64, vectors::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
+    check(@call library.nograd_losses(p.handle::UInt64, vectors::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
         list::Ptr{Int64}, n::Int64, seed::UInt64, result::Ptr{Float64}, job::Ref{UInt64})::Cint)
     finalize(finish(Handle(job[], (p, vectors, result))))
     result
@@ -130,7 +130,7 @@ function act!(out::Array{Float32}, m::Model, Θ::AbstractVecOrMat{<:Real}, obser
     length(m.input) < 2 || ndims(observations) < length(m.input) || all(i -> size(observations, i) == m.input[i], eachindex(m.input)) ||
         throw(DimensionMismatch("the observations have the size $(size(observations)); expected $(Tuple(m.input)) for each"))
     length(out) == rows * prod(m.output) || throw(DimensionMismatch("out has $(length(out)) values; expected $(rows * prod(m.output))"))
-    check(@ccall library.nograd_act(m.handle::UInt64, dense(Float32, Θ)::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
+    check(@call library.nograd_act(m.handle::UInt64, dense(Float32, Θ)::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
         dense(Float32, observations)::Ptr{Float32}, rows::Int64, (length(observations) ÷ max(1, rows))::Int64, out::Ptr{Float32}, prod(m.output)::Int64)::Cint)
     out
 end

@@ -75,4 +75,6 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
         mktempdir(dir -> cd(() -> include_string(Module(), code), dir))
         @test count("@assert", code) == 3
     end
+
+    Sys.islinux() && include("signals.jl")
 end
