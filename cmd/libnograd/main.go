@@ -16,6 +16,7 @@ typedef const double const_double;
 typedef const int64_t const_int64;
 typedef const nograd_array const_array;
 
+const char *kept_message(void);
 void keep_message(const char *text, size_t length);
 */
 import "C"
@@ -83,6 +84,9 @@ func construct(f capi.Maker, parent C.nograd_handle, options *C.const_char, arra
 		return err
 	})
 }
+
+//export nograd_message
+func nograd_message() *C.const_char { return (*C.const_char)(C.kept_message()) }
 
 var versionText = C.CString(version.Number) // for as long as the process lives
 
