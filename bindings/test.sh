@@ -20,6 +20,7 @@ provide() {
 }
 
 provide python python=3.12 pip hatchling numpy pytest mypy pandas arviz pytorch-cpu onnx
+provide oldest python=3.10 pip numpy pytest arviz
 provide julia julia
 [[ ${1:-} != install ]] || exit 0
 
@@ -29,6 +30,11 @@ python=$cache/python/bin/python
 "$python" -m venv --system-site-packages --without-pip "$scratch/venv"
 "$scratch/venv/bin/python" -m pip install --quiet --no-deps --no-index "$scratch"/nograd-*.whl
 "$scratch/venv/bin/python" -m pytest --quiet -p no:cacheprovider python/tests
+
+# The oldest Python that the package names.
+oldest=$cache/oldest/bin/python
+"$oldest" -m pip install --quiet --no-deps --no-index --target "$scratch/oldest" "$scratch"/nograd-*.whl
+PYTHONPATH=$scratch/oldest XDG_CACHE_HOME=$scratch "$oldest" -m pytest --quiet -p no:cacheprovider python/tests/test_arviz.py
 
 NOGRAD_LIBRARY=$(echo "$scratch"/venv/lib/python3.12/site-packages/nograd/libnograd.*)
 export NOGRAD_LIBRARY JULIA_DEPOT_PATH=$scratch/depot:

@@ -97,7 +97,8 @@ class Chains(_Run):
             if draws.shape[-1] != self.model.size:  # A trajectory's draw is several vectors.
                 draws = draws.reshape(*draws.shape[:2], -1, self.model.size)
             posterior = {name: draws[..., t.slice].reshape(draws.shape[:-1] + t.shape) for name, t in self.model.tensors.items()}
-        return arviz.from_dict({"posterior": posterior, "sample_stats": {"loss": self.losses}})
+        groups = {"posterior": posterior, "sample_stats": {"loss": self.losses}}
+        return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
 
 
 def _number(value: Any) -> float:
