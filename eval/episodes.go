@@ -92,8 +92,8 @@ func newCourses(e *graph.Episode, episodes int) (courses []Course, err error) {
 	values := 0.0
 	for _, state := range e.States {
 		if state.Name != "" {
-			courses = append(courses, Course{Name: state.Name, Shape: append([]int{episodes, e.Steps + 1}, state.First.Shape...)})
-			values += float64(episodes) * float64(e.Steps+1) * float64(state.First.Size())
+			courses = append(courses, Course{Name: state.Name, Shape: append([]int{episodes, e.Steps + 1}, state.Now.Shape...)})
+			values += float64(episodes) * float64(e.Steps+1) * float64(state.Now.Size())
 		}
 	}
 	if err := memory.Check(fmt.Sprintf("the states of %d episodes", episodes), 4*values); err != nil {

@@ -7,9 +7,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
+
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -88,6 +92,38 @@ func TestDrawsAreIndependentWithTheirMoments(t *testing.T) {
 		if ws.SetSeed(1); math.Abs(first-want) > 0.07 || first != 0 && ws.Loss([]float32{1}) == first {
 			t.Errorf("the mean of %s is %g, want %g, and another for another seed", moment, first, want)
 		}
+	}
+}
+
+func TestCountsFollowTheirDistributions(t *testing.T) {
+	const n = 200_000
+	for code, law := range map[string]interface{ CDF(float64) float64 }{
+		"poisson(0.001)": distuv.Poisson{Lambda: 0.001}, "poisson(15.9)": distuv.Poisson{Lambda: 15.9},
+		"poisson(16)": distuv.Poisson{Lambda: 16}, "poisson(3e6)": distuv.Poisson{Lambda: 3e6},
+		"binomial(1, 0.3)": distuv.Binomial{N: 1, P: 0.3}, "binomial(31, 0.5)": distuv.Binomial{N: 31, P: 0.5},
+		"binomial(33, 0.5)": distuv.Binomial{N: 33, P: 0.5}, "binomial(1e6, 2e-6)": distuv.Binomial{N: 1e6, P: 2e-6},
+		"binomial(5000, 0.97)": distuv.Binomial{N: 5000, P: 0.97}, "binomial(9, 1)": distuv.Binomial{N: 9, P: 1},
+		"categorical(log([1, 0, 2, 5]))": distuv.NewCategorical([]float64{1, 0, 2, 5}, nil), "exponential(4)": distuv.Exponential{Rate: 4},
+	} {
+		problem := episodes(t, n, flat.Simulator{Steps: 1, Params: one, Start: "k = " + code, Step: "loss = w"})
+		draws := cases.Must(problem.Rollout(t.Context(), []float32{0}, 1))(t).States[0].Values // each of them twice
+		slices.Sort(draws)
+		distance := 0.0
+		for i := 0; i < len(draws); i += 200 {
+			below := sort.Search(len(draws), func(k int) bool { return draws[k] > draws[i] })
+			distance = max(distance, math.Abs(float64(below)/(2*n)-law.CDF(float64(draws[i]))))
+		}
+		if !(distance < 2/math.Sqrt(n)) {
+			t.Errorf("%s is %.4f from its distribution function", code, distance)
+		}
+	}
+}
+
+func TestEachStepOfAScanDrawsAnew(t *testing.T) {
+	const walk = "for i in range(30):\n  for j in range(1000):\n    x += normal([0, 0], 1)\n"
+	ws := episodes(t, 400, flat.Simulator{Steps: 2, Params: one, Start: "x = zeros(2)", Step: walk + "loss = w * t * sum(x)**2"}).NewWorkspace()
+	if got := ws.Loss([]float32{1}) / (2 * 2 * 30 * 1000); math.Abs(got-1) > 0.25 {
+		t.Errorf("the variance is %g times that of independent draws", got)
 	}
 }
 

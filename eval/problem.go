@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
@@ -42,7 +43,7 @@ type samples struct{ inputs, labels cpu.Table }
 // [dataset.Episodes]. That problem has a loss but no outputs; those are [flat.Model.Policy]'s.
 func NewProblem(model *flat.Model, data *dataset.Set, loss flat.Loss) (*Problem, error) {
 	set, err := kernel.Chosen()
-	if err == nil && loss != (flat.Loss{}) {
+	if err == nil && !reflect.ValueOf(loss).IsZero() {
 		model, err = model.WithLoss(loss)
 	}
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // checkTokens refuses inputs that reach an embedding as they are, and name no row of it.
 func checkTokens(model *flat.Model, inputs dataset.Array) error {
 	for _, n := range graph.Needed(graph.Of(model).Output) {
-		if n.Op != graph.Lookup {
+		if !n.Tokens {
 			continue
 		}
 		columns, rows := inputColumns(n.Args[0]), n.Args[1].Shape[0]

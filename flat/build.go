@@ -17,17 +17,16 @@ import (
 // A builder chains layers into a Model. It checks the limits after each, so
 // that no input can run up much time or memory before it is refused.
 type builder struct {
-	model          Model
-	graph          graph.Builder
-	last           *graph.Node       // the next layer's input
-	outputs        map[string]output // by every name that reads one
-	namer          namer
-	numbers        map[string]int // each layer's position from 1, by name
-	statistics     int
-	codeBytes      int
-	recurrentSteps int
-	depth          int
-	suffix         string // of the names within repeats
+	model      Model
+	graph      graph.Builder
+	last       *graph.Node       // the next layer's input
+	outputs    map[string]output // by every name that reads one
+	namer      namer
+	numbers    map[string]int // each layer's position from 1, by name
+	statistics int
+	codeBytes  int
+	depth      int
+	suffix     string // of the names within repeats
 }
 
 // An output is that of a layer, which later ones can read.
@@ -45,6 +44,7 @@ func newBuilder(input Shape) (*builder, error) {
 	}
 	b := &builder{model: Model{tensors: map[string]Tensor{}, input: slices.Clone(input)}, namer: namer{}, numbers: map[string]int{}}
 	b.last = b.graph.Input(input)
+	b.model.sample = b.last
 	b.outputs = map[string]output{inputName: {inputName, b.last}}
 	return b, nil
 }

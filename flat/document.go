@@ -12,16 +12,19 @@ import (
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
-// parseDocument returns the root of the one YAML document in data. The tree is
-// finite and of bounded size even when its aliases are followed.
-func parseDocument(data []byte) (*yaml.Node, error) {
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("too large for a model file; the limit is %d bytes", maxFileBytes)
+// parseDocument returns the root of the one YAML document in a file, and the file's text in UTF-8.
+func parseDocument(file []byte) (root *yaml.Node, text []byte, err error) {
+	if len(file) > maxFileBytes {
+		return nil, nil, fmt.Errorf("too large for a model file; the limit is %d bytes", maxFileBytes)
 	}
-	data, err := toUTF8(data)
-	if err != nil {
-		return nil, err
+	if text, err = toUTF8(file); err == nil {
+		root, err = parseText(text)
 	}
+	return root, text, err
+}
+
+// parseText returns a tree that is finite and of bounded size even when its aliases are followed.
+func parseText(data []byte) (*yaml.Node, error) {
 	loader, err := yaml.NewLoader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err

@@ -32,6 +32,6 @@ func (l Embedding) resolve(in Shape) (Node, error) {
 	return Node{Layer: l, Out: append(slices.Clone(in), l.Out), Tensors: affineTensors(Shape{l.Count, l.Out}, true)}, checkRange("out", l.Out, 1)
 }
 
-func (Embedding) build(s site) (*graph.Node, error)              { return s.Lookup(s.x, s.tensors[0]), nil }
+func (Embedding) build(s site) (*graph.Node, error)              { return s.Embed(s.x, s.tensors[0]), nil }
 func (Embedding) initialize(n Node, params []float32, s sampler) { s.normals(n.Tensors[0], params, 1) }
 func (Embedding) multiplyAdds(Node) int64                        { return 0 }

@@ -2,6 +2,7 @@ package flat
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,10 +56,10 @@ func encodeNodes(nodes []Node, defaults namer) *yaml.Node {
 }
 
 func encodeLoss(l Loss) *yaml.Node {
-	switch l {
-	case Loss{}:
+	switch {
+	case l.Kind == 0:
 		return nil
-	case Loss{Kind: l.Kind, Scale: 1, Delta: 1}:
+	case reflect.DeepEqual(l, Loss{Kind: l.Kind, Scale: 1, Delta: 1}):
 		return encodePlain(l.Kind.String())
 	default:
 		return encodeTyped(l.Kind.String(), l.fileSettings())

@@ -13,13 +13,17 @@ import (
 // givenNames are those that a simulator gives its code, beside its parameters.
 var givenNames = []string{"data", "t", "out"}
 
+// outcomes are the names by which a step says how it went.
+var outcomes = []string{"done", "reward", "loss"}
+
 // An episodeBuilder makes a simulator's graph.
 type episodeBuilder struct {
 	*simulation
 	graph.Builder
 	graph.Episode
-	names values
-	sites int // numbers drawn so far
+	names     values
+	draws     formula.Draws
+	functions formula.Functions // that start defines
 
 	memories []graph.Carry // of the layers
 }
@@ -35,8 +39,9 @@ func (s *simulation) episode() (*graph.Episode, error) {
 	if err := b.start(); err != nil {
 		return nil, err
 	}
-	clock := b.State("", b.Number(0))
-	clock.Next, b.names["t"] = b.Own(b.Add(clock.Now, b.Number(1)), 0), clock.Now
+	now := b.State(nil, b.Number(0))
+	clock := graph.Carry{Now: now, Next: b.Next(now, b.Add(now, b.Number(1)))}
+	b.names["t"] = now
 	if err := b.act(); err != nil {
 		return nil, err
 	}
@@ -44,21 +49,25 @@ func (s *simulation) episode() (*graph.Episode, error) {
 		return nil, err
 	}
 	b.States = append(append(b.States, b.memories...), clock)
+	b.Noisy = b.draws.Sites > 0
 	return new(b.Episode), nil
 }
 
-// run builds a part. Varies is Time for those that run at each step.
-func (b *episodeBuilder) run(key, code string, varies graph.Varies) (formula.Result, error) {
-	options := formula.Options{Scope: b.names, Draw: func(normal bool, shape []int) *graph.Node {
-		b.Noisy, b.sites = true, b.sites+graph.Size(shape)
-		return b.Draw(normal, shape, b.sites-graph.Size(shape), varies)
-	}}
-	if varies != 0 {
+// run builds a part.
+func (b *episodeBuilder) run(key, code string) (formula.Result, error) {
+	options := formula.Options{Scope: b.names, Functions: b.functions, Draws: &b.draws, NoResult: key != "observe"}
+	if key != "start" {
 		options.Steps = b.Steps
 	}
 	result, err := formula.Build(&b.Builder, code, options)
 	if err != nil {
 		return result, partError(key, err)
+	}
+	for _, name := range b.outlines[key].Assigns {
+		lasts := key == "start" || key == "step" && (b.outlines["start"].Line[name] > 0 || slices.Contains(outcomes, name))
+		if lasts && result.Assigned[name] == nil {
+			return result, b.blame(key, name, "%s is no array when the part ends; it must not be a tuple or a function, or be assigned only in a loop that takes no step", name)
+		}
 	}
 	return result, nil
 }
@@ -73,18 +82,19 @@ func (b *episodeBuilder) start() error {
 	if b.Start == "" {
 		return nil
 	}
-	result, err := b.run("start", b.Start, 0)
+	result, err := b.run("start", b.Start)
 	if err != nil {
 		return err
 	}
+	b.functions = result.Functions
 	for _, name := range b.outlines["start"].Assigns {
 		if b.names[name] != nil || slices.Contains(givenNames, name) {
 			return b.blame("start", name, "%s cannot be part of the state, since the code reads that name as something else; choose another", name)
 		}
 		first := result.Assigned[name]
-		state := graph.Carry{Name: name, First: b.Own(first, 0)}
+		state := graph.Carry{Name: name, Now: b.Own(first)}
 		if b.names[name] = first; b.outlines["step"].Line[name] > 0 {
-			state = b.State(name, first)
+			state.Now = b.State(nil, first)
 			b.names[name] = state.Now
 		}
 		b.States = append(b.States, state)
@@ -97,7 +107,7 @@ func (b *episodeBuilder) act() error {
 	if b.policy == nil {
 		return nil
 	}
-	result, err := b.run("observe", b.Observe, graph.Time)
+	result, err := b.run("observe", b.Observe)
 	if err != nil {
 		return err
 	}
@@ -105,10 +115,10 @@ func (b *episodeBuilder) act() error {
 	if !slices.Equal(seen.Shape, want) && (seen.Size() != want.Size() || len(seen.Shape) > 1 && len(want) > 1) {
 		return settingErrorf("observe", "observe has the shape %v; expected the model's input, %v", Shape(seen.Shape), want)
 	}
-	seen = b.Own(b.Reshape(seen, want), 0) // A layer may pad its input, and a state must keep its layout.
+	seen = b.Own(b.Reshape(seen, want))
 	roots, now := []*graph.Node{graph.Of(b.policy).Output}, map[*graph.Node]*graph.Node{}
 	for i, m := range b.policy.memories {
-		b.memories = append(b.memories, b.State("", b.Broadcast(b.Number(0), m.first.Shape)))
+		b.memories = append(b.memories, graph.Carry{Now: b.State(nil, b.Broadcast(b.Number(0), m.first.Shape))})
 		roots, now[m.first] = append(roots, m.next), b.memories[i].Now
 	}
 	roots = b.Rewrite(roots, func(old *graph.Node, _ []*graph.Node) *graph.Node {
@@ -118,25 +128,25 @@ func (b *episodeBuilder) act() error {
 		return now[old]
 	})
 	for i, next := range roots[1:] {
-		b.memories[i].Next = b.Own(next, graph.Time)
+		b.memories[i].Next = b.Next(b.memories[i].Now, next)
 	}
 	b.names["out"] = roots[0]
 	return nil
 }
 
 func (b *episodeBuilder) step() error {
-	result, err := b.run("step", b.Step, graph.Time)
+	result, err := b.run("step", b.Step)
 	if err != nil {
 		return err
 	}
 	for i := range b.States {
-		if state := &b.States[i]; state.Now != nil {
+		if state := &b.States[i]; state.Now.Op == graph.State {
 			next := result.Assigned[state.Name]
 			if !slices.Equal(next.Shape, state.Now.Shape) {
 				return b.blame("step", state.Name, "the state %s has the shape %v after a step, but %v at the start; expected one shape throughout%s",
 					state.Name, Shape(next.Shape), Shape(state.Now.Shape), map[bool]string{true: ", so take a single number with [0], as in out[0]"}[len(state.Now.Shape) == 0])
 			}
-			state.Next = b.Own(next, graph.Time)
+			state.Next = b.Next(state.Now, next)
 		}
 	}
 	maps.Copy(b.names, result.Assigned)
@@ -148,12 +158,12 @@ func (b *episodeBuilder) step() error {
 		loss = b.skipGaps(loss)
 	}
 	if loss = b.sum(loss); b.assigns("done") {
-		b.Alive = b.State("", b.Number(1))
-		b.Alive.Next = b.Own(b.Map(scalar.Where, b.sum(b.names["done"]), zero, b.Alive.Now), 0)
+		b.Alive.Now = b.State(nil, b.Number(1))
+		b.Alive.Next = b.Next(b.Alive.Now, b.Map(scalar.Where, b.sum(b.names["done"]), zero, b.Alive.Now))
 		loss = b.Map(scalar.Where, b.Alive.Now, loss, zero)
 	}
-	b.Loss = b.State("", zero)
-	b.Loss.Next = b.Own(b.Add(b.Loss.Now, loss), 0)
+	b.Loss.Now = b.State(nil, zero)
+	b.Loss.Next = b.Next(b.Loss.Now, b.Add(b.Loss.Now, loss))
 	return nil
 }
 

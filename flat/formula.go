@@ -27,7 +27,7 @@ type Formula struct {
 	From string
 }
 
-// A Param is a tensor of a [Formula].
+// A Param is a tensor of a [Formula], a [Simulator] or a [Loss].
 type Param struct {
 	Name  string
 	Shape Shape // empty for a single number
@@ -60,6 +60,26 @@ func (l Formula) resolve(Shape) (n Node, err error) {
 	}
 	n.Layer = l
 	return n, nil
+}
+
+// reserveOwn puts the tensors of a simulator or of a loss at the end of the vector of a model that is being made.
+// It returns a node of that name, which holds them. The code reads the given names as something else.
+func (m *Model) reserveOwn(name string, params []Param, given []string) (Node, error) {
+	if slices.ContainsFunc(flatten(nil, m.nodes), func(n Node) bool { return n.Name == name }) {
+		return Node{}, fmt.Errorf("a layer is named %s; give it another name", name)
+	}
+	own, err := Formula{Params: params, Name: name}.resolve(nil)
+	if err != nil {
+		return own, err
+	}
+	for _, p := range params {
+		if slices.Contains(given, p.Name) {
+			return own, settingErrorf("params", "a parameter is named %s, which a %s's code reads as something else", p.Name, name)
+		}
+	}
+	own.Name = name
+	err = m.reserve(&own)
+	return own, err
 }
 
 func (p Param) resolve() (Param, error) {

@@ -51,11 +51,12 @@ type Loss struct {
 	L1, L2 float64
 	Delta  float64 // where Huber turns linear; zero means 1
 
-	// Code is a formula of one sample's out and y, described in docs/formulas.md.
+	// Code is a formula of one sample's out, y and input, described in docs/formulas.md.
 	// With Code, Kind may be left out. y has the shape of out, unless Targets is set.
 	Code    string
-	Classes bool // the labels are classes, and y is one-hot along the last axis of out
-	Targets int  // y is a vector of so many values
+	Classes bool    // the labels are classes, and y is one-hot along the last axis of out
+	Targets int     // y is a vector of so many values
+	Params  []Param // the formula's own tensors, such as a level of noise, which come last in the vector
 }
 
 // resolve returns the loss with its defaults filled in. It is an error if
@@ -91,6 +92,8 @@ func (l Loss) checkFormula() error {
 		return settingErrorf("code", "%v takes no code; only the type formula does", l.Kind)
 	case !own && (l.Classes || l.Targets != 0):
 		return settingErrorf("targets", "%v takes no targets; only the type formula does", l.Kind)
+	case !own && len(l.Params) > 0:
+		return settingErrorf("params", "%v takes no params; only the type formula does", l.Kind)
 	case l.Classes && l.Targets != 0:
 		return errors.New("the loss has both Classes and Targets; expected one of the two")
 	}

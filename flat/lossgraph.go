@@ -43,8 +43,8 @@ func (m *Model) lossGraph() (g graph.Graph, err error) {
 		if l.Classes {
 			y = b.OneHot(y, out.Shape[last])
 		}
-		if g.Loss, err = l.formula(b, out, y); err == nil && l.Classes && last == 0 {
-			g.SoftLoss, err = l.formula(b, out, b.Labels(out.Shape))
+		if g.Loss, err = m.lossFormula(b, out, y); err == nil && l.Classes && last == 0 {
+			g.SoftLoss, err = m.lossFormula(b, out, b.Labels(out.Shape))
 		}
 	case CrossEntropy:
 		g.Loss, g.SoftLoss = crossEntropy(b, b.MoveAxis(out, 0, last), y, b.MoveAxis(b.Labels(out.Shape), 0, last))
@@ -83,8 +83,33 @@ func crossEntropy(b *graph.Builder, logits, numbers, probabilities *graph.Node) 
 	return hard, b.Total(b.Mul(probabilities, b.Add(b.Sub(b.Keep(most), logits), b.Keep(rest))), numbers.Size())
 }
 
-func (l Loss) formula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error) {
-	result, err := formula.Build(b, l.Code, formula.Options{Scope: values{"out": out, "y": y}, Averages: true})
+// lossName is the layer that a loss's tensors are named after.
+const lossName = "loss"
+
+// setLoss gives a model that is being made another loss, and puts its tensors at the end of the vector.
+func (m *Model) setLoss(loss Loss) (err error) {
+	m.tensors, m.sources = maps.Clone(m.tensors), maps.Clone(m.sources)
+	for _, t := range m.ownOfLoss.Tensors {
+		delete(m.tensors, t.Name)
+		delete(m.sources, t.Name)
+		m.length -= t.Shape.Size()
+	}
+	m.ownOfLoss = Node{}
+	if len(loss.Params) == 0 {
+		loss.Params = nil
+	} else if m.ownOfLoss, err = m.reserveOwn(lossName, loss.Params, []string{"out", "y", inputName}); err == nil {
+		loss.Params = m.ownOfLoss.Layer.(Formula).Params
+	}
+	m.loss = loss
+	return err
+}
+
+func (m *Model) lossFormula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error) {
+	scope := values{"out": out, "y": y, inputName: m.sample}
+	for i, t := range m.ownOfLoss.Tensors {
+		scope[m.loss.Params[i].Name] = b.Parameter(t.Shape, t.Offset)
+	}
+	result, err := formula.Build(b, m.loss.Code, formula.Options{Scope: scope, Averages: true})
 	if err != nil {
 		return nil, fmt.Errorf("the loss: %w", err)
 	}

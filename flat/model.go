@@ -14,11 +14,13 @@ import (
 type Model struct {
 	holder // of the graph, for the back ends
 
-	input   Shape
-	nodes   []Node // at least one, unless there is a simulator
-	tensors map[string]Tensor
-	length  int
-	loss    Loss
+	input     Shape
+	nodes     []Node // at least one, unless there is a simulator
+	tensors   map[string]Tensor
+	length    int
+	loss      Loss
+	sample    *graph.Node // the input, for the loss to read
+	ownOfLoss Node        // holds the loss's tensors
 
 	memories   []memory
 	simulation *simulation // or nil
@@ -83,15 +85,19 @@ func (m *Model) Len() int { return m.length }
 func (m *Model) Nodes() []Node { return cloneNodes(m.nodes) }
 
 // AllNodes returns the layers at every depth in the order of the vector, each block before those in it.
-// A simulator's own tensors come last, as a [Formula] named "simulator" with no code.
+// The tensors of a simulator or of a loss come last, as a [Formula] named "simulator" or "loss" with no code.
 func (m *Model) AllNodes() []Node { return flatten(nil, cloneNodes(m.owners())) }
 
 // owners returns the outermost nodes that may have tensors.
 func (m *Model) owners() []Node {
-	if m.simulation == nil || len(m.simulation.own.Tensors) == 0 {
+	own := m.ownOfLoss
+	if m.simulation != nil {
+		own = m.simulation.own
+	}
+	if len(own.Tensors) == 0 {
 		return m.nodes
 	}
-	return append(slices.Clip(m.nodes), m.simulation.own)
+	return append(slices.Clip(m.nodes), own)
 }
 
 func flatten(all, nodes []Node) []Node {
@@ -138,9 +144,16 @@ func (m *Model) View(params []float32, name string) []float32 {
 
 // Loss returns the model's loss with its defaults filled in, or the zero Loss
 // if it has none.
-func (m *Model) Loss() Loss { return m.loss }
+func (m *Model) Loss() Loss {
+	loss := m.loss
+	if loss.Params != nil {
+		loss.Params = m.ownOfLoss.clone().Layer.(Formula).Params
+	}
+	return loss
+}
 
-// WithLoss returns the same model with another loss. It checks that its numbers are
+// WithLoss returns the same model with another loss, whose Params replace those of the old one at the end of the vector.
+// It checks that its numbers are
 // finite and not negative, that only Huber has a Delta, and that a formula suits the output.
 func (m *Model) WithLoss(loss Loss) (*Model, error) {
 	if m.simulation != nil {
@@ -151,7 +164,9 @@ func (m *Model) WithLoss(loss Loss) (*Model, error) {
 		return nil, err
 	}
 	changed := *m
-	changed.loss = loss
+	if err := changed.setLoss(loss); err != nil {
+		return nil, err
+	}
 	g, err := changed.lossGraph()
 	if err != nil {
 		return nil, err

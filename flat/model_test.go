@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
 func mustNew(t testing.TB, input Shape, layers ...Layer) *Model {
@@ -194,7 +196,7 @@ func TestView(t *testing.T) {
 
 func TestLossResolve(t *testing.T) {
 	got, err := Loss{Kind: Huber, L1: 2}.resolve()
-	if want := (Loss{Kind: Huber, Scale: 1, L1: 2, Delta: 1}); got != want || err != nil {
+	if want := (Loss{Kind: Huber, Scale: 1, L1: 2, Delta: 1}); !reflect.DeepEqual(got, want) || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 	for want, loss := range map[string]Loss{
@@ -322,7 +324,14 @@ func roundTrip(t rapid.TB, m *Model) {
 	if err == nil && m.simulation != nil {
 		m.simulation.locate, again.simulation.locate = nil, nil // functions are never equal
 	}
-	if err != nil || !reflect.DeepEqual(again, m) {
+	if err != nil || !reflect.DeepEqual(withGraphAsText(again), withGraphAsText(m)) {
 		t.Fatalf("%s\nparses as %+v, %v\nwant %+v", text, again, err, m)
 	}
+}
+
+// withGraphAsText lets models be compared whose graphs hold NaN, which equals nothing.
+func withGraphAsText(m *Model) []any {
+	rest := *m
+	rest.holder = holder{}
+	return []any{rest, graph.Of(m).String()}
 }

@@ -36,15 +36,19 @@ func LoadFor(path string, sample func() (Shape, error)) (*Model, error) {
 		}
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	model, err := ParseFor(data, sample)
-	if errors.As(err, new(dataError)) {
+	model, slip, err := AsWritten(ParseFor(data, sample))
+	switch {
+	case errors.As(err, new(dataError)):
 		return nil, err
-	} else if err != nil {
+	case err != nil:
 		return nil, name(err)
 	}
 	if s := model.simulation; s != nil { // Its code may yet meet data that it does not fit.
 		locate := s.locate
 		s.locate = func(err error) error { return name(locate(err)) }
+	}
+	if e, ok := errors.AsType[*SlipError](slip); ok {
+		return nil, &SlipError{model, name(e.cause)}
 	}
 	return model, nil
 }
@@ -60,10 +64,24 @@ func (e dataError) Unwrap() error { return e.error }
 
 // ParseFor is [LoadFor] for the contents of a model file.
 func ParseFor(data []byte, sample func() (Shape, error)) (*Model, error) {
-	root, err := parseDocument(data)
+	root, text, err := parseDocument(data)
 	if err != nil {
 		return nil, err
 	}
+	model, slip, err := AsWritten(decodeFile(root, sample))
+	joined := joinedLines(root, strings.Split(string(text), "\n"))
+	switch {
+	case joined != nil && model != nil:
+		return nil, &SlipError{model, joined}
+	case joined != nil: // It may well be the cause of any other error.
+		return nil, joined
+	case err != nil || slip != nil:
+		return nil, cmp.Or(err, slip)
+	}
+	return model, nil
+}
+
+func decodeFile(root *yaml.Node, sample func() (Shape, error)) (*Model, error) {
 	if !isMapping(root) {
 		return nil, mismatch("the file", root, "a mapping with input and layers")
 	}

@@ -85,7 +85,7 @@ func TestParseAcceptsOrdinarySpellings(t *testing.T) {
 
 func TestLossIsOptional(t *testing.T) {
 	m, err := Parse([]byte("input: 3\nlayers: [softmax]"))
-	if err != nil || m.Loss() != (Loss{}) {
+	if err != nil || m.Loss().Kind != 0 {
 		t.Errorf("got %+v, %v; want a model with the zero Loss", m, err)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
-// maxRecurrentSteps bounds the steps of all recurrent layers, each of which is written out in the graph.
-const maxRecurrentSteps = 8192
+// A recurrent layer of up to this many steps is written out in the graph. A longer one is a scan.
+const maxWrittenSteps = 4
 
 // RNN is one layer of torch.nn.RNN, with tanh. Its tensors are weight_ih_l0 [Out, n], weight_hh_l0 [Out, Out], bias_ih_l0 and bias_hh_l0 [Out].
 //
@@ -53,7 +53,7 @@ func resolveRecurrent(l Layer, in Shape, out, gates int) (Node, error) {
 
 func (RNN) build(s site) (*graph.Node, error) {
 	gate := s.gates(1)
-	return s.recur(1, func(x *graph.Node, state []*graph.Node) { state[0] = gate(x, state[0])[0] })
+	return s.recur(1, func(x *graph.Node, state []*graph.Node) { state[0] = gate(x, state[0])[0] }), nil
 }
 
 func (l GRU) build(s site) (*graph.Node, error) {
@@ -66,7 +66,7 @@ func (l GRU) build(s site) (*graph.Node, error) {
 		rz := gates(x, h)
 		n := s.Map(scalar.Tanh, s.Map(scalar.MulAdd, rz[0], s.Contract(h, w[1], w[3]), s.Contract(x, w[0], w[2])))
 		state[0] = s.Map(scalar.MulAdd, s.Sub(h, n), rz[1], n)
-	})
+	}), nil
 }
 
 func (LSTM) build(s site) (*graph.Node, error) {
@@ -75,7 +75,7 @@ func (LSTM) build(s site) (*graph.Node, error) {
 		ifgo := gates(x, state[0])
 		state[1] = s.Map(scalar.MulAdd, ifgo[0], ifgo[2], s.Mul(ifgo[1], state[1]))
 		state[0] = s.Mul(s.Map(scalar.Tanh, state[1]), ifgo[3])
-	})
+	}), nil
 }
 
 // gates returns the first gates of a recurrent layer: a tanh for each scale of 1, and a sigmoid for each of ½. As sigmoid(a) is
@@ -101,28 +101,62 @@ func (s site) gates(scales ...float32) func(x, h *graph.Node) []*graph.Node {
 // A memory is a state of a recurrent layer that takes one step. A simulator puts the last step's next in the place of first, which is zeros.
 type memory struct{ first, next *graph.Node }
 
-// recur applies step, which replaces a state of so many arrays, to each input. The first array is the output.
-func (s site) recur(arrays int, step func(x *graph.Node, state []*graph.Node)) (*graph.Node, error) {
+// A cell takes one step's input, and replaces the arrays of a state. The first of those is the output.
+type cell func(x *graph.Node, state []*graph.Node)
+
+// recur applies a cell, whose state has so many arrays, to each input.
+func (s site) recur(arrays int, step cell) *graph.Node {
 	state := make([]*graph.Node, arrays)
 	for i := range state {
-		state[i] = s.Own(s.Broadcast(s.Number(0), s.tensors[1].Shape[1:]), 0)
+		state[i] = s.Broadcast(s.Number(0), s.tensors[1].Shape[1:])
 	}
-	if first := slices.Clone(state); len(s.x.Shape) == 1 {
-		step(s.x, state)
-		for i := range state {
-			s.chain.model.memories = append(s.chain.model.memories, memory{first[i], state[i]})
-		}
-		return state[0], nil
+	if len(s.x.Shape) == 1 {
+		return s.remember(state, step)
 	}
-	if s.chain.recurrentSteps += s.x.Shape[0]; s.chain.recurrentSteps > maxRecurrentSteps {
-		return nil, fmt.Errorf("its %d steps take the model past the limit of %d in all recurrent layers", s.x.Shape[0], maxRecurrentSteps)
+	if s.x.Shape[0] > maxWrittenSteps {
+		return s.scan(state, step)
 	}
 	var outputs []*graph.Node
 	for t := range s.x.Shape[0] {
 		step(s.Drop(s.Slice(s.x, 0, t, 1), 0), state)
 		outputs = append(outputs, s.Expand(state[0], 0))
 	}
-	return s.Concat(0, outputs...), nil
+	return s.Concat(0, outputs...)
+}
+
+// remember takes one step, and notes the state for a simulator.
+func (s site) remember(state []*graph.Node, step cell) *graph.Node {
+	for i, zeros := range state {
+		state[i] = s.Own(zeros)
+	}
+	first := slices.Clone(state)
+	step(s.x, state)
+	for i := range state {
+		s.chain.model.memories = append(s.chain.model.memories, memory{first[i], state[i]})
+	}
+	return state[0]
+}
+
+// scan takes all steps in a loop, which writes each output into an array of all.
+func (s site) scan(first []*graph.Node, step cell) *graph.Node {
+	steps := s.x.Shape[0]
+	begin := s.Begin(nil, steps)
+	loops, row := graph.Loops{begin}, []graph.Index{graph.Counter(begin.Depth, steps), {}}
+	outputs := s.State(begin, s.Broadcast(s.Number(0), s.node.Out))
+	var now []*graph.Node
+	for _, zeros := range first {
+		now = append(now, s.State(begin, zeros))
+	}
+	next := slices.Clone(now)
+	step(s.Drop(s.Pick(loops, s.x, row, []int{1, s.x.Shape[1]}), 0), next)
+
+	nexts := []*graph.Node{s.Next(outputs, s.Place(loops, outputs, s.Expand(next[0], 0), row))}
+	for i := range now {
+		nexts = append(nexts, s.Next(now[i], next[i]))
+	}
+	results := s.End(begin, nexts)
+	// The last output comes from the state, so that a layer which reads only that needs no array of all.
+	return s.Concat(0, s.Slice(results[0], 0, 0, steps-1), s.Expand(results[1], 0))
 }
 
 func (RNN) initialize(n Node, params []float32, s sampler)  { initializeGates(n, params, s) }

@@ -42,7 +42,10 @@ func (l *Loss) fileSettings() []setting {
 	for _, f := range l.factors() {
 		settings = append(settings, setting{key: f.key, value: f})
 	}
-	return append(settings, setting{key: "targets", value: targetsValue{l}}, setting{key: "code", value: codeValue{&l.Code}})
+	return append(settings,
+		setting{key: "targets", value: targetsValue{l}},
+		setting{key: "params", value: paramsValue{&l.Params}, nullable: true},
+		setting{key: "code", value: codeValue{&l.Code}})
 }
 
 // A countValue is a positive integer. Zero asks for the default in Go, but in

@@ -1,7 +1,6 @@
 package flat
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -49,24 +48,34 @@ func (m *Model) WithSimulator(s Simulator) (*Model, error) {
 	return m.withSimulator(s, func(err error) error { return err })
 }
 
-func (m *Model) withSimulator(s Simulator, locate func(error) error) (*Model, error) {
+func (m *Model) withSimulator(s Simulator, locate func(error) error) (_ *Model, err error) {
 	sim := &simulation{Simulator: s, outlines: map[string]formula.Outline{}, locate: locate}
 	if len(m.nodes) > 0 {
 		sim.policy = m
 	}
 	changed := *m
 	changed.simulation, changed.tensors = sim, maps.Clone(m.tensors)
-	if err := cmp.Or(sim.check(m), sim.reserve(&changed)); err != nil {
+	if err := sim.check(m); err != nil {
+		return nil, locate(err)
+	}
+	if err := sim.reserve(&changed); err != nil {
 		return nil, locate(err)
 	}
 	g := graph.Graph{Params: changed.length}
 	if sim.policy != nil {
 		g.Output = graph.Of(m).Output
 	}
-	if changed.holder = graph.Hold(g); changed.ReadsData() {
-		return &changed, nil
+	changed.holder = graph.Hold(g)
+	model := &changed
+	if !model.ReadsData() {
+		if model, err = model.bind(nil, false); err != nil {
+			return nil, err
+		}
 	}
-	return changed.bind(nil, false)
+	if slip := sim.unreadName(); slip != nil {
+		return nil, &SlipError{model, locate(slip)}
+	}
+	return model, nil
 }
 
 func (s *simulation) check(m *Model) error {
@@ -81,8 +90,6 @@ func (s *simulation) check(m *Model) error {
 		return settingErrorf("observe", "observe gives the layers' input, but there are no layers")
 	case s.Step == "":
 		return errors.New("step is missing; expected lines that assign the next state, and reward or loss")
-	case slices.ContainsFunc(m.AllNodes(), func(n Node) bool { return n.Name == simulatorName }):
-		return errors.New("a layer is named simulator; give it another name")
 	}
 	for _, part := range s.parts() {
 		if *part.code != "" {
@@ -96,6 +103,9 @@ func (s *simulation) check(m *Model) error {
 	case reward && loss:
 		return settingErrorf("step", "the simulator assigns both reward and loss; expected one, and another name for the other")
 	case s.outlines["step"].Line["reward"]+s.outlines["step"].Line["loss"] == 0:
+		if slip := s.unreadName(); slip != nil {
+			return slip
+		}
 		return settingErrorf("step", "step assigns no reward; expected a line such as reward = ..., or loss = ... for what is to be small")
 	}
 	return nil
@@ -120,16 +130,10 @@ func partError(key string, err error) error {
 
 // reserve puts the simulator's tensors at the end of the vector.
 func (s *simulation) reserve(m *Model) (err error) {
-	if s.own, err = (Formula{Params: s.Params, Name: simulatorName}).resolve(nil); err != nil {
-		return err
+	if s.own, err = m.reserveOwn(simulatorName, s.Params, givenNames); err == nil {
+		s.Params = s.own.Layer.(Formula).Params
 	}
-	s.own.Name, s.Params = simulatorName, s.own.Layer.(Formula).Params
-	for _, p := range s.Params {
-		if slices.Contains(givenNames, p.Name) {
-			return settingErrorf("params", "a parameter is named %s, which a simulator's code reads as something else", p.Name)
-		}
-	}
-	return m.reserve(&s.own)
+	return err
 }
 
 // Simulator returns the model's simulator, if it has one.

@@ -65,7 +65,7 @@ func unpackProblem(o object, fetch func(object) ([]byte, error)) (*eval.Problem,
 	if json.Unmarshal(text, &m) != nil || len(m.Arrays) > 2 || slices.ContainsFunc(m.Arrays, func(t table) bool { return !t.valid() }) {
 		return nil, errMalformed
 	}
-	model, err := flat.Parse([]byte(m.Model))
+	model, _, err := flat.AsWritten(flat.Parse([]byte(m.Model))) // The server has accepted it.
 	if err != nil {
 		return nil, err
 	}

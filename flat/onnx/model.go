@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -132,7 +133,7 @@ func (c *converter) finish(output *value, loss flat.Loss) (Imported, error) {
 		output, dropped = c.as(last.inputs[0], output.shape), "Sigmoid"
 	}
 	result, err := assemble(output)
-	if err == nil && loss != (flat.Loss{}) {
+	if err == nil && !reflect.ValueOf(loss).IsZero() {
 		result.Model, err = result.Model.WithLoss(loss)
 	}
 	if dropped != "" {

@@ -137,16 +137,15 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 		return list
 	}
 	changed, err := flat.New(model.Input(), layers(model.Nodes())...)
-	if err == nil {
-		changed, err = changed.WithSources(model.Sources())
-	}
 	if s, ok := model.Simulator(); ok && err == nil {
-		return changed.WithSimulator(s)
+		changed, _, err = flat.AsWritten(changed.WithSimulator(s)) // Its code is that of a model which was accepted.
+	} else if model.Loss().Kind != 0 && err == nil {
+		changed, err = changed.WithLoss(model.Loss())
 	}
-	if err != nil || model.Loss().Kind == 0 {
-		return changed, err
+	if err != nil {
+		return nil, err
 	}
-	return changed.WithLoss(model.Loss())
+	return changed.WithSources(model.Sources())
 }
 
 // A DType is how a file stores its numbers. The zero value means F32.

@@ -121,7 +121,7 @@ func describe(model run.Model, compute run.Compute) (modelReport, error) {
 		}
 		for _, state := range graph.Of(model.Model).Episode.States {
 			if state.Name != "" {
-				r.States = append(r.States, stateReport{state.Name, state.First.Shape})
+				r.States = append(r.States, stateReport{state.Name, state.Now.Shape})
 			}
 		}
 	}

@@ -103,7 +103,7 @@ func checkStatistics(path string, model run.Model) error {
 	if folder == nil {
 		return nil
 	}
-	own, err := flat.Load(folder.File(run.ModelFile))
+	own, err := run.LoadModel(folder.File(run.ModelFile))
 	if err != nil {
 		return nil // There is nothing to compare with.
 	}
@@ -115,7 +115,7 @@ func checkStatistics(path string, model run.Model) error {
 		}
 		return statistics
 	}
-	if a, b := norms(own), norms(model.Model); len(a) == len(b) && !slices.Equal(a, b) {
+	if a, b := norms(own.Model), norms(model.Model); len(a) == len(b) && !slices.Equal(a, b) {
 		return fmt.Errorf("%s: comes from a run whose batch norms have other statistics than %s; use %s", path, model.Name, folder.File(run.ModelFile))
 	}
 	return nil

@@ -143,13 +143,17 @@ func (p *printer) array(at plan.Access) pointer {
 		array.offset = start
 		fmt.Fprintf(&p.head, "  auto *const %s = %s + %s;\n", array.name, space, word)
 	} else {
-		v := p.Values[at.Space]
-		method := map[bool]string{false: "ownValue", true: "sharedValue"}[v.Shared]
-		start = v.Offset
-		fmt.Fprintf(&p.head, "  float *const %s = a.%s(%s, item.tile, %d);\n", array.name, method, word, p.plan.Values[at.Space].Size())
+		start = p.Values[at.Space].Offset
+		fmt.Fprintf(&p.head, "  float *const %s = %s;\n", array.name, p.tileOf(int(at.Space), word))
 	}
 	p.arrays[at.Space], p.table = array, append(p.table, math.Float32frombits(uint32(start)))
 	return array
+}
+
+// tileOf returns the expression for the thread's lane of a value, given one for its offset.
+func (p *printer) tileOf(value int, offset string) string {
+	method := map[bool]string{false: "ownValue", true: "sharedValue"}[p.Values[value].Shared]
+	return fmt.Sprintf("a.%s(%s, item.tile, %d)", method, offset, p.plan.Values[value].Size())
 }
 
 func variables(terms []int) string {

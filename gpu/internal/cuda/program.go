@@ -111,7 +111,7 @@ func New(p *plan.Plan, inputs, labels array.Array) *Program {
 	} else {
 		g.placeValues()
 		for i := range p.Steps {
-			g.Steps = append(g.Steps, g.step(&p.Steps[i], inputs, labels))
+			g.Steps = append(g.Steps, g.step(i, inputs, labels))
 		}
 	}
 	g.PerMember, g.PerBatch = g.loops(slices.Concat(p.Once, p.PerMember), true), g.loops(p.PerBatch, true)

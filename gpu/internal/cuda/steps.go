@@ -8,8 +8,14 @@ import (
 	"github.com/nograd-go/nograd/internal/files/array"
 )
 
-func (g *Program) step(s *plan.Step, inputs, labels array.Array) []Kernel {
+func (g *Program) step(i int, inputs, labels array.Array) []Kernel {
+	s := &g.plan.Steps[i]
+	if s.Owner != i { // It is a part of its scan's kernel.
+		return nil
+	}
 	switch s.Op {
+	case plan.Repeat:
+		return []Kernel{g.scan(i)}
 	case plan.Load:
 		if s.Table == graph.Given {
 			return nil
@@ -46,7 +52,10 @@ func (g *Program) average(s *plan.Step) Kernel {
 }
 
 func (g *Program) lookUpSizes(s *plan.Step) sizes {
-	return sizes{"IN": g.plan.Input(s).Size(), "OUT": s.Dims.Size(), "ROWS": s.Rows}
+	return sizes{
+		"IN": g.plan.Input(s).Size(), "OUT": s.Dims.Size(), "ROWS": s.Rows,
+		"OWN": flag(s.Weights >= 0), "COMPUTED": flag(s.Weights == plan.Hoisted), "CONSTANT": flag(s.Weights == plan.Constants),
+	}
 }
 
 func (g *Program) diagonalSizes(s *plan.Step) sizes {

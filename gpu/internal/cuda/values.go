@@ -16,6 +16,7 @@ type Value struct {
 // Shares reports whether a step makes shared values: it depends on no parameter, or on frozen ones alone.
 // A step that makes both kinds of value shares none, and so neither do the steps that read them.
 func (g *Program) Shares(s *plan.Step) bool {
+	s = &g.plan.Steps[s.Owner]
 	own := func(v int) bool { return !g.Values[v].Shared }
 	return s.Varies&^graph.Frozen == graph.Sample && !slices.ContainsFunc(s.In, own)
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
@@ -19,6 +20,8 @@ type Arena struct {
 	stale      bool        // the hoisted numbers are another vector's
 	observing  bool
 	sweep      kernel.Sweep
+	counters   graph.Counters
+	member     int
 	episodes
 
 	// The tile in progress.
@@ -86,7 +89,7 @@ func (a *Arena) NewVector() {
 }
 
 // Pick says whose part of the inputs a [graph.Picked] reads.
-func (a *Arena) Pick(member int) { a.step = member }
+func (a *Arena) Pick(member int) { a.member = member }
 
 // Forward runs the model on a tile of samples that starts at first, a multiple
 // of the lanes, and ends at end or before. It returns the number of samples.
@@ -114,9 +117,13 @@ func (a *Arena) refresh() {
 
 func (a *Arena) steps(first, end int) {
 	for _, ops := range a.ops[first:end] {
-		for _, run := range ops {
-			run(a)
-		}
+		a.do(ops)
+	}
+}
+
+func (a *Arena) do(ops []op) {
+	for _, run := range ops {
+		run(a)
 	}
 }
 

@@ -59,6 +59,9 @@ func (c *Cache) Propose(params []float32) (cost int) {
 	work := 0
 	for i := range c.changes {
 		s, change := &c.plan.Steps[i], &c.changes[i]
+		if s.Owner != i { // Its scan stands for it.
+			continue
+		}
 		change.whole, change.channels = !c.valid, change.channels[:0]
 		for _, in := range s.In {
 			change.whole = change.whole || c.changed(in)
@@ -73,7 +76,7 @@ func (c *Cache) Propose(params []float32) (cost int) {
 		}
 		if change.whole {
 			change.channels = change.channels[:0]
-			work += int(c.plan.Work(s))
+			work += int(c.plan.OwnedWork(i))
 		} else if n := len(change.channels); n > 0 {
 			work += n * c.channelWork(i)
 		}
@@ -82,7 +85,7 @@ func (c *Cache) Propose(params []float32) (cost int) {
 	return c.nanoseconds(work, c.samples)
 }
 
-func (c *Cache) changed(value int) bool { return c.changes[c.plan.Values[value].Step].any() }
+func (c *Cache) changed(value int) bool { return c.changes[c.plan.Maker(value)].any() }
 
 // compare notes the channels of a span that differ, or that there are too many for that to help.
 func (c *Cache) compare(change *change, span plan.Span, channels int, params []float32) {

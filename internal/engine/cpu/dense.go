@@ -49,7 +49,7 @@ func (g *Program) dense(i int) {
 	for n := 1; n <= g.vectors; n++ {
 		if filled[n] = ceilDiv(n, denseVectors) * denseVectors; 4*n >= 3*filled[n] && filled[n] <= g.vectors {
 			layers[n] = g.denseLayer(s, denseVectors)
-		} else if filled[n] = n; g.plan.Episode != nil { // There a short tile is the rule.
+		} else if filled[n] = n; g.plan.Repeats(i) > 1 { // In a loop a short tile is the rule.
 			layers[n] = g.denseLayer(s, n)
 		}
 	}

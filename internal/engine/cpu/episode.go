@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
-	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/seed"
 )
 
@@ -24,7 +22,6 @@ type Luck struct {
 // episodes is the state of a tile of them.
 type episodes struct {
 	seed   uint64
-	step   int
 	period int // the number of episodes, if they repeat along the tile; else zero
 	totals []float64
 	noise  []float32
@@ -55,20 +52,17 @@ func (a *Arena) run(luck Luck, watch func()) []float64 {
 	const stepsPerAsk = 8 * SummedSteps
 	e, totals := a.plan.Episode, a.totals[:a.samples]
 	clear(totals)
-	a.seed, a.step = luck.Seed, 0
+	a.seed = luck.Seed
 	if a.steps(0, a.plan.Forward); watch != nil {
 		watch()
 	}
 	values := a.spaces[valueSpaces:]
-	for a.step < e.Steps {
-		a.steps(a.plan.Forward, len(a.ops))
-		for _, c := range e.Carried {
-			values[c.Now], values[c.Next] = values[c.Next], values[c.Now]
-		}
-		if a.step++; watch != nil {
+	for step := 1; step <= e.Steps; step++ {
+		a.advance(&e.Scan, a.episodeStep, step-1)
+		if watch != nil {
 			watch()
 		}
-		if a.step%SummedSteps != 0 && a.step < e.Steps {
+		if step%SummedSteps != 0 && step < e.Steps {
 			continue
 		}
 		sums := values[e.Loss][:len(totals)]
@@ -76,11 +70,11 @@ func (a *Arena) run(luck Luck, watch func()) []float64 {
 			totals[i] += float64(sum)
 		}
 		clear(values[e.Loss][:a.vectors*a.set.Lanes])
-		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (a.step%stepsPerAsk == 0 || a.work > callWork) && luck.Stop() {
+		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (step%stepsPerAsk == 0 || a.work > callWork) && luck.Stop() {
 			break
 		}
 	}
-	a.step, a.inputs = 0, nil
+	a.inputs = nil
 	return totals
 }
 
@@ -105,8 +99,9 @@ func (g *Program) draw(s *plan.Step, out *layout) {
 	g.add(func(a *Arena) {
 		noise := a.noise[:a.vectors*out.lanes]
 		fresh := noise[:min(len(noise), cmp.Or(a.period, len(noise)))]
+		site, stream := s.Start[0].At(&a.counters), uint32(timed*(a.counters[0]+1))
 		for i, at := range places {
-			key, stream := seed.Derive(a.seed, uint64(s.Offset+i)), uint32(timed*(a.step+1))
+			key := seed.Derive(a.seed, uint64(site+i))
 			if s.Normal {
 				g.set.Normal(fresh, key, stream, a.first*out.lanes)
 			} else {
@@ -119,39 +114,5 @@ func (g *Program) draw(s *plan.Step, out *layout) {
 				copy(a.value(out)[v*out.size+int(at):][:out.lanes], noise[v*out.lanes:])
 			}
 		}
-	})
-}
-
-func (g *Program) pick(s *plan.Step, out *layout) {
-	if len(s.In) == 0 {
-		g.pickRow(out)
-		return
-	}
-	in, shape := &g.values[s.In[0]], g.plan.Values[s.In[0]].Shape
-	inner := graph.Size(shape[s.Axis+1:])
-	places := make([]int32, out.Size())
-	for i := range places {
-		places[i] = int32(in.element(i/inner*inner*shape[s.Axis] + i%inner))
-	}
-	g.gather(out, in, places, in.element(inner)-in.element(0))
-}
-
-// pickRow reads the step's part of each sample, which must hold floats.
-func (g *Program) pickRow(out *layout) {
-	n, at, in := out.Size(), g.tiled(out.elements(), out), make([]int32, out.Size())
-	for i := range in {
-		in[i] = int32(i * out.lanes)
-	}
-	g.add(func(a *Arena) {
-		t := a.inputs
-		if len(t.tiles) == 0 {
-			for v := range a.vectors {
-				a.widen(a.value(out), t, v, a.step*n, at[v*n:][:n], 0, 1)
-			}
-			return
-		}
-		// A row is one element of all the tile's vectors, which lie a whole sample apart in the table.
-		a.sweep = kernel.Sweep{In: in, Out: at, Width: a.vectors, InStride: t.words() * out.lanes, OutStride: out.size}
-		g.set.Copy(&a.sweep, a.value(out), memory.Floats(t.tiles[(a.first*t.words()+a.step*n)*out.lanes:]), n)
 	})
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
@@ -72,6 +73,7 @@ func (g *Program) layOut() {
 			in.rows, in.cols = max(in.rows, h), max(in.cols, w)
 		}
 	}
+	g.matchCarried(windowed)
 	sizes := make([]int, len(g.values))
 	for i := range g.values {
 		l := &g.values[i]
@@ -96,6 +98,22 @@ func (g *Program) layOut() {
 	}
 	if g.size = total * g.vectors; g.piece > 0 {
 		g.offsets[0], g.size = g.size, g.size+streamPositions*g.piece*g.set.Lanes
+	}
+}
+
+// matchCarried gives the same padding to values that change places. A value may do so with two others, in a scan within a loop.
+func (g *Program) matchCarried(windowed []bool) {
+	scans := g.plan.Scans()
+	for range 1 + graph.MaxDepth {
+		for _, scan := range scans {
+			for _, c := range scan.Carried {
+				a, b := &g.values[c.Now], &g.values[c.Next]
+				a.top, a.left, a.rows, a.cols = max(a.top, b.top), max(a.left, b.left), max(a.rows, b.rows), max(a.cols, b.cols)
+				b.top, b.left, b.rows, b.cols = a.top, a.left, a.rows, a.cols
+				windowed[c.Now] = windowed[c.Now] || windowed[c.Next]
+				windowed[c.Next] = windowed[c.Now]
+			}
+		}
 	}
 }
 

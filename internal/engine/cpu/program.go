@@ -6,6 +6,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
@@ -44,10 +45,11 @@ type Program struct {
 	tables                    tables
 	slots                     int
 
-	ops      [][]op    // by step
-	products []product // by step, for those that multiply
-	output   []int32   // where each element lies, in row-major order
-	ports    [][]int32 // likewise
+	ops         [][]op    // by step
+	episodeStep []op      // those of all the steps that an episode repeats
+	products    []product // by step, for those that multiply
+	output      []int32   // where each element lies, in row-major order
+	ports       [][]int32 // likewise
 
 	diagonals, averaged int // selections and sums that have been given out
 
@@ -76,7 +78,9 @@ func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program,
 		}
 		if s.Windowed() {
 			tables += 8 * int64(g.vectors) * int64(s.Dims.H*s.Dims.W*s.Window())
-		} else if s.Op != plan.Loops {
+		} else if s.Op == plan.Put {
+			tables += 8 * int64(g.vectors) * int64(p.Values[s.In[1]].Size())
+		} else if s.Op != plan.Loops && s.Op != plan.Repeat {
 			tables += 8 * int64(g.vectors) * int64(s.Dims.Size())
 		}
 		g.loops = append(g.loops, g.routines(s.Loops, false))
@@ -131,6 +135,9 @@ func (g *Program) compile() {
 		g.ops = append(g.ops, nil)
 		g.compileStep(i)
 	}
+	if e := g.plan.Episode; e != nil {
+		g.episodeStep = slices.Concat(g.ops[e.Body:]...)
+	}
 }
 
 func (g *Program) compileStep(i int) {
@@ -153,6 +160,12 @@ func (g *Program) compileStep(i int) {
 		g.draw(s, &g.values[s.Out[0]])
 	case s.Op == plan.Pick:
 		g.pick(s, &g.values[s.Out[0]])
+	case s.Op == plan.Put:
+		g.put(s, &g.values[s.Out[0]], &g.values[s.In[1]])
+		return // The border is as it was.
+	case s.Op == plan.Repeat:
+		g.repeat(i)
+		return
 	case s.Op == plan.Loops:
 		if c, ok := crossingOf(s); ok {
 			g.cross(c)
@@ -183,23 +196,6 @@ func (g *Program) contract(i int, in, out *layout) {
 		g.activate(s.Act, out)
 	}
 	g.dense(i)
-}
-
-// copy moves the elements in row-major order.
-func (g *Program) copy(to, from *layout) { g.gather(to, from, from.elements(), 0) }
-
-// gather fills a value from those places of another, which move on by stride at each step of an episode.
-func (g *Program) gather(to, from *layout, places []int32, stride int) {
-	const most = callWork / 16
-	in, out := g.tiled(places, from), g.tiled(to.elements(), to)
-	for first := 0; first < len(in); first += most {
-		part := kernel.Sweep{In: in[first:], Out: out[first:], Width: 1}
-		g.add(func(a *Arena) {
-			if rows := min(most, a.vectors*to.Size()-first); rows > 0 {
-				g.set.Copy(&part, a.value(to), a.value(from)[a.step*stride:], rows)
-			}
-		})
-	}
 }
 
 // add appends to the step that is being compiled.

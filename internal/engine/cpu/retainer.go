@@ -43,7 +43,7 @@ func (g *Program) Retainer() (*Retainer, error) {
 	r := &Retainer{Program: g}
 	g.size = 0
 	for i, l := range g.values {
-		step := g.plan.Values[i].Step
+		step := g.plan.Maker(i)
 		if step >= g.plan.Forward {
 			g.offsets[i], r.scratch = r.scratch, r.scratch+l.size*g.vectors
 			continue
@@ -107,10 +107,13 @@ func (r *Retainer) Share(changed int) float64 {
 	untouched, work := 1.0, 0.0 // the share of the parameters that lie after the steps so far
 	for i := range r.plan.Steps {
 		s, size := &r.plan.Steps[i], 0.0
+		if s.Owner != i {
+			continue
+		}
 		for _, span := range s.Reads {
 			size += float64(span.Size) / total
 		}
-		whole, clean := float64(r.plan.Work(s)), math.Pow(max(0, untouched), k)
+		whole, clean := float64(r.plan.OwnedWork(i)), math.Pow(max(0, untouched), k)
 		hits := k * size / max(size, untouched, 1e-9) // in this step, if none came before it
 		own := whole * min(1, hits)
 		if r.mostChannels(i) > 0 {

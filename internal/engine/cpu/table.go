@@ -103,7 +103,7 @@ func (g *Program) load(s *plan.Step, out *layout) {
 		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset, at, mean, scale) })
 		return
 	case graph.Picked:
-		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset+a.step*out.Size(), at, mean, scale) })
+		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset+a.member*out.Size(), at, mean, scale) })
 		return
 	case graph.Members:
 		g.add(func(a *Arena) {

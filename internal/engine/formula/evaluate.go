@@ -1,67 +1,66 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/scalar"
-	"github.com/nograd-go/nograd/internal/spelling"
 )
 
-// evaluator gives each expression its node. It checks every shape before the builder sees it.
-type evaluator struct {
-	*graph.Builder
-	Options
-	source
-	lines        []statement
-	assigned     map[string]*graph.Node
-	multiplyAdds int64
-}
-
-func (v *evaluator) run() (last *graph.Node) {
-	for _, line := range v.lines {
-		if last = v.value(line.value); line.target != "" {
-			v.assigned[line.target] = last
-		}
-	}
-	return last
-}
-
-func (v *evaluator) value(e *expr) (n *graph.Node) {
+// evaluate returns the value of an expression.
+func (v *evaluator) evaluate(e *expr) (x value) {
 	switch e.kind {
 	case number:
-		n = v.Number(v.decimal(e))
+		x = value{node: v.Number(v.decimal(e)), whole: literal(e)}
 	case name:
-		n = v.variable(e)
+		x = v.variable(e)
 	case unary:
-		n = v.unary(e)
+		x = v.unary(e)
 	case binary:
-		n = v.binary(e)
+		x = v.binary(e)
 	case call:
-		n = v.call(e)
+		x = v.call(e)
 	case list:
-		n = v.stack(e)
+		x.node = v.list(e, v.values(e.args))
 	case subscript:
-		n = v.subscript(e)
+		x = v.subscript(e)
 	case transpose:
-		if n = v.value(e.args[0]); len(n.Shape) < 2 {
-			v.fail(e.span, ".T swaps the last two axes, but the shape is %s; [:, None] makes a column of a vector", format(n.Shape))
-		}
-		n = v.Transpose(n)
+		x.node = v.transposed(e)
 	case tuple:
-		v.fail(e.span, "a tuple is no array; write [ ] around the values")
+		x = v.tuple(e)
 	default:
-		n = v.Number(v.truth(e, "an array or a number"))
+		x.node = v.Number(v.truth(e, "an array or a number"))
 	}
-	if v.limit(e, n.Shape); v.Len() > maxNodes || v.Requests() > 4*maxNodes {
-		v.fail(e.span, "the model has over %d operations, with repeats unrolled, which is the limit", maxNodes)
+	if x.node != nil {
+		v.limit(e, x.node.Shape)
+		x.whole = cmp.Or(x.whole, wholeOf(x.node))
 	}
-	return n
+	v.spend(e.span, 1)
+	return x
+}
+
+// value is evaluate for an expression that must be an array.
+func (v *evaluator) value(e *expr) *graph.Node { return v.evaluate(e).array(v, e.span) }
+
+func (v *evaluator) tuple(e *expr) (x value) {
+	x.items = []value{}
+	for _, item := range e.args {
+		x.items = append(x.items, v.evaluate(item))
+	}
+	v.spend(e.span, x.size()) // A tuple of tuples may double with each line.
+	return x
+}
+
+func (v *evaluator) transposed(e *expr) *graph.Node {
+	x := v.value(e.args[0])
+	if len(x.Shape) < 2 {
+		v.fail(e.span, ".T swaps the last two axes, but the shape is %s; [:, None] makes a column of a vector", format(x.Shape))
+	}
+	return v.Transpose(x)
 }
 
 func (v *evaluator) values(exprs []*expr) (nodes []*graph.Node) {
@@ -92,40 +91,6 @@ func (v *evaluator) decimal(e *expr) float32 {
 	return float32(x)
 }
 
-func (v *evaluator) variable(e *expr) *graph.Node {
-	if n := v.assigned[e.text]; n != nil {
-		return n
-	}
-	if n := v.Scope.Value(e.text); n != nil {
-		return n
-	}
-	if e.text == "pi" {
-		return v.Number(math.Pi)
-	}
-	if slices.ContainsFunc(v.lines, func(s statement) bool { return s.target == e.text }) {
-		v.fail(v.lineAround(e.span), "%s is used before it is assigned", v.text(e.span))
-	}
-	if f, ok := functions[e.text]; ok {
-		v.fail(v.lineAround(e.span), "%s is a function; write %s", e.text, f.usage(e.text))
-	}
-	known := slices.Concat(slices.Sorted(maps.Keys(v.assigned)), v.Scope.Names(), []string{"pi"})
-	v.fail(v.lineAround(e.span), "unknown name %q%s", v.text(e.span), advice(e.text, known))
-	return nil
-}
-
-// advice suggests one of the names for a word that is none of them.
-func advice(word string, names []string) string {
-	const maxListed = 40
-	// Any name of one letter is one slip from any other, so that says nothing.
-	if name, ok := spelling.Nearest(word, names); ok && (len(word) > 1 || strings.EqualFold(word, name)) {
-		return fmt.Sprintf("; did you mean %q?", name)
-	}
-	if len(names) > maxListed {
-		return ""
-	}
-	return "; expected one of " + strings.Join(names, ", ")
-}
-
 // broadcast returns the common shape of the nodes.
 func (v *evaluator) broadcast(e *expr, nodes ...*graph.Node) (shape []int) {
 	for _, n := range nodes {
@@ -145,7 +110,13 @@ func (v *evaluator) apply(e *expr, f scalar.Func, args ...*graph.Node) *graph.No
 		x = append(x, 0, 0)
 		return v.Number(f.Of(x[0], x[1], x[2]))
 	}
-	v.broadcast(e, args...)
+	shape := v.broadcast(e, args...)
+	if test, ok := numbers(args[0]); ok && f == scalar.Where { // The other side need not be computed.
+		if test[0] == 0 {
+			return v.Broadcast(args[2], shape)
+		}
+		return v.Broadcast(args[1], shape)
+	}
 	return v.Map(f, args...)
 }
 
@@ -160,15 +131,15 @@ func numbers(nodes ...*graph.Node) (values []float32, ok bool) {
 	return values, true
 }
 
-func (v *evaluator) unary(e *expr) *graph.Node {
-	switch x := v.value(e.args[0]); e.text {
+func (v *evaluator) unary(e *expr) value {
+	x := v.evaluate(e.args[0])
+	switch array := x.array(v, e.args[0].span); e.text {
 	case "-":
-		return v.apply(e, scalar.Neg, x)
+		return value{node: v.apply(e, scalar.Neg, array), whole: combine("-", new(graph.Index), x.whole)}
 	case "not":
-		return v.apply(e, scalar.Equal, x, v.Number(0))
-	default:
-		return x
+		return value{node: v.apply(e, scalar.Equal, array, v.Number(0))}
 	}
+	return x
 }
 
 var operators = map[string]scalar.Func{
@@ -177,12 +148,18 @@ var operators = map[string]scalar.Func{
 	"and": scalar.Min, "or": scalar.Max,
 }
 
-func (v *evaluator) binary(e *expr) *graph.Node {
+func (v *evaluator) binary(e *expr) value {
 	if sum := v.affine(e); sum != nil {
-		return sum
+		return value{node: sum}
 	}
-	x, y := v.value(e.args[0]), v.value(e.args[1])
+	a, b := v.evaluate(e.args[0]), v.evaluate(e.args[1])
+	return value{node: v.operate(e, a.array(v, e.args[0].span), b.array(v, e.args[1].span)), whole: combine(e.text, a.whole, b.whole)}
+}
+
+func (v *evaluator) operate(e *expr, x, y *graph.Node) *graph.Node {
 	switch e.text {
+	case "//":
+		return v.library(e, "_floor_divide", x, y)
 	case "@":
 		return v.product(e, x, y, nil)
 	case "**":
@@ -219,9 +196,8 @@ func (v *evaluator) power(e *expr, x, y *graph.Node) *graph.Node {
 	}
 }
 
-// stack gives the items of a list one shape, and joins them along a new first axis.
-func (v *evaluator) stack(e *expr) *graph.Node {
-	items := v.values(e.args)
+// list gives its items one shape, and joins them along a new first axis.
+func (v *evaluator) list(e *expr, items []*graph.Node) *graph.Node {
 	if len(items) == 0 {
 		v.fail(e.span, "the list is empty")
 	}

@@ -1,10 +1,11 @@
-// Package formula turns users' code into nodes of a graph. The language is a
-// subset of Python on one sample's arrays, described in docs/formulas.md. It has
-// no loop, branch or import, so a formula always ends and can touch nothing.
+// Package formula turns users' code into nodes of a graph. The language is a subset of Python on one sample's
+// arrays, described in docs/formulas.md. It has no branch, recursion or import, and the bounds of every loop are
+// known when it is built, so a formula always ends and can touch nothing.
 package formula
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -16,6 +17,9 @@ const (
 	maxDepth    = 100     // of brackets and prefix operators
 	maxNodes    = 1 << 18 // in the whole graph
 	maxProducts = 1 << 40 // in one matrix product
+	maxSteps    = 1 << 24 // of a loop, so that its counter is exact in float32
+	maxRepeats  = 1 << 30 // the product of the steps of loops within each other
+	maxCalls    = 32      // within each other
 )
 
 // A Scope is what a formula can read.
@@ -29,21 +33,28 @@ type Scope interface {
 
 // Options say where a formula stands.
 type Options struct {
-	Scope    Scope
-	Averages bool // it may call average
+	Scope     Scope
+	Functions Functions // of an earlier formula, which this one may call too
+	Averages  bool      // it may call average
+	Draws     *Draws    // if not nil, it may draw random numbers
+	NoResult  bool      // only its assignments count, and not its last line
 
-	// Draw, which a simulator sets, returns new standard normal numbers, or else uniform ones.
-	Draw func(normal bool, shape []int) *graph.Node
-
-	// Steps, if not zero, is the length of an episode, and lets t be an index.
+	// Steps, if not zero, is the length of the episode at each step of which it runs. It lets t be an index.
 	Steps int
 }
 
+// Draws counts the random numbers that a simulator's formulas draw at the start and in one step, so that each has a site of its own.
+type Draws struct{ Sites int }
+
+// Functions are those that a formula defines.
+type Functions struct{ byName map[string]value }
+
 // Result is what a formula computes.
 type Result struct {
-	Node         *graph.Node
+	Node         *graph.Node            // the last line's value
 	MultiplyAdds int64                  // of the matrix products for each sample
-	Assigned     map[string]*graph.Node // each name's last value
+	Assigned     map[string]*graph.Node // each name's last value, which is nil if that is a tuple
+	Functions    Functions
 }
 
 // An Error is a fault in the code.
@@ -62,50 +73,47 @@ func (e *Error) Error() string {
 
 // Build adds the code's nodes to a graph. Its error is an [*Error].
 func Build(b *graph.Builder, code string, options Options) (result Result, err error) {
-	defer catch(&err)
-	e := evaluator{Builder: b, Options: options, source: source(code), lines: parse(source(code)), assigned: map[string]*graph.Node{}}
-	last := e.run()
-	return Result{last, e.multiplyAdds, e.assigned}, nil
+	if failure := attempt(func() { result = build(b, source(code), options) }); failure != nil {
+		return Result{}, failure
+	}
+	return result, nil
 }
 
-// An Outline is what can be known of code without the shapes of what it reads.
-type Outline struct {
-	Assigns []string       // in the order of their first lines
-	Line    map[string]int // the last, from 1, that assigns a name
-	Reads   map[string]bool
+func build(b *graph.Builder, code source, options Options) Result {
+	lines := parse(code)
+	checkCalls(code, lines)
+	top := &frame{source: code, lines: lines, names: map[string]value{}}
+	maps.Copy(top.names, options.Functions.byName)
+	v := evaluator{Builder: b, Options: options, frame: top, top: top, repeats: 1}
+	v.block(lines)
+
+	result := Result{MultiplyAdds: v.multiplyAdds, Assigned: map[string]*graph.Node{}, Functions: Functions{map[string]value{}}}
+	if !options.NoResult {
+		result.Node = v.result(lines).array(&v, lines[len(lines)-1].span)
+	}
+	delete(top.names, lastLine)
+	for name, x := range top.names {
+		if x.function != nil {
+			result.Functions.byName[name] = x
+		} else {
+			result.Assigned[name] = x.node
+		}
+	}
+	return result
 }
 
-// Read checks the code's syntax. Its error is an [*Error].
-func Read(code string) (o Outline, err error) {
-	defer catch(&err)
-	o = Outline{Line: map[string]int{}, Reads: map[string]bool{}}
-	var waiting []*expr
-	line, counted := 1, 0
-	for _, s := range parse(source(code)) {
-		line, counted = line+strings.Count(code[counted:s.value.start], "\n"), s.value.start
-		if waiting = append(waiting, s.value); s.target != "" {
-			if o.Line[s.target] == 0 {
-				o.Assigns = append(o.Assigns, s.target)
+// attempt runs f, and returns the error with which it fails, or nil.
+func attempt(f func()) (failure *Error) {
+	defer func() {
+		if r := recover(); r != nil {
+			var ok bool
+			if failure, ok = r.(*Error); !ok {
+				panic(r)
 			}
-			o.Line[s.target] = line
 		}
-	}
-	for ; len(waiting) > 0; waiting = waiting[1:] {
-		if e := waiting[0]; e != nil {
-			o.Reads[e.text], waiting = o.Reads[e.text] || e.kind == name, append(waiting, e.args...)
-		}
-	}
-	return o, nil
-}
-
-func catch(err *error) {
-	if r := recover(); r != nil {
-		e, ok := r.(*Error)
-		if !ok {
-			panic(r)
-		}
-		*err = e
-	}
+	}()
+	f()
+	return nil
 }
 
 // source is a formula's code.
@@ -114,7 +122,7 @@ type source string
 // span is a part of the source, in bytes.
 type span struct{ start, end int }
 
-// fail ends [Build] with an error.
+// fail ends an [attempt] with an error.
 func (s source) fail(at span, format string, args ...any) {
 	panic(&Error{Line: 1 + strings.Count(string(s[:at.start]), "\n"), Text: s.text(at), Cause: fmt.Sprintf(format, args...)})
 }

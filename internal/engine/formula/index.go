@@ -4,110 +4,127 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
-// subscript follows NumPy's rules for whole numbers, slices, None and "...", and for one list among slices.
-func (v *evaluator) subscript(e *expr) *graph.Node {
-	x := v.value(e.args[0])
-	var (
-		shape, origin []int
-		strides       []graph.Stride
-		picks         []int // of the list
-		picked, fixed int   // its axis in the result, and the number of lists and whole numbers
-	)
-	for _, index := range v.spelledOut(e, x.Shape) {
-		axis := len(origin)
-		switch {
-		case isNone(index):
-			shape, strides = append(shape, 1), append(strides, graph.Stride{})
-		case index.kind == name && index.text == "t" && v.Steps > 0 && v.assigned["t"] == nil:
-			if x.Shape[axis] < v.Steps {
-				v.fail(e.span, "t runs to %d, which is past the end of axis %d of the shape %s; expected an entry for each of the %d steps", v.Steps-1, axis, format(x.Shape), v.Steps)
-			}
-			x, origin, fixed = v.Pick(x, axis), append(origin, 0), fixed+1
-		case index.kind == slice:
-			start, count, step := v.slice(e, index, x.Shape[axis])
-			shape, strides, origin = append(shape, count), append(strides, graph.Stride{Axis: axis, Step: step}), append(origin, start)
-		case index.kind == list && len(index.args) > 0:
-			for _, item := range index.args {
-				picks = append(picks, v.position(e, item, x.Shape, axis))
-			}
-			picked, fixed = len(shape), fixed+1
-			shape, strides, origin = append(shape, x.Shape[axis]), append(strides, graph.Stride{Axis: axis, Step: 1}), append(origin, 0)
-		default:
-			origin, fixed = append(origin, v.position(e, index, x.Shape, axis)), fixed+1
+// smallArray is the most elements for which a few operations on each cost less than a step that finds them by an index.
+const smallArray = 32
+
+func (v *evaluator) subscript(e *expr) value {
+	x := v.evaluate(e.args[0])
+	if x.items == nil {
+		return value{node: v.take(e, x.array(v, e.args[0].span))}
+	}
+	if len(e.args) != 2 || e.args[1].kind == slice {
+		v.fail(e.span, "a tuple takes a single index")
+	}
+	i, n := v.whole(e.args[1], "the index of a tuple"), len(x.items)
+	if i < -n || i >= n {
+		v.fail(e.span, "index %d is outside a tuple of %d values", i, n)
+	}
+	return x.items[(i+n)%n]
+}
+
+// take returns the entries of x that a subscript chooses.
+func (v *evaluator) take(e *expr, x *graph.Node) *graph.Node {
+	choices := v.choices(e, x.Shape)
+	if slices.ContainsFunc(choices, moves) {
+		x = v.pick(x, choices)
+	}
+	var shape, origin []int
+	var strides []graph.Stride
+	var kept []choice // for each axis of the view
+	for _, c := range choices {
+		if c.axis != graph.NewAxis {
+			origin = append(origin, c.start.Offset)
+		}
+		if !c.drops {
+			kept, shape, strides = append(kept, c), append(shape, c.count), append(strides, graph.Stride{Axis: max(0, c.axis), Step: c.step})
 		}
 	}
 	v.limit(e, shape)
-	if x = v.View(x, shape, origin, strides); picks == nil {
-		return x
+	x = v.View(x, shape, origin, strides)
+	if axis := slices.IndexFunc(kept, func(c choice) bool { return c.listed != nil }); axis >= 0 {
+		return v.takeListed(e, x, axis, kept[axis].listed)
 	}
-	if fixed > 1 {
-		v.fail(e.span, "a list of indices can stand only beside slices; index in two steps")
+	if slices.ContainsFunc(kept, isComputed) {
+		return v.takeComputed(e, x, kept, adjoin(choices))
 	}
-	shape[picked] = len(picks)
+	return x
+}
+
+// pick returns the window of choices that move, and changes them to count from its start.
+// A whole row serves where it is small, or comes straight from the data, so that several subscripts can share it.
+func (v *evaluator) pick(x *graph.Node, choices []choice) *graph.Node {
+	rows := windowOf(slices.Clone(choices), x.Shape, true)
+	w := windowOf(choices, x.Shape, x.Op == graph.Input && v.Steps > 0 || graph.Size(rows.shape) <= smallArray/4)
+	return v.Pick(v.scans, x, w.start, w.shape)
+}
+
+func (v *evaluator) takeListed(e *expr, x *graph.Node, axis int, entries []int) *graph.Node {
+	shape := slices.Clone(x.Shape)
+	shape[axis] = len(entries)
 	v.limit(e, shape)
 	var parts []*graph.Node
-	for _, i := range picks {
-		parts = append(parts, v.Slice(x, picked, i, 1))
+	for _, i := range entries {
+		parts = append(parts, v.Slice(x, axis, i, 1))
 	}
-	return v.Concat(picked, parts...)
+	return v.Concat(axis, parts...)
 }
 
-// spelledOut returns the indices, with whole slices in place of "..." or at the end.
-func (v *evaluator) spelledOut(e *expr, shape []int) []*expr {
-	indices, rest, spare := slices.Clone(e.args[1:]), len(e.args)-1, len(shape)
-	if len(indices) == 0 {
-		v.fail(e.span, "the index is missing")
-	}
-	if i := slices.IndexFunc(indices, func(e *expr) bool { return e.kind == word && e.text == "..." }); i >= 0 {
-		indices, rest = slices.Delete(indices, i, i+1), i
-	}
-	for _, index := range indices {
-		if !isNone(index) {
-			spare--
+func isComputed(c choice) bool { return c.computed != nil }
+
+// adjoin reports whether no slice or None stands between the other indices. NumPy then leaves their axes in place, and else puts them first.
+func adjoin(choices []choice) bool {
+	var at []int
+	for i, c := range choices {
+		if c.drops || isComputed(c) {
+			at = append(at, i)
 		}
 	}
-	if spare < 0 {
-		v.fail(e.span, "too many indices for the shape %s; a formula sees one sample, with no batch axis", format(shape))
-	}
-	return slices.Insert(indices, rest, slices.Repeat([]*expr{{kind: slice, args: make([]*expr, 3)}}, spare)...)
+	return at[len(at)-1]-at[0] == len(at)-1
 }
 
-func (v *evaluator) position(e, index *expr, shape []int, axis int) int {
-	i, n := v.whole(index, "an index"), shape[axis]
-	if i < -n || i >= n {
-		v.fail(e.span, "index %d is outside axis %d of the shape %s; expected %d to %d", i, axis, format(shape), -n, n-1)
-	}
-	return (i + n) % n
-}
-
-// slice clips its bounds to the axis, as Python does.
-func (v *evaluator) slice(e, s *expr, length int) (start, count, step int) {
-	if step = 1; !isNone(s.args[2]) {
-		step = v.whole(s.args[2], "a step")
-	}
-	if step == 0 {
-		v.fail(e.span, "a step cannot be 0")
-	}
-	bounds, least, sign := []int{0, length}, 0, 1
-	if step < 0 {
-		bounds, least, sign = []int{length - 1, -1}, -1, -1
-	}
-	for i, bound := range s.args[:2] {
-		if !isNone(bound) {
-			at := v.whole(bound, "a bound")
-			if at < 0 {
-				at += length
-			}
-			bounds[i] = min(max(at, least), length+least)
+// takeComputed makes one axis of those that have computed indices, and one index of those.
+func (v *evaluator) takeComputed(e *expr, x *graph.Node, choices []choice, inPlace bool) *graph.Node {
+	var indexed, others, rest []int
+	var index *graph.Node
+	for axis, c := range choices {
+		if !isComputed(c) {
+			others, rest = append(others, axis), append(rest, c.count)
+			continue
+		}
+		indexed = append(indexed, axis)
+		if index == nil {
+			index = c.computed
+		} else {
+			index = v.library(e, "_joined_index", index, c.computed, v.Number(float32(c.count)))
 		}
 	}
-	if count = (bounds[1] - bounds[0] + step - sign) / step; count < 1 {
-		v.fail(e.span, "%s selects nothing from an axis of length %d", v.text(s.span), length)
+	rows := x.Size() / graph.Size(rest)
+	if rows > maxSteps {
+		v.fail(e.span, "a computed index chooses among %d entries; the limit is %d", rows, maxSteps)
 	}
-	if count == 1 {
-		step = 1
+	v.limit(e, slices.Concat(index.Shape, rest))
+	x = v.lookUp(index, v.Reshape(v.Arrange(x, slices.Concat(indexed, others)...), slices.Concat([]int{rows}, rest)))
+	for i := 0; inPlace && i < indexed[0]; i++ {
+		x = v.MoveAxis(x, len(index.Shape)+i, i)
 	}
-	return bounds[0], count, step
+	return x
+}
+
+// lookUp returns the entries of a table's first axis, and NaN for an index that is no entry's.
+func (v *evaluator) lookUp(index, table *graph.Node) *graph.Node {
+	if table.Size() > smallArray {
+		return v.Lookup(index, table)
+	}
+	for range table.Shape[1:] {
+		index = v.Keep(index)
+	}
+	found := v.Number(constants["nan"])
+	for row := range table.Shape[0] {
+		chosen := v.Map(scalar.Equal, index, v.Number(float32(row)))
+		found = v.Map(scalar.Where, chosen, v.Drop(v.Slice(table, 0, row, 1), 0), found)
+	}
+	return found
 }

@@ -32,12 +32,6 @@ type expr struct {
 	args []*expr
 }
 
-// A statement is an expression, and the name that it is assigned to, if any.
-type statement struct {
-	target string
-	value  *expr
-}
-
 // levels lists the operators from the loosest to the tightest. Only ** binds more tightly.
 var levels = []struct {
 	operators []string
@@ -48,33 +42,30 @@ var levels = []struct {
 	{operators: []string{"not"}, prefix: true},
 	{operators: comparisons},
 	{operators: []string{"+", "-"}},
-	{operators: []string{"*", "/", "%", "@"}},
+	{operators: []string{"*", "/", "//", "%", "@"}},
 	{operators: []string{"-", "+"}, prefix: true},
 }
 
 var (
 	comparisons = []string{"<", "<=", ">", ">=", "==", "!="}
-	assignments = []string{"=", "+=", "-=", "*=", "/=", "%=", "@=", "**="}
 	words       = []string{"None", "True", "False", "..."}
 )
 
 // foreign says what to write in place of Python, and other habits, that the language lacks.
 var foreign = map[string]string{
-	"^":  "write ** for a power",
-	"//": "write floor(a / b) to divide and round down, the number itself in an index, or # to start a comment",
-	"&":  `write "and"`, "&&": `write "and"`,
+	"^": "write ** for a power",
+	"&": `write "and"`, "&&": `write "and"`,
 	"|": `write "or"`, "||": `write "or"`,
 	"~": `write "not"`, "!": `write "not"`,
 	"if": noBranches, "elif": noBranches, "else": noBranches, "?": noBranches,
-	"for": noLoops, "while": noLoops,
-	"def": noFunctions, "lambda": noFunctions, "import": noFunctions,
-	"return": "leave out return: the last line is the result",
+	"for": onlyRange, "while": onlyRange,
+	"def": "def must begin a line", "lambda": "write def to define a function", "import": "a formula cannot import; write exp(x) for np.exp(x)",
+	"return": "return must begin a line",
 }
 
 const (
-	noBranches  = "a formula has no branches; write where(test, a, b)"
-	noLoops     = "a formula has no loops; work on whole arrays, or put the layer in a repeat"
-	noFunctions = "a formula cannot define or import functions"
+	noBranches = "a formula has no branches; write where(test, a, b)"
+	onlyRange  = "the only loop is for i in range(n), at the start of a line"
 )
 
 // IsName reports whether a formula can use the text as a name.
@@ -93,31 +84,8 @@ type parser struct {
 	source
 	tokens []token // that are still to come
 	end    int     // of the last one taken
-	depth  int
-}
-
-func parse(code source) (lines []statement) {
-	if len(code) > maxBytes {
-		code.fail(span{}, "the code has %d bytes; the limit is %d", len(code), maxBytes)
-	}
-	p := parser{source: code, tokens: scan(code)}
-	for first := 0; !p.at(""); {
-		if p.take("\n") {
-			continue
-		}
-		at := p.tokens[0].span
-		line := code.lineAround(at)
-		if lines == nil {
-			first = at.start - line.start
-		} else if at.start-line.start > first && strings.TrimSpace(string(code[line.start:at.start])) == "" {
-			code.fail(line, "this line is indented; to go on with the line before, put brackets around both")
-		}
-		lines = append(lines, p.statement())
-	}
-	if lines == nil {
-		code.fail(span{}, "the code is empty; its last line is the result")
-	}
-	return lines
+	depth  int     // of brackets and prefix operators
+	blocks int     // loops and functions that are open
 }
 
 func (p *parser) at(texts ...string) bool { return slices.Contains(texts, p.tokens[0].text) }
@@ -156,26 +124,6 @@ func (p *parser) unexpected(expected string) {
 // made returns an expression that ends with the last token taken.
 func (p *parser) made(start int, k kind, text string, args ...*expr) *expr {
 	return &expr{span{start, p.end}, k, text, args}
-}
-
-func (p *parser) statement() statement {
-	s := statement{value: p.expression()}
-	if target := s.value; p.at(assignments...) {
-		if target.kind != name {
-			p.fail(p.lineAround(target.span), "only a name can be assigned to; build a new array with concat or where")
-		}
-		operator := strings.TrimSuffix(p.next().text, "=")
-		if s.target, s.value = target.text, p.expression(); operator != "" {
-			s.value = p.made(target.start, binary, operator, target, s.value)
-		}
-	}
-	if p.at(",") {
-		p.fail(p.lineAround(p.tokens[0].span), "a line has one value; assign one name at a time, or put several values in [ ]")
-	}
-	if !p.take("\n") {
-		p.unexpected("an operator, or a new line, which YAML keeps only after code: |")
-	}
-	return s
 }
 
 func (p *parser) expression() *expr { return p.nested(0) }
@@ -227,10 +175,10 @@ func (p *parser) postfix() *expr {
 			e = p.made(start, transpose, "", e)
 		case p.atName():
 			attribute := p.next().text
-			if _, ok := functions[attribute]; ok {
+			if functions()[attribute] != nil {
 				p.fail(span{start, p.end}, "there are no modules or methods; write %s(...)", attribute)
 			}
-			p.fail(span{start, p.end}, "the only attribute is .T")
+			p.fail(span{start, p.end}, "the only attribute is .T; len(x) gives the length of the first axis")
 		default:
 			p.unexpected("T after the dot")
 		}
@@ -248,6 +196,9 @@ func (p *parser) atom() *expr {
 	case p.take("["):
 		return p.made(t.start, list, "", p.items("]", p.expression)...)
 	case p.take("("):
+		if p.take(")") {
+			return p.made(t.start, tuple, "")
+		}
 		first := p.expression()
 		if p.take(")") {
 			return first

@@ -29,7 +29,7 @@ func (b *Builder) Requests() int { return b.requests }
 
 func (b *Builder) add(n Node) *Node {
 	b.requests++
-	key := fmt.Append(nil, n.Op, n.Shape, n.Varies, n.Table, n.Normal, n.Offset, n.Func, n.Fold, n.Windows, n.Origin, n.Strides, n.Axis)
+	key := fmt.Append(nil, n.Op, n.Shape, n.Varies, n.Table, n.Normal, n.Offset, n.Func, n.Fold, n.Windows, n.Origin, n.Strides, n.Axis, n.Start, n.Tokens, n.serial)
 	for _, arg := range n.Args {
 		n.Varies |= arg.Varies
 		key = fmt.Append(key, " ", arg.ID)
@@ -47,7 +47,8 @@ func (b *Builder) add(n Node) *Node {
 		n.Varies = n.Varies&^Sample | Batch
 	}
 	b.count++
-	n.ID, n.Shape, b.known[string(key)] = b.count, append([]int{}, n.Shape...), &n
+	n.ID, n.Shape, n.Within = b.count, append([]int{}, n.Shape...), n.innermost()
+	b.known[string(key)] = &n
 	return &n
 }
 
@@ -66,16 +67,16 @@ func (b *Builder) Feature(table Table, shape []int, offset int) *Node {
 	return b.add(Node{Op: Input, Shape: shape, Varies: Sample, Table: table, Offset: offset})
 }
 
-// PickForMember returns a member's own entries of the first axis of x, which holds so many for one member after
+// ShareOfMember returns a member's own entries of the first axis of x, which holds so many for one member after
 // another. No back end computes it: x must become a feature, which is then read from the Picked table.
-func (b *Builder) PickForMember(x *Node, entries int) *Node {
+func (b *Builder) ShareOfMember(x *Node, entries int) *Node {
 	shape := slices.Concat([]int{entries}, x.Shape[1:])
-	return b.add(Node{Op: Pick, Shape: shape, Args: []*Node{b.whole(x)}, Varies: Member})
+	return b.add(Node{Op: Share, Shape: shape, Args: []*Node{b.whole(x)}, Varies: Member})
 }
 
 // Given returns an array for each sample, which whoever runs the graph stores there. Each call gives another.
 func (b *Builder) Given(shape []int) *Node {
-	return b.add(Node{Op: Input, Shape: shape, Varies: Sample | Member, Table: Given, Offset: b.count + 1})
+	return b.add(Node{Op: Input, Shape: shape, Varies: Sample | Member, Table: Given, serial: b.count + 1})
 }
 
 // Parameter returns the part of the vector that starts at offset.

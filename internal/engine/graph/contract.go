@@ -57,9 +57,15 @@ func (b *Builder) Diagonals(x, v, scores *Node, outputs, kept int, softness floa
 	return b.add(Node{Op: Diagonals, Shape: shape, Args: []*Node{b.ForEachSample(x), v, scores}, Kept: kept, Softness: softness})
 }
 
-// Lookup returns, for each number in x, that row of a Parameter. It gives NaN for a number that is no row's.
-func (b *Builder) Lookup(x, table *Node) *Node {
-	return b.add(Node{Op: Lookup, Shape: append(slices.Clone(x.Shape), table.Shape[1]), Args: []*Node{b.ForEachSample(x), table}})
+// Lookup returns, for each number in x, that entry of the table's first axis. It gives NaN for a number that is no entry's.
+func (b *Builder) Lookup(x, table *Node) *Node { return b.lookUp(x, table, false) }
+
+// Embed is Lookup for a matrix of parameters. Its numbers are Tokens, so data that names no row is at fault.
+func (b *Builder) Embed(x, table *Node) *Node { return b.lookUp(x, table, true) }
+
+func (b *Builder) lookUp(x, table *Node, tokens bool) *Node {
+	shape := slices.Concat(x.Shape, table.Shape[1:])
+	return b.add(Node{Op: Lookup, Shape: shape, Args: []*Node{b.ForEachSample(x), b.whole(table)}, Tokens: tokens})
 }
 
 // Row returns the row that a number stands for in a table of so many.

@@ -1,10 +1,6 @@
 package graph
 
-import (
-	"slices"
-
-	"github.com/nograd-go/nograd/internal/engine/scalar"
-)
+import "github.com/nograd-go/nograd/internal/engine/scalar"
 
 // An Episode is a sample that takes steps in time. Nodes that vary with Time are computed at each.
 type Episode struct {
@@ -18,35 +14,21 @@ type Episode struct {
 	Noisy bool // it has a Draw
 }
 
-// A Carry is an array that is handed from step to step. If it never changes, Now and Next are nil.
+// A Carry is a State of an episode, and its Next. If it never changes, Now is an array of each sample's own, and Next is nil.
 type Carry struct {
-	Name             string
-	First, Now, Next *Node // Now is a State; each is a node of its own
-}
-
-// State returns a Carry that starts as first, and whose Next is yet to be set.
-func (b *Builder) State(name string, first *Node) Carry {
-	c := Carry{Name: name, First: b.Own(first, 0)}
-	c.Now = b.add(Node{Op: State, Shape: first.Shape, Args: []*Node{c.First}, Varies: Time})
-	return c
+	Name      string
+	Now, Next *Node
 }
 
 // Own returns a copy of x for each sample, which is never taken for another node.
-func (b *Builder) Own(x *Node, varies Varies) *Node {
-	return b.add(Node{Op: Map, Func: scalar.Identity, Shape: x.Shape, Args: []*Node{x}, Varies: varies | Sample, Offset: b.count + 1})
+func (b *Builder) Own(x *Node) *Node {
+	return b.add(Node{Op: Map, Func: scalar.Identity, Shape: x.Shape, Args: []*Node{x}, Varies: Sample, serial: b.count + 1})
 }
 
 // Draw returns standard normal numbers, or else ones that are uniform between 0 and 1. Element i
 // depends on the batch's seed, the episode, site + i and, if varies is Time, the step.
-func (b *Builder) Draw(normal bool, shape []int, site int, varies Varies) *Node {
-	return b.add(Node{Op: Draw, Normal: normal, Shape: shape, Offset: site, Varies: varies | Sample})
-}
-
-// Pick returns the entry of an axis whose index is the step's number. The axis stays, with length 1.
-func (b *Builder) Pick(x *Node, axis int) *Node {
-	shape := slices.Clone(x.Shape)
-	shape[axis] = 1
-	return b.add(Node{Op: Pick, Shape: shape, Axis: axis, Args: []*Node{b.ForEachSample(x)}, Varies: Time})
+func (b *Builder) Draw(within Loops, normal bool, shape []int, site Index, varies Varies) *Node {
+	return b.indexed(within, Node{Op: Draw, Normal: normal, Shape: shape, Start: []Index{site}, Varies: varies | Sample})
 }
 
 // Carries returns the loss, whether the episode is alive, and then the states.

@@ -71,7 +71,6 @@ const (
 	Parameter               // the part of the vector from Offset on
 	Constant                // Values
 	Draw                    // see [Builder.Draw]
-	State                   // see [Builder.State]
 
 	Map       // Func of the Args, which all have the node's shape
 	Reduce    // Fold over the last Axes axes of the Args
@@ -82,7 +81,16 @@ const (
 	View    // the elements at Origin plus each index times its Stride; never of a View
 	Reshape // the same elements in row-major order
 	Concat  // the Args, joined along Axis
-	Pick    // the entry of Axis whose index is the step's number; see also [Builder.PickForMember]
+	Share   // see [Builder.ShareOfMember]
+
+	// These make loops; see scan.go.
+	Begin // of so many Steps, at a Depth from 1
+	State
+	Next
+	Scan
+	Result // of the Scan's Next whose number is Offset
+	Pick   // the part that has the node's shape, from Start on
+	Place  // the first argument, with the second in it from Start on
 
 	Average // the mean over the samples of the batch
 	Total   // the sum of all elements in row-major order, in float64; it stands for Terms terms of a mean
@@ -107,6 +115,7 @@ type Fold int
 const (
 	Sum     Fold = iota + 1
 	WideSum      // in float64, rounded at the end
+	Product
 	Max
 	Min
 	Dot // the sum of the products of two Args, by fused multiply-adds from zero
@@ -119,23 +128,28 @@ type Node struct {
 	Shape  []int // empty for a single number
 	Varies Varies
 	Args   []*Node
+	Within *Node // the Begin of the innermost scan that it lies within, or nil
 	starts []int // of the parts of a Concat
+	serial int   // if not zero, sets it apart from all other nodes
 
-	Table    Table
-	Normal   bool
-	Offset   int
-	Values   []float32
-	Func     scalar.Func
-	Fold     Fold
-	Axes     int
-	Windows  []Window
-	Groups   int
-	Kept     int
-	Softness float64
-	Origin   []int    // by axis of the argument
-	Strides  []Stride // by axis of the View
-	Axis     int
-	Terms    int
+	Table        Table
+	Normal       bool
+	Offset       int
+	Values       []float32
+	Func         scalar.Func
+	Fold         Fold
+	Axes         int
+	Windows      []Window
+	Groups       int
+	Kept         int
+	Softness     float64
+	Origin       []int    // by axis of the argument
+	Strides      []Stride // by axis of the View
+	Axis         int
+	Terms        int
+	Tokens       bool
+	Start        []Index // by axis
+	Steps, Depth int
 }
 
 // Stride says that an axis of a View moves Step at a time along an Axis of its argument. A Step of zero repeats.

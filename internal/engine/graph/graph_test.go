@@ -131,7 +131,6 @@ func TestVerifyFindsFaultsOfEpisodes(t *testing.T) {
 	for want, spoil := range map[string]func(*graph.Episode){
 		"needs a step":         func(e *graph.Episode) { e.Steps = 0 },
 		"has no next value":    func(e *graph.Episode) { e.States[0].Next = nil },
-		"from its first value": func(e *graph.Episode) { e.States[0].First = e.States[1].First },
 		"does not carry":       func(e *graph.Episode) { e.States = e.States[1:] },
 	} {
 		g := graphOf(t, cases.Load(t, "../simulators/pendulum"))

@@ -25,7 +25,7 @@ func (g Graph) roots() []*Node {
 	}
 	var roots []*Node
 	for _, c := range g.Episode.Carries() {
-		roots = append(roots, c.First, c.Now, c.Next)
+		roots = append(roots, c.Now, c.Next)
 	}
 	return roots
 }
@@ -81,8 +81,9 @@ func (b *Builder) again(n Node, args []*Node) *Node {
 	case Reshape:
 		return b.Reshape(args[0], n.Shape)
 	}
-	if n.Args = args; n.Op == Map && n.Offset != 0 { // An Own stays apart from this builder's too.
-		n.Offset = b.count + 1
+	n.Args = args
+	if n.serial != 0 { // It stays apart from this builder's nodes too.
+		n.serial = b.count + 1
 	}
 	return b.add(n)
 }
@@ -98,7 +99,7 @@ func Pair(g Graph, grouped bool) (paired Graph, ok bool) {
 		paired.Episode = new(*g.Episode)
 		paired.Episode.States = slices.Clone(g.Episode.States)
 		for _, c := range paired.Episode.Carries() {
-			places = append(places, &c.First, &c.Now, &c.Next)
+			places = append(places, &c.Now, &c.Next)
 		}
 	}
 	var roots []*Node
@@ -108,8 +109,6 @@ func Pair(g Graph, grouped bool) (paired Graph, ok bool) {
 	ok = g.Params > 0
 	roots = b.Rewrite(roots, func(old *Node, args []*Node) *Node {
 		switch {
-		case !ok:
-			return b.Broadcast(b.Number(0), old.Shape)
 		case old.Op == Parameter:
 			return b.add(Node{Op: Input, Table: Members, Shape: old.Shape, Offset: old.Offset, Varies: Sample | Member})
 		case old.Op == Contract && grouped && old.Args[1].Op == Parameter:
@@ -119,13 +118,11 @@ func Pair(g Graph, grouped bool) (paired Graph, ok bool) {
 				}
 			}
 			return nil
-		case old.Op == Average, old.Op == Diagonals, old.Op == Lookup, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
+		case old.Op == Average, old.Op == Diagonals, old.Tokens, old.Op == Contract && (old.Windows != nil || len(args) > 2 && len(args[2].Shape) > 1):
 			ok = false
 			return b.Broadcast(b.Number(0), old.Shape)
 		case old.Op == Contract:
 			return b.ownProduct(args[0], args[1], args[2:]...)
-		case old.Op == Pick:
-			return b.Pick(args[0], old.Axis)
 		}
 		return nil
 	})

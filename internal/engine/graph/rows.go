@@ -32,3 +32,23 @@ func (b *Builder) Argmax(x *Node) *Node {
 
 // OneHot returns, for each class number in x, n values that are 1 at that number and 0 elsewhere.
 func (b *Builder) OneHot(x *Node, n int) *Node { return b.Map(scalar.Equal, b.Keep(x), b.Count(n)) }
+
+// Cumulate returns the running sums or products, for f of Add or Mul. A long axis takes
+// log₂ n passes (Hillis and Steele, 1986), which also keeps rounding errors from piling up.
+func (b *Builder) Cumulate(f scalar.Func, x *Node) *Node {
+	const mostInTurn = 32
+	last := len(x.Shape) - 1
+	n := x.Shape[last]
+	if n <= mostInTurn {
+		parts := []*Node{b.Slice(x, last, 0, 1)}
+		for i := 1; i < n; i++ {
+			parts = append(parts, b.Map(f, parts[i-1], b.Slice(x, last, i, 1)))
+		}
+		return b.Concat(last, parts...)
+	}
+	for shift := 1; shift < n; shift *= 2 {
+		later := b.Map(f, b.Slice(x, last, 0, n-shift), b.Slice(x, last, shift, n-shift))
+		x = b.Concat(last, b.Slice(x, last, 0, shift), later)
+	}
+	return x
+}

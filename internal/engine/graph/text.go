@@ -39,10 +39,10 @@ func (g Graph) String() string {
 	}
 	if e := g.Episode; e != nil {
 		fmt.Fprintf(&b, "episode of %d steps\n", e.Steps)
-		result("loss", e.Loss.First, e.Loss.Now, e.Loss.Next)
-		result("alive", e.Alive.First, e.Alive.Now, e.Alive.Next)
+		result("loss", e.Loss.Now, e.Loss.Next)
+		result("alive", e.Alive.Now, e.Alive.Next)
 		for _, c := range e.States {
-			result(strings.TrimSpace("state "+c.Name), c.First, c.Now, c.Next)
+			result(strings.TrimSpace("state "+c.Name), c.Now, c.Next)
 		}
 		return b.String()
 	}
@@ -70,21 +70,27 @@ func (n *Node) operation() string {
 func (n *Node) details() string {
 	const mostShown = 4 // values of a constant
 	switch {
-	case n.Op == Parameter, n.Op == Input && n.Table != Given && n.Offset != 0:
+	case n.Op == Parameter, n.Op == Input && n.Offset != 0:
 		return fmt.Sprint(" at ", n.Offset)
 	case n.Op == Constant && len(n.Values) <= mostShown:
 		return fmt.Sprint(" ", n.Values)
 	case n.Op == Draw && n.Normal:
-		return fmt.Sprint(" normal, site ", n.Offset)
+		return fmt.Sprint(" normal, site ", n.Start[0])
 	case n.Op == Draw:
-		return fmt.Sprint(" uniform, site ", n.Offset)
+		return fmt.Sprint(" uniform, site ", n.Start[0])
 	case n.Op == Contract && n.Windows != nil:
 		return fmt.Sprintf(" windows %v, groups %d", n.Windows, n.Groups)
 	case n.Op == Diagonals:
 		return fmt.Sprintf(" kept %d, softness %g", n.Kept, n.Softness)
 	case n.Op == View:
 		return fmt.Sprintf(" from %v by %v", n.Origin, n.Strides)
-	case n.Op == Concat, n.Op == Pick:
+	case n.Op == Begin:
+		return fmt.Sprintf(" i%d, of %d steps", n.Depth, n.Steps)
+	case n.Op == Result:
+		return fmt.Sprint(" number ", n.Offset)
+	case n.Op == Pick, n.Op == Place:
+		return fmt.Sprint(" from ", n.Start)
+	case n.Op == Concat:
 		return fmt.Sprint(" axis ", n.Axis)
 	case n.Op == Total:
 		return fmt.Sprint(" terms ", n.Terms)
@@ -127,9 +133,10 @@ func (v Varies) String() string {
 
 func (op Op) String() string {
 	return nameOf(op, []string{
-		Input: "input", Parameter: "parameter", Constant: "constant", Draw: "draw", State: "state",
+		Input: "input", Parameter: "parameter", Constant: "constant", Draw: "draw",
 		Map: "map", Reduce: "reduce", Contract: "contract", Diagonals: "diagonals", Lookup: "lookup",
-		View: "view", Reshape: "reshape", Concat: "concat", Pick: "pick", Average: "average", Total: "total",
+		View: "view", Reshape: "reshape", Concat: "concat", Share: "share", Average: "average", Total: "total",
+		Begin: "begin", State: "state", Next: "next", Scan: "scan", Result: "result", Pick: "pick", Place: "place",
 	})
 }
 
@@ -138,7 +145,7 @@ func (t Table) String() string {
 }
 
 func (f Fold) String() string {
-	return nameOf(f, []string{Sum: "sum", WideSum: "widesum", Max: "max", Min: "min", Dot: "dot"})
+	return nameOf(f, []string{Sum: "sum", WideSum: "widesum", Product: "product", Max: "max", Min: "min", Dot: "dot"})
 }
 
 // nameOf falls back on the number, so that a malformed graph can be reported.

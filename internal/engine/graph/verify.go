@@ -22,7 +22,7 @@ func (g Graph) Verify() error {
 		return g.verifyEpisode(nodes)
 	}
 	for _, n := range nodes {
-		if n.Varies&Time != 0 || n.Op == Draw || n.Op == Pick {
+		if n.Varies&Time != 0 || n.Op == Draw || n.Op == Share {
 			return fmt.Errorf("node %d, a %v, belongs in an episode, but the graph has none", n.ID, n.Op)
 		}
 	}
@@ -31,8 +31,8 @@ func (g Graph) Verify() error {
 
 func (g Graph) verifyResults() error {
 	for _, n := range append([]*Node{g.Output}, g.Ports...) {
-		if n != nil && !n.isOwnArray() {
-			return fmt.Errorf("node %d is an output or a port, but is a view or does not vary with the sample", n.ID)
+		if n != nil && (!n.isOwnArray() || n.Within != nil) {
+			return fmt.Errorf("node %d is an output or a port, but is a view, lies within a scan or does not vary with the sample", n.ID)
 		}
 	}
 	for _, n := range []*Node{g.Loss, g.SoftLoss} {
@@ -53,19 +53,16 @@ func (g Graph) verifyEpisode(nodes []*Node) error {
 	}
 	carried := map[*Node]bool{}
 	for _, c := range e.Carries() {
-		if c.Now == nil {
+		if c.Now == nil || c.Now.Op != State && c.Next == nil {
 			continue
 		}
-		if c.Now.Op != State || c.Now.Args[0] != c.First {
-			return fmt.Errorf("the state %q does not start from its first value", c.Name)
-		}
-		if c.Next == nil || !c.Next.isOwnArray() || !slices.Equal(c.Next.Shape, c.Now.Shape) {
-			return fmt.Errorf("the state %q has no next value of its shape", c.Name)
+		if c.Next == nil || c.Next.Op != Next || c.Next.Carried() != c.Now || c.Next.Within != nil {
+			return fmt.Errorf("the state %q has no next value", c.Name)
 		}
 		carried[c.Now] = true
 	}
 	for _, n := range nodes {
-		if n.Op == State && !carried[n] {
+		if n.Op == State && n.Within == nil && !carried[n] {
 			return fmt.Errorf("node %d is a state that the episode does not carry", n.ID)
 		}
 	}
@@ -96,6 +93,9 @@ func (n *Node) verify(params int) error {
 	if missing := (inherited | n.ownVaries()) &^ n.Varies; missing != 0 {
 		return fmt.Errorf("it does not say that it varies with: %v", missing)
 	}
+	if err := n.verifyLoops(); err != nil {
+		return err
+	}
 	shape, err := n.inferShape(params)
 	if err == nil && !slices.Equal(shape, n.Shape) {
 		return fmt.Errorf("its arguments give the shape %v", shape)
@@ -110,10 +110,26 @@ func (n *Node) ownVaries() Varies {
 		return Sample
 	case n.Op == Parameter && n.Varies != Frozen:
 		return Member
-	case n.Op == State:
-		return Time
+	case n.Op == State && n.Within == nil:
+		return Sample | Time
 	case n.Op == Total:
 		return Member | Sample
 	}
 	return 0
+}
+
+// verifyLoops checks that the node reads only from the scans that are under way when it is computed.
+func (n *Node) verifyLoops() error {
+	open := map[*Node]bool{nil: true}
+	innermost := n.Within
+	if n.Op == Scan {
+		innermost = n.Args[0]
+	}
+	for begin := innermost; begin != nil; begin = begin.Outer() {
+		open[begin] = true
+	}
+	if slices.ContainsFunc(n.Args, func(arg *Node) bool { return !open[arg.Within] }) {
+		return errors.New("it reads from within a scan that it lies outside of")
+	}
+	return nil
 }

@@ -12,17 +12,21 @@ import (
 // arity returns the bounds on the number of the node's arguments.
 func (n *Node) arity() (least, most int) {
 	switch {
-	case n.Op == Input, n.Op == Parameter, n.Op == Constant, n.Op == Draw:
+	case n.Op == Input, n.Op == Parameter, n.Op == Constant:
 		return 0, 0
+	case n.Op == Draw, n.Op == Begin:
+		return 0, 1
+	case n.Op == State, n.Op == Pick:
+		return 1, 2
 	case n.Op == Map && n.Func >= 0 && n.Func < scalar.Count:
 		return n.Func.Arity(), n.Func.Arity()
-	case n.Op == Reduce && n.Fold == Dot, n.Op == Lookup:
+	case n.Op == Reduce && n.Fold == Dot, n.Op == Lookup, n.Op == Next:
 		return 2, 2
-	case n.Op == Contract:
+	case n.Op == Contract, n.Op == Place:
 		return 2, 3
 	case n.Op == Diagonals:
 		return 3, 3
-	case n.Op == Concat:
+	case n.Op == Concat, n.Op == Scan:
 		return 2, math.MaxInt
 	}
 	return 1, 1
@@ -41,7 +45,23 @@ func (n *Node) inferShape(params int) ([]int, error) {
 	case Draw:
 		return n.Shape, nil
 	case State:
-		return n.Args[0].Shape, require(n.Args[0].isOwnArray(), "its first value is not each sample's own")
+		return n.Args[0].Shape, nil
+	case Begin:
+		return nil, require(n.Steps > 0 && n.Depth > 0 && n.Depth <= MaxDepth, "it has no steps, or lies too deep")
+	case Next:
+		return n.Args[0].Shape, require(n.Carried().Op == State && slices.Equal(n.Carried().Shape, n.Shape), "it is of no state of its shape")
+	case Scan:
+		foreign := func(next *Node) bool { return next.Op != Next || next.Within != n.Args[0] }
+		return nil, require(!slices.ContainsFunc(n.Args[1:], foreign), "it hands on a value that is not its own")
+	case Result:
+		if scan := n.Args[0]; scan.Op != Scan || n.Offset < 0 || n.Offset >= len(scan.Args)-1 {
+			return nil, errors.New("it is of no state of a scan")
+		}
+		return n.Carried().Shape, nil
+	case Pick:
+		return n.Shape, n.verifyPart(n.Args[0], n)
+	case Place:
+		return n.Args[0].Shape, n.verifyPart(n.Args[0], n.Args[1])
 	case Map:
 		if n.Func < 0 || n.Func >= scalar.Count {
 			return nil, errors.New("its function is unknown")
@@ -55,8 +75,8 @@ func (n *Node) inferShape(params int) ([]int, error) {
 		return n.diagonalsShape()
 	case Lookup:
 		x, table := n.Args[0], n.Args[1]
-		if !x.isOwnArray() || table.Op != Parameter || len(table.Shape) != 2 {
-			return nil, errors.New("it needs each sample's own numbers, and a matrix of parameters")
+		if !x.isOwnArray() || table.Op == View || len(table.Shape) == 0 {
+			return nil, errors.New("it needs each sample's own numbers, and a whole table")
 		}
 		return slices.Concat(x.Shape, table.Shape[1:]), nil
 	case View:
@@ -65,8 +85,8 @@ func (n *Node) inferShape(params int) ([]int, error) {
 		return n.Shape, require(n.Args[0].Op != View && n.Args[0].Size() == n.Size(), "it is of a view, or of another size")
 	case Concat:
 		return n.joinedShape()
-	case Pick:
-		return withLength(n.Args[0].Shape, n.Axis, 1)
+	case Share:
+		return n.Shape, nil
 	case Average:
 		x := n.Args[0]
 		return x.Shape, require(x.isOwnArray() && x.Varies&Batch == 0, "it is of an average, or of no sample's own array")
@@ -208,4 +228,20 @@ func (n *Node) joinedShape() ([]int, error) {
 		return nil, fmt.Errorf("its parts start at %v, but it says %v", starts, n.starts)
 	}
 	return withLength(across, n.Axis, length)
+}
+
+// verifyPart checks that the part of a Pick or a Place lies within the whole at every step.
+func (n *Node) verifyPart(whole, part *Node) error {
+	if !n.Repeats() || !whole.isOwnArray() || !part.isOwnArray() {
+		return errors.New("it needs a loop, and each sample's own arrays")
+	}
+	if len(n.Start) != len(whole.Shape) || len(part.Shape) != len(whole.Shape) {
+		return errors.New("it lacks a start or a length for some axis")
+	}
+	for axis, start := range n.Start {
+		if low, high := start.Range(); low < 0 || high+part.Shape[axis] > whole.Shape[axis] {
+			return fmt.Errorf("a part of %v from %v leaves %v", part.Shape, n.Start, whole.Shape)
+		}
+	}
+	return nil
 }

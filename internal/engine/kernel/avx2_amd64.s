@@ -49,87 +49,89 @@ DATA constants<>+172(SB)/4, $0x4b000000
 DATA constants<>+176(SB)/4, $0x41b80000
 DATA constants<>+180(SB)/4, $0x7f800000
 DATA constants<>+184(SB)/4, $0xff800000
-DATA constants<>+188(SB)/4, $0x3ea2f983
-DATA constants<>+192(SB)/4, $0x4b400000
-DATA constants<>+196(SB)/4, $0xc0490fdb
-DATA constants<>+200(SB)/4, $0x33bbbd2e
-DATA constants<>+204(SB)/4, $0x27772ced
-DATA constants<>+208(SB)/4, $0x49742400
-DATA constants<>+212(SB)/4, $0x1f800000
-DATA constants<>+216(SB)/4, $0x5ea2f982
-DATA constants<>+220(SB)/4, $0x3f000000
-DATA constants<>+224(SB)/4, $0xc0000000
-DATA constants<>+228(SB)/4, $0x53372722
-DATA constants<>+232(SB)/4, $0x45294fe0
-DATA constants<>+236(SB)/4, $0x399d5f40
-DATA constants<>+240(SB)/4, $0x2f7a9a6e
-DATA constants<>+244(SB)/4, $0x23606db1
-DATA constants<>+248(SB)/4, $0x1695993c
-DATA constants<>+252(SB)/4, $0x0a072080
-DATA constants<>+256(SB)/4, $0x40490fdb
-DATA constants<>+260(SB)/4, $0xb3bbbd2e
-DATA constants<>+264(SB)/4, $0xb2cacd24
-DATA constants<>+268(SB)/4, $0x36389a4c
-DATA constants<>+272(SB)/4, $0xb9500aec
-DATA constants<>+276(SB)/4, $0x3c088883
-DATA constants<>+280(SB)/4, $0xbe2aaaab
-DATA constants<>+284(SB)/4, $0x39800000
-DATA constants<>+288(SB)/4, $0xc1000000
-DATA constants<>+292(SB)/4, $0x41000000
-DATA constants<>+296(SB)/4, $0x32835c77
-DATA constants<>+300(SB)/4, $0x37b809e7
-DATA constants<>+304(SB)/4, $0x3b6a3f06
-DATA constants<>+308(SB)/4, $0x3e09b1f7
-DATA constants<>+312(SB)/4, $0x3565734b
-DATA constants<>+316(SB)/4, $0x39b314fe
-DATA constants<>+320(SB)/4, $0x3cd66c8a
-DATA constants<>+324(SB)/4, $0x3eef83a5
-DATA constants<>+328(SB)/4, $0x3c23d70a
-DATA constants<>+332(SB)/4, $0x41600000
-DATA constants<>+336(SB)/4, $0xbf000000
-DATA constants<>+340(SB)/4, $0x3e99999a
-DATA constants<>+344(SB)/4, $0x3d152b18
-DATA constants<>+348(SB)/4, $0xbe23c8cb
-DATA constants<>+352(SB)/4, $0x3e576aba
-DATA constants<>+356(SB)/4, $0xbd67e266
-DATA constants<>+360(SB)/4, $0x3e04bf2d
-DATA constants<>+364(SB)/4, $0x3dcc4d19
-DATA constants<>+368(SB)/4, $0x3df74abe
-DATA constants<>+372(SB)/4, $0x3df50199
-DATA constants<>+376(SB)/4, $0x1bd11bda
-DATA constants<>+380(SB)/4, $0x30000000
-DATA constants<>+384(SB)/4, $0x30490fdb
-DATA constants<>+388(SB)/4, $0xb48c001a
-DATA constants<>+392(SB)/4, $0x37cfb7bf
-DATA constants<>+396(SB)/4, $0xbab609c0
-DATA constants<>+400(SB)/4, $0x3d2aaaa4
-DATA constants<>+404(SB)/4, $0x3f666666
-DATA constants<>+408(SB)/4, $0x3dcccccd
-DATA constants<>+412(SB)/4, $0x0da24260
-DATA constants<>+416(SB)/4, $0x3f7fbe77
-DATA constants<>+420(SB)/4, $0x3a83126f
-DATA constants<>+424(SB)/4, $0x14461206
-DATA constants<>+428(SB)/4, $0x4a800000
-DATA constants<>+432(SB)/4, $0x71800000
-DATA constants<>+436(SB)/4, $0x3e3a2e8c
-DATA constants<>+440(SB)/4, $0x3e638e39
-DATA constants<>+444(SB)/4, $0x3e924925
-DATA constants<>+448(SB)/4, $0x3ecccccd
-DATA constants<>+452(SB)/4, $0x3f2aaaab
-DATA constants<>+456(SB)/4, $0x35bfbe8e
-DATA constants<>+460(SB)/4, $0x3f317200
-DATA constants<>+464(SB)/4, $0x43480000
-DATA constants<>+468(SB)/4, $0xbaeb17e4
-DATA constants<>+472(SB)/4, $0x3c32d324
-DATA constants<>+476(SB)/4, $0xbcff68a7
-DATA constants<>+480(SB)/4, $0x3d6d64ee
-DATA constants<>+484(SB)/4, $0xbdac1a47
-DATA constants<>+488(SB)/4, $0x3de04cff
-DATA constants<>+492(SB)/4, $0xbe1210db
-DATA constants<>+496(SB)/4, $0x3e4cc8ff
-DATA constants<>+500(SB)/4, $0xbeaaaa9f
-DATA constants<>+504(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $508
+DATA constants<>+188(SB)/4, $0x3f266666
+DATA constants<>+192(SB)/4, $0x3eb33333
+DATA constants<>+196(SB)/4, $0x3ea2f983
+DATA constants<>+200(SB)/4, $0x4b400000
+DATA constants<>+204(SB)/4, $0xc0490fdb
+DATA constants<>+208(SB)/4, $0x33bbbd2e
+DATA constants<>+212(SB)/4, $0x27772ced
+DATA constants<>+216(SB)/4, $0x49742400
+DATA constants<>+220(SB)/4, $0x1f800000
+DATA constants<>+224(SB)/4, $0x5ea2f982
+DATA constants<>+228(SB)/4, $0x3f000000
+DATA constants<>+232(SB)/4, $0xc0000000
+DATA constants<>+236(SB)/4, $0x53372722
+DATA constants<>+240(SB)/4, $0x45294fe0
+DATA constants<>+244(SB)/4, $0x399d5f40
+DATA constants<>+248(SB)/4, $0x2f7a9a6e
+DATA constants<>+252(SB)/4, $0x23606db1
+DATA constants<>+256(SB)/4, $0x1695993c
+DATA constants<>+260(SB)/4, $0x0a072080
+DATA constants<>+264(SB)/4, $0x40490fdb
+DATA constants<>+268(SB)/4, $0xb3bbbd2e
+DATA constants<>+272(SB)/4, $0xb2cacd24
+DATA constants<>+276(SB)/4, $0x36389a4c
+DATA constants<>+280(SB)/4, $0xb9500aec
+DATA constants<>+284(SB)/4, $0x3c088883
+DATA constants<>+288(SB)/4, $0xbe2aaaab
+DATA constants<>+292(SB)/4, $0x39800000
+DATA constants<>+296(SB)/4, $0xc1000000
+DATA constants<>+300(SB)/4, $0x41000000
+DATA constants<>+304(SB)/4, $0x32835c77
+DATA constants<>+308(SB)/4, $0x37b809e7
+DATA constants<>+312(SB)/4, $0x3b6a3f06
+DATA constants<>+316(SB)/4, $0x3e09b1f7
+DATA constants<>+320(SB)/4, $0x3565734b
+DATA constants<>+324(SB)/4, $0x39b314fe
+DATA constants<>+328(SB)/4, $0x3cd66c8a
+DATA constants<>+332(SB)/4, $0x3eef83a5
+DATA constants<>+336(SB)/4, $0x3c23d70a
+DATA constants<>+340(SB)/4, $0x41600000
+DATA constants<>+344(SB)/4, $0xbf000000
+DATA constants<>+348(SB)/4, $0x3e99999a
+DATA constants<>+352(SB)/4, $0x3d152b18
+DATA constants<>+356(SB)/4, $0xbe23c8cb
+DATA constants<>+360(SB)/4, $0x3e576aba
+DATA constants<>+364(SB)/4, $0xbd67e266
+DATA constants<>+368(SB)/4, $0x3e04bf2d
+DATA constants<>+372(SB)/4, $0x3dcc4d19
+DATA constants<>+376(SB)/4, $0x3df74abe
+DATA constants<>+380(SB)/4, $0x3df50199
+DATA constants<>+384(SB)/4, $0x1bd11bda
+DATA constants<>+388(SB)/4, $0x30000000
+DATA constants<>+392(SB)/4, $0x30490fdb
+DATA constants<>+396(SB)/4, $0xb48c001a
+DATA constants<>+400(SB)/4, $0x37cfb7bf
+DATA constants<>+404(SB)/4, $0xbab609c0
+DATA constants<>+408(SB)/4, $0x3d2aaaa4
+DATA constants<>+412(SB)/4, $0x3f666666
+DATA constants<>+416(SB)/4, $0x3dcccccd
+DATA constants<>+420(SB)/4, $0x0da24260
+DATA constants<>+424(SB)/4, $0x3f7fbe77
+DATA constants<>+428(SB)/4, $0x3a83126f
+DATA constants<>+432(SB)/4, $0x14461206
+DATA constants<>+436(SB)/4, $0x4a800000
+DATA constants<>+440(SB)/4, $0x71800000
+DATA constants<>+444(SB)/4, $0x3e3a2e8c
+DATA constants<>+448(SB)/4, $0x3e638e39
+DATA constants<>+452(SB)/4, $0x3e924925
+DATA constants<>+456(SB)/4, $0x3ecccccd
+DATA constants<>+460(SB)/4, $0x3f2aaaab
+DATA constants<>+464(SB)/4, $0x35bfbe8e
+DATA constants<>+468(SB)/4, $0x3f317200
+DATA constants<>+472(SB)/4, $0x43480000
+DATA constants<>+476(SB)/4, $0xbaeb17e4
+DATA constants<>+480(SB)/4, $0x3c32d324
+DATA constants<>+484(SB)/4, $0xbcff68a7
+DATA constants<>+488(SB)/4, $0x3d6d64ee
+DATA constants<>+492(SB)/4, $0xbdac1a47
+DATA constants<>+496(SB)/4, $0x3de04cff
+DATA constants<>+500(SB)/4, $0xbe1210db
+DATA constants<>+504(SB)/4, $0x3e4cc8ff
+DATA constants<>+508(SB)/4, $0xbeaaaa9f
+DATA constants<>+512(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $516
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -8678,7 +8680,13 @@ usual379:
 	VFMADD213PS  Y8, Y5, Y11
 	VMULPS       Y10, Y3, Y3
 	VMULPS       Y11, Y2, Y2
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y5
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y5, Y1, Y1
+	VBROADCASTSS constants<>+72(SB), Y5
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y5, Y1, Y1
 	VCMPPS       $0x11, Y0, Y4, Y0
 	VCMPPS       $0x11, Y1, Y4, Y1
 	VBLENDVPS    Y0, Y6, Y3, Y0
@@ -8795,7 +8803,11 @@ usual382:
 	VBROADCASTSS constants<>+140(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VMULPS       Y6, Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+188(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y4
+	VSUBPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y0, Y0
 	VCMPPS       $0x11, Y0, Y2, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, (AX)
@@ -8820,31 +8832,31 @@ while383:
 	JLT          done384
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+192(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -8853,22 +8865,22 @@ while383:
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
 	JEQ          usual385
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -8877,10 +8889,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -8898,94 +8910,16 @@ while383:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -8994,10 +8928,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9021,10 +8955,10 @@ while383:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9033,10 +8967,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9060,10 +8994,10 @@ while383:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9072,10 +9006,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9099,10 +9033,10 @@ while383:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9111,10 +9045,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9136,12 +9070,90 @@ while383:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -9150,10 +9162,10 @@ while383:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -9171,19 +9183,19 @@ while383:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -9193,22 +9205,22 @@ usual385:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
 	JEQ          usual386
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -9217,10 +9229,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -9238,94 +9250,16 @@ usual385:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9334,10 +9268,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9361,10 +9295,10 @@ usual385:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9373,10 +9307,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9400,10 +9334,10 @@ usual385:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9412,10 +9346,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9439,10 +9373,10 @@ usual385:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9451,10 +9385,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9476,12 +9410,90 @@ usual385:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -9490,10 +9502,10 @@ usual385:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -9511,19 +9523,19 @@ usual385:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -9532,19 +9544,19 @@ usual385:
 usual386:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -9575,44 +9587,44 @@ while387:
 	CMPQ         DX, $+8
 	JLT          done388
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+188(SB), Y1
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+200(SB), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+192(SB), Y1
+	VBROADCASTSS constants<>+200(SB), Y1
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y2
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y0, Y2, Y4
-	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+208(SB), Y2
 	VFMADD231PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD231PS  Y2, Y1, Y4
 	VPSLLD       $0x1f, Y3, Y1
 	VXORPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+208(SB), Y2
+	VBROADCASTSS constants<>+216(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
 	JEQ          usual389
-	VBROADCASTSS constants<>+212(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VMOVAPS      Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VMULPS       Y6, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y7, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VADDPS       Y7, Y4, Y6
 	VSUBPS       Y4, Y6, Y8
@@ -9621,10 +9633,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y9, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y5, Y9
 	VADDPS       Y9, Y6, Y5
 	VSUBPS       Y6, Y5, Y7
@@ -9642,94 +9654,16 @@ while387:
 	VSUBPS       Y8, Y5, Y5
 	VSUBPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+228(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+232(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
 	VBROADCASTSS constants<>+236(SB), Y5
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9738,10 +9672,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9765,10 +9699,10 @@ while387:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9777,10 +9711,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9804,10 +9738,10 @@ while387:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9816,10 +9750,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9843,10 +9777,10 @@ while387:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9855,10 +9789,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9880,12 +9814,90 @@ while387:
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y5, Y2
-	VBROADCASTSS constants<>+220(SB), Y5
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+228(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+256(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+232(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+228(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+260(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -9894,10 +9906,10 @@ while387:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y2, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y2
 	VADDPS       Y2, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -9915,19 +9927,19 @@ while387:
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y6, Y2, Y2
 	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+256(SB), Y4
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y2, Y6, Y7
 	VMOVAPS      Y5, Y2
 	VFMADD213PS  Y7, Y4, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x1f, Y3, Y3
 	VXORPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+208(SB), Y3
+	VBROADCASTSS constants<>+216(SB), Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
@@ -9935,15 +9947,15 @@ while387:
 
 usual389:
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+264(SB), Y3
-	VBROADCASTSS constants<>+268(SB), Y4
+	VBROADCASTSS constants<>+272(SB), Y3
+	VBROADCASTSS constants<>+276(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+272(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+276(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+280(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+284(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+288(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
@@ -9977,37 +9989,37 @@ while390:
 	JLT          done391
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+220(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+228(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -10016,22 +10028,22 @@ while390:
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
 	JEQ          usual392
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -10040,10 +10052,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -10061,94 +10073,16 @@ while390:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10157,10 +10091,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10184,10 +10118,10 @@ while390:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10196,10 +10130,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10223,10 +10157,10 @@ while390:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10235,10 +10169,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10262,10 +10196,10 @@ while390:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10274,10 +10208,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10299,12 +10233,90 @@ while390:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -10313,10 +10325,10 @@ while390:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -10334,19 +10346,19 @@ while390:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -10356,22 +10368,22 @@ usual392:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
 	JEQ          usual393
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -10380,10 +10392,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -10401,94 +10413,16 @@ usual392:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10497,10 +10431,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10524,10 +10458,10 @@ usual392:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10536,10 +10470,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10563,10 +10497,10 @@ usual392:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10575,10 +10509,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10602,10 +10536,10 @@ usual392:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10614,10 +10548,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10639,12 +10573,90 @@ usual392:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -10653,10 +10665,10 @@ usual392:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -10674,19 +10686,19 @@ usual392:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -10695,19 +10707,19 @@ usual392:
 usual393:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -10724,7 +10736,7 @@ usual393:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -10742,48 +10754,48 @@ while394:
 	CMPQ         DX, $+8
 	JLT          done395
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+188(SB), Y1
-	VBROADCASTSS constants<>+220(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+228(SB), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD213PS  Y2, Y1, Y3
-	VBROADCASTSS constants<>+192(SB), Y1
+	VBROADCASTSS constants<>+200(SB), Y1
 	VADDPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VSUBPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+220(SB), Y3
+	VBROADCASTSS constants<>+228(SB), Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+196(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y3
 	VMOVAPS      Y2, Y4
 	VFMADD213PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VFMADD231PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD231PS  Y3, Y2, Y4
 	VPSLLD       $0x1f, Y1, Y1
 	VXORPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+208(SB), Y2
+	VBROADCASTSS constants<>+216(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
 	JEQ          usual396
-	VBROADCASTSS constants<>+212(SB), Y2
+	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
-	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VMOVAPS      Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VMULPS       Y6, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y7, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VADDPS       Y7, Y4, Y6
 	VSUBPS       Y4, Y6, Y8
@@ -10792,10 +10804,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y9, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y5, Y9
 	VADDPS       Y9, Y6, Y5
 	VSUBPS       Y6, Y5, Y7
@@ -10813,94 +10825,16 @@ while394:
 	VSUBPS       Y8, Y5, Y5
 	VSUBPS       Y7, Y4, Y4
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+228(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+232(SB), Y5
-	VMULPS       Y5, Y2, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
-	VMULPS       Y5, Y7, Y5
-	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
-	VFMADD231PS  Y8, Y5, Y7
-	VADDPS       Y7, Y6, Y5
-	VSUBPS       Y6, Y5, Y8
-	VSUBPS       Y8, Y5, Y10
-	VSUBPS       Y10, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
-	VMULPS       Y6, Y9, Y6
-	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
-	VFMADD231PS  Y7, Y6, Y9
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y9, Y7
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VROUNDPS     $0x08, Y6, Y5
-	VADDPS       Y5, Y3, Y3
-	VSUBPS       Y5, Y6, Y5
-	VADDPS       Y4, Y5, Y6
-	VSUBPS       Y5, Y6, Y7
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y7, Y4, Y4
-	VADDPS       Y4, Y5, Y4
 	VBROADCASTSS constants<>+236(SB), Y5
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10909,10 +10843,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10936,10 +10870,10 @@ while394:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10948,10 +10882,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -10975,10 +10909,10 @@ while394:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -10987,10 +10921,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -11014,10 +10948,10 @@ while394:
 	VXORPS       Y8, Y7, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y8, Y5, Y9
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -11026,10 +10960,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y9, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y9
 	VADDPS       Y9, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -11051,12 +10985,90 @@ while394:
 	VMULPS       Y5, Y2, Y7
 	VBROADCASTSS constants<>+68(SB), Y8
 	VXORPS       Y8, Y7, Y8
-	VMOVAPS      Y2, Y2
-	VFMADD213PS  Y8, Y5, Y2
-	VBROADCASTSS constants<>+220(SB), Y5
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMULPS       Y5, Y7, Y5
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+224(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+228(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+256(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y9
+	VFMADD213PS  Y8, Y5, Y9
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+232(SB), Y8
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y6, Y5, Y8
+	VSUBPS       Y8, Y5, Y10
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+228(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VROUNDPS     $0x08, Y6, Y6
+	VBROADCASTSS constants<>+232(SB), Y7
+	VFMADD231PS  Y7, Y6, Y9
+	VADDPS       Y9, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VROUNDPS     $0x08, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y4, Y5, Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+260(SB), Y5
+	VMULPS       Y5, Y2, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VXORPS       Y8, Y7, Y8
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y8, Y5, Y2
+	VBROADCASTSS constants<>+228(SB), Y5
+	VMULPS       Y5, Y7, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y6, Y5, Y8
@@ -11065,10 +11077,10 @@ while394:
 	VSUBPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMULPS       Y6, Y2, Y6
 	VROUNDPS     $0x08, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y7, Y6, Y2
 	VADDPS       Y2, Y5, Y6
 	VSUBPS       Y5, Y6, Y7
@@ -11086,19 +11098,19 @@ while394:
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y6, Y2, Y2
 	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+256(SB), Y4
-	VBROADCASTSS constants<>+260(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+264(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y6
+	VBROADCASTSS constants<>+264(SB), Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVAPS      Y5, Y7
 	VFMADD213PS  Y2, Y6, Y7
 	VMOVAPS      Y5, Y2
 	VFMADD213PS  Y7, Y4, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x1f, Y3, Y3
 	VXORPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+208(SB), Y3
+	VBROADCASTSS constants<>+216(SB), Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
@@ -11106,15 +11118,15 @@ while394:
 
 usual396:
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+264(SB), Y3
-	VBROADCASTSS constants<>+268(SB), Y4
+	VBROADCASTSS constants<>+272(SB), Y3
+	VBROADCASTSS constants<>+276(SB), Y4
 	VMOVAPS      Y2, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+272(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+276(SB), Y3
-	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+280(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+284(SB), Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS constants<>+288(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD213PS  Y3, Y2, Y5
@@ -11125,7 +11137,7 @@ usual396:
 	VMINPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y0
-	VBROADCASTSS constants<>+284(SB), Y2
+	VBROADCASTSS constants<>+292(SB), Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VBROADCASTSS constants<>+80(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
@@ -11153,12 +11165,12 @@ while397:
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -11167,8 +11179,8 @@ while397:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -11177,12 +11189,12 @@ while397:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -11196,8 +11208,8 @@ while397:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -11206,12 +11218,12 @@ while397:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -11239,29 +11251,29 @@ while399:
 	CMPQ         DX, $+8
 	JLT          done400
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+296(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS constants<>+292(SB), Y1
+	VBROADCASTSS constants<>+300(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+296(SB), Y2
-	VBROADCASTSS constants<>+300(SB), Y3
+	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+312(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VMULPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VBROADCASTSS constants<>+316(SB), Y3
+	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+324(SB), Y3
 	VMOVAPS      Y1, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+328(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
-	VBROADCASTSS constants<>+324(SB), Y2
+	VBROADCASTSS constants<>+332(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
 	VBROADCASTSS constants<>+80(SB), Y2
 	VFMADD213PS  Y2, Y1, Y4
@@ -11683,7 +11695,7 @@ while413:
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -11706,7 +11718,7 @@ while415:
 	CMPQ         DX, $+8
 	JLT          done416
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+328(SB), Y1
+	VBROADCASTSS constants<>+336(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VMAXPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (AX)
@@ -11873,7 +11885,7 @@ while421:
 	JLT          done422
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -11881,7 +11893,7 @@ while421:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -11929,7 +11941,7 @@ while421:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -11937,18 +11949,12 @@ while421:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -11959,6 +11965,12 @@ while421:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -11982,12 +11994,12 @@ while423:
 	CMPQ         DX, $+8
 	JLT          done424
 	VMOVUPS      (CX), Y0
-	VBROADCASTSS constants<>+332(SB), Y1
+	VBROADCASTSS constants<>+340(SB), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
 	VANDPS       Y2, Y0, Y2
 	VMINPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
+	VBROADCASTSS constants<>+344(SB), Y3
 	VMULPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+132(SB), Y3
 	VMAXPS       Y2, Y3, Y2
@@ -12018,19 +12030,15 @@ while423:
 	VFMADD213PS  Y3, Y3, Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+80(SB), Y3
-	VBROADCASTSS constants<>+340(SB), Y4
+	VBROADCASTSS constants<>+348(SB), Y4
 	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y1, Y1
 	VFMADD213PS  Y5, Y4, Y1
 	VDIVPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+344(SB), Y3
-	VBROADCASTSS constants<>+348(SB), Y4
+	VBROADCASTSS constants<>+352(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+352(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+356(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+364(SB), Y3
@@ -12038,6 +12046,10 @@ while423:
 	VBROADCASTSS constants<>+368(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VBROADCASTSS constants<>+372(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+376(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+380(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y0, Y3, Y0
@@ -12525,12 +12537,12 @@ loop440:
 	VMOVUPS      Y5, 160(R8)
 	VMOVUPS      Y6, 192(R8)
 	VMOVUPS      Y7, 224(R8)
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -12539,8 +12551,8 @@ loop440:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12549,12 +12561,12 @@ loop440:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12568,8 +12580,8 @@ loop440:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12578,12 +12590,12 @@ loop440:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12605,12 +12617,12 @@ loop440:
 	VMOVUPS      160(R8), Y1
 	VMOVUPS      192(R8), Y2
 	VMOVUPS      224(R8), Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -12619,8 +12631,8 @@ loop440:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12629,12 +12641,12 @@ loop440:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -12648,8 +12660,8 @@ loop440:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -12658,12 +12670,12 @@ loop440:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -13598,7 +13610,7 @@ loop452:
 	VMOVUPS      Y5, 160(R8)
 	VMOVUPS      Y6, 192(R8)
 	VMOVUPS      Y7, 224(R8)
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -13615,7 +13627,7 @@ loop452:
 	VMOVUPS      160(R8), Y1
 	VMOVUPS      192(R8), Y2
 	VMOVUPS      224(R8), Y3
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -14033,7 +14045,7 @@ loop458:
 	VMOVUPS      Y5, 160(R8)
 	VMOVUPS      Y6, 192(R8)
 	VMOVUPS      Y7, 224(R8)
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -14041,7 +14053,7 @@ loop458:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -14089,7 +14101,7 @@ loop458:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -14097,18 +14109,12 @@ loop458:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -14119,6 +14125,12 @@ loop458:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -14134,7 +14146,7 @@ loop458:
 	VMOVUPS      Y1, 32(R8)
 	VMOVUPS      64(R8), Y0
 	VMOVUPS      96(R8), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -14142,7 +14154,7 @@ loop458:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -14190,7 +14202,7 @@ loop458:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -14198,18 +14210,12 @@ loop458:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -14220,6 +14226,12 @@ loop458:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -14235,7 +14247,7 @@ loop458:
 	VMOVUPS      Y1, 96(R8)
 	VMOVUPS      128(R8), Y0
 	VMOVUPS      160(R8), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -14243,7 +14255,7 @@ loop458:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -14291,7 +14303,7 @@ loop458:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -14299,18 +14311,12 @@ loop458:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -14321,6 +14327,12 @@ loop458:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -14336,7 +14348,7 @@ loop458:
 	VMOVUPS      Y1, 160(R8)
 	VMOVUPS      192(R8), Y0
 	VMOVUPS      224(R8), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -14344,7 +14356,7 @@ loop458:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -14392,7 +14404,7 @@ loop458:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -14400,18 +14412,12 @@ loop458:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -14422,6 +14428,12 @@ loop458:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -15076,12 +15088,12 @@ loop470:
 	VMOVUPS      Y5, 64(SI)(DI*4)
 	VMOVUPS      Y6, 96(SI)
 	VMOVUPS      Y7, 96(SI)(DI*4)
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -15090,8 +15102,8 @@ loop470:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -15100,12 +15112,12 @@ loop470:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -15119,8 +15131,8 @@ loop470:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -15129,12 +15141,12 @@ loop470:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -15156,12 +15168,12 @@ loop470:
 	VMOVUPS      64(SI)(DI*4), Y1
 	VMOVUPS      96(SI), Y2
 	VMOVUPS      96(SI)(DI*4), Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -15170,8 +15182,8 @@ loop470:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -15180,12 +15192,12 @@ loop470:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -15199,8 +15211,8 @@ loop470:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -15209,12 +15221,12 @@ loop470:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -16105,7 +16117,7 @@ loop482:
 	VMOVUPS      Y5, 64(SI)(DI*4)
 	VMOVUPS      Y6, 96(SI)
 	VMOVUPS      Y7, 96(SI)(DI*4)
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -16122,7 +16134,7 @@ loop482:
 	VMOVUPS      64(SI)(DI*4), Y1
 	VMOVUPS      96(SI), Y2
 	VMOVUPS      96(SI)(DI*4), Y3
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -16518,7 +16530,7 @@ loop488:
 	VMOVUPS      Y5, 64(SI)(DI*4)
 	VMOVUPS      Y6, 96(SI)
 	VMOVUPS      Y7, 96(SI)(DI*4)
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -16526,7 +16538,7 @@ loop488:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -16574,7 +16586,7 @@ loop488:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -16582,18 +16594,12 @@ loop488:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -16604,6 +16610,12 @@ loop488:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -16619,7 +16631,7 @@ loop488:
 	VMOVUPS      Y1, (SI)(DI*4)
 	VMOVUPS      32(SI), Y0
 	VMOVUPS      32(SI)(DI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -16627,7 +16639,7 @@ loop488:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -16675,7 +16687,7 @@ loop488:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -16683,18 +16695,12 @@ loop488:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -16705,6 +16711,12 @@ loop488:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -16720,7 +16732,7 @@ loop488:
 	VMOVUPS      Y1, 32(SI)(DI*4)
 	VMOVUPS      64(SI), Y0
 	VMOVUPS      64(SI)(DI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -16728,7 +16740,7 @@ loop488:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -16776,7 +16788,7 @@ loop488:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -16784,18 +16796,12 @@ loop488:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -16806,6 +16812,12 @@ loop488:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -16821,7 +16833,7 @@ loop488:
 	VMOVUPS      Y1, 64(SI)(DI*4)
 	VMOVUPS      96(SI), Y0
 	VMOVUPS      96(SI)(DI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -16829,7 +16841,7 @@ loop488:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -16877,7 +16889,7 @@ loop488:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -16885,18 +16897,12 @@ loop488:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -16907,6 +16913,12 @@ loop488:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -17542,12 +17554,12 @@ loop500:
 	VMOVUPS      Y5, 32(BX)(SI*4)
 	VMOVUPS      Y6, 32(DI)
 	VMOVUPS      Y7, 32(DI)(SI*4)
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -17556,8 +17568,8 @@ loop500:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -17566,12 +17578,12 @@ loop500:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -17585,8 +17597,8 @@ loop500:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -17595,12 +17607,12 @@ loop500:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -17622,12 +17634,12 @@ loop500:
 	VMOVUPS      32(BX)(SI*4), Y1
 	VMOVUPS      32(DI), Y2
 	VMOVUPS      32(DI)(SI*4), Y3
-	VBROADCASTSS constants<>+288(SB), Y4
+	VBROADCASTSS constants<>+296(SB), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+300(SB), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
@@ -17636,8 +17648,8 @@ loop500:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+296(SB), Y8
-	VBROADCASTSS constants<>+300(SB), Y9
+	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+308(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -17646,12 +17658,12 @@ loop500:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+304(SB), Y8
+	VBROADCASTSS constants<>+312(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+308(SB), Y8
+	VBROADCASTSS constants<>+316(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -17665,8 +17677,8 @@ loop500:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+312(SB), Y8
-	VBROADCASTSS constants<>+316(SB), Y9
+	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+324(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -17675,12 +17687,12 @@ loop500:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+320(SB), Y8
+	VBROADCASTSS constants<>+328(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+324(SB), Y8
+	VBROADCASTSS constants<>+332(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -18579,7 +18591,7 @@ loop512:
 	VMOVUPS      Y5, 32(BX)(SI*4)
 	VMOVUPS      Y6, 32(DI)
 	VMOVUPS      Y7, 32(DI)(SI*4)
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -18596,7 +18608,7 @@ loop512:
 	VMOVUPS      32(BX)(SI*4), Y1
 	VMOVUPS      32(DI), Y2
 	VMOVUPS      32(DI)(SI*4), Y3
-	VBROADCASTSS constants<>+328(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y4
 	VMULPS       Y4, Y0, Y5
 	VMULPS       Y4, Y1, Y6
 	VMULPS       Y4, Y2, Y7
@@ -18996,7 +19008,7 @@ loop518:
 	VMOVUPS      Y5, 32(BX)(SI*4)
 	VMOVUPS      Y6, 32(DI)
 	VMOVUPS      Y7, 32(DI)(SI*4)
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -19004,7 +19016,7 @@ loop518:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -19052,7 +19064,7 @@ loop518:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -19060,18 +19072,12 @@ loop518:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -19082,6 +19088,12 @@ loop518:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -19097,7 +19109,7 @@ loop518:
 	VMOVUPS      Y1, (BX)(SI*4)
 	VMOVUPS      (DI), Y0
 	VMOVUPS      (DI)(SI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -19105,7 +19117,7 @@ loop518:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -19153,7 +19165,7 @@ loop518:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -19161,18 +19173,12 @@ loop518:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -19183,6 +19189,12 @@ loop518:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -19198,7 +19210,7 @@ loop518:
 	VMOVUPS      Y1, (DI)(SI*4)
 	VMOVUPS      32(BX), Y0
 	VMOVUPS      32(BX)(SI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -19206,7 +19218,7 @@ loop518:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -19254,7 +19266,7 @@ loop518:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -19262,18 +19274,12 @@ loop518:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -19284,6 +19290,12 @@ loop518:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -19299,7 +19311,7 @@ loop518:
 	VMOVUPS      Y1, 32(BX)(SI*4)
 	VMOVUPS      32(DI), Y0
 	VMOVUPS      32(DI)(SI*4), Y1
-	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+340(SB), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y0, Y4
 	VANDPS       Y3, Y1, Y3
@@ -19307,7 +19319,7 @@ loop518:
 	VMINPS       Y3, Y2, Y2
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS constants<>+132(SB), Y6
@@ -19355,7 +19367,7 @@ loop518:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y2, Y5
 	VBROADCASTSS constants<>+80(SB), Y6
-	VBROADCASTSS constants<>+340(SB), Y7
+	VBROADCASTSS constants<>+348(SB), Y7
 	VBROADCASTSS constants<>+80(SB), Y8
 	VMOVAPS      Y4, Y4
 	VMOVAPS      Y2, Y2
@@ -19363,18 +19375,12 @@ loop518:
 	VFMADD213PS  Y8, Y7, Y2
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y2, Y6, Y2
-	VBROADCASTSS constants<>+344(SB), Y6
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+352(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y2, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+352(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
-	VBROADCASTSS constants<>+356(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
@@ -19385,6 +19391,12 @@ loop518:
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VBROADCASTSS constants<>+372(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+376(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y2, Y9
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y2, Y9
 	VXORPS       Y6, Y6, Y6
@@ -20219,7 +20231,7 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Y1
 	VBROADCASTSS key1+28(FP), Y2
 	VXORPS       Y2, Y1, Y3
-	VBROADCASTSS constants<>+376(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VXORPS       Y4, Y3, Y3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
@@ -20723,7 +20735,7 @@ while545:
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+380(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -20814,7 +20826,7 @@ while545:
 	VFMADD231PS  Y8, Y5, Y1
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS constants<>+224(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -20840,7 +20852,7 @@ while547:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+380(SB), Y2
+	VBROADCASTSS constants<>+388(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -20891,7 +20903,7 @@ while547:
 	VBROADCASTSS constants<>+164(SB), Y4
 	VFMADD231PS  Y4, Y2, Y0
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+224(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y0, (DX)
@@ -20944,7 +20956,7 @@ while549:
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+384(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -20953,8 +20965,8 @@ while549:
 	VMULPS       Y1, Y1, Y5
 	VMULPS       Y2, Y2, Y6
 	VMULPS       Y3, Y3, Y7
-	VBROADCASTSS constants<>+264(SB), Y8
-	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+272(SB), Y8
+	VBROADCASTSS constants<>+276(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -20963,17 +20975,17 @@ while549:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+272(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+276(SB), Y8
-	VFMADD213PS  Y8, Y4, Y10
-	VFMADD213PS  Y8, Y5, Y11
-	VFMADD213PS  Y8, Y6, Y12
-	VFMADD213PS  Y8, Y7, Y13
 	VBROADCASTSS constants<>+280(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+284(SB), Y8
+	VFMADD213PS  Y8, Y4, Y10
+	VFMADD213PS  Y8, Y5, Y11
+	VFMADD213PS  Y8, Y6, Y12
+	VFMADD213PS  Y8, Y7, Y13
+	VBROADCASTSS constants<>+288(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -20987,8 +20999,8 @@ while549:
 	VMULPS       Y11, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	VMULPS       Y13, Y3, Y3
-	VBROADCASTSS constants<>+388(SB), Y8
-	VBROADCASTSS constants<>+392(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y8
+	VBROADCASTSS constants<>+400(SB), Y9
 	VMOVAPS      Y4, Y10
 	VMOVAPS      Y5, Y11
 	VMOVAPS      Y6, Y12
@@ -20997,17 +21009,17 @@ while549:
 	VFMADD213PS  Y9, Y8, Y11
 	VFMADD213PS  Y9, Y8, Y12
 	VFMADD213PS  Y9, Y8, Y13
-	VBROADCASTSS constants<>+396(SB), Y8
+	VBROADCASTSS constants<>+404(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+400(SB), Y8
+	VBROADCASTSS constants<>+408(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
 	VFMADD213PS  Y8, Y7, Y13
-	VBROADCASTSS constants<>+336(SB), Y8
+	VBROADCASTSS constants<>+344(SB), Y8
 	VFMADD213PS  Y8, Y4, Y10
 	VFMADD213PS  Y8, Y5, Y11
 	VFMADD213PS  Y8, Y6, Y12
@@ -21064,24 +21076,24 @@ while551:
 	VPSLLD       $0x01, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+384(SB), Y2
+	VBROADCASTSS constants<>+392(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMULPS       Y0, Y0, Y2
 	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS constants<>+264(SB), Y4
-	VBROADCASTSS constants<>+268(SB), Y5
+	VBROADCASTSS constants<>+272(SB), Y4
+	VBROADCASTSS constants<>+276(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+272(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+276(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+280(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+284(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+288(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -21089,19 +21101,19 @@ while551:
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y7, Y1, Y1
-	VBROADCASTSS constants<>+388(SB), Y4
-	VBROADCASTSS constants<>+392(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+396(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+400(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+336(SB), Y4
+	VBROADCASTSS constants<>+344(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -21136,7 +21148,7 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Y1
 	VBROADCASTSS key1+4(FP), Y2
 	VXORPS       Y2, Y1, Y3
-	VBROADCASTSS constants<>+376(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VXORPS       Y4, Y3, Y3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
@@ -21321,7 +21333,7 @@ while555:
 	VORPS        Y2, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+380(SB), Y2
+	VBROADCASTSS constants<>+388(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -21372,7 +21384,7 @@ while555:
 	VBROADCASTSS constants<>+164(SB), Y4
 	VFMADD231PS  Y4, Y2, Y0
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+224(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y0, (DX)
@@ -21407,24 +21419,24 @@ while557:
 	VPSLLD       $0x01, Y1, Y1
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+384(SB), Y2
+	VBROADCASTSS constants<>+392(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMULPS       Y0, Y0, Y2
 	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS constants<>+264(SB), Y4
-	VBROADCASTSS constants<>+268(SB), Y5
+	VBROADCASTSS constants<>+272(SB), Y4
+	VBROADCASTSS constants<>+276(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+272(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+276(SB), Y4
-	VFMADD213PS  Y4, Y2, Y6
-	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+280(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+284(SB), Y4
+	VFMADD213PS  Y4, Y2, Y6
+	VFMADD213PS  Y4, Y3, Y7
+	VBROADCASTSS constants<>+288(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -21432,19 +21444,19 @@ while557:
 	VFMADD213PS  Y4, Y3, Y7
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y7, Y1, Y1
-	VBROADCASTSS constants<>+388(SB), Y4
-	VBROADCASTSS constants<>+392(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y5
 	VMOVAPS      Y2, Y6
 	VMOVAPS      Y3, Y7
 	VFMADD213PS  Y5, Y4, Y6
 	VFMADD213PS  Y5, Y4, Y7
-	VBROADCASTSS constants<>+396(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+400(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+336(SB), Y4
+	VBROADCASTSS constants<>+344(SB), Y4
 	VFMADD213PS  Y4, Y2, Y6
 	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -21674,20 +21686,20 @@ while569:
 	VMOVUPS      (BX), Y1
 	ADDQ         $+32, BX
 	VMOVUPS      (CX), Y2
-	VBROADCASTSS constants<>+404(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+416(SB), Y3
 	VMULPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+412(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVUPS      (DX), Y3
-	VBROADCASTSS constants<>+416(SB), Y4
+	VBROADCASTSS constants<>+424(SB), Y4
 	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+420(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VMULPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+424(SB), Y4
+	VBROADCASTSS constants<>+432(SB), Y4
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y1, Y3, Y1
 	VMOVUPS      Y2, (CX)
@@ -26998,7 +27010,7 @@ loop573:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+436(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
@@ -27006,9 +27018,9 @@ loop573:
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
 	JEQ          usual574
-	VBROADCASTSS constants<>+432(SB), Y2
+	VBROADCASTSS constants<>+440(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+432(SB), Y3
+	VBROADCASTSS constants<>+440(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -27273,25 +27285,25 @@ loop575:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+436(SB), Y8
-	VBROADCASTSS constants<>+440(SB), Y9
+	VBROADCASTSS constants<>+444(SB), Y8
+	VBROADCASTSS constants<>+448(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+444(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+448(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+452(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+456(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+460(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y9
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+456(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+460(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -27322,7 +27334,7 @@ loop575:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+472(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -27380,7 +27392,7 @@ usual576:
 	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y3
-	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -27455,14 +27467,10 @@ loop577:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+468(SB), Y6
-	VBROADCASTSS constants<>+472(SB), Y7
+	VBROADCASTSS constants<>+476(SB), Y6
+	VBROADCASTSS constants<>+480(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+476(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+480(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+484(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+488(SB), Y6
@@ -27473,11 +27481,15 @@ loop577:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+500(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+504(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+508(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+504(SB), Y3
+	VBROADCASTSS constants<>+512(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -27486,7 +27498,7 @@ loop577:
 	VORPS        Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+256(SB), Y4
+	VBROADCASTSS constants<>+264(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -28412,8 +28424,12 @@ usual586:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y15, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y15, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -28516,8 +28532,12 @@ usual587:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y14, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -28620,8 +28640,12 @@ usual588:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y13, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y13, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -28724,8 +28748,12 @@ usual589:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y12, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y12, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -28828,8 +28856,12 @@ usual590:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y11, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y11, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -28932,8 +28964,12 @@ usual591:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y10, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y10, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y10
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -29036,8 +29072,12 @@ usual592:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y9, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y9, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y9
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -29140,8 +29180,12 @@ usual593:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y8, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y8, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y8
 	ADDQ         $+4, DI
@@ -29167,31 +29211,31 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop594:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+192(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -29200,22 +29244,22 @@ loop594:
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
 	JEQ          usual595
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -29224,10 +29268,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -29245,94 +29289,16 @@ loop594:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29341,10 +29307,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29368,10 +29334,10 @@ loop594:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29380,10 +29346,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29407,10 +29373,10 @@ loop594:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29419,10 +29385,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29446,10 +29412,10 @@ loop594:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29458,10 +29424,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29483,12 +29449,90 @@ loop594:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -29497,10 +29541,10 @@ loop594:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -29518,19 +29562,19 @@ loop594:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -29540,22 +29584,22 @@ usual595:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
 	JEQ          usual596
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -29564,10 +29608,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -29585,94 +29629,16 @@ usual595:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -29681,10 +29647,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -29708,10 +29674,10 @@ usual595:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -29720,10 +29686,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -29747,10 +29713,10 @@ usual595:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -29759,10 +29725,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -29786,10 +29752,10 @@ usual595:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -29798,10 +29764,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -29823,12 +29789,90 @@ usual595:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -29837,10 +29881,10 @@ usual595:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -29858,19 +29902,19 @@ usual595:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -29879,19 +29923,19 @@ usual595:
 usual596:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -29946,37 +29990,37 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop597:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+220(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+228(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -29985,22 +30029,22 @@ loop597:
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
 	JEQ          usual598
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -30009,10 +30053,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -30030,94 +30074,16 @@ loop597:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30126,10 +30092,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30153,10 +30119,10 @@ loop597:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30165,10 +30131,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30192,10 +30158,10 @@ loop597:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30204,10 +30170,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30231,10 +30197,10 @@ loop597:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30243,10 +30209,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30268,12 +30234,90 @@ loop597:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -30282,10 +30326,10 @@ loop597:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -30303,19 +30347,19 @@ loop597:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -30325,22 +30369,22 @@ usual598:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
 	JEQ          usual599
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -30349,10 +30393,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -30370,94 +30414,16 @@ usual598:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30466,10 +30432,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30493,10 +30459,10 @@ usual598:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30505,10 +30471,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30532,10 +30498,10 @@ usual598:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30544,10 +30510,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30571,10 +30537,10 @@ usual598:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30583,10 +30549,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30608,12 +30574,90 @@ usual598:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -30622,10 +30666,10 @@ usual598:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -30643,19 +30687,19 @@ usual598:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -30664,19 +30708,19 @@ usual598:
 usual599:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -30693,7 +30737,7 @@ usual599:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -30721,30 +30765,30 @@ usual599:
 // func routine_interpretavx2TanhAcc()
 // Requires: AVX, FMA3
 TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+296(SB), Y0
 	VMAXPS       Y15, Y0, Y15
 	VMAXPS       Y14, Y0, Y14
 	VMAXPS       Y13, Y0, Y13
-	VBROADCASTSS constants<>+292(SB), Y0
+	VBROADCASTSS constants<>+300(SB), Y0
 	VMINPS       Y15, Y0, Y15
 	VMINPS       Y14, Y0, Y14
 	VMINPS       Y13, Y0, Y13
 	VMULPS       Y15, Y15, Y0
 	VMULPS       Y14, Y14, Y1
 	VMULPS       Y13, Y13, Y2
-	VBROADCASTSS constants<>+296(SB), Y3
-	VBROADCASTSS constants<>+300(SB), Y4
+	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+308(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+312(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+308(SB), Y3
+	VBROADCASTSS constants<>+316(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -30755,19 +30799,19 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y5, Y15, Y15
 	VMULPS       Y6, Y14, Y14
 	VMULPS       Y7, Y13, Y13
-	VBROADCASTSS constants<>+312(SB), Y3
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+324(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+324(SB), Y3
+	VBROADCASTSS constants<>+332(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -30778,30 +30822,30 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Y5, Y15, Y15
 	VDIVPS       Y6, Y14, Y14
 	VDIVPS       Y7, Y13, Y13
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+296(SB), Y0
 	VMAXPS       Y12, Y0, Y12
 	VMAXPS       Y11, Y0, Y11
 	VMAXPS       Y10, Y0, Y10
-	VBROADCASTSS constants<>+292(SB), Y0
+	VBROADCASTSS constants<>+300(SB), Y0
 	VMINPS       Y12, Y0, Y12
 	VMINPS       Y11, Y0, Y11
 	VMINPS       Y10, Y0, Y10
 	VMULPS       Y12, Y12, Y0
 	VMULPS       Y11, Y11, Y1
 	VMULPS       Y10, Y10, Y2
-	VBROADCASTSS constants<>+296(SB), Y3
-	VBROADCASTSS constants<>+300(SB), Y4
+	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+308(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+304(SB), Y3
+	VBROADCASTSS constants<>+312(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+308(SB), Y3
+	VBROADCASTSS constants<>+316(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -30812,19 +30856,19 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y5, Y12, Y12
 	VMULPS       Y6, Y11, Y11
 	VMULPS       Y7, Y10, Y10
-	VBROADCASTSS constants<>+312(SB), Y3
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+324(SB), Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y1, Y6
 	VMOVAPS      Y2, Y7
 	VFMADD213PS  Y4, Y3, Y5
 	VFMADD213PS  Y4, Y3, Y6
 	VFMADD213PS  Y4, Y3, Y7
-	VBROADCASTSS constants<>+320(SB), Y3
+	VBROADCASTSS constants<>+328(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
-	VBROADCASTSS constants<>+324(SB), Y3
+	VBROADCASTSS constants<>+332(SB), Y3
 	VFMADD213PS  Y3, Y0, Y5
 	VFMADD213PS  Y3, Y1, Y6
 	VFMADD213PS  Y3, Y2, Y7
@@ -30835,24 +30879,24 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Y5, Y12, Y12
 	VDIVPS       Y6, Y11, Y11
 	VDIVPS       Y7, Y10, Y10
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+296(SB), Y0
 	VMAXPS       Y9, Y0, Y9
 	VMAXPS       Y8, Y0, Y8
-	VBROADCASTSS constants<>+292(SB), Y0
+	VBROADCASTSS constants<>+300(SB), Y0
 	VMINPS       Y9, Y0, Y9
 	VMINPS       Y8, Y0, Y8
 	VMULPS       Y9, Y9, Y0
 	VMULPS       Y8, Y8, Y1
-	VBROADCASTSS constants<>+296(SB), Y2
-	VBROADCASTSS constants<>+300(SB), Y3
+	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+312(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -30860,16 +30904,16 @@ TEXT interpretavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y1, Y5
 	VMULPS       Y4, Y9, Y9
 	VMULPS       Y5, Y8, Y8
-	VBROADCASTSS constants<>+312(SB), Y2
-	VBROADCASTSS constants<>+316(SB), Y3
+	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+324(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+328(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+324(SB), Y2
+	VBROADCASTSS constants<>+332(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -31475,7 +31519,7 @@ TEXT interpretavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2LeakyReLUAcc()
 // Requires: AVX
 TEXT interpretavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+336(SB), Y0
 	VMULPS       Y0, Y15, Y1
 	VMULPS       Y0, Y14, Y2
 	VMULPS       Y0, Y13, Y3
@@ -31488,7 +31532,7 @@ TEXT interpretavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVAPS      Y2, Y14
 	VMOVAPS      Y3, Y13
 	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+336(SB), Y0
 	VMULPS       Y0, Y11, Y1
 	VMULPS       Y0, Y10, Y2
 	VMULPS       Y0, Y9, Y3
@@ -31739,12 +31783,12 @@ TEXT interpretavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2GELUAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y15, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -31775,19 +31819,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -31795,6 +31835,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y15, Y2, Y2
@@ -31802,12 +31846,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y14, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -31838,19 +31882,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -31858,6 +31898,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y14, Y2, Y2
@@ -31865,12 +31909,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y13, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -31901,19 +31945,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -31921,6 +31961,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y13, Y2, Y2
@@ -31928,12 +31972,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y13
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y12, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -31964,19 +32008,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -31984,6 +32024,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y12, Y2, Y2
@@ -31991,12 +32035,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y12
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y11, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -32027,19 +32071,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -32047,6 +32087,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y11, Y2, Y2
@@ -32054,12 +32098,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y11
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y10, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -32090,19 +32134,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -32110,6 +32150,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y10, Y2, Y2
@@ -32117,12 +32161,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y10
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y9, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -32153,19 +32197,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -32173,6 +32213,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y9, Y2, Y2
@@ -32180,12 +32224,12 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y9
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y8, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -32216,19 +32260,15 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -32236,6 +32276,10 @@ TEXT interpretavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y8, Y2, Y2
@@ -35198,7 +35242,7 @@ loop602:
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+436(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y4
@@ -35206,9 +35250,9 @@ loop602:
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
 	JEQ          usual603
-	VBROADCASTSS constants<>+432(SB), Y2
+	VBROADCASTSS constants<>+440(SB), Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+432(SB), Y3
+	VBROADCASTSS constants<>+440(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y0, Y4
 	VROUNDPS     $0x08, Y4, Y4
@@ -35461,25 +35505,25 @@ loop604:
 	VDIVPS       Y6, Y8, Y4
 	VMULPS       Y7, Y7, Y5
 	VMULPS       Y5, Y7, Y6
-	VBROADCASTSS constants<>+436(SB), Y8
-	VBROADCASTSS constants<>+440(SB), Y9
+	VBROADCASTSS constants<>+444(SB), Y8
+	VBROADCASTSS constants<>+448(SB), Y9
 	VMOVAPS      Y5, Y10
 	VFMADD213PS  Y9, Y8, Y10
-	VBROADCASTSS constants<>+444(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
-	VBROADCASTSS constants<>+448(SB), Y8
-	VFMADD213PS  Y8, Y5, Y10
 	VBROADCASTSS constants<>+452(SB), Y8
 	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+456(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
+	VBROADCASTSS constants<>+460(SB), Y8
+	VFMADD213PS  Y8, Y5, Y10
 	VMULPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+224(SB), Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y9
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+456(SB), Y4
+	VBROADCASTSS constants<>+464(SB), Y4
 	VFMADD231PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+460(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VADDPS       Y7, Y7, Y4
 	VADDPS       Y4, Y3, Y5
@@ -35510,7 +35554,7 @@ loop604:
 	VFMADD231PS  Y3, Y1, Y7
 	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+464(SB), Y4
+	VBROADCASTSS constants<>+472(SB), Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VBLENDVPS    Y3, Y7, Y4, Y3
@@ -35568,7 +35612,7 @@ usual605:
 	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y3
-	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -35631,14 +35675,10 @@ loop606:
 	VDIVPS       Y5, Y4, Y4
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS constants<>+468(SB), Y6
-	VBROADCASTSS constants<>+472(SB), Y7
+	VBROADCASTSS constants<>+476(SB), Y6
+	VBROADCASTSS constants<>+480(SB), Y7
 	VMOVAPS      Y5, Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VBROADCASTSS constants<>+476(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
-	VBROADCASTSS constants<>+480(SB), Y6
-	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+484(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+488(SB), Y6
@@ -35649,11 +35689,15 @@ loop606:
 	VFMADD213PS  Y6, Y5, Y8
 	VBROADCASTSS constants<>+500(SB), Y6
 	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+504(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
+	VBROADCASTSS constants<>+508(SB), Y6
+	VFMADD213PS  Y6, Y5, Y8
 	VMULPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y4, Y8, Y5
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+504(SB), Y3
+	VBROADCASTSS constants<>+512(SB), Y3
 	VSUBPS       Y5, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y5, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -35662,7 +35706,7 @@ loop606:
 	VORPS        Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+256(SB), Y4
+	VBROADCASTSS constants<>+264(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
@@ -36228,8 +36272,12 @@ usual613:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y15, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y15, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
@@ -36332,8 +36380,12 @@ usual614:
 	VBROADCASTSS constants<>+140(SB), Y3
 	VFMADD213PS  Y3, Y1, Y5
 	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+80(SB), Y1
-	VCMPPS       $0x11, Y14, Y1, Y1
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y14, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVAPS      Y0, Y14
 	ADDQ         $+4, DI
@@ -36353,31 +36405,31 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop615:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+192(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VSUBPS       Y2, Y4, Y3
 	VSUBPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y2, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y3, Y7
 	VFMADD231PS  Y6, Y2, Y8
 	VPSLLD       $0x1f, Y4, Y2
 	VPSLLD       $0x1f, Y5, Y3
 	VXORPS       Y2, Y7, Y2
 	VXORPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -36386,22 +36438,22 @@ loop615:
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
 	JEQ          usual616
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -36410,10 +36462,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -36431,94 +36483,16 @@ loop615:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -36527,10 +36501,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -36554,10 +36528,10 @@ loop615:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -36566,10 +36540,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -36593,10 +36567,10 @@ loop615:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -36605,10 +36579,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -36632,10 +36606,10 @@ loop615:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -36644,10 +36618,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -36669,12 +36643,90 @@ loop615:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -36683,10 +36735,10 @@ loop615:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -36704,19 +36756,19 @@ loop615:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -36726,22 +36778,22 @@ usual616:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
 	JEQ          usual617
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -36750,10 +36802,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -36771,94 +36823,16 @@ usual616:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -36867,10 +36841,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -36894,10 +36868,10 @@ usual616:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -36906,10 +36880,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -36933,10 +36907,10 @@ usual616:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -36945,10 +36919,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -36972,10 +36946,10 @@ usual616:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -36984,10 +36958,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37009,12 +36983,90 @@ usual616:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37023,10 +37075,10 @@ usual616:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37044,19 +37096,19 @@ usual616:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -37065,19 +37117,19 @@ usual616:
 usual617:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -37120,37 +37172,37 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop618:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
-	VBROADCASTSS constants<>+188(SB), Y2
-	VBROADCASTSS constants<>+220(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+228(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y2
 	VADDPS       Y2, Y4, Y3
 	VADDPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VMOVAPS      Y5, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y0, Y6, Y7
 	VFMADD213PS  Y1, Y6, Y8
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD231PS  Y6, Y5, Y7
 	VFMADD231PS  Y6, Y4, Y8
 	VPSLLD       $0x1f, Y3, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VXORPS       Y3, Y7, Y3
 	VXORPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y4
 	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y0, Y6
 	VANDPS       Y5, Y1, Y5
@@ -37159,22 +37211,22 @@ loop618:
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
 	JEQ          usual619
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMOVAPS      Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+224(SB), Y9
 	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y9, Y12
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y10, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y9, Y10
 	VADDPS       Y10, Y7, Y9
 	VSUBPS       Y7, Y9, Y11
@@ -37183,10 +37235,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y12, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y12
 	VADDPS       Y12, Y9, Y8
 	VSUBPS       Y9, Y8, Y10
@@ -37204,94 +37256,16 @@ loop618:
 	VSUBPS       Y11, Y8, Y8
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+228(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+232(SB), Y8
-	VMULPS       Y8, Y5, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
-	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y10, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
-	VFMADD231PS  Y11, Y8, Y10
-	VADDPS       Y10, Y9, Y8
-	VSUBPS       Y9, Y8, Y11
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y13, Y9, Y9
-	VSUBPS       Y11, Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
-	VMULPS       Y9, Y12, Y9
-	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y9, Y12
-	VADDPS       Y12, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y12, Y10
-	VADDPS       Y10, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VROUNDPS     $0x08, Y9, Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y9, Y8
-	VADDPS       Y7, Y8, Y9
-	VSUBPS       Y8, Y9, Y10
-	VSUBPS       Y10, Y9, Y11
-	VSUBPS       Y11, Y8, Y8
-	VSUBPS       Y10, Y7, Y7
-	VADDPS       Y7, Y8, Y7
 	VBROADCASTSS constants<>+236(SB), Y8
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -37300,10 +37274,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -37327,10 +37301,10 @@ loop618:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -37339,10 +37313,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -37366,10 +37340,10 @@ loop618:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -37378,10 +37352,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -37405,10 +37379,10 @@ loop618:
 	VXORPS       Y11, Y10, Y11
 	VMOVAPS      Y5, Y12
 	VFMADD213PS  Y11, Y8, Y12
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -37417,10 +37391,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y12, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y12
 	VADDPS       Y12, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -37442,12 +37416,90 @@ loop618:
 	VMULPS       Y8, Y5, Y10
 	VBROADCASTSS constants<>+68(SB), Y11
 	VXORPS       Y11, Y10, Y11
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y11, Y8, Y5
-	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y10, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+256(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y12
+	VFMADD213PS  Y11, Y8, Y12
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD231PS  Y11, Y8, Y10
+	VADDPS       Y10, Y9, Y8
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y11, Y8, Y13
+	VSUBPS       Y13, Y9, Y9
+	VSUBPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+228(SB), Y9
+	VMULPS       Y9, Y12, Y9
+	VROUNDPS     $0x08, Y9, Y9
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y9, Y12
+	VADDPS       Y12, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VROUNDPS     $0x08, Y9, Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y8, Y9, Y10
+	VSUBPS       Y10, Y9, Y11
+	VSUBPS       Y11, Y8, Y8
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+260(SB), Y8
+	VMULPS       Y8, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y11, Y8, Y5
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y10, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y11, Y8, Y10
 	VADDPS       Y10, Y9, Y8
 	VSUBPS       Y9, Y8, Y11
@@ -37456,10 +37508,10 @@ loop618:
 	VSUBPS       Y11, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+220(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VMULPS       Y9, Y5, Y9
 	VROUNDPS     $0x08, Y9, Y9
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y9, Y5
 	VADDPS       Y5, Y8, Y9
 	VSUBPS       Y8, Y9, Y10
@@ -37477,19 +37529,19 @@ loop618:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y5, Y5
 	VADDPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+256(SB), Y7
-	VBROADCASTSS constants<>+260(SB), Y9
-	VBROADCASTSS constants<>+256(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+268(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y10
 	VMULPS       Y10, Y5, Y5
 	VMOVAPS      Y8, Y10
 	VFMADD213PS  Y5, Y9, Y10
 	VMOVAPS      Y8, Y5
 	VFMADD213PS  Y10, Y7, Y5
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VADDPS       Y7, Y6, Y6
 	VPSLLD       $0x1f, Y6, Y6
 	VXORPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+208(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y6
 	VBROADCASTSS constants<>+72(SB), Y7
 	VANDPS       Y7, Y0, Y7
 	VCMPPS       $0x11, Y7, Y6, Y6
@@ -37499,22 +37551,22 @@ usual619:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
 	JEQ          usual620
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VMOVAPS      Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VBROADCASTSS constants<>+216(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y8, Y11
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y9, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
 	VADDPS       Y9, Y6, Y8
 	VSUBPS       Y6, Y8, Y10
@@ -37523,10 +37575,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y11, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y7, Y11
 	VADDPS       Y11, Y8, Y7
 	VSUBPS       Y8, Y7, Y9
@@ -37544,94 +37596,16 @@ usual619:
 	VSUBPS       Y10, Y7, Y7
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+228(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+232(SB), Y7
-	VMULPS       Y7, Y4, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
-	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
-	VMULPS       Y7, Y9, Y7
-	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
-	VFMADD231PS  Y10, Y7, Y9
-	VADDPS       Y9, Y8, Y7
-	VSUBPS       Y8, Y7, Y10
-	VSUBPS       Y10, Y7, Y12
-	VSUBPS       Y12, Y8, Y8
-	VSUBPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
-	VMULPS       Y8, Y11, Y8
-	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
-	VFMADD231PS  Y9, Y8, Y11
-	VADDPS       Y11, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y11, Y9
-	VADDPS       Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VROUNDPS     $0x08, Y8, Y7
-	VADDPS       Y7, Y5, Y5
-	VSUBPS       Y7, Y8, Y7
-	VADDPS       Y6, Y7, Y8
-	VSUBPS       Y7, Y8, Y9
-	VSUBPS       Y9, Y8, Y10
-	VSUBPS       Y10, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VADDPS       Y6, Y7, Y6
 	VBROADCASTSS constants<>+236(SB), Y7
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37640,10 +37614,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37667,10 +37641,10 @@ usual619:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37679,10 +37653,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37706,10 +37680,10 @@ usual619:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37718,10 +37692,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37745,10 +37719,10 @@ usual619:
 	VXORPS       Y10, Y9, Y10
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y10, Y7, Y11
-	VBROADCASTSS constants<>+220(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37757,10 +37731,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y11, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y11
 	VADDPS       Y11, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37782,12 +37756,90 @@ usual619:
 	VMULPS       Y7, Y4, Y9
 	VBROADCASTSS constants<>+68(SB), Y10
 	VXORPS       Y10, Y9, Y10
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VBROADCASTSS constants<>+220(SB), Y7
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
 	VMULPS       Y7, Y9, Y7
 	VROUNDPS     $0x08, Y7, Y7
-	VBROADCASTSS constants<>+224(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y11
+	VFMADD213PS  Y10, Y7, Y11
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
+	VFMADD231PS  Y10, Y7, Y9
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y8, Y7, Y10
+	VSUBPS       Y10, Y7, Y12
+	VSUBPS       Y12, Y8, Y8
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+228(SB), Y8
+	VMULPS       Y8, Y11, Y8
+	VROUNDPS     $0x08, Y8, Y8
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD231PS  Y9, Y8, Y11
+	VADDPS       Y11, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VROUNDPS     $0x08, Y8, Y7
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y8, Y7
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y10, Y7, Y7
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VMULPS       Y7, Y4, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y10, Y7, Y4
+	VBROADCASTSS constants<>+228(SB), Y7
+	VMULPS       Y7, Y9, Y7
+	VROUNDPS     $0x08, Y7, Y7
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y10, Y7, Y9
 	VADDPS       Y9, Y8, Y7
 	VSUBPS       Y8, Y7, Y10
@@ -37796,10 +37848,10 @@ usual619:
 	VSUBPS       Y10, Y9, Y9
 	VADDPS       Y9, Y8, Y8
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+228(SB), Y8
 	VMULPS       Y8, Y4, Y8
 	VROUNDPS     $0x08, Y8, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y9, Y8, Y4
 	VADDPS       Y4, Y7, Y8
 	VSUBPS       Y7, Y8, Y9
@@ -37817,19 +37869,19 @@ usual619:
 	VSUBPS       Y9, Y6, Y6
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+256(SB), Y6
-	VBROADCASTSS constants<>+260(SB), Y8
-	VBROADCASTSS constants<>+256(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+268(SB), Y8
+	VBROADCASTSS constants<>+264(SB), Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVAPS      Y7, Y9
 	VFMADD213PS  Y4, Y8, Y9
 	VMOVAPS      Y7, Y4
 	VFMADD213PS  Y9, Y6, Y4
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VADDPS       Y6, Y5, Y5
 	VPSLLD       $0x1f, Y5, Y5
 	VXORPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y5
 	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
@@ -37838,19 +37890,19 @@ usual619:
 usual620:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+276(SB), Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y5, Y9
 	VFMADD213PS  Y7, Y6, Y8
 	VFMADD213PS  Y7, Y6, Y9
-	VBROADCASTSS constants<>+272(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
-	VBROADCASTSS constants<>+276(SB), Y6
-	VFMADD213PS  Y6, Y4, Y8
-	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+280(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+284(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+288(SB), Y6
 	VFMADD213PS  Y6, Y4, Y8
 	VFMADD213PS  Y6, Y5, Y9
 	VBROADCASTSS constants<>+80(SB), Y6
@@ -37867,7 +37919,7 @@ usual620:
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+284(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -37889,24 +37941,24 @@ usual620:
 // func routine_interpretFewavx2TanhAcc()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+288(SB), Y0
+	VBROADCASTSS constants<>+296(SB), Y0
 	VMAXPS       Y15, Y0, Y15
 	VMAXPS       Y14, Y0, Y14
-	VBROADCASTSS constants<>+292(SB), Y0
+	VBROADCASTSS constants<>+300(SB), Y0
 	VMINPS       Y15, Y0, Y15
 	VMINPS       Y14, Y0, Y14
 	VMULPS       Y15, Y15, Y0
 	VMULPS       Y14, Y14, Y1
-	VBROADCASTSS constants<>+296(SB), Y2
-	VBROADCASTSS constants<>+300(SB), Y3
+	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+308(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+304(SB), Y2
+	VBROADCASTSS constants<>+312(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+308(SB), Y2
+	VBROADCASTSS constants<>+316(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -37914,16 +37966,16 @@ TEXT interpretFewavx2TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y1, Y5
 	VMULPS       Y4, Y15, Y15
 	VMULPS       Y5, Y14, Y14
-	VBROADCASTSS constants<>+312(SB), Y2
-	VBROADCASTSS constants<>+316(SB), Y3
+	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+324(SB), Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD213PS  Y3, Y2, Y4
 	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS constants<>+320(SB), Y2
+	VBROADCASTSS constants<>+328(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
-	VBROADCASTSS constants<>+324(SB), Y2
+	VBROADCASTSS constants<>+332(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -38108,7 +38160,7 @@ TEXT interpretFewavx2ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2LeakyReLUAcc()
 // Requires: AVX
 TEXT interpretFewavx2LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+328(SB), Y0
+	VBROADCASTSS constants<>+336(SB), Y0
 	VMULPS       Y0, Y15, Y1
 	VMULPS       Y0, Y14, Y0
 	VMAXPS       Y15, Y1, Y1
@@ -38188,12 +38240,12 @@ TEXT interpretFewavx2ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2GELUAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y15, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -38224,19 +38276,15 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -38244,6 +38292,10 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y15, Y2, Y2
@@ -38251,12 +38303,12 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Y1, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+332(SB), Y0
+	VBROADCASTSS constants<>+340(SB), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y14, Y1
 	VMINPS       Y1, Y0, Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+336(SB), Y2
+	VBROADCASTSS constants<>+344(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+132(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -38287,19 +38339,15 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Y2, Y2, Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
-	VBROADCASTSS constants<>+340(SB), Y3
+	VBROADCASTSS constants<>+348(SB), Y3
 	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y0, Y0
 	VFMADD213PS  Y4, Y3, Y0
 	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS constants<>+344(SB), Y2
-	VBROADCASTSS constants<>+348(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMOVAPS      Y0, Y4
 	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS constants<>+352(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+356(SB), Y2
-	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+360(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+364(SB), Y2
@@ -38307,6 +38355,10 @@ TEXT interpretFewavx2GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+368(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VBROADCASTSS constants<>+372(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+376(SB), Y2
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+380(SB), Y2
 	VFMADD213PS  Y2, Y0, Y4
 	VXORPS       Y2, Y2, Y2
 	VMAXPS       Y14, Y2, Y2

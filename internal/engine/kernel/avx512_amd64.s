@@ -50,88 +50,90 @@ DATA constants<>+176(SB)/4, $0x4b000000
 DATA constants<>+180(SB)/4, $0x41b80000
 DATA constants<>+184(SB)/4, $0x7f800000
 DATA constants<>+188(SB)/4, $0xff800000
-DATA constants<>+192(SB)/4, $0x3ea2f983
-DATA constants<>+196(SB)/4, $0x4b400000
-DATA constants<>+200(SB)/4, $0xc0490fdb
-DATA constants<>+204(SB)/4, $0x33bbbd2e
-DATA constants<>+208(SB)/4, $0x27772ced
-DATA constants<>+212(SB)/4, $0x49742400
-DATA constants<>+216(SB)/4, $0x1f800000
-DATA constants<>+220(SB)/4, $0x5ea2f982
-DATA constants<>+224(SB)/4, $0x3f000000
-DATA constants<>+228(SB)/4, $0xc0000000
-DATA constants<>+232(SB)/4, $0x53372722
-DATA constants<>+236(SB)/4, $0x45294fe0
-DATA constants<>+240(SB)/4, $0x399d5f40
-DATA constants<>+244(SB)/4, $0x2f7a9a6e
-DATA constants<>+248(SB)/4, $0x23606db1
-DATA constants<>+252(SB)/4, $0x1695993c
-DATA constants<>+256(SB)/4, $0x0a072080
-DATA constants<>+260(SB)/4, $0x40490fdb
-DATA constants<>+264(SB)/4, $0xb3bbbd2e
-DATA constants<>+268(SB)/4, $0xb2cacd24
-DATA constants<>+272(SB)/4, $0x36389a4c
-DATA constants<>+276(SB)/4, $0xb9500aec
-DATA constants<>+280(SB)/4, $0x3c088883
-DATA constants<>+284(SB)/4, $0xbe2aaaab
-DATA constants<>+288(SB)/4, $0x39800000
-DATA constants<>+292(SB)/4, $0xc1000000
-DATA constants<>+296(SB)/4, $0x41000000
-DATA constants<>+300(SB)/4, $0x32835c77
-DATA constants<>+304(SB)/4, $0x37b809e7
-DATA constants<>+308(SB)/4, $0x3b6a3f06
-DATA constants<>+312(SB)/4, $0x3e09b1f7
-DATA constants<>+316(SB)/4, $0x3565734b
-DATA constants<>+320(SB)/4, $0x39b314fe
-DATA constants<>+324(SB)/4, $0x3cd66c8a
-DATA constants<>+328(SB)/4, $0x3eef83a5
-DATA constants<>+332(SB)/4, $0x3c23d70a
-DATA constants<>+336(SB)/4, $0x41600000
-DATA constants<>+340(SB)/4, $0xbf000000
-DATA constants<>+344(SB)/4, $0x3e99999a
-DATA constants<>+348(SB)/4, $0x3d152b18
-DATA constants<>+352(SB)/4, $0xbe23c8cb
-DATA constants<>+356(SB)/4, $0x3e576aba
-DATA constants<>+360(SB)/4, $0xbd67e266
-DATA constants<>+364(SB)/4, $0x3e04bf2d
-DATA constants<>+368(SB)/4, $0x3dcc4d19
-DATA constants<>+372(SB)/4, $0x3df74abe
-DATA constants<>+376(SB)/4, $0x3df50199
-DATA constants<>+380(SB)/4, $0x1bd11bda
-DATA constants<>+384(SB)/4, $0x00000010
-DATA constants<>+388(SB)/4, $0x30000000
-DATA constants<>+392(SB)/4, $0x30490fdb
-DATA constants<>+396(SB)/4, $0xb48c001a
-DATA constants<>+400(SB)/4, $0x37cfb7bf
-DATA constants<>+404(SB)/4, $0xbab609c0
-DATA constants<>+408(SB)/4, $0x3d2aaaa4
-DATA constants<>+412(SB)/4, $0x3f666666
-DATA constants<>+416(SB)/4, $0x3dcccccd
-DATA constants<>+420(SB)/4, $0x0da24260
-DATA constants<>+424(SB)/4, $0x3f7fbe77
-DATA constants<>+428(SB)/4, $0x3a83126f
-DATA constants<>+432(SB)/4, $0x14461206
-DATA constants<>+436(SB)/4, $0x4a800000
-DATA constants<>+440(SB)/4, $0x71800000
-DATA constants<>+444(SB)/4, $0x3e3a2e8c
-DATA constants<>+448(SB)/4, $0x3e638e39
-DATA constants<>+452(SB)/4, $0x3e924925
-DATA constants<>+456(SB)/4, $0x3ecccccd
-DATA constants<>+460(SB)/4, $0x3f2aaaab
-DATA constants<>+464(SB)/4, $0x35bfbe8e
-DATA constants<>+468(SB)/4, $0x3f317200
-DATA constants<>+472(SB)/4, $0x43480000
-DATA constants<>+476(SB)/4, $0xbaeb17e4
-DATA constants<>+480(SB)/4, $0x3c32d324
-DATA constants<>+484(SB)/4, $0xbcff68a7
-DATA constants<>+488(SB)/4, $0x3d6d64ee
-DATA constants<>+492(SB)/4, $0xbdac1a47
-DATA constants<>+496(SB)/4, $0x3de04cff
-DATA constants<>+500(SB)/4, $0xbe1210db
-DATA constants<>+504(SB)/4, $0x3e4cc8ff
-DATA constants<>+508(SB)/4, $0xbeaaaa9f
-DATA constants<>+512(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $516
+DATA constants<>+192(SB)/4, $0x3f266666
+DATA constants<>+196(SB)/4, $0x3eb33333
+DATA constants<>+200(SB)/4, $0x3ea2f983
+DATA constants<>+204(SB)/4, $0x4b400000
+DATA constants<>+208(SB)/4, $0xc0490fdb
+DATA constants<>+212(SB)/4, $0x33bbbd2e
+DATA constants<>+216(SB)/4, $0x27772ced
+DATA constants<>+220(SB)/4, $0x49742400
+DATA constants<>+224(SB)/4, $0x1f800000
+DATA constants<>+228(SB)/4, $0x5ea2f982
+DATA constants<>+232(SB)/4, $0x3f000000
+DATA constants<>+236(SB)/4, $0xc0000000
+DATA constants<>+240(SB)/4, $0x53372722
+DATA constants<>+244(SB)/4, $0x45294fe0
+DATA constants<>+248(SB)/4, $0x399d5f40
+DATA constants<>+252(SB)/4, $0x2f7a9a6e
+DATA constants<>+256(SB)/4, $0x23606db1
+DATA constants<>+260(SB)/4, $0x1695993c
+DATA constants<>+264(SB)/4, $0x0a072080
+DATA constants<>+268(SB)/4, $0x40490fdb
+DATA constants<>+272(SB)/4, $0xb3bbbd2e
+DATA constants<>+276(SB)/4, $0xb2cacd24
+DATA constants<>+280(SB)/4, $0x36389a4c
+DATA constants<>+284(SB)/4, $0xb9500aec
+DATA constants<>+288(SB)/4, $0x3c088883
+DATA constants<>+292(SB)/4, $0xbe2aaaab
+DATA constants<>+296(SB)/4, $0x39800000
+DATA constants<>+300(SB)/4, $0xc1000000
+DATA constants<>+304(SB)/4, $0x41000000
+DATA constants<>+308(SB)/4, $0x32835c77
+DATA constants<>+312(SB)/4, $0x37b809e7
+DATA constants<>+316(SB)/4, $0x3b6a3f06
+DATA constants<>+320(SB)/4, $0x3e09b1f7
+DATA constants<>+324(SB)/4, $0x3565734b
+DATA constants<>+328(SB)/4, $0x39b314fe
+DATA constants<>+332(SB)/4, $0x3cd66c8a
+DATA constants<>+336(SB)/4, $0x3eef83a5
+DATA constants<>+340(SB)/4, $0x3c23d70a
+DATA constants<>+344(SB)/4, $0x41600000
+DATA constants<>+348(SB)/4, $0xbf000000
+DATA constants<>+352(SB)/4, $0x3e99999a
+DATA constants<>+356(SB)/4, $0x3d152b18
+DATA constants<>+360(SB)/4, $0xbe23c8cb
+DATA constants<>+364(SB)/4, $0x3e576aba
+DATA constants<>+368(SB)/4, $0xbd67e266
+DATA constants<>+372(SB)/4, $0x3e04bf2d
+DATA constants<>+376(SB)/4, $0x3dcc4d19
+DATA constants<>+380(SB)/4, $0x3df74abe
+DATA constants<>+384(SB)/4, $0x3df50199
+DATA constants<>+388(SB)/4, $0x1bd11bda
+DATA constants<>+392(SB)/4, $0x00000010
+DATA constants<>+396(SB)/4, $0x30000000
+DATA constants<>+400(SB)/4, $0x30490fdb
+DATA constants<>+404(SB)/4, $0xb48c001a
+DATA constants<>+408(SB)/4, $0x37cfb7bf
+DATA constants<>+412(SB)/4, $0xbab609c0
+DATA constants<>+416(SB)/4, $0x3d2aaaa4
+DATA constants<>+420(SB)/4, $0x3f666666
+DATA constants<>+424(SB)/4, $0x3dcccccd
+DATA constants<>+428(SB)/4, $0x0da24260
+DATA constants<>+432(SB)/4, $0x3f7fbe77
+DATA constants<>+436(SB)/4, $0x3a83126f
+DATA constants<>+440(SB)/4, $0x14461206
+DATA constants<>+444(SB)/4, $0x4a800000
+DATA constants<>+448(SB)/4, $0x71800000
+DATA constants<>+452(SB)/4, $0x3e3a2e8c
+DATA constants<>+456(SB)/4, $0x3e638e39
+DATA constants<>+460(SB)/4, $0x3e924925
+DATA constants<>+464(SB)/4, $0x3ecccccd
+DATA constants<>+468(SB)/4, $0x3f2aaaab
+DATA constants<>+472(SB)/4, $0x35bfbe8e
+DATA constants<>+476(SB)/4, $0x3f317200
+DATA constants<>+480(SB)/4, $0x43480000
+DATA constants<>+484(SB)/4, $0xbaeb17e4
+DATA constants<>+488(SB)/4, $0x3c32d324
+DATA constants<>+492(SB)/4, $0xbcff68a7
+DATA constants<>+496(SB)/4, $0x3d6d64ee
+DATA constants<>+500(SB)/4, $0xbdac1a47
+DATA constants<>+504(SB)/4, $0x3de04cff
+DATA constants<>+508(SB)/4, $0xbe1210db
+DATA constants<>+512(SB)/4, $0x3e4cc8ff
+DATA constants<>+516(SB)/4, $0xbeaaaa9f
+DATA constants<>+520(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $524
 
 // func mac1x1AVX512(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -13302,7 +13304,13 @@ usual504:
 	VFMADD213PS  Z8, Z5, Z11
 	VMULPS       Z10, Z3, Z3
 	VMULPS       Z11, Z2, Z2
-	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z5
+	VSUBPS       Z5, Z0, Z0
+	VSUBPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+76(SB), Z5
+	VANDPS       Z5, Z0, Z0
+	VANDPS       Z5, Z1, Z1
 	VCMPPS       $0x11, Z0, Z4, K1
 	VCMPPS       $0x11, Z1, Z4, K2
 	VBLENDMPS    Z6, Z3, K1, Z0
@@ -13420,7 +13428,11 @@ usual507:
 	VBROADCASTSS constants<>+144(SB), Z4
 	VFMADD213PS  Z4, Z2, Z6
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z4
+	VSUBPS       Z4, Z0, Z0
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z0, Z0
 	VCMPPS       $0x11, Z0, Z2, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, (AX)
@@ -13445,31 +13457,31 @@ while508:
 	JLT          done509
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+196(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -13478,22 +13490,22 @@ while508:
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual510
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -13502,10 +13514,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -13523,94 +13535,16 @@ while508:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13619,10 +13553,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13646,10 +13580,10 @@ while508:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13658,10 +13592,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13685,10 +13619,10 @@ while508:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13697,10 +13631,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13724,10 +13658,10 @@ while508:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13736,10 +13670,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13761,12 +13695,90 @@ while508:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13775,10 +13787,10 @@ while508:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13796,19 +13808,19 @@ while508:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -13818,22 +13830,22 @@ usual510:
 	KMOVW        K2, BX
 	TESTL        BX, BX
 	JEQ          usual511
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -13842,10 +13854,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -13863,94 +13875,16 @@ usual510:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13959,10 +13893,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -13986,10 +13920,10 @@ usual510:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -13998,10 +13932,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14025,10 +13959,10 @@ usual510:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14037,10 +13971,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14064,10 +13998,10 @@ usual510:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14076,10 +14010,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14101,12 +14035,90 @@ usual510:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14115,10 +14127,10 @@ usual510:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14136,19 +14148,19 @@ usual510:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -14157,19 +14169,19 @@ usual510:
 usual511:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -14200,44 +14212,44 @@ while512:
 	CMPQ         DX, $+16
 	JLT          done513
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+192(SB), Z1
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+200(SB), Z1
+	VBROADCASTSS constants<>+204(SB), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+204(SB), Z1
 	VSUBPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+208(SB), Z2
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
-	VBROADCASTSS constants<>+204(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD231PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+208(SB), Z2
+	VBROADCASTSS constants<>+216(SB), Z2
 	VFMADD231PS  Z2, Z1, Z4
 	VPSLLD       $0x1f, Z3, Z1
 	VXORPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+212(SB), Z2
+	VBROADCASTSS constants<>+220(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual514
-	VBROADCASTSS constants<>+216(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
 	VBROADCASTSS constants<>+0(SB), Z4
 	VMOVAPS      Z4, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+228(SB), Z6
 	VMULPS       Z6, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z6, Z9
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z7, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VADDPS       Z7, Z4, Z6
 	VSUBPS       Z4, Z6, Z8
@@ -14246,10 +14258,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z9, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z5, Z9
 	VADDPS       Z9, Z6, Z5
 	VSUBPS       Z6, Z5, Z7
@@ -14267,94 +14279,16 @@ while512:
 	VSUBPS       Z8, Z5, Z5
 	VSUBPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+232(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+236(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
 	VBROADCASTSS constants<>+240(SB), Z5
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14363,10 +14297,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14390,10 +14324,10 @@ while512:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14402,10 +14336,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14429,10 +14363,10 @@ while512:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14441,10 +14375,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14468,10 +14402,10 @@ while512:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14480,10 +14414,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14505,12 +14439,90 @@ while512:
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z5, Z2
-	VBROADCASTSS constants<>+224(SB), Z5
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+260(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+264(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -14519,10 +14531,10 @@ while512:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z2, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z2
 	VADDPS       Z2, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -14540,19 +14552,19 @@ while512:
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z6, Z2, Z2
 	VADDPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+260(SB), Z4
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+272(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
 	VMULPS       Z7, Z2, Z2
 	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z2, Z6, Z7
 	VMOVAPS      Z5, Z2
 	VFMADD213PS  Z7, Z4, Z2
-	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VADDPS       Z4, Z3, Z3
 	VPSLLD       $0x1f, Z3, Z3
 	VXORPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+212(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
@@ -14560,15 +14572,15 @@ while512:
 
 usual514:
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+268(SB), Z3
-	VBROADCASTSS constants<>+272(SB), Z4
+	VBROADCASTSS constants<>+276(SB), Z3
+	VBROADCASTSS constants<>+280(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+276(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+280(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+284(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+288(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+292(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -14602,37 +14614,37 @@ while515:
 	JLT          done516
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+224(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+232(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -14641,22 +14653,22 @@ while515:
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual517
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -14665,10 +14677,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -14686,94 +14698,16 @@ while515:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14782,10 +14716,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14809,10 +14743,10 @@ while515:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14821,10 +14755,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14848,10 +14782,10 @@ while515:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14860,10 +14794,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14887,10 +14821,10 @@ while515:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14899,10 +14833,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14924,12 +14858,90 @@ while515:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -14938,10 +14950,10 @@ while515:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -14959,19 +14971,19 @@ while515:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -14981,22 +14993,22 @@ usual517:
 	KMOVW        K2, BX
 	TESTL        BX, BX
 	JEQ          usual518
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -15005,10 +15017,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -15026,94 +15038,16 @@ usual517:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -15122,10 +15056,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -15149,10 +15083,10 @@ usual517:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -15161,10 +15095,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -15188,10 +15122,10 @@ usual517:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -15200,10 +15134,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -15227,10 +15161,10 @@ usual517:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -15239,10 +15173,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -15264,12 +15198,90 @@ usual517:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -15278,10 +15290,10 @@ usual517:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -15299,19 +15311,19 @@ usual517:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -15320,19 +15332,19 @@ usual517:
 usual518:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -15349,7 +15361,7 @@ usual518:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -15367,48 +15379,48 @@ while519:
 	CMPQ         DX, $+16
 	JLT          done520
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+192(SB), Z1
-	VBROADCASTSS constants<>+224(SB), Z2
+	VBROADCASTSS constants<>+200(SB), Z1
+	VBROADCASTSS constants<>+232(SB), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD213PS  Z2, Z1, Z3
-	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+204(SB), Z1
 	VADDPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+224(SB), Z3
+	VBROADCASTSS constants<>+232(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z3
 	VMOVAPS      Z2, Z4
 	VFMADD213PS  Z0, Z3, Z4
-	VBROADCASTSS constants<>+204(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VFMADD231PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+208(SB), Z3
+	VBROADCASTSS constants<>+216(SB), Z3
 	VFMADD231PS  Z3, Z2, Z4
 	VPSLLD       $0x1f, Z1, Z1
 	VXORPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+212(SB), Z2
+	VBROADCASTSS constants<>+220(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual521
-	VBROADCASTSS constants<>+216(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
-	VBROADCASTSS constants<>+224(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VMOVAPS      Z4, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+228(SB), Z6
 	VMULPS       Z6, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z6, Z9
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z7, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VADDPS       Z7, Z4, Z6
 	VSUBPS       Z4, Z6, Z8
@@ -15417,10 +15429,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z9, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z5, Z9
 	VADDPS       Z9, Z6, Z5
 	VSUBPS       Z6, Z5, Z7
@@ -15438,94 +15450,16 @@ while519:
 	VSUBPS       Z8, Z5, Z5
 	VSUBPS       Z7, Z4, Z4
 	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+232(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+236(SB), Z5
-	VMULPS       Z5, Z2, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
-	VMULPS       Z5, Z7, Z5
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
-	VFMADD231PS  Z8, Z5, Z7
-	VADDPS       Z7, Z6, Z5
-	VSUBPS       Z6, Z5, Z8
-	VSUBPS       Z8, Z5, Z10
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD231PS  Z7, Z6, Z9
-	VADDPS       Z9, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z9, Z7
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	VRNDSCALEPS  $0x08, Z6, Z5
-	VADDPS       Z5, Z3, Z3
-	VSUBPS       Z5, Z6, Z5
-	VADDPS       Z4, Z5, Z6
-	VSUBPS       Z5, Z6, Z7
-	VSUBPS       Z7, Z6, Z8
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z7, Z4, Z4
-	VADDPS       Z4, Z5, Z4
 	VBROADCASTSS constants<>+240(SB), Z5
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15534,10 +15468,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15561,10 +15495,10 @@ while519:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15573,10 +15507,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15600,10 +15534,10 @@ while519:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15612,10 +15546,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15639,10 +15573,10 @@ while519:
 	VXORPS       Z8, Z7, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z8, Z5, Z9
-	VBROADCASTSS constants<>+224(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15651,10 +15585,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z9, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z9
 	VADDPS       Z9, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15676,12 +15610,90 @@ while519:
 	VMULPS       Z5, Z2, Z7
 	VBROADCASTSS constants<>+72(SB), Z8
 	VXORPS       Z8, Z7, Z8
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z8, Z5, Z2
-	VBROADCASTSS constants<>+224(SB), Z5
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+232(SB), Z5
 	VMULPS       Z5, Z7, Z5
 	VRNDSCALEPS  $0x08, Z5, Z5
-	VBROADCASTSS constants<>+228(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+260(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z9
+	VFMADD213PS  Z8, Z5, Z9
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z6, Z5
+	VSUBPS       Z6, Z5, Z8
+	VSUBPS       Z8, Z5, Z10
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VRNDSCALEPS  $0x08, Z6, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD231PS  Z7, Z6, Z9
+	VADDPS       Z9, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z9, Z7
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VADDPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z5, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+264(SB), Z5
+	VMULPS       Z5, Z2, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VXORPS       Z8, Z7, Z8
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z8, Z5, Z2
+	VBROADCASTSS constants<>+232(SB), Z5
+	VMULPS       Z5, Z7, Z5
+	VRNDSCALEPS  $0x08, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	VADDPS       Z7, Z6, Z5
 	VSUBPS       Z6, Z5, Z8
@@ -15690,10 +15702,10 @@ while519:
 	VSUBPS       Z8, Z7, Z7
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMULPS       Z6, Z2, Z6
 	VRNDSCALEPS  $0x08, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z6, Z2
 	VADDPS       Z2, Z5, Z6
 	VSUBPS       Z5, Z6, Z7
@@ -15711,19 +15723,19 @@ while519:
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z6, Z2, Z2
 	VADDPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+260(SB), Z4
-	VBROADCASTSS constants<>+264(SB), Z6
-	VBROADCASTSS constants<>+260(SB), Z7
+	VBROADCASTSS constants<>+268(SB), Z4
+	VBROADCASTSS constants<>+272(SB), Z6
+	VBROADCASTSS constants<>+268(SB), Z7
 	VMULPS       Z7, Z2, Z2
 	VMOVAPS      Z5, Z7
 	VFMADD213PS  Z2, Z6, Z7
 	VMOVAPS      Z5, Z2
 	VFMADD213PS  Z7, Z4, Z2
-	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VADDPS       Z4, Z3, Z3
 	VPSLLD       $0x1f, Z3, Z3
 	VXORPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+212(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
@@ -15731,15 +15743,15 @@ while519:
 
 usual521:
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+268(SB), Z3
-	VBROADCASTSS constants<>+272(SB), Z4
+	VBROADCASTSS constants<>+276(SB), Z3
+	VBROADCASTSS constants<>+280(SB), Z4
 	VMOVAPS      Z2, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+276(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+280(SB), Z3
-	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+284(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+288(SB), Z3
+	VFMADD213PS  Z3, Z2, Z5
+	VBROADCASTSS constants<>+292(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z3
 	VFMADD213PS  Z3, Z2, Z5
@@ -15750,7 +15762,7 @@ usual521:
 	VMINPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS constants<>+288(SB), Z2
+	VBROADCASTSS constants<>+296(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+84(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z0
@@ -15778,12 +15790,12 @@ while522:
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -15792,8 +15804,8 @@ while522:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -15802,12 +15814,12 @@ while522:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -15821,8 +15833,8 @@ while522:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -15831,12 +15843,12 @@ while522:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -15864,29 +15876,29 @@ while524:
 	CMPQ         DX, $+16
 	JLT          done525
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+292(SB), Z1
+	VBROADCASTSS constants<>+300(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+296(SB), Z1
+	VBROADCASTSS constants<>+304(SB), Z1
 	VMINPS       Z0, Z1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+300(SB), Z2
-	VBROADCASTSS constants<>+304(SB), Z3
+	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+312(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+316(SB), Z2
-	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+328(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+332(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+328(SB), Z2
+	VBROADCASTSS constants<>+336(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
@@ -16308,7 +16320,7 @@ while538:
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
 	VMOVUPS      192(CX), Z3
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -16331,7 +16343,7 @@ while540:
 	CMPQ         DX, $+16
 	JLT          done541
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+332(SB), Z1
+	VBROADCASTSS constants<>+340(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)
@@ -16498,7 +16510,7 @@ while546:
 	JLT          done547
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -16506,7 +16518,7 @@ while546:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -16554,7 +16566,7 @@ while546:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -16562,18 +16574,12 @@ while546:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -16584,6 +16590,12 @@ while546:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -16607,12 +16619,12 @@ while548:
 	CMPQ         DX, $+16
 	JLT          done549
 	VMOVUPS      (CX), Z0
-	VBROADCASTSS constants<>+336(SB), Z1
+	VBROADCASTSS constants<>+344(SB), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
 	VANDPS       Z2, Z0, Z2
 	VMINPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VBROADCASTSS constants<>+136(SB), Z3
 	VMAXPS       Z2, Z3, Z2
@@ -16643,19 +16655,15 @@ while548:
 	VFMADD213PS  Z3, Z3, Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+84(SB), Z3
-	VBROADCASTSS constants<>+344(SB), Z4
+	VBROADCASTSS constants<>+352(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
 	VMOVAPS      Z1, Z1
 	VFMADD213PS  Z5, Z4, Z1
 	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+348(SB), Z3
-	VBROADCASTSS constants<>+352(SB), Z4
+	VBROADCASTSS constants<>+356(SB), Z3
+	VBROADCASTSS constants<>+360(SB), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+356(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
-	VBROADCASTSS constants<>+360(SB), Z3
-	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+364(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+368(SB), Z3
@@ -16663,6 +16671,10 @@ while548:
 	VBROADCASTSS constants<>+372(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VBROADCASTSS constants<>+376(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+380(SB), Z3
+	VFMADD213PS  Z3, Z1, Z5
+	VBROADCASTSS constants<>+384(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
@@ -17155,12 +17167,12 @@ loop565:
 	VMOVUPS      Z5, 320(R8)
 	VMOVUPS      Z6, 384(R8)
 	VMOVUPS      Z7, 448(R8)
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -17169,8 +17181,8 @@ loop565:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -17179,12 +17191,12 @@ loop565:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -17198,8 +17210,8 @@ loop565:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -17208,12 +17220,12 @@ loop565:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -17235,12 +17247,12 @@ loop565:
 	VMOVUPS      320(R8), Z1
 	VMOVUPS      384(R8), Z2
 	VMOVUPS      448(R8), Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -17249,8 +17261,8 @@ loop565:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -17259,12 +17271,12 @@ loop565:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -17278,8 +17290,8 @@ loop565:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -17288,12 +17300,12 @@ loop565:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -18228,7 +18240,7 @@ loop577:
 	VMOVUPS      Z5, 320(R8)
 	VMOVUPS      Z6, 384(R8)
 	VMOVUPS      Z7, 448(R8)
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -18245,7 +18257,7 @@ loop577:
 	VMOVUPS      320(R8), Z1
 	VMOVUPS      384(R8), Z2
 	VMOVUPS      448(R8), Z3
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -18663,7 +18675,7 @@ loop583:
 	VMOVUPS      Z5, 320(R8)
 	VMOVUPS      Z6, 384(R8)
 	VMOVUPS      Z7, 448(R8)
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18671,7 +18683,7 @@ loop583:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -18719,7 +18731,7 @@ loop583:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18727,18 +18739,12 @@ loop583:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18749,6 +18755,12 @@ loop583:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -18764,7 +18776,7 @@ loop583:
 	VMOVUPS      Z1, 64(R8)
 	VMOVUPS      128(R8), Z0
 	VMOVUPS      192(R8), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18772,7 +18784,7 @@ loop583:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -18820,7 +18832,7 @@ loop583:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18828,18 +18840,12 @@ loop583:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18850,6 +18856,12 @@ loop583:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -18865,7 +18877,7 @@ loop583:
 	VMOVUPS      Z1, 192(R8)
 	VMOVUPS      256(R8), Z0
 	VMOVUPS      320(R8), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18873,7 +18885,7 @@ loop583:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -18921,7 +18933,7 @@ loop583:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -18929,18 +18941,12 @@ loop583:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -18951,6 +18957,12 @@ loop583:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -18966,7 +18978,7 @@ loop583:
 	VMOVUPS      Z1, 320(R8)
 	VMOVUPS      384(R8), Z0
 	VMOVUPS      448(R8), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -18974,7 +18986,7 @@ loop583:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -19022,7 +19034,7 @@ loop583:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -19030,18 +19042,12 @@ loop583:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -19052,6 +19058,12 @@ loop583:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -19714,12 +19726,12 @@ loop595:
 	VMOVUPS      Z5, 128(SI)(DI*4)
 	VMOVUPS      Z6, 192(SI)
 	VMOVUPS      Z7, 192(SI)(DI*4)
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -19728,8 +19740,8 @@ loop595:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -19738,12 +19750,12 @@ loop595:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -19757,8 +19769,8 @@ loop595:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -19767,12 +19779,12 @@ loop595:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -19794,12 +19806,12 @@ loop595:
 	VMOVUPS      128(SI)(DI*4), Z1
 	VMOVUPS      192(SI), Z2
 	VMOVUPS      192(SI)(DI*4), Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -19808,8 +19820,8 @@ loop595:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -19818,12 +19830,12 @@ loop595:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -19837,8 +19849,8 @@ loop595:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -19847,12 +19859,12 @@ loop595:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -20743,7 +20755,7 @@ loop607:
 	VMOVUPS      Z5, 128(SI)(DI*4)
 	VMOVUPS      Z6, 192(SI)
 	VMOVUPS      Z7, 192(SI)(DI*4)
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -20760,7 +20772,7 @@ loop607:
 	VMOVUPS      128(SI)(DI*4), Z1
 	VMOVUPS      192(SI), Z2
 	VMOVUPS      192(SI)(DI*4), Z3
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -21156,7 +21168,7 @@ loop613:
 	VMOVUPS      Z5, 128(SI)(DI*4)
 	VMOVUPS      Z6, 192(SI)
 	VMOVUPS      Z7, 192(SI)(DI*4)
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -21164,7 +21176,7 @@ loop613:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -21212,7 +21224,7 @@ loop613:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -21220,18 +21232,12 @@ loop613:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -21242,6 +21248,12 @@ loop613:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -21257,7 +21269,7 @@ loop613:
 	VMOVUPS      Z1, (SI)(DI*4)
 	VMOVUPS      64(SI), Z0
 	VMOVUPS      64(SI)(DI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -21265,7 +21277,7 @@ loop613:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -21313,7 +21325,7 @@ loop613:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -21321,18 +21333,12 @@ loop613:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -21343,6 +21349,12 @@ loop613:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -21358,7 +21370,7 @@ loop613:
 	VMOVUPS      Z1, 64(SI)(DI*4)
 	VMOVUPS      128(SI), Z0
 	VMOVUPS      128(SI)(DI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -21366,7 +21378,7 @@ loop613:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -21414,7 +21426,7 @@ loop613:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -21422,18 +21434,12 @@ loop613:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -21444,6 +21450,12 @@ loop613:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -21459,7 +21471,7 @@ loop613:
 	VMOVUPS      Z1, 128(SI)(DI*4)
 	VMOVUPS      192(SI), Z0
 	VMOVUPS      192(SI)(DI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -21467,7 +21479,7 @@ loop613:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -21515,7 +21527,7 @@ loop613:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -21523,18 +21535,12 @@ loop613:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -21545,6 +21551,12 @@ loop613:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -22188,12 +22200,12 @@ loop625:
 	VMOVUPS      Z5, 64(BX)(SI*4)
 	VMOVUPS      Z6, 64(DI)
 	VMOVUPS      Z7, 64(DI)(SI*4)
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -22202,8 +22214,8 @@ loop625:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -22212,12 +22224,12 @@ loop625:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -22231,8 +22243,8 @@ loop625:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -22241,12 +22253,12 @@ loop625:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -22268,12 +22280,12 @@ loop625:
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      64(DI), Z2
 	VMOVUPS      64(DI)(SI*4), Z3
-	VBROADCASTSS constants<>+292(SB), Z4
+	VBROADCASTSS constants<>+300(SB), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+296(SB), Z4
+	VBROADCASTSS constants<>+304(SB), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
@@ -22282,8 +22294,8 @@ loop625:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+300(SB), Z8
-	VBROADCASTSS constants<>+304(SB), Z9
+	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+312(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -22292,12 +22304,12 @@ loop625:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+308(SB), Z8
+	VBROADCASTSS constants<>+316(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+312(SB), Z8
+	VBROADCASTSS constants<>+320(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -22311,8 +22323,8 @@ loop625:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+316(SB), Z8
-	VBROADCASTSS constants<>+320(SB), Z9
+	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+328(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -22321,12 +22333,12 @@ loop625:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+324(SB), Z8
+	VBROADCASTSS constants<>+332(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+328(SB), Z8
+	VBROADCASTSS constants<>+336(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -23225,7 +23237,7 @@ loop637:
 	VMOVUPS      Z5, 64(BX)(SI*4)
 	VMOVUPS      Z6, 64(DI)
 	VMOVUPS      Z7, 64(DI)(SI*4)
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -23242,7 +23254,7 @@ loop637:
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      64(DI), Z2
 	VMOVUPS      64(DI)(SI*4), Z3
-	VBROADCASTSS constants<>+332(SB), Z4
+	VBROADCASTSS constants<>+340(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
 	VMULPS       Z4, Z2, Z7
@@ -23642,7 +23654,7 @@ loop643:
 	VMOVUPS      Z5, 64(BX)(SI*4)
 	VMOVUPS      Z6, 64(DI)
 	VMOVUPS      Z7, 64(DI)(SI*4)
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -23650,7 +23662,7 @@ loop643:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -23698,7 +23710,7 @@ loop643:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -23706,18 +23718,12 @@ loop643:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -23728,6 +23734,12 @@ loop643:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -23743,7 +23755,7 @@ loop643:
 	VMOVUPS      Z1, (BX)(SI*4)
 	VMOVUPS      (DI), Z0
 	VMOVUPS      (DI)(SI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -23751,7 +23763,7 @@ loop643:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -23799,7 +23811,7 @@ loop643:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -23807,18 +23819,12 @@ loop643:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -23829,6 +23835,12 @@ loop643:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -23844,7 +23856,7 @@ loop643:
 	VMOVUPS      Z1, (DI)(SI*4)
 	VMOVUPS      64(BX), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -23852,7 +23864,7 @@ loop643:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -23900,7 +23912,7 @@ loop643:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -23908,18 +23920,12 @@ loop643:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -23930,6 +23936,12 @@ loop643:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -23945,7 +23957,7 @@ loop643:
 	VMOVUPS      Z1, 64(BX)(SI*4)
 	VMOVUPS      64(DI), Z0
 	VMOVUPS      64(DI)(SI*4), Z1
-	VBROADCASTSS constants<>+336(SB), Z2
+	VBROADCASTSS constants<>+344(SB), Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z0, Z4
 	VANDPS       Z3, Z1, Z3
@@ -23953,7 +23965,7 @@ loop643:
 	VMINPS       Z3, Z2, Z2
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+340(SB), Z6
+	VBROADCASTSS constants<>+348(SB), Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBROADCASTSS constants<>+136(SB), Z6
@@ -24001,7 +24013,7 @@ loop643:
 	VMULPS       Z3, Z4, Z3
 	VMULPS       Z5, Z2, Z5
 	VBROADCASTSS constants<>+84(SB), Z6
-	VBROADCASTSS constants<>+344(SB), Z7
+	VBROADCASTSS constants<>+352(SB), Z7
 	VBROADCASTSS constants<>+84(SB), Z8
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z2, Z2
@@ -24009,18 +24021,12 @@ loop643:
 	VFMADD213PS  Z8, Z7, Z2
 	VDIVPS       Z4, Z6, Z4
 	VDIVPS       Z2, Z6, Z2
-	VBROADCASTSS constants<>+348(SB), Z6
-	VBROADCASTSS constants<>+352(SB), Z7
+	VBROADCASTSS constants<>+356(SB), Z6
+	VBROADCASTSS constants<>+360(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z2, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+356(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+364(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
@@ -24031,6 +24037,12 @@ loop643:
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VBROADCASTSS constants<>+376(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+380(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z2, Z9
+	VBROADCASTSS constants<>+384(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z2, Z9
 	VXORPS       Z6, Z6, Z6
@@ -24852,7 +24864,7 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS key0+24(FP), Z1
 	VBROADCASTSS key1+28(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+388(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
@@ -24861,16 +24873,16 @@ while666:
 	CMPQ         BX, $+128
 	JLT          done667
 	VPADDD       Z1, Z0, Z4
-	VBROADCASTSS constants<>+384(SB), Z5
+	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
 	VPADDD       Z1, Z0, Z5
-	VBROADCASTSS constants<>+384(SB), Z6
+	VBROADCASTSS constants<>+392(SB), Z6
 	VPADDD       Z6, Z0, Z0
 	VPADDD       Z1, Z0, Z6
-	VBROADCASTSS constants<>+384(SB), Z7
+	VBROADCASTSS constants<>+392(SB), Z7
 	VPADDD       Z7, Z0, Z0
 	VPADDD       Z1, Z0, Z7
-	VBROADCASTSS constants<>+384(SB), Z8
+	VBROADCASTSS constants<>+392(SB), Z8
 	VPADDD       Z8, Z0, Z0
 	VBROADCASTSS stream+32(FP), Z8
 	VPADDD       Z2, Z8, Z8
@@ -25074,7 +25086,7 @@ while668:
 	CMPQ         BX, $+32
 	JLT          done669
 	VPADDD       Z1, Z0, Z4
-	VBROADCASTSS constants<>+384(SB), Z5
+	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
 	VBROADCASTSS stream+32(FP), Z5
 	VPADDD       Z2, Z5, Z5
@@ -25159,7 +25171,7 @@ while670:
 	VCVTDQ2PS    Z1, Z1
 	VCVTDQ2PS    Z2, Z2
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constants<>+388(SB), Z4
+	VBROADCASTSS constants<>+396(SB), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
@@ -25250,7 +25262,7 @@ while670:
 	VFMADD231PS  Z8, Z5, Z1
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS constants<>+228(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
@@ -25272,7 +25284,7 @@ while672:
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+388(SB), Z1
+	VBROADCASTSS constants<>+396(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
@@ -25303,7 +25315,7 @@ while672:
 	VMOVUPS      (DX), Z1
 	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+228(SB), Z1
+	VBROADCASTSS constants<>+236(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
@@ -25354,7 +25366,7 @@ while674:
 	VCVTDQ2PS    Z1, Z1
 	VCVTDQ2PS    Z2, Z2
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constants<>+392(SB), Z4
+	VBROADCASTSS constants<>+400(SB), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
@@ -25363,8 +25375,8 @@ while674:
 	VMULPS       Z1, Z1, Z5
 	VMULPS       Z2, Z2, Z6
 	VMULPS       Z3, Z3, Z7
-	VBROADCASTSS constants<>+268(SB), Z8
-	VBROADCASTSS constants<>+272(SB), Z9
+	VBROADCASTSS constants<>+276(SB), Z8
+	VBROADCASTSS constants<>+280(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -25373,17 +25385,17 @@ while674:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+276(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+280(SB), Z8
-	VFMADD213PS  Z8, Z4, Z10
-	VFMADD213PS  Z8, Z5, Z11
-	VFMADD213PS  Z8, Z6, Z12
-	VFMADD213PS  Z8, Z7, Z13
 	VBROADCASTSS constants<>+284(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+288(SB), Z8
+	VFMADD213PS  Z8, Z4, Z10
+	VFMADD213PS  Z8, Z5, Z11
+	VFMADD213PS  Z8, Z6, Z12
+	VFMADD213PS  Z8, Z7, Z13
+	VBROADCASTSS constants<>+292(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -25397,8 +25409,8 @@ while674:
 	VMULPS       Z11, Z1, Z1
 	VMULPS       Z12, Z2, Z2
 	VMULPS       Z13, Z3, Z3
-	VBROADCASTSS constants<>+396(SB), Z8
-	VBROADCASTSS constants<>+400(SB), Z9
+	VBROADCASTSS constants<>+404(SB), Z8
+	VBROADCASTSS constants<>+408(SB), Z9
 	VMOVAPS      Z4, Z10
 	VMOVAPS      Z5, Z11
 	VMOVAPS      Z6, Z12
@@ -25407,17 +25419,17 @@ while674:
 	VFMADD213PS  Z9, Z8, Z11
 	VFMADD213PS  Z9, Z8, Z12
 	VFMADD213PS  Z9, Z8, Z13
-	VBROADCASTSS constants<>+404(SB), Z8
+	VBROADCASTSS constants<>+412(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+408(SB), Z8
+	VBROADCASTSS constants<>+416(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
 	VFMADD213PS  Z8, Z7, Z13
-	VBROADCASTSS constants<>+340(SB), Z8
+	VBROADCASTSS constants<>+348(SB), Z8
 	VFMADD213PS  Z8, Z4, Z10
 	VFMADD213PS  Z8, Z5, Z11
 	VFMADD213PS  Z8, Z6, Z12
@@ -25465,31 +25477,31 @@ while676:
 	VMOVUPS      64(AX), Z0
 	VPSLLD       $0x01, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+392(SB), Z1
+	VBROADCASTSS constants<>+400(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+268(SB), Z2
-	VBROADCASTSS constants<>+272(SB), Z3
+	VBROADCASTSS constants<>+276(SB), Z2
+	VBROADCASTSS constants<>+280(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+276(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+280(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+284(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+288(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+292(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+396(SB), Z2
-	VBROADCASTSS constants<>+400(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z2
+	VBROADCASTSS constants<>+408(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+404(SB), Z2
+	VBROADCASTSS constants<>+412(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+408(SB), Z2
+	VBROADCASTSS constants<>+416(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
@@ -25517,7 +25529,7 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	VBROADCASTSS key0+0(FP), Z1
 	VBROADCASTSS key1+4(FP), Z2
 	VXORPS       Z2, Z1, Z3
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+388(SB), Z4
 	VXORPS       Z4, Z3, Z3
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
@@ -25526,7 +25538,7 @@ while678:
 	CMPQ         BX, $+32
 	JLT          done679
 	VPADDD       Z1, Z0, Z4
-	VBROADCASTSS constants<>+384(SB), Z5
+	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
 	VBROADCASTSS stream+8(FP), Z5
 	VPADDD       Z2, Z5, Z5
@@ -25599,7 +25611,7 @@ while680:
 	VBROADCASTSS constants<>+4(SB), Z1
 	VORPS        Z1, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+388(SB), Z1
+	VBROADCASTSS constants<>+396(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
@@ -25630,7 +25642,7 @@ while680:
 	VMOVUPS      (DX), Z1
 	VBROADCASTSS constants<>+168(SB), Z2
 	VFMADD231PS  Z2, Z1, Z0
-	VBROADCASTSS constants<>+228(SB), Z1
+	VBROADCASTSS constants<>+236(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
@@ -25654,31 +25666,31 @@ while682:
 	VMOVUPS      64(AX), Z0
 	VPSLLD       $0x01, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VBROADCASTSS constants<>+392(SB), Z1
+	VBROADCASTSS constants<>+400(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+268(SB), Z2
-	VBROADCASTSS constants<>+272(SB), Z3
+	VBROADCASTSS constants<>+276(SB), Z2
+	VBROADCASTSS constants<>+280(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+276(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+280(SB), Z2
-	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+284(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+288(SB), Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS constants<>+292(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+396(SB), Z2
-	VBROADCASTSS constants<>+400(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z2
+	VBROADCASTSS constants<>+408(SB), Z3
 	VMOVAPS      Z1, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+404(SB), Z2
+	VBROADCASTSS constants<>+412(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+408(SB), Z2
+	VBROADCASTSS constants<>+416(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
 	VBROADCASTSS constants<>+84(SB), Z2
 	VFMADD213PS  Z2, Z1, Z4
@@ -25865,20 +25877,20 @@ while694:
 	VMOVUPS      (BX), Z1
 	ADDQ         $+64, BX
 	VMOVUPS      (CX), Z2
-	VBROADCASTSS constants<>+412(SB), Z3
+	VBROADCASTSS constants<>+420(SB), Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+416(SB), Z3
+	VBROADCASTSS constants<>+424(SB), Z3
 	VMULPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+420(SB), Z4
+	VBROADCASTSS constants<>+428(SB), Z4
 	VADDPS       Z4, Z3, Z3
 	VADDPS       Z3, Z2, Z2
 	VMOVUPS      (DX), Z3
-	VBROADCASTSS constants<>+424(SB), Z4
+	VBROADCASTSS constants<>+432(SB), Z4
 	VMULPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+428(SB), Z4
+	VBROADCASTSS constants<>+436(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VMULPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+432(SB), Z4
+	VBROADCASTSS constants<>+440(SB), Z4
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z1, Z3, Z1
 	VMOVUPS      Z2, (CX)
@@ -31317,7 +31329,7 @@ loop698:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+436(SB), Z4
+	VBROADCASTSS constants<>+444(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
@@ -31325,9 +31337,9 @@ loop698:
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual699
-	VBROADCASTSS constants<>+440(SB), Z2
+	VBROADCASTSS constants<>+448(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+448(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -31592,25 +31604,25 @@ loop700:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+444(SB), Z8
-	VBROADCASTSS constants<>+448(SB), Z9
+	VBROADCASTSS constants<>+452(SB), Z8
+	VBROADCASTSS constants<>+456(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+452(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+456(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+460(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+464(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+468(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z9
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+464(SB), Z3
+	VBROADCASTSS constants<>+472(SB), Z3
 	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS constants<>+468(SB), Z3
+	VBROADCASTSS constants<>+476(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -31641,7 +31653,7 @@ loop700:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+472(SB), Z4
+	VBROADCASTSS constants<>+480(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
@@ -31699,7 +31711,7 @@ usual701:
 	VBROADCASTSS constants<>+84(SB), Z4
 	VCMPPS       $0x00, Z4, Z2, K1
 	VBLENDMPS    Z2, Z3, K1, Z3
-	VBROADCASTSS constants<>+224(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K1
@@ -31776,14 +31788,10 @@ loop702:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+476(SB), Z6
-	VBROADCASTSS constants<>+480(SB), Z7
+	VBROADCASTSS constants<>+484(SB), Z6
+	VBROADCASTSS constants<>+488(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+484(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+488(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+492(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+496(SB), Z6
@@ -31794,11 +31802,15 @@ loop702:
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+508(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+512(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+516(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+512(SB), Z2
+	VBROADCASTSS constants<>+520(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -31807,7 +31819,7 @@ loop702:
 	VORPS        Z4, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
-	VBROADCASTSS constants<>+260(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -32745,8 +32757,12 @@ usual711:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z15, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z15, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -32850,8 +32866,12 @@ usual712:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z14, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z14, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z14
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -32955,8 +32975,12 @@ usual713:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z13, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z13, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z13
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -33060,8 +33084,12 @@ usual714:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z12, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z12, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z12
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -33165,8 +33193,12 @@ usual715:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z11, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z11, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z11
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -33270,8 +33302,12 @@ usual716:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z10, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z10, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z10
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -33375,8 +33411,12 @@ usual717:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z9, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z9, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z9
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -33480,8 +33520,12 @@ usual718:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z8, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z8, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z8
 	ADDQ         $+4, DI
@@ -33507,31 +33551,31 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop719:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+196(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -33540,22 +33584,22 @@ loop719:
 	KMOVW        K1, DX
 	TESTL        DX, DX
 	JEQ          usual720
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -33564,10 +33608,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -33585,94 +33629,16 @@ loop719:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -33681,10 +33647,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -33708,10 +33674,10 @@ loop719:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -33720,10 +33686,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -33747,10 +33713,10 @@ loop719:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -33759,10 +33725,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -33786,10 +33752,10 @@ loop719:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -33798,10 +33764,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -33823,12 +33789,90 @@ loop719:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -33837,10 +33881,10 @@ loop719:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -33858,19 +33902,19 @@ loop719:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -33880,22 +33924,22 @@ usual720:
 	KMOVW        K2, DX
 	TESTL        DX, DX
 	JEQ          usual721
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -33904,10 +33948,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -33925,94 +33969,16 @@ usual720:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34021,10 +33987,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34048,10 +34014,10 @@ usual720:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34060,10 +34026,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34087,10 +34053,10 @@ usual720:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34099,10 +34065,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34126,10 +34092,10 @@ usual720:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34138,10 +34104,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34163,12 +34129,90 @@ usual720:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34177,10 +34221,10 @@ usual720:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34198,19 +34242,19 @@ usual720:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -34219,19 +34263,19 @@ usual720:
 usual721:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -34286,37 +34330,37 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop722:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+224(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+232(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -34325,22 +34369,22 @@ loop722:
 	KMOVW        K1, DX
 	TESTL        DX, DX
 	JEQ          usual723
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -34349,10 +34393,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -34370,94 +34414,16 @@ loop722:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34466,10 +34432,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34493,10 +34459,10 @@ loop722:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34505,10 +34471,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34532,10 +34498,10 @@ loop722:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34544,10 +34510,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34571,10 +34537,10 @@ loop722:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34583,10 +34549,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34608,12 +34574,90 @@ loop722:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34622,10 +34666,10 @@ loop722:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34643,19 +34687,19 @@ loop722:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -34665,22 +34709,22 @@ usual723:
 	KMOVW        K2, DX
 	TESTL        DX, DX
 	JEQ          usual724
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -34689,10 +34733,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -34710,94 +34754,16 @@ usual723:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34806,10 +34772,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34833,10 +34799,10 @@ usual723:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34845,10 +34811,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34872,10 +34838,10 @@ usual723:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34884,10 +34850,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34911,10 +34877,10 @@ usual723:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34923,10 +34889,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34948,12 +34914,90 @@ usual723:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -34962,10 +35006,10 @@ usual723:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -34983,19 +35027,19 @@ usual723:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -35004,19 +35048,19 @@ usual723:
 usual724:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -35033,7 +35077,7 @@ usual724:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -35061,30 +35105,30 @@ usual724:
 // func routine_interpretavx512TanhAcc()
 // Requires: AVX512F
 TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+300(SB), Z0
 	VMAXPS       Z15, Z0, Z15
 	VMAXPS       Z14, Z0, Z14
 	VMAXPS       Z13, Z0, Z13
-	VBROADCASTSS constants<>+296(SB), Z0
+	VBROADCASTSS constants<>+304(SB), Z0
 	VMINPS       Z15, Z0, Z15
 	VMINPS       Z14, Z0, Z14
 	VMINPS       Z13, Z0, Z13
 	VMULPS       Z15, Z15, Z0
 	VMULPS       Z14, Z14, Z1
 	VMULPS       Z13, Z13, Z2
-	VBROADCASTSS constants<>+300(SB), Z3
-	VBROADCASTSS constants<>+304(SB), Z4
+	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+316(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+312(SB), Z3
+	VBROADCASTSS constants<>+320(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -35095,19 +35139,19 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z5, Z15, Z15
 	VMULPS       Z6, Z14, Z14
 	VMULPS       Z7, Z13, Z13
-	VBROADCASTSS constants<>+316(SB), Z3
-	VBROADCASTSS constants<>+320(SB), Z4
+	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+328(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+328(SB), Z3
+	VBROADCASTSS constants<>+336(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -35118,30 +35162,30 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Z5, Z15, Z15
 	VDIVPS       Z6, Z14, Z14
 	VDIVPS       Z7, Z13, Z13
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+300(SB), Z0
 	VMAXPS       Z12, Z0, Z12
 	VMAXPS       Z11, Z0, Z11
 	VMAXPS       Z10, Z0, Z10
-	VBROADCASTSS constants<>+296(SB), Z0
+	VBROADCASTSS constants<>+304(SB), Z0
 	VMINPS       Z12, Z0, Z12
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z10, Z0, Z10
 	VMULPS       Z12, Z12, Z0
 	VMULPS       Z11, Z11, Z1
 	VMULPS       Z10, Z10, Z2
-	VBROADCASTSS constants<>+300(SB), Z3
-	VBROADCASTSS constants<>+304(SB), Z4
+	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+308(SB), Z3
+	VBROADCASTSS constants<>+316(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+312(SB), Z3
+	VBROADCASTSS constants<>+320(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -35152,19 +35196,19 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z5, Z12, Z12
 	VMULPS       Z6, Z11, Z11
 	VMULPS       Z7, Z10, Z10
-	VBROADCASTSS constants<>+316(SB), Z3
-	VBROADCASTSS constants<>+320(SB), Z4
+	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+328(SB), Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z2, Z7
 	VFMADD213PS  Z4, Z3, Z5
 	VFMADD213PS  Z4, Z3, Z6
 	VFMADD213PS  Z4, Z3, Z7
-	VBROADCASTSS constants<>+324(SB), Z3
+	VBROADCASTSS constants<>+332(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
-	VBROADCASTSS constants<>+328(SB), Z3
+	VBROADCASTSS constants<>+336(SB), Z3
 	VFMADD213PS  Z3, Z0, Z5
 	VFMADD213PS  Z3, Z1, Z6
 	VFMADD213PS  Z3, Z2, Z7
@@ -35175,24 +35219,24 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VDIVPS       Z5, Z12, Z12
 	VDIVPS       Z6, Z11, Z11
 	VDIVPS       Z7, Z10, Z10
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+300(SB), Z0
 	VMAXPS       Z9, Z0, Z9
 	VMAXPS       Z8, Z0, Z8
-	VBROADCASTSS constants<>+296(SB), Z0
+	VBROADCASTSS constants<>+304(SB), Z0
 	VMINPS       Z9, Z0, Z9
 	VMINPS       Z8, Z0, Z8
 	VMULPS       Z9, Z9, Z0
 	VMULPS       Z8, Z8, Z1
-	VBROADCASTSS constants<>+300(SB), Z2
-	VBROADCASTSS constants<>+304(SB), Z3
+	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+312(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -35200,16 +35244,16 @@ TEXT interpretavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z1, Z5
 	VMULPS       Z4, Z9, Z9
 	VMULPS       Z5, Z8, Z8
-	VBROADCASTSS constants<>+316(SB), Z2
-	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+328(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+332(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+328(SB), Z2
+	VBROADCASTSS constants<>+336(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -35815,7 +35859,7 @@ TEXT interpretavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512LeakyReLUAcc()
 // Requires: AVX512F
 TEXT interpretavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+340(SB), Z0
 	VMULPS       Z0, Z15, Z1
 	VMULPS       Z0, Z14, Z2
 	VMULPS       Z0, Z13, Z3
@@ -35828,7 +35872,7 @@ TEXT interpretavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVAPS      Z2, Z14
 	VMOVAPS      Z3, Z13
 	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+340(SB), Z0
 	VMULPS       Z0, Z11, Z1
 	VMULPS       Z0, Z10, Z2
 	VMULPS       Z0, Z9, Z3
@@ -36079,12 +36123,12 @@ TEXT interpretavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512GELUAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z15, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36115,19 +36159,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36135,6 +36175,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z15, Z2, Z2
@@ -36142,12 +36186,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z14, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36178,19 +36222,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36198,6 +36238,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z14, Z2, Z2
@@ -36205,12 +36249,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z14
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z13, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36241,19 +36285,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36261,6 +36301,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z13, Z2, Z2
@@ -36268,12 +36312,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z13
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z12, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36304,19 +36348,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36324,6 +36364,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z12, Z2, Z2
@@ -36331,12 +36375,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z12
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z11, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36367,19 +36411,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36387,6 +36427,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z11, Z2, Z2
@@ -36394,12 +36438,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z11
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z10, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36430,19 +36474,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36450,6 +36490,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z10, Z2, Z2
@@ -36457,12 +36501,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z10
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z9, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36493,19 +36537,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36513,6 +36553,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z9, Z2, Z2
@@ -36520,12 +36564,12 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z9
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z8, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -36556,19 +36600,15 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -36576,6 +36616,10 @@ TEXT interpretavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z8, Z2, Z2
@@ -39578,7 +39622,7 @@ loop727:
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+436(SB), Z4
+	VBROADCASTSS constants<>+444(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z4
@@ -39586,9 +39630,9 @@ loop727:
 	KMOVW        K1, BX
 	TESTL        BX, BX
 	JEQ          usual728
-	VBROADCASTSS constants<>+440(SB), Z2
+	VBROADCASTSS constants<>+448(SB), Z2
 	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+440(SB), Z3
+	VBROADCASTSS constants<>+448(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VDIVPS       Z3, Z0, Z4
 	VRNDSCALEPS  $0x08, Z4, Z4
@@ -39841,25 +39885,25 @@ loop729:
 	VDIVPS       Z6, Z8, Z3
 	VMULPS       Z7, Z7, Z5
 	VMULPS       Z5, Z7, Z6
-	VBROADCASTSS constants<>+444(SB), Z8
-	VBROADCASTSS constants<>+448(SB), Z9
+	VBROADCASTSS constants<>+452(SB), Z8
+	VBROADCASTSS constants<>+456(SB), Z9
 	VMOVAPS      Z5, Z10
 	VFMADD213PS  Z9, Z8, Z10
-	VBROADCASTSS constants<>+452(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
-	VBROADCASTSS constants<>+456(SB), Z8
-	VFMADD213PS  Z8, Z5, Z10
 	VBROADCASTSS constants<>+460(SB), Z8
 	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+464(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
+	VBROADCASTSS constants<>+468(SB), Z8
+	VFMADD213PS  Z8, Z5, Z10
 	VMULPS       Z10, Z6, Z6
-	VBROADCASTSS constants<>+228(SB), Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z9
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+464(SB), Z3
+	VBROADCASTSS constants<>+472(SB), Z3
 	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS constants<>+468(SB), Z3
+	VBROADCASTSS constants<>+476(SB), Z3
 	VMULPS       Z3, Z4, Z3
 	VADDPS       Z7, Z7, Z4
 	VADDPS       Z4, Z3, Z5
@@ -39890,7 +39934,7 @@ loop729:
 	VFMADD231PS  Z3, Z1, Z7
 	VBROADCASTSS constants<>+76(SB), Z3
 	VANDPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+472(SB), Z4
+	VBROADCASTSS constants<>+480(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VXORPS       Z3, Z3, Z3
 	VBLENDMPS    Z7, Z3, K1, Z3
@@ -39948,7 +39992,7 @@ usual730:
 	VBROADCASTSS constants<>+84(SB), Z4
 	VCMPPS       $0x00, Z4, Z2, K1
 	VBLENDMPS    Z2, Z3, K1, Z3
-	VBROADCASTSS constants<>+224(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K1
@@ -40013,14 +40057,10 @@ loop731:
 	VDIVPS       Z5, Z4, Z4
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMULPS       Z4, Z4, Z5
-	VBROADCASTSS constants<>+476(SB), Z6
-	VBROADCASTSS constants<>+480(SB), Z7
+	VBROADCASTSS constants<>+484(SB), Z6
+	VBROADCASTSS constants<>+488(SB), Z7
 	VMOVAPS      Z5, Z8
 	VFMADD213PS  Z7, Z6, Z8
-	VBROADCASTSS constants<>+484(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
-	VBROADCASTSS constants<>+488(SB), Z6
-	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+492(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+496(SB), Z6
@@ -40031,11 +40071,15 @@ loop731:
 	VFMADD213PS  Z6, Z5, Z8
 	VBROADCASTSS constants<>+508(SB), Z6
 	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+512(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
+	VBROADCASTSS constants<>+516(SB), Z6
+	VFMADD213PS  Z6, Z5, Z8
 	VMULPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD213PS  Z4, Z8, Z5
 	VCMPPS       $0x11, Z3, Z2, K1
-	VBROADCASTSS constants<>+512(SB), Z2
+	VBROADCASTSS constants<>+520(SB), Z2
 	VSUBPS       Z5, Z2, Z2
 	VBLENDMPS    Z2, Z5, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -40044,7 +40088,7 @@ loop731:
 	VORPS        Z4, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	VCMPPS       $0x11, Z4, Z3, K1
-	VBROADCASTSS constants<>+260(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VBROADCASTSS constants<>+72(SB), Z3
@@ -40616,8 +40660,12 @@ usual738:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z15, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z15, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z15
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -40721,8 +40769,12 @@ usual739:
 	VBROADCASTSS constants<>+144(SB), Z3
 	VFMADD213PS  Z3, Z1, Z5
 	VMULPS       Z5, Z0, Z0
-	VBROADCASTSS constants<>+84(SB), Z1
-	VCMPPS       $0x11, Z14, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z3
+	VSUBPS       Z3, Z14, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VANDPS       Z4, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K1
 	VBLENDMPS    Z2, Z0, K1, Z0
 	VMOVAPS      Z0, Z14
 	ADDQ         $+4, DI
@@ -40742,31 +40794,31 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop740:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+196(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VSUBPS       Z2, Z4, Z3
 	VSUBPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z2, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z3, Z7
 	VFMADD231PS  Z6, Z2, Z8
 	VPSLLD       $0x1f, Z4, Z2
 	VPSLLD       $0x1f, Z5, Z3
 	VXORPS       Z2, Z7, Z2
 	VXORPS       Z3, Z8, Z3
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -40775,22 +40827,22 @@ loop740:
 	KMOVW        K1, DX
 	TESTL        DX, DX
 	JEQ          usual741
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -40799,10 +40851,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -40820,94 +40872,16 @@ loop740:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -40916,10 +40890,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -40943,10 +40917,10 @@ loop740:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -40955,10 +40929,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -40982,10 +40956,10 @@ loop740:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -40994,10 +40968,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41021,10 +40995,10 @@ loop740:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41033,10 +41007,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41058,12 +41032,90 @@ loop740:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41072,10 +41124,10 @@ loop740:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41093,19 +41145,19 @@ loop740:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -41115,22 +41167,22 @@ usual741:
 	KMOVW        K2, DX
 	TESTL        DX, DX
 	JEQ          usual742
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS constants<>+0(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -41139,10 +41191,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -41160,94 +41212,16 @@ usual741:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41256,10 +41230,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41283,10 +41257,10 @@ usual741:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41295,10 +41269,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41322,10 +41296,10 @@ usual741:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41334,10 +41308,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41361,10 +41335,10 @@ usual741:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41373,10 +41347,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41398,12 +41372,90 @@ usual741:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41412,10 +41464,10 @@ usual741:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41433,19 +41485,19 @@ usual741:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -41454,19 +41506,19 @@ usual741:
 usual742:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -41509,37 +41561,37 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 loop743:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
-	VBROADCASTSS constants<>+192(SB), Z2
-	VBROADCASTSS constants<>+224(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+232(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+196(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z2
 	VADDPS       Z2, Z4, Z3
 	VADDPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VSUBPS       Z4, Z3, Z5
 	VSUBPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VSUBPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VMOVAPS      Z5, Z7
 	VMOVAPS      Z4, Z8
 	VFMADD213PS  Z0, Z6, Z7
 	VFMADD213PS  Z1, Z6, Z8
-	VBROADCASTSS constants<>+204(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
-	VBROADCASTSS constants<>+208(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z6, Z5, Z7
 	VFMADD231PS  Z6, Z4, Z8
 	VPSLLD       $0x1f, Z3, Z3
 	VPSLLD       $0x1f, Z2, Z2
 	VXORPS       Z3, Z7, Z3
 	VXORPS       Z2, Z8, Z2
-	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VBROADCASTSS constants<>+76(SB), Z5
 	VANDPS       Z5, Z0, Z6
 	VANDPS       Z5, Z1, Z5
@@ -41548,22 +41600,22 @@ loop743:
 	KMOVW        K1, DX
 	TESTL        DX, DX
 	JEQ          usual744
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -41572,10 +41624,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -41593,94 +41645,16 @@ loop743:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41689,10 +41663,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41716,10 +41690,10 @@ loop743:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41728,10 +41702,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41755,10 +41729,10 @@ loop743:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41767,10 +41741,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41794,10 +41768,10 @@ loop743:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41806,10 +41780,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41831,12 +41805,90 @@ loop743:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -41845,10 +41897,10 @@ loop743:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -41866,19 +41918,19 @@ loop743:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z0, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -41888,22 +41940,22 @@ usual744:
 	KMOVW        K2, DX
 	TESTL        DX, DX
 	JEQ          usual745
-	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
-	VBROADCASTSS constants<>+224(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VMOVAPS      Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	VBROADCASTSS constants<>+220(SB), Z8
+	VBROADCASTSS constants<>+228(SB), Z8
 	VMULPS       Z8, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z8, Z11
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z9, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z8, Z9
 	VADDPS       Z9, Z6, Z8
 	VSUBPS       Z6, Z8, Z10
@@ -41912,10 +41964,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z11, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z7, Z11
 	VADDPS       Z11, Z8, Z7
 	VSUBPS       Z8, Z7, Z9
@@ -41933,94 +41985,16 @@ usual744:
 	VSUBPS       Z10, Z7, Z7
 	VSUBPS       Z9, Z6, Z6
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+232(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+236(SB), Z7
-	VMULPS       Z7, Z4, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z11
-	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
-	VMULPS       Z7, Z9, Z7
-	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
-	VFMADD231PS  Z10, Z7, Z9
-	VADDPS       Z9, Z8, Z7
-	VSUBPS       Z8, Z7, Z10
-	VSUBPS       Z10, Z7, Z12
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	VADDPS       Z9, Z8, Z8
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
-	VMULPS       Z8, Z11, Z8
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
-	VFMADD231PS  Z9, Z8, Z11
-	VADDPS       Z11, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z11, Z9
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	VRNDSCALEPS  $0x08, Z8, Z7
-	VADDPS       Z7, Z5, Z5
-	VSUBPS       Z7, Z8, Z7
-	VADDPS       Z6, Z7, Z8
-	VSUBPS       Z7, Z8, Z9
-	VSUBPS       Z9, Z8, Z10
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+240(SB), Z7
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -42029,10 +42003,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -42056,10 +42030,10 @@ usual744:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -42068,10 +42042,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -42095,10 +42069,10 @@ usual744:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -42107,10 +42081,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -42134,10 +42108,10 @@ usual744:
 	VXORPS       Z10, Z9, Z10
 	VMOVAPS      Z4, Z11
 	VFMADD213PS  Z10, Z7, Z11
-	VBROADCASTSS constants<>+224(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -42146,10 +42120,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z11, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z11
 	VADDPS       Z11, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -42171,12 +42145,90 @@ usual744:
 	VMULPS       Z7, Z4, Z9
 	VBROADCASTSS constants<>+72(SB), Z10
 	VXORPS       Z10, Z9, Z10
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z10, Z7, Z4
-	VBROADCASTSS constants<>+224(SB), Z7
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
 	VMULPS       Z7, Z9, Z7
 	VRNDSCALEPS  $0x08, Z7, Z7
-	VBROADCASTSS constants<>+228(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+260(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
+	VFMADD231PS  Z10, Z7, Z9
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z10, Z7, Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS constants<>+232(SB), Z8
+	VMULPS       Z8, Z11, Z8
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z9
+	VFMADD231PS  Z9, Z8, Z11
+	VADDPS       Z11, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z11, Z9
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VADDPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z9, Z8, Z10
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+264(SB), Z7
+	VMULPS       Z7, Z4, Z9
+	VBROADCASTSS constants<>+72(SB), Z10
+	VXORPS       Z10, Z9, Z10
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z10, Z7, Z4
+	VBROADCASTSS constants<>+232(SB), Z7
+	VMULPS       Z7, Z9, Z7
+	VRNDSCALEPS  $0x08, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z10
 	VFMADD231PS  Z10, Z7, Z9
 	VADDPS       Z9, Z8, Z7
 	VSUBPS       Z8, Z7, Z10
@@ -42185,10 +42237,10 @@ usual744:
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+224(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VMULPS       Z8, Z4, Z8
 	VRNDSCALEPS  $0x08, Z8, Z8
-	VBROADCASTSS constants<>+228(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z9, Z8, Z4
 	VADDPS       Z4, Z7, Z8
 	VSUBPS       Z7, Z8, Z9
@@ -42206,19 +42258,19 @@ usual744:
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z8, Z4, Z4
 	VADDPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+260(SB), Z6
-	VBROADCASTSS constants<>+264(SB), Z8
-	VBROADCASTSS constants<>+260(SB), Z9
+	VBROADCASTSS constants<>+268(SB), Z6
+	VBROADCASTSS constants<>+272(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVAPS      Z7, Z9
 	VFMADD213PS  Z4, Z8, Z9
 	VMOVAPS      Z7, Z4
 	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VADDPS       Z6, Z5, Z5
 	VPSLLD       $0x1f, Z5, Z5
 	VXORPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VBROADCASTSS constants<>+76(SB), Z6
 	VANDPS       Z6, Z1, Z6
 	VCMPPS       $0x11, Z6, Z5, K1
@@ -42227,19 +42279,19 @@ usual744:
 usual745:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+268(SB), Z6
-	VBROADCASTSS constants<>+272(SB), Z7
+	VBROADCASTSS constants<>+276(SB), Z6
+	VBROADCASTSS constants<>+280(SB), Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z5, Z9
 	VFMADD213PS  Z7, Z6, Z8
 	VFMADD213PS  Z7, Z6, Z9
-	VBROADCASTSS constants<>+276(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSS constants<>+280(SB), Z6
-	VFMADD213PS  Z6, Z4, Z8
-	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+284(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+288(SB), Z6
+	VFMADD213PS  Z6, Z4, Z8
+	VFMADD213PS  Z6, Z5, Z9
+	VBROADCASTSS constants<>+292(SB), Z6
 	VFMADD213PS  Z6, Z4, Z8
 	VFMADD213PS  Z6, Z5, Z9
 	VBROADCASTSS constants<>+84(SB), Z6
@@ -42256,7 +42308,7 @@ usual745:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+296(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
 	VCMPPS       $0x11, Z4, Z1, K2
 	VBROADCASTSS constants<>+84(SB), Z0
@@ -42278,24 +42330,24 @@ usual745:
 // func routine_interpretFewavx512TanhAcc()
 // Requires: AVX512F
 TEXT interpretFewavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+292(SB), Z0
+	VBROADCASTSS constants<>+300(SB), Z0
 	VMAXPS       Z15, Z0, Z15
 	VMAXPS       Z14, Z0, Z14
-	VBROADCASTSS constants<>+296(SB), Z0
+	VBROADCASTSS constants<>+304(SB), Z0
 	VMINPS       Z15, Z0, Z15
 	VMINPS       Z14, Z0, Z14
 	VMULPS       Z15, Z15, Z0
 	VMULPS       Z14, Z14, Z1
-	VBROADCASTSS constants<>+300(SB), Z2
-	VBROADCASTSS constants<>+304(SB), Z3
+	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+312(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+308(SB), Z2
+	VBROADCASTSS constants<>+316(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+312(SB), Z2
+	VBROADCASTSS constants<>+320(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -42303,16 +42355,16 @@ TEXT interpretFewavx512TanhAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z1, Z5
 	VMULPS       Z4, Z15, Z15
 	VMULPS       Z5, Z14, Z14
-	VBROADCASTSS constants<>+316(SB), Z2
-	VBROADCASTSS constants<>+320(SB), Z3
+	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+328(SB), Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z1, Z5
 	VFMADD213PS  Z3, Z2, Z4
 	VFMADD213PS  Z3, Z2, Z5
-	VBROADCASTSS constants<>+324(SB), Z2
+	VBROADCASTSS constants<>+332(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
-	VBROADCASTSS constants<>+328(SB), Z2
+	VBROADCASTSS constants<>+336(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VFMADD213PS  Z2, Z1, Z5
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -42497,7 +42549,7 @@ TEXT interpretFewavx512ReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512LeakyReLUAcc()
 // Requires: AVX512F
 TEXT interpretFewavx512LeakyReLUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+332(SB), Z0
+	VBROADCASTSS constants<>+340(SB), Z0
 	VMULPS       Z0, Z15, Z1
 	VMULPS       Z0, Z14, Z0
 	VMAXPS       Z15, Z1, Z1
@@ -42577,12 +42629,12 @@ TEXT interpretFewavx512ELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512GELUAcc()
 // Requires: AVX512DQ, AVX512F
 TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z15, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -42613,19 +42665,15 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -42633,6 +42681,10 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z15, Z2, Z2
@@ -42640,12 +42692,12 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VMULPS       Z1, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMOVAPS      Z0, Z15
-	VBROADCASTSS constants<>+336(SB), Z0
+	VBROADCASTSS constants<>+344(SB), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z14, Z1
 	VMINPS       Z1, Z0, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+340(SB), Z2
+	VBROADCASTSS constants<>+348(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VMAXPS       Z1, Z2, Z1
@@ -42676,19 +42728,15 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VFMADD213PS  Z2, Z2, Z1
 	VMULPS       Z1, Z0, Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+344(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z3
 	VBROADCASTSS constants<>+84(SB), Z4
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z4, Z3, Z0
 	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+348(SB), Z2
-	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z2
+	VBROADCASTSS constants<>+360(SB), Z3
 	VMOVAPS      Z0, Z4
 	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS constants<>+356(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
-	VBROADCASTSS constants<>+360(SB), Z2
-	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+364(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+368(SB), Z2
@@ -42696,6 +42744,10 @@ TEXT interpretFewavx512GELUAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+372(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VBROADCASTSS constants<>+376(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+380(SB), Z2
+	VFMADD213PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+384(SB), Z2
 	VFMADD213PS  Z2, Z0, Z4
 	VXORPS       Z2, Z2, Z2
 	VMAXPS       Z14, Z2, Z2

@@ -71,7 +71,7 @@ var references = [scalar.Count]reference{
 	scalar.Exp:    unary(math.Exp, 1.5),
 	scalar.Decay:  unary(math.Exp, 1.5).flushing().on(func(a float64) bool { return !(a > 0) }),
 	scalar.Log:    unary(math.Log, 3),
-	scalar.Log1p:  unary(math.Log1p, 4).flushing().on(func(a float64) bool { return !(a < 0) }),
+	scalar.Log1p:  unary(math.Log1p, 4).flushing(),
 	scalar.Sin:    unary(math.Sin, 3),
 	scalar.Cos:    unary(math.Cos, 3),
 	scalar.Tanh:   unary(math.Tanh, 7),

@@ -49,87 +49,89 @@ DATA constants<>+172(SB)/4, $0x4b000000
 DATA constants<>+176(SB)/4, $0x41b80000
 DATA constants<>+180(SB)/4, $0x7f800000
 DATA constants<>+184(SB)/4, $0xff800000
-DATA constants<>+188(SB)/4, $0x3ea2f983
-DATA constants<>+192(SB)/4, $0x4b400000
-DATA constants<>+196(SB)/4, $0xc0490fdb
-DATA constants<>+200(SB)/4, $0x33bbbd2e
-DATA constants<>+204(SB)/4, $0x27772ced
-DATA constants<>+208(SB)/4, $0x49742400
-DATA constants<>+212(SB)/4, $0x1f800000
-DATA constants<>+216(SB)/4, $0x5ea2f982
-DATA constants<>+220(SB)/4, $0x3f000000
-DATA constants<>+224(SB)/4, $0xc0000000
-DATA constants<>+228(SB)/4, $0x53372722
-DATA constants<>+232(SB)/4, $0x45294fe0
-DATA constants<>+236(SB)/4, $0x399d5f40
-DATA constants<>+240(SB)/4, $0x2f7a9a6e
-DATA constants<>+244(SB)/4, $0x23606db1
-DATA constants<>+248(SB)/4, $0x1695993c
-DATA constants<>+252(SB)/4, $0x0a072080
-DATA constants<>+256(SB)/4, $0x40490fdb
-DATA constants<>+260(SB)/4, $0xb3bbbd2e
-DATA constants<>+264(SB)/4, $0xb2cacd24
-DATA constants<>+268(SB)/4, $0x36389a4c
-DATA constants<>+272(SB)/4, $0xb9500aec
-DATA constants<>+276(SB)/4, $0x3c088883
-DATA constants<>+280(SB)/4, $0xbe2aaaab
-DATA constants<>+284(SB)/4, $0x39800000
-DATA constants<>+288(SB)/4, $0xc1000000
-DATA constants<>+292(SB)/4, $0x41000000
-DATA constants<>+296(SB)/4, $0x32835c77
-DATA constants<>+300(SB)/4, $0x37b809e7
-DATA constants<>+304(SB)/4, $0x3b6a3f06
-DATA constants<>+308(SB)/4, $0x3e09b1f7
-DATA constants<>+312(SB)/4, $0x3565734b
-DATA constants<>+316(SB)/4, $0x39b314fe
-DATA constants<>+320(SB)/4, $0x3cd66c8a
-DATA constants<>+324(SB)/4, $0x3eef83a5
-DATA constants<>+328(SB)/4, $0x3c23d70a
-DATA constants<>+332(SB)/4, $0x41600000
-DATA constants<>+336(SB)/4, $0xbf000000
-DATA constants<>+340(SB)/4, $0x3e99999a
-DATA constants<>+344(SB)/4, $0x3d152b18
-DATA constants<>+348(SB)/4, $0xbe23c8cb
-DATA constants<>+352(SB)/4, $0x3e576aba
-DATA constants<>+356(SB)/4, $0xbd67e266
-DATA constants<>+360(SB)/4, $0x3e04bf2d
-DATA constants<>+364(SB)/4, $0x3dcc4d19
-DATA constants<>+368(SB)/4, $0x3df74abe
-DATA constants<>+372(SB)/4, $0x3df50199
-DATA constants<>+376(SB)/4, $0x1bd11bda
-DATA constants<>+380(SB)/4, $0x30000000
-DATA constants<>+384(SB)/4, $0x30490fdb
-DATA constants<>+388(SB)/4, $0xb48c001a
-DATA constants<>+392(SB)/4, $0x37cfb7bf
-DATA constants<>+396(SB)/4, $0xbab609c0
-DATA constants<>+400(SB)/4, $0x3d2aaaa4
-DATA constants<>+404(SB)/4, $0x3f666666
-DATA constants<>+408(SB)/4, $0x3dcccccd
-DATA constants<>+412(SB)/4, $0x0da24260
-DATA constants<>+416(SB)/4, $0x3f7fbe77
-DATA constants<>+420(SB)/4, $0x3a83126f
-DATA constants<>+424(SB)/4, $0x14461206
-DATA constants<>+428(SB)/4, $0x4a800000
-DATA constants<>+432(SB)/4, $0x71800000
-DATA constants<>+436(SB)/4, $0x3e3a2e8c
-DATA constants<>+440(SB)/4, $0x3e638e39
-DATA constants<>+444(SB)/4, $0x3e924925
-DATA constants<>+448(SB)/4, $0x3ecccccd
-DATA constants<>+452(SB)/4, $0x3f2aaaab
-DATA constants<>+456(SB)/4, $0x35bfbe8e
-DATA constants<>+460(SB)/4, $0x3f317200
-DATA constants<>+464(SB)/4, $0x43480000
-DATA constants<>+468(SB)/4, $0xbaeb17e4
-DATA constants<>+472(SB)/4, $0x3c32d324
-DATA constants<>+476(SB)/4, $0xbcff68a7
-DATA constants<>+480(SB)/4, $0x3d6d64ee
-DATA constants<>+484(SB)/4, $0xbdac1a47
-DATA constants<>+488(SB)/4, $0x3de04cff
-DATA constants<>+492(SB)/4, $0xbe1210db
-DATA constants<>+496(SB)/4, $0x3e4cc8ff
-DATA constants<>+500(SB)/4, $0xbeaaaa9f
-DATA constants<>+504(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $508
+DATA constants<>+188(SB)/4, $0x3f266666
+DATA constants<>+192(SB)/4, $0x3eb33333
+DATA constants<>+196(SB)/4, $0x3ea2f983
+DATA constants<>+200(SB)/4, $0x4b400000
+DATA constants<>+204(SB)/4, $0xc0490fdb
+DATA constants<>+208(SB)/4, $0x33bbbd2e
+DATA constants<>+212(SB)/4, $0x27772ced
+DATA constants<>+216(SB)/4, $0x49742400
+DATA constants<>+220(SB)/4, $0x1f800000
+DATA constants<>+224(SB)/4, $0x5ea2f982
+DATA constants<>+228(SB)/4, $0x3f000000
+DATA constants<>+232(SB)/4, $0xc0000000
+DATA constants<>+236(SB)/4, $0x53372722
+DATA constants<>+240(SB)/4, $0x45294fe0
+DATA constants<>+244(SB)/4, $0x399d5f40
+DATA constants<>+248(SB)/4, $0x2f7a9a6e
+DATA constants<>+252(SB)/4, $0x23606db1
+DATA constants<>+256(SB)/4, $0x1695993c
+DATA constants<>+260(SB)/4, $0x0a072080
+DATA constants<>+264(SB)/4, $0x40490fdb
+DATA constants<>+268(SB)/4, $0xb3bbbd2e
+DATA constants<>+272(SB)/4, $0xb2cacd24
+DATA constants<>+276(SB)/4, $0x36389a4c
+DATA constants<>+280(SB)/4, $0xb9500aec
+DATA constants<>+284(SB)/4, $0x3c088883
+DATA constants<>+288(SB)/4, $0xbe2aaaab
+DATA constants<>+292(SB)/4, $0x39800000
+DATA constants<>+296(SB)/4, $0xc1000000
+DATA constants<>+300(SB)/4, $0x41000000
+DATA constants<>+304(SB)/4, $0x32835c77
+DATA constants<>+308(SB)/4, $0x37b809e7
+DATA constants<>+312(SB)/4, $0x3b6a3f06
+DATA constants<>+316(SB)/4, $0x3e09b1f7
+DATA constants<>+320(SB)/4, $0x3565734b
+DATA constants<>+324(SB)/4, $0x39b314fe
+DATA constants<>+328(SB)/4, $0x3cd66c8a
+DATA constants<>+332(SB)/4, $0x3eef83a5
+DATA constants<>+336(SB)/4, $0x3c23d70a
+DATA constants<>+340(SB)/4, $0x41600000
+DATA constants<>+344(SB)/4, $0xbf000000
+DATA constants<>+348(SB)/4, $0x3e99999a
+DATA constants<>+352(SB)/4, $0x3d152b18
+DATA constants<>+356(SB)/4, $0xbe23c8cb
+DATA constants<>+360(SB)/4, $0x3e576aba
+DATA constants<>+364(SB)/4, $0xbd67e266
+DATA constants<>+368(SB)/4, $0x3e04bf2d
+DATA constants<>+372(SB)/4, $0x3dcc4d19
+DATA constants<>+376(SB)/4, $0x3df74abe
+DATA constants<>+380(SB)/4, $0x3df50199
+DATA constants<>+384(SB)/4, $0x1bd11bda
+DATA constants<>+388(SB)/4, $0x30000000
+DATA constants<>+392(SB)/4, $0x30490fdb
+DATA constants<>+396(SB)/4, $0xb48c001a
+DATA constants<>+400(SB)/4, $0x37cfb7bf
+DATA constants<>+404(SB)/4, $0xbab609c0
+DATA constants<>+408(SB)/4, $0x3d2aaaa4
+DATA constants<>+412(SB)/4, $0x3f666666
+DATA constants<>+416(SB)/4, $0x3dcccccd
+DATA constants<>+420(SB)/4, $0x0da24260
+DATA constants<>+424(SB)/4, $0x3f7fbe77
+DATA constants<>+428(SB)/4, $0x3a83126f
+DATA constants<>+432(SB)/4, $0x14461206
+DATA constants<>+436(SB)/4, $0x4a800000
+DATA constants<>+440(SB)/4, $0x71800000
+DATA constants<>+444(SB)/4, $0x3e3a2e8c
+DATA constants<>+448(SB)/4, $0x3e638e39
+DATA constants<>+452(SB)/4, $0x3e924925
+DATA constants<>+456(SB)/4, $0x3ecccccd
+DATA constants<>+460(SB)/4, $0x3f2aaaab
+DATA constants<>+464(SB)/4, $0x35bfbe8e
+DATA constants<>+468(SB)/4, $0x3f317200
+DATA constants<>+472(SB)/4, $0x43480000
+DATA constants<>+476(SB)/4, $0xbaeb17e4
+DATA constants<>+480(SB)/4, $0x3c32d324
+DATA constants<>+484(SB)/4, $0xbcff68a7
+DATA constants<>+488(SB)/4, $0x3d6d64ee
+DATA constants<>+492(SB)/4, $0xbdac1a47
+DATA constants<>+496(SB)/4, $0x3de04cff
+DATA constants<>+500(SB)/4, $0xbe1210db
+DATA constants<>+504(SB)/4, $0x3e4cc8ff
+DATA constants<>+508(SB)/4, $0xbeaaaa9f
+DATA constants<>+512(SB)/4, $0x3fc90fdb
+GLOBL constants<>(SB), RODATA|NOPTR, $516
 
 TEXT ·mac1x1NEON(SB), NOSPLIT, $0-88
 	MOVD m+0(FP), R0
@@ -14072,8 +14074,20 @@ usual379:
 	WORD $0x6e33dcc6 // fmul.4s v6, v6, v19
 	WORD $0x6e34dce7 // fmul.4s v7, v7, v20
 	WORD $0x6e35dc84 // fmul.4s v4, v4, v21
-	MOVD $constants<>+80(SB), R3
+	MOVD $constants<>+188(SB), R3
 	VLD1R (R3), [V8.S4]
+	MOVD $constants<>+192(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x4ea9d400 // fsub.4s v0, v0, v9
+	WORD $0x4ea9d421 // fsub.4s v1, v1, v9
+	WORD $0x4ea9d442 // fsub.4s v2, v2, v9
+	WORD $0x4ea9d463 // fsub.4s v3, v3, v9
+	MOVD $constants<>+72(SB), R3
+	VLD1R (R3), [V9.S4]
+	VAND V9.B16, V0.B16, V0.B16
+	VAND V9.B16, V1.B16, V1.B16
+	VAND V9.B16, V2.B16, V2.B16
+	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6ea8e400 // fcmgt.4s v0, v0, v8
 	WORD $0x6ea8e421 // fcmgt.4s v1, v1, v8
 	WORD $0x6ea8e442 // fcmgt.4s v2, v2, v8
@@ -14345,8 +14359,16 @@ usual382:
 	VMOV V4.B16, V11.B16
 	WORD $0x6e2adc63 // fmul.4s v3, v3, v10
 	WORD $0x6e2bdc42 // fmul.4s v2, v2, v11
-	MOVD $constants<>+80(SB), R3
+	MOVD $constants<>+188(SB), R3
 	VLD1R (R3), [V4.S4]
+	MOVD $constants<>+192(SB), R3
+	VLD1R (R3), [V5.S4]
+	WORD $0x4ea5d400 // fsub.4s v0, v0, v5
+	WORD $0x4ea5d421 // fsub.4s v1, v1, v5
+	MOVD $constants<>+72(SB), R3
+	VLD1R (R3), [V5.S4]
+	VAND V5.B16, V0.B16, V0.B16
+	VAND V5.B16, V1.B16, V1.B16
 	WORD $0x6ea4e400 // fcmgt.4s v0, v0, v4
 	WORD $0x6ea4e421 // fcmgt.4s v1, v1, v4
 	VBSL V3.B16, V6.B16, V0.B16
@@ -14370,9 +14392,9 @@ while383:
 	BLT done384
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
-	MOVD $constants<>+188(SB), R3
+	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V4.S4]
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -14389,13 +14411,13 @@ while383:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x4ea4d4c5 // fsub.4s v5, v6, v4
 	WORD $0x4ea4d4ea // fsub.4s v10, v7, v4
 	WORD $0x4ea4d50b // fsub.4s v11, v8, v4
 	WORD $0x4ea4d524 // fsub.4s v4, v9, v4
-	MOVD $constants<>+196(SB), R3
+	MOVD $constants<>+204(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V5.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -14413,13 +14435,13 @@ while383:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R3
+	MOVD $constants<>+208(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V4.S4, V16.S4
-	MOVD $constants<>+204(SB), R3
+	MOVD $constants<>+212(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -14433,7 +14455,7 @@ while383:
 	VEOR V5.B16, V14.B16, V5.B16
 	VEOR V6.B16, V15.B16, V6.B16
 	VEOR V7.B16, V16.B16, V7.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V9.S4]
@@ -14451,7 +14473,7 @@ while383:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual385
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
@@ -14460,7 +14482,7 @@ while383:
 	VLD1R (R3), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -14474,13 +14496,13 @@ while383:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -14498,13 +14520,13 @@ while383:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -14540,166 +14562,6 @@ while383:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -14714,13 +14576,13 @@ while383:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -14738,13 +14600,13 @@ while383:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -14794,13 +14656,13 @@ while383:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -14818,13 +14680,13 @@ while383:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -14874,13 +14736,13 @@ while383:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -14898,13 +14760,13 @@ while383:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -14954,13 +14816,13 @@ while383:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -14978,13 +14840,13 @@ while383:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -15028,17 +14890,177 @@ while383:
 	VLD1R (R3), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -15056,13 +15078,13 @@ while383:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -15098,11 +15120,11 @@ while383:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V13.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V14.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -15120,7 +15142,7 @@ while383:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -15128,7 +15150,7 @@ while383:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V11.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V13.S4]
@@ -15150,7 +15172,7 @@ usual385:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual386
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
@@ -15159,7 +15181,7 @@ usual385:
 	VLD1R (R3), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -15173,13 +15195,13 @@ usual385:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -15197,13 +15219,13 @@ usual385:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -15239,166 +15261,6 @@ usual385:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -15413,13 +15275,13 @@ usual385:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -15437,13 +15299,13 @@ usual385:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -15493,13 +15355,13 @@ usual385:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -15517,13 +15379,13 @@ usual385:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -15573,13 +15435,13 @@ usual385:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -15597,13 +15459,13 @@ usual385:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -15653,13 +15515,13 @@ usual385:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -15677,13 +15539,13 @@ usual385:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -15727,17 +15589,177 @@ usual385:
 	VLD1R (R3), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -15755,13 +15777,13 @@ usual385:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -15797,11 +15819,11 @@ usual385:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V11.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -15819,7 +15841,7 @@ usual385:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -15827,7 +15849,7 @@ usual385:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V10.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V11.S4]
@@ -15847,9 +15869,9 @@ usual386:
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
 	WORD $0x6e27dceb // fmul.4s v11, v7, v7
-	MOVD $constants<>+264(SB), R3
+	MOVD $constants<>+272(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+268(SB), R3
+	MOVD $constants<>+276(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -15866,33 +15888,33 @@ usual386:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -15980,9 +16002,9 @@ while387:
 	CMP $8, R2
 	BLT done388
 	FLDPQ 0(R1), (F0, F1)
-	MOVD $constants<>+188(SB), R3
+	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V2.S4]
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V3.S4]
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -15991,11 +16013,11 @@ while387:
 	VMOV V6.B16, V4.B16
 	VFMLA V2.S4, V5.S4, V3.S4
 	VMOV V3.B16, V5.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x4ea2d483 // fsub.4s v3, v4, v2
 	WORD $0x4ea2d4a2 // fsub.4s v2, v5, v2
-	MOVD $constants<>+196(SB), R3
+	MOVD $constants<>+204(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V3.B16, V7.B16
 	VMOV V2.B16, V8.B16
@@ -16005,11 +16027,11 @@ while387:
 	VMOV V1.B16, V9.B16
 	VFMLA V6.S4, V8.S4, V9.S4
 	VMOV V9.B16, V8.B16
-	MOVD $constants<>+200(SB), R3
+	MOVD $constants<>+208(SB), R3
 	VLD1R (R3), [V6.S4]
 	VFMLA V6.S4, V3.S4, V7.S4
 	VFMLA V6.S4, V2.S4, V8.S4
-	MOVD $constants<>+204(SB), R3
+	MOVD $constants<>+212(SB), R3
 	VLD1R (R3), [V6.S4]
 	VFMLA V6.S4, V3.S4, V7.S4
 	VFMLA V6.S4, V2.S4, V8.S4
@@ -16017,7 +16039,7 @@ while387:
 	VSHL $31, V5.S4, V3.S4
 	VEOR V2.B16, V7.B16, V2.B16
 	VEOR V3.B16, V8.B16, V3.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V4.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V5.S4]
@@ -16031,7 +16053,7 @@ while387:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual389
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc05 // fmul.4s v5, v0, v4
 	WORD $0x6e24dc24 // fmul.4s v4, v1, v4
@@ -16040,7 +16062,7 @@ while387:
 	VLD1R (R3), [V7.S4]
 	VMOV V7.B16, V8.B16
 	VMOVI $0, V9.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2adcab // fmul.4s v11, v5, v10
 	WORD $0x6e2adc8c // fmul.4s v12, v4, v10
@@ -16054,13 +16076,13 @@ while387:
 	VMOV V14.B16, V15.B16
 	VFMLA V10.S4, V16.S4, V13.S4
 	VMOV V13.B16, V16.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2add6d // fmul.4s v13, v11, v10
 	WORD $0x6e2add8a // fmul.4s v10, v12, v10
 	WORD $0x4e2189ad // frintn.4s v13, v13
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V14.S4]
 	VFMLA V14.S4, V13.S4, V11.S4
 	VFMLA V14.S4, V10.S4, V12.S4
@@ -16078,13 +16100,13 @@ while387:
 	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
 	WORD $0x4e28d528 // fadd.4s v8, v9, v8
 	WORD $0x4e27d527 // fadd.4s v7, v9, v7
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29ddeb // fmul.4s v11, v15, v9
 	WORD $0x6e29de09 // fmul.4s v9, v16, v9
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V9.S4, V16.S4
@@ -16120,166 +16142,6 @@ while387:
 	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
 	WORD $0x4e28d528 // fadd.4s v8, v9, v8
 	WORD $0x4e27d547 // fadd.4s v7, v10, v7
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
-	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V15.S4]
-	VEOR V15.B16, V10.B16, V16.B16
-	VEOR V15.B16, V14.B16, V15.B16
-	VMOV V5.B16, V17.B16
-	VMOV V4.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V16.S4
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V18.S4, V15.S4
-	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
-	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V10.S4
-	VFMLA V16.S4, V9.S4, V14.S4
-	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
-	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
-	WORD $0x4eabd530 // fsub.4s v16, v9, v11
-	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
-	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
-	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
-	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
-	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
-	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
-	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
-	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
-	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
-	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
-	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
-	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
-	WORD $0x4e21896b // frintn.4s v11, v11
-	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V12.S4]
-	VFMLA V12.S4, V11.S4, V17.S4
-	VFMLA V12.S4, V10.S4, V18.S4
-	WORD $0x4e31d52a // fadd.4s v10, v9, v17
-	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
-	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
-	WORD $0x4eafd56e // fsub.4s v14, v11, v15
-	WORD $0x4eacd550 // fsub.4s v16, v10, v12
-	WORD $0x4eaed573 // fsub.4s v19, v11, v14
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
-	WORD $0x4eacd62c // fsub.4s v12, v17, v12
-	WORD $0x4eaed64e // fsub.4s v14, v18, v14
-	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
-	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
-	WORD $0x4e29d508 // fadd.4s v8, v8, v9
-	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
-	WORD $0x4e218949 // frintn.4s v9, v10
-	WORD $0x4e21896c // frintn.4s v12, v11
-	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
-	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
-	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
-	WORD $0x4eacd56a // fsub.4s v10, v11, v12
-	WORD $0x4e28d52b // fadd.4s v11, v9, v8
-	WORD $0x4e27d54c // fadd.4s v12, v10, v7
-	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
-	WORD $0x4eaad58f // fsub.4s v15, v12, v10
-	WORD $0x4eaed570 // fsub.4s v16, v11, v14
-	WORD $0x4eafd591 // fsub.4s v17, v12, v15
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
-	WORD $0x4eaed508 // fsub.4s v8, v8, v14
-	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
-	WORD $0x4e28d528 // fadd.4s v8, v9, v8
-	WORD $0x4e27d547 // fadd.4s v7, v10, v7
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
-	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V15.S4]
-	VEOR V15.B16, V10.B16, V16.B16
-	VEOR V15.B16, V14.B16, V15.B16
-	VMOV V5.B16, V17.B16
-	VMOV V4.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V16.S4
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V18.S4, V15.S4
-	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
-	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V10.S4
-	VFMLA V16.S4, V9.S4, V14.S4
-	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
-	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
-	WORD $0x4eabd530 // fsub.4s v16, v9, v11
-	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
-	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
-	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
-	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
-	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
-	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
-	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
-	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
-	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
-	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
-	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
-	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
-	WORD $0x4e21896b // frintn.4s v11, v11
-	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V12.S4]
-	VFMLA V12.S4, V11.S4, V17.S4
-	VFMLA V12.S4, V10.S4, V18.S4
-	WORD $0x4e31d52a // fadd.4s v10, v9, v17
-	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
-	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
-	WORD $0x4eafd56e // fsub.4s v14, v11, v15
-	WORD $0x4eacd550 // fsub.4s v16, v10, v12
-	WORD $0x4eaed573 // fsub.4s v19, v11, v14
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
-	WORD $0x4eacd62c // fsub.4s v12, v17, v12
-	WORD $0x4eaed64e // fsub.4s v14, v18, v14
-	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
-	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
-	WORD $0x4e29d508 // fadd.4s v8, v8, v9
-	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
-	WORD $0x4e218949 // frintn.4s v9, v10
-	WORD $0x4e21896c // frintn.4s v12, v11
-	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
-	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
-	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
-	WORD $0x4eacd56a // fsub.4s v10, v11, v12
-	WORD $0x4e28d52b // fadd.4s v11, v9, v8
-	WORD $0x4e27d54c // fadd.4s v12, v10, v7
-	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
-	WORD $0x4eaad58f // fsub.4s v15, v12, v10
-	WORD $0x4eaed570 // fsub.4s v16, v11, v14
-	WORD $0x4eafd591 // fsub.4s v17, v12, v15
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
-	WORD $0x4eaed508 // fsub.4s v8, v8, v14
-	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
-	WORD $0x4e28d528 // fadd.4s v8, v9, v8
-	WORD $0x4e27d547 // fadd.4s v7, v10, v7
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
@@ -16294,13 +16156,13 @@ while387:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -16318,13 +16180,13 @@ while387:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -16374,13 +16236,13 @@ while387:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -16398,13 +16260,13 @@ while387:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -16454,13 +16316,13 @@ while387:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -16478,13 +16340,13 @@ while387:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -16534,13 +16396,13 @@ while387:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -16558,13 +16420,13 @@ while387:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -16608,17 +16470,177 @@ while387:
 	VLD1R (R3), [V15.S4]
 	VEOR V15.B16, V10.B16, V16.B16
 	VEOR V15.B16, V14.B16, V15.B16
-	VFMLA V9.S4, V5.S4, V16.S4
-	VMOV V16.B16, V5.B16
-	VFMLA V9.S4, V4.S4, V15.S4
-	VMOV V15.B16, V4.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V5.B16, V17.B16
+	VMOV V4.B16, V18.B16
+	VFMLA V9.S4, V17.S4, V16.S4
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V18.S4, V15.S4
+	VMOV V15.B16, V18.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V10.S4
+	VFMLA V16.S4, V9.S4, V14.S4
+	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
+	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
+	WORD $0x4eabd530 // fsub.4s v16, v9, v11
+	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
+	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
+	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
+	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
+	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
+	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
+	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
+	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
+	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
+	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
+	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V10.S4]
+	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
+	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
+	WORD $0x4e21896b // frintn.4s v11, v11
+	WORD $0x4e21894a // frintn.4s v10, v10
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V12.S4]
+	VFMLA V12.S4, V11.S4, V17.S4
+	VFMLA V12.S4, V10.S4, V18.S4
+	WORD $0x4e31d52a // fadd.4s v10, v9, v17
+	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
+	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
+	WORD $0x4eafd56e // fsub.4s v14, v11, v15
+	WORD $0x4eacd550 // fsub.4s v16, v10, v12
+	WORD $0x4eaed573 // fsub.4s v19, v11, v14
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
+	WORD $0x4eacd62c // fsub.4s v12, v17, v12
+	WORD $0x4eaed64e // fsub.4s v14, v18, v14
+	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
+	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
+	WORD $0x4e29d508 // fadd.4s v8, v8, v9
+	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
+	WORD $0x4e218949 // frintn.4s v9, v10
+	WORD $0x4e21896c // frintn.4s v12, v11
+	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
+	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
+	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
+	WORD $0x4eacd56a // fsub.4s v10, v11, v12
+	WORD $0x4e28d52b // fadd.4s v11, v9, v8
+	WORD $0x4e27d54c // fadd.4s v12, v10, v7
+	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
+	WORD $0x4eaad58f // fsub.4s v15, v12, v10
+	WORD $0x4eaed570 // fsub.4s v16, v11, v14
+	WORD $0x4eafd591 // fsub.4s v17, v12, v15
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
+	WORD $0x4eaed508 // fsub.4s v8, v8, v14
+	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
+	WORD $0x4e28d528 // fadd.4s v8, v9, v8
+	WORD $0x4e27d547 // fadd.4s v7, v10, v7
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
+	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V15.S4]
+	VEOR V15.B16, V10.B16, V16.B16
+	VEOR V15.B16, V14.B16, V15.B16
+	VMOV V5.B16, V17.B16
+	VMOV V4.B16, V18.B16
+	VFMLA V9.S4, V17.S4, V16.S4
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V18.S4, V15.S4
+	VMOV V15.B16, V18.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
+	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e218929 // frintn.4s v9, v9
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V10.S4
+	VFMLA V16.S4, V9.S4, V14.S4
+	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
+	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
+	WORD $0x4eabd530 // fsub.4s v16, v9, v11
+	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
+	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
+	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
+	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
+	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
+	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
+	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
+	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
+	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
+	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
+	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V10.S4]
+	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
+	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
+	WORD $0x4e21896b // frintn.4s v11, v11
+	WORD $0x4e21894a // frintn.4s v10, v10
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V12.S4]
+	VFMLA V12.S4, V11.S4, V17.S4
+	VFMLA V12.S4, V10.S4, V18.S4
+	WORD $0x4e31d52a // fadd.4s v10, v9, v17
+	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
+	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
+	WORD $0x4eafd56e // fsub.4s v14, v11, v15
+	WORD $0x4eacd550 // fsub.4s v16, v10, v12
+	WORD $0x4eaed573 // fsub.4s v19, v11, v14
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
+	WORD $0x4eacd62c // fsub.4s v12, v17, v12
+	WORD $0x4eaed64e // fsub.4s v14, v18, v14
+	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
+	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
+	WORD $0x4e29d508 // fadd.4s v8, v8, v9
+	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
+	WORD $0x4e218949 // frintn.4s v9, v10
+	WORD $0x4e21896c // frintn.4s v12, v11
+	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
+	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
+	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
+	WORD $0x4eacd56a // fsub.4s v10, v11, v12
+	WORD $0x4e28d52b // fadd.4s v11, v9, v8
+	WORD $0x4e27d54c // fadd.4s v12, v10, v7
+	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
+	WORD $0x4eaad58f // fsub.4s v15, v12, v10
+	WORD $0x4eaed570 // fsub.4s v16, v11, v14
+	WORD $0x4eafd591 // fsub.4s v17, v12, v15
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
+	WORD $0x4eaed508 // fsub.4s v8, v8, v14
+	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
+	WORD $0x4e28d528 // fadd.4s v8, v9, v8
+	WORD $0x4e27d547 // fadd.4s v7, v10, v7
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
+	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V15.S4]
+	VEOR V15.B16, V10.B16, V16.B16
+	VEOR V15.B16, V14.B16, V15.B16
+	VFMLA V9.S4, V5.S4, V16.S4
+	VMOV V16.B16, V5.B16
+	VFMLA V9.S4, V4.S4, V15.S4
+	VMOV V15.B16, V4.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
+	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e218929 // frintn.4s v9, v9
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -16636,13 +16658,13 @@ while387:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2adcab // fmul.4s v11, v5, v10
 	WORD $0x6e2adc8a // fmul.4s v10, v4, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V5.S4
 	VFMLA V12.S4, V10.S4, V4.S4
@@ -16678,11 +16700,11 @@ while387:
 	WORD $0x4eadd484 // fsub.4s v4, v4, v13
 	WORD $0x4e25d4e5 // fadd.4s v5, v7, v5
 	WORD $0x4e24d504 // fadd.4s v4, v8, v4
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V7.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V8.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdc84 // fmul.4s v4, v4, v12
@@ -16700,7 +16722,7 @@ while387:
 	VMOV V13.B16, V8.B16
 	VFMLA V7.S4, V5.S4, V8.S4
 	VMOV V8.B16, V5.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V7.S4]
 	WORD $0x4e27d528 // fadd.4s v8, v9, v7
 	WORD $0x4e27d4c6 // fadd.4s v6, v6, v7
@@ -16708,7 +16730,7 @@ while387:
 	VSHL $31, V6.S4, V6.S4
 	VEOR V7.B16, V4.B16, V4.B16
 	VEOR V6.B16, V5.B16, V5.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V6.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V7.S4]
@@ -16726,9 +16748,9 @@ while387:
 usual389:
 	WORD $0x6e22dc44 // fmul.4s v4, v2, v2
 	WORD $0x6e23dc65 // fmul.4s v5, v3, v3
-	MOVD $constants<>+264(SB), R3
+	MOVD $constants<>+272(SB), R3
 	VLD1R (R3), [V6.S4]
-	MOVD $constants<>+268(SB), R3
+	MOVD $constants<>+276(SB), R3
 	VLD1R (R3), [V7.S4]
 	VMOV V4.B16, V8.B16
 	VMOV V5.B16, V9.B16
@@ -16737,21 +16759,21 @@ usual389:
 	VMOV V10.B16, V8.B16
 	VFMLA V6.S4, V9.S4, V7.S4
 	VMOV V7.B16, V9.B16
-	MOVD $constants<>+272(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V5.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+276(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V5.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
 	MOVD $constants<>+280(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+284(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+288(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V4.S4, V8.S4, V7.S4
@@ -16811,9 +16833,9 @@ while390:
 	BLT done391
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
-	MOVD $constants<>+188(SB), R3
+	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V4.S4]
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -16830,25 +16852,25 @@ while390:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x4e24d4c5 // fadd.4s v5, v6, v4
 	WORD $0x4e24d4e6 // fadd.4s v6, v7, v4
 	WORD $0x4e24d507 // fadd.4s v7, v8, v4
 	WORD $0x4e24d524 // fadd.4s v4, v9, v4
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x4ea8d4a9 // fsub.4s v9, v5, v8
 	WORD $0x4ea8d4ca // fsub.4s v10, v6, v8
 	WORD $0x4ea8d4eb // fsub.4s v11, v7, v8
 	WORD $0x4ea8d488 // fsub.4s v8, v4, v8
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V12.S4]
 	WORD $0x4eacd529 // fsub.4s v9, v9, v12
 	WORD $0x4eacd54a // fsub.4s v10, v10, v12
 	WORD $0x4eacd56b // fsub.4s v11, v11, v12
 	WORD $0x4eacd508 // fsub.4s v8, v8, v12
-	MOVD $constants<>+196(SB), R3
+	MOVD $constants<>+204(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V9.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -16866,13 +16888,13 @@ while390:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R3
+	MOVD $constants<>+208(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V8.S4, V16.S4
-	MOVD $constants<>+204(SB), R3
+	MOVD $constants<>+212(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -16886,7 +16908,7 @@ while390:
 	VEOR V6.B16, V14.B16, V6.B16
 	VEOR V7.B16, V15.B16, V7.B16
 	VEOR V4.B16, V16.B16, V4.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V9.S4]
@@ -16904,16 +16926,16 @@ while390:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual392
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
 	VMOVI $0, V11.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -16927,13 +16949,13 @@ while390:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -16951,13 +16973,13 @@ while390:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -16993,166 +17015,6 @@ while390:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -17167,13 +17029,13 @@ while390:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -17191,13 +17053,13 @@ while390:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -17247,13 +17109,13 @@ while390:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -17271,13 +17133,13 @@ while390:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -17327,13 +17189,13 @@ while390:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -17351,13 +17213,13 @@ while390:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -17407,13 +17269,13 @@ while390:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -17431,13 +17293,13 @@ while390:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -17481,17 +17343,177 @@ while390:
 	VLD1R (R3), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -17509,13 +17531,13 @@ while390:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -17551,11 +17573,11 @@ while390:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V13.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V14.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -17573,7 +17595,7 @@ while390:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -17581,7 +17603,7 @@ while390:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V11.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V13.S4]
@@ -17603,16 +17625,16 @@ usual392:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual393
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
 	VMOVI $0, V10.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -17626,13 +17648,13 @@ usual392:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -17650,13 +17672,13 @@ usual392:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -17692,166 +17714,6 @@ usual392:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -17866,13 +17728,13 @@ usual392:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -17890,13 +17752,13 @@ usual392:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -17946,13 +17808,13 @@ usual392:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -17970,13 +17832,13 @@ usual392:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -18026,13 +17888,13 @@ usual392:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -18050,13 +17912,13 @@ usual392:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -18106,13 +17968,13 @@ usual392:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -18130,13 +17992,13 @@ usual392:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -18180,17 +18042,177 @@ usual392:
 	VLD1R (R3), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -18208,13 +18230,13 @@ usual392:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -18250,11 +18272,11 @@ usual392:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V11.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -18272,7 +18294,7 @@ usual392:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -18280,7 +18302,7 @@ usual392:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V10.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V11.S4]
@@ -18300,9 +18322,9 @@ usual393:
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+264(SB), R3
+	MOVD $constants<>+272(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+268(SB), R3
+	MOVD $constants<>+276(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -18319,33 +18341,33 @@ usual393:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -18410,7 +18432,7 @@ usual393:
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+284(SB), R3
+	MOVD $constants<>+292(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e500 // fcmgt.4s v0, v8, v0
 	WORD $0x6ea1e501 // fcmgt.4s v1, v8, v1
@@ -18435,9 +18457,9 @@ while394:
 	CMP $8, R2
 	BLT done395
 	FLDPQ 0(R1), (F0, F1)
-	MOVD $constants<>+188(SB), R3
+	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V2.S4]
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V3.S4]
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -18446,19 +18468,19 @@ while394:
 	VMOV V6.B16, V4.B16
 	VFMLA V2.S4, V5.S4, V3.S4
 	VMOV V3.B16, V5.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x4e22d483 // fadd.4s v3, v4, v2
 	WORD $0x4e22d4a2 // fadd.4s v2, v5, v2
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x4ea4d465 // fsub.4s v5, v3, v4
 	WORD $0x4ea4d444 // fsub.4s v4, v2, v4
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
 	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+196(SB), R3
+	MOVD $constants<>+204(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V5.B16, V7.B16
 	VMOV V4.B16, V8.B16
@@ -18468,11 +18490,11 @@ while394:
 	VMOV V1.B16, V9.B16
 	VFMLA V6.S4, V8.S4, V9.S4
 	VMOV V9.B16, V8.B16
-	MOVD $constants<>+200(SB), R3
+	MOVD $constants<>+208(SB), R3
 	VLD1R (R3), [V6.S4]
 	VFMLA V6.S4, V5.S4, V7.S4
 	VFMLA V6.S4, V4.S4, V8.S4
-	MOVD $constants<>+204(SB), R3
+	MOVD $constants<>+212(SB), R3
 	VLD1R (R3), [V6.S4]
 	VFMLA V6.S4, V5.S4, V7.S4
 	VFMLA V6.S4, V4.S4, V8.S4
@@ -18480,7 +18502,7 @@ while394:
 	VSHL $31, V2.S4, V2.S4
 	VEOR V3.B16, V7.B16, V3.B16
 	VEOR V2.B16, V8.B16, V2.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V4.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V5.S4]
@@ -18494,16 +18516,16 @@ while394:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual396
-	MOVD $constants<>+212(SB), R3
+	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc05 // fmul.4s v5, v0, v4
 	WORD $0x6e24dc24 // fmul.4s v4, v1, v4
 	VMOVI $0, V6.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V7.S4]
 	VMOV V7.B16, V8.B16
 	VMOVI $0, V9.B16
-	MOVD $constants<>+216(SB), R3
+	MOVD $constants<>+224(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2adcab // fmul.4s v11, v5, v10
 	WORD $0x6e2adc8c // fmul.4s v12, v4, v10
@@ -18517,13 +18539,13 @@ while394:
 	VMOV V14.B16, V15.B16
 	VFMLA V10.S4, V16.S4, V13.S4
 	VMOV V13.B16, V16.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2add6d // fmul.4s v13, v11, v10
 	WORD $0x6e2add8a // fmul.4s v10, v12, v10
 	WORD $0x4e2189ad // frintn.4s v13, v13
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V14.S4]
 	VFMLA V14.S4, V13.S4, V11.S4
 	VFMLA V14.S4, V10.S4, V12.S4
@@ -18541,13 +18563,13 @@ while394:
 	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
 	WORD $0x4e28d528 // fadd.4s v8, v9, v8
 	WORD $0x4e27d527 // fadd.4s v7, v9, v7
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29ddeb // fmul.4s v11, v15, v9
 	WORD $0x6e29de09 // fmul.4s v9, v16, v9
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V9.S4, V16.S4
@@ -18583,166 +18605,6 @@ while394:
 	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
 	WORD $0x4e28d528 // fadd.4s v8, v9, v8
 	WORD $0x4e27d547 // fadd.4s v7, v10, v7
-	MOVD $constants<>+228(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
-	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V15.S4]
-	VEOR V15.B16, V10.B16, V16.B16
-	VEOR V15.B16, V14.B16, V15.B16
-	VMOV V5.B16, V17.B16
-	VMOV V4.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V16.S4
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V18.S4, V15.S4
-	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
-	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V10.S4
-	VFMLA V16.S4, V9.S4, V14.S4
-	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
-	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
-	WORD $0x4eabd530 // fsub.4s v16, v9, v11
-	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
-	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
-	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
-	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
-	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
-	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
-	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
-	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
-	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
-	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
-	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
-	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
-	WORD $0x4e21896b // frintn.4s v11, v11
-	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V12.S4]
-	VFMLA V12.S4, V11.S4, V17.S4
-	VFMLA V12.S4, V10.S4, V18.S4
-	WORD $0x4e31d52a // fadd.4s v10, v9, v17
-	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
-	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
-	WORD $0x4eafd56e // fsub.4s v14, v11, v15
-	WORD $0x4eacd550 // fsub.4s v16, v10, v12
-	WORD $0x4eaed573 // fsub.4s v19, v11, v14
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
-	WORD $0x4eacd62c // fsub.4s v12, v17, v12
-	WORD $0x4eaed64e // fsub.4s v14, v18, v14
-	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
-	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
-	WORD $0x4e29d508 // fadd.4s v8, v8, v9
-	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
-	WORD $0x4e218949 // frintn.4s v9, v10
-	WORD $0x4e21896c // frintn.4s v12, v11
-	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
-	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
-	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
-	WORD $0x4eacd56a // fsub.4s v10, v11, v12
-	WORD $0x4e28d52b // fadd.4s v11, v9, v8
-	WORD $0x4e27d54c // fadd.4s v12, v10, v7
-	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
-	WORD $0x4eaad58f // fsub.4s v15, v12, v10
-	WORD $0x4eaed570 // fsub.4s v16, v11, v14
-	WORD $0x4eafd591 // fsub.4s v17, v12, v15
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
-	WORD $0x4eaed508 // fsub.4s v8, v8, v14
-	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
-	WORD $0x4e28d528 // fadd.4s v8, v9, v8
-	WORD $0x4e27d547 // fadd.4s v7, v10, v7
-	MOVD $constants<>+232(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
-	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
-	MOVD $constants<>+68(SB), R3
-	VLD1R (R3), [V15.S4]
-	VEOR V15.B16, V10.B16, V16.B16
-	VEOR V15.B16, V14.B16, V15.B16
-	VMOV V5.B16, V17.B16
-	VMOV V4.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V16.S4
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V18.S4, V15.S4
-	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
-	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V16.S4]
-	VFMLA V16.S4, V15.S4, V10.S4
-	VFMLA V16.S4, V9.S4, V14.S4
-	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
-	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
-	WORD $0x4eabd530 // fsub.4s v16, v9, v11
-	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
-	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
-	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
-	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
-	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
-	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
-	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
-	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
-	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
-	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
-	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
-	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
-	WORD $0x4e21896b // frintn.4s v11, v11
-	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
-	VLD1R (R3), [V12.S4]
-	VFMLA V12.S4, V11.S4, V17.S4
-	VFMLA V12.S4, V10.S4, V18.S4
-	WORD $0x4e31d52a // fadd.4s v10, v9, v17
-	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
-	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
-	WORD $0x4eafd56e // fsub.4s v14, v11, v15
-	WORD $0x4eacd550 // fsub.4s v16, v10, v12
-	WORD $0x4eaed573 // fsub.4s v19, v11, v14
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
-	WORD $0x4eacd62c // fsub.4s v12, v17, v12
-	WORD $0x4eaed64e // fsub.4s v14, v18, v14
-	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
-	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
-	WORD $0x4e29d508 // fadd.4s v8, v8, v9
-	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
-	WORD $0x4e218949 // frintn.4s v9, v10
-	WORD $0x4e21896c // frintn.4s v12, v11
-	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
-	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
-	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
-	WORD $0x4eacd56a // fsub.4s v10, v11, v12
-	WORD $0x4e28d52b // fadd.4s v11, v9, v8
-	WORD $0x4e27d54c // fadd.4s v12, v10, v7
-	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
-	WORD $0x4eaad58f // fsub.4s v15, v12, v10
-	WORD $0x4eaed570 // fsub.4s v16, v11, v14
-	WORD $0x4eafd591 // fsub.4s v17, v12, v15
-	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
-	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
-	WORD $0x4eaed508 // fsub.4s v8, v8, v14
-	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
-	WORD $0x4e28d528 // fadd.4s v8, v9, v8
-	WORD $0x4e27d547 // fadd.4s v7, v10, v7
 	MOVD $constants<>+236(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
@@ -18757,13 +18619,13 @@ while394:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -18781,13 +18643,13 @@ while394:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -18837,13 +18699,13 @@ while394:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -18861,13 +18723,13 @@ while394:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -18917,13 +18779,13 @@ while394:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -18941,13 +18803,13 @@ while394:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -18997,13 +18859,13 @@ while394:
 	VMOV V16.B16, V17.B16
 	VFMLA V9.S4, V18.S4, V15.S4
 	VMOV V15.B16, V18.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -19021,13 +18883,13 @@ while394:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
 	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V17.S4
 	VFMLA V12.S4, V10.S4, V18.S4
@@ -19071,17 +18933,177 @@ while394:
 	VLD1R (R3), [V15.S4]
 	VEOR V15.B16, V10.B16, V16.B16
 	VEOR V15.B16, V14.B16, V15.B16
-	VFMLA V9.S4, V5.S4, V16.S4
-	VMOV V16.B16, V5.B16
-	VFMLA V9.S4, V4.S4, V15.S4
-	VMOV V15.B16, V4.B16
-	MOVD $constants<>+220(SB), R3
+	VMOV V5.B16, V17.B16
+	VMOV V4.B16, V18.B16
+	VFMLA V9.S4, V17.S4, V16.S4
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V18.S4, V15.S4
+	VMOV V15.B16, V18.B16
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
 	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e218929 // frintn.4s v9, v9
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V10.S4
+	VFMLA V16.S4, V9.S4, V14.S4
+	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
+	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
+	WORD $0x4eabd530 // fsub.4s v16, v9, v11
+	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
+	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
+	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
+	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
+	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
+	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
+	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
+	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
+	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
+	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
+	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V10.S4]
+	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
+	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
+	WORD $0x4e21896b // frintn.4s v11, v11
+	WORD $0x4e21894a // frintn.4s v10, v10
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V12.S4]
+	VFMLA V12.S4, V11.S4, V17.S4
+	VFMLA V12.S4, V10.S4, V18.S4
+	WORD $0x4e31d52a // fadd.4s v10, v9, v17
+	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
+	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
+	WORD $0x4eafd56e // fsub.4s v14, v11, v15
+	WORD $0x4eacd550 // fsub.4s v16, v10, v12
+	WORD $0x4eaed573 // fsub.4s v19, v11, v14
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
+	WORD $0x4eacd62c // fsub.4s v12, v17, v12
+	WORD $0x4eaed64e // fsub.4s v14, v18, v14
+	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
+	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
+	WORD $0x4e29d508 // fadd.4s v8, v8, v9
+	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
+	WORD $0x4e218949 // frintn.4s v9, v10
+	WORD $0x4e21896c // frintn.4s v12, v11
+	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
+	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
+	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
+	WORD $0x4eacd56a // fsub.4s v10, v11, v12
+	WORD $0x4e28d52b // fadd.4s v11, v9, v8
+	WORD $0x4e27d54c // fadd.4s v12, v10, v7
+	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
+	WORD $0x4eaad58f // fsub.4s v15, v12, v10
+	WORD $0x4eaed570 // fsub.4s v16, v11, v14
+	WORD $0x4eafd591 // fsub.4s v17, v12, v15
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
+	WORD $0x4eaed508 // fsub.4s v8, v8, v14
+	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
+	WORD $0x4e28d528 // fadd.4s v8, v9, v8
+	WORD $0x4e27d547 // fadd.4s v7, v10, v7
+	MOVD $constants<>+256(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
+	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V15.S4]
+	VEOR V15.B16, V10.B16, V16.B16
+	VEOR V15.B16, V14.B16, V15.B16
+	VMOV V5.B16, V17.B16
+	VMOV V4.B16, V18.B16
+	VFMLA V9.S4, V17.S4, V16.S4
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V18.S4, V15.S4
+	VMOV V15.B16, V18.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
+	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e218929 // frintn.4s v9, v9
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V16.S4]
+	VFMLA V16.S4, V15.S4, V10.S4
+	VFMLA V16.S4, V9.S4, V14.S4
+	WORD $0x4e2ad569 // fadd.4s v9, v11, v10
+	WORD $0x4e2ed58f // fadd.4s v15, v12, v14
+	WORD $0x4eabd530 // fsub.4s v16, v9, v11
+	WORD $0x4eacd5f3 // fsub.4s v19, v15, v12
+	WORD $0x4eb0d534 // fsub.4s v20, v9, v16
+	WORD $0x4eb3d5f5 // fsub.4s v21, v15, v19
+	WORD $0x4eb4d56b // fsub.4s v11, v11, v20
+	WORD $0x4eb5d58c // fsub.4s v12, v12, v21
+	WORD $0x4eb0d54a // fsub.4s v10, v10, v16
+	WORD $0x4eb3d5ce // fsub.4s v14, v14, v19
+	WORD $0x4e2ad56a // fadd.4s v10, v11, v10
+	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
+	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
+	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V10.S4]
+	WORD $0x6e2ade2b // fmul.4s v11, v17, v10
+	WORD $0x6e2ade4a // fmul.4s v10, v18, v10
+	WORD $0x4e21896b // frintn.4s v11, v11
+	WORD $0x4e21894a // frintn.4s v10, v10
+	MOVD $constants<>+232(SB), R3
+	VLD1R (R3), [V12.S4]
+	VFMLA V12.S4, V11.S4, V17.S4
+	VFMLA V12.S4, V10.S4, V18.S4
+	WORD $0x4e31d52a // fadd.4s v10, v9, v17
+	WORD $0x4e32d5eb // fadd.4s v11, v15, v18
+	WORD $0x4ea9d54c // fsub.4s v12, v10, v9
+	WORD $0x4eafd56e // fsub.4s v14, v11, v15
+	WORD $0x4eacd550 // fsub.4s v16, v10, v12
+	WORD $0x4eaed573 // fsub.4s v19, v11, v14
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb3d5ef // fsub.4s v15, v15, v19
+	WORD $0x4eacd62c // fsub.4s v12, v17, v12
+	WORD $0x4eaed64e // fsub.4s v14, v18, v14
+	WORD $0x4e2cd529 // fadd.4s v9, v9, v12
+	WORD $0x4e2ed5ec // fadd.4s v12, v15, v14
+	WORD $0x4e29d508 // fadd.4s v8, v8, v9
+	WORD $0x4e2cd4e7 // fadd.4s v7, v7, v12
+	WORD $0x4e218949 // frintn.4s v9, v10
+	WORD $0x4e21896c // frintn.4s v12, v11
+	WORD $0x4e29d5ad // fadd.4s v13, v13, v9
+	WORD $0x4e2cd4c6 // fadd.4s v6, v6, v12
+	WORD $0x4ea9d549 // fsub.4s v9, v10, v9
+	WORD $0x4eacd56a // fsub.4s v10, v11, v12
+	WORD $0x4e28d52b // fadd.4s v11, v9, v8
+	WORD $0x4e27d54c // fadd.4s v12, v10, v7
+	WORD $0x4ea9d56e // fsub.4s v14, v11, v9
+	WORD $0x4eaad58f // fsub.4s v15, v12, v10
+	WORD $0x4eaed570 // fsub.4s v16, v11, v14
+	WORD $0x4eafd591 // fsub.4s v17, v12, v15
+	WORD $0x4eb0d529 // fsub.4s v9, v9, v16
+	WORD $0x4eb1d54a // fsub.4s v10, v10, v17
+	WORD $0x4eaed508 // fsub.4s v8, v8, v14
+	WORD $0x4eafd4e7 // fsub.4s v7, v7, v15
+	WORD $0x4e28d528 // fadd.4s v8, v9, v8
+	WORD $0x4e27d547 // fadd.4s v7, v10, v7
+	MOVD $constants<>+260(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dcaa // fmul.4s v10, v5, v9
+	WORD $0x6e29dc8e // fmul.4s v14, v4, v9
+	MOVD $constants<>+68(SB), R3
+	VLD1R (R3), [V15.S4]
+	VEOR V15.B16, V10.B16, V16.B16
+	VEOR V15.B16, V14.B16, V15.B16
+	VFMLA V9.S4, V5.S4, V16.S4
+	VMOV V16.B16, V5.B16
+	VFMLA V9.S4, V4.S4, V15.S4
+	VMOV V15.B16, V4.B16
+	MOVD $constants<>+228(SB), R3
+	VLD1R (R3), [V9.S4]
+	WORD $0x6e29dd4f // fmul.4s v15, v10, v9
+	WORD $0x6e29ddc9 // fmul.4s v9, v14, v9
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e218929 // frintn.4s v9, v9
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
 	VFMLA V16.S4, V15.S4, V10.S4
 	VFMLA V16.S4, V9.S4, V14.S4
@@ -19099,13 +19121,13 @@ while394:
 	WORD $0x4e2ed58b // fadd.4s v11, v12, v14
 	WORD $0x4e2ad508 // fadd.4s v8, v8, v10
 	WORD $0x4e2bd4e7 // fadd.4s v7, v7, v11
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V10.S4]
 	WORD $0x6e2adcab // fmul.4s v11, v5, v10
 	WORD $0x6e2adc8a // fmul.4s v10, v4, v10
 	WORD $0x4e21896b // frintn.4s v11, v11
 	WORD $0x4e21894a // frintn.4s v10, v10
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V12.S4]
 	VFMLA V12.S4, V11.S4, V5.S4
 	VFMLA V12.S4, V10.S4, V4.S4
@@ -19141,11 +19163,11 @@ while394:
 	WORD $0x4eadd484 // fsub.4s v4, v4, v13
 	WORD $0x4e25d4e5 // fadd.4s v5, v7, v5
 	WORD $0x4e24d504 // fadd.4s v4, v8, v4
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V7.S4]
-	MOVD $constants<>+260(SB), R3
+	MOVD $constants<>+268(SB), R3
 	VLD1R (R3), [V8.S4]
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdc84 // fmul.4s v4, v4, v12
@@ -19163,7 +19185,7 @@ while394:
 	VMOV V13.B16, V8.B16
 	VFMLA V7.S4, V5.S4, V8.S4
 	VMOV V8.B16, V5.B16
-	MOVD $constants<>+192(SB), R3
+	MOVD $constants<>+200(SB), R3
 	VLD1R (R3), [V7.S4]
 	WORD $0x4e27d528 // fadd.4s v8, v9, v7
 	WORD $0x4e27d4c6 // fadd.4s v6, v6, v7
@@ -19171,7 +19193,7 @@ while394:
 	VSHL $31, V6.S4, V6.S4
 	VEOR V7.B16, V4.B16, V4.B16
 	VEOR V6.B16, V5.B16, V5.B16
-	MOVD $constants<>+208(SB), R3
+	MOVD $constants<>+216(SB), R3
 	VLD1R (R3), [V6.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V7.S4]
@@ -19189,9 +19211,9 @@ while394:
 usual396:
 	WORD $0x6e23dc64 // fmul.4s v4, v3, v3
 	WORD $0x6e22dc45 // fmul.4s v5, v2, v2
-	MOVD $constants<>+264(SB), R3
+	MOVD $constants<>+272(SB), R3
 	VLD1R (R3), [V6.S4]
-	MOVD $constants<>+268(SB), R3
+	MOVD $constants<>+276(SB), R3
 	VLD1R (R3), [V7.S4]
 	VMOV V4.B16, V8.B16
 	VMOV V5.B16, V9.B16
@@ -19200,21 +19222,21 @@ usual396:
 	VMOV V10.B16, V8.B16
 	VFMLA V6.S4, V9.S4, V7.S4
 	VMOV V7.B16, V9.B16
-	MOVD $constants<>+272(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V5.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+276(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V5.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
 	MOVD $constants<>+280(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+284(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+288(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V4.S4, V8.S4, V7.S4
@@ -19251,7 +19273,7 @@ usual396:
 	VLD1R (R3), [V4.S4]
 	VAND V4.B16, V0.B16, V0.B16
 	VAND V4.B16, V1.B16, V1.B16
-	MOVD $constants<>+284(SB), R3
+	MOVD $constants<>+292(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
 	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
@@ -19280,7 +19302,7 @@ while397:
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
-	MOVD $constants<>+288(SB), R3
+	MOVD $constants<>+296(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -19306,7 +19328,7 @@ while397:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R3
+	MOVD $constants<>+300(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -19340,9 +19362,9 @@ while397:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R3
+	MOVD $constants<>+304(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+300(SB), R3
+	MOVD $constants<>+308(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -19375,7 +19397,7 @@ while397:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R3
+	MOVD $constants<>+312(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -19400,7 +19422,7 @@ while397:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R3
+	MOVD $constants<>+316(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -19458,9 +19480,9 @@ while397:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R3
+	MOVD $constants<>+320(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+316(SB), R3
+	MOVD $constants<>+324(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -19493,7 +19515,7 @@ while397:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R3
+	MOVD $constants<>+328(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -19518,7 +19540,7 @@ while397:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R3
+	MOVD $constants<>+332(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -19592,7 +19614,7 @@ while399:
 	CMP $8, R2
 	BLT done400
 	FLDPQ 0(R1), (F0, F1)
-	MOVD $constants<>+288(SB), R3
+	MOVD $constants<>+296(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt.4s v3, v2, v0
 	VBSL V0.B16, V2.B16, V3.B16
@@ -19600,7 +19622,7 @@ while399:
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
 	VBSL V1.B16, V2.B16, V3.B16
 	VMOV V3.B16, V1.B16
-	MOVD $constants<>+292(SB), R3
+	MOVD $constants<>+300(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
 	VBSL V0.B16, V2.B16, V3.B16
@@ -19610,9 +19632,9 @@ while399:
 	VMOV V3.B16, V1.B16
 	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
 	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
-	MOVD $constants<>+296(SB), R3
+	MOVD $constants<>+304(SB), R3
 	VLD1R (R3), [V4.S4]
-	MOVD $constants<>+300(SB), R3
+	MOVD $constants<>+308(SB), R3
 	VLD1R (R3), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
@@ -19621,14 +19643,14 @@ while399:
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+304(SB), R3
+	MOVD $constants<>+312(SB), R3
 	VLD1R (R3), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
 	VMOV V5.B16, V6.B16
 	VFMLA V3.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
-	MOVD $constants<>+308(SB), R3
+	MOVD $constants<>+316(SB), R3
 	VLD1R (R3), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -19644,9 +19666,9 @@ while399:
 	VMOV V4.B16, V7.B16
 	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
 	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
-	MOVD $constants<>+312(SB), R3
+	MOVD $constants<>+320(SB), R3
 	VLD1R (R3), [V4.S4]
-	MOVD $constants<>+316(SB), R3
+	MOVD $constants<>+324(SB), R3
 	VLD1R (R3), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
@@ -19655,14 +19677,14 @@ while399:
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+320(SB), R3
+	MOVD $constants<>+328(SB), R3
 	VLD1R (R3), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
 	VMOV V5.B16, V6.B16
 	VFMLA V3.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
-	MOVD $constants<>+324(SB), R3
+	MOVD $constants<>+332(SB), R3
 	VLD1R (R3), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -20712,7 +20734,7 @@ while413:
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
 	FLDPQ 96(R1), (F6, F7)
-	MOVD $constants<>+328(SB), R3
+	MOVD $constants<>+336(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -20761,7 +20783,7 @@ while415:
 	CMP $8, R2
 	BLT done416
 	FLDPQ 0(R1), (F0, F1)
-	MOVD $constants<>+328(SB), R3
+	MOVD $constants<>+336(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x6e22dc03 // fmul.4s v3, v0, v2
 	WORD $0x6e22dc22 // fmul.4s v2, v1, v2
@@ -21172,7 +21194,7 @@ while421:
 	BLT done422
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
-	MOVD $constants<>+332(SB), R3
+	MOVD $constants<>+340(SB), R3
 	VLD1R (R3), [V4.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V5.S4]
@@ -21196,7 +21218,7 @@ while421:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R3
+	MOVD $constants<>+344(SB), R3
 	VLD1R (R3), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -21350,7 +21372,7 @@ while421:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+340(SB), R3
+	MOVD $constants<>+348(SB), R3
 	VLD1R (R3), [V13.S4]
 	MOVD $constants<>+80(SB), R3
 	VLD1R (R3), [V14.S4]
@@ -21369,9 +21391,9 @@ while421:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R3
+	MOVD $constants<>+352(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+348(SB), R3
+	MOVD $constants<>+356(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -21388,32 +21410,6 @@ while421:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -21466,6 +21462,32 @@ while421:
 	VMOV V13.B16, V16.B16
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
 	VMOVI $0, V12.B16
 	WORD $0x6ea0e58d // fcmgt.4s v13, v12, v0
 	VBSL V0.B16, V12.B16, V13.B16
@@ -21504,7 +21526,7 @@ while423:
 	CMP $8, R2
 	BLT done424
 	FLDPQ 0(R1), (F0, F1)
-	MOVD $constants<>+332(SB), R3
+	MOVD $constants<>+340(SB), R3
 	VLD1R (R3), [V2.S4]
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V3.S4]
@@ -21518,7 +21540,7 @@ while423:
 	VMOV V5.B16, V2.B16
 	WORD $0x6e24dc83 // fmul.4s v3, v4, v4
 	WORD $0x6e22dc45 // fmul.4s v5, v2, v2
-	MOVD $constants<>+336(SB), R3
+	MOVD $constants<>+344(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x6e26dc63 // fmul.4s v3, v3, v6
 	WORD $0x6e26dca5 // fmul.4s v5, v5, v6
@@ -21606,7 +21628,7 @@ while423:
 	WORD $0x6e25dc45 // fmul.4s v5, v2, v5
 	MOVD $constants<>+80(SB), R3
 	VLD1R (R3), [V6.S4]
-	MOVD $constants<>+340(SB), R3
+	MOVD $constants<>+348(SB), R3
 	VLD1R (R3), [V7.S4]
 	MOVD $constants<>+80(SB), R3
 	VLD1R (R3), [V8.S4]
@@ -21617,9 +21639,9 @@ while423:
 	VMOV V8.B16, V2.B16
 	WORD $0x6e24fcc4 // fdiv.4s v4, v6, v4
 	WORD $0x6e22fcc2 // fdiv.4s v2, v6, v2
-	MOVD $constants<>+344(SB), R3
+	MOVD $constants<>+352(SB), R3
 	VLD1R (R3), [V6.S4]
-	MOVD $constants<>+348(SB), R3
+	MOVD $constants<>+356(SB), R3
 	VLD1R (R3), [V7.S4]
 	VMOV V4.B16, V8.B16
 	VMOV V2.B16, V9.B16
@@ -21628,20 +21650,6 @@ while423:
 	VMOV V10.B16, V8.B16
 	VFMLA V6.S4, V9.S4, V7.S4
 	VMOV V7.B16, V9.B16
-	MOVD $constants<>+352(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V2.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+356(SB), R3
-	VLD1R (R3), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V4.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V2.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
 	MOVD $constants<>+360(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V6.B16, V7.B16
@@ -21664,6 +21672,20 @@ while423:
 	VFMLA V2.S4, V9.S4, V6.S4
 	VMOV V6.B16, V9.B16
 	MOVD $constants<>+372(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V2.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+376(SB), R3
+	VLD1R (R3), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V2.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+380(SB), R3
 	VLD1R (R3), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V4.S4, V8.S4, V7.S4
@@ -22508,7 +22530,7 @@ loop440:
 	FSTPQ (F10, F11), 160(R11)
 	FSTPQ (F12, F13), 192(R11)
 	FSTPQ (F14, F15), 224(R11)
-	MOVD $constants<>+288(SB), R13
+	MOVD $constants<>+296(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -22534,7 +22556,7 @@ loop440:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R13
+	MOVD $constants<>+300(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -22568,9 +22590,9 @@ loop440:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R13
+	MOVD $constants<>+304(SB), R13
 	VLD1R (R13), [V16.S4]
-	MOVD $constants<>+300(SB), R13
+	MOVD $constants<>+308(SB), R13
 	VLD1R (R13), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -22603,7 +22625,7 @@ loop440:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R13
+	MOVD $constants<>+312(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22628,7 +22650,7 @@ loop440:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R13
+	MOVD $constants<>+316(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22686,9 +22708,9 @@ loop440:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R13
+	MOVD $constants<>+320(SB), R13
 	VLD1R (R13), [V16.S4]
-	MOVD $constants<>+316(SB), R13
+	MOVD $constants<>+324(SB), R13
 	VLD1R (R13), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -22721,7 +22743,7 @@ loop440:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R13
+	MOVD $constants<>+328(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22746,7 +22768,7 @@ loop440:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R13
+	MOVD $constants<>+332(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22813,7 +22835,7 @@ loop440:
 	FLDPQ 160(R11), (F2, F3)
 	FLDPQ 192(R11), (F4, F5)
 	FLDPQ 224(R11), (F6, F7)
-	MOVD $constants<>+288(SB), R13
+	MOVD $constants<>+296(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -22839,7 +22861,7 @@ loop440:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R13
+	MOVD $constants<>+300(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -22873,9 +22895,9 @@ loop440:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R13
+	MOVD $constants<>+304(SB), R13
 	VLD1R (R13), [V16.S4]
-	MOVD $constants<>+300(SB), R13
+	MOVD $constants<>+308(SB), R13
 	VLD1R (R13), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -22908,7 +22930,7 @@ loop440:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R13
+	MOVD $constants<>+312(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22933,7 +22955,7 @@ loop440:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R13
+	MOVD $constants<>+316(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -22991,9 +23013,9 @@ loop440:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R13
+	MOVD $constants<>+320(SB), R13
 	VLD1R (R13), [V16.S4]
-	MOVD $constants<>+316(SB), R13
+	MOVD $constants<>+324(SB), R13
 	VLD1R (R13), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -23026,7 +23048,7 @@ loop440:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R13
+	MOVD $constants<>+328(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -23051,7 +23073,7 @@ loop440:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R13
+	MOVD $constants<>+332(SB), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -25325,7 +25347,7 @@ loop452:
 	FSTPQ (F10, F11), 160(R11)
 	FSTPQ (F12, F13), 192(R11)
 	FSTPQ (F14, F15), 224(R11)
-	MOVD $constants<>+328(SB), R13
+	MOVD $constants<>+336(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -25367,7 +25389,7 @@ loop452:
 	FLDPQ 160(R11), (F2, F3)
 	FLDPQ 192(R11), (F4, F5)
 	FLDPQ 224(R11), (F6, F7)
-	MOVD $constants<>+328(SB), R13
+	MOVD $constants<>+336(SB), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -26343,7 +26365,7 @@ loop458:
 	FSTPQ (F10, F11), 160(R11)
 	FSTPQ (F12, F13), 192(R11)
 	FSTPQ (F14, F15), 224(R11)
-	MOVD $constants<>+332(SB), R13
+	MOVD $constants<>+340(SB), R13
 	VLD1R (R13), [V4.S4]
 	MOVD $constants<>+72(SB), R13
 	VLD1R (R13), [V5.S4]
@@ -26367,7 +26389,7 @@ loop458:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R13
+	MOVD $constants<>+344(SB), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -26521,7 +26543,7 @@ loop458:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+340(SB), R13
+	MOVD $constants<>+348(SB), R13
 	VLD1R (R13), [V13.S4]
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V14.S4]
@@ -26540,9 +26562,9 @@ loop458:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R13
+	MOVD $constants<>+352(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+348(SB), R13
+	MOVD $constants<>+356(SB), R13
 	VLD1R (R13), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -26559,32 +26581,6 @@ loop458:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -26625,6 +26621,32 @@ loop458:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -26666,7 +26688,7 @@ loop458:
 	FSTPQ (F2, F3), 32(R11)
 	FLDPQ 64(R11), (F0, F1)
 	FLDPQ 96(R11), (F2, F3)
-	MOVD $constants<>+332(SB), R13
+	MOVD $constants<>+340(SB), R13
 	VLD1R (R13), [V4.S4]
 	MOVD $constants<>+72(SB), R13
 	VLD1R (R13), [V5.S4]
@@ -26690,7 +26712,7 @@ loop458:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R13
+	MOVD $constants<>+344(SB), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -26844,7 +26866,7 @@ loop458:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+340(SB), R13
+	MOVD $constants<>+348(SB), R13
 	VLD1R (R13), [V13.S4]
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V14.S4]
@@ -26863,9 +26885,9 @@ loop458:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R13
+	MOVD $constants<>+352(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+348(SB), R13
+	MOVD $constants<>+356(SB), R13
 	VLD1R (R13), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -26882,32 +26904,6 @@ loop458:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -26948,6 +26944,32 @@ loop458:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -26989,7 +27011,7 @@ loop458:
 	FSTPQ (F2, F3), 96(R11)
 	FLDPQ 128(R11), (F0, F1)
 	FLDPQ 160(R11), (F2, F3)
-	MOVD $constants<>+332(SB), R13
+	MOVD $constants<>+340(SB), R13
 	VLD1R (R13), [V4.S4]
 	MOVD $constants<>+72(SB), R13
 	VLD1R (R13), [V5.S4]
@@ -27013,7 +27035,7 @@ loop458:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R13
+	MOVD $constants<>+344(SB), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -27167,7 +27189,7 @@ loop458:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+340(SB), R13
+	MOVD $constants<>+348(SB), R13
 	VLD1R (R13), [V13.S4]
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V14.S4]
@@ -27186,9 +27208,9 @@ loop458:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R13
+	MOVD $constants<>+352(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+348(SB), R13
+	MOVD $constants<>+356(SB), R13
 	VLD1R (R13), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -27205,32 +27227,6 @@ loop458:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -27271,6 +27267,32 @@ loop458:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -27312,7 +27334,7 @@ loop458:
 	FSTPQ (F2, F3), 160(R11)
 	FLDPQ 192(R11), (F0, F1)
 	FLDPQ 224(R11), (F2, F3)
-	MOVD $constants<>+332(SB), R13
+	MOVD $constants<>+340(SB), R13
 	VLD1R (R13), [V4.S4]
 	MOVD $constants<>+72(SB), R13
 	VLD1R (R13), [V5.S4]
@@ -27336,7 +27358,7 @@ loop458:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R13
+	MOVD $constants<>+344(SB), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -27490,7 +27512,7 @@ loop458:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+340(SB), R13
+	MOVD $constants<>+348(SB), R13
 	VLD1R (R13), [V13.S4]
 	MOVD $constants<>+80(SB), R13
 	VLD1R (R13), [V14.S4]
@@ -27509,9 +27531,9 @@ loop458:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R13
+	MOVD $constants<>+352(SB), R13
 	VLD1R (R13), [V12.S4]
-	MOVD $constants<>+348(SB), R13
+	MOVD $constants<>+356(SB), R13
 	VLD1R (R13), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -27528,32 +27550,6 @@ loop458:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R13
-	VLD1R (R13), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -27594,6 +27590,32 @@ loop458:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R13
 	VLD1R (R13), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -28904,7 +28926,7 @@ loop470:
 	FSTPQ (F12, F13), 96(R9)
 	ADD R10<<2, R9, R12
 	FSTPQ (F14, F15), 96(R12)
-	MOVD $constants<>+288(SB), R12
+	MOVD $constants<>+296(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -28930,7 +28952,7 @@ loop470:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R12
+	MOVD $constants<>+300(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -28964,9 +28986,9 @@ loop470:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R12
+	MOVD $constants<>+304(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+300(SB), R12
+	MOVD $constants<>+308(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -28999,7 +29021,7 @@ loop470:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R12
+	MOVD $constants<>+312(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29024,7 +29046,7 @@ loop470:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R12
+	MOVD $constants<>+316(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29082,9 +29104,9 @@ loop470:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R12
+	MOVD $constants<>+320(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+316(SB), R12
+	MOVD $constants<>+324(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -29117,7 +29139,7 @@ loop470:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R12
+	MOVD $constants<>+328(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29142,7 +29164,7 @@ loop470:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R12
+	MOVD $constants<>+332(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29213,7 +29235,7 @@ loop470:
 	FLDPQ 96(R9), (F4, F5)
 	ADD R10<<2, R9, R12
 	FLDPQ 96(R12), (F6, F7)
-	MOVD $constants<>+288(SB), R12
+	MOVD $constants<>+296(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -29239,7 +29261,7 @@ loop470:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R12
+	MOVD $constants<>+300(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -29273,9 +29295,9 @@ loop470:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R12
+	MOVD $constants<>+304(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+300(SB), R12
+	MOVD $constants<>+308(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -29308,7 +29330,7 @@ loop470:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R12
+	MOVD $constants<>+312(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29333,7 +29355,7 @@ loop470:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R12
+	MOVD $constants<>+316(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29391,9 +29413,9 @@ loop470:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R12
+	MOVD $constants<>+320(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+316(SB), R12
+	MOVD $constants<>+324(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -29426,7 +29448,7 @@ loop470:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R12
+	MOVD $constants<>+328(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -29451,7 +29473,7 @@ loop470:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R12
+	MOVD $constants<>+332(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -31701,7 +31723,7 @@ loop482:
 	FSTPQ (F12, F13), 96(R9)
 	ADD R10<<2, R9, R12
 	FSTPQ (F14, F15), 96(R12)
-	MOVD $constants<>+328(SB), R12
+	MOVD $constants<>+336(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -31747,7 +31769,7 @@ loop482:
 	FLDPQ 96(R9), (F4, F5)
 	ADD R10<<2, R9, R12
 	FLDPQ 96(R12), (F6, F7)
-	MOVD $constants<>+328(SB), R12
+	MOVD $constants<>+336(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -32712,7 +32734,7 @@ loop488:
 	FSTPQ (F12, F13), 96(R9)
 	ADD R10<<2, R9, R12
 	FSTPQ (F14, F15), 96(R12)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -32736,7 +32758,7 @@ loop488:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -32890,7 +32912,7 @@ loop488:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -32909,9 +32931,9 @@ loop488:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -32928,32 +32950,6 @@ loop488:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -32994,6 +32990,32 @@ loop488:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -33037,7 +33059,7 @@ loop488:
 	FLDPQ 32(R9), (F0, F1)
 	ADD R10<<2, R9, R12
 	FLDPQ 32(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -33061,7 +33083,7 @@ loop488:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -33215,7 +33237,7 @@ loop488:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -33234,9 +33256,9 @@ loop488:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -33253,32 +33275,6 @@ loop488:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -33319,6 +33315,32 @@ loop488:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -33362,7 +33384,7 @@ loop488:
 	FLDPQ 64(R9), (F0, F1)
 	ADD R10<<2, R9, R12
 	FLDPQ 64(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -33386,7 +33408,7 @@ loop488:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -33540,7 +33562,7 @@ loop488:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -33559,9 +33581,9 @@ loop488:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -33578,32 +33600,6 @@ loop488:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -33644,6 +33640,32 @@ loop488:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -33687,7 +33709,7 @@ loop488:
 	FLDPQ 96(R9), (F0, F1)
 	ADD R10<<2, R9, R12
 	FLDPQ 96(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -33711,7 +33733,7 @@ loop488:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -33865,7 +33887,7 @@ loop488:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -33884,9 +33906,9 @@ loop488:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -33903,32 +33925,6 @@ loop488:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -33969,6 +33965,32 @@ loop488:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -35271,7 +35293,7 @@ loop500:
 	FSTPQ (F12, F13), 32(R10)
 	ADD R9<<2, R10, R12
 	FSTPQ (F14, F15), 32(R12)
-	MOVD $constants<>+288(SB), R12
+	MOVD $constants<>+296(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -35297,7 +35319,7 @@ loop500:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R12
+	MOVD $constants<>+300(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -35331,9 +35353,9 @@ loop500:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R12
+	MOVD $constants<>+304(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+300(SB), R12
+	MOVD $constants<>+308(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -35366,7 +35388,7 @@ loop500:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R12
+	MOVD $constants<>+312(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35391,7 +35413,7 @@ loop500:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R12
+	MOVD $constants<>+316(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35449,9 +35471,9 @@ loop500:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R12
+	MOVD $constants<>+320(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+316(SB), R12
+	MOVD $constants<>+324(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -35484,7 +35506,7 @@ loop500:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R12
+	MOVD $constants<>+328(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35509,7 +35531,7 @@ loop500:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R12
+	MOVD $constants<>+332(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35580,7 +35602,7 @@ loop500:
 	FLDPQ 32(R10), (F4, F5)
 	ADD R9<<2, R10, R12
 	FLDPQ 32(R12), (F6, F7)
-	MOVD $constants<>+288(SB), R12
+	MOVD $constants<>+296(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
 	VBSL V0.B16, V8.B16, V9.B16
@@ -35606,7 +35628,7 @@ loop500:
 	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
 	VBSL V7.B16, V8.B16, V9.B16
 	VMOV V9.B16, V7.B16
-	MOVD $constants<>+292(SB), R12
+	MOVD $constants<>+300(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6ea8e409 // fcmgt.4s v9, v0, v8
 	VBSL V0.B16, V8.B16, V9.B16
@@ -35640,9 +35662,9 @@ loop500:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+296(SB), R12
+	MOVD $constants<>+304(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+300(SB), R12
+	MOVD $constants<>+308(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -35675,7 +35697,7 @@ loop500:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+304(SB), R12
+	MOVD $constants<>+312(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35700,7 +35722,7 @@ loop500:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+308(SB), R12
+	MOVD $constants<>+316(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35758,9 +35780,9 @@ loop500:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+312(SB), R12
+	MOVD $constants<>+320(SB), R12
 	VLD1R (R12), [V16.S4]
-	MOVD $constants<>+316(SB), R12
+	MOVD $constants<>+324(SB), R12
 	VLD1R (R12), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -35793,7 +35815,7 @@ loop500:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+320(SB), R12
+	MOVD $constants<>+328(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -35818,7 +35840,7 @@ loop500:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+324(SB), R12
+	MOVD $constants<>+332(SB), R12
 	VLD1R (R12), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -38068,7 +38090,7 @@ loop512:
 	FSTPQ (F12, F13), 32(R10)
 	ADD R9<<2, R10, R12
 	FSTPQ (F14, F15), 32(R12)
-	MOVD $constants<>+328(SB), R12
+	MOVD $constants<>+336(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -38114,7 +38136,7 @@ loop512:
 	FLDPQ 32(R10), (F4, F5)
 	ADD R9<<2, R10, R12
 	FLDPQ 32(R12), (F6, F7)
-	MOVD $constants<>+328(SB), R12
+	MOVD $constants<>+336(SB), R12
 	VLD1R (R12), [V8.S4]
 	WORD $0x6e28dc09 // fmul.4s v9, v0, v8
 	WORD $0x6e28dc2a // fmul.4s v10, v1, v8
@@ -39079,7 +39101,7 @@ loop518:
 	FSTPQ (F12, F13), 32(R10)
 	ADD R9<<2, R10, R12
 	FSTPQ (F14, F15), 32(R12)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -39103,7 +39125,7 @@ loop518:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -39257,7 +39279,7 @@ loop518:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -39276,9 +39298,9 @@ loop518:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -39295,32 +39317,6 @@ loop518:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -39361,6 +39357,32 @@ loop518:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -39404,7 +39426,7 @@ loop518:
 	FLDPQ 0(R10), (F0, F1)
 	ADD R9<<2, R10, R12
 	FLDPQ 0(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -39428,7 +39450,7 @@ loop518:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -39582,7 +39604,7 @@ loop518:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -39601,9 +39623,9 @@ loop518:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -39620,32 +39642,6 @@ loop518:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -39686,6 +39682,32 @@ loop518:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -39729,7 +39751,7 @@ loop518:
 	FLDPQ 32(R8), (F0, F1)
 	ADD R9<<2, R8, R12
 	FLDPQ 32(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -39753,7 +39775,7 @@ loop518:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -39907,7 +39929,7 @@ loop518:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -39926,9 +39948,9 @@ loop518:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -39945,32 +39967,6 @@ loop518:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -40011,6 +40007,32 @@ loop518:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -40054,7 +40076,7 @@ loop518:
 	FLDPQ 32(R10), (F0, F1)
 	ADD R9<<2, R10, R12
 	FLDPQ 32(R12), (F2, F3)
-	MOVD $constants<>+332(SB), R12
+	MOVD $constants<>+340(SB), R12
 	VLD1R (R12), [V4.S4]
 	MOVD $constants<>+72(SB), R12
 	VLD1R (R12), [V5.S4]
@@ -40078,7 +40100,7 @@ loop518:
 	WORD $0x6e27dce9 // fmul.4s v9, v7, v7
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+336(SB), R12
+	MOVD $constants<>+344(SB), R12
 	VLD1R (R12), [V12.S4]
 	WORD $0x6e2cdca5 // fmul.4s v5, v5, v12
 	WORD $0x6e2cdd29 // fmul.4s v9, v9, v12
@@ -40232,7 +40254,7 @@ loop518:
 	WORD $0x6e2bdc8b // fmul.4s v11, v4, v11
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+340(SB), R12
+	MOVD $constants<>+348(SB), R12
 	VLD1R (R12), [V13.S4]
 	MOVD $constants<>+80(SB), R12
 	VLD1R (R12), [V14.S4]
@@ -40251,9 +40273,9 @@ loop518:
 	WORD $0x6e27fd87 // fdiv.4s v7, v12, v7
 	WORD $0x6e28fd88 // fdiv.4s v8, v12, v8
 	WORD $0x6e24fd84 // fdiv.4s v4, v12, v4
-	MOVD $constants<>+344(SB), R12
+	MOVD $constants<>+352(SB), R12
 	VLD1R (R12), [V12.S4]
-	MOVD $constants<>+348(SB), R12
+	MOVD $constants<>+356(SB), R12
 	VLD1R (R12), [V13.S4]
 	VMOV V6.B16, V14.B16
 	VMOV V7.B16, V15.B16
@@ -40270,32 +40292,6 @@ loop518:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+352(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+356(SB), R12
-	VLD1R (R12), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V6.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V7.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V4.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+360(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -40336,6 +40332,32 @@ loop518:
 	VFMLA V4.S4, V17.S4, V12.S4
 	VMOV V12.B16, V17.B16
 	MOVD $constants<>+372(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+376(SB), R12
+	VLD1R (R12), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V4.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+380(SB), R12
 	VLD1R (R12), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V6.S4, V14.S4, V13.S4
@@ -41851,7 +41873,7 @@ TEXT ·normalNEON(SB), NOSPLIT, $0-40
 	VDUP R2, V3.S4
 	VEOR V3.B16, V2.B16, V4.B16
 	VEOR V3.B16, V2.B16, V5.B16
-	MOVD $constants<>+376(SB), R2
+	MOVD $constants<>+384(SB), R2
 	VLD1R (R2), [V6.S4]
 	VEOR V6.B16, V4.B16, V4.B16
 	VEOR V6.B16, V5.B16, V5.B16
@@ -42819,7 +42841,7 @@ while545:
 	WORD $0x4e21d8a5 // scvtf.4s v5, v5
 	WORD $0x4e21d8c6 // scvtf.4s v6, v6
 	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	MOVD $constants<>+380(SB), R4
+	MOVD $constants<>+388(SB), R4
 	VLD1R (R4), [V8.S4]
 	WORD $0x6e28dc00 // fmul.4s v0, v0, v8
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
@@ -43069,7 +43091,7 @@ while545:
 	VFMLA V16.S4, V13.S4, V5.S4
 	VFMLA V16.S4, V14.S4, V6.S4
 	VFMLA V16.S4, V15.S4, V7.S4
-	MOVD $constants<>+224(SB), R4
+	MOVD $constants<>+232(SB), R4
 	VLD1R (R4), [V8.S4]
 	WORD $0x6e28dc00 // fmul.4s v0, v0, v8
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
@@ -43108,7 +43130,7 @@ while547:
 	WORD $0x4e21d821 // scvtf.4s v1, v1
 	WORD $0x4e21d842 // scvtf.4s v2, v2
 	WORD $0x4e21d863 // scvtf.4s v3, v3
-	MOVD $constants<>+380(SB), R4
+	MOVD $constants<>+388(SB), R4
 	VLD1R (R4), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -43242,7 +43264,7 @@ while547:
 	VFMLA V8.S4, V5.S4, V1.S4
 	VFMLA V8.S4, V6.S4, V2.S4
 	VFMLA V8.S4, V7.S4, V3.S4
-	MOVD $constants<>+224(SB), R4
+	MOVD $constants<>+232(SB), R4
 	VLD1R (R4), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -43319,7 +43341,7 @@ while549:
 	WORD $0x4e21d8a5 // scvtf.4s v5, v5
 	WORD $0x4e21d8c6 // scvtf.4s v6, v6
 	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	MOVD $constants<>+384(SB), R2
+	MOVD $constants<>+392(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc00 // fmul.4s v0, v0, v8
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
@@ -43337,9 +43359,9 @@ while549:
 	WORD $0x6e25dcad // fmul.4s v13, v5, v5
 	WORD $0x6e26dcce // fmul.4s v14, v6, v6
 	WORD $0x6e27dcef // fmul.4s v15, v7, v7
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V16.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -43372,57 +43394,57 @@ while549:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V8.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V19.S4, V17.S4
-	VMOV V17.B16, V19.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V20.S4, V17.S4
-	VMOV V17.B16, V20.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V11.S4, V21.S4, V17.S4
-	VMOV V17.B16, V21.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V12.S4, V22.S4, V17.S4
-	VMOV V17.B16, V22.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V13.S4, V23.S4, V17.S4
-	VMOV V17.B16, V23.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V14.S4, V24.S4, V17.S4
-	VMOV V17.B16, V24.B16
-	VFMLA V15.S4, V25.S4, V16.S4
-	VMOV V16.B16, V25.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V8.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V9.S4, V19.S4, V17.S4
-	VMOV V17.B16, V19.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V20.S4, V17.S4
-	VMOV V17.B16, V20.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V11.S4, V21.S4, V17.S4
-	VMOV V17.B16, V21.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V12.S4, V22.S4, V17.S4
-	VMOV V17.B16, V22.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V13.S4, V23.S4, V17.S4
-	VMOV V17.B16, V23.B16
-	VMOV V16.B16, V17.B16
-	VFMLA V14.S4, V24.S4, V17.S4
-	VMOV V17.B16, V24.B16
-	VFMLA V15.S4, V25.S4, V16.S4
-	VMOV V16.B16, V25.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V8.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V19.S4, V17.S4
+	VMOV V17.B16, V19.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V20.S4, V17.S4
+	VMOV V17.B16, V20.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V11.S4, V21.S4, V17.S4
+	VMOV V17.B16, V21.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V12.S4, V22.S4, V17.S4
+	VMOV V17.B16, V22.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V13.S4, V23.S4, V17.S4
+	VMOV V17.B16, V23.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V14.S4, V24.S4, V17.S4
+	VMOV V17.B16, V24.B16
+	VFMLA V15.S4, V25.S4, V16.S4
+	VMOV V16.B16, V25.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V8.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V9.S4, V19.S4, V17.S4
+	VMOV V17.B16, V19.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V20.S4, V17.S4
+	VMOV V17.B16, V20.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V11.S4, V21.S4, V17.S4
+	VMOV V17.B16, V21.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V12.S4, V22.S4, V17.S4
+	VMOV V17.B16, V22.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V13.S4, V23.S4, V17.S4
+	VMOV V17.B16, V23.B16
+	VMOV V16.B16, V17.B16
+	VFMLA V14.S4, V24.S4, V17.S4
+	VMOV V17.B16, V24.B16
+	VFMLA V15.S4, V25.S4, V16.S4
+	VMOV V16.B16, V25.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -43480,9 +43502,9 @@ while549:
 	WORD $0x6e37dca5 // fmul.4s v5, v5, v23
 	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
 	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
-	MOVD $constants<>+388(SB), R2
+	MOVD $constants<>+396(SB), R2
 	VLD1R (R2), [V16.S4]
-	MOVD $constants<>+392(SB), R2
+	MOVD $constants<>+400(SB), R2
 	VLD1R (R2), [V17.S4]
 	VMOV V8.B16, V18.B16
 	VMOV V9.B16, V19.B16
@@ -43515,7 +43537,7 @@ while549:
 	VMOV V26.B16, V24.B16
 	VFMLA V16.S4, V25.S4, V17.S4
 	VMOV V17.B16, V25.B16
-	MOVD $constants<>+396(SB), R2
+	MOVD $constants<>+404(SB), R2
 	VLD1R (R2), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -43540,7 +43562,7 @@ while549:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+400(SB), R2
+	MOVD $constants<>+408(SB), R2
 	VLD1R (R2), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -43565,7 +43587,7 @@ while549:
 	VMOV V17.B16, V24.B16
 	VFMLA V15.S4, V25.S4, V16.S4
 	VMOV V16.B16, V25.B16
-	MOVD $constants<>+336(SB), R2
+	MOVD $constants<>+344(SB), R2
 	VLD1R (R2), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V8.S4, V18.S4, V17.S4
@@ -43683,7 +43705,7 @@ while551:
 	WORD $0x4e21d821 // scvtf.4s v1, v1
 	WORD $0x4e21d842 // scvtf.4s v2, v2
 	WORD $0x4e21d863 // scvtf.4s v3, v3
-	MOVD $constants<>+384(SB), R2
+	MOVD $constants<>+392(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -43693,9 +43715,9 @@ while551:
 	WORD $0x6e21dc25 // fmul.4s v5, v1, v1
 	WORD $0x6e22dc46 // fmul.4s v6, v2, v2
 	WORD $0x6e23dc67 // fmul.4s v7, v3, v3
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V8.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V9.S4]
 	VMOV V4.B16, V10.B16
 	VMOV V5.B16, V11.B16
@@ -43712,33 +43734,33 @@ while551:
 	VMOV V14.B16, V12.B16
 	VFMLA V8.S4, V13.S4, V9.S4
 	VMOV V9.B16, V13.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V5.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V12.S4, V9.S4
-	VMOV V9.B16, V12.B16
-	VFMLA V7.S4, V13.S4, V8.S4
-	VMOV V8.B16, V13.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V5.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V12.S4, V9.S4
-	VMOV V9.B16, V12.B16
-	VFMLA V7.S4, V13.S4, V8.S4
-	VMOV V8.B16, V13.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V5.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V12.S4, V9.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V7.S4, V13.S4, V8.S4
+	VMOV V8.B16, V13.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V5.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V12.S4, V9.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V7.S4, V13.S4, V8.S4
+	VMOV V8.B16, V13.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -43768,9 +43790,9 @@ while551:
 	WORD $0x6e2bdc21 // fmul.4s v1, v1, v11
 	WORD $0x6e2cdc42 // fmul.4s v2, v2, v12
 	WORD $0x6e2ddc63 // fmul.4s v3, v3, v13
-	MOVD $constants<>+388(SB), R2
+	MOVD $constants<>+396(SB), R2
 	VLD1R (R2), [V8.S4]
-	MOVD $constants<>+392(SB), R2
+	MOVD $constants<>+400(SB), R2
 	VLD1R (R2), [V9.S4]
 	VMOV V4.B16, V10.B16
 	VMOV V5.B16, V11.B16
@@ -43787,7 +43809,7 @@ while551:
 	VMOV V14.B16, V12.B16
 	VFMLA V8.S4, V13.S4, V9.S4
 	VMOV V9.B16, V13.B16
-	MOVD $constants<>+396(SB), R2
+	MOVD $constants<>+404(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -43800,7 +43822,7 @@ while551:
 	VMOV V9.B16, V12.B16
 	VFMLA V7.S4, V13.S4, V8.S4
 	VMOV V8.B16, V13.B16
-	MOVD $constants<>+400(SB), R2
+	MOVD $constants<>+408(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -43813,7 +43835,7 @@ while551:
 	VMOV V9.B16, V12.B16
 	VFMLA V7.S4, V13.S4, V8.S4
 	VMOV V8.B16, V13.B16
-	MOVD $constants<>+336(SB), R2
+	MOVD $constants<>+344(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -43876,7 +43898,7 @@ TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
 	VDUP R2, V3.S4
 	VEOR V3.B16, V2.B16, V4.B16
 	VEOR V3.B16, V2.B16, V5.B16
-	MOVD $constants<>+376(SB), R2
+	MOVD $constants<>+384(SB), R2
 	VLD1R (R2), [V6.S4]
 	VEOR V6.B16, V4.B16, V4.B16
 	VEOR V6.B16, V5.B16, V5.B16
@@ -44223,7 +44245,7 @@ while555:
 	WORD $0x4e21d821 // scvtf.4s v1, v1
 	WORD $0x4e21d842 // scvtf.4s v2, v2
 	WORD $0x4e21d863 // scvtf.4s v3, v3
-	MOVD $constants<>+380(SB), R4
+	MOVD $constants<>+388(SB), R4
 	VLD1R (R4), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -44357,7 +44379,7 @@ while555:
 	VFMLA V8.S4, V5.S4, V1.S4
 	VFMLA V8.S4, V6.S4, V2.S4
 	VFMLA V8.S4, V7.S4, V3.S4
-	MOVD $constants<>+224(SB), R4
+	MOVD $constants<>+232(SB), R4
 	VLD1R (R4), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -44406,7 +44428,7 @@ while557:
 	WORD $0x4e21d821 // scvtf.4s v1, v1
 	WORD $0x4e21d842 // scvtf.4s v2, v2
 	WORD $0x4e21d863 // scvtf.4s v3, v3
-	MOVD $constants<>+384(SB), R2
+	MOVD $constants<>+392(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x6e24dc00 // fmul.4s v0, v0, v4
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
@@ -44416,9 +44438,9 @@ while557:
 	WORD $0x6e21dc25 // fmul.4s v5, v1, v1
 	WORD $0x6e22dc46 // fmul.4s v6, v2, v2
 	WORD $0x6e23dc67 // fmul.4s v7, v3, v3
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V8.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V9.S4]
 	VMOV V4.B16, V10.B16
 	VMOV V5.B16, V11.B16
@@ -44435,33 +44457,33 @@ while557:
 	VMOV V14.B16, V12.B16
 	VFMLA V8.S4, V13.S4, V9.S4
 	VMOV V9.B16, V13.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V5.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V12.S4, V9.S4
-	VMOV V9.B16, V12.B16
-	VFMLA V7.S4, V13.S4, V8.S4
-	VMOV V8.B16, V13.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V5.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V12.S4, V9.S4
-	VMOV V9.B16, V12.B16
-	VFMLA V7.S4, V13.S4, V8.S4
-	VMOV V8.B16, V13.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V5.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V12.S4, V9.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V7.S4, V13.S4, V8.S4
+	VMOV V8.B16, V13.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V5.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V12.S4, V9.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V7.S4, V13.S4, V8.S4
+	VMOV V8.B16, V13.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -44491,9 +44513,9 @@ while557:
 	WORD $0x6e2bdc21 // fmul.4s v1, v1, v11
 	WORD $0x6e2cdc42 // fmul.4s v2, v2, v12
 	WORD $0x6e2ddc63 // fmul.4s v3, v3, v13
-	MOVD $constants<>+388(SB), R2
+	MOVD $constants<>+396(SB), R2
 	VLD1R (R2), [V8.S4]
-	MOVD $constants<>+392(SB), R2
+	MOVD $constants<>+400(SB), R2
 	VLD1R (R2), [V9.S4]
 	VMOV V4.B16, V10.B16
 	VMOV V5.B16, V11.B16
@@ -44510,7 +44532,7 @@ while557:
 	VMOV V14.B16, V12.B16
 	VFMLA V8.S4, V13.S4, V9.S4
 	VMOV V9.B16, V13.B16
-	MOVD $constants<>+396(SB), R2
+	MOVD $constants<>+404(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -44523,7 +44545,7 @@ while557:
 	VMOV V9.B16, V12.B16
 	VFMLA V7.S4, V13.S4, V8.S4
 	VMOV V8.B16, V13.B16
-	MOVD $constants<>+400(SB), R2
+	MOVD $constants<>+408(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -44536,7 +44558,7 @@ while557:
 	VMOV V9.B16, V12.B16
 	VFMLA V7.S4, V13.S4, V8.S4
 	VMOV V8.B16, V13.B16
-	MOVD $constants<>+336(SB), R2
+	MOVD $constants<>+344(SB), R2
 	VLD1R (R2), [V8.S4]
 	VMOV V8.B16, V9.B16
 	VFMLA V4.S4, V10.S4, V9.S4
@@ -44838,32 +44860,32 @@ while569:
 	FLDPQ 0(R3), (F1, F2)
 	ADD $32, R3
 	FLDPQ 0(R1), (F3, F4)
-	MOVD $constants<>+404(SB), R6
+	MOVD $constants<>+412(SB), R6
 	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc63 // fmul.4s v3, v3, v5
 	WORD $0x6e25dc84 // fmul.4s v4, v4, v5
-	MOVD $constants<>+408(SB), R6
+	MOVD $constants<>+416(SB), R6
 	VLD1R (R6), [V5.S4]
 	WORD $0x6e25dc26 // fmul.4s v6, v1, v5
 	WORD $0x6e25dc45 // fmul.4s v5, v2, v5
-	MOVD $constants<>+412(SB), R6
+	MOVD $constants<>+420(SB), R6
 	VLD1R (R6), [V7.S4]
 	WORD $0x4e27d4c6 // fadd.4s v6, v6, v7
 	WORD $0x4e27d4a5 // fadd.4s v5, v5, v7
 	WORD $0x4e26d463 // fadd.4s v3, v3, v6
 	WORD $0x4e25d484 // fadd.4s v4, v4, v5
 	FLDPQ 0(R2), (F5, F6)
-	MOVD $constants<>+416(SB), R6
+	MOVD $constants<>+424(SB), R6
 	VLD1R (R6), [V7.S4]
 	WORD $0x6e27dca5 // fmul.4s v5, v5, v7
 	WORD $0x6e27dcc6 // fmul.4s v6, v6, v7
-	MOVD $constants<>+420(SB), R6
+	MOVD $constants<>+428(SB), R6
 	VLD1R (R6), [V7.S4]
 	WORD $0x6e27dc28 // fmul.4s v8, v1, v7
 	WORD $0x6e27dc47 // fmul.4s v7, v2, v7
 	WORD $0x6e21dd01 // fmul.4s v1, v8, v1
 	WORD $0x6e22dce2 // fmul.4s v2, v7, v2
-	MOVD $constants<>+424(SB), R6
+	MOVD $constants<>+432(SB), R6
 	VLD1R (R6), [V7.S4]
 	WORD $0x4e27d421 // fadd.4s v1, v1, v7
 	WORD $0x4e27d442 // fadd.4s v2, v2, v7
@@ -53956,7 +53978,7 @@ loop573:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V2.B16, V7.B16
 	VAND V6.B16, V3.B16, V6.B16
-	MOVD $constants<>+428(SB), R3
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -53972,11 +53994,11 @@ loop573:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual574
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
 	WORD $0x6e24dc64 // fmul.4s v4, v3, v4
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x6e26dca7 // fmul.4s v7, v5, v6
 	WORD $0x6e26dc86 // fmul.4s v6, v4, v6
@@ -54546,9 +54568,9 @@ loop575:
 	WORD $0x6e2eddcb // fmul.4s v11, v14, v14
 	WORD $0x6e2addec // fmul.4s v12, v15, v10
 	WORD $0x6e2bddcd // fmul.4s v13, v14, v11
-	MOVD $constants<>+436(SB), R3
+	MOVD $constants<>+444(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+440(SB), R3
+	MOVD $constants<>+448(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V10.B16, V18.B16
 	VMOV V11.B16, V19.B16
@@ -54557,21 +54579,21 @@ loop575:
 	VMOV V20.B16, V18.B16
 	VFMLA V16.S4, V19.S4, V17.S4
 	VMOV V17.B16, V19.B16
-	MOVD $constants<>+444(SB), R3
-	VLD1R (R3), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VFMLA V11.S4, V19.S4, V16.S4
-	VMOV V16.B16, V19.B16
-	MOVD $constants<>+448(SB), R3
-	VLD1R (R3), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VFMLA V11.S4, V19.S4, V16.S4
-	VMOV V16.B16, V19.B16
 	MOVD $constants<>+452(SB), R3
+	VLD1R (R3), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V11.S4, V19.S4, V16.S4
+	VMOV V16.B16, V19.B16
+	MOVD $constants<>+456(SB), R3
+	VLD1R (R3), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V11.S4, V19.S4, V16.S4
+	VMOV V16.B16, V19.B16
+	MOVD $constants<>+460(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
@@ -54580,9 +54602,9 @@ loop575:
 	VMOV V16.B16, V19.B16
 	WORD $0x6e32dd8c // fmul.4s v12, v12, v18
 	WORD $0x6e33ddad // fmul.4s v13, v13, v19
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V17.B16, V18.B16
 	VFMLA V16.S4, V10.S4, V18.S4
@@ -54591,11 +54613,11 @@ loop575:
 	VMOV V17.B16, V11.B16
 	VFMLA V10.S4, V8.S4, V12.S4
 	VFMLA V11.S4, V9.S4, V13.S4
-	MOVD $constants<>+456(SB), R3
+	MOVD $constants<>+464(SB), R3
 	VLD1R (R3), [V8.S4]
 	VFMLA V8.S4, V7.S4, V12.S4
 	VFMLA V8.S4, V6.S4, V13.S4
-	MOVD $constants<>+460(SB), R3
+	MOVD $constants<>+468(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -54663,7 +54685,7 @@ loop575:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V10.B16, V7.B16
 	VAND V6.B16, V11.B16, V6.B16
-	MOVD $constants<>+464(SB), R3
+	MOVD $constants<>+472(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
@@ -54804,7 +54826,7 @@ usual576:
 	VMOV V9.B16, V7.B16
 	VBSL V6.B16, V4.B16, V8.B16
 	VMOV V8.B16, V6.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
@@ -54934,9 +54956,9 @@ loop577:
 	VMOV V10.B16, V9.B16
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e29dd2b // fmul.4s v11, v9, v9
-	MOVD $constants<>+468(SB), R3
+	MOVD $constants<>+476(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+472(SB), R3
+	MOVD $constants<>+480(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V10.B16, V14.B16
 	VMOV V11.B16, V15.B16
@@ -54945,20 +54967,6 @@ loop577:
 	VMOV V16.B16, V14.B16
 	VFMLA V12.S4, V15.S4, V13.S4
 	VMOV V13.B16, V15.B16
-	MOVD $constants<>+476(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+480(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
 	MOVD $constants<>+484(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -54994,6 +55002,20 @@ loop577:
 	VMOV V13.B16, V14.B16
 	VFMLA V11.S4, V15.S4, V12.S4
 	VMOV V12.B16, V15.B16
+	MOVD $constants<>+504(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+508(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
 	WORD $0x6e2add0a // fmul.4s v10, v8, v10
 	WORD $0x6e2bdd2b // fmul.4s v11, v9, v11
 	VFMLA V14.S4, V10.S4, V8.S4
@@ -55003,7 +55025,7 @@ loop577:
 	VMOV V8.B16, V11.B16
 	WORD $0x6ea5e4e5 // fcmgt.4s v5, v7, v5
 	WORD $0x6ea4e4c4 // fcmgt.4s v4, v6, v4
-	MOVD $constants<>+504(SB), R3
+	MOVD $constants<>+512(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x4eaad4c7 // fsub.4s v7, v6, v10
 	WORD $0x4eabd4c6 // fsub.4s v6, v6, v11
@@ -55020,7 +55042,7 @@ loop577:
 	VMOVI $0, V8.B16
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x4ea5d509 // fsub.4s v9, v8, v5
 	WORD $0x4ea4d508 // fsub.4s v8, v8, v4
@@ -57177,10 +57199,19 @@ usual586:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
-	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d7c6 // fsub.4s v6, v30, v3
+	WORD $0x4ea3d7e3 // fsub.4s v3, v31, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -57437,10 +57468,19 @@ usual587:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
-	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d786 // fsub.4s v6, v28, v3
+	WORD $0x4ea3d7a3 // fsub.4s v3, v29, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -57697,10 +57737,19 @@ usual588:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e743 // fcmgt.4s v3, v26, v2
-	WORD $0x6ea2e762 // fcmgt.4s v2, v27, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d746 // fsub.4s v6, v26, v3
+	WORD $0x4ea3d763 // fsub.4s v3, v27, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -57957,10 +58006,19 @@ usual589:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e703 // fcmgt.4s v3, v24, v2
-	WORD $0x6ea2e722 // fcmgt.4s v2, v25, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d706 // fsub.4s v6, v24, v3
+	WORD $0x4ea3d723 // fsub.4s v3, v25, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -58217,10 +58275,19 @@ usual590:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e6c3 // fcmgt.4s v3, v22, v2
-	WORD $0x6ea2e6e2 // fcmgt.4s v2, v23, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d6c6 // fsub.4s v6, v22, v3
+	WORD $0x4ea3d6e3 // fsub.4s v3, v23, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -58477,10 +58544,19 @@ usual591:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e683 // fcmgt.4s v3, v20, v2
-	WORD $0x6ea2e6a2 // fcmgt.4s v2, v21, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d686 // fsub.4s v6, v20, v3
+	WORD $0x4ea3d6a3 // fsub.4s v3, v21, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -58737,10 +58813,19 @@ usual592:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e643 // fcmgt.4s v3, v18, v2
-	WORD $0x6ea2e662 // fcmgt.4s v2, v19, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d646 // fsub.4s v6, v18, v3
+	WORD $0x4ea3d663 // fsub.4s v3, v19, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -58997,10 +59082,19 @@ usual593:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e603 // fcmgt.4s v3, v16, v2
-	WORD $0x6ea2e622 // fcmgt.4s v2, v17, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d606 // fsub.4s v6, v16, v3
+	WORD $0x4ea3d623 // fsub.4s v3, v17, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -59029,9 +59123,9 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 loop594:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
-	MOVD $constants<>+188(SB), R2
+	MOVD $constants<>+196(SB), R2
 	VLD1R (R2), [V4.S4]
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -59048,13 +59142,13 @@ loop594:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x4ea4d4c5 // fsub.4s v5, v6, v4
 	WORD $0x4ea4d4ea // fsub.4s v10, v7, v4
 	WORD $0x4ea4d50b // fsub.4s v11, v8, v4
 	WORD $0x4ea4d524 // fsub.4s v4, v9, v4
-	MOVD $constants<>+196(SB), R2
+	MOVD $constants<>+204(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V5.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -59072,13 +59166,13 @@ loop594:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R2
+	MOVD $constants<>+208(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V4.S4, V16.S4
-	MOVD $constants<>+204(SB), R2
+	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -59092,7 +59186,7 @@ loop594:
 	VEOR V5.B16, V14.B16, V5.B16
 	VEOR V6.B16, V15.B16, V6.B16
 	VEOR V7.B16, V16.B16, V7.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V9.S4]
@@ -59110,7 +59204,7 @@ loop594:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual595
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
@@ -59119,7 +59213,7 @@ loop594:
 	VLD1R (R2), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -59133,13 +59227,13 @@ loop594:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -59157,13 +59251,13 @@ loop594:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -59199,166 +59293,6 @@ loop594:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -59373,13 +59307,13 @@ loop594:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -59397,13 +59331,13 @@ loop594:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -59453,13 +59387,13 @@ loop594:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -59477,13 +59411,13 @@ loop594:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -59533,13 +59467,13 @@ loop594:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -59557,13 +59491,13 @@ loop594:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -59613,13 +59547,13 @@ loop594:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -59637,13 +59571,13 @@ loop594:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -59687,17 +59621,177 @@ loop594:
 	VLD1R (R2), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -59715,13 +59809,13 @@ loop594:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -59757,11 +59851,11 @@ loop594:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V13.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V14.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -59779,7 +59873,7 @@ loop594:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -59787,7 +59881,7 @@ loop594:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V11.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V13.S4]
@@ -59809,7 +59903,7 @@ usual595:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual596
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
@@ -59818,7 +59912,7 @@ usual595:
 	VLD1R (R2), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -59832,13 +59926,13 @@ usual595:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -59856,13 +59950,13 @@ usual595:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -59898,166 +59992,6 @@ usual595:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -60072,13 +60006,13 @@ usual595:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -60096,13 +60030,13 @@ usual595:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -60152,13 +60086,13 @@ usual595:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -60176,13 +60110,13 @@ usual595:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -60232,13 +60166,13 @@ usual595:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -60256,13 +60190,13 @@ usual595:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -60312,13 +60246,13 @@ usual595:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -60336,13 +60270,13 @@ usual595:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -60386,17 +60320,177 @@ usual595:
 	VLD1R (R2), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -60414,13 +60508,13 @@ usual595:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -60456,11 +60550,11 @@ usual595:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V11.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -60478,7 +60572,7 @@ usual595:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -60486,7 +60580,7 @@ usual595:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V10.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V11.S4]
@@ -60506,9 +60600,9 @@ usual596:
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
 	WORD $0x6e27dceb // fmul.4s v11, v7, v7
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -60525,33 +60619,33 @@ usual596:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -60661,9 +60755,9 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 loop597:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
-	MOVD $constants<>+188(SB), R2
+	MOVD $constants<>+196(SB), R2
 	VLD1R (R2), [V4.S4]
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -60680,25 +60774,25 @@ loop597:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x4e24d4c5 // fadd.4s v5, v6, v4
 	WORD $0x4e24d4e6 // fadd.4s v6, v7, v4
 	WORD $0x4e24d507 // fadd.4s v7, v8, v4
 	WORD $0x4e24d524 // fadd.4s v4, v9, v4
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x4ea8d4a9 // fsub.4s v9, v5, v8
 	WORD $0x4ea8d4ca // fsub.4s v10, v6, v8
 	WORD $0x4ea8d4eb // fsub.4s v11, v7, v8
 	WORD $0x4ea8d488 // fsub.4s v8, v4, v8
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V12.S4]
 	WORD $0x4eacd529 // fsub.4s v9, v9, v12
 	WORD $0x4eacd54a // fsub.4s v10, v10, v12
 	WORD $0x4eacd56b // fsub.4s v11, v11, v12
 	WORD $0x4eacd508 // fsub.4s v8, v8, v12
-	MOVD $constants<>+196(SB), R2
+	MOVD $constants<>+204(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V9.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -60716,13 +60810,13 @@ loop597:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R2
+	MOVD $constants<>+208(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V8.S4, V16.S4
-	MOVD $constants<>+204(SB), R2
+	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -60736,7 +60830,7 @@ loop597:
 	VEOR V6.B16, V14.B16, V6.B16
 	VEOR V7.B16, V15.B16, V7.B16
 	VEOR V4.B16, V16.B16, V4.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V9.S4]
@@ -60754,16 +60848,16 @@ loop597:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual598
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
 	VMOVI $0, V11.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -60777,13 +60871,13 @@ loop597:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -60801,13 +60895,13 @@ loop597:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -60843,166 +60937,6 @@ loop597:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -61017,13 +60951,13 @@ loop597:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -61041,13 +60975,13 @@ loop597:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -61097,13 +61031,13 @@ loop597:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -61121,13 +61055,13 @@ loop597:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -61177,13 +61111,13 @@ loop597:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -61201,13 +61135,13 @@ loop597:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -61257,13 +61191,13 @@ loop597:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -61281,13 +61215,13 @@ loop597:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -61331,17 +61265,177 @@ loop597:
 	VLD1R (R2), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -61359,13 +61453,13 @@ loop597:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -61401,11 +61495,11 @@ loop597:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V13.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V14.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -61423,7 +61517,7 @@ loop597:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -61431,7 +61525,7 @@ loop597:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V11.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V13.S4]
@@ -61453,16 +61547,16 @@ usual598:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual599
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
 	VMOVI $0, V10.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -61476,13 +61570,13 @@ usual598:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -61500,13 +61594,13 @@ usual598:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -61542,166 +61636,6 @@ usual598:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -61716,13 +61650,13 @@ usual598:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -61740,13 +61674,13 @@ usual598:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -61796,13 +61730,13 @@ usual598:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -61820,13 +61754,13 @@ usual598:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -61876,13 +61810,13 @@ usual598:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -61900,13 +61834,13 @@ usual598:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -61956,13 +61890,13 @@ usual598:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -61980,13 +61914,13 @@ usual598:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -62030,17 +61964,177 @@ usual598:
 	VLD1R (R2), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -62058,13 +62152,13 @@ usual598:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -62100,11 +62194,11 @@ usual598:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V11.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -62122,7 +62216,7 @@ usual598:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -62130,7 +62224,7 @@ usual598:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V10.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V11.S4]
@@ -62150,9 +62244,9 @@ usual599:
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -62169,33 +62263,33 @@ usual599:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -62260,7 +62354,7 @@ usual599:
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+284(SB), R2
+	MOVD $constants<>+292(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6ea0e500 // fcmgt.4s v0, v8, v0
 	WORD $0x6ea1e501 // fcmgt.4s v1, v8, v1
@@ -62293,7 +62387,7 @@ usual599:
 	JMP (R0)
 
 TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+288(SB), R0
+	MOVD $constants<>+296(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ebee401 // fcmgt.4s v1, v0, v30
 	VBSL V30.B16, V0.B16, V1.B16
@@ -62313,7 +62407,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6ebbe401 // fcmgt.4s v1, v0, v27
 	VBSL V27.B16, V0.B16, V1.B16
 	VMOV V1.B16, V27.B16
-	MOVD $constants<>+292(SB), R0
+	MOVD $constants<>+300(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ea0e7c1 // fcmgt.4s v1, v30, v0
 	VBSL V30.B16, V0.B16, V1.B16
@@ -62339,9 +62433,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e3ddfa3 // fmul.4s v3, v29, v29
 	WORD $0x6e3adf44 // fmul.4s v4, v26, v26
 	WORD $0x6e3bdf65 // fmul.4s v5, v27, v27
-	MOVD $constants<>+296(SB), R0
+	MOVD $constants<>+304(SB), R0
 	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+300(SB), R0
+	MOVD $constants<>+308(SB), R0
 	VLD1R (R0), [V7.S4]
 	VMOV V0.B16, V8.B16
 	VMOV V1.B16, V9.B16
@@ -62366,7 +62460,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V14.B16, V12.B16
 	VFMLA V6.S4, V13.S4, V7.S4
 	VMOV V7.B16, V13.B16
-	MOVD $constants<>+304(SB), R0
+	MOVD $constants<>+312(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62385,7 +62479,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V7.B16, V12.B16
 	VFMLA V5.S4, V13.S4, V6.S4
 	VMOV V6.B16, V13.B16
-	MOVD $constants<>+308(SB), R0
+	MOVD $constants<>+316(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62429,9 +62523,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e2bdfbd // fmul.4s v29, v29, v11
 	WORD $0x6e2cdf5a // fmul.4s v26, v26, v12
 	WORD $0x6e2ddf7b // fmul.4s v27, v27, v13
-	MOVD $constants<>+312(SB), R0
+	MOVD $constants<>+320(SB), R0
 	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+316(SB), R0
+	MOVD $constants<>+324(SB), R0
 	VLD1R (R0), [V7.S4]
 	VMOV V0.B16, V8.B16
 	VMOV V1.B16, V9.B16
@@ -62456,7 +62550,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V14.B16, V12.B16
 	VFMLA V6.S4, V13.S4, V7.S4
 	VMOV V7.B16, V13.B16
-	MOVD $constants<>+320(SB), R0
+	MOVD $constants<>+328(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62475,7 +62569,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V7.B16, V12.B16
 	VFMLA V5.S4, V13.S4, V6.S4
 	VMOV V6.B16, V13.B16
-	MOVD $constants<>+324(SB), R0
+	MOVD $constants<>+332(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62520,7 +62614,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e2bffbd // fdiv.4s v29, v29, v11
 	WORD $0x6e2cff5a // fdiv.4s v26, v26, v12
 	WORD $0x6e2dff7b // fdiv.4s v27, v27, v13
-	MOVD $constants<>+288(SB), R0
+	MOVD $constants<>+296(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6eb8e401 // fcmgt.4s v1, v0, v24
 	VBSL V24.B16, V0.B16, V1.B16
@@ -62540,7 +62634,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6eb5e401 // fcmgt.4s v1, v0, v21
 	VBSL V21.B16, V0.B16, V1.B16
 	VMOV V1.B16, V21.B16
-	MOVD $constants<>+292(SB), R0
+	MOVD $constants<>+300(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ea0e701 // fcmgt.4s v1, v24, v0
 	VBSL V24.B16, V0.B16, V1.B16
@@ -62566,9 +62660,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e37dee3 // fmul.4s v3, v23, v23
 	WORD $0x6e34de84 // fmul.4s v4, v20, v20
 	WORD $0x6e35dea5 // fmul.4s v5, v21, v21
-	MOVD $constants<>+296(SB), R0
+	MOVD $constants<>+304(SB), R0
 	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+300(SB), R0
+	MOVD $constants<>+308(SB), R0
 	VLD1R (R0), [V7.S4]
 	VMOV V0.B16, V8.B16
 	VMOV V1.B16, V9.B16
@@ -62593,7 +62687,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V14.B16, V12.B16
 	VFMLA V6.S4, V13.S4, V7.S4
 	VMOV V7.B16, V13.B16
-	MOVD $constants<>+304(SB), R0
+	MOVD $constants<>+312(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62612,7 +62706,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V7.B16, V12.B16
 	VFMLA V5.S4, V13.S4, V6.S4
 	VMOV V6.B16, V13.B16
-	MOVD $constants<>+308(SB), R0
+	MOVD $constants<>+316(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62656,9 +62750,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e2bdef7 // fmul.4s v23, v23, v11
 	WORD $0x6e2cde94 // fmul.4s v20, v20, v12
 	WORD $0x6e2ddeb5 // fmul.4s v21, v21, v13
-	MOVD $constants<>+312(SB), R0
+	MOVD $constants<>+320(SB), R0
 	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+316(SB), R0
+	MOVD $constants<>+324(SB), R0
 	VLD1R (R0), [V7.S4]
 	VMOV V0.B16, V8.B16
 	VMOV V1.B16, V9.B16
@@ -62683,7 +62777,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V14.B16, V12.B16
 	VFMLA V6.S4, V13.S4, V7.S4
 	VMOV V7.B16, V13.B16
-	MOVD $constants<>+320(SB), R0
+	MOVD $constants<>+328(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62702,7 +62796,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V7.B16, V12.B16
 	VFMLA V5.S4, V13.S4, V6.S4
 	VMOV V6.B16, V13.B16
-	MOVD $constants<>+324(SB), R0
+	MOVD $constants<>+332(SB), R0
 	VLD1R (R0), [V6.S4]
 	VMOV V6.B16, V7.B16
 	VFMLA V0.S4, V8.S4, V7.S4
@@ -62747,7 +62841,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e2bfef7 // fdiv.4s v23, v23, v11
 	WORD $0x6e2cfe94 // fdiv.4s v20, v20, v12
 	WORD $0x6e2dfeb5 // fdiv.4s v21, v21, v13
-	MOVD $constants<>+288(SB), R0
+	MOVD $constants<>+296(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6eb2e401 // fcmgt.4s v1, v0, v18
 	VBSL V18.B16, V0.B16, V1.B16
@@ -62761,7 +62855,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6eb1e401 // fcmgt.4s v1, v0, v17
 	VBSL V17.B16, V0.B16, V1.B16
 	VMOV V1.B16, V17.B16
-	MOVD $constants<>+292(SB), R0
+	MOVD $constants<>+300(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ea0e641 // fcmgt.4s v1, v18, v0
 	VBSL V18.B16, V0.B16, V1.B16
@@ -62779,9 +62873,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e33de61 // fmul.4s v1, v19, v19
 	WORD $0x6e30de02 // fmul.4s v2, v16, v16
 	WORD $0x6e31de23 // fmul.4s v3, v17, v17
-	MOVD $constants<>+296(SB), R0
+	MOVD $constants<>+304(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+300(SB), R0
+	MOVD $constants<>+308(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -62798,7 +62892,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+304(SB), R0
+	MOVD $constants<>+312(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -62811,7 +62905,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V5.B16, V8.B16
 	VFMLA V3.S4, V9.S4, V4.S4
 	VMOV V4.B16, V9.B16
-	MOVD $constants<>+308(SB), R0
+	MOVD $constants<>+316(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -62841,9 +62935,9 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e27de73 // fmul.4s v19, v19, v7
 	WORD $0x6e28de10 // fmul.4s v16, v16, v8
 	WORD $0x6e29de31 // fmul.4s v17, v17, v9
-	MOVD $constants<>+312(SB), R0
+	MOVD $constants<>+320(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+316(SB), R0
+	MOVD $constants<>+324(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -62860,7 +62954,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+320(SB), R0
+	MOVD $constants<>+328(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -62873,7 +62967,7 @@ TEXT interpretneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V5.B16, V8.B16
 	VFMLA V3.S4, V9.S4, V4.S4
 	VMOV V4.B16, V9.B16
-	MOVD $constants<>+324(SB), R0
+	MOVD $constants<>+332(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -64696,7 +64790,7 @@ TEXT interpretneonReLUAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretneonLeakyReLUAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+328(SB), R0
+	MOVD $constants<>+336(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6e20dfc1 // fmul.4s v1, v30, v0
 	WORD $0x6e20dfe2 // fmul.4s v2, v31, v0
@@ -64738,7 +64832,7 @@ TEXT interpretneonLeakyReLUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V27.B16
 	VMOV V7.B16, V24.B16
 	VMOV V0.B16, V25.B16
-	MOVD $constants<>+328(SB), R0
+	MOVD $constants<>+336(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6e20dec1 // fmul.4s v1, v22, v0
 	WORD $0x6e20dee2 // fmul.4s v2, v23, v0
@@ -65496,7 +65590,7 @@ TEXT interpretneonELUAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -65510,7 +65604,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -65598,7 +65692,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -65609,9 +65703,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -65620,20 +65714,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -65656,6 +65736,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -65676,7 +65770,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V30.B16
 	VMOV V0.B16, V31.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -65690,7 +65784,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -65778,7 +65872,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -65789,9 +65883,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -65800,20 +65894,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -65836,6 +65916,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -65856,7 +65950,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V28.B16
 	VMOV V0.B16, V29.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -65870,7 +65964,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -65958,7 +66052,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -65969,9 +66063,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -65980,20 +66074,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66016,6 +66096,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -66036,7 +66130,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V26.B16
 	VMOV V0.B16, V27.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -66050,7 +66144,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -66138,7 +66232,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -66149,9 +66243,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -66160,20 +66254,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66196,6 +66276,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -66216,7 +66310,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V24.B16
 	VMOV V0.B16, V25.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -66230,7 +66324,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -66318,7 +66412,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -66329,9 +66423,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -66340,20 +66434,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66376,6 +66456,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -66396,7 +66490,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V22.B16
 	VMOV V0.B16, V23.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -66410,7 +66504,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -66498,7 +66592,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -66509,9 +66603,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -66520,20 +66614,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66556,6 +66636,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -66576,7 +66670,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V20.B16
 	VMOV V0.B16, V21.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -66590,7 +66684,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -66678,7 +66772,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -66689,9 +66783,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -66700,20 +66794,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66736,6 +66816,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -66756,7 +66850,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V18.B16
 	VMOV V0.B16, V19.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -66770,7 +66864,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -66858,7 +66952,7 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -66869,9 +66963,9 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -66880,20 +66974,6 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -66916,6 +66996,20 @@ TEXT interpretneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -71551,7 +71645,7 @@ loop602:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V2.B16, V7.B16
 	VAND V6.B16, V3.B16, V6.B16
-	MOVD $constants<>+428(SB), R3
+	MOVD $constants<>+436(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -71567,11 +71661,11 @@ loop602:
 	AND $1, R3
 	TST $1, R3
 	BEQ usual603
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
 	WORD $0x6e24dc64 // fmul.4s v4, v3, v4
-	MOVD $constants<>+432(SB), R3
+	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x6e26dca7 // fmul.4s v7, v5, v6
 	WORD $0x6e26dc86 // fmul.4s v6, v4, v6
@@ -72129,9 +72223,9 @@ loop604:
 	WORD $0x6e2eddcb // fmul.4s v11, v14, v14
 	WORD $0x6e2addec // fmul.4s v12, v15, v10
 	WORD $0x6e2bddcd // fmul.4s v13, v14, v11
-	MOVD $constants<>+436(SB), R3
+	MOVD $constants<>+444(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+440(SB), R3
+	MOVD $constants<>+448(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V10.B16, V18.B16
 	VMOV V11.B16, V19.B16
@@ -72140,21 +72234,21 @@ loop604:
 	VMOV V20.B16, V18.B16
 	VFMLA V16.S4, V19.S4, V17.S4
 	VMOV V17.B16, V19.B16
-	MOVD $constants<>+444(SB), R3
-	VLD1R (R3), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VFMLA V11.S4, V19.S4, V16.S4
-	VMOV V16.B16, V19.B16
-	MOVD $constants<>+448(SB), R3
-	VLD1R (R3), [V16.S4]
-	VMOV V16.B16, V17.B16
-	VFMLA V10.S4, V18.S4, V17.S4
-	VMOV V17.B16, V18.B16
-	VFMLA V11.S4, V19.S4, V16.S4
-	VMOV V16.B16, V19.B16
 	MOVD $constants<>+452(SB), R3
+	VLD1R (R3), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V11.S4, V19.S4, V16.S4
+	VMOV V16.B16, V19.B16
+	MOVD $constants<>+456(SB), R3
+	VLD1R (R3), [V16.S4]
+	VMOV V16.B16, V17.B16
+	VFMLA V10.S4, V18.S4, V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V11.S4, V19.S4, V16.S4
+	VMOV V16.B16, V19.B16
+	MOVD $constants<>+460(SB), R3
 	VLD1R (R3), [V16.S4]
 	VMOV V16.B16, V17.B16
 	VFMLA V10.S4, V18.S4, V17.S4
@@ -72163,9 +72257,9 @@ loop604:
 	VMOV V16.B16, V19.B16
 	WORD $0x6e32dd8c // fmul.4s v12, v12, v18
 	WORD $0x6e33ddad // fmul.4s v13, v13, v19
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $constants<>+224(SB), R3
+	MOVD $constants<>+232(SB), R3
 	VLD1R (R3), [V17.S4]
 	VMOV V17.B16, V18.B16
 	VFMLA V16.S4, V10.S4, V18.S4
@@ -72174,11 +72268,11 @@ loop604:
 	VMOV V17.B16, V11.B16
 	VFMLA V10.S4, V8.S4, V12.S4
 	VFMLA V11.S4, V9.S4, V13.S4
-	MOVD $constants<>+456(SB), R3
+	MOVD $constants<>+464(SB), R3
 	VLD1R (R3), [V8.S4]
 	VFMLA V8.S4, V7.S4, V12.S4
 	VFMLA V8.S4, V6.S4, V13.S4
-	MOVD $constants<>+460(SB), R3
+	MOVD $constants<>+468(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
 	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
@@ -72246,7 +72340,7 @@ loop604:
 	VLD1R (R3), [V6.S4]
 	VAND V6.B16, V10.B16, V7.B16
 	VAND V6.B16, V11.B16, V6.B16
-	MOVD $constants<>+464(SB), R3
+	MOVD $constants<>+472(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
@@ -72387,7 +72481,7 @@ usual605:
 	VMOV V9.B16, V7.B16
 	VBSL V6.B16, V4.B16, V8.B16
 	VMOV V8.B16, V6.B16
-	MOVD $constants<>+220(SB), R3
+	MOVD $constants<>+228(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
@@ -72505,9 +72599,9 @@ loop606:
 	VMOV V10.B16, V9.B16
 	WORD $0x6e28dd0a // fmul.4s v10, v8, v8
 	WORD $0x6e29dd2b // fmul.4s v11, v9, v9
-	MOVD $constants<>+468(SB), R3
+	MOVD $constants<>+476(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $constants<>+472(SB), R3
+	MOVD $constants<>+480(SB), R3
 	VLD1R (R3), [V13.S4]
 	VMOV V10.B16, V14.B16
 	VMOV V11.B16, V15.B16
@@ -72516,20 +72610,6 @@ loop606:
 	VMOV V16.B16, V14.B16
 	VFMLA V12.S4, V15.S4, V13.S4
 	VMOV V13.B16, V15.B16
-	MOVD $constants<>+476(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
-	MOVD $constants<>+480(SB), R3
-	VLD1R (R3), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VFMLA V11.S4, V15.S4, V12.S4
-	VMOV V12.B16, V15.B16
 	MOVD $constants<>+484(SB), R3
 	VLD1R (R3), [V12.S4]
 	VMOV V12.B16, V13.B16
@@ -72565,6 +72645,20 @@ loop606:
 	VMOV V13.B16, V14.B16
 	VFMLA V11.S4, V15.S4, V12.S4
 	VMOV V12.B16, V15.B16
+	MOVD $constants<>+504(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
+	MOVD $constants<>+508(SB), R3
+	VLD1R (R3), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V12.S4
+	VMOV V12.B16, V15.B16
 	WORD $0x6e2add0a // fmul.4s v10, v8, v10
 	WORD $0x6e2bdd2b // fmul.4s v11, v9, v11
 	VFMLA V14.S4, V10.S4, V8.S4
@@ -72574,7 +72668,7 @@ loop606:
 	VMOV V8.B16, V11.B16
 	WORD $0x6ea5e4e5 // fcmgt.4s v5, v7, v5
 	WORD $0x6ea4e4c4 // fcmgt.4s v4, v6, v4
-	MOVD $constants<>+504(SB), R3
+	MOVD $constants<>+512(SB), R3
 	VLD1R (R3), [V6.S4]
 	WORD $0x4eaad4c7 // fsub.4s v7, v6, v10
 	WORD $0x4eabd4c6 // fsub.4s v6, v6, v11
@@ -72591,7 +72685,7 @@ loop606:
 	VMOVI $0, V8.B16
 	WORD $0x6ea7e507 // fcmgt.4s v7, v8, v7
 	WORD $0x6ea6e506 // fcmgt.4s v6, v8, v6
-	MOVD $constants<>+256(SB), R3
+	MOVD $constants<>+264(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x4ea5d509 // fsub.4s v9, v8, v5
 	WORD $0x4ea4d508 // fsub.4s v8, v8, v4
@@ -73819,10 +73913,19 @@ usual613:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e7c3 // fcmgt.4s v3, v30, v2
-	WORD $0x6ea2e7e2 // fcmgt.4s v2, v31, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d7c6 // fsub.4s v6, v30, v3
+	WORD $0x4ea3d7e3 // fsub.4s v3, v31, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -74079,10 +74182,19 @@ usual614:
 	VMOV V2.B16, V9.B16
 	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
 	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+80(SB), R0
+	MOVD $constants<>+188(SB), R0
 	VLD1R (R0), [V2.S4]
-	WORD $0x6ea2e783 // fcmgt.4s v3, v28, v2
-	WORD $0x6ea2e7a2 // fcmgt.4s v2, v29, v2
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d786 // fsub.4s v6, v28, v3
+	WORD $0x4ea3d7a3 // fsub.4s v3, v29, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
 	VBSL V1.B16, V4.B16, V3.B16
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
@@ -74105,9 +74217,9 @@ TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
 loop615:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
-	MOVD $constants<>+188(SB), R2
+	MOVD $constants<>+196(SB), R2
 	VLD1R (R2), [V4.S4]
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -74124,13 +74236,13 @@ loop615:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x4ea4d4c5 // fsub.4s v5, v6, v4
 	WORD $0x4ea4d4ea // fsub.4s v10, v7, v4
 	WORD $0x4ea4d50b // fsub.4s v11, v8, v4
 	WORD $0x4ea4d524 // fsub.4s v4, v9, v4
-	MOVD $constants<>+196(SB), R2
+	MOVD $constants<>+204(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V5.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -74148,13 +74260,13 @@ loop615:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R2
+	MOVD $constants<>+208(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V4.S4, V16.S4
-	MOVD $constants<>+204(SB), R2
+	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V5.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -74168,7 +74280,7 @@ loop615:
 	VEOR V5.B16, V14.B16, V5.B16
 	VEOR V6.B16, V15.B16, V6.B16
 	VEOR V7.B16, V16.B16, V7.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V9.S4]
@@ -74186,7 +74298,7 @@ loop615:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual616
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
@@ -74195,7 +74307,7 @@ loop615:
 	VLD1R (R2), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -74209,13 +74321,13 @@ loop615:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -74233,13 +74345,13 @@ loop615:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -74275,166 +74387,6 @@ loop615:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -74449,13 +74401,13 @@ loop615:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -74473,13 +74425,13 @@ loop615:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -74529,13 +74481,13 @@ loop615:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -74553,13 +74505,13 @@ loop615:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -74609,13 +74561,13 @@ loop615:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -74633,13 +74585,13 @@ loop615:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -74689,13 +74641,13 @@ loop615:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -74713,13 +74665,13 @@ loop615:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -74763,17 +74715,177 @@ loop615:
 	VLD1R (R2), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -74791,13 +74903,13 @@ loop615:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -74833,11 +74945,11 @@ loop615:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V13.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V14.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -74855,7 +74967,7 @@ loop615:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -74863,7 +74975,7 @@ loop615:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V11.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V13.S4]
@@ -74885,7 +74997,7 @@ usual616:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual617
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
@@ -74894,7 +75006,7 @@ usual616:
 	VLD1R (R2), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -74908,13 +75020,13 @@ usual616:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -74932,13 +75044,13 @@ usual616:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -74974,166 +75086,6 @@ usual616:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -75148,13 +75100,13 @@ usual616:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -75172,13 +75124,13 @@ usual616:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -75228,13 +75180,13 @@ usual616:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -75252,13 +75204,13 @@ usual616:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -75308,13 +75260,13 @@ usual616:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -75332,13 +75284,13 @@ usual616:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -75388,13 +75340,13 @@ usual616:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -75412,13 +75364,13 @@ usual616:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -75462,17 +75414,177 @@ usual616:
 	VLD1R (R2), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -75490,13 +75602,13 @@ usual616:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -75532,11 +75644,11 @@ usual616:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V11.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -75554,7 +75666,7 @@ usual616:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -75562,7 +75674,7 @@ usual616:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V10.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V11.S4]
@@ -75582,9 +75694,9 @@ usual617:
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
 	WORD $0x6e27dceb // fmul.4s v11, v7, v7
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -75601,33 +75713,33 @@ usual617:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -75725,9 +75837,9 @@ TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
 loop618:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
-	MOVD $constants<>+188(SB), R2
+	MOVD $constants<>+196(SB), R2
 	VLD1R (R2), [V4.S4]
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -75744,25 +75856,25 @@ loop618:
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V4.S4]
 	WORD $0x4e24d4c5 // fadd.4s v5, v6, v4
 	WORD $0x4e24d4e6 // fadd.4s v6, v7, v4
 	WORD $0x4e24d507 // fadd.4s v7, v8, v4
 	WORD $0x4e24d524 // fadd.4s v4, v9, v4
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x4ea8d4a9 // fsub.4s v9, v5, v8
 	WORD $0x4ea8d4ca // fsub.4s v10, v6, v8
 	WORD $0x4ea8d4eb // fsub.4s v11, v7, v8
 	WORD $0x4ea8d488 // fsub.4s v8, v4, v8
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V12.S4]
 	WORD $0x4eacd529 // fsub.4s v9, v9, v12
 	WORD $0x4eacd54a // fsub.4s v10, v10, v12
 	WORD $0x4eacd56b // fsub.4s v11, v11, v12
 	WORD $0x4eacd508 // fsub.4s v8, v8, v12
-	MOVD $constants<>+196(SB), R2
+	MOVD $constants<>+204(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V9.B16, V13.B16
 	VMOV V10.B16, V14.B16
@@ -75780,13 +75892,13 @@ loop618:
 	VMOV V3.B16, V17.B16
 	VFMLA V12.S4, V16.S4, V17.S4
 	VMOV V17.B16, V16.B16
-	MOVD $constants<>+200(SB), R2
+	MOVD $constants<>+208(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
 	VFMLA V12.S4, V11.S4, V15.S4
 	VFMLA V12.S4, V8.S4, V16.S4
-	MOVD $constants<>+204(SB), R2
+	MOVD $constants<>+212(SB), R2
 	VLD1R (R2), [V12.S4]
 	VFMLA V12.S4, V9.S4, V13.S4
 	VFMLA V12.S4, V10.S4, V14.S4
@@ -75800,7 +75912,7 @@ loop618:
 	VEOR V6.B16, V14.B16, V6.B16
 	VEOR V7.B16, V15.B16, V7.B16
 	VEOR V4.B16, V16.B16, V4.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V9.S4]
@@ -75818,16 +75930,16 @@ loop618:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual619
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
 	WORD $0x6e29dc29 // fmul.4s v9, v1, v9
 	VMOVI $0, V11.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V13.B16, V14.B16
 	VMOVI $0, V15.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd32 // fmul.4s v18, v9, v16
@@ -75841,13 +75953,13 @@ loop618:
 	VMOV V20.B16, V21.B16
 	VFMLA V16.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30de33 // fmul.4s v19, v17, v16
 	WORD $0x6e30de50 // fmul.4s v16, v18, v16
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V17.S4
 	VFMLA V20.S4, V16.S4, V18.S4
@@ -75865,13 +75977,13 @@ loop618:
 	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd5ed // fadd.4s v13, v15, v13
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdeb1 // fmul.4s v17, v21, v15
 	WORD $0x6e2fdecf // fmul.4s v15, v22, v15
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V21.S4
 	VFMLA V18.S4, V15.S4, V22.S4
@@ -75907,166 +76019,6 @@ loop618:
 	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
 	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
 	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
-	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V21.S4]
-	VEOR V21.B16, V16.B16, V22.B16
-	VEOR V21.B16, V20.B16, V21.B16
-	VMOV V10.B16, V23.B16
-	VMOV V9.B16, V24.B16
-	VFMLA V15.S4, V23.S4, V22.S4
-	VMOV V22.B16, V23.B16
-	VFMLA V15.S4, V24.S4, V21.S4
-	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
-	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
-	WORD $0x4e218ab5 // frintn.4s v21, v21
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V22.S4]
-	VFMLA V22.S4, V21.S4, V16.S4
-	VFMLA V22.S4, V15.S4, V20.S4
-	WORD $0x4e30d62f // fadd.4s v15, v17, v16
-	WORD $0x4e34d655 // fadd.4s v21, v18, v20
-	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
-	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
-	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
-	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
-	WORD $0x4ebad631 // fsub.4s v17, v17, v26
-	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
-	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
-	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
-	WORD $0x4e30d630 // fadd.4s v16, v17, v16
-	WORD $0x4e34d651 // fadd.4s v17, v18, v20
-	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
-	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x6e30def1 // fmul.4s v17, v23, v16
-	WORD $0x6e30df10 // fmul.4s v16, v24, v16
-	WORD $0x4e218a31 // frintn.4s v17, v17
-	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V18.S4]
-	VFMLA V18.S4, V17.S4, V23.S4
-	VFMLA V18.S4, V16.S4, V24.S4
-	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
-	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
-	WORD $0x4eafd612 // fsub.4s v18, v16, v15
-	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
-	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
-	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
-	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
-	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
-	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
-	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
-	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
-	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
-	WORD $0x4e218a0f // frintn.4s v15, v16
-	WORD $0x4e218a32 // frintn.4s v18, v17
-	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
-	WORD $0x4e32d56b // fadd.4s v11, v11, v18
-	WORD $0x4eafd60f // fsub.4s v15, v16, v15
-	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
-	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
-	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
-	WORD $0x4eafd634 // fsub.4s v20, v17, v15
-	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
-	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
-	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
-	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
-	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
@@ -76081,13 +76033,13 @@ loop618:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -76105,13 +76057,13 @@ loop618:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -76161,13 +76113,13 @@ loop618:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -76185,13 +76137,13 @@ loop618:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -76241,13 +76193,13 @@ loop618:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -76265,13 +76217,13 @@ loop618:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -76321,13 +76273,13 @@ loop618:
 	VMOV V22.B16, V23.B16
 	VFMLA V15.S4, V24.S4, V21.S4
 	VMOV V21.B16, V24.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -76345,13 +76297,13 @@ loop618:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30def1 // fmul.4s v17, v23, v16
 	WORD $0x6e30df10 // fmul.4s v16, v24, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V23.S4
 	VFMLA V18.S4, V16.S4, V24.S4
@@ -76395,17 +76347,177 @@ loop618:
 	VLD1R (R2), [V21.S4]
 	VEOR V21.B16, V16.B16, V22.B16
 	VEOR V21.B16, V20.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V22.S4
-	VMOV V22.B16, V10.B16
-	VFMLA V15.S4, V9.S4, V21.S4
-	VMOV V21.B16, V9.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V15.S4]
 	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
 	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
 	WORD $0x4e218ab5 // frintn.4s v21, v21
 	WORD $0x4e2189ef // frintn.4s v15, v15
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VMOV V10.B16, V23.B16
+	VMOV V9.B16, V24.B16
+	VFMLA V15.S4, V23.S4, V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V15.S4, V24.S4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V22.S4]
+	VFMLA V22.S4, V21.S4, V16.S4
+	VFMLA V22.S4, V15.S4, V20.S4
+	WORD $0x4e30d62f // fadd.4s v15, v17, v16
+	WORD $0x4e34d655 // fadd.4s v21, v18, v20
+	WORD $0x4eb1d5f6 // fsub.4s v22, v15, v17
+	WORD $0x4eb2d6b9 // fsub.4s v25, v21, v18
+	WORD $0x4eb6d5fa // fsub.4s v26, v15, v22
+	WORD $0x4eb9d6bb // fsub.4s v27, v21, v25
+	WORD $0x4ebad631 // fsub.4s v17, v17, v26
+	WORD $0x4ebbd652 // fsub.4s v18, v18, v27
+	WORD $0x4eb6d610 // fsub.4s v16, v16, v22
+	WORD $0x4eb9d694 // fsub.4s v20, v20, v25
+	WORD $0x4e30d630 // fadd.4s v16, v17, v16
+	WORD $0x4e34d651 // fadd.4s v17, v18, v20
+	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
+	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x6e30def1 // fmul.4s v17, v23, v16
+	WORD $0x6e30df10 // fmul.4s v16, v24, v16
+	WORD $0x4e218a31 // frintn.4s v17, v17
+	WORD $0x4e218a10 // frintn.4s v16, v16
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V18.S4]
+	VFMLA V18.S4, V17.S4, V23.S4
+	VFMLA V18.S4, V16.S4, V24.S4
+	WORD $0x4e37d5f0 // fadd.4s v16, v15, v23
+	WORD $0x4e38d6b1 // fadd.4s v17, v21, v24
+	WORD $0x4eafd612 // fsub.4s v18, v16, v15
+	WORD $0x4eb5d634 // fsub.4s v20, v17, v21
+	WORD $0x4eb2d616 // fsub.4s v22, v16, v18
+	WORD $0x4eb4d639 // fsub.4s v25, v17, v20
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb9d6b5 // fsub.4s v21, v21, v25
+	WORD $0x4eb2d6f2 // fsub.4s v18, v23, v18
+	WORD $0x4eb4d714 // fsub.4s v20, v24, v20
+	WORD $0x4e32d5ef // fadd.4s v15, v15, v18
+	WORD $0x4e34d6b2 // fadd.4s v18, v21, v20
+	WORD $0x4e2fd5ce // fadd.4s v14, v14, v15
+	WORD $0x4e32d5ad // fadd.4s v13, v13, v18
+	WORD $0x4e218a0f // frintn.4s v15, v16
+	WORD $0x4e218a32 // frintn.4s v18, v17
+	WORD $0x4e2fd673 // fadd.4s v19, v19, v15
+	WORD $0x4e32d56b // fadd.4s v11, v11, v18
+	WORD $0x4eafd60f // fsub.4s v15, v16, v15
+	WORD $0x4eb2d630 // fsub.4s v16, v17, v18
+	WORD $0x4e2ed5f1 // fadd.4s v17, v15, v14
+	WORD $0x4e2dd612 // fadd.4s v18, v16, v13
+	WORD $0x4eafd634 // fsub.4s v20, v17, v15
+	WORD $0x4eb0d655 // fsub.4s v21, v18, v16
+	WORD $0x4eb4d636 // fsub.4s v22, v17, v20
+	WORD $0x4eb5d657 // fsub.4s v23, v18, v21
+	WORD $0x4eb6d5ef // fsub.4s v15, v15, v22
+	WORD $0x4eb7d610 // fsub.4s v16, v16, v23
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb5d5ad // fsub.4s v13, v13, v21
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e2dd60d // fadd.4s v13, v16, v13
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fdd50 // fmul.4s v16, v10, v15
+	WORD $0x6e2fdd34 // fmul.4s v20, v9, v15
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V21.S4]
+	VEOR V21.B16, V16.B16, V22.B16
+	VEOR V21.B16, V20.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V15.S4, V9.S4, V21.S4
+	VMOV V21.B16, V9.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x6e2fde15 // fmul.4s v21, v16, v15
+	WORD $0x6e2fde8f // fmul.4s v15, v20, v15
+	WORD $0x4e218ab5 // frintn.4s v21, v21
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V22.S4]
 	VFMLA V22.S4, V21.S4, V16.S4
 	VFMLA V22.S4, V15.S4, V20.S4
@@ -76423,13 +76535,13 @@ loop618:
 	WORD $0x4e34d651 // fadd.4s v17, v18, v20
 	WORD $0x4e30d5ce // fadd.4s v14, v14, v16
 	WORD $0x4e31d5ad // fadd.4s v13, v13, v17
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd51 // fmul.4s v17, v10, v16
 	WORD $0x6e30dd30 // fmul.4s v16, v9, v16
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e218a10 // frintn.4s v16, v16
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V10.S4
 	VFMLA V18.S4, V16.S4, V9.S4
@@ -76465,11 +76577,11 @@ loop618:
 	WORD $0x4eb3d529 // fsub.4s v9, v9, v19
 	WORD $0x4e2ad5aa // fadd.4s v10, v13, v10
 	WORD $0x4e29d5c9 // fadd.4s v9, v14, v9
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V13.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V14.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V18.S4]
 	WORD $0x6e32dd4a // fmul.4s v10, v10, v18
 	WORD $0x6e32dd29 // fmul.4s v9, v9, v18
@@ -76487,7 +76599,7 @@ loop618:
 	VMOV V19.B16, V14.B16
 	VFMLA V13.S4, V10.S4, V14.S4
 	VMOV V14.B16, V10.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x4e2dd5ee // fadd.4s v14, v15, v13
 	WORD $0x4e2dd56b // fadd.4s v11, v11, v13
@@ -76495,7 +76607,7 @@ loop618:
 	VSHL $31, V11.S4, V11.S4
 	VEOR V13.B16, V9.B16, V9.B16
 	VEOR V11.B16, V10.B16, V10.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V11.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V13.S4]
@@ -76517,16 +76629,16 @@ usual619:
 	AND $1, R2
 	TST $1, R2
 	BEQ usual620
-	MOVD $constants<>+212(SB), R2
+	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
 	WORD $0x6e28dc68 // fmul.4s v8, v3, v8
 	VMOVI $0, V10.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V11.S4]
 	VMOV V11.B16, V12.B16
 	VMOVI $0, V13.B16
-	MOVD $constants<>+216(SB), R2
+	MOVD $constants<>+224(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd10 // fmul.4s v16, v8, v14
@@ -76540,13 +76652,13 @@ usual619:
 	VMOV V18.B16, V19.B16
 	VFMLA V14.S4, V20.S4, V17.S4
 	VMOV V17.B16, V20.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2eddf1 // fmul.4s v17, v15, v14
 	WORD $0x6e2ede0e // fmul.4s v14, v16, v14
 	WORD $0x4e218a31 // frintn.4s v17, v17
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V18.S4]
 	VFMLA V18.S4, V17.S4, V15.S4
 	VFMLA V18.S4, V14.S4, V16.S4
@@ -76564,13 +76676,13 @@ usual619:
 	WORD $0x4e30d56b // fadd.4s v11, v11, v16
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5ab // fadd.4s v11, v13, v11
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dde6f // fmul.4s v15, v19, v13
 	WORD $0x6e2dde8d // fmul.4s v13, v20, v13
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V19.S4
 	VFMLA V16.S4, V13.S4, V20.S4
@@ -76606,166 +76718,6 @@ usual619:
 	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
 	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
 	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+228(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
-	MOVD $constants<>+232(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
-	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
-	MOVD $constants<>+68(SB), R2
-	VLD1R (R2), [V19.S4]
-	VEOR V19.B16, V14.B16, V20.B16
-	VEOR V19.B16, V18.B16, V19.B16
-	VMOV V9.B16, V21.B16
-	VMOV V8.B16, V22.B16
-	VFMLA V13.S4, V21.S4, V20.S4
-	VMOV V20.B16, V21.B16
-	VFMLA V13.S4, V22.S4, V19.S4
-	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
-	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
-	WORD $0x4e218a73 // frintn.4s v19, v19
-	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V20.S4]
-	VFMLA V20.S4, V19.S4, V14.S4
-	VFMLA V20.S4, V13.S4, V18.S4
-	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
-	WORD $0x4e32d613 // fadd.4s v19, v16, v18
-	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
-	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
-	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
-	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
-	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
-	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
-	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
-	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
-	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
-	WORD $0x4e32d60f // fadd.4s v15, v16, v18
-	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
-	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
-	VLD1R (R2), [V14.S4]
-	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
-	WORD $0x6e2edece // fmul.4s v14, v22, v14
-	WORD $0x4e2189ef // frintn.4s v15, v15
-	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
-	VLD1R (R2), [V16.S4]
-	VFMLA V16.S4, V15.S4, V21.S4
-	VFMLA V16.S4, V14.S4, V22.S4
-	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
-	WORD $0x4e36d66f // fadd.4s v15, v19, v22
-	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
-	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
-	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
-	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
-	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
-	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
-	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
-	WORD $0x4e32d670 // fadd.4s v16, v19, v18
-	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
-	WORD $0x4e30d56b // fadd.4s v11, v11, v16
-	WORD $0x4e2189cd // frintn.4s v13, v14
-	WORD $0x4e2189f0 // frintn.4s v16, v15
-	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
-	WORD $0x4e30d54a // fadd.4s v10, v10, v16
-	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
-	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
-	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
-	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
-	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
-	WORD $0x4eaed613 // fsub.4s v19, v16, v14
-	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
-	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
-	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
-	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
-	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
-	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
-	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
-	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
 	MOVD $constants<>+236(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
@@ -76780,13 +76732,13 @@ usual619:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -76804,13 +76756,13 @@ usual619:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -76860,13 +76812,13 @@ usual619:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -76884,13 +76836,13 @@ usual619:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -76940,13 +76892,13 @@ usual619:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -76964,13 +76916,13 @@ usual619:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -77020,13 +76972,13 @@ usual619:
 	VMOV V20.B16, V21.B16
 	VFMLA V13.S4, V22.S4, V19.S4
 	VMOV V19.B16, V22.B16
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -77044,13 +76996,13 @@ usual619:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
 	WORD $0x6e2edece // fmul.4s v14, v22, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V21.S4
 	VFMLA V16.S4, V14.S4, V22.S4
@@ -77094,17 +77046,177 @@ usual619:
 	VLD1R (R2), [V19.S4]
 	VEOR V19.B16, V14.B16, V20.B16
 	VEOR V19.B16, V18.B16, V19.B16
-	VFMLA V13.S4, V9.S4, V20.S4
-	VMOV V20.B16, V9.B16
-	VFMLA V13.S4, V8.S4, V19.S4
-	VMOV V19.B16, V8.B16
-	MOVD $constants<>+220(SB), R2
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V13.S4]
 	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
 	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
 	WORD $0x4e218a73 // frintn.4s v19, v19
 	WORD $0x4e2189ad // frintn.4s v13, v13
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+256(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VMOV V9.B16, V21.B16
+	VMOV V8.B16, V22.B16
+	VFMLA V13.S4, V21.S4, V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V13.S4, V22.S4, V19.S4
+	VMOV V19.B16, V22.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V20.S4]
+	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V13.S4, V18.S4
+	WORD $0x4e2ed5ed // fadd.4s v13, v15, v14
+	WORD $0x4e32d613 // fadd.4s v19, v16, v18
+	WORD $0x4eafd5b4 // fsub.4s v20, v13, v15
+	WORD $0x4eb0d677 // fsub.4s v23, v19, v16
+	WORD $0x4eb4d5b8 // fsub.4s v24, v13, v20
+	WORD $0x4eb7d679 // fsub.4s v25, v19, v23
+	WORD $0x4eb8d5ef // fsub.4s v15, v15, v24
+	WORD $0x4eb9d610 // fsub.4s v16, v16, v25
+	WORD $0x4eb4d5ce // fsub.4s v14, v14, v20
+	WORD $0x4eb7d652 // fsub.4s v18, v18, v23
+	WORD $0x4e2ed5ee // fadd.4s v14, v15, v14
+	WORD $0x4e32d60f // fadd.4s v15, v16, v18
+	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
+	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V14.S4]
+	WORD $0x6e2edeaf // fmul.4s v15, v21, v14
+	WORD $0x6e2edece // fmul.4s v14, v22, v14
+	WORD $0x4e2189ef // frintn.4s v15, v15
+	WORD $0x4e2189ce // frintn.4s v14, v14
+	MOVD $constants<>+232(SB), R2
+	VLD1R (R2), [V16.S4]
+	VFMLA V16.S4, V15.S4, V21.S4
+	VFMLA V16.S4, V14.S4, V22.S4
+	WORD $0x4e35d5ae // fadd.4s v14, v13, v21
+	WORD $0x4e36d66f // fadd.4s v15, v19, v22
+	WORD $0x4eadd5d0 // fsub.4s v16, v14, v13
+	WORD $0x4eb3d5f2 // fsub.4s v18, v15, v19
+	WORD $0x4eb0d5d4 // fsub.4s v20, v14, v16
+	WORD $0x4eb2d5f7 // fsub.4s v23, v15, v18
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb7d673 // fsub.4s v19, v19, v23
+	WORD $0x4eb0d6b0 // fsub.4s v16, v21, v16
+	WORD $0x4eb2d6d2 // fsub.4s v18, v22, v18
+	WORD $0x4e30d5ad // fadd.4s v13, v13, v16
+	WORD $0x4e32d670 // fadd.4s v16, v19, v18
+	WORD $0x4e2dd58c // fadd.4s v12, v12, v13
+	WORD $0x4e30d56b // fadd.4s v11, v11, v16
+	WORD $0x4e2189cd // frintn.4s v13, v14
+	WORD $0x4e2189f0 // frintn.4s v16, v15
+	WORD $0x4e2dd631 // fadd.4s v17, v17, v13
+	WORD $0x4e30d54a // fadd.4s v10, v10, v16
+	WORD $0x4eadd5cd // fsub.4s v13, v14, v13
+	WORD $0x4eb0d5ee // fsub.4s v14, v15, v16
+	WORD $0x4e2cd5af // fadd.4s v15, v13, v12
+	WORD $0x4e2bd5d0 // fadd.4s v16, v14, v11
+	WORD $0x4eadd5f2 // fsub.4s v18, v15, v13
+	WORD $0x4eaed613 // fsub.4s v19, v16, v14
+	WORD $0x4eb2d5f4 // fsub.4s v20, v15, v18
+	WORD $0x4eb3d615 // fsub.4s v21, v16, v19
+	WORD $0x4eb4d5ad // fsub.4s v13, v13, v20
+	WORD $0x4eb5d5ce // fsub.4s v14, v14, v21
+	WORD $0x4eb2d58c // fsub.4s v12, v12, v18
+	WORD $0x4eb3d56b // fsub.4s v11, v11, v19
+	WORD $0x4e2cd5ac // fadd.4s v12, v13, v12
+	WORD $0x4e2bd5cb // fadd.4s v11, v14, v11
+	MOVD $constants<>+260(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2ddd2e // fmul.4s v14, v9, v13
+	WORD $0x6e2ddd12 // fmul.4s v18, v8, v13
+	MOVD $constants<>+68(SB), R2
+	VLD1R (R2), [V19.S4]
+	VEOR V19.B16, V14.B16, V20.B16
+	VEOR V19.B16, V18.B16, V19.B16
+	VFMLA V13.S4, V9.S4, V20.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V13.S4, V8.S4, V19.S4
+	VMOV V19.B16, V8.B16
+	MOVD $constants<>+228(SB), R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x6e2dddd3 // fmul.4s v19, v14, v13
+	WORD $0x6e2dde4d // fmul.4s v13, v18, v13
+	WORD $0x4e218a73 // frintn.4s v19, v19
+	WORD $0x4e2189ad // frintn.4s v13, v13
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V20.S4]
 	VFMLA V20.S4, V19.S4, V14.S4
 	VFMLA V20.S4, V13.S4, V18.S4
@@ -77122,13 +77234,13 @@ usual619:
 	WORD $0x4e32d60f // fadd.4s v15, v16, v18
 	WORD $0x4e2ed58c // fadd.4s v12, v12, v14
 	WORD $0x4e2fd56b // fadd.4s v11, v11, v15
-	MOVD $constants<>+220(SB), R2
+	MOVD $constants<>+228(SB), R2
 	VLD1R (R2), [V14.S4]
 	WORD $0x6e2edd2f // fmul.4s v15, v9, v14
 	WORD $0x6e2edd0e // fmul.4s v14, v8, v14
 	WORD $0x4e2189ef // frintn.4s v15, v15
 	WORD $0x4e2189ce // frintn.4s v14, v14
-	MOVD $constants<>+224(SB), R2
+	MOVD $constants<>+232(SB), R2
 	VLD1R (R2), [V16.S4]
 	VFMLA V16.S4, V15.S4, V9.S4
 	VFMLA V16.S4, V14.S4, V8.S4
@@ -77164,11 +77276,11 @@ usual619:
 	WORD $0x4eb1d508 // fsub.4s v8, v8, v17
 	WORD $0x4e29d569 // fadd.4s v9, v11, v9
 	WORD $0x4e28d588 // fadd.4s v8, v12, v8
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V11.S4]
-	MOVD $constants<>+260(SB), R2
+	MOVD $constants<>+268(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+256(SB), R2
+	MOVD $constants<>+264(SB), R2
 	VLD1R (R2), [V16.S4]
 	WORD $0x6e30dd29 // fmul.4s v9, v9, v16
 	WORD $0x6e30dd08 // fmul.4s v8, v8, v16
@@ -77186,7 +77298,7 @@ usual619:
 	VMOV V17.B16, V12.B16
 	VFMLA V11.S4, V9.S4, V12.S4
 	VMOV V12.B16, V9.B16
-	MOVD $constants<>+192(SB), R2
+	MOVD $constants<>+200(SB), R2
 	VLD1R (R2), [V11.S4]
 	WORD $0x4e2bd5ac // fadd.4s v12, v13, v11
 	WORD $0x4e2bd54a // fadd.4s v10, v10, v11
@@ -77194,7 +77306,7 @@ usual619:
 	VSHL $31, V10.S4, V10.S4
 	VEOR V11.B16, V8.B16, V8.B16
 	VEOR V10.B16, V9.B16, V9.B16
-	MOVD $constants<>+208(SB), R2
+	MOVD $constants<>+216(SB), R2
 	VLD1R (R2), [V10.S4]
 	MOVD $constants<>+72(SB), R2
 	VLD1R (R2), [V11.S4]
@@ -77214,9 +77326,9 @@ usual620:
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
 	WORD $0x6e24dc8b // fmul.4s v11, v4, v4
-	MOVD $constants<>+264(SB), R2
+	MOVD $constants<>+272(SB), R2
 	VLD1R (R2), [V12.S4]
-	MOVD $constants<>+268(SB), R2
+	MOVD $constants<>+276(SB), R2
 	VLD1R (R2), [V13.S4]
 	VMOV V8.B16, V14.B16
 	VMOV V9.B16, V15.B16
@@ -77233,33 +77345,33 @@ usual620:
 	VMOV V18.B16, V16.B16
 	VFMLA V12.S4, V17.S4, V13.S4
 	VMOV V13.B16, V17.B16
-	MOVD $constants<>+272(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
-	MOVD $constants<>+276(SB), R2
-	VLD1R (R2), [V12.S4]
-	VMOV V12.B16, V13.B16
-	VFMLA V8.S4, V14.S4, V13.S4
-	VMOV V13.B16, V14.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V9.S4, V15.S4, V13.S4
-	VMOV V13.B16, V15.B16
-	VMOV V12.B16, V13.B16
-	VFMLA V10.S4, V16.S4, V13.S4
-	VMOV V13.B16, V16.B16
-	VFMLA V11.S4, V17.S4, V12.S4
-	VMOV V12.B16, V17.B16
 	MOVD $constants<>+280(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+284(SB), R2
+	VLD1R (R2), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+288(SB), R2
 	VLD1R (R2), [V12.S4]
 	VMOV V12.B16, V13.B16
 	VFMLA V8.S4, V14.S4, V13.S4
@@ -77324,7 +77436,7 @@ usual620:
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+284(SB), R2
+	MOVD $constants<>+292(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6ea0e500 // fcmgt.4s v0, v8, v0
 	WORD $0x6ea1e501 // fcmgt.4s v1, v8, v1
@@ -77351,7 +77463,7 @@ usual620:
 	JMP (R0)
 
 TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+288(SB), R0
+	MOVD $constants<>+296(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ebee401 // fcmgt.4s v1, v0, v30
 	VBSL V30.B16, V0.B16, V1.B16
@@ -77365,7 +77477,7 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6ebde401 // fcmgt.4s v1, v0, v29
 	VBSL V29.B16, V0.B16, V1.B16
 	VMOV V1.B16, V29.B16
-	MOVD $constants<>+292(SB), R0
+	MOVD $constants<>+300(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6ea0e7c1 // fcmgt.4s v1, v30, v0
 	VBSL V30.B16, V0.B16, V1.B16
@@ -77383,9 +77495,9 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e3fdfe1 // fmul.4s v1, v31, v31
 	WORD $0x6e3cdf82 // fmul.4s v2, v28, v28
 	WORD $0x6e3ddfa3 // fmul.4s v3, v29, v29
-	MOVD $constants<>+296(SB), R0
+	MOVD $constants<>+304(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+300(SB), R0
+	MOVD $constants<>+308(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -77402,7 +77514,7 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+304(SB), R0
+	MOVD $constants<>+312(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -77415,7 +77527,7 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V5.B16, V8.B16
 	VFMLA V3.S4, V9.S4, V4.S4
 	VMOV V4.B16, V9.B16
-	MOVD $constants<>+308(SB), R0
+	MOVD $constants<>+316(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -77445,9 +77557,9 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e27dfff // fmul.4s v31, v31, v7
 	WORD $0x6e28df9c // fmul.4s v28, v28, v8
 	WORD $0x6e29dfbd // fmul.4s v29, v29, v9
-	MOVD $constants<>+312(SB), R0
+	MOVD $constants<>+320(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+316(SB), R0
+	MOVD $constants<>+324(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V0.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -77464,7 +77576,7 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V10.B16, V8.B16
 	VFMLA V4.S4, V9.S4, V5.S4
 	VMOV V5.B16, V9.B16
-	MOVD $constants<>+320(SB), R0
+	MOVD $constants<>+328(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -77477,7 +77589,7 @@ TEXT interpretFewneonTanhAcc<>(SB), NOSPLIT, $0-0
 	VMOV V5.B16, V8.B16
 	VFMLA V3.S4, V9.S4, V4.S4
 	VMOV V4.B16, V9.B16
-	MOVD $constants<>+324(SB), R0
+	MOVD $constants<>+332(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V0.S4, V6.S4, V5.S4
@@ -77981,7 +78093,7 @@ TEXT interpretFewneonReLUAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretFewneonLeakyReLUAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+328(SB), R0
+	MOVD $constants<>+336(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x6e20dfc1 // fmul.4s v1, v30, v0
 	WORD $0x6e20dfe2 // fmul.4s v2, v31, v0
@@ -78194,7 +78306,7 @@ TEXT interpretFewneonELUAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -78208,7 +78320,7 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -78296,7 +78408,7 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -78307,9 +78419,9 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -78318,20 +78430,6 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -78354,6 +78452,20 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4
@@ -78374,7 +78486,7 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x4ea0d480 // fsub.4s v0, v4, v0
 	VMOV V1.B16, V30.B16
 	VMOV V0.B16, V31.B16
-	MOVD $constants<>+332(SB), R0
+	MOVD $constants<>+340(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V1.S4]
@@ -78388,7 +78500,7 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V3.B16, V0.B16
 	WORD $0x6e22dc41 // fmul.4s v1, v2, v2
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+336(SB), R0
+	MOVD $constants<>+344(SB), R0
 	VLD1R (R0), [V4.S4]
 	WORD $0x6e24dc21 // fmul.4s v1, v1, v4
 	WORD $0x6e24dc63 // fmul.4s v3, v3, v4
@@ -78476,7 +78588,7 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	WORD $0x6e23dc03 // fmul.4s v3, v0, v3
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+340(SB), R0
+	MOVD $constants<>+348(SB), R0
 	VLD1R (R0), [V5.S4]
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V6.S4]
@@ -78487,9 +78599,9 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V6.B16, V0.B16
 	WORD $0x6e22fc82 // fdiv.4s v2, v4, v2
 	WORD $0x6e20fc80 // fdiv.4s v0, v4, v0
-	MOVD $constants<>+344(SB), R0
+	MOVD $constants<>+352(SB), R0
 	VLD1R (R0), [V4.S4]
-	MOVD $constants<>+348(SB), R0
+	MOVD $constants<>+356(SB), R0
 	VLD1R (R0), [V5.S4]
 	VMOV V2.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -78498,20 +78610,6 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VMOV V8.B16, V6.B16
 	VFMLA V4.S4, V7.S4, V5.S4
 	VMOV V5.B16, V7.B16
-	MOVD $constants<>+352(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
-	MOVD $constants<>+356(SB), R0
-	VLD1R (R0), [V4.S4]
-	VMOV V4.B16, V5.B16
-	VFMLA V2.S4, V6.S4, V5.S4
-	VMOV V5.B16, V6.B16
-	VFMLA V0.S4, V7.S4, V4.S4
-	VMOV V4.B16, V7.B16
 	MOVD $constants<>+360(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
@@ -78534,6 +78632,20 @@ TEXT interpretFewneonGELUAcc<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V7.S4, V4.S4
 	VMOV V4.B16, V7.B16
 	MOVD $constants<>+372(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+376(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+380(SB), R0
 	VLD1R (R0), [V4.S4]
 	VMOV V4.B16, V5.B16
 	VFMLA V2.S4, V6.S4, V5.S4

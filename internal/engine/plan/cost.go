@@ -23,27 +23,42 @@ func (p *Plan) StepMultiplyAdds(s *Step) int64 {
 // MultiplyAdds returns those that the model executes for each sample, or for each step of an episode.
 func (p *Plan) MultiplyAdds() (n int64) {
 	for i := range p.Repeated() {
-		n += p.StepMultiplyAdds(&p.Repeated()[i])
+		s := &p.Repeated()[i]
+		n += s.Times * p.StepMultiplyAdds(s)
 	}
 	return n
 }
 
-// Work returns the operations of s, in units of about one multiply-add.
+// Work returns the operations of s for one run, in units of about one multiply-add. A scan's are those of its own steps.
 func (p *Plan) Work(s *Step) int64 {
-	if s.Op == Loops {
+	switch size := int64(s.Dims.Size()); {
+	case s.Op == Loops:
 		return loopWork(s.Loops)
-	}
-	if s.Op == Draw {
-		return 64 * int64(s.Dims.Size())
+	case s.Op == Draw:
+		return 64 * size
+	case s.Op == Lookup && s.Weights != Params:
+		return 32 * size
+	case s.Op == Put:
+		return 3 * int64(p.Values[s.In[1]].Size())
+	case s.Op == Repeat:
+		return 0
 	}
 	return p.StepMultiplyAdds(s) + (3+functionWork(s.Act))*int64(s.Dims.Size())
 }
 
-// SampleWork returns the operations of all steps, each taken once.
+// OwnedWork returns the operations of all the steps whose Owner is step i.
+func (p *Plan) OwnedWork(i int) (work int64) {
+	for k := i; k >= 0 && p.Steps[k].Owner == i; k-- {
+		work += p.Steps[k].Times * p.Work(&p.Steps[k])
+	}
+	return work
+}
+
+// SampleWork returns the operations of all steps, with those of an episode taken once.
 func (p *Plan) SampleWork() (work int64) {
 	for i := range p.Steps {
 		if s := &p.Steps[i]; s.Op != Load || s.Table != graph.Given {
-			work += p.Work(s)
+			work += s.Times * p.Work(s)
 		}
 	}
 	return work

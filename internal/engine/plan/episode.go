@@ -6,56 +6,43 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
-// Episode says which values a step hands to the next.
+// Episode is the loop around all of a simulator's steps.
 type Episode struct {
-	Steps       int
-	Carried     []Carry // the loss first
-	Loss, Alive int     // values; Alive is None if no step ends an episode
-	States      []int   // the value of each of the graph's, in a plan for a rollout
+	Scan              // whose first Carry is the loss
+	Loss, Alive int   // values; Alive is None if no step ends an episode
+	States      []int // the value of each of the graph's, in a plan for a rollout
 }
-
-// A Carry is two values of one shape, which change places after each step.
-type Carry struct{ Now, Next int }
 
 // Rollout plans a simulator's episodes with all their states, even those on which the loss does not depend.
 func Rollout(model graph.Source) *Plan {
 	return schedule(graph.Of(model), options{allStates: true})
 }
 
-// episodeRoots returns the nodes that must be in memory, and the carries that they need.
-func episodeRoots(e *graph.Episode, all bool) (roots []*graph.Node, carried []*graph.Carry) {
-	byState, seen, waiting := map[*graph.Node]*graph.Carry{}, map[*graph.Node]bool{}, []*graph.Node(nil)
-	for i, c := range e.Carries() {
-		if byState[c.Now] = c; c.Now != nil && (all || i < 2) {
-			waiting = append(waiting, c.Now)
-		} else if c.First != nil && all {
-			roots = append(roots, c.First)
+// episodeRoots returns the nodes that must be in memory after each step.
+func (s *scheduler) episodeRoots(e *graph.Episode, all bool) (roots []*graph.Node) {
+	for _, c := range e.Carries() {
+		if c.Next != nil {
+			s.nexts[c.Now] = c.Next
+		}
+		if c.Now != nil && (all || c == &e.Loss || c == &e.Alive) {
+			roots = append(roots, c.Now)
 		}
 	}
-	for ; len(waiting) > 0; waiting = waiting[1:] {
-		if n := waiting[0]; !seen[n] {
-			seen[n], waiting = true, append(waiting, n.Args...)
-			if c := byState[n]; c != nil {
-				roots, carried, waiting = append(roots, c.Now, c.Next), append(carried, c), append(waiting, c.Next)
-			}
-		}
-	}
-	return roots, carried
+	return roots
 }
 
 // finishEpisode follows lower.
-func (s *scheduler) finishEpisode(e *graph.Episode, carried []*graph.Carry, all bool) {
-	value := func(n *graph.Node) int { return int(s.nodes[n].space) }
-	s.Episode = &Episode{Steps: e.Steps, Loss: value(e.Loss.First), Alive: None}
-	if e.Alive.Now != nil {
-		s.Episode.Alive = value(e.Alive.First)
+func (s *scheduler) finishEpisode(e *graph.Episode, all bool) {
+	var nexts []*graph.Node
+	for _, c := range e.Carries() {
+		nexts = append(nexts, c.Next)
 	}
-	for _, c := range carried {
-		s.Episode.Carried = append(s.Episode.Carried, Carry{value(c.First), value(c.Next)})
-		s.Values[value(c.First)].Step, s.Values[value(c.Next)].Step = None, None
+	s.Episode = &Episode{Scan: Scan{Steps: e.Steps, Body: s.Forward, Carried: s.carried(nexts)}, Loss: s.value(e.Loss.Now), Alive: None}
+	if e.Alive.Now != nil {
+		s.Episode.Alive = s.value(e.Alive.Now)
 	}
 	for i := 0; all && i < len(e.States); i++ {
-		s.Episode.States = append(s.Episode.States, value(e.States[i].First))
+		s.Episode.States = append(s.Episode.States, s.value(e.States[i].Now))
 	}
 	s.Loss = Loss{Scale: 1, Terms: 1, Value: s.Episode.Loss}
 }
@@ -80,7 +67,7 @@ func (p *Plan) Repeated() []Step {
 // Repeats returns how often step i runs for a sample, at most.
 func (p *Plan) Repeats(i int) int64 {
 	if p.Episode != nil && i >= p.Forward {
-		return int64(p.Episode.Steps)
+		return p.Steps[i].Times * int64(p.Episode.Steps)
 	}
-	return 1
+	return p.Steps[i].Times
 }

@@ -12,44 +12,61 @@ func (s *scheduler) lower(nodes []*graph.Node) {
 	for _, n := range nodes {
 		s.locate(n)
 	}
-	for stage := range s.jobs {
-		s.jobs[stage] = append(s.jobs[stage], s.ahead[stage]...)
-		jobs := s.jobs[stage]
-		slices.Reverse(jobs)
-		for _, j := range jobs {
-			slices.Reverse(j.stored)
-			for _, n := range j.stored {
-				s.reserve(n)
-			}
-		}
+	for _, phase := range []phase{once, perMember, perBatch, forward, loss, final} {
+		s.reserveStage(stage{phase: phase})
 	}
 	for _, n := range nodes {
-		if d := s.nodes[n]; n.Op == graph.State { // It lies where its first value does.
-			d.space, d.shape = s.nodes[n.Args[0]].space, n.Shape
+		if d := s.nodes[n]; d.alias != nil {
+			d.space, d.shape = s.nodes[d.alias].space, n.Shape
 		}
 	}
-	for stage, loops := range []*[]Loop{once: &s.Once, perMember: &s.PerMember, perBatch: &s.PerBatch} {
-		for _, j := range s.jobs[stage] {
+	for i, loops := range []*[]Loop{once: &s.Once, perMember: &s.PerMember, perBatch: &s.PerBatch} {
+		for _, j := range s.jobs[stage{phase: phase(i)}] {
 			*loops = append(*loops, s.step(j).Loops...)
 		}
 	}
-	for _, stage := range []stage{forward, loss, final} {
-		s.Final = len(s.Steps)
-		for _, j := range s.jobs[stage] {
-			step := s.step(j)
-			for _, v := range step.Out {
-				s.Values[v].Step = len(s.Steps)
-			}
-			s.Steps = append(s.Steps, step)
-		}
-		if stage == forward {
-			s.Forward = len(s.Steps)
-		}
-	}
+	s.lowerStage(stage{phase: forward})
+	s.Forward = len(s.Steps)
+	s.lowerStage(stage{phase: loss})
+	s.Final = len(s.Steps)
+	s.lowerStage(stage{phase: final})
 	if s.output != nil {
-		s.Output = int(s.nodes[s.output].space)
+		s.Output = s.value(s.output)
 	}
 }
+
+// reserveStage puts a stage's jobs in the order in which they run, and gives memory to what they store.
+func (s *scheduler) reserveStage(at stage) {
+	jobs := append(s.jobs[at], s.ahead[at]...)
+	slices.Reverse(jobs)
+	s.jobs[at] = jobs
+	for _, j := range jobs {
+		if j.scans() {
+			s.reserveStage(stage{scanStart, j.root.Args[0]})
+			s.reserveStage(stage{scanBody, j.root.Args[0]})
+		}
+		slices.Reverse(j.stored)
+		for _, n := range j.stored {
+			s.reserve(n)
+		}
+	}
+}
+
+func (s *scheduler) lowerStage(at stage) {
+	for _, j := range s.jobs[at] {
+		switch {
+		case j.scans():
+			s.lowerScan(j.root)
+		case j.root != nil && j.root.Op == graph.Place:
+			s.lowerPlace(j.root)
+		default:
+			s.Steps = append(s.Steps, s.step(j))
+		}
+	}
+}
+
+// value returns the one in which a node lies.
+func (s *scheduler) value(n *graph.Node) int { return int(s.nodes[n].space) }
 
 // locate says where a leaf lies, and which parameters a node that is not a sample's depends on.
 func (s *scheduler) locate(n *graph.Node) {
@@ -109,11 +126,16 @@ func (s *scheduler) step(j *job) Step {
 		step.Loops = append(step.Loops, w.write(j))
 	}
 	if step.Op == Loops {
-		slices.Sort(step.In)
-		slices.SortFunc(step.Reads, func(a, b Span) int { return cmp.Or(a.Offset-b.Offset, a.Size-b.Size) })
-		step.In, step.Reads = slices.Compact(step.In), slices.Compact(step.Reads)
+		step.dropRepeats()
 	}
 	return step
+}
+
+// dropRepeats leaves each of the step's inputs and spans once, in order.
+func (s *Step) dropRepeats() {
+	slices.Sort(s.In)
+	slices.SortFunc(s.Reads, func(a, b Span) int { return cmp.Or(a.Offset-b.Offset, a.Size-b.Size) })
+	s.In, s.Reads = slices.Compact(s.In), slices.Compact(s.Reads)
 }
 
 // use notes that a step reads a node from memory.
@@ -131,18 +153,20 @@ func (s *scheduler) kernelStep(root *graph.Node, f *fusion) Step {
 	case graph.Input:
 		return step
 	case graph.Draw:
-		return Step{Op: Draw, Normal: n.Normal, Offset: n.Offset}
+		return Step{Op: Draw, Normal: n.Normal, Start: n.Start}
 	case graph.Pick:
-		if step = (Step{Op: Pick, Axis: n.Axis}); !picksRow(n) {
+		step = Step{Op: Pick, Start: n.Start}
+		if !picksRows(n) {
 			s.use(&step, n.Args[0])
 		}
 		return step
 	case graph.Lookup:
-		step = Step{Op: Lookup, Weight: n.Args[1].Offset, Rows: n.Args[1].Shape[0]}
+		table := s.nodes[n.Args[1]]
+		step = Step{Op: Lookup, Weights: table.space, Weight: table.offset, Rows: n.Args[1].Shape[0]}
 		s.use(&step, n.Args[0])
 		s.use(&step, n.Args[1])
 		return step
-	case graph.Reshape, graph.Average:
+	case graph.Reshape, graph.Average, graph.State:
 		d, arg := s.nodes[root], s.nodes[n.Args[0]]
 		if step.Op, step.Offset = Reshape, d.offset; n.Op == graph.Average {
 			step.Op, step.Dims = Average, dimsOf(n.Shape)

@@ -79,10 +79,12 @@ const (
 	Load     Op = iota + 1 // (x − Mean[0]) × Scale[0], of the sample's row of a Table, from Offset on
 	Contract               // over a window of all channels, or AlongW
 	Bands                  // a graph.Diagonals, along W or else along C
-	Lookup                 // a graph.Lookup in a table of so many Rows, at Weight
+	Lookup                 // a graph.Lookup in a table of so many Rows: its second input, or else in Weights at Weight
 	Reshape                // the same elements in row-major order
-	Draw                   // a graph.Draw, whose site is Offset
-	Pick                   // a graph.Pick along Axis: of its input, or with none, of the sample
+	Draw                   // a graph.Draw, whose site is Start[0]
+	Pick                   // a graph.Pick from Start on: of its input, or with none, of the sample's rows
+	Put                    // writes its second input into its first, which is also its output, from Start on
+	Repeat                 // runs a Scan
 	Loops
 	Average // adds a value to sums, whose means will lie in Hoisted from Offset on
 )
@@ -93,7 +95,7 @@ const None = -1
 // Step makes values from others.
 type Step struct {
 	Op      Op
-	In, Out []int // only Loops make several values
+	In, Out []int // only Loops and Repeat make several values
 	Dims    Dims  // of the first
 	Varies  graph.Varies
 	Act     scalar.Func // applied last, by Contract and Bands
@@ -101,16 +103,22 @@ type Step struct {
 	Loops  []Loop
 	Table  graph.Table
 	Normal bool
-	Axis   int
 	Rows   int
 	Offset int
+	Start  []graph.Index
+	Scan   *Scan
+
+	// Owner is the Repeat of the outermost scan that the step lies in, or else the step itself.
+	// Times is how often the scans around it run it.
+	Owner int
+	Times int64
 
 	// The sums of a Contract start from its second input if it has one, and else from its bias.
 	AlongW       bool
 	Y, X         graph.Window
 	PoolY, PoolX graph.Window // of the largest sum, with no padding; else windows of one
 	Groups       int
-	Weights      Space // Params or Hoisted
+	Weights      Space // Params or Hoisted, or for a Lookup also Constants
 	Weight, Bias int   // offsets there
 
 	// If Normed, its sums become (sum − Mean[c]) × Scale[c] × γ[c] + β[c] before they are pooled.
@@ -158,7 +166,7 @@ func (p *Plan) Flat(s *Step) bool {
 func (s *Step) Windowed() bool { return s.Op == Contract && !s.AlongW }
 
 // Resumes reports whether the sums of a Contract start from a value.
-func (s *Step) Resumes() bool { return len(s.In) > 1 }
+func (s *Step) Resumes() bool { return s.Op == Contract && len(s.In) > 1 }
 
 // Width returns the number of output channels of a Contract or of Bands.
 func (s *Step) Width() int {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -20,18 +21,25 @@ const (
 	maxStraight = 1 << 19 // terms in a plan, after which it gets no more straight code
 )
 
-// stage is when a node is computed. Nodes of different stages never share a loop.
-type stage int
+// A phase is a time at which nodes are computed.
+type phase int
 
 const (
-	once stage = iota
+	once phase = iota
 	perMember
 	perBatch
 	forward // or the start of an episode
 	loss    // or a step of one
 	final
-	stages
+	scanStart // which sets a scan's states
+	scanBody
 )
+
+// stage is when a node is computed. Nodes of different stages never share a loop.
+type stage struct {
+	phase phase
+	scan  *graph.Node // its Begin, for the last two phases
+}
 
 // A job is a future step, or a hoisted loop.
 type job struct {
@@ -64,6 +72,9 @@ type demand struct {
 
 	home *nest // that computes it, if one does
 
+	alias   *graph.Node // in whose memory it lies, if it needs none of its own
+	aliased bool        // a Next lies in its memory
+
 	// Once it is in memory.
 	space  Space
 	offset int
@@ -75,8 +86,9 @@ type scheduler struct {
 	Plan
 	output *graph.Node
 	nodes  map[*graph.Node]*demand
-	jobs   [stages][]*job // last first
-	ahead  [stages][]*job // that read no value, and so need not cut straight code in two
+	jobs   map[stage][]*job            // last first
+	ahead  map[stage][]*job            // that read no value of their stage, and so need not cut straight code in two
+	nexts  map[*graph.Node]*graph.Node // of each State
 
 	straight int // terms so far
 }
@@ -111,14 +123,16 @@ func schedule(g graph.Graph, o options) *Plan {
 		Plan:   Plan{Params: g.Params, Constants: slices.Clone(starts), Output: None, Grouped: o.grouped},
 		output: g.Output,
 		nodes:  map[*graph.Node]*demand{},
+		jobs:   map[stage][]*job{},
+		ahead:  map[stage][]*job{},
+		nexts:  map[*graph.Node]*graph.Node{},
 	}
 	total := g.Loss
 	roots := append([]*graph.Node{g.Output, total}, g.Ports...)
 	roots = slices.DeleteFunc(roots, func(n *graph.Node) bool { return n == nil })
-	var carried []*graph.Carry
 	if g.Episode != nil {
 		s.output = nil
-		roots, carried = episodeRoots(g.Episode, o.allStates)
+		roots = s.episodeRoots(g.Episode, o.allStates)
 	}
 	nodes := s.collect(roots)
 	for _, root := range roots {
@@ -129,37 +143,56 @@ func schedule(g graph.Graph, o options) *Plan {
 			s.decide(n)
 		}
 	}
-	if s.lower(nodes); g.Episode != nil {
-		s.finishEpisode(g.Episode, carried, o.allStates)
+	s.lower(nodes)
+	if g.Episode != nil {
+		s.finishEpisode(g.Episode, o.allStates)
 	}
 	for _, n := range g.Ports {
-		v := int(s.nodes[n].space)
-		s.Ports, s.Values[v].Step = append(s.Ports, v), None
+		s.Ports = append(s.Ports, s.value(n))
 	}
 	if total != nil {
 		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
 		s.Loss.Averages, s.Loss.OfAverages = total.Varies&graph.Batch != 0, !total.Args[0].PerSample()
 	}
+	s.elideCopies()
+	s.link()
 	return &s.Plan
 }
 
 // collect returns the nodes that the roots need, in order, and counts their uses.
+// It leaves out the states of loops that nothing reads, and all that only those need.
 func (s *scheduler) collect(roots []*graph.Node) []*graph.Node {
-	nodes := graph.Needed(roots...)
-	for _, n := range nodes {
-		s.nodes[n] = new(demand)
-		for _, arg := range n.Args {
-			s.nodes[arg].uses++
+	for waiting := slices.Clone(roots); len(waiting) > 0; waiting = waiting[1:] {
+		n := waiting[0]
+		if s.nodes[n] == nil {
+			s.nodes[n] = new(demand)
+			waiting = append(waiting, s.needs(n)...)
 		}
-	}
-	for _, n := range roots {
 		s.nodes[n].uses++
+	}
+	nodes := slices.SortedFunc(maps.Keys(s.nodes), func(a, b *graph.Node) int { return a.ID - b.ID })
+	for _, n := range nodes {
+		if n.Op == graph.State || n.Op == graph.Next {
+			s.store(n, n.Shape)
+		}
 	}
 	return nodes
 }
 
 func (s *scheduler) stage(n *graph.Node) stage {
 	switch {
+	case n.Op == graph.State && n.Within != nil:
+		return stage{scanStart, n.Within}
+	case n.Within != nil:
+		return stage{scanBody, n.Within}
+	}
+	return stage{phase: s.phase(n)}
+}
+
+func (s *scheduler) phase(n *graph.Node) phase {
+	switch {
+	case n.Op == graph.State:
+		return forward
 	case n.Op == graph.Average, n.Varies&graph.Time != 0:
 		return loss
 	case n.PerSample() && n.Varies&graph.Batch != 0:
@@ -210,21 +243,12 @@ func (s *scheduler) decide(n *graph.Node) {
 	switch n.Op {
 	case graph.Parameter, graph.Constant:
 		return
-	case graph.State:
-		s.store(n.Args[0], n.Shape)
-		return
-	case graph.Draw, graph.Pick:
-		j, jobs := &job{root: n, fused: &fusion{core: n}, stored: []*graph.Node{n}}, &s.ahead[s.stage(n)]
-		if d.ends = n.Shape; n.Op == graph.Pick && !picksRow(n) {
-			jobs = &s.jobs[s.stage(n)]
-			s.store(n.Args[0], n.Args[0].Shape)
+	case graph.State, graph.Next, graph.Scan, graph.Result:
+		if s.decideCarried(n, d) {
+			return
 		}
-		*jobs = append(*jobs, j)
-		return
-	case graph.Lookup:
-		d.ends = n.Shape
-		s.start(n, &fusion{core: n})
-		s.store(n.Args[0], n.Args[0].Shape)
+	case graph.Draw, graph.Pick, graph.Place, graph.Lookup:
+		s.decideIndexed(n, d)
 		return
 	case graph.Input, graph.Map, graph.Reduce, graph.Contract, graph.Diagonals, graph.Reshape, graph.Concat, graph.Average, graph.Total:
 	default:
@@ -255,11 +279,6 @@ func (s *scheduler) decide(n *graph.Node) {
 	}
 }
 
-// picksRow reports whether a Pick can read the samples' table itself, so that no workspace need hold a whole series.
-func picksRow(n *graph.Node) bool {
-	return n.Axis == 0 && n.Args[0].Op == graph.Input && n.Args[0].Table == graph.Inputs
-}
-
 func (s *scheduler) start(n *graph.Node, f *fusion) *job {
 	j := &job{root: n, fused: f, stored: []*graph.Node{n}}
 	s.jobs[s.stage(n)] = append(s.jobs[s.stage(n)], j)
@@ -278,7 +297,12 @@ func (s *scheduler) small(n *graph.Node) bool {
 	case n.Op == graph.Reduce || n.Op == graph.Contract:
 		return n.Fold != graph.WideSum && n.Windows == nil && graph.Size(n.Taps()) <= min(maxSmall, maxProducts/n.Size())
 	}
-	return n.Op == graph.Map || n.Op == graph.Reshape || n.Op == graph.Concat
+	return elementwise(n) || n.Op == graph.Reshape || n.Op == graph.Concat
+}
+
+// elementwise reports whether a node is a Map, or is computed as the Map that copies.
+func elementwise(n *graph.Node) bool {
+	return n.Op == graph.Map || n.Op == graph.State || n.Op == graph.Next
 }
 
 func (s *scheduler) inlines(n *graph.Node, d *demand) bool {
@@ -297,12 +321,12 @@ func crosses(n *graph.Node) bool {
 
 // compute makes a loop compute a Map, a Reduce or a Total.
 func (s *scheduler) compute(l *nest, within, n *graph.Node, at index) {
-	if s.nodes[n].home = l; n.Op != graph.Map {
+	if s.nodes[n].home = l; !elementwise(n) {
 		if at = argumentIndex(n, at); graph.Size(n.Taps()) > 1 {
 			within = n
 		}
 	}
-	for _, arg := range n.Args {
+	for _, arg := range n.Operands() {
 		s.ask(l, within, arg, at)
 	}
 }
@@ -333,11 +357,13 @@ func (s *scheduler) parts(j *job, n *graph.Node, origin []int) {
 
 // unroll adds a node to the straight code that follows it at once, or starts some.
 func (s *scheduler) unroll(n *graph.Node, d *demand) {
-	jobs := &s.jobs[s.stage(n)]
-	if last := len(*jobs) - 1; last < 0 || (*jobs)[last].root != nil || (*jobs)[last].loops[0].terms >= maxTerms {
-		*jobs = append(*jobs, &job{loops: []*nest{{stage: s.stage(n), unroll: true}}})
+	stage := s.stage(n)
+	jobs := s.jobs[stage]
+	if last := len(jobs) - 1; last < 0 || jobs[last].root != nil || jobs[last].loops[0].terms >= maxTerms {
+		jobs = append(jobs, &job{loops: []*nest{{stage: stage, unroll: true}}})
+		s.jobs[stage] = jobs
 	}
-	j := (*jobs)[len(*jobs)-1]
+	j := jobs[len(jobs)-1]
 	if d.home, d.ends = j.loops[0], n.Shape; d.shared || d.by != d.home {
 		j.stored = append(j.stored, n)
 	}
@@ -346,7 +372,7 @@ func (s *scheduler) unroll(n *graph.Node, d *demand) {
 		terms *= graph.Size(n.Taps())
 	}
 	d.home.terms, s.straight = d.home.terms+terms, s.straight+terms
-	for _, arg := range n.Args {
+	for _, arg := range n.Operands() {
 		s.ask(d.home, nil, arg, rowIndex(arg.Shape))
 	}
 }

@@ -14,7 +14,8 @@ import (
 //	v1 [16 12 12] = contract v0, window 5×5, weights params+0, bias, pool 2/s2×2/s2, ReLU
 //
 // A step's loops follow it, a line each. A loop lists its operations with their counts, and not each term, so that
-// straight code stays short. The text is the same on every machine.
+// straight code stays short. The steps of a scan have a bar before them, and the repeat that runs them comes last.
+// The text is the same on every machine.
 func (p *Plan) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "params %d", p.Params)
@@ -53,7 +54,11 @@ func (p *Plan) String() string {
 }
 
 func (p *Plan) writeStep(b *strings.Builder, s *Step) {
-	b.WriteString("  ")
+	indent := "  "
+	if &p.Steps[s.Owner] != s {
+		indent = "  | "
+	}
+	b.WriteString(indent)
 	for _, v := range s.Out {
 		fmt.Fprintf(b, "%v %v ", Space(v), p.Values[v].Shape)
 	}
@@ -63,7 +68,7 @@ func (p *Plan) writeStep(b *strings.Builder, s *Step) {
 	phrases := append([]string{s.Op.String() + valueNames(s.In)}, s.details()...)
 	b.WriteString(strings.Join(phrases, ", ") + "\n")
 	for _, l := range s.Loops {
-		fmt.Fprintf(b, "      %v\n", l)
+		fmt.Fprintf(b, "%s    %v\n", indent, l)
 	}
 }
 
@@ -83,11 +88,16 @@ func (p *Plan) writeResults(b *strings.Builder) {
 	if p.Episode.Alive != None {
 		fmt.Fprintln(b, "alive", Space(p.Episode.Alive))
 	}
+	fmt.Fprintln(b, p.Episode.carriedNames())
+}
+
+func (s *Scan) carriedNames() string {
+	var b strings.Builder
 	b.WriteString("carried")
-	for _, c := range p.Episode.Carried {
-		fmt.Fprintf(b, " %v←%v", Space(c.Now), Space(c.Next))
+	for _, c := range s.Carried {
+		fmt.Fprintf(&b, " %v←%v", Space(c.Now), Space(c.Next))
 	}
-	b.WriteByte('\n')
+	return b.String()
 }
 
 // valueNames puts a space before each.
@@ -134,15 +144,18 @@ func (s *Step) details() (phrases []string) {
 	case Bands:
 		add("weights %v+%d, kept %d", Params, s.Weight, s.Kept)
 	case Lookup:
-		add("%d rows at %v+%d", s.Rows, Params, s.Weight)
+		add("%d rows at %v+%d", s.Rows, s.Weights, s.Weight)
 	case Draw:
 		if s.Normal {
-			add("normal, site %d", s.Offset)
+			add("normal, site %v", s.Start[0])
 		} else {
-			add("uniform, site %d", s.Offset)
+			add("uniform, site %v", s.Start[0])
 		}
-	case Pick:
-		add("axis %d", s.Axis)
+	case Pick, Put:
+		add("from %v", s.Start)
+	case Repeat:
+		add("%d steps of i%d", s.Scan.Steps, s.Scan.Depth)
+		add("%s", s.Scan.carriedNames())
 	case Average:
 		add("into %v+%d", Hoisted, s.Offset)
 	}
@@ -204,7 +217,7 @@ func (s Space) String() string {
 func (op Op) String() string {
 	names := []string{
 		Load: "load", Contract: "contract", Bands: "bands", Lookup: "lookup", Reshape: "reshape",
-		Draw: "draw", Pick: "pick", Loops: "loops", Average: "average",
+		Draw: "draw", Pick: "pick", Put: "put", Repeat: "repeat", Loops: "loops", Average: "average",
 	}
 	if op < Load || int(op) >= len(names) {
 		return fmt.Sprintf("plan.Op(%d)", int(op))

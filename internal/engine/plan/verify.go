@@ -75,10 +75,13 @@ func (v *verifier) step(i int, s *Step) error {
 		}
 	}
 	for _, out := range s.Out {
+		if s.rewrites() && v.isMade(out) {
+			continue
+		}
 		if out < 0 || out >= len(v.Values) || v.made[out] {
 			return fmt.Errorf("it makes %v, which does not exist or is made already", Space(out))
 		}
-		if step := v.Values[out].Step; step != i && step != None {
+		if step := v.Values[out].Step; step > i {
 			return fmt.Errorf("it makes %v, whose room is reserved from step %d", Space(out), step)
 		}
 		v.made[out] = true
@@ -100,6 +103,9 @@ func (v *verifier) step(i int, s *Step) error {
 	return v.operation(s)
 }
 
+// rewrites reports whether the step changes values that earlier steps have made.
+func (s *Step) rewrites() bool { return s.Op == Put || s.Op == Repeat }
+
 // hasItsOperands reports whether the step reads and makes as many values as its kind does.
 func (s *Step) hasItsOperands() bool {
 	in, out := len(s.In), len(s.Out)
@@ -108,9 +114,11 @@ func (s *Step) hasItsOperands() bool {
 		return in == 0 && out == 1
 	case Pick:
 		return in <= 1 && out == 1
-	case Contract:
+	case Put:
+		return in == 2 && out == 1 && s.In[0] == s.Out[0]
+	case Contract, Lookup:
 		return (in == 1 || in == 2) && out == 1
-	case Loops:
+	case Loops, Repeat:
 		return out > 0
 	case Average:
 		return in == 1 && out == 0
@@ -136,20 +144,46 @@ func (v *verifier) operation(s *Step) error {
 		return cmp.Or(v.read(s, Params, Span{s.Weight, count * length}), v.read(s, Params, Span{s.Bias, count}))
 	case Lookup:
 		width := s.Dims.Size() / v.Input(s).Size()
-		return v.read(s, Params, Span{s.Weight, s.Rows * width})
+		return v.read(s, s.Weights, Span{s.Weight, s.Rows * width})
 	case Reshape:
 		return v.sameSize(s)
 	case Average:
 		return cmp.Or(v.sameSize(s), v.within(Hoisted, Span{s.Offset, s.Dims.Size()}))
 	case Draw, Pick:
+		if len(s.In) > 0 {
+			return v.part(s, s.In[0], s.Out[0])
+		}
 		if v.Episode == nil {
 			return errors.New("it belongs in an episode, but the plan has none")
 		}
 		return nil
+	case Put:
+		return v.part(s, s.In[0], s.In[1])
+	case Repeat:
+		return v.carried(s.Scan)
 	case Loops:
 		return v.loops(s)
 	}
 	return errors.New("its kind is unknown")
+}
+
+// part checks that the part of a Pick or a Put lies within the whole at every step.
+func (v *verifier) part(s *Step, whole, part int) error {
+	for axis, start := range s.Start {
+		if low, high := start.Range(); low < 0 || high+v.Values[part].Shape[axis] > v.Values[whole].Shape[axis] {
+			return fmt.Errorf("%v from %v leaves %v", Space(part), s.Start, Space(whole))
+		}
+	}
+	return nil
+}
+
+func (v *verifier) carried(s *Scan) error {
+	for _, c := range s.Carried {
+		if v.Values[c.Now].Dims != v.Values[c.Next].Dims {
+			return fmt.Errorf("%v and %v change places, but differ in extent", Space(c.Now), Space(c.Next))
+		}
+	}
+	return nil
 }
 
 func (v *verifier) sameSize(s *Step) error {
@@ -247,10 +281,10 @@ func (v *verifier) results() error {
 	}
 	lasting := slices.Clone(v.Ports)
 	if v.Episode != nil {
+		if err := v.carried(&v.Episode.Scan); err != nil {
+			return err
+		}
 		for _, c := range v.Episode.Carried {
-			if v.Values[c.Now].Dims != v.Values[c.Next].Dims {
-				return fmt.Errorf("%v and %v change places, but differ in extent", Space(c.Now), Space(c.Next))
-			}
 			lasting = append(lasting, c.Now, c.Next)
 		}
 	}

@@ -26,11 +26,11 @@ func (p *Plan) VerifyPlacement(sizes, offsets []int, total int) error {
 			}
 		}
 	}
-	if err := a.run(p.Steps); err != nil {
+	if err := a.run(p.Steps, 0); err != nil {
 		return err
 	}
 	if p.Episode != nil { // The second step of an episode finds the arena as all later ones do.
-		if err := a.run(p.Steps[p.Forward:]); err != nil {
+		if err := a.run(p.Steps, p.Forward); err != nil {
 			return err
 		}
 	}
@@ -44,10 +44,19 @@ type modelArena struct {
 	spoiler        []int // by value, the one that has taken its room, or None
 }
 
-func (a *modelArena) run(steps []Step) error {
-	for _, s := range steps {
+// run follows the steps from first on, and the body of each scan twice.
+func (a *modelArena) run(steps []Step, first int) error {
+	for i := first; i < len(steps); i++ {
+		s := steps[i]
+		if s.Op == Repeat {
+			if err := a.run(steps[:i], s.Scan.Body); err != nil {
+				return err
+			}
+		}
 		for _, v := range s.Out {
-			a.write(v)
+			if !s.rewrites() {
+				a.write(v)
+			}
 		}
 		// A step reads while it writes, so its inputs must outlast its outputs' writing, and those each other's.
 		if err := a.read(slices.Concat(s.In, s.Out)); err != nil {

@@ -89,8 +89,8 @@ func (w *writer) terms(nodes []*graph.Node, at index) (terms []int) {
 
 func (w *writer) compute(n *graph.Node, at index) int {
 	switch {
-	case n.Op == graph.Map:
-		return w.apply(n.Func, w.terms(n.Args, at)...)
+	case elementwise(n):
+		return w.apply(n.Func, w.terms(n.Operands(), at)...)
 	case n.Op == graph.Reshape:
 		return w.term(n.Args[0], element(n.Args[0].Shape, at.access(n.Shape).Offset))
 	case n.Op == graph.Concat:
@@ -140,9 +140,9 @@ func (w *writer) chain(n *graph.Node, position []int) int {
 	return t
 }
 
-// Combiner returns the function of the result so far and the next number, for a Sum, a Max or a Min.
+// Combiner returns the function of the result so far and the next number, for any fold but WideSum and Dot.
 func Combiner(fold graph.Fold) scalar.Func {
-	return map[graph.Fold]scalar.Func{graph.Sum: scalar.Add, graph.Max: scalar.Max, graph.Min: scalar.Min}[fold]
+	return map[graph.Fold]scalar.Func{graph.Sum: scalar.Add, graph.Product: scalar.Mul, graph.Max: scalar.Max, graph.Min: scalar.Min}[fold]
 }
 
 // contract writes out one element of a Contract.
@@ -176,9 +176,9 @@ func (w *writer) products(sum int, pairs [][]int) int {
 func (w *writer) zero() int { return w.add(Term{Kind: Read, At: Start(graph.Sum)}) }
 
 // starts begin every plan's constants.
-var starts = []float32{0, float32(math.Inf(-1)), float32(math.Inf(1))}
+var starts = []float32{0, float32(math.Inf(-1)), float32(math.Inf(1)), 1}
 
 // Start returns the constant from which a fold begins.
 func Start(fold graph.Fold) Access {
-	return Access{Space: Constants, Offset: map[graph.Fold]int{graph.Max: 1, graph.Min: 2}[fold]}
+	return Access{Space: Constants, Offset: map[graph.Fold]int{graph.Max: 1, graph.Min: 2, graph.Product: 3}[fold]}
 }

@@ -15,17 +15,21 @@ type cut struct {
 }
 
 // newCut cuts what the roots need. A node moves if moves says so, or if one of its arguments does.
+// A scan moves as a whole.
 func newCut(moves func(*graph.Node) bool, roots ...*graph.Node) cut {
 	c := cut{moving: map[*graph.Node]bool{}}
 	nodes := graph.Needed(roots...)
-	read := map[*graph.Node]bool{}
 	for _, n := range nodes {
-		if !moves(n) && !slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return c.moving[arg] }) {
+		c.moving[n] = moves(n) || slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return c.moving[arg] })
+	}
+	read := map[*graph.Node]bool{}
+	for _, n := range slices.Backward(nodes) {
+		if !c.moving[n] {
 			continue
 		}
-		c.moving[n] = true
 		for _, arg := range n.Args {
 			read[arg.Base()] = true
+			c.moving[arg] = c.moving[arg] || arg.Within != nil
 		}
 	}
 	for _, n := range nodes {

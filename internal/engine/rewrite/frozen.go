@@ -28,7 +28,7 @@ func freezeExcept(g graph.Graph, free func(tensor *graph.Node) bool) graph.Graph
 	}
 	c := newCut(func(n *graph.Node) bool {
 		// Each member has a loss of its own, even if all have the same.
-		return n.Op == graph.Total || n.Op == graph.Pick || n.Op == graph.Parameter && free(n)
+		return n.Op == graph.Total || n.Op == graph.Share || n.Op == graph.Parameter && free(n)
 	}, g.Output, g.Loss)
 	var b graph.Builder
 	return rebuild(&b, g, func(old *graph.Node, args []*graph.Node) *graph.Node {

@@ -158,7 +158,7 @@ func (f *factors) addTo(b *graph.Builder, layer *graph.Node, args []*graph.Node)
 
 	// The products of the inputs with all the block's vectors b are one more layer.
 	right := b.Parameter(slices.Concat([]int{f.streams * f.rank}, layer.Taps()), f.right)
-	products := b.PickForMember(b.MoveAxis(apply(right), channelAxis, 0), f.rank)
+	products := b.ShareOfMember(b.MoveAxis(apply(right), channelAxis, 0), f.rank)
 	rows := args[1].Shape[0]
 	for r := range f.rank {
 		left := byChannel(b.Parameter([]int{rows}, f.left+r*rows))

@@ -51,9 +51,9 @@ func Perturb(g graph.Graph, frozen Mask) (*Perturbation, error) {
 	}
 	b := &trunkBuilder{Builder: graph.After(g.Loss), params: g.Params}
 	terms := g.Loss.Args[0]
-	b.loss = b.Own(terms, 0)
+	b.loss = b.Own(terms)
 	if len(terms.Shape) > 0 {
-		b.loss = b.Own(b.Reduce(graph.WideSum, len(terms.Shape), terms), 0)
+		b.loss = b.Own(b.Reduce(graph.WideSum, len(terms.Shape), terms))
 	}
 	sites := findSites(b.loss, frozen)
 	switch {

@@ -48,7 +48,7 @@ func findShortcut(layer *graph.Node, nodes []*graph.Node) (s *Shortcut) {
 		r := reaches[arg.Base()]
 		differs := func(other *graph.Node) bool { return reaches[other.Base()] != nil && reaches[other] != r }
 		switch {
-		case s != nil:
+		case s != nil, n.Within != nil:
 			return nil
 		case (n.Op == graph.Map || n.Op == graph.Reshape) && !slices.ContainsFunc(n.Args, differs):
 			reaches[n] = r

@@ -10,7 +10,7 @@ import (
 // maxLooseSites bounds the graphs for parameters that are moved themselves.
 const maxLooseSites = 8
 
-// Weights that more layers than this share, as the steps of a recurrent one do, are moved themselves.
+// Weights that more layers than this share are moved themselves, as are those of a layer within a scan.
 const maxReaders = 4
 
 // A Site is a set of units that node perturbation moves, one at a time.
@@ -93,7 +93,7 @@ func layerSites(nodes []*graph.Node) map[*graph.Node]*Site {
 	}
 	layers := map[*graph.Node]*Site{}
 	for _, n := range nodes {
-		if n.Op != graph.Contract && n.Op != graph.Lookup {
+		if n.Op != graph.Contract && !n.Tokens || n.Within != nil {
 			continue
 		}
 		if weight := tensorOf(n.Args[1]); weight != nil && readers[weight.Base()] <= maxReaders {

@@ -49,7 +49,7 @@ func backOf(g graph.Graph, features []*graph.Node) graph.Graph {
 		if offset, ok := offsets[old]; ok {
 			return b.Feature(graph.Inputs, old.Shape, offset)
 		}
-		if old.Op == graph.Pick {
+		if old.Op == graph.Share {
 			return b.Feature(graph.Picked, old.Shape, offsets[old.Args[0]])
 		}
 		return nil

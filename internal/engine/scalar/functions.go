@@ -32,7 +32,7 @@ const (
 	Exp                   // exp(a)
 	Decay                 // exp(a) for a ≤ 0, and zero below −87.7, which spares later steps subnormal numbers
 	Log                   // log(a)
-	Log1p                 // log(1 + a) for a ≥ 0
+	Log1p                 // log(1 + a)
 	Sin                   // sin(a)
 	Cos                   // cos(a)
 	Tanh                  // tanh(a)
@@ -696,9 +696,11 @@ func evalLog1p(a, _, _ float32) float32 {
 	v40 = fma(v40, v39, 0.66666675)
 	v40 = fma(v40, v39, 2.0)
 	v41 := float32(v38 * v40)
-	v42 := 1.0 < a
-	v43 := choose(v42, v11, v41)
-	return v43
+	v42 := a - 0.35
+	v43 := float(word(v42) & word(float(0x7fffffff)))
+	v44 := 0.65 < v43
+	v45 := choose(v44, v11, v41)
+	return v45
 }
 
 func evalSin(a, _, _ float32) float32 {

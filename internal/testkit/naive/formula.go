@@ -20,19 +20,71 @@ type pattern func(x []*array, n []int) *array
 
 const average = "average(_)"
 
+// definitions are the functions that patterns call. One goes at the top of the code that calls it.
+// The loop of settle is long enough to be a scan.
+var definitions = map[string]string{
+	"settle": `def settle(state, drive):
+    past = zeros(200)
+    for k in range(200):
+        past[k] = mean(state)
+        state = 0.5 * state + sin(drive + 0.3 * past[k // 2])
+    return state
+`,
+	"turn": `def turn(state, drive):
+    for k in range(3):
+        state, drive = drive, 0.5 * (state - drive)
+    return state
+`,
+	"zeroed": `def zeroed(state):
+    state[..., ::2] = 0
+    return state
+`,
+	"largest": `def largest(state):
+    state = reshape(state, -1)
+    return state[argmax(state)]
+`,
+}
+
+func settle(x []*array, _ []int) *array {
+	state, past := x[0], []float64(nil)
+	for k := 0; k < 200 && state != nil; k++ {
+		past = append(past, mean(state.data))
+		state = zip(state, x[1], func(a, b float64) float64 { return a/2 + math.Sin(b+0.3*past[k/2]) })
+	}
+	return state
+}
+
+// keepsShape returns a pattern that computes each entry of an axis from all of them.
+func keepsShape(f func(old []float64, i int) float64) pattern {
+	return func(x []*array, n []int) *array { return x[0].along(n[0], func(length int) int { return length }, f) }
+}
+
 var patterns = map[string]pattern{
-	"_ + _":                  pairwise(plus),
-	"_ - _ * 0.5":            pairwise(func(a, b float64) float64 { return a - b/2 }),
-	"_ * tanh(_)":            pairwise(func(a, b float64) float64 { return a * math.Tanh(b) }),
-	"_ / (1.0 + _**2.0)":     pairwise(func(a, b float64) float64 { return a / (1 + b*b) }),
-	"maximum(_, -_)":         pairwise(func(a, b float64) float64 { return max(a, -b) }),
-	"clip(_, -1.5, abs(_))":  pairwise(func(a, b float64) float64 { return min(max(a, -1.5), math.Abs(b)) }),
-	"atan2(_, 1.0 + abs(_))": pairwise(func(a, b float64) float64 { return math.Atan2(a, 1+math.Abs(b)) }),
-	"(1.5 + cos(_))**sin(_)": pairwise(func(a, b float64) float64 { return math.Pow(1.5+math.Cos(a), math.Sin(b)) }),
-	"exp(-softplus(_))":      each(func(a float64) float64 { return 1 / (1 + math.Exp(a)) }),
-	"log(0.5 + sigmoid(_))":  each(func(a float64) float64 { return math.Log(0.5 + 1/(1+math.Exp(-a))) }),
-	"sqrt(1.0 + relu(_))":    each(func(a float64) float64 { return math.Sqrt(1 + max(a, 0)) }),
-	"tanh(_)":                each(math.Tanh),
+	"_ + _":                           pairwise(plus),
+	"_ - _ * 0.5":                     pairwise(func(a, b float64) float64 { return a - b/2 }),
+	"_ * tanh(_)":                     pairwise(func(a, b float64) float64 { return a * math.Tanh(b) }),
+	"_ / (1.0 + _**2.0)":              pairwise(func(a, b float64) float64 { return a / (1 + b*b) }),
+	"maximum(_, -_)":                  pairwise(func(a, b float64) float64 { return max(a, -b) }),
+	"clip(_, -1.5, abs(_))":           pairwise(func(a, b float64) float64 { return min(max(a, -1.5), math.Abs(b)) }),
+	"atan2(_, 1.0 + abs(_))":          pairwise(func(a, b float64) float64 { return math.Atan2(a, 1+math.Abs(b)) }),
+	"(1.5 + cos(_))**sin(_)":          pairwise(func(a, b float64) float64 { return math.Pow(1.5+math.Cos(a), math.Sin(b)) }),
+	"exp(-softplus(_))":               each(func(a float64) float64 { return 1 / (1 + math.Exp(a)) }),
+	"log(0.5 + sigmoid(_))":           each(func(a float64) float64 { return math.Log(0.5 + 1/(1+math.Exp(-a))) }),
+	"sqrt(1.0 + relu(_))":             each(func(a float64) float64 { return math.Sqrt(1 + max(a, 0)) }),
+	"tanh(_)":                         each(math.Tanh),
+	"asinh(_) + atan(_)":              pairwise(func(a, b float64) float64 { return math.Asinh(a) + math.Atan(b) }),
+	"hypot(_, expm1(sin(_)))":         pairwise(func(a, b float64) float64 { return math.Hypot(a, math.Expm1(math.Sin(b))) }),
+	"poisson_lpmf(2.0, 2.0 + cos(_))": each(func(a float64) float64 { return 2*math.Log(2+math.Cos(a)) - 2 - math.Cos(a) - math.Ln2 }),
+
+	"settle(_, _)": settle,
+	"turn(_, _)":   pairwise(func(a, b float64) float64 { return 0.75*b - 0.25*a }),
+	"largest(_)":   func(x []*array, _ []int) *array { return &array{nil, []float64{slices.Max(x[0].data)}} },
+	"zeroed(_)": func(x []*array, _ []int) *array {
+		return keepsShape(func(old []float64, i int) float64 { return old[i] * float64(i%2) })(x, []int{-1})
+	},
+	"sort(_, #)":          keepsShape(func(old []float64, i int) float64 { return slices.Sorted(slices.Values(old))[i] }),
+	"roll(_, 2.0, #)":     keepsShape(func(old []float64, i int) float64 { return old[(i+2*len(old)-2)%len(old)] }),
+	"cumsum(_ / 64.0, #)": keepsShape(func(old []float64, i int) float64 { return mean(old[:i+1]) * float64(i+1) / 64 }),
 
 	"_ @ _":     func(x []*array, _ []int) *array { return matmul(x[0], x[1]) },
 	"_.T @ _":   func(x []*array, _ []int) *array { return matmul(x[0].transpose(), x[1]) },
@@ -114,9 +166,15 @@ type names map[string]*array
 
 var word = regexp.MustCompile(`[A-Za-z]\w*|-?\d+(\.\d+)?`)
 
+// blank finds the place of an array in a pattern.
+var blank = regexp.MustCompile(`\b_\b`)
+
 // run returns the last line's value for each sample.
 func run(code string, samples []names) (last []*array) {
 	for line := range strings.Lines(code) {
+		if strings.HasPrefix(line, "def ") || strings.HasPrefix(line, " ") {
+			continue
+		}
 		target, text, _ := strings.Cut(strings.TrimSpace(line), " = ")
 		last = nil
 		for _, known := range samples {
@@ -188,12 +246,17 @@ func (a *author) write(lines int) {
 			continue
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(definitions)) {
+		if strings.Contains(a.code, name+"(") {
+			a.code = definitions[name] + a.code
+		}
+	}
 }
 
 func (a *author) try(key string) bool {
 	previous, known, params := a.order[len(a.order)-1], maps.Clone(a.known), a.params
 	text, averaged := key, false
-	for slot, own := 0, a.IntN(strings.Count(key, "_")); strings.Contains(text, "_"); slot++ {
+	for slot, own := 0, a.IntN(len(blank.FindAllString(key, -1))); blank.MatchString(text); slot++ {
 		name := a.order[a.IntN(len(a.order))]
 		if slot == own && a.IntN(8) > 0 {
 			name = previous
@@ -201,7 +264,8 @@ func (a *author) try(key string) bool {
 			p := flat.Param{Name: fmt.Sprint("p", len(params)), Shape: a.near(known[previous].shape), Init: flat.Glorot}
 			name, params, known[p.Name] = p.Name, append(params, p), &array{p.Shape, make([]float64, p.Shape.Size())}
 		}
-		text, averaged = strings.Replace(text, "_", name, 1), averaged || a.averaged[name]
+		at := blank.FindStringIndex(text)
+		text, averaged = text[:at[0]]+name+text[at[1]:], averaged || a.averaged[name]
 	}
 	for strings.Contains(text, "#") {
 		text = strings.Replace(text, "#", fmt.Sprint(a.IntN(7)-3), 1)

@@ -1,4 +1,5 @@
-// An episode runs on one thread, from its start to its end. Its values are arrays in registers if they are few,
+// An episode, or a scan, runs on one thread from its start to its end.
+// Its values are arrays in registers if they are few,
 // and else lie in the arena, a lane apart. These templates take that STRIDE, and UNROLL, from their S.
 
 // Episode is what a thread knows of its own. The arguments are: in, the rows of data; other, a list of them, or else bias,
@@ -14,11 +15,15 @@ struct Episode {
   }
 
   // Each element has a seed of its own, under which the stream is the step's number, as on the host.
-  template <bool NORMAL> __device__ float draw(unsigned site, unsigned stream) const {
+  template <bool NORMAL> __device__ float draw(u64 site, unsigned stream) const {
     const u64 key = derive(seed, site);
     return NORMAL ? normal(key, stream, number) : uniform(key, stream, number);
   }
 };
+
+// These round down, as in Python. The divisor is positive.
+__device__ inline i64 quotient(i64 a, i64 b) { return (a < 0 ? a - b + 1 : a) / b; }
+__device__ inline i64 modulo(i64 a, i64 b) { return a - quotient(a, b) * b; }
 
 // share copies N of a member's numbers to shared memory. Every thread of the block must call it.
 template <int N> __device__ inline void share(float *to, const float *from) {
@@ -58,7 +63,7 @@ template <class S, class Weights> __device__ __forceinline__ void lookUpOne(floa
   for (int i = 0; i < S::OUT; i++) {
     const float token = in[i / WIDTH * S::STRIDE];
     const bool known = token >= 0 && token < S::ROWS && (float)(int)token == token;
-    out[i * S::STRIDE] = known ? table[(i64)token * WIDTH + i % WIDTH] : __uint_as_float(0x7fc00000);
+    out[i * S::STRIDE] = known ? table[((i64)token * WIDTH + i % WIDTH) * (S::OWN ? S::STRIDE : 1)] : __uint_as_float(0x7fc00000);
   }
 }
 

@@ -611,9 +611,11 @@ __device__ inline float Log1p(float a) {
   v40 = fmaf(v40, v39, 0.66666675f);
   v40 = fmaf(v40, v39, 2.0f);
   auto v41 = v38 * v40;
-  auto v42 = 1.0f < a;
-  auto v43 = v42 ? v11 : v41;
-  return v43;
+  auto v42 = a - 0.35f;
+  auto v43 = real(word(v42) & word(real(0x7fffffffu)));
+  auto v44 = 0.65f < v43;
+  auto v45 = v44 ? v11 : v41;
+  return v45;
 }
 
 __device__ __noinline__ inline float Sin(float a) {

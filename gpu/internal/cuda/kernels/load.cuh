@@ -17,14 +17,16 @@ template <class S> __device__ inline void load(const Args &a) {
   }
 }
 
-// lookUp copies the row of a member's table that a token names, or gives NaN if it names none.
+// lookUp copies the row of a table that a token names, or gives NaN if it names none. The table is the sample's OWN, or else the member's.
 template <class S> __device__ inline void lookUp(const Args &a) {
   constexpr int WIDTH = S::OUT / S::IN;
   const Item item(S::IN);
   if (item.tile >= a.tiles) return;
   const float token = a.inAt(item.tile, S::IN)[(i64)item.index * LANES];
   const bool known = token >= 0 && token < S::ROWS && (float)(int)token == token;
-  const float *row = a.member() + a.weight + (known ? (i64)token : 0) * WIDTH;
+  constexpr i64 STRIDE = S::OWN ? LANES : 1;
+  const float *table = S::OWN ? a.otherAt(item.tile, S::ROWS * WIDTH) : (S::CONSTANT ? a.constants : S::COMPUTED ? a.hoisted() : a.member()) + a.weight;
+  const float *row = table + (known ? (i64)token : 0) * WIDTH * STRIDE;
   float *out = a.outAt(item.tile, S::OUT) + (i64)item.index * WIDTH * LANES;
-  for (int k = 0; k < WIDTH; k++) out[(i64)k * LANES] = known ? row[k] : __uint_as_float(0x7fc00000);
+  for (int k = 0; k < WIDTH; k++) out[(i64)k * LANES] = known ? row[k * STRIDE] : __uint_as_float(0x7fc00000);
 }

@@ -102,7 +102,7 @@ func (m *machine) log(x vec) vec {
 func (m *machine) log1p(x vec) vec {
 	large := m.log(m.add(x, m.num(1)))
 	small := m.smallLog1p(x)
-	return m.choose(m.less(m.num(1), x), large, small)
+	return m.choose(m.less(m.num(0.65), m.abs(m.sub(x, m.num(0.35)))), large, small)
 }
 
 // twoSum returns a + b, and what rounding took from it (Knuth).

@@ -71,7 +71,7 @@ func (m *machine) functions() []function {
 		unary("Exp", "exp(a)", 4, 0, m.exp),
 		unary("Decay", "exp(a) for a ≤ 0, and zero below −87.7, which spares later steps subnormal numbers", 3, 2, m.decay),
 		unary("Log", "log(a)", 2, 0, m.log),
-		unary("Log1p", "log(1 + a) for a ≥ 0", 2, 1, m.log1p),
+		unary("Log1p", "log(1 + a)", 2, 1, m.log1p),
 		unary("Sin", "sin(a)", 2, 0, m.sin),
 		unary("Cos", "cos(a)", 2, 0, m.cos),
 		activation("Tanh", "tanh(a)", 4, 3, m.tanh),

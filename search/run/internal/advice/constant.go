@@ -9,6 +9,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/engine/formula"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
@@ -63,10 +64,14 @@ func constantLosses(ctx context.Context, like *eval.Problem, outputs []float32) 
 	return losses, pool.Evaluate(ctx, eval.NewRows(len(losses), pool.Dim(), outputs), eval.Batch{}, losses)
 }
 
-// constantProblem has a model whose parameters are its output. It reports false if that is past a limit of formulas.
+// constantProblem has a model whose parameters are its output. It reports false if that is past a limit of formulas,
+// or if the loss needs more than the output and the labels.
 func constantProblem(like *eval.Problem) (*eval.Problem, bool) {
 	loss, n := like.Model().Loss(), like.Data().Len()
 	loss.L1, loss.L2 = 0, 0
+	if outline, _ := formula.Read(loss.Code); len(loss.Params) > 0 || outline.Reads["input"] { // A loss with no code has an empty outline.
+		return nil, false
+	}
 	model, err := flat.New(flat.Shape{1}, flat.Formula{Code: "c", Params: []flat.Param{{Name: "c", Shape: like.Model().Output()}}})
 	if err != nil {
 		return nil, false

@@ -16,7 +16,7 @@ import (
 // The files that are of use outside a run. Only a search has the best vector, the history and the curve,
 // and only chains have the draws, their losses and the trace.
 const (
-	ModelFile   = "model.yaml"
+	ModelFile   = source.ModelFile
 	BestFile    = "best.npy"
 	HistoryFile = "history.csv"
 	CurveFile   = "curve.png"
@@ -30,7 +30,7 @@ const (
 const (
 	lockFile       = "run.lock"
 	CheckpointFile = "checkpoint"
-	SettingsFile   = "settings.json"
+	SettingsFile   = source.SettingsFile
 	SummaryFile    = "summary.json"
 )
 

@@ -16,6 +16,9 @@ import (
 
 // Doubts returns warnings of what is legal in a model, but seldom meant.
 func (m Model) Doubts() (doubts []error) {
+	if m.slip != nil {
+		doubts = append(doubts, fmt.Errorf("warning: the run's model is used as it is written, though a new one would be refused: %w", m.slip))
+	}
 	if s, ok := m.Simulator(); ok {
 		start, _ := formula.Read(s.Start) // The model has been read, so its code is sound.
 		step, _ := formula.Read(s.Step)

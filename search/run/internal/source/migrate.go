@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
@@ -63,11 +64,23 @@ func LoadCopy(path string) (Model, error) {
 		return m, failure
 	}
 	byteOrderMarks := [][]byte{{0xFE, 0xFF}, {0xFF, 0xFE}}
-	model, err := flat.Parse(slices.Concat(byteOrderMarks[zero], text))
+	model, slip, err := flat.AsWritten(flat.Parse(slices.Concat(byteOrderMarks[zero], text)))
 	if err != nil {
 		return m, failure
 	}
-	return withFile(model, path)
+	return Model{Model: model, Name: path, slip: slip}.withFile()
+}
+
+// The names that a run gives to its copy of the model, and to its settings.
+const (
+	ModelFile    = "model.yaml"
+	SettingsFile = "settings.json"
+)
+
+// isCopy reports whether a model file is the one in a run's folder.
+func isCopy(path string) bool {
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), SettingsFile))
+	return err == nil && filepath.Base(path) == ModelFile
 }
 
 // keep returns the source for [Origin.Follow], or nil if any rules would prepare it alike, so that samples in memory can be freed.

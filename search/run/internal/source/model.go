@@ -18,21 +18,31 @@ type Model struct {
 
 	loaded *flat.Model // from file, if that is not nil
 	file   []byte
+	slip   error // that a run's copy has, and that would refuse any other file
 }
 
 // LoadModel reads a model file, of which a run will keep a copy with its comments.
 func LoadModel(path string) (Model, error) {
-	m, err := flat.Load(path)
+	m, err := load(path, nil)
 	if err != nil {
 		return Model{}, err
 	}
-	return withFile(m, path)
+	return m.withFile()
 }
 
-func withFile(model *flat.Model, path string) (m Model, err error) {
-	m = Model{Model: model, Name: path, loaded: model}
-	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() { // A pipe cannot be read twice.
-		m.file, err = os.ReadFile(path)
+// load takes a run's copy of its model as it is written, since the run's results were made with that.
+func load(path string, sample func() (flat.Shape, error)) (Model, error) {
+	model, slip, err := flat.AsWritten(flat.LoadFor(path, sample))
+	if slip != nil && !isCopy(path) {
+		return Model{}, slip
+	}
+	return Model{Model: model, Name: path, slip: slip}, err
+}
+
+func (m Model) withFile() (_ Model, err error) {
+	m.loaded = m.Model
+	if info, statErr := os.Stat(m.Name); statErr == nil && info.Mode().IsRegular() { // A pipe cannot be read twice.
+		m.file, err = os.ReadFile(m.Name)
 	}
 	return m, err
 }
@@ -41,14 +51,14 @@ func withFile(model *flat.Model, path string) (m Model, err error) {
 // that for [Source.Task] or [Source.Prepare]. Labelled says which of the two will follow.
 func (s *Source) LoadModel(path string, labelled bool) (Model, error) {
 	isAuto := false
-	m, err := flat.LoadFor(path, func() (flat.Shape, error) {
+	m, err := load(path, func() (flat.Shape, error) {
 		isAuto = true
 		return s.SampleShape(labelled)
 	})
 	if err != nil || isAuto { // The run writes the model anew, with the shape.
-		return Model{Model: m, Name: path}, err
+		return m, err
 	}
-	return withFile(m, path)
+	return m.withFile()
 }
 
 // SampleShape returns the input of a model that fits the data, for [flat.ParseFor]. It keeps what it reads, as LoadModel does.

@@ -14,7 +14,7 @@ type token struct {
 }
 
 // longSymbols has every prefix of each.
-var longSymbols = []string{"**", "**=", "+=", "-=", "*=", "/=", "%=", "@=", "==", "!=", "<=", ">=", "..", "...", "//", "&&", "||"}
+var longSymbols = []string{"**", "**=", "+=", "-=", "*=", "/=", "%=", "@=", "==", "!=", "<=", ">=", "..", "...", "//", "//=", "&&", "||"}
 
 var closers = map[string]string{"(": ")", "[": "]"}
 
