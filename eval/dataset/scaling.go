@@ -14,7 +14,7 @@ type Scaling struct {
 }
 
 // Scaling measures the inputs. The variance is divided by the number of
-// samples, and a constant input gets a deviation of 1.
+// samples, and an input that is constant, but for the noise of float64, gets a deviation of 1.
 func (s *Set) Scaling() Scaling {
 	width := s.inputs.Width()
 	c := Scaling{make([]float64, width), make([]float64, width)}
@@ -28,7 +28,8 @@ func (s *Set) Scaling() Scaling {
 		}
 	}
 	for i, squares := range c.Std {
-		if c.Std[i] = math.Sqrt(squares / float64(s.Len())); c.Std[i] == 0 {
+		c.Std[i] = math.Sqrt(squares / float64(s.Len()))
+		if array.Constant(c.Mean[i], c.Std[i]) {
 			c.Std[i] = 1
 		}
 	}

@@ -102,3 +102,45 @@ def test_the_header_may_be_stated_as_advised(tmp_path):
 def test_a_model_with_no_parameters_predicts():
     model = nograd.Model({"input": [2], "layers": [{"type": "formula", "code": "2 * x"}]})
     assert model.predict(model.init(), [[1, 2]]).tolist() == [[2, 4]]
+
+
+def test_a_far_row_does_not_blur_the_others():
+    times = 1.7e9 + np.arange(4.0)
+    problem = nograd.Problem(LINE, times, np.arange(4.0), standardize=True)
+    assert np.allclose(problem.predict([1, 0], np.r_[times, 0, 0, 0, 0, 0])[:4, 0], (times - times.mean()) / times.std())
+
+
+def test_the_noise_of_float64_is_no_signal():
+    steps = np.diff(np.linspace(1000, 1002, 21))
+    problem = nograd.Problem(LINE, steps, steps, standardize=True)
+    assert np.allclose(problem.predict([1, 0], steps.astype("f4")), 0, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:the search did not improve")
+@pytest.mark.parametrize("file", ["x.csv", "x.npy"])
+def test_a_held_out_frame_goes_with_a_file(file, tmp_path):
+    x = pd.DataFrame({"a": [1.0, 2, 3], "b": [5.0, 3, 9]})
+    x.to_csv(tmp_path / "x.csv", index=False)
+    np.save(tmp_path / "x.npy", x.to_numpy())
+    np.save(tmp_path / "y.npy", x.a.to_numpy())
+    held_out = x[["b", "a"]] if file == "x.csv" else x
+    problem = nograd.Problem(LINE, tmp_path / file, tmp_path / "y.npy", test_x=held_out, test_y=x.a)
+    assert nograd.search(problem, [1, 0, 0], evals=64, sigma=1e-6).summary["test_loss"] < 1e-6
+
+
+@pytest.mark.filterwarnings("ignore:the search did not improve")
+@pytest.mark.parametrize("missing", [None, "mean"])
+def test_missing_changes_no_other_argument(missing):
+    x = pd.DataFrame({"a": [1.0, 2, 3], "b": [5.0, 3, 9]})
+    assert nograd.Problem(LINE, x, x.b.to_numpy(), drop=-2, missing=missing).loss([1, 0]) == 0
+    assert nograd.Problem(LINE, x, pd.to_timedelta(x.a, "D"), missing=missing).loss([1, 0, 0]) == 0
+    assert nograd.Problem(LINE, x, x.a > 0, missing=missing).loss([0, 0, 1]) == 0
+    pair = {**LINE, "layers": [{"type": "dense", "out": 2}]}
+    y = x.rename(columns={"a": "u", "b": "v"})
+    problem = nograd.Problem(pair, x, y, test_x=x, test_y=y[["v", "u"]], missing=missing)
+    assert nograd.search(problem, [1, 0, 0, 1, 0, 0], evals=64, sigma=1e-6).summary["test_loss"] < 1e-6
+
+
+def test_text_among_numbers_is_refused():
+    with pytest.raises(ValueError, match="holds numbers and also '\\?'"):
+        nograd.Problem(LINE, pd.DataFrame({"a": [1, 2, 3, "?"]}), np.zeros(4))

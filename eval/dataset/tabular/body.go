@@ -70,7 +70,8 @@ func newBody(l layout, options Options) (b *body, err error) {
 func (b *body) add(r row) error {
 	b.rows++
 	used := !b.leavesOut(r)
-	if b.note(r, used); !used {
+	b.note(r, used)
+	if !used {
 		return nil
 	}
 	if b.samples++; b.samples > maxValues/(len(b.inputs)+len(b.targets)) {
@@ -210,7 +211,8 @@ func (b *body) table(name string) (*Table, error) {
 	}
 	if len(b.targets) > 0 {
 		labels := slices.Concat(b.labels...)
-		if b.labels = nil; b.classes != nil {
+		b.labels = nil
+		if b.classes != nil {
 			b.schema.Classes = b.classes.finish(labels)
 		}
 		var err error

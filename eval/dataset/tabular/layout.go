@@ -107,7 +107,7 @@ func findLayout(rows []row, options Options) (layout, error) {
 			l.width = max(l.width, row.width())
 		}
 	}
-	if first == 0 && l.width > 1 {
+	if first == 0 {
 		l.top = 1
 	}
 	return l, nil

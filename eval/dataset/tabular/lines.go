@@ -18,7 +18,8 @@ type lineReader struct {
 	// Since the latest row of data there have been so many rows of empty cells, and so many lines with no cells at all.
 	empty, blank         int
 	emptyLine, blankLine int // the first of the former, and the last of the latter
-	spacing              int // the blank lines between the first two rows
+	written              int // the empty rows up to the last that has separators or quotes, and so is no stray line
+	spacing              int // the blank lines before the second row
 }
 
 func (b *body) readText(rows *rowReader) error {
@@ -31,19 +32,33 @@ func (b *body) readText(rows *rowReader) error {
 			return cmp.Or(totals.finish(b.rows), l.finish())
 		case err != nil:
 			return err
-		case rows.line < b.top, rows.line < b.first && b.width == 1 && !b.options.Series:
+		case rows.line < b.top, l.leadsIn(rows):
 		case rows.width() > 0:
 			if err := l.addLine(rows.row); err != nil {
 				return err
 			}
 			totals.see(rows.row, b.rows)
 		case len(rows.cells) > 1 || b.width == 1:
-			if l.empty++; l.empty == 1 {
-				l.emptyLine = rows.line
-			}
+			l.addEmpty(rows)
 		default:
 			l.blank, l.blankLine = l.blank+1, rows.line
 		}
+	}
+}
+
+// leadsIn reports whether the latest row is a blank line above a single column, where no option says that there are gaps.
+func (l *lineReader) leadsIn(rows *rowReader) bool {
+	mayBeGap := rows.quoted || l.options.Missing != "" || l.options.Series && l.names != nil
+	return rows.line < l.first && l.width == 1 && !mayBeGap
+}
+
+func (l *lineReader) addEmpty(rows *rowReader) {
+	if l.empty == 0 {
+		l.emptyLine = rows.line
+	}
+	l.empty++
+	if rows.quoted || len(rows.cells) > 1 {
+		l.written = l.empty
 	}
 }
 
@@ -69,10 +84,16 @@ func (l *lineReader) addLine(r row) error {
 // checkSpacing refuses a blank line in a series, since it may stand for a step, unless all rows are spaced alike.
 func (l *lineReader) checkSpacing() error {
 	each := l.blank / (1 + l.empty)
-	if l.blank = 0; l.rows == 1 {
+	l.blank = 0
+	// Where steps may be missing, the first one may be too, so the lines above it count.
+	first := 1
+	if l.options.Missing == SkipGaps && (l.names != nil || l.rows == 0 && each > 0 || l.spacing > 0) {
+		first = 0
+	}
+	if l.rows == first {
 		l.spacing = each
 	}
-	if l.options.Series && l.rows > 1 && each != l.spacing {
+	if l.options.Series && l.rows > first && each != l.spacing {
 		return option.Errorf("line %d is blank, which in a {Series} may be a step; remove it, or write NA in each column and add {Missing skip}", l.blankLine)
 	}
 	return nil
@@ -89,6 +110,7 @@ func (l *lineReader) addEmptyRows() error {
 	case len(l.used)+l.empty > maxValues:
 		return fmt.Errorf("line %d starts empty rows that take the table beyond %d rows, which is the limit", l.emptyLine, maxValues)
 	}
+	l.written = 0
 	r := row{line: l.emptyLine, cells: make([][]byte, l.width)}
 	for ; l.empty > 0; l.empty-- {
 		if !mayBeSamples {
@@ -101,10 +123,15 @@ func (l *lineReader) addEmptyRows() error {
 }
 
 func (l *lineReader) finish() error {
-	if l.options.Series && l.options.Missing == SkipGaps { // The last steps too may not have been observed.
-		if err := l.addEmptyRows(); err != nil {
-			return err
-		}
+	switch {
+	case l.options.Missing == SkipGaps && l.options.Series: // The last steps too may not have been observed.
+	case l.options.Series:
+		l.empty = 0
+	default:
+		l.empty = l.written
+	}
+	if err := l.addEmptyRows(); err != nil {
+		return err
 	}
 	if l.cells == 1 {
 		l.separator = 0

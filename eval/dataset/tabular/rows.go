@@ -63,6 +63,7 @@ func (r row) cell(i int) []byte {
 type rowReader struct {
 	row            // the latest, valid until the next
 	separator byte // a space stands for any run of spaces
+	quoted    bool // a cell of the latest row had quotes
 	keep      bool // earlier rows stay valid, and rewind works
 	source    io.Reader
 	err       error // of source
@@ -131,6 +132,7 @@ func (r *rowReader) fill() {
 // split sets the cells from the first row of text, and returns its size in bytes and lines.
 func (r *rowReader) split(text []byte) (size, lines int, err error) {
 	separator, final, cells := r.separator, r.err == io.EOF, r.cells[:0]
+	r.quoted = false
 	if !r.keep {
 		r.unquoted = r.unquoted[:0]
 	}
@@ -143,6 +145,7 @@ func (r *rowReader) split(text []byte) (size, lines int, err error) {
 				return 0, 0, err
 			}
 			lines += countLineEnds(cell)
+			r.quoted = true
 		}
 		if end < 0 {
 			for end = i; end < len(text); end++ {

@@ -157,6 +157,13 @@ func TestTheStepsOfASeriesKeepTheirPlaces(t *testing.T) {
 		{"a,b\n\n1,5\n\n3,7\n\n4,9\n\n", refusing, "[1 5 3 7 4 9]"},
 		{"a,b\n1,5\n3,7\n\n4,9\n", skipping, "line 4 is blank"},
 		{"a,b\n1,5\n\n3,7\n4,9\n", skipping, "line 3 is blank"},
+		{"a,b\n\n1,5\n3,7\n4,9\n", skipping, "line 2 is blank"},
+		{"a,b\n\n1,5\n\n3,7\n", skipping, "[1 5 3 7]"},
+		{"\"\"\n2\n3\n", skipping, "[NaN 2 3]"},
+		{"\n2\n3\n", skipping, "[NaN 2 3]"},
+		{"x\n\"\"\n1\n4\n\"\"\n\n", Options{Missing: FillMean}, "[2.5 1 4 2.5]"},
+		{"x\n\"\"\n1\n4\n", Options{}, "line 2 is blank"},
+		{"x\n\n1\n4\n\n", Options{}, "[1 4]"},
 		{"a,b\n,\n1,NA\n,\n3,7\n,\n", skipping, "[NaN NaN 1 NaN NaN NaN 3 7 NaN NaN]"},
 		{"a\n\n1\n\n\"\"\n3\n", skipping, "[NaN 1 NaN NaN 3]"},
 		{"a,b\n1,u\n2,\n4,v\n", skipping, "[1 1 0 2 NaN NaN 4 0 1]"},
@@ -170,7 +177,7 @@ func TestTheStepsOfASeriesKeepTheirPlaces(t *testing.T) {
 
 func TestRowsThatAreNoSamplesAreMarked(t *testing.T) {
 	table, _ := readBack("id,a\nu,1\n,\n\nv,NA\nw,3\n,\n", Options{Drop: []string{"id"}, Keep: []string{"id"}, Missing: DropRows})
-	if got := fmt.Sprint(table.Used, table.Kept, table.LeftOut); got != "[true false false true] [{id [u  v w]}] 1" {
+	if got := fmt.Sprint(table.Used, table.Kept, table.LeftOut); got != "[true false false true false] [{id [u  v w ]}] 1" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -24,6 +24,7 @@ var foreignKinds = []struct {
 	{"data compressed with bzip2, xz or zstd", "decompress it first", []string{"BZh", "\xfd7zXZ", "\x28\xb5\x2f\xfd"}},
 	{"a gzip file", "decompress it once first", []string{gzipMagic}},
 	{"a Git LFS pointer", "fetch the data with git lfs pull", []string{"version https://git-lfs"}},
+	{"text in the encoding UTF-32", "save a table as UTF-8", []string{"\xff\xfe\x00\x00", "\x00\x00\xfe\xff"}},
 	{"a web page", "check the download", []string{"<!DOCTYPE", "<!doctype", "<html"}},
 }
 

@@ -27,7 +27,7 @@ func Round[T Number](name string, shape []int, values []T) (Array, error) {
 
 // Unrounded returns what an array should keep as that. The values are those from which its Floats were rounded.
 func Unrounded(a Array, values iter.Seq[float64]) []float64 {
-	narrow, i := narrowColumns(a), 0
+	narrow, i := mayBlur(a), 0
 	if !slices.Contains(narrow, true) {
 		return nil
 	}
@@ -47,31 +47,43 @@ type Number interface {
 		~float32 | ~float64
 }
 
-// narrowColumns marks the places in a sample whose values lie far from zero for their range. For all
-// others, rounding before they are centred costs at most five bits more than rounding afterwards.
-func narrowColumns(a Array) []bool {
-	const narrow = 1.0 / 16
+// mayBlur marks the places in a sample whose digits are worth a second copy. In a small array those are all.
+// In a large one they are the places whose values often lie close together, for their distance from zero.
+// For the others, rounding before they are centred costs only a few bits more than rounding afterwards.
+func mayBlur(a Array) []bool {
+	const small, near = 1 << 20, 1.0 / 32
 	width := a.Width()
 	if len(a.Floats) == 0 || width == 0 {
 		return nil
 	}
-	least, most := slices.Clone(a.Floats[:width]), slices.Clone(a.Floats[:width])
+	if len(a.Floats) <= small || len(a.Floats) == width {
+		return slices.Repeat([]bool{true}, width)
+	}
+	// Each value is compared with the one before it, so that a few far rows decide nothing. Zeros and gaps do not count.
+	last, votes := make([]float32, width), make([]int, width)
 	for sample := range slices.Chunk(a.Floats, width) {
 		for i, v := range sample {
-			if v < least[i] || least[i] != least[i] { // A gap gives way to the first number.
-				least[i] = v
+			size := max(v, -v)
+			if !(size > 0) {
+				continue
 			}
-			if v > most[i] || most[i] != most[i] {
-				most[i] = v
+			if gap := v - last[i]; max(gap, -gap) < near*size {
+				votes[i]++
+			} else if last[i] != 0 {
+				votes[i]--
 			}
+			last[i] = v
 		}
 	}
 	marks := make([]bool, width)
-	for i := range marks {
-		marks[i] = most[i]-least[i] < narrow*max(most[i], -least[i])
+	for i, n := range votes {
+		marks[i] = n > 0
 	}
 	return marks
 }
+
+// Constant reports whether a deviation is no more than the noise of arithmetic in float64, for values of that mean.
+func Constant(mean, deviation float64) bool { return deviation <= 1e-11*math.Abs(mean) }
 
 // Exact returns value i of an array with all the digits that it has kept.
 func Exact(a Array, i int) float64 {

@@ -7,27 +7,27 @@ import (
 
 // MapSamples is [Map] for inputs or labels, whose Unrounded values it keeps if it has to.
 func MapSamples(path string) (Array, error) {
-	isPipe, mayBlur := KindOf(path) == Unknown, false
+	isPipe, isWide := KindOf(path) == Unknown, false
 	var unrounded []float64
 	a, err := readFile(path, func(r io.Reader) (Array, error) {
 		src, h, err := open(r)
 		if err != nil {
 			return Array{}, err
 		}
-		if mayBlur = h.dtype.outdoesFloat32(); !mayBlur || !isPipe {
+		if isWide = h.dtype.outdoesFloat32(); !isWide || !isPipe {
 			return mapOrRead(src, h)
 		}
 		unrounded, err = readValues[float64](src, h)
 		return Array{Shape: h.shape}, err
 	})
 	switch {
-	case err != nil || !mayBlur:
+	case err != nil || !isWide:
 		return a, err
 	case isPipe:
 		return Round(path, a.Shape, unrounded)
 	}
 	// Reading a few files twice spares all the others a second copy.
-	if slices.Contains(narrowColumns(a), true) {
+	if slices.Contains(mayBlur(a), true) {
 		if unrounded, _, err = ReadFloat64(path); len(unrounded) == len(a.Floats) {
 			a.Unrounded = Unrounded(a, slices.Values(unrounded))
 		}

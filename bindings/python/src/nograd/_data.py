@@ -3,12 +3,13 @@
 import mmap
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._frames import Frame, check_order, copy_frame, holds_classes, is_frame
+from ._frames import Frame, check_order, copy_frame, holds_classes, in_order_of, is_frame, join
 from ._library import numbers
 
 
@@ -17,24 +18,36 @@ def take(x: Any, y: Any, test_x: Any, test_y: Any, options: Mapping[str, Any], c
     taken = {**options, "x": x, "y": y, "test_x": test_x, "test_y": test_y}
     if is_frame(x) and _is_in_memory(y) and options.get("target") is not None:
         raise ValueError("there are both `y` and `target`; expected one")
+    if is_frame(y) and is_frame(test_y):
+        taken["test_y"] = in_order_of(y, test_y)
+    if is_frame(x):
+        check_order(x, y)
+    if is_frame(test_x):
+        check_order(test_x, test_y)
     # Labels become columns if they need what a table does with its targets.
-    joins = is_frame(x) and _is_in_memory(y) and (holds_classes(y) or any(options.get(key) is not None for key in ("missing", "classes")))
-    for inputs, labels in ("x", "y"), ("test_x", "test_y"):
-        if is_frame(taken[inputs]) and (inputs == "x" or is_frame(x) or _is_file(x) and options.get("target") is not None):
-            check_order(taken[inputs], taken[labels])
-            joined = None
-            if joins and _is_in_memory(taken[labels]):
-                joined, taken[labels] = taken[labels], None
-            taken[inputs], names = copy_frame(taken[inputs], joined)
-            if inputs == "x" and names:
-                taken["target"] = names
-            elif names:  # Held-out labels go by the names of training, whatever their own.
-                for column, name in zip(taken[inputs].columns[-len(names) :], taken["target"], strict=False):
-                    column["name"] = name
+    if is_frame(x) and _is_in_memory(y) and (holds_classes(y) or options.get("missing") is not None or options.get("classes") is not None):
+        _join_labels(taken)
+    if is_frame(taken["x"]):
+        taken["x"] = copy_frame(x)
+    if is_frame(taken["test_x"]) and (is_frame(x) or _is_file(x)):
+        taken["test_x"] = copy_frame(test_x)
     for name in "x", "y", "test_x", "test_y":
         if _is_in_memory(data := taken[name]) and not isinstance(data, Frame):
             taken[name] = _snapshot(data) if copy else numbers(data)
     return taken
+
+
+def _join_labels(taken: dict[str, Any]) -> None:
+    """Makes the labels the last columns of their frames, and the targets."""
+    taken["x"], names = join(taken["x"], taken["y"], as_classes=taken.get("classes") is not None)
+    taken["y"], taken["target"] = None, names
+    for key in "drop", "categorical":  # A number that counts from the end must pass over the labels.
+        if taken.get(key) is not None:
+            columns = np.ravel(np.array(taken[key], object))
+            taken[key] = [column - len(names) if isinstance(column, Integral) and int(column) < 0 else column for column in columns]
+    if is_frame(taken["test_x"]) and _is_in_memory(taken["test_y"]):
+        taken["test_x"], _ = join(taken["test_x"], taken["test_y"], as_classes=taken.get("classes") is not None, names=names)
+        taken["test_y"] = None
 
 
 def split(taken: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -14,6 +14,8 @@ from ._library import Doubles
 
 Column = tuple[dict[str, Any], Doubles]
 
+_TRUTHS = ["False", "True"]
+
 
 @dataclasses.dataclass(frozen=True)
 class Frame:
@@ -28,22 +30,47 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "columns") and hasattr(data, "dtypes")
 
 
-def copy_frame(data: Any, labels: Any = None) -> tuple[Frame, list[str]]:
-    """Returns a frame with any labels as its last columns, and the names of those."""
-    columns = [_encode(name, column) for name, column in _split(data)]
-    taken, targets = {description["name"] for description, _ in columns}, []
-    for name, column in [] if labels is None else _split(labels):
+def copy_frame(data: Any) -> Frame:
+    return _assemble([_encode(name, column) for name, column in _split(data)], len(data))
+
+
+def join(data: Any, labels: Any, as_classes: bool, names: list[str] | None = None) -> tuple[Frame, list[str]]:
+    """Returns a frame with the labels as its last columns, and the names of those.
+
+    Held-out labels take the names of training, whatever their own, and replace any columns of those names.
+    """
+    columns = [_encode(name, column) for name, column in _split(data) if name not in (names or [])]
+    taken, targets = {description["name"] for description, _ in columns}, list[str]()
+    for own, column in _split(labels):
         if len(column) != len(data):
             raise ValueError(f"there are {len(column)} labels; expected one for each of the frame's {len(data)} rows")
+        name = names[len(targets)] if names and len(targets) < len(names) else own
         while name in taken:
             name += "_"
         taken.add(name)
         targets.append(name)
-        columns.append(_encode(name, column))
-    values = np.empty((len(data), len(columns)))
+        description, values = _encode(name, column)
+        if description.get("words") == _TRUTHS and "categorical" not in description and not as_classes:
+            description = {"name": name}  # They are 0 and 1, as in an array.
+        columns.append((description, values))
+    return _assemble(columns, len(data)), targets
+
+
+def _assemble(columns: list[Column], rows: int) -> Frame:
+    values = np.empty((rows, len(columns)))
     for i, (_, column) in enumerate(columns):
         values[:, i] = column
-    return Frame([description for description, _ in columns], values), targets
+    return Frame([description for description, _ in columns], values)
+
+
+def in_order_of(labels: Any, held_out: Any) -> Any:
+    """Returns a frame of held-out labels with its columns in the order of those for training."""
+    ours, theirs = list(labels.columns), list(held_out.columns)
+    if ours == theirs or set(ours).isdisjoint(theirs):
+        return held_out
+    if set(ours) != set(theirs):
+        raise ValueError(f"`test_y` has the columns {theirs!r:.100}; expected those of `y`, {ours!r:.100}")
+    return held_out[ours]
 
 
 def holds_classes(labels: Any) -> bool:
@@ -68,6 +95,8 @@ def _split(data: Any) -> list[tuple[str, Any]]:
         return [(_word(name), column) for name, column in columns]
     if hasattr(data, "name") and hasattr(data, "dtype") and np.ndim(data) == 1:
         return [("y" if data.name in (None, "") else _word(data.name), data)]
+    if hasattr(data, "categories"):  # a pandas.Categorical
+        return [("y", data)]
     array = np.asarray(data)
     if array.ndim <= 1:
         return [("y", array.ravel())]
@@ -81,10 +110,19 @@ def _is_categorical(column: Any) -> bool:
 def _encode(name: str, column: Any) -> Column:
     values = np.asarray(column)
     gaps = np.asarray(column.isna()) if hasattr(column, "isna") else _find_gaps(values)
+    if values.dtype.kind == "O" and not _is_categorical(column):
+        _refuse_mixture(name, values[~gaps])
     description, known = _encode_known(values[~gaps], _is_categorical(column))
     encoded = np.full(len(values), np.nan)
     encoded[~gaps] = known
     return {"name": name, **description}, encoded
+
+
+def _refuse_mixture(name: str, values: NDArray[Any]) -> None:
+    """Refuses numbers with text among them, such as "?" for a gap, which would make a category of each number."""
+    words = [value for value in values if isinstance(value, str)]
+    if words and 2 * sum(isinstance(value, Real) for value in values) > len(values):
+        raise ValueError(f"the column {name!r:.40} holds numbers and also {words[0]!r:.40}; convert it with to_numeric or astype('category')")
 
 
 def _find_gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -98,7 +136,7 @@ def _encode_known(values: NDArray[Any], categorical: bool) -> Column:
         values = _infer(values)
     kind = values.dtype.kind
     if kind == "b":
-        return {"words": ["False", "True"]}, values.astype("f8")
+        return {"words": _TRUTHS}, values.astype("f8")
     if categorical or kind not in "iufmM":
         numbers: dict[Any, int] = {}
         codes = [numbers.setdefault(_word(value), len(numbers)) for value in values.tolist()]

@@ -115,6 +115,8 @@ def check(status: int) -> None:
 def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
     """Returns the values in C order and in a type that the library takes. It copies them only if it must."""
     array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    if array.dtype.kind == "m":
+        array = array / np.timedelta64(1, "D")  # as in a frame
     if array.dtype.kind not in "biuf":
         array = _from_objects(array)
     if np.ma.is_masked(values):

@@ -36,7 +36,7 @@ def naming(source: ModelSource) -> dict[str, Any]:
 
 def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, Any], params: ArrayLike | None, table: bool) -> Floats:
     """Finds a frame's columns by their names if training had a table, and else takes it for an array."""
-    options, arrays = split({**options, "x": copy_frame(x)[0] if table and is_frame(x) else x})
+    options, arrays = split({**options, "x": copy_frame(x) if table and is_frame(x) else x})
     job = Handle.make("predict", parent, options, {**arrays, "params": params})
     finish(job)
     say(job.describe()["notes"], 4)

@@ -26,13 +26,14 @@ import (
 //   - rounded arrays, and frames with no targets, before they standardized them.
 const rulesVersion = 2
 
-func (p Preparation) isFirst() bool { return p.Version == 0 }
+// hasFirstRules reports whether release 0.1.0 has stored the preparation.
+func (p Preparation) hasFirstRules() bool { return p.Version == 0 }
 
 // readGuessed returns a table that could not be read as UTF-8, with the encoding that its run has guessed.
 // If the run has guessed none, the failure stands.
 func (s Source) readGuessed(p Preparation, options tabular.Options, failure error) (*tabular.Table, string, error) {
-	follows := s.Like.Table != nil && s.Like.isFirst()
-	if !errors.Is(failure, encoding.ErrInvalidUTF8) || !p.isFirst() && !follows || array.KindOf(s.Data) != array.Text {
+	follows := s.Like.Table != nil && s.Like.hasFirstRules()
+	if !errors.Is(failure, encoding.ErrInvalidUTF8) || !p.hasFirstRules() && !follows || array.KindOf(s.Data) != array.Text {
 		return nil, "", failure
 	}
 	// Names and categories must match the run's, which proves a guess. Nothing else proves the text that is kept.
@@ -82,7 +83,7 @@ func (s Source) keep() *Source {
 
 // Follow returns a task that a caller has prepared anew, as the run had prepared it.
 func (s *Origin) Follow(t *Task) *Task {
-	if !s.Preparation.isFirst() || t.source == nil || new(*s).Adopt(t) == nil {
+	if !s.Preparation.hasFirstRules() || t.source == nil || new(*s).Adopt(t) == nil {
 		return t
 	}
 	again, err := t.source.task(t.Model, s.Preparation)

@@ -102,7 +102,7 @@ func (m Model) Problem(data *dataset.Set) (*eval.Problem, error) {
 }
 
 func (m Model) blame(err error) error {
-	if err == nil || m.Name == "" {
+	if err == nil || m.Name == "" || m.Name == "the model" { // That is the name of one with no file.
 		return err
 	}
 	return fmt.Errorf("%w (model %s)", err, m.Name)

@@ -33,7 +33,7 @@ func (p Preparation) standardize(data *dataset.Set) (*dataset.Set, error) {
 	if p.Scaling == nil || data == nil {
 		return data, nil
 	}
-	if !p.ScalesFirst || p.isFirst() {
+	if !p.ScalesFirst || p.hasFirstRules() {
 		data = rounded(data)
 	}
 	return data.Standardize(*p.Scaling)
@@ -44,6 +44,9 @@ func (s Source) preparation() Preparation {
 	p := s.Like
 	p.Version, p.Header, p.Decimal, p.Holdout = rulesVersion, s.Header, s.Decimal, Holdout{}
 	p.Missing, p.Encoding, p.Series = cmp.Or(s.Missing, p.Missing), cmp.Or(s.Encoding, p.Encoding), s.Series || p.Series
+	if s.Keep != nil { // Names and categories must match the run's, which proves its encoding. Nothing proves the text that is kept.
+		p.Encoding = s.Encoding
+	}
 	if s.Holdout != 0 {
 		p.Holdout = Holdout{s.Holdout, s.Seed}
 	}

@@ -62,7 +62,8 @@ func (s Source) loadArrays(p Preparation) (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.mapped.add(inputs, labels); labels.Shape == nil {
+	s.mapped.add(inputs, labels)
+	if labels.Shape == nil {
 		return p.set(inputs)
 	}
 	return dataset.FromArrays(inputs, labels)

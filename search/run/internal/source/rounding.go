@@ -90,7 +90,8 @@ func blurredColumns(a dataset.Array, width int, steps bool) (blurred []int) {
 		c.deviations, c.errors, c.last = c.deviations+step*(v-c.mean), c.errors+rounding*rounding, v
 	}
 	for i, c := range columns {
-		if c.deviations > 0 && (c.errors > 0.01*0.01*c.deviations || steps && !c.falls && c.errors > 0.05*0.05*c.rises) {
+		varies := c.count > 0 && !array.Constant(c.mean, math.Sqrt(c.deviations/c.count))
+		if varies && (c.errors > 0.01*0.01*c.deviations || steps && !c.falls && c.errors > 0.05*0.05*c.rises) {
 			blurred = append(blurred, i)
 		}
 	}

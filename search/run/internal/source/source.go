@@ -137,7 +137,7 @@ func (s Source) task(model Model, p Preparation) (*Task, error) {
 		err = cmp.Or(whole, err)
 	}
 	t.Preparation, t.Notes, t.files, t.limit = p, notes, s.Files, s.Limit
-	if err != nil || p.isFirst() {
+	if err != nil || p.hasFirstRules() {
 		return t, err
 	}
 	return t, t.checkRounding(train)

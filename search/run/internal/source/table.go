@@ -21,7 +21,7 @@ func (s Source) openTable(p Preparation, labelled bool) (f *file, err error) {
 	}
 	options := tabular.Options{
 		Targets: s.Targets, Drop: s.Drop, Classes: s.Classes, Categorical: s.Categorical, Keep: s.Keep,
-		Header: p.Header, Decimal: p.Decimal, Missing: p.Missing, Encoding: p.Encoding, Series: p.Series && !p.isFirst(),
+		Header: p.Header, Decimal: p.Decimal, Missing: p.Missing, Encoding: p.Encoding, Series: p.Series && !p.hasFirstRules(),
 		Like: p.Table, Unlabelled: !labelled || s.Labels != "",
 	}
 	f = &file{name: s.Data}
@@ -33,7 +33,7 @@ func (s Source) openTable(p Preparation, labelled bool) (f *file, err error) {
 		f.table, f.guessed, err = s.readGuessed(p, options, err)
 	}
 	switch {
-	case err != nil && s.Frame == nil && s.Encoding == "" && s.Like.Encoding != "":
+	case err != nil && s.Frame == nil && s.Encoding == "" && s.Like.Encoding != "" && p.Encoding != "":
 		return nil, option.Errorf("%w; it was read as %s, as the run's table was, and {Encoding} names another", err, p.Encoding)
 	case err != nil:
 		return nil, err
@@ -49,7 +49,7 @@ func (s Source) openTable(p Preparation, labelled bool) (f *file, err error) {
 func (s Source) fitTable(f *file, model Model, p *Preparation, labelled bool) (err error) {
 	schema, earlier := f.table.Schema, p.Table
 	f.notes = f.tableNotes(*p, earlier == nil, labelled)
-	if f.guessed != "" && !p.isFirst() {
+	if f.guessed != "" && !p.hasFirstRules() {
 		p.Encoding, f.notes = f.guessed, append(f.notes, guessNote(f.name, f.guessed))
 	}
 	if f.set, f.scaled, err = s.tableSet(f.table, p); err != nil {
@@ -62,7 +62,8 @@ func (s Source) fitTable(f *file, model Model, p *Preparation, labelled bool) (e
 	}
 	if p.Table = schema; s.Labels != "" {
 		y, err := array.MapSamples(s.Labels)
-		if s.mapped.add(y); err == nil {
+		s.mapped.add(y)
+		if err == nil {
 			f.set, err = dataset.FromArrays(f.set.Inputs(), y)
 		}
 		if err != nil {
